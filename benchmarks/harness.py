@@ -1,0 +1,148 @@
+"""Sets up rivals and corpora under `.cache/bench`, and times commands side by side."""
+
+import json
+import os
+import platform
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+WORK = CHECKOUT / ".cache" / "bench"
+CCUSAGE, AIBURN = "20.0.24", "0.4.5"
+
+
+@dataclass
+class Command:
+    args: Sequence[str | Path]
+    env: Mapping[str, str]
+    before: Callable[[], object] = lambda: None  # not timed
+    stdin: bytes = b""
+    cwd: Path = WORK
+    seconds: list[float] = field(default_factory=list)
+    peak_mb: float = 0  # of the largest single process, workers included
+    stdout: bytes = b""
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds)
+
+    def run(self) -> float:
+        self.before()
+        started = time.perf_counter()
+        with subprocess.Popen(
+            self.args, env=self.env, cwd=self.cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        ) as process:
+            assert process.stdin and process.stdout
+            process.stdin.write(self.stdin)
+            process.stdin.close()
+            self.stdout = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        elapsed = time.perf_counter() - started
+        if status:
+            raise SystemExit(f"failed: {' '.join(map(str, self.args))}")
+        unit = 1 if sys.platform == "darwin" else 1024
+        self.peak_mb = max(self.peak_mb, usage.ru_maxrss * unit / 1e6)
+        return elapsed
+
+
+def race(commands: Sequence[Command], rounds: int) -> None:
+    """One round to warm up, then timed ones. Taking turns spreads the machine's noise evenly."""
+    for command in commands:
+        command.run()
+    for _ in range(rounds):
+        for command in commands:
+            command.seconds.append(command.run())
+
+
+@dataclass
+class Result:
+    name: str
+    value: float
+    target: float | None  # at most
+    detail: str
+
+    @property
+    def missed(self) -> bool:
+        return self.target is not None and self.value > self.target
+
+
+def ratio(name: str, ours: Command, theirs: Command, target: float | None) -> Result:
+    detail = f"{1000 * ours.median:,.0f} ms against {1000 * theirs.median:,.0f} ms"
+    return Result(name, ours.median / theirs.median, target, detail)
+
+
+def install() -> Path:
+    """A fresh install of this checkout, as a user has it. Returns its folder of executables."""
+    scripts = _venv("tokenbook")
+    _pip(scripts, "--constraint", CHECKOUT / "constraints.txt", CHECKOUT)
+    _pip(scripts, "--force-reinstall", "--no-deps", CHECKOUT)
+    return scripts
+
+
+def ccusage(claude_dir: Path) -> Command:
+    prefix = WORK / "ccusage"
+    if not (prefix / "node_modules").exists():
+        install = ["npm", "install", "--silent", "--prefix", prefix, f"ccusage@{CCUSAGE}"]
+        subprocess.run(install, check=True, timeout=600)
+    # The native binary itself, without Node's start-up time.
+    binary = next(prefix.glob("node_modules/@ccusage/*/bin/ccusage"))
+    binary.chmod(0o755)
+    args = [binary, "claude", "daily", "--offline", "--json", "-z", "UTC"]
+    return Command(args, environment(claude_dir))
+
+
+def aiburn(claude_dir: Path) -> Command:
+    scripts = _venv("aiburn")
+    _pip(scripts, f"aiburn=={AIBURN}")
+    return Command([scripts / "aiburn", "daily", "--claude", "--json"], environment(claude_dir))
+
+
+def corpus(megabytes: int) -> Path:
+    """A generated `.claude` in a scratch home of its own."""
+    claude_dir = WORK / f"home-{megabytes}" / ".claude"
+    if not (claude_dir / "truth.json").exists():
+        shutil.rmtree(claude_dir, ignore_errors=True)
+        make = [sys.executable, Path(__file__).with_name("mkcorpus.py"), claude_dir]
+        subprocess.run([*make, "--mb", str(megabytes)], check=True, stdout=subprocess.DEVNULL)
+    return claude_dir
+
+
+def truth(claude_dir: Path) -> dict:
+    return json.loads((claude_dir / "truth.json").read_text())
+
+
+def environment(claude_dir: Path) -> dict[str, str]:
+    home = claude_dir.parent
+    return {
+        "HOME": str(home),
+        "CLAUDE_CONFIG_DIR": str(claude_dir),
+        "TOKENBOOK_HOME": str(home / "tokenbook"),
+        "PATH": os.defpath,
+        "LANG": "C.UTF-8",
+        "TZ": "UTC",
+    }
+
+
+def machine() -> str:
+    return (
+        f"{os.cpu_count()} cores, {platform.system()} {platform.machine()},"
+        f" Python {platform.python_version()}"
+    )
+
+
+def _venv(name: str) -> Path:
+    folder = WORK / f"venv-{name}"
+    if not folder.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    return folder / "bin"
+
+
+def _pip(scripts: Path, *args: str | Path) -> None:
+    command = [scripts / "python", "-m", "pip", "install", "-qq", *args]
+    subprocess.run(command, check=True, timeout=900)

@@ -1,0 +1,22 @@
+"""What an analysis works from."""
+
+from datetime import tzinfo
+
+from msgspec import Struct
+
+from tokenbook.ledger.view import Span, View
+from tokenbook.pricing.table import PriceTable
+
+
+class Book(Struct, frozen=True):
+    view: View
+    prices: PriceTable
+    zone: tzinfo | None  # None is the machine's own
+    now: int
+
+
+class Selection(Struct, frozen=True):
+    """The responses that a report covers."""
+
+    span: Span | None = None  # None takes responses without a time too
+    threads: frozenset[int] | None = None

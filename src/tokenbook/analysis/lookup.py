@@ -1,0 +1,87 @@
+"""From what a user types to the projects and sessions that it means."""
+
+import os
+from collections.abc import Iterable
+
+from tokenbook.analysis.book import Selection
+from tokenbook.analysis.threads import MAIN, named_threads
+from tokenbook.core.errors import TokenbookError
+from tokenbook.core.paths import is_within, path_parts
+from tokenbook.core.text import encodable
+from tokenbook.ledger.view import Span, View
+
+_LISTED = 5
+
+
+class NotFound(TokenbookError):
+    """Nothing in the directories in force matches."""
+
+
+def select(view: View, span: Span | None, project: str | None, session: str | None) -> Selection:
+    """`project` and `session` are as `find_project` and `find_session` return them."""
+    if project is None and session is None:
+        return Selection(span)
+    threads = named_threads(view, None if session is None else [session])
+    return Selection(span, frozenset(t.id for t in threads if project in (None, t.project)))
+
+
+def find_session(view: View, typed: str) -> str:
+    """The session with this id, or the only one whose id starts so."""
+    prefix = encodable(typed.strip())
+    found = prefix and (view.sessions_starting(prefix) or view.sessions_starting(prefix.lower()))
+    if not found:
+        raise NotFound(f"no session's id starts with {typed!r}")
+    return prefix if prefix in found else _only(found, typed, "sessions", "Type more of its id")
+
+
+def find_project(view: View, typed: str) -> str:
+    """The project at this path, or the only one whose path ends so."""
+    projects = _projects_by_cwd(view)
+    by_parts = {path_parts(cwd): project for cwd, project in projects.items()}
+    path = os.path.expanduser(typed)
+    for spelling in (os.path.abspath(path), os.path.realpath(path)):
+        if path_parts(spelling) in by_parts:
+            return by_parts[path_parts(spelling)]
+    if (ending := path_parts(typed)) and not os.path.isabs(path):
+        for fold in (str, str.casefold):
+            wanted = list(map(fold, ending))
+            if found := {
+                project
+                for project in projects.values()
+                if list(map(fold, path_parts(project)[-len(wanted) :])) == wanted
+            }:
+                return _only(found, typed, "projects", "Give its path")
+    raise NotFound(f"no sessions in the project {typed!r}")
+
+
+def enclosing_project(view: View, directory: str) -> str | None:
+    """The innermost project that holds `directory`."""
+    projects = _projects_by_cwd(view)
+    around = [cwd for cwd in projects if is_within(directory, cwd)]
+    return projects[max(around, key=len)] if around else None
+
+
+def newest_session(view: View, project: str | None) -> str | None:
+    """The session that replied last. One without a main thread counts only if there is no other."""
+    threads = {t.id: t for t in named_threads(view) if project in (None, t.project)}
+    newest = view.newest_thread([t.id for t in threads.values() if t.role == MAIN] or threads)
+    if newest is not None:
+        return threads[newest].session
+    silent = [seen.session for seen in view.sessions() if project in (None, seen.cwd)]
+    return silent[-1] if silent else None
+
+
+def _projects_by_cwd(view: View) -> dict[str, str]:
+    threads = named_threads(view)
+    projects = {seen.cwd: seen.cwd for seen in view.sessions()}
+    projects |= {thread.cwd: thread.project for thread in sorted(threads, key=lambda t: t.project)}
+    projects |= {thread.project: thread.project for thread in threads}
+    return {cwd: project for cwd, project in projects.items() if cwd}
+
+
+def _only(candidates: Iterable[str], typed: str, kind: str, fix: str) -> str:
+    first, *others = sorted(candidates)
+    if others:
+        listed = ", ".join([first, *others][:_LISTED]) + (", ..." if len(others) >= _LISTED else "")
+        raise TokenbookError(f"{typed!r} fits {len(others) + 1} {kind}: {listed}. {fix}.")
+    return first

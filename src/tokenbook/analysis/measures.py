@@ -1,0 +1,51 @@
+"""What every report adds up."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+
+class Measures(Struct, frozen=True):
+    responses: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_write_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_1h_tokens: int = 0
+    web_searches: int = 0
+    unpriced_responses: int = 0
+    unfinished_responses: int = 0
+    priced_usd: Decimal = Decimal(0)
+
+    @property
+    def prompt_tokens(self) -> int:
+        return self.input_tokens + self.cache_write_tokens + self.cache_read_tokens
+
+    @property
+    def total_tokens(self) -> int:
+        return self.prompt_tokens + self.output_tokens
+
+    @property
+    def cache_hit_rate(self) -> float | None:
+        return self.cache_read_tokens / self.prompt_tokens if self.prompt_tokens else None
+
+    @property
+    def priced_responses(self) -> int:
+        return self.responses - self.unpriced_responses
+
+    @property
+    def cost_usd(self) -> float | None:
+        """The list price of the priced responses; unknown if there are only unpriced ones."""
+        return float(self.priced_usd) if self.priced_responses or not self.responses else None
+
+
+def total(parts: Iterable[Measures]) -> Measures:
+    sums: list[Any] = [sum(column) for column in zip(*map(astuple, parts), strict=True)]
+    return Measures(*sums)
+
+
+def average(amount: float | None, count: int) -> float | None:
+    return amount / count if amount is not None and count else None

@@ -1,0 +1,55 @@
+"""Days, weeks and months in a time zone, and the times that users type."""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+
+PERIODS = ("day", "week", "month")  # finest first
+
+_AGO = re.compile(r"(\d{1,6})([dh])")
+_DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d))")
+_UNIT_MS = {"d": 86_400_000, "h": 3_600_000}
+_DAYS_AGO = {"today": 0, "yesterday": 1}
+_EARLIEST, _LATEST = date(1970, 1, 3), date(2999, 1, 1)  # the system's zones fail far outside
+
+
+def moment(milliseconds: int, zone: tzinfo | None) -> datetime:
+    """A ledger time on the clock of `zone`; None is the machine's own."""
+    return datetime.fromtimestamp(milliseconds / 1000, UTC).astimezone(zone)
+
+
+def midnight(day: date, zone: tzinfo | None) -> int:
+    bounded = min(max(day, _EARLIEST), _LATEST)
+    return round(datetime.combine(bounded, time(), zone).timestamp() * 1000)
+
+
+def period_label(period: str, day: date) -> str:
+    """A week is named by its Monday."""
+    if period == "month":
+        return day.isoformat()[:7]
+    return (day - timedelta(day.weekday() if period == "week" else 0)).isoformat()
+
+
+def next_period(period: str, day: date) -> date:
+    if period == "month":
+        return (day.replace(day=1) + timedelta(31)).replace(day=1)
+    return day + timedelta(7 - day.weekday() if period == "week" else 1)
+
+
+def parse_limit(text: str, zone: tzinfo | None, now: int, *, is_end: bool) -> int:
+    """A date, which is included whole, or a length of time before `now`."""
+    typed = text.strip().lower()
+    if ago := _AGO.fullmatch(typed):
+        return now - int(ago[1]) * _UNIT_MS[ago[2]]
+    if typed in _DAYS_AGO:
+        day = moment(now, zone).date() - timedelta(_DAYS_AGO[typed])
+    elif written := _DATE.fullmatch(typed):
+        try:
+            day = date(*(int(part) for part in written.groups() if part))
+        except ValueError as error:
+            raise ValueError(f"{text!r} is not a date: {error}") from error
+    else:
+        raise ValueError(
+            f"{text!r} is not a date, year first (2026-12-25), or a number of days or hours"
+            " (7d, 12h)"
+        )
+    return midnight(min(day, _LATEST) + timedelta(is_end), zone)

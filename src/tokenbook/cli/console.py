@@ -1,0 +1,50 @@
+"""Data goes to stdout; progress and warnings go to stderr."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import click
+
+from tokenbook.core.text import printable
+from tokenbook.ledger.reading import PARALLEL_BYTES
+from tokenbook.ledger.sync import Progress
+from tokenbook.render.output import Output
+
+
+def show(output: Output, form: str) -> None:
+    text = output.text(form, max(shutil.get_terminal_size().columns, 20))
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    click.echo(text, nl=False, color=False if plain else None)
+
+
+def warn(message: str) -> None:
+    click.echo(f"tokenbook: {printable(message)}", err=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress | None]:
+    """A bar that appears on a terminal, once there turns out to be much to read."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    with ExitStack() as stack:
+        bar: Any = None
+
+        def advance(read: int, to_read: int) -> None:
+            nonlocal bar
+            if bar is None and to_read >= PARALLEL_BYTES:
+                label = "Reading transcripts"
+                bar = stack.enter_context(
+                    click.progressbar(
+                        length=to_read, label=label, file=sys.stderr, fill_char="█", empty_char="░"
+                    )
+                )
+            if bar is not None:
+                bar.length = max(read, to_read)
+                bar.update(read - bar.pos)
+
+        yield advance

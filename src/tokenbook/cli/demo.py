@@ -1,0 +1,49 @@
+"""`demo`: any report, on a made-up history in a temporary directory."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import click
+
+from tokenbook.cli.console import warn
+from tokenbook.cli.options import now_ms
+from tokenbook.demo.history import write_history
+
+_TOUR = (["session", "--project", "shop"], ["daily", "--since", "7d"], ["projects"])
+
+
+@click.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+@click.argument("command", nargs=-1, type=click.UNPROCESSED)
+@click.pass_context
+def demo(context: click.Context, command: Sequence[str]) -> None:
+    """Try tokenbook on a made-up history.
+
+    Shows a few reports, or runs COMMAND, as in `tokenbook demo usage --by agent`. None of your
+    data is read or written.
+    """
+    tokenbook = context.find_root().command
+    with tempfile.TemporaryDirectory(prefix="tokenbook-demo-") as scratch:
+        claude_dir = os.path.join(scratch, "claude")
+        write_history(claude_dir, now_ms())
+        warn("this history is made up; none of your data is read or written.")
+        with _environment(
+            CLAUDE_CONFIG_DIR=claude_dir, TOKENBOOK_HOME=os.path.join(scratch, "data")
+        ):
+            for args in [list(command)] if command else _TOUR:
+                if not command:
+                    click.echo(f"\n$ tokenbook {' '.join(args)}\n")
+                with tokenbook.make_context("tokenbook", list(args)) as inner:
+                    tokenbook.invoke(inner)
+
+
+@contextmanager
+def _environment(**values: str) -> Iterator[None]:
+    before = dict(os.environ)
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)

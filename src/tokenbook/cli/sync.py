@@ -1,0 +1,37 @@
+"""`sync`: read what is new, without a report."""
+
+from collections.abc import Sequence
+
+import click
+
+from tokenbook.cli.console import warn
+from tokenbook.cli.options import claude_dir_option, roots_in_force
+from tokenbook.cli.reports import Problems, synced_ledger, where_we_looked
+from tokenbook.core.numbers import counted
+from tokenbook.ledger.view import open_view
+from tokenbook.render.data import json_text
+
+
+@click.command()
+@claude_dir_option
+@click.option("--json", "as_json", is_flag=True, help="Print what was read as JSON.")
+def sync(claude_dirs: Sequence[str], as_json: bool) -> None:
+    """Read new transcript lines into the ledger.
+
+    Every report does this first. Run it on a schedule if you may go 30 days without one, since
+    Claude Code then deletes its transcripts.
+    """
+    roots = roots_in_force(claude_dirs)
+    with synced_ledger(roots) as (ledger, synced), open_view(ledger, roots) as view:
+        problems, is_empty = Problems.of(view, synced), not view.sessions()
+    if as_json:
+        read = {key: getattr(synced, key) for key in ("files_read", "bytes_read", "new_responses")}
+        click.echo(json_text(read | problems.data()), nl=False)
+    else:
+        click.echo(
+            f"Read {counted(synced.bytes_read, 'byte')} of {counted(synced.files_read, 'file')}:"
+            f" {counted(synced.new_responses, 'new response')}."
+        )
+    problems.warn()
+    if is_empty:
+        warn(f"found no sessions. {where_we_looked(roots)}")

@@ -1,0 +1,85 @@
+"""`usage`, and its presets."""
+
+from collections.abc import Sequence
+
+import click
+
+from tokenbook.analysis.lookup import find_project, find_session, select
+from tokenbook.analysis.periods import moment
+from tokenbook.analysis.summaries import project_efficiency, sessions_summary
+from tokenbook.analysis.usage import KEYS, usage_report
+from tokenbook.cli.console import warn
+from tokenbook.cli.options import ReportOptions, report_options
+from tokenbook.cli.reports import show_report, synced_book, where_we_looked
+from tokenbook.ledger.view import Span
+from tokenbook.render.usage import usage_output
+
+
+def _keys(_context: click.Context, _option: click.Parameter, given: Sequence[str]) -> list[str]:
+    keys = [key.strip().lower() for listed in given for key in listed.split(",")]
+    for key in keys:
+        if key not in KEYS:
+            raise click.BadParameter(f"{key!r} is not one of {', '.join(KEYS)}.")
+    return list(dict.fromkeys(keys))
+
+
+@click.command()
+@click.option(
+    "--by",
+    "keys",
+    multiple=True,
+    default=["day"],
+    callback=_keys,
+    metavar="KEY[,KEY]",
+    help=f"Group by: {', '.join(KEYS)}. Default: day.",
+)
+@report_options()
+def usage(options: ReportOptions, keys: list[str]) -> None:
+    """Usage and cost, grouped by any keys."""
+    _report(options, keys)
+
+
+def _preset(name: str, key: str, summary: str) -> click.Command:
+    @click.command(name, help=summary)
+    @report_options()
+    def preset(options: ReportOptions) -> None:
+        _report(options, [key])
+
+    return preset
+
+
+daily = _preset("daily", "day", "Usage and cost by day.")
+weekly = _preset("weekly", "week", "Usage and cost by week, from Monday.")
+monthly = _preset("monthly", "month", "Usage and cost by month.")
+sessions = _preset("sessions", "session", "Each session, with averages and the cache trend.")
+projects = _preset("projects", "project", "Each project, and how efficient it is.")
+models = _preset("models", "model", "Usage and cost by model.")
+
+
+def _report(options: ReportOptions, keys: list[str]) -> None:
+    with synced_book(options) as (book, problems):
+        view = book.view
+        project = None if options.project is None else find_project(view, options.project)
+        session = None if options.session is None else find_session(view, options.session)
+        report = usage_report(book, select(view, options.span, project, session), keys)
+    scope = [*_span_words(options), project, session and f"session {session}"]
+    output = usage_output(
+        report,
+        " · ".join(filter(None, scope)),
+        sessions_summary(report) if keys == ["session"] else None,
+        project_efficiency(report) if keys == ["project"] else None,
+    )
+    show_report(output, problems, options.form)
+    if not report.rows:
+        within = " in that period" if options.span else ""
+        warn(f"found no responses{within}. {where_we_looked(options.roots)}")
+
+
+def _span_words(options: ReportOptions) -> list[str]:
+    span, whole = options.span or Span(), Span()
+    words = []
+    if span.start != whole.start:
+        words.append(f"from {moment(span.start, options.zone):%Y-%m-%d %H:%M}")
+    if span.end != whole.end:
+        words.append(f"through {moment(span.end - 1, options.zone):%Y-%m-%d %H:%M}")
+    return [" ".join(words), f"{options.zone} time" if options.zone else ""]

@@ -1,0 +1,41 @@
+"""Number formats, shared by every view."""
+
+UNKNOWN = "unknown"
+
+
+def exact(count: float) -> str:
+    return f"{count:,.0f}"
+
+
+def compact(count: float) -> str:
+    """Three significant digits in at most five cells: 987, 12.3k, 4.86B."""
+    if round(count) < 1000:
+        return exact(count)
+    for suffix in "kMBT":
+        count /= 1000
+        if count < 999.5:
+            decimals = 2 if count < 9.995 else 1 if count < 99.95 else 0
+            return f"{count:.{decimals}f}{suffix}"
+    return f"{count:,.0f}T"
+
+
+def dollars(amount: float, decimals: int = 2) -> str:
+    """An amount of money. One that is too small to show is not shown as nothing."""
+    smallest = 10.0**-decimals
+    if 0 < amount < smallest / 2:
+        return f"<${smallest:.{decimals}f}"
+    return f"${amount:,.{decimals}f}"
+
+
+def percent(share: float, decimals: int = 1) -> str:
+    return f"{100 * share:.{decimals}f}%"
+
+
+def bar(share: float, cells: int) -> str:
+    filled = round(min(max(share, 0), 1) * cells)
+    return "█" * filled + "░" * (cells - filled)
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 line`, `2 lines`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

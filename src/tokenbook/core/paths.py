@@ -1,0 +1,41 @@
+"""Where things live. Plain strings, because importing pathlib would slow the status line."""
+
+import os
+import sys
+
+
+def claude_dir() -> str:
+    """Claude Code's directory. As in the client, the variable is one literal path."""
+    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser(os.path.join("~", ".claude"))
+
+
+def data_dir() -> str:
+    return os.environ.get("TOKENBOOK_HOME") or os.path.join(_platform_data_dir(), "tokenbook")
+
+
+def ledger_file() -> str:
+    return os.path.join(data_dir(), "ledger.sqlite")
+
+
+def prices_file() -> str:
+    return os.path.join(data_dir(), "prices.toml")
+
+
+def path_parts(path: str) -> tuple[str, ...]:
+    """The names in a recorded path, which may come from another operating system."""
+    return tuple(part for part in path.replace("\\", "/").split("/") if part)
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies below it."""
+    above = path_parts(folder)
+    return bool(folder) and path_parts(path)[: len(above)] == above
+
+
+def _platform_data_dir() -> str:
+    home = os.path.expanduser("~")
+    if sys.platform == "win32":
+        return os.environ.get("LOCALAPPDATA") or os.path.join(home, "AppData", "Local")
+    if sys.platform == "darwin":
+        return os.path.join(home, "Library", "Application Support")
+    return os.environ.get("XDG_DATA_HOME") or os.path.join(home, ".local", "share")

@@ -1,0 +1,44 @@
+"""Users' text on a terminal: made harmless, measured and shortened."""
+
+# Control characters, and the separators and bidirectional marks that rearrange a line.
+_UNSAFE = (
+    range(0x20),
+    range(0x7F, 0xA0),
+    range(0x200E, 0x2010),
+    range(0x2028, 0x202F),
+    range(0x2066, 0x206A),
+)
+
+
+def printable(text: str) -> str:
+    """`text` with `?` for each character that a terminal would act on or could not encode."""
+    if text.isprintable():
+        return text
+    safe = text.translate({code: "?" for codes in _UNSAFE for code in codes})
+    return encodable(safe)
+
+
+def encodable(text: str) -> str:
+    """`text` without the lone surrogates that stand for undecodable bytes in a file name."""
+    return text.encode("utf-8", "replace").decode()
+
+
+def display_width(text: str) -> int:
+    """The terminal cells that printable text takes."""
+    # wcwidth is slow to import, and our own marks, bars and rules are all one cell wide.
+    if text.isascii() or all(c < "\u0300" or c in "…≥✓" or "─" <= c <= "▟" for c in text):
+        return len(text)
+    from wcwidth import wcswidth
+
+    return max(wcswidth(text), 0)
+
+
+def shorten(text: str, width: int) -> str:
+    """`text` within `width` cells, cut in the middle, since names differ at either end."""
+    if display_width(text) <= width:
+        return text
+    for kept in range(min(width - 1, len(text)), 0, -1):
+        short = text[: (kept + 1) // 2] + "…" + text[len(text) - kept // 2 :]
+        if display_width(short) <= width:
+            return short
+    return "…"

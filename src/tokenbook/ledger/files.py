@@ -1,0 +1,87 @@
+"""The ledger's record of each file: what is new on disk, and how far it has been read."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from tokenbook.sources.reader import Cursor, Slice, file_stamp
+from tokenbook.sources.source import Source
+
+_decode_cursor = msgspec.msgpack.Decoder(Cursor).decode
+
+
+class Pending(NamedTuple):
+    """A file that may hold something new."""
+
+    path: str
+    unread: int  # bytes, as far as can be told without opening it
+
+
+class FileIndex:
+    """The files of one root, changed inside the caller's transactions."""
+
+    def __init__(self, db: sqlite3.Connection, root: int, source: Source) -> None:
+        self._db = db
+        self._root = root
+        self._source = source
+
+    def compare(self, on_disk: Iterator[tuple[str, os.stat_result]]) -> list[Pending]:
+        """The files to read. A moved file keeps its cursor; a missing one loses it."""
+        known = {
+            path: stamp if parser == self._source.version else ""
+            for path, stamp, parser in self._db.execute(
+                "SELECT path, stamp, parser FROM files WHERE root = ?", (self._root,)
+            )
+        }
+        changed = [
+            (path, status.st_size, str(status.st_ino))
+            for path, status in on_disk
+            if known.pop(os.fsencode(path), None) != file_stamp(status)
+        ]
+        gone = {self.cursor(os.fsdecode(path)).inode: path for path in known}
+        for path, _, inode in changed:
+            # Only a guess, since inodes are reused: the reader checks the content.
+            if inode in gone:
+                self._db.execute(
+                    "UPDATE OR IGNORE files SET path = ?, stamp = '' WHERE root = ? AND path = ?",
+                    (os.fsencode(path), self._root, gone.pop(inode)),
+                )
+        self._db.executemany(
+            "DELETE FROM files WHERE root = ? AND path = ?", [(self._root, path) for path in known]
+        )
+        return [Pending(path, self._unread(path, size)) for path, size, _ in changed]
+
+    def cursor(self, path: str) -> Cursor:
+        row = self._db.execute(
+            "SELECT cursor FROM files WHERE root = ? AND path = ?", (self._root, os.fsencode(path))
+        ).fetchone()
+        try:
+            return _decode_cursor(row[0]) if row else Cursor()
+        except msgspec.DecodeError:  # another version's: reading again is always safe
+            return Cursor()
+
+    def advance(self, path: str, read: Slice) -> None:
+        cursor = read.cursor
+        position = (cursor.stamp, cursor.parser, cursor.skipped, msgspec.msgpack.encode(cursor))
+        where = (self._root, os.fsencode(path))
+        self._db.execute(
+            "INSERT INTO files (root, path, stamp, parser, skipped, cursor)"
+            " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+            " SET (stamp, parser, skipped, cursor) = (?3, ?4, ?5, ?6)",
+            (*where, *position),
+        )
+        file = "(SELECT id FROM files WHERE root = ? AND path = ?)"
+        if read.from_start:
+            self._db.execute(f"DELETE FROM problems WHERE file = {file}", where)
+        self._db.executemany(
+            f"INSERT OR IGNORE INTO problems VALUES ({file}, ?, ?)",
+            [(*where, problem.line, problem.reason) for problem in read.problems],
+        )
+
+    def _unread(self, path: str, size: int) -> int:
+        cursor = self.cursor(path)
+        resumes = cursor.parser == self._source.version and cursor.offset <= size
+        return size - cursor.offset if resumes else size

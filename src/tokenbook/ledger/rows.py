@@ -1,0 +1,103 @@
+"""A response as a row of `responses`, and back."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, TypeVar
+
+from msgspec.structs import astuple
+
+from tokenbook.ledger.database import inserted_id
+from tokenbook.sources.records import (
+    Claim,
+    Labels,
+    Place,
+    Record,
+    Response,
+    Setting,
+    Tariff,
+    Thread,
+    Usage,
+)
+
+_EVIDENCE = ("claim_rank", "claim_file_start", "place_rank", "place_file_start", "place_parser")
+_THREAD_COLUMNS = ("session", *Thread.__struct_fields__, *_EVIDENCE)
+_ROW_COLUMNS = ("root", "tariff", "thread", "labels", "parser", "origin", *Usage.__struct_fields__)
+_PARTS = (Usage, Tariff, Thread, Labels)
+_CACHED_IDS = 4096
+_Record = TypeVar("_Record", bound=Record)
+
+_SELECT = f"""
+    SELECT {", ".join(name for part in _PARTS for name in part.__struct_fields__)},
+           session, {", ".join(_EVIDENCE)}, parser, origin
+    FROM responses
+    CROSS JOIN tariffs ON tariffs.id = tariff
+    CROSS JOIN threads ON threads.id = thread
+    CROSS JOIN labels ON labels.id = labels
+"""
+
+
+def select_responses(db: sqlite3.Connection, where: str, *values: Any) -> Iterator[Response]:
+    for row in db.execute(f"{_SELECT} WHERE {where}", values):
+        columns = iter(row)
+        usage, tariff = _take(Usage, columns), _take(Tariff, columns)
+        thread, labels = _take(Thread, columns), _take(Labels, columns)
+        session, claim_rank, claim_start, rank, start, place_parser, parser, origin = columns
+        claim = Claim(claim_rank, claim_start, session)
+        place = Place(rank, start, place_parser, thread)
+        yield Response(Setting(tariff, claim, place, labels, parser, origin), usage)
+
+
+def _take(record: type[_Record], columns: Iterator[Any]) -> _Record:
+    return record(*islice(columns, len(record.__struct_fields__)))
+
+
+class _SharedValues(dict[tuple[Any, ...], int]):
+    """The ids in a table of shared values. Looking one up adds it if it is new."""
+
+    def __init__(self, db: sqlite3.Connection, table: str, columns: tuple[str, ...]) -> None:
+        names, marks = ", ".join(columns), ", ".join("?" * len(columns))
+        self._db = db
+        self._find = f"SELECT id FROM {table} WHERE ({names}) = ({marks})"
+        self._add = f"INSERT INTO {table} ({names}) VALUES ({marks})"
+
+    def __missing__(self, values: tuple[Any, ...]) -> int:
+        if len(self) >= _CACHED_IDS:
+            self.clear()
+        row = self._db.execute(self._find, values).fetchone()
+        self[values] = int(row[0]) if row else inserted_id(self._db.execute(self._add, values))
+        return self[values]
+
+
+class ResponseWriter:
+    """Writes one root's responses into `table`, which has the columns of `responses`."""
+
+    def __init__(self, db: sqlite3.Connection, root: int, table: str = "responses") -> None:
+        self._db = db
+        self._root = root
+        columns, marks = ", ".join(_ROW_COLUMNS), ", ".join("?" * len(_ROW_COLUMNS))
+        self._into = f"INTO {table} ({columns}) VALUES ({marks})"
+        self._tariffs = _SharedValues(db, "tariffs", Tariff.__struct_fields__)
+        self._labels = _SharedValues(db, "labels", Labels.__struct_fields__)
+        self._threads = _SharedValues(db, "threads", _THREAD_COLUMNS)
+
+    def add_new(self, setting: Setting, usages: Iterable[Usage]) -> int:
+        """Add those whose key is not there yet. Returns how many."""
+        rows = map(self._shared(setting).__add__, map(astuple, usages))
+        return self._db.executemany(f"INSERT OR IGNORE {self._into}", rows).rowcount
+
+    def put(self, response: Response) -> None:
+        row = self._shared(response.setting) + astuple(response.usage)
+        self._db.execute(f"INSERT OR REPLACE {self._into}", row)
+
+    def _shared(self, setting: Setting) -> tuple[int, ...]:
+        claim, place = setting.claim, setting.place
+        evidence = (claim.rank, claim.file_start, place.rank, place.file_start, place.parser)
+        return (
+            self._root,
+            self._tariffs[astuple(setting.tariff)],
+            self._threads[(claim.session, *astuple(place.thread), *evidence)],
+            self._labels[astuple(setting.labels)],
+            setting.parser,
+            setting.origin,
+        )

@@ -1,0 +1,80 @@
+"""Brings the ledger up to date with the files on disk.
+
+A slice's rows and its file's cursor are always in one transaction, so a sync that is killed
+resumes from a point where they agree.
+"""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec import Struct
+
+from tokenbook.ledger.database import Ledger, Root
+from tokenbook.ledger.files import FileIndex
+from tokenbook.ledger.reading import read_pending
+from tokenbook.ledger.store import Store
+from tokenbook.sources.discovery import find_files
+from tokenbook.sources.registry import SOURCES
+
+# A commit rewrites every index page touched, so frequent ones cost more than the rows do.
+COMMIT_SECONDS = 1.0
+
+Progress = Callable[[int, int], None]  # bytes read, and bytes to read
+
+
+class Synced(Struct):
+    files_read: int = 0
+    bytes_read: int = 0
+    new_responses: int = 0
+    unreadable: dict[str, str] = {}  # path -> reason; these are tried again by the next sync
+
+    def note_error(self, path: str, error: OSError) -> None:
+        self.unreadable[path] = error.strerror or str(error)
+
+
+def sync(ledger: Ledger, roots: Sequence[Root], progress: Progress | None = None) -> Synced:
+    synced = Synced()
+    with ledger.sole_writer():
+        for root in roots:
+            on_disk = find_files(SOURCES[root.source], root.path, synced.note_error)
+            _sync_root(ledger, root, on_disk, synced, progress)
+    return synced
+
+
+def sync_files(ledger: Ledger, root: Root, paths: Sequence[str]) -> Synced:
+    """Sync a root that holds just these files."""
+    synced = Synced()
+    with ledger.sole_writer():
+        _sync_root(ledger, root, ((path, os.stat(path)) for path in paths), synced, None)
+    return synced
+
+
+def _sync_root(
+    ledger: Ledger,
+    root: Root,
+    on_disk: Iterator[tuple[str, os.stat_result]],
+    synced: Synced,
+    progress: Progress | None,
+) -> None:
+    source = SOURCES[root.source]
+    with ledger.transaction():
+        root_id = ledger.add_root(root)
+        index, store = FileIndex(ledger.db, root_id, source), Store(ledger.db, root_id)
+        pending = index.compare(on_disk)
+        to_read = synced.bytes_read + sum(file.unread for file in pending)
+        commit_at = time.monotonic() + COMMIT_SECONDS
+        for path, read in read_pending(source, pending, index.cursor):
+            if isinstance(read, str):
+                synced.unreadable[path] = read
+                continue
+            synced.new_responses += store.add(read.findings, int(read.cursor.mtime * 1000))
+            index.advance(path, read)
+            synced.bytes_read += read.bytes_read
+            synced.files_read += bool(read.cursor.stamp)
+            if progress:
+                progress(synced.bytes_read, to_read)
+            if time.monotonic() >= commit_at:
+                ledger.db.execute("COMMIT")
+                ledger.db.execute("BEGIN IMMEDIATE")
+                commit_at = time.monotonic() + COMMIT_SECONDS

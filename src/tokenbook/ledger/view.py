@@ -1,0 +1,252 @@
+"""Reads the ledger as one snapshot, limited to some roots, with each response in it once."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
+from typing import Any, NamedTuple
+
+from tokenbook.ledger.database import Ledger, Root, json_list
+from tokenbook.ledger.rows import ResponseWriter, select_responses
+from tokenbook.sources.records import (
+    MAIN_THREAD,
+    NEVER,
+    REPLY,
+    Compaction,
+    Labels,
+    Session,
+    Tariff,
+    Thread,
+)
+from tokenbook.sources.settle import settle
+
+_FEW_THREADS = 200  # up to here, reading their responses beats reading a time range
+_LIST = "(SELECT value FROM json_each(?))"
+_PROMPT = "input + cache_write + cache_read"
+
+
+class Span(NamedTuple):
+    """From `start` up to, but not including, `end`."""
+
+    start: int = 0
+    end: int = NEVER
+
+
+class Sums(NamedTuple):
+    """Responses that agree in tariff, in their side of a threshold, and in what was asked for."""
+
+    tariff: int
+    over_threshold: int
+    thread: int
+    labels: int
+    first_time: int | None  # like `last_time`, known only when grouping by thread
+    last_time: int | None
+    responses: int
+    finished: int
+    input: int
+    output: int
+    cache_write: int
+    cache_read: int
+    cache_write_1h: int
+    web_searches: int
+
+
+class StoredThread(NamedTuple):
+    id: int
+    session: str
+    thread: Thread
+    noted_type: str  # the subagent's type according to its parent or its meta file
+
+
+class LatestReply(NamedTuple):
+    time: int
+    line: int
+    context: int
+    tariff: int
+
+
+class Located(NamedTuple):
+    file: str
+    line: int | None
+    reason: str
+
+
+@contextmanager
+def open_view(ledger: Ledger, roots: Sequence[Root]) -> Iterator["View"]:
+    ids = sorted({found for root in roots if (found := ledger.root_id(root))})
+    parts = [f"responses WHERE root = {root}" for root in ids]
+    if len(ids) > 1:
+        _settle_across_roots(ledger, ids)
+        parts = [f"{part} AND key NOT IN (SELECT key FROM settled)" for part in parts]
+        parts.append("settled WHERE root = 0")
+    with ledger.transaction("DEFERRED"):
+        yield View(ledger, ids, parts)
+
+
+def _settle_across_roots(ledger: Ledger, ids: list[int]) -> None:
+    """Settle what several roots hold into a temporary table. Their own rows stay as they are."""
+    db, in_roots = ledger.db, f"root IN ({', '.join(map(str, ids))})"
+    with ledger.transaction():
+        db.execute("DROP TABLE IF EXISTS temp.settled")
+        db.execute("CREATE TEMP TABLE settled AS SELECT * FROM responses LIMIT 0")
+        db.execute("CREATE UNIQUE INDEX temp.settled_by_key ON settled (key)")
+        db.execute("CREATE INDEX temp.settled_by_time ON settled (tariff, root, time)")
+        db.execute("CREATE INDEX temp.settled_by_thread ON settled (thread, root)")
+        writer = ResponseWriter(db, 0, "settled")
+        shared = f"SELECT key FROM responses WHERE +{in_roots} GROUP BY key HAVING count(*) > 1"
+        for (key,) in db.execute(shared):
+            writer.put(reduce(settle, select_responses(db, f"key = ? AND {in_roots}", key)))
+
+
+class View:
+    def __init__(self, ledger: Ledger, roots: list[int], parts: list[str]) -> None:
+        self.roots = roots
+        self._db = ledger.db
+        self._in_roots = f"root IN ({', '.join(map(str, roots))})"
+        self._parts = parts  # "table WHERE condition": together, every response once
+
+    def tariffs(self) -> dict[int, Tariff]:
+        return {row[0]: Tariff(*row[1:]) for row in self._db.execute("SELECT * FROM tariffs")}
+
+    def labels(self) -> dict[int, Labels]:
+        return {row[0]: Labels(*row[1:]) for row in self._db.execute("SELECT * FROM labels")}
+
+    def first_time(self, span: Span) -> int | None:
+        """The time of the first response in `span`."""
+        times = [
+            time
+            for part in self._parts
+            for (time,) in self._db.execute(
+                f"SELECT (SELECT min(time) FROM {part} AND tariff = tariffs.id"
+                " AND time >= ? AND time < ?) FROM tariffs",
+                span,
+            )
+            if time is not None
+        ]
+        return min(times, default=None)
+
+    def sums(
+        self,
+        span: Span | None,
+        tariffs: Collection[int],
+        *,
+        threshold: int | None = None,
+        threads: Collection[int] | None = None,
+        by_thread: bool = False,
+        by_labels: bool = False,
+    ) -> Iterator[Sums]:
+        """Add up the responses in `span`, or with None those that have no time."""
+        keys = [
+            "tariff",
+            f"{_PROMPT} > {threshold:d}" if threshold else "",
+            "thread" if by_thread else "",
+            "labels" if by_labels else "",
+        ]
+        few = threads is not None and len(threads) <= _FEW_THREADS
+        # A plus sign keeps SQLite from using the index on that column.
+        conditions = [f"{'+' if few else ''}tariff IN {_LIST}"]
+        values: list[Any] = [json_list(tariffs)]
+        conditions.append("time >= ? AND time < ?" if span else "time IS NULL")
+        values += span or ()
+        if threads is not None:
+            conditions.append(f"{'' if few else '+'}thread IN {_LIST}")
+            values.append(json_list(threads))
+        for part in self._parts:
+            rows = self._db.execute(
+                f"SELECT {', '.join(key or '0' for key in keys)},"
+                f" {'min(time), max(time)' if by_thread else 'NULL, NULL'},"
+                " count(*), sum(finished), sum(input), sum(output), sum(cache_write),"
+                " sum(cache_read), sum(cache_write_1h), sum(web_searches)"
+                f" FROM {part} AND {' AND '.join(conditions)}"
+                f" GROUP BY {', '.join(filter(None, keys))}",
+                values,
+            )
+            yield from map(Sums._make, rows)
+
+    def count(self, threads: Collection[int] | None = None) -> int:
+        among, values = (
+            ("", ()) if threads is None else (f" AND thread IN {_LIST}", (json_list(threads),))
+        )
+        queries = (f"SELECT count(*) FROM {part}{among}" for part in self._parts)
+        return sum(self._db.execute(query, values).fetchone()[0] for query in queries)
+
+    def threads(self, sessions: Collection[str] | None = None) -> list[StoredThread]:
+        """The threads that have responses, in these sessions or in all."""
+        used = [f"EXISTS (SELECT 1 FROM {part} AND thread = threads.id)" for part in self._parts]
+        rows = self._db.execute(
+            "SELECT id, session, agent, agent_type, kind, cwd, branch,"
+            f" (SELECT max(agent_type) FROM agents WHERE {self._in_roots}"
+            "   AND agents.session = threads.session AND agents.agent = threads.agent)"
+            f" FROM threads WHERE ({' OR '.join(used) or 0})"
+            + ("" if sessions is None else f" AND session IN {_LIST}"),
+            () if sessions is None else (json_list(sessions),),
+        )
+        return [StoredThread(row[0], row[1], Thread(*row[2:7]), row[7] or "") for row in rows]
+
+    def sessions_of(self, threads: Collection[int]) -> set[str]:
+        query = f"SELECT DISTINCT session FROM threads WHERE id IN {_LIST}"
+        return {session for (session,) in self._db.execute(query, (json_list(threads),))}
+
+    def sessions_starting(self, prefix: str) -> list[str]:
+        """The known sessions whose id starts so, with or without responses."""
+        starts = "session >= ?1 AND session < ?1 || char(1114111)"
+        named = self._db.execute(f"SELECT DISTINCT session FROM threads WHERE {starts}", (prefix,))
+        found = {thread.session for thread in self.threads([session for (session,) in named])}
+        seen = f"SELECT session FROM sessions WHERE {starts} AND {self._in_roots}"
+        return sorted(found.union(session for (session,) in self._db.execute(seen, (prefix,))))
+
+    def sessions(self) -> list[Session]:
+        """Every session that a file was seen for, oldest first."""
+        query = f"SELECT session, started, cwd FROM sessions WHERE {self._in_roots} ORDER BY 2, 1"
+        return [Session(*row) for row in self._db.execute(query)]
+
+    def titles(self, sessions: Collection[str]) -> dict[str, str]:
+        rows = self._db.execute(
+            f"SELECT session, title FROM titles WHERE {self._in_roots} AND session IN {_LIST}"
+            " ORDER BY rank, time, line, title",
+            (json_list(sessions),),
+        )
+        return dict(rows)
+
+    def newest_thread(self, threads: Collection[int]) -> int | None:
+        """Which of these threads has the latest response."""
+        return max(self._latest(threads, "session, thread"), default=(None,))[-1]
+
+    def latest_reply(self, session: str) -> LatestReply | None:
+        """The session's newest response on its main thread."""
+        main = [
+            stored.id
+            for stored in self.threads([session])
+            if (stored.thread.agent, stored.thread.kind) == (MAIN_THREAD, REPLY)
+        ]
+        return max(map(LatestReply._make, self._latest(main, "context, tariff")), default=None)
+
+    def _latest(self, threads: Collection[int], columns: str) -> Iterator[Any]:
+        for part in self._parts:
+            yield from self._db.execute(
+                f"SELECT coalesce(time, 0), line, {columns}"
+                f" FROM (SELECT * FROM {part} AND thread IN {_LIST})"
+                " JOIN threads ON threads.id = thread ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT 1",
+                (json_list(threads),),
+            )
+
+    def compactions(self, session: str) -> list[Compaction]:
+        """Those of the session's main thread, oldest first."""
+        rows = self._db.execute(
+            f"SELECT {', '.join(Compaction.__struct_fields__)} FROM compactions"
+            f" WHERE session = ? AND agent = ? AND {self._in_roots}"
+            " GROUP BY key ORDER BY time, min(line)",
+            (session, MAIN_THREAD),
+        )
+        return [Compaction(*row) for row in rows]
+
+    def problems(self) -> list[Located]:
+        rows = self._db.execute(
+            "SELECT path, line, reason FROM problems CROSS JOIN files ON files.id = file"
+            f" WHERE {self._in_roots} ORDER BY path, line"
+        )
+        return [Located(os.fsdecode(path), line, reason) for path, line, reason in rows]
+
+    def skipped_lines(self) -> int:
+        query = f"SELECT total(skipped) FROM files WHERE {self._in_roots}"
+        return int(self._db.execute(query).fetchone()[0])

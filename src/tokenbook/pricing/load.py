@@ -1,0 +1,110 @@
+"""Reads the shipped rates and the user's `prices.toml`, which has the same format."""
+
+import os
+import tomllib
+from collections.abc import Iterator
+from datetime import date
+from decimal import Decimal
+from typing import Any, TypeVar
+
+import msgspec
+
+from tokenbook.core.errors import TokenbookError
+from tokenbook.pricing.model_ids import base_name
+from tokenbook.pricing.rates import Dated, Price, Rates, WebSearch
+from tokenbook.pricing.table import PriceTable
+
+MAX_FILE_BYTES = 2**20
+_SHIPPED = os.path.join(os.path.dirname(__file__), "rates.toml")
+_Entry = TypeVar("_Entry", bound=Dated)
+
+
+def load_prices(user_file: str | None = None) -> PriceTable:
+    """The shipped table, under the user's entries if that file exists."""
+    table = _overlay(_SHIPPED, PriceTable({}, []))
+    return _overlay(user_file, table) if user_file and os.path.exists(user_file) else table
+
+
+def _overlay(path: str, base: PriceTable) -> PriceTable:
+    try:
+        document = _read(path)
+        if unknown := sorted(document.keys() - {"models", "web_search"}):
+            raise ValueError(f'unknown key `{unknown[0]}`; a model goes under [models."its-id"]')
+        source = {"source": os.path.basename(path)}
+        fees = _entries("web_search", document.get("web_search", []), source, WebSearch)
+        listed = document.get("models", {})
+        if not isinstance(listed, dict):
+            raise ValueError('write each model as a table, [models."its-id"]')
+        models = dict(base.models)
+        for name, given in listed.items():
+            defaults = _inherited(name, base) | source
+            prices = _entries(f'models."{name}"', given, defaults, Price)
+            for alias in {name, *(alias for price in prices for alias in price.aliases)}:
+                models[alias.lower()] = prices + base.models.get(alias.lower(), [])
+    except ValueError as error:
+        raise TokenbookError(f"{path}: {error}") from error
+    return PriceTable(models, fees + base.web_search_fees)
+
+
+def _read(path: str) -> dict[str, Any]:
+    if os.path.getsize(path) > MAX_FILE_BYTES:
+        raise ValueError(f"larger than the limit of {MAX_FILE_BYTES >> 20} MB")
+    # A stray byte in a comment harms nothing; anywhere else it fails as bad TOML.
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        try:
+            return dict(_lower_keys(tomllib.loads(file.read(), parse_float=Decimal)))
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            hint = "write UTF-8 TOML, with numbers like 3.75 and dates like 2026-12-25"
+            raise ValueError(f"{error}; {hint}") from error
+
+
+def _lower_keys(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_lower_keys(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    lowered = {key.lower(): _lower_keys(item) for key, item in value.items()}
+    if len(lowered) < len(value):
+        raise ValueError(f"two keys differ only in letter case, among: {', '.join(value)}")
+    return lowered
+
+
+def _inherited(name: str, base: PriceTable) -> dict[str, Any]:
+    """What an override leaves out keeps the model's latest shipped value."""
+    shipped = base.price(base_name(name), date.max)
+    if shipped is None:
+        return {}
+    fields: dict[str, Any] = msgspec.to_builtins(shipped, builtin_types=(Decimal, date))
+    return fields | {"from": None, "before": None, "aliases": ()}
+
+
+def _entries(where: str, given: Any, defaults: dict[str, Any], kind: type[_Entry]) -> list[_Entry]:
+    """One table, or an array of dated ones, latest first."""
+    entries = []
+    for table in _tables(where, given):
+        try:
+            entries.append(msgspec.convert(defaults | table, kind, strict=False))
+        except msgspec.ValidationError as error:
+            raise ValueError(f"[{where}]: {_explain(error, kind)}") from error
+    return sorted(entries, key=_precedence, reverse=True)
+
+
+def _precedence(entry: Dated) -> tuple[date, int]:
+    return entry.since or date.min, -(entry.before or date.max).toordinal()
+
+
+def _tables(where: str, given: Any) -> Iterator[dict[str, Any]]:
+    for table in given if isinstance(given, list) else [given]:
+        if not isinstance(table, dict):
+            raise ValueError(f"[{where}] must be a table")
+        yield table
+
+
+def _explain(error: msgspec.ValidationError, kind: type[Dated]) -> str:
+    message = str(error).replace("`$.", "`")
+    if " - at " not in message and "unknown field" in message:
+        keys = ", ".join(kind.__struct_encode_fields__)
+        return f"{message}; the keys are {keys} (and an id with a dot needs quotes)"
+    if " - at " not in message and "missing required" in message and kind is Price:
+        return f"{message}; a new model needs all of {', '.join(Rates._fields)}"
+    return message

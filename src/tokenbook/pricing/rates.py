@@ -1,0 +1,89 @@
+"""One model's prices for a stretch of time."""
+
+from datetime import date
+from decimal import Decimal
+from typing import Annotated, NamedTuple
+
+from msgspec import Meta, Struct, field
+from msgspec.structs import astuple
+
+_MAX_AMOUNT = 1_000_000
+Tokens = Annotated[int, Meta(gt=0, le=10**12)]
+
+
+class Rates(NamedTuple):
+    """Dollars per million tokens."""
+
+    input: Decimal
+    cache_write_5m: Decimal
+    cache_write_1h: Decimal
+    cache_read: Decimal
+    output: Decimal
+
+    def times(self, prompt_factor: Decimal, output_factor: Decimal) -> "Rates":
+        return Rates._make(
+            [*(rate * prompt_factor for rate in self[:-1]), self.output * output_factor]
+        )
+
+
+class Dated(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    since: date | None = field(default=None, name="from")
+    before: date | None = None
+
+    def __post_init__(self) -> None:
+        if self.since and self.before and self.since >= self.before:
+            raise ValueError("`from` must be earlier than `before`")
+        for value in astuple(self):
+            if isinstance(value, Decimal) and not (value.is_finite() and 0 <= value <= _MAX_AMOUNT):
+                raise ValueError(f"{value} is not a number from 0 to {_MAX_AMOUNT:,}")
+
+    def applies(self, day: date) -> bool:
+        return (self.since or date.min) <= day and (self.before is None or day < self.before)
+
+
+class LongPrompt(Dated, frozen=True):
+    """Above `over` prompt tokens, the whole request is repriced."""
+
+    over: Tokens
+    input_multiplier: Decimal  # cache writes and reads too
+    output_multiplier: Decimal
+
+
+class Fast(Dated, frozen=True):
+    multiplier: Decimal
+
+
+class WebSearch(Dated, frozen=True):
+    per_thousand: Decimal
+    source: str = ""
+
+
+class Price(Dated, frozen=True):
+    input: Decimal
+    cache_write_5m: Decimal
+    cache_write_1h: Decimal
+    cache_read: Decimal
+    output: Decimal
+    aliases: tuple[str, ...] = ()
+    long_prompt: LongPrompt | None = None
+    fast: Fast | None = None
+    us_multiplier: Decimal = Decimal(1)
+    regional_multiplier: Decimal = Decimal(1)
+    window: Tokens | None = None  # what Claude Code gives the model by default
+    extended_window: Tokens | None = None
+    source: str = ""
+
+    def rates(
+        self, day: date, prompt: int = 0, fast: bool = False, us: bool = False, region: bool = False
+    ) -> Rates:
+        """The rates for one request, whose input, cache writes and reads add up to `prompt`."""
+        rates = Rates(
+            self.input, self.cache_write_5m, self.cache_write_1h, self.cache_read, self.output
+        )
+        if (tier := self.long_prompt) and tier.applies(day) and prompt > tier.over:
+            rates = rates.times(tier.input_multiplier, tier.output_multiplier)
+        if fast and self.fast and self.fast.applies(day):
+            rates = rates.times(self.fast.multiplier, self.fast.multiplier)
+        if region:
+            return rates.times(self.regional_multiplier, self.regional_multiplier)
+        return rates.times(self.us_multiplier, self.us_multiplier) if us else rates

@@ -1,0 +1,73 @@
+"""The sizes of prompts and tool results."""
+
+import msgspec
+
+from tokenbook.sources.claude import wire
+from tokenbook.sources.claude.decoding import DECODE_ERRORS
+from tokenbook.sources.claude.state import Call, remember
+from tokenbook.sources.records import Input
+
+_MAX_PATH = 4096
+_QUOTE = ord('"')
+_QUOTES = 2
+_NO_INPUT = wire.ToolInput()
+_NO_CALL = Call("", "", "")
+_decode_blocks = msgspec.json.Decoder(list[wire.Block] | None).decode
+
+
+def note_calls(blocks: list[wire.Block], calls: dict[str, Call]) -> None:
+    """Remember a reply's tool calls: a result names only the id of its call."""
+    for block in blocks:
+        if block.id and block.type == "tool_use":
+            given = block.input or _NO_INPUT
+            path = given.file_path or given.notebook_path or given.path
+            call = Call(
+                block.name or "",
+                path if isinstance(path, str) and len(path) <= _MAX_PATH else "",
+                given.subagent_type if isinstance(given.subagent_type, str) else "",
+            )
+            remember(calls, block.id, call)
+
+
+def add_inputs(
+    line: wire.Line, message: wire.Message, calls: dict[str, Call], inputs: list[Input]
+) -> str:
+    """Add what a `user` line puts in the context. Returns the type of a subagent that it ends."""
+    content = message.content
+    if isinstance(content, str):
+        inputs.append(Input(_kind(line), len(msgspec.json.encode(content)) - _QUOTES))
+        return ""
+    typed, agent_type = [], ""
+    for block in content or ():
+        if block.type == "tool_result":
+            call = calls.pop(block.tool_use_id or "", _NO_CALL)
+            size, images = _result_size(block.content)
+            inputs.append(Input("tool_result", size, call.tool, call.path, images))
+            agent_type = agent_type or call.agent_type
+        else:
+            typed.append(block)
+    if typed:
+        size, images = _blocks_size(typed)
+        inputs.append(Input(_kind(line), size, images=images))
+    return agent_type
+
+
+def _kind(line: wire.Line) -> str:
+    return "summary" if line.is_compact_summary else "meta" if line.is_meta else "prompt"
+
+
+def _result_size(content: msgspec.Raw) -> tuple[int, int]:
+    if not content:
+        return 0, 0
+    if memoryview(content)[0] == _QUOTE:
+        return len(content) - _QUOTES, 0
+    try:
+        return _blocks_size(_decode_blocks(content) or [])
+    except DECODE_ERRORS:
+        return len(content), 0
+
+
+def _blocks_size(blocks: list[wire.Block]) -> tuple[int, int]:
+    """Text bytes and the number of images, whose encoded size says nothing about their tokens."""
+    size = sum(max(len(block.text) - _QUOTES, 0) for block in blocks)
+    return size, sum(block.type == "image" for block in blocks)

@@ -1,0 +1,223 @@
+"""Claude Code's transcripts, from client 1.0 on."""
+
+import os
+import zlib
+from datetime import UTC, datetime
+
+import msgspec
+
+from tokenbook.sources import records
+from tokenbook.sources.claude import files, wire
+from tokenbook.sources.claude.decoding import DECODE_ERRORS, decode_as, decode_line, salvage
+from tokenbook.sources.claude.inputs import add_inputs, note_calls
+from tokenbook.sources.claude.responses import VERSION, ResponseCollector
+from tokenbook.sources.claude.state import State, remember
+from tokenbook.sources.records import COMPACTION, MAIN_THREAD, NEVER
+from tokenbook.sources.source import Source
+
+_SUMMARY_TITLE, _AI_TITLE, _CUSTOM_TITLE = range(3)
+_MAX_TITLE = 200
+_LATEST_TIME = 2**42  # the year 2109
+_UNNAMED_AGENT = "sidechain"
+
+_decode_state = msgspec.msgpack.Decoder(State).decode
+
+
+class TranscriptParser:
+    def __init__(self, path: str, state: bytes) -> None:
+        self.findings = records.Findings()
+        self._state = _decode_state(state) if state else State()
+        origin = zlib.crc32(os.fsencode(os.path.basename(path)))
+        self._responses = ResponseCollector(self._state, origin)
+        self._path = path
+        self._file_agent = files.agent_of(path)
+        self._record: bytes | memoryview = b""
+        self._number = 0
+
+    def read(self, record: bytes | memoryview, number: int, /) -> str | None:
+        try:
+            line = decode_line(record)
+        except DECODE_ERRORS:
+            salvaged, reason = salvage(bytes(record))
+            for mended in salvaged:
+                reason = self.read(mended, number) or reason
+            return reason
+
+        self._record, self._number = record, number
+        state = self._state
+        if time := _milliseconds(line.timestamp):
+            state.last_time = time
+            if state.file_start == NEVER:
+                state.file_start = time
+        if line.type not in ("assistant", "user"):
+            return self._other(line, time)
+        if line.session_id != state.session or state.summaries:
+            self._enter_session(line, time)
+        agent = self._agent(line) if line.is_sidechain or line.agent_id else self._file_agent
+        self._converse(line, agent, time, False)
+        return None
+
+    def finish(self) -> bytes:
+        self.findings.responses = self._responses.finish()
+        if self._file_agent and self._state.session:
+            self._note_agent(self._file_agent, files.agent_type_beside(self._path))
+        return msgspec.msgpack.encode(self._state)
+
+    def _converse(self, line: wire.Line, agent: str, time: int | None, relayed: bool) -> None:
+        message, state = line.message, self._state
+        if message is None:
+            return
+        if line.type == "assistant":
+            if type(message.content) is list:
+                note_calls(message.content, state.calls)
+            self._responses.add(line, message, self._number, time, agent, relayed)
+        elif line.type == "user":
+            ended = add_inputs(line, message, state.calls, state.unsent.setdefault(agent, []))
+            if ended and (result := self._links().tool_use_result):
+                self._note_agent(result.agent_id or MAIN_THREAD, ended)
+
+    def _other(self, line: wire.Line, time: int | None) -> str | None:
+        match line.type:
+            case "progress":
+                self._progress(line, time)
+            case "attachment":
+                self._attachment(line, time)
+            case "system":
+                self._system(line, decode_as(wire.System, self._record))
+            case "custom-title" | "ai-title" | "summary":
+                self._titles(line, decode_as(wire.Titles, self._record))
+            case "cost-state":
+                return self._counter(line, decode_as(wire.CostState, self._record))
+        return None
+
+    def _links(self) -> wire.Links:
+        return decode_as(wire.Links, self._record)
+
+    def _session(self, line: wire.Line) -> str:
+        return line.session_id or self._state.session or files.session_of(self._path)
+
+    def _enter_session(self, line: wire.Line, time: int | None) -> None:
+        state = self._state
+        if (session := self._session(line)) != state.session:
+            state.session = session
+            self.findings.sessions.append(records.Session(session, time or NEVER, line.cwd or ""))
+        self._title(line, _SUMMARY_TITLE, state.summaries.pop(line.uuid or "", None))
+
+    def _agent(self, line: wire.Line) -> str:
+        agent = line.agent_id or self._file_agent
+        if agent or not line.is_sidechain:
+            return agent
+        # Client 1.0 interleaves subagents in the main file, linked only by `parentUuid`.
+        state = self._state
+        agent = state.sidechains.get(self._links().parent_uuid or "", "")
+        if not agent:
+            agent = line.uuid or _UNNAMED_AGENT
+            waiting = {call.agent_type for call in state.calls.values() if call.agent_type}
+            if len(waiting) == 1:
+                self._note_agent(agent, waiting.pop())
+        if line.uuid:
+            remember(state.sidechains, line.uuid, agent)
+        return agent
+
+    def _note_agent(self, agent: str, agent_type: str) -> None:
+        if agent != MAIN_THREAD and agent_type:
+            self.findings.agents.append(records.Agent(self._state.session, agent, agent_type))
+
+    def _progress(self, line: wire.Line, time: int | None) -> None:
+        """A subagent's line, relayed inside its parent's file: often the only record left."""
+        if not line.data or not isinstance(inner := line.data.message, wire.Line):
+            return
+        self._enter_session(line, time)
+        launch = self._links().parent_tool_use_id or ""
+        agent = line.data.agent_id or launch or _UNNAMED_AGENT
+        if call := self._state.calls.get(launch):
+            self._note_agent(agent, call.agent_type)
+        inner.cwd, inner.git_branch, inner.version = line.cwd, line.git_branch, line.version
+        inner.request_session_id, inner.forked_from = line.request_session_id, line.forked_from
+        self._converse(inner, agent, _milliseconds(inner.timestamp) or time, True)
+
+    def _attachment(self, line: wire.Line, time: int | None) -> None:
+        attachment, state = line.attachment, self._state
+        if attachment is None:
+            return
+        agent = self._agent(line)
+        if sent := attachment.sent:
+            state.sent_model = sent.model or ""
+            state.sent_effort = (sent.output_config.effort or "") if sent.output_config else ""
+        if came := attachment.came:
+            self._enter_session(line, time)
+            line.request_id, line.effort = came.request_id, state.sent_effort
+            message = wire.Message(
+                state.sent_model, came.request_id, stop_reason=came.stop_reason, usage=came.usage
+            )
+            kind = COMPACTION if attachment.source in (None, "compact") else attachment.source
+            self._responses.add(line, message, self._number, time, agent, False, kind or "")
+        elif line.rendered:
+            added = records.Input("attachment", len(line.rendered), attachment.type or "")
+            state.unsent.setdefault(agent, []).append(added)
+
+    def _system(self, line: wire.Line, system: wire.System) -> None:
+        agent = self._agent(line)  # for every system line, as it may be a link in a sidechain
+        if system.subtype != "compact_boundary":
+            return
+        about = system.compact_metadata or wire.CompactMetadata()
+        session, time = self._session(line), self._state.last_time
+        self.findings.compactions.append(
+            records.Compaction(
+                session,
+                line.uuid or f"{session}/{time}/{self._number}",
+                self._number,
+                agent,
+                time,
+                about.trigger or "",
+                about.pre_tokens,
+                about.post_tokens,
+            )
+        )
+
+    def _counter(self, line: wire.Line, cost: wire.CostState) -> str | None:
+        if cost.total_cost_usd is None:
+            return "a cost counter without a usable totalCostUSD"
+        self.findings.counters.append(
+            records.Counter(
+                self._session(line),
+                f"{cost.start_time}/{self._number}/{cost.total_cost_usd}",
+                self._number,
+                cost.start_time,
+                self._state.last_time,
+                self._state.last_response,
+                cost.total_cost_usd,
+                cost.total_api_duration,
+                cost.total_duration,
+                cost.total_lines_added,
+                cost.total_lines_removed,
+                bool(cost.has_unknown_model_cost),
+                msgspec.json.encode(cost.model_usage or {}).decode(),
+            )
+        )
+        return None
+
+    def _titles(self, line: wire.Line, titles: wire.Titles) -> None:
+        self._title(line, _CUSTOM_TITLE, titles.custom_title)
+        self._title(line, _AI_TITLE, titles.ai_title)
+        if titles.summary and titles.leaf_uuid:
+            # A summary names only a line, often one of another file's session.
+            remember(self._state.summaries, titles.leaf_uuid, titles.summary[:_MAX_TITLE])
+
+    def _title(self, line: wire.Line, rank: int, title: str | None) -> None:
+        if title:
+            time = self._state.last_time or 0
+            self.findings.titles.append(
+                records.Title(self._session(line), rank, time, self._number, title[:_MAX_TITLE])
+            )
+
+
+def _milliseconds(moment: datetime | None) -> int | None:
+    if moment is None:
+        return None
+    # Adding a half makes `int` round: the seconds are a float, and may fall just short.
+    time = int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000 + 0.5)
+    return time if 0 < time < _LATEST_TIME else None
+
+
+CLAUDE = Source("claude", VERSION, "projects", files.SUFFIXES, TranscriptParser)

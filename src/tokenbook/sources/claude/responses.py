@@ -1,0 +1,223 @@
+"""From `assistant` lines to responses. docs/counting.md gives the rules."""
+
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tokenbook.sources.claude import wire
+from tokenbook.sources.claude.settings import MARKED_COPY, setting_of
+from tokenbook.sources.claude.state import State, remember
+from tokenbook.sources.records import ADVISOR, COMPACTION, REPLY, Group, Setting, Tariff, Usage
+
+VERSION = 1
+
+_EXTRA_ITERATIONS = {"advisor_message": ADVISOR, "compaction": COMPACTION}
+_encode_json = msgspec.json.Encoder().encode
+
+# Every field of a line that `setting_of` reads.
+_traits = attrgetter(
+    "cwd",
+    "git_branch",
+    "version",
+    "effort",
+    "request_session_id",
+    "forked_from",
+    "attribution_agent",
+    "attribution_skill",
+    "attribution_plugin",
+    "attribution_mcp_server",
+    "attribution_mcp_tool",
+)
+
+
+class _Run(Struct, gc=False):
+    """Consecutive lines of one response that differ only in that their output grows."""
+
+    key: str
+    time: int | None
+    line: int
+    inputs: str
+    counts: wire.Usage
+    finished: bool
+    traits: tuple[Any, ...]
+    setting: Setting
+
+
+class ResponseCollector:
+    """Gathers one file's responses.
+
+    The ledger settles every copy that it is given, so folding a run of lines, and sharing one
+    setting among neighbours, only save work: most of the time of a first sync.
+    """
+
+    def __init__(self, state: State, origin: int) -> None:
+        self._state = state
+        self._origin = origin
+        self._runs: dict[str, _Run] = {}  # by thread, since older clients interleave them
+        self._groups: dict[Setting, list[Usage]] = {}
+        self._latest: tuple[Setting | None, str | None, str | None] = (None, None, None)
+        self._latest_group: list[Usage] = []
+
+    def add(
+        self,
+        line: wire.Line,
+        message: wire.Message,
+        number: int,
+        time: int | None,
+        agent: str,
+        relayed: bool,
+        kind: str = REPLY,
+    ) -> None:
+        counts, state = message.usage, self._state
+        if counts is None or message.model == "<synthetic>":
+            return
+        if not counts.output_tokens and counts == wire.EMPTY_USAGE:
+            return
+        file_existed = time is not None and state.file_start <= time
+        traits = (
+            _traits(line),
+            message.model,
+            message.diagnostics,
+            state.session,
+            state.file_start,
+            file_existed,
+            relayed,
+            kind,
+        )
+        run = self._runs.get(agent)
+        if run is not None and run.traits == traits:
+            if message.id == run.key and _continues(run, counts, time):
+                run.counts = counts
+                if message.stop_reason:
+                    run.finished = True
+                return
+            setting = run.setting
+        else:
+            setting = setting_of(
+                line, message, state, agent, kind, file_existed, relayed, VERSION, self._origin
+            )
+
+        key = message.id
+        if not key:
+            key = line.uuid or f"{setting.claim.session}/{agent}/{time}/{number}"
+        elif not line.request_id and not key.startswith("msg_"):
+            if setting.place.rank == MARKED_COPY and not _prompt(counts):
+                return  # a fork zeroed the counts that would have told us which response it is
+            key = _relay_key(f"{setting.claim.session}/{agent}/{key}", counts, state)
+
+        inputs = ""
+        if state.latest.get(agent) != key:
+            state.last_response = state.latest[agent] = key
+            if unsent := state.unsent.pop(agent, None):
+                inputs = _encode_json(unsent).decode()
+        if run is not None:
+            self._close(run)
+        finished = bool(message.stop_reason)
+        self._runs[agent] = _Run(key, time, number, inputs, counts, finished, traits, setting)
+
+    def finish(self) -> list[Group]:
+        for run in self._runs.values():
+            self._close(run)
+        return [Group(setting, usages) for setting, usages in self._groups.items()]
+
+    def _close(self, run: _Run) -> None:
+        counts = run.counts
+        context = 0
+        if counts.iterations:
+            for step in counts.iterations:
+                if step.type not in _EXTRA_ITERATIONS:
+                    context = _prompt(step)
+            if len(counts.iterations) > 1 or not context:
+                self._close_extras(run, counts.iterations)
+        setting, speed, geo = self._latest
+        if run.setting is not setting or counts.speed != speed or counts.inference_geo != geo:
+            self._latest = (run.setting, counts.speed, counts.inference_geo)
+            tariff = _tariff(run.setting.tariff.model, counts.speed, counts.inference_geo)
+            self._latest_group = self._groups.setdefault(replace(run.setting, tariff=tariff), [])
+        self._latest_group.append(_usage(run, run.key, run.inputs, counts, context))
+
+    def _close_extras(self, run: _Run, iterations: list[wire.Usage]) -> None:
+        """The iterations that are billed outside the top-level counts."""
+        seen = dict.fromkeys(_EXTRA_ITERATIONS.values(), 0)
+        outer, place = run.counts, run.setting.place
+        for step in iterations:
+            if not (kind := _EXTRA_ITERATIONS.get(step.type or "")):
+                continue
+            seen[kind] += 1
+            own = kind == ADVISOR
+            model, speed = (
+                (step.model, step.speed) if own else (run.setting.tariff.model, outer.speed)
+            )
+            setting = replace(
+                run.setting,
+                tariff=_tariff(model, speed, outer.inference_geo),
+                place=replace(place, thread=replace(place.thread, kind=kind)),
+                labels=replace(run.setting.labels, miss_reason=""),
+            )
+            usage = _usage(run, f"{run.key}#{kind}{seen[kind]}", "", step, 0)
+            self._groups.setdefault(setting, []).append(usage)
+
+
+def _continues(run: _Run, counts: wire.Usage, time: int | None) -> bool:
+    """Whether settling this line with the run would keep all of the run but its counts."""
+    so_far = run.counts
+    if time is None or run.time is None or time < run.time:
+        return False
+    return counts == so_far or (
+        (counts.output_tokens or 0) > (so_far.output_tokens or 0)
+        and counts.input_tokens == so_far.input_tokens
+        and counts.cache_creation_input_tokens == so_far.cache_creation_input_tokens
+        and counts.cache_read_input_tokens == so_far.cache_read_input_tokens
+        and not so_far.iterations
+    )
+
+
+def _tariff(model: str | None, speed: str | None, geo: str | None) -> Tariff:
+    return Tariff(model or "", speed or "", geo or "")
+
+
+def _prompt(counts: wire.Usage) -> int:
+    return (
+        (counts.input_tokens or 0)
+        + (counts.cache_creation_input_tokens or 0)
+        + (counts.cache_read_input_tokens or 0)
+    )
+
+
+def _usage(run: _Run, key: str, inputs: str, counts: wire.Usage, last_prompt: int) -> Usage:
+    fresh = counts.input_tokens or 0
+    write = counts.cache_creation_input_tokens or 0
+    read = counts.cache_read_input_tokens or 0
+    split, tools = counts.cache_creation, counts.server_tool_use
+    hour = (split.ephemeral_1h_input_tokens or 0) if split else 0
+    return Usage(
+        key,
+        run.time,
+        1 if run.finished else 0,
+        run.line,
+        inputs,
+        counts.output_tokens or 0,
+        fresh,
+        write,
+        read,
+        hour if hour < write else write,
+        (tools.web_search_requests or 0) if tools else 0,
+        last_prompt or fresh + write + read,
+    )
+
+
+def _relay_key(scope: str, counts: wire.Usage, state: State) -> str:
+    """A key for a gateway's id, which may be the same on every response of the `scope`."""
+    prompt = (
+        counts.input_tokens,
+        counts.cache_creation_input_tokens,
+        counts.cache_read_input_tokens,
+    )
+    key = "/".join([scope, *(str(count or 0) for count in prompt)])
+    if state.relay_latest.get(scope) != key:
+        remember(state.relay_latest, scope, key)
+        remember(state.relay_runs, key, state.relay_runs.get(key, 0) + 1)
+    return f"{key}/{state.relay_runs.get(key, 1)}"

@@ -1,0 +1,201 @@
+"""The parts of a transcript line that we read. msgspec passes over the rest without building it.
+
+Text is `Raw` wherever possible: we need only its length.
+"""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType
+
+MAX_COUNT = 100_000_000  # a hundred times the largest context window
+
+Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
+Amount = Annotated[float, Meta(ge=0, le=1e15)]
+Total = Annotated[int, Meta(ge=0, le=10**15)]
+
+
+class Wire(Struct, gc=False):
+    pass
+
+
+class CacheSplit(Wire):
+    ephemeral_1h_input_tokens: Count | None = None
+
+
+class ServerTools(Wire):
+    web_search_requests: Count | None = None
+
+
+class Usage(Wire):
+    # UNSET tells an empty object, which is no response, from null counts, which are zeros.
+    input_tokens: Count | UnsetType | None = UNSET
+    cache_creation_input_tokens: Count | UnsetType | None = UNSET
+    cache_read_input_tokens: Count | UnsetType | None = UNSET
+    output_tokens: Count | UnsetType | None = UNSET
+    server_tool_use: ServerTools | None = None
+    service_tier: str | None = None
+    cache_creation: CacheSplit | None = None
+    inference_geo: str | None = None
+    iterations: "list[Usage] | None" = None
+    speed: str | None = None
+    type: str | None = None  # of an iteration
+    model: str | None = None  # of an advisor's iteration
+
+
+class ToolInput(Wire):
+    # Any tool may use these names for values of any type.
+    file_path: Any = None
+    notebook_path: Any = None
+    path: Any = None
+    subagent_type: Any = None
+
+
+class Block(Wire):
+    type: str | None = None
+    text: Raw = Raw()
+    id: str | None = None
+    name: str | None = None
+    input: ToolInput | None = None
+    tool_use_id: str | None = None
+    content: Raw = Raw()
+
+
+class Typed(Wire):
+    type: str | None = None
+
+
+class Diagnostics(Wire):
+    cache_miss_reason: Typed | None = None
+
+
+class Message(Wire):
+    model: str | None = None
+    id: str | None = None
+    content: str | list[Block] | None = None
+    stop_reason: str | None = None
+    usage: Usage | None = None
+    diagnostics: Diagnostics | None = None
+
+
+class OutputConfig(Wire):
+    effort: str | None = None
+
+
+class Sent(Wire):
+    model: str | None = None
+    output_config: OutputConfig | None = None
+
+
+class Came(Wire):
+    request_id: str | None = msgspec.field(default=None, name="requestId")
+    stop_reason: str | None = None
+    usage: Usage | None = None
+
+
+class Attachment(Wire):
+    type: str | None = None
+    source: str | None = None
+    sent: Sent | None = None
+    came: Came | None = None
+
+
+class Camel(Wire, rename="camel"):
+    pass
+
+
+class Reference(Camel):
+    """Any object that names a session or a subagent."""
+
+    session_id: str | None = None
+    agent_id: str | None = None
+    agent_type: str | None = None
+
+
+class Line(Camel):
+    """What every line is decoded as: the fields of a conversation's lines, which are most lines.
+
+    `type` is often the last key, so a tagged union would scan each line twice. Instead the rarer
+    records are decoded again, by the shapes below. Each field here costs time on every line.
+    """
+
+    is_sidechain: bool | None = None
+    agent_id: str | None = None
+    message: Message | None = None
+    request_id: str | None = None
+    type: str | None = None
+    uuid: str | None = None
+    timestamp: datetime | None = None
+    effort: str | int | None = None
+    cwd: str | None = None
+    session_id: str | None = None
+    version: str | None = None
+    git_branch: str | None = None
+    request_session_id: str | None = None
+    forked_from: Reference | str | None = None
+    attribution_agent: str | None = None
+    attribution_skill: str | None = None
+    attribution_plugin: str | None = None
+    attribution_mcp_server: str | None = None
+    attribution_mcp_tool: str | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    attachment: Attachment | None = None
+    rendered: Raw = Raw()
+    data: "Progress | None" = None
+
+
+class Progress(Camel):
+    message: Line | str | None = None
+    agent_id: str | None = None
+
+
+class Links(Camel):
+    """What ties a line to a subagent."""
+
+    parent_uuid: str | None = None
+    parent_tool_use_id: str | None = msgspec.field(default=None, name="parentToolUseID")
+    tool_use_result: Reference | None = None
+
+
+class CompactMetadata(Camel):
+    trigger: str | None = None
+    pre_tokens: Count | None = None
+    post_tokens: Count | None = None
+
+
+class System(Camel):
+    subtype: str | None = None
+    compact_metadata: CompactMetadata | None = None
+
+
+class Titles(Camel):
+    custom_title: str | None = None
+    ai_title: str | None = None
+    summary: str | None = None
+    leaf_uuid: str | None = None
+
+
+class ModelUsage(Camel, omit_defaults=True):
+    input_tokens: Total | None = None
+    output_tokens: Total | None = None
+    cache_read_input_tokens: Total | None = None
+    cache_creation_input_tokens: Total | None = None
+    cache_creation_ephemeral1h_input_tokens: Total | None = None
+    web_search_requests: Total | None = None
+    cost_usd: Amount | None = msgspec.field(default=None, name="costUSD")
+
+
+class CostState(Camel):
+    start_time: Total | None = None
+    total_cost_usd: Amount | None = msgspec.field(default=None, name="totalCostUSD")
+    total_api_duration: Amount | None = msgspec.field(default=None, name="totalAPIDuration")
+    total_duration: Amount | None = None
+    total_lines_added: Total | None = None
+    total_lines_removed: Total | None = None
+    model_usage: dict[str, ModelUsage] | None = None
+    has_unknown_model_cost: bool | None = None
+
+
+EMPTY_USAGE = Usage()

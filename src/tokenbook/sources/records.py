@@ -1,0 +1,185 @@
+"""What a source turns bytes into. Counts, ids, names and sizes: never the text of a conversation.
+
+Times are Unix milliseconds. An absent name is the empty string, so that records can be ordered,
+and the order of a record's fields is the order in which `settle` compares them.
+"""
+
+from msgspec import Struct
+
+MAIN_THREAD = ""
+
+# `Thread.kind`: what a request was for.
+REPLY = ""
+ADVISOR = "advisor"
+COMPACTION = "compaction"
+
+# Stands for the start of a file with no timestamp, so that any dated file is the earlier one.
+NEVER = 2**62
+
+
+class Record(Struct, frozen=True, order=True, array_like=True, gc=False):
+    pass
+
+
+class Tariff(Record, frozen=True):
+    """What decides the price of a token."""
+
+    model: str
+    speed: str
+    geo: str
+
+
+class Claim(Record, frozen=True):
+    """The evidence that a session made a request. A lower rank is stronger."""
+
+    rank: int
+    file_start: int
+    session: str
+
+
+class Thread(Record, frozen=True):
+    agent: str  # the subagent's id, or MAIN_THREAD
+    agent_type: str
+    kind: str
+    cwd: str
+    branch: str
+
+
+class Input(Record, frozen=True, omit_defaults=True):
+    """Something that was added to the context. `size` is the bytes of its text as JSON."""
+
+    kind: str  # prompt, tool_result, attachment, summary or meta
+    size: int
+    name: str = ""  # of the tool, or the type of the attachment
+    path: str = ""
+    images: int = 0
+
+
+class Place(Record, frozen=True):
+    """Where a copy of a response stood. A lower rank is nearer to the original."""
+
+    rank: int
+    file_start: int
+    parser: int
+    thread: Thread
+
+
+class Labels(Record, frozen=True):
+    client_version: str
+    effort: str
+    skill: str
+    plugin: str
+    mcp_server: str
+    mcp_tool: str
+    miss_reason: str
+
+
+class Setting(Record, frozen=True):
+    """What a response has in common with its neighbours. Made, sent and stored once for all."""
+
+    tariff: Tariff
+    claim: Claim
+    place: Place
+    labels: Labels
+    parser: int  # the version that read the counts
+    origin: int  # a hash of the name of the file that held them
+
+
+class Usage(Record, frozen=True):
+    """What is a response's own. The four token kinds are disjoint."""
+
+    key: str
+    time: int | None
+    finished: int  # 0 without a stop reason: the output count is then a lower bound
+    line: int
+    inputs: str  # JSON list of the `Input`s since the thread's previous response
+    output: int
+    input: int
+    cache_write: int
+    cache_read: int
+    cache_write_1h: int  # the part of `cache_write` that lives an hour; the rest, five minutes
+    web_searches: int
+    context: int
+
+
+class Response(Record, frozen=True):
+    setting: Setting
+    usage: Usage
+
+
+class Group(Record, frozen=True):
+    """Responses with one setting. A response may be here, and in other groups, many times."""
+
+    setting: Setting
+    usages: list[Usage]
+
+
+class Session(Record, frozen=True):
+    session: str
+    started: int
+    cwd: str
+
+
+class Title(Record, frozen=True):
+    """A session's name. The highest rank wins, then the latest."""
+
+    session: str
+    rank: int
+    time: int
+    line: int
+    title: str
+
+
+class Agent(Record, frozen=True):
+    """A subagent's type, from outside its own responses."""
+
+    session: str
+    agent: str
+    agent_type: str
+
+
+class Compaction(Record, frozen=True):
+    """A compaction in a session's history. A fork repeats its parent's under the same key."""
+
+    session: str
+    key: str
+    line: int
+    agent: str
+    time: int | None
+    cause: str
+    tokens_before: int | None
+    tokens_after: int | None
+
+
+class Counter(Record, frozen=True):
+    """A reading of the client's own cumulative cost counter, and its place in the transcript."""
+
+    session: str
+    key: str
+    line: int
+    start_time: int | None  # names the run of the counter; a fork inherits it
+    time: int | None  # of the last dated line before it
+    after_response: str  # the key of the last response before it
+    total_usd: float
+    api_ms: float | None
+    duration_ms: float | None
+    lines_added: int | None
+    lines_removed: int | None
+    has_unknown_model: bool
+    models: str  # JSON: tokens and cost by model, in the client's own keys
+
+
+class Problem(Record, frozen=True):
+    line: int
+    reason: str
+
+
+class Findings(Struct, array_like=True):
+    """Everything in one stretch of a file."""
+
+    responses: list[Group] = []
+    sessions: list[Session] = []
+    titles: list[Title] = []
+    agents: list[Agent] = []
+    compactions: list[Compaction] = []
+    counters: list[Counter] = []
