@@ -121,6 +121,8 @@ def _checked_version(ledger: Ledger) -> int:
         "SELECT *, (SELECT count(*) FROM sqlite_master)"
         " FROM pragma_user_version, pragma_application_id"
     ).fetchone()
+    if ledger.path and os.path.getsize(ledger.path) == 1:  # SQLite takes this for an empty file
+        raise _damaged(ledger.path, "it is one byte long")
     if tables and application != _APPLICATION_ID:
         raise TokenbookError(
             f"{ledger.path} is another program's database, and was left untouched."
@@ -137,11 +139,7 @@ def _checked_version(ledger: Ledger) -> int:
 def _explained(error: sqlite3.DatabaseError, path: str | None) -> TokenbookError:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code in _DAMAGED:
-        return TokenbookError(
-            f"the ledger {path} is damaged ({error}), and was not replaced. Restore it from a"
-            " backup, or move it aside and run this again to rebuild from the transcripts that"
-            " are still on disk. Keep the damaged file: `sqlite3 FILE .recover` may save the rest."
-        )
+        return _damaged(path, str(error))
     if code == sqlite3.SQLITE_BUSY:
         return TokenbookError(
             f"another tokenbook has held {path} for {_WAIT_SECONDS} seconds. End it, and try again."
@@ -149,4 +147,12 @@ def _explained(error: sqlite3.DatabaseError, path: str | None) -> TokenbookError
     return TokenbookError(
         f"cannot use the ledger {path}: {error}. Check the folder's permissions and free space,"
         " or set TOKENBOOK_HOME."
+    )
+
+
+def _damaged(path: str | None, how: str) -> TokenbookError:
+    return TokenbookError(
+        f"the ledger {path} is damaged ({how}), and was not replaced. Restore it from a backup,"
+        " or move it aside and run this again to rebuild from the transcripts that are still on"
+        " disk. Keep the damaged file: `sqlite3 FILE .recover` may save the rest."
     )

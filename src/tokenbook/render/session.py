@@ -99,7 +99,7 @@ def _about(activity: Activity) -> str:
 
 def _facts(report: SessionReport) -> Facts:
     totals, rate = report.totals, report.totals.cache_hit_rate
-    parts = [f"{report.main.responses:,} main thread", f"{report.subagents.responses:,} subagents"]
+    parts = [f"{report.main.responses:,} main thread", f"{report.subagents.responses:,} subagent"]
     if report.compaction_calls.responses:
         parts.append(f"{report.compaction_calls.responses:,} compaction")
     figures = [

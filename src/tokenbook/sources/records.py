@@ -45,7 +45,7 @@ class Thread(Record, frozen=True):
     branch: str
 
 
-class Input(Record, frozen=True, omit_defaults=True):
+class Input(Record, frozen=True):
     """Something that was added to the context. `size` is the bytes of its text as JSON."""
 
     kind: str  # prompt, tool_result, attachment, summary or meta

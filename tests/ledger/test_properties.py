@@ -1,0 +1,143 @@
+"""However a history reaches the ledger, the ledger ends up the same."""
+
+import shutil
+from itertools import count
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support import lines
+from tests.support.world import DATA, counts
+
+_numbers = count()
+small = st.integers(0, 3)
+
+
+@st.composite
+def replies(draw, relays):
+    fields = {
+        "at": draw(st.sampled_from([0, 1, 2, 90_000, None])),
+        "i": draw(st.integers(0, 1)),
+        "o": draw(small),
+        "r": draw(st.sampled_from([0, 0, 0, 2])),
+        "stop": draw(st.sampled_from([None, "end_turn"])),
+        "session": draw(st.sampled_from(["s1", "s1", "s2"])),
+    }
+    oddities = [
+        {"cwd": "/other"},
+        {"attributionSkill": "review"},
+        {"requestSessionId": "s0"},
+        {"forkedFrom": {"sessionId": "s9"}},
+        {"isSidechain": True, "agentId": "a1"},
+        {"model": "claude-opus-5-6"},
+        {"more": {"speed": "fast"}},
+        {"message": lines.calling("Read", file_path="/a")},
+    ]
+    if relays:
+        oddities += [
+            {"requestId": None, "message": {"id": "relay"}},
+            {"more": {"iterations": [lines.usage(o=draw(small), type="compaction")]}},
+            {"isSidechain": True, "parentUuid": "u-a"},
+        ]
+    for oddity in draw(st.lists(st.sampled_from(oddities), max_size=2)):
+        fields |= oddity
+    return lines.reply(draw(st.sampled_from("aabc")), **fields)
+
+
+def transcripts(relays):
+    others = [
+        lines.prompt("é"),
+        lines.result("xyz"),
+        lines.boundary(1, postTokens=5),
+        {"type": "ai-title", "aiTitle": "T"},
+        {"type": "cost-state", "totalCostUSD": 1},
+        b"not json\n",
+    ]
+    kinds = [replies(relays)] * 3 + [replies(relays).map(lines.relayed), st.sampled_from(others)]
+    return st.lists(st.one_of(kinds), max_size=10)
+
+
+def fresh(world):
+    return world.other(f"user{next(_numbers)}")
+
+
+def synced_at_once(world, files):
+    user = fresh(world)
+    for name, content in files.items():
+        user.write(content, name=name)
+    user.run("sync")
+    return user
+
+
+@given(transcripts(relays=True), st.data())
+def test_splitting_a_file_at_any_bytes(world, transcript, data):
+    content = lines.encode(transcript)
+    line_ends = [n + 1 for n, byte in enumerate(content) if byte == ord("\n")]
+    anywhere = st.lists(st.integers(0, len(content)), max_size=4)
+    cuts = sorted(data.draw(anywhere | st.just(line_ends)))
+    user = fresh(world)
+    for start, end in zip([0, *cuts], [*cuts, len(content)], strict=True):
+        user.append(content[start:end])
+        user.run("sync")
+    assert user.contents() == synced_at_once(world, {"s1.jsonl": content}).contents()
+
+
+def test_splitting_a_short_file_at_every_byte(world):
+    content = b"\xef\xbb\xbf" + lines.encode(
+        [{"type": "user", "message": {"content": "é}"}}, lines.reply(o=12)]
+    ).replace(b"\n", b"\r\n")
+    for byte in content:
+        world.append(bytes([byte]))
+        assert world.json("sync")["problems"] == []
+    assert world.contents() == synced_at_once(world, {"s1.jsonl": content}).contents()
+    assert world.totals()["output_tokens"] == 12
+
+
+@given(st.lists(transcripts(relays=True), min_size=2, max_size=3), st.data())
+def test_any_order_of_files_and_syncing_twice(world, many, data):
+    files = {f"f{n}.jsonl": lines.encode(transcript) for n, transcript in enumerate(many)}
+    user = fresh(world)
+    for name in data.draw(st.permutations(list(files))):
+        user.write(files[name], name=name)
+        user.run("sync")
+    user.run("sync")
+    assert user.contents() == synced_at_once(world, files).contents()
+
+
+@given(st.lists(transcripts(relays=False), min_size=1, max_size=3), st.data())
+def test_totals_follow_the_rule_however_much_history_is_copied(world, many, data):
+    largest = {}
+    for one in (one for transcript in many for one in transcript if isinstance(one, dict)):
+        message = one.get("data", {}).get("message", one).get("message", {})
+        if "usage" in message:
+            largest[message["id"]] = max(
+                largest.get(message["id"], 0),
+                sum(n for key, n in message["usage"].items() if key.endswith("_tokens")),
+            )
+    files = {f"f{n}.jsonl": lines.encode(transcript) for n, transcript in enumerate(many)}
+    user = synced_at_once(world, files)
+    before = user.totals()
+    assert (before["responses"], sum(counts(before)[1:])) == (len(largest), sum(largest.values()))
+
+    original = data.draw(st.sampled_from(many))
+    copy = lines.encode(original[: data.draw(st.integers(0, len(original)))])
+    user.write(copy.replace(b'"sessionId":"s1"', b'"sessionId":"copy"'), name="copy.jsonl")
+    assert user.totals() == before
+
+
+@given(st.data())
+def test_a_real_history_arriving_in_pieces_in_any_order(world, data):
+    sample = DATA / "client" / data.draw(st.sampled_from(["print_resume", "subagent_edges"]))
+    whole, user = fresh(world), fresh(world)
+    shutil.copytree(sample, whole.claude)
+    shutil.copytree(sample, user.claude, ignore=shutil.ignore_patterns("*.jsonl*"))
+    paths = sorted(path.relative_to(sample) for path in sample.rglob("*.jsonl*"))
+    for path in data.draw(st.permutations(paths)):
+        content = (sample / path).read_bytes()
+        cut = data.draw(st.integers(0, len(content)))
+        for piece in (content[:cut], content[cut:]):
+            with (user.claude / path).open("ab") as file:
+                file.write(piece)
+            user.run("sync")
+    whole.run("sync")
+    assert user.contents() == whole.contents()

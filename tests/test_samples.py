@@ -1,0 +1,61 @@
+"""Totals that were worked out without tokenbook: by the mock API, or by the corpus generator."""
+
+import json
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+
+from tests.support.world import CHECKOUT, DATA, PUBLIC, counts
+from tokenbook.ledger import reading
+
+CLIENT = sorted((DATA / "client").iterdir())
+PUBLIC_SETS = ("claude-code-log", "claude-code-viewer", "git-ai", "spotter")
+
+
+@pytest.mark.parametrize(
+    "sample", [*CLIENT, *(PUBLIC / name for name in PUBLIC_SETS)], ids=lambda path: path.name
+)
+def test_totals_equal_the_expected_ones(world, sample):
+    if not sample.exists():
+        pytest.skip("the public samples are not in this repository, and are not beside it")
+    expected = counts(json.loads((sample / "expected.json").read_text()))
+    for key in ("day", "session", "project,model,branch,agent,skill,plugin,mcp"):
+        report = world.json("usage", "--by", key, "--claude-dir", sample)
+        assert counts(report["totals"]) == expected
+        assert tuple(map(sum, zip(*map(counts, report["rows"]), strict=True))) == expected
+        assert report["problems"] == []
+        assert report["totals"]["unpriced_responses"] == 0
+
+
+def test_the_subscriber_sample_costs_what_was_served(world):
+    assert world.totals("--claude-dir", DATA / "client" / "subscriber")["cost_usd"] == 0.0806805
+
+
+@pytest.mark.parametrize("name", ["print_resume", "interactive_branching", "interactive_basic"])
+def test_each_response_belongs_to_the_session_that_requested_it(world, name):
+    sample = DATA / "client" / name
+    on_disk = "".join(path.read_text() for path in sample.glob("projects/**/*.jsonl*"))
+    served = json.loads((sample / "served.json").read_text())["responses"]
+    expected = Counter(
+        one["session_id"] for one in served if one["usage"] and one["request_id"] in on_disk
+    )
+    assert world.by("session", "--claude-dir", sample, measure="responses") == expected
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_every_day_of_a_generated_corpus(world, monkeypatch, parallel):
+    make = [sys.executable, CHECKOUT / "benchmarks" / "mkcorpus.py", world.claude, "--mb", "12"]
+    subprocess.run(make, check=True, capture_output=True)
+    if parallel:
+        monkeypatch.setattr(reading, "PARALLEL_BYTES", 1)
+        monkeypatch.setattr(reading, "BATCH_BYTES", 300_000)
+        monkeypatch.setattr(reading, "_cores", lambda: 3)
+    truth = json.loads((world.claude / "truth.json").read_text())
+    names = ("responses", "input", "output", "cache_write", "cache_read", "cache_write_1h")
+    for key, expected in (("day", truth["days"]), ("model", truth["models"])):
+        rows = world.json("usage", "--by", key)["rows"]
+        assert {row[key]: (*counts(row), row["cache_write_1h_tokens"]) for row in rows} == {
+            group: tuple(sums[name] for name in names) for group, sums in expected.items()
+        }
