@@ -1,5 +1,6 @@
 """The `tokenbook` executable: finds the command, and turns failures into exit codes."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -92,4 +93,9 @@ def cli() -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    cli(prog_name="tokenbook")
+    # Imports and syncs make many objects and no cycles, so collecting often only takes time.
+    gc.set_threshold(100_000)
+    try:
+        cli(prog_name="tokenbook")
+    finally:
+        gc.freeze()  # spares the last collection, as the interpreter exits

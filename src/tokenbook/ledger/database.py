@@ -106,6 +106,7 @@ def _upgrade(ledger: Ledger) -> None:
     if _checked_version(ledger) == len(steps):
         return
     with ledger.sole_writer():
+        ledger.db.execute("PRAGMA page_size = 16384")
         ledger.db.execute("PRAGMA journal_mode = WAL")
         for version in range(_checked_version(ledger), len(steps)):
             with ledger.db:  # a step and its number are committed together, or rolled back

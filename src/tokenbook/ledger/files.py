@@ -36,6 +36,7 @@ class FileIndex:
                 "SELECT path, stamp, parser FROM files WHERE root = ?", (self._root,)
             )
         }
+        any_known = bool(known)
         changed = [
             (path, status.st_size, str(status.st_ino))
             for path, status in on_disk
@@ -52,7 +53,10 @@ class FileIndex:
         self._db.executemany(
             "DELETE FROM files WHERE root = ? AND path = ?", [(self._root, path) for path in known]
         )
-        return [Pending(path, self._unread(path, size)) for path, size, _ in changed]
+        return [
+            Pending(path, self._unread(path, size) if any_known else size)
+            for path, size, _ in changed
+        ]
 
     def cursor(self, path: str) -> Cursor:
         row = self._db.execute(
@@ -76,10 +80,11 @@ class FileIndex:
         file = "(SELECT id FROM files WHERE root = ? AND path = ?)"
         if read.from_start:
             self._db.execute(f"DELETE FROM problems WHERE file = {file}", where)
-        self._db.executemany(
-            f"INSERT OR IGNORE INTO problems VALUES ({file}, ?, ?)",
-            [(*where, problem.line, problem.reason) for problem in read.problems],
-        )
+        for problem in read.problems:
+            self._db.execute(
+                f"INSERT OR IGNORE INTO problems VALUES ({file}, ?, ?)",
+                (*where, problem.line, problem.reason),
+            )
 
     def _unread(self, path: str, size: int) -> int:
         cursor = self.cursor(path)

@@ -91,8 +91,11 @@ CREATE TABLE responses (
     inputs TEXT NOT NULL,
     UNIQUE (key, root)
 );
--- By tariff first, so that a day's sums for each tariff need no sorting.
-CREATE INDEX responses_by_time ON responses (tariff, root, time);
+-- A day's sums for each tariff come from this index alone, with no sorting.
+CREATE INDEX responses_by_time ON responses (
+    tariff, root, time,
+    finished, input, output, cache_write, cache_read, cache_write_1h, web_searches
+);
 CREATE INDEX responses_by_thread ON responses (thread, root);
 
 CREATE TABLE sessions (

@@ -1,7 +1,7 @@
 """A response as a row of `responses`, and back."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -25,6 +25,7 @@ _THREAD_COLUMNS = ("session", *Thread.__struct_fields__, *_EVIDENCE)
 _ROW_COLUMNS = ("root", "tariff", "thread", "labels", "parser", "origin", *Usage.__struct_fields__)
 _PARTS = (Usage, Tariff, Thread, Labels)
 _CACHED_IDS = 4096
+_ROWS_PER_INSERT = 32  # a quarter faster than `executemany`, which starts afresh for each row
 _Record = TypeVar("_Record", bound=Record)
 
 _SELECT = f"""
@@ -76,19 +77,26 @@ class ResponseWriter:
         self._db = db
         self._root = root
         columns, marks = ", ".join(_ROW_COLUMNS), ", ".join("?" * len(_ROW_COLUMNS))
-        self._into = f"INTO {table} ({columns}) VALUES ({marks})"
+        self._into, self._row = f"INTO {table} ({columns}) VALUES", f"({marks})"
         self._tariffs = _SharedValues(db, "tariffs", Tariff.__struct_fields__)
         self._labels = _SharedValues(db, "labels", Labels.__struct_fields__)
         self._threads = _SharedValues(db, "threads", _THREAD_COLUMNS)
 
-    def add_new(self, setting: Setting, usages: Iterable[Usage]) -> int:
+    def add_new(self, setting: Setting, usages: list[Usage]) -> int:
         """Add those whose key is not there yet. Returns how many."""
-        rows = map(self._shared(setting).__add__, map(astuple, usages))
-        return self._db.executemany(f"INSERT OR IGNORE {self._into}", rows).rowcount
+        shared, added = self._shared(setting), 0
+        for start in range(0, len(usages), _ROWS_PER_INSERT):
+            some = usages[start : start + _ROWS_PER_INSERT]
+            values: list[Any] = []
+            for usage in some:
+                values += shared + astuple(usage)
+            insert = f"INSERT OR IGNORE {self._into} {','.join([self._row] * len(some))}"
+            added += self._db.execute(insert, values).rowcount
+        return added
 
     def put(self, response: Response) -> None:
         row = self._shared(response.setting) + astuple(response.usage)
-        self._db.execute(f"INSERT OR REPLACE {self._into}", row)
+        self._db.execute(f"INSERT OR REPLACE {self._into} {self._row}", row)
 
     def _shared(self, setting: Setting) -> tuple[int, ...]:
         claim, place = setting.claim, setting.place

@@ -48,7 +48,7 @@ def file_stamp(status: os.stat_result) -> str:
 
 def read_slice(source: Source, path: str, known: Cursor, budget: int) -> Slice:
     """Read about `budget` bytes from where `known` ends, or from the start of a changed file."""
-    with open(path, "rb") as file:
+    with open(path, "rb", 0) as file:
         status = os.fstat(file.fileno())
         resumes = known.parser == source.version and _is_continuation(file, status, known)
         cursor = replace(known) if resumes else Cursor(parser=source.version)

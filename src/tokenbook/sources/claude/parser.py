@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from datetime import UTC, datetime
+from datetime import datetime
 
 import msgspec
 
@@ -14,10 +14,10 @@ from tokenbook.sources.claude.responses import VERSION, ResponseCollector
 from tokenbook.sources.claude.state import State, remember
 from tokenbook.sources.records import COMPACTION, MAIN_THREAD, NEVER
 from tokenbook.sources.source import Source
+from tokenbook.sources.times import milliseconds, usable
 
 _SUMMARY_TITLE, _AI_TITLE, _CUSTOM_TITLE = range(3)
 _MAX_TITLE = 200
-_LATEST_TIME = 2**42  # the year 2109
 _UNNAMED_AGENT = "sidechain"
 
 _decode_state = msgspec.msgpack.Decoder(State).decode
@@ -45,9 +45,9 @@ class TranscriptParser:
 
         self._record, self._number = record, number
         state = self._state
-        if time := _milliseconds(line.timestamp):
+        if time := usable(line.timestamp):
             state.last_time = time
-            if state.file_start == NEVER:
+            if state.file_start is None:
                 state.file_start = time
         if line.type not in ("assistant", "user"):
             return self._other(line, time)
@@ -63,7 +63,7 @@ class TranscriptParser:
             self._note_agent(self._file_agent, files.agent_type_beside(self._path))
         return msgspec.msgpack.encode(self._state)
 
-    def _converse(self, line: wire.Line, agent: str, time: int | None, relayed: bool) -> None:
+    def _converse(self, line: wire.Line, agent: str, time: datetime | None, relayed: bool) -> None:
         message, state = line.message, self._state
         if message is None:
             return
@@ -76,7 +76,7 @@ class TranscriptParser:
             if ended and (result := self._links().tool_use_result):
                 self._note_agent(result.agent_id or MAIN_THREAD, ended)
 
-    def _other(self, line: wire.Line, time: int | None) -> str | None:
+    def _other(self, line: wire.Line, time: datetime | None) -> str | None:
         match line.type:
             case "progress":
                 self._progress(line, time)
@@ -96,11 +96,12 @@ class TranscriptParser:
     def _session(self, line: wire.Line) -> str:
         return line.session_id or self._state.session or files.session_of(self._path)
 
-    def _enter_session(self, line: wire.Line, time: int | None) -> None:
+    def _enter_session(self, line: wire.Line, time: datetime | None) -> None:
         state = self._state
         if (session := self._session(line)) != state.session:
             state.session = session
-            self.findings.sessions.append(records.Session(session, time or NEVER, line.cwd or ""))
+            started = milliseconds(time) or NEVER
+            self.findings.sessions.append(records.Session(session, started, line.cwd or ""))
         self._title(line, _SUMMARY_TITLE, state.summaries.pop(line.uuid or "", None))
 
     def _agent(self, line: wire.Line) -> str:
@@ -123,7 +124,7 @@ class TranscriptParser:
         if agent != MAIN_THREAD and agent_type:
             self.findings.agents.append(records.Agent(self._state.session, agent, agent_type))
 
-    def _progress(self, line: wire.Line, time: int | None) -> None:
+    def _progress(self, line: wire.Line, time: datetime | None) -> None:
         """A subagent's line, relayed inside its parent's file: often the only record left."""
         if not line.data or not isinstance(inner := line.data.message, wire.Line):
             return
@@ -134,9 +135,9 @@ class TranscriptParser:
             self._note_agent(agent, call.agent_type)
         inner.cwd, inner.git_branch, inner.version = line.cwd, line.git_branch, line.version
         inner.request_session_id, inner.forked_from = line.request_session_id, line.forked_from
-        self._converse(inner, agent, _milliseconds(inner.timestamp) or time, True)
+        self._converse(inner, agent, usable(inner.timestamp) or time, True)
 
-    def _attachment(self, line: wire.Line, time: int | None) -> None:
+    def _attachment(self, line: wire.Line, time: datetime | None) -> None:
         attachment, state = line.attachment, self._state
         if attachment is None:
             return
@@ -161,7 +162,7 @@ class TranscriptParser:
         if system.subtype != "compact_boundary":
             return
         about = system.compact_metadata or wire.CompactMetadata()
-        session, time = self._session(line), self._state.last_time
+        session, time = self._session(line), milliseconds(self._state.last_time)
         self.findings.compactions.append(
             records.Compaction(
                 session,
@@ -184,7 +185,7 @@ class TranscriptParser:
                 f"{cost.start_time}/{self._number}/{cost.total_cost_usd}",
                 self._number,
                 cost.start_time,
-                self._state.last_time,
+                milliseconds(self._state.last_time),
                 self._state.last_response,
                 cost.total_cost_usd,
                 cost.total_api_duration,
@@ -206,18 +207,10 @@ class TranscriptParser:
 
     def _title(self, line: wire.Line, rank: int, title: str | None) -> None:
         if title:
-            time = self._state.last_time or 0
+            time = milliseconds(self._state.last_time) or 0
             self.findings.titles.append(
                 records.Title(self._session(line), rank, time, self._number, title[:_MAX_TITLE])
             )
-
-
-def _milliseconds(moment: datetime | None) -> int | None:
-    if moment is None:
-        return None
-    # Adding a half makes `int` round: the seconds are a float, and may fall just short.
-    time = int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000 + 0.5)
-    return time if 0 < time < _LATEST_TIME else None
 
 
 CLAUDE = Source("claude", VERSION, "projects", files.SUFFIXES, TranscriptParser)

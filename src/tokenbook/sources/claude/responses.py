@@ -1,5 +1,6 @@
 """From `assistant` lines to responses. docs/counting.md gives the rules."""
 
+from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
@@ -11,6 +12,7 @@ from tokenbook.sources.claude import wire
 from tokenbook.sources.claude.settings import MARKED_COPY, setting_of
 from tokenbook.sources.claude.state import State, remember
 from tokenbook.sources.records import ADVISOR, COMPACTION, REPLY, Group, Setting, Tariff, Usage
+from tokenbook.sources.times import milliseconds
 
 VERSION = 1
 
@@ -37,7 +39,7 @@ class _Run(Struct, gc=False):
     """Consecutive lines of one response that differ only in that their output grows."""
 
     key: str
-    time: int | None
+    time: datetime | None
     line: int
     inputs: str
     counts: wire.Usage
@@ -66,7 +68,7 @@ class ResponseCollector:
         line: wire.Line,
         message: wire.Message,
         number: int,
-        time: int | None,
+        time: datetime | None,
         agent: str,
         relayed: bool,
         kind: str = REPLY,
@@ -76,7 +78,9 @@ class ResponseCollector:
             return
         if not counts.output_tokens and counts == wire.EMPTY_USAGE:
             return
-        file_existed = time is not None and state.file_start <= time
+        file_existed = (
+            time is not None and state.file_start is not None and state.file_start <= time
+        )
         traits = (
             _traits(line),
             message.model,
@@ -102,7 +106,7 @@ class ResponseCollector:
 
         key = message.id
         if not key:
-            key = line.uuid or f"{setting.claim.session}/{agent}/{time}/{number}"
+            key = line.uuid or f"{setting.claim.session}/{agent}/{milliseconds(time)}/{number}"
         elif not line.request_id and not key.startswith("msg_"):
             if setting.place.rank == MARKED_COPY and not _prompt(counts):
                 return  # a fork zeroed the counts that would have told us which response it is
@@ -161,7 +165,7 @@ class ResponseCollector:
             self._groups.setdefault(setting, []).append(usage)
 
 
-def _continues(run: _Run, counts: wire.Usage, time: int | None) -> bool:
+def _continues(run: _Run, counts: wire.Usage, time: datetime | None) -> bool:
     """Whether settling this line with the run would keep all of the run but its counts."""
     so_far = run.counts
     if time is None or run.time is None or time < run.time:
@@ -195,7 +199,7 @@ def _usage(run: _Run, key: str, inputs: str, counts: wire.Usage, last_prompt: in
     hour = (split.ephemeral_1h_input_tokens or 0) if split else 0
     return Usage(
         key,
-        run.time,
+        milliseconds(run.time),
         1 if run.finished else 0,
         run.line,
         inputs,

@@ -2,7 +2,17 @@
 
 from tokenbook.sources.claude import wire
 from tokenbook.sources.claude.state import State
-from tokenbook.sources.records import COMPACTION, Claim, Labels, Place, Setting, Tariff, Thread
+from tokenbook.sources.records import (
+    COMPACTION,
+    NEVER,
+    Claim,
+    Labels,
+    Place,
+    Setting,
+    Tariff,
+    Thread,
+)
+from tokenbook.sources.times import milliseconds
 
 # Ranks of a claim. A fork of a fork names its parent, which need not have made the request, so
 # an unmarked line in a file that already existed is better evidence than `forkedFrom`.
@@ -46,10 +56,11 @@ def setting_of(
         line.attribution_mcp_tool or "",
         (miss.type or "") if miss else "",
     )
+    file_start = milliseconds(state.file_start) or NEVER
     return Setting(
         Tariff(message.model or "", "", ""),
-        Claim(claim_rank, state.file_start, session),
-        Place(place_rank, state.file_start, parser, thread),
+        Claim(claim_rank, file_start, session),
+        Place(place_rank, file_start, parser, thread),
         labels,
         parser,
         origin,

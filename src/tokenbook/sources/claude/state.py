@@ -1,10 +1,11 @@
 """What the parser must remember between two reads of a file."""
 
+from datetime import datetime
 from typing import TypeVar
 
 from msgspec import Struct
 
-from tokenbook.sources.records import NEVER, Input
+from tokenbook.sources.records import Input
 
 _Value = TypeVar("_Value")
 _REMEMBERED = 256
@@ -19,8 +20,8 @@ class Call(Struct, array_like=True, gc=False):
 
 
 class State(Struct, omit_defaults=True):
-    file_start: int = NEVER
-    last_time: int | None = None
+    file_start: datetime | None = None
+    last_time: datetime | None = None
     last_response: str = ""
     session: str = ""
     latest: dict[str, str] = {}  # thread -> the key of its latest response
