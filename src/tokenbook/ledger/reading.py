@@ -15,6 +15,7 @@ from tokenbook.sources.source import Source
 BATCH_BYTES = 8 * 2**20
 PARALLEL_BYTES = 24 * 2**20  # below this, starting workers costs more than they save
 _BATCH_FILES = 256
+_BATCHES_PER_WORKER = 4  # enough that none runs dry while the ledger commits
 
 Batch = list[tuple[str, Cursor]]
 Outcome = tuple[str, Slice | str]  # a path, with what was read or why nothing could be
@@ -79,7 +80,7 @@ def _in_workers(source: Source, queue: _Queue, workers: int) -> Iterator[list[Ou
         running: dict[futures.Future[bytes], list[str]] = {}
         try:
             while queue or running:
-                while queue and len(running) < 2 * workers:
+                while queue and len(running) < _BATCHES_PER_WORKER * workers:
                     batch = queue.take()
                     running[pool.submit(_read_encoded, source, batch)] = [path for path, _ in batch]
                 done = futures.wait(running, return_when=futures.FIRST_COMPLETED).done.pop()

@@ -99,6 +99,8 @@ class _Lines:
         while self._cursor.offset < stop:
             self._file.seek(self._cursor.offset)
             chunk = self._file.read(_CHUNK_BYTES)
+            if not chunk:
+                return True
             if b"\n" in chunk and not self._cursor.in_oversized_line:
                 self._read_ended_lines(chunk)
             elif not self._read_long_or_last_line(chunk):

@@ -45,7 +45,7 @@ class TranscriptParser:
 
         self._record, self._number = record, number
         state = self._state
-        if time := usable(line.timestamp):
+        if (time := usable(line.timestamp)) is not None:
             state.last_time = time
             if state.file_start is None:
                 state.file_start = time
@@ -83,7 +83,7 @@ class TranscriptParser:
             case "attachment":
                 self._attachment(line, time)
             case "system":
-                self._system(line, decode_as(wire.System, self._record))
+                self._system(line)
             case "custom-title" | "ai-title" | "summary":
                 self._titles(line, decode_as(wire.Titles, self._record))
             case "cost-state":
@@ -157,11 +157,11 @@ class TranscriptParser:
             added = records.Input("attachment", len(line.rendered), attachment.type or "")
             state.unsent.setdefault(agent, []).append(added)
 
-    def _system(self, line: wire.Line, system: wire.System) -> None:
+    def _system(self, line: wire.Line) -> None:
         agent = self._agent(line)  # for every system line, as it may be a link in a sidechain
-        if system.subtype != "compact_boundary":
+        if line.subtype != "compact_boundary":
             return
-        about = system.compact_metadata or wire.CompactMetadata()
+        about = decode_as(wire.System, self._record).compact_metadata or wire.CompactMetadata()
         session, time = self._session(line), milliseconds(self._state.last_time)
         self.findings.compactions.append(
             records.Compaction(

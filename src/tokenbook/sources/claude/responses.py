@@ -1,7 +1,6 @@
 """From `assistant` lines to responses. docs/counting.md gives the rules."""
 
 from datetime import datetime
-from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -18,21 +17,6 @@ VERSION = 1
 
 _EXTRA_ITERATIONS = {"advisor_message": ADVISOR, "compaction": COMPACTION}
 _encode_json = msgspec.json.Encoder().encode
-
-# Every field of a line that `setting_of` reads.
-_traits = attrgetter(
-    "cwd",
-    "git_branch",
-    "version",
-    "effort",
-    "request_session_id",
-    "forked_from",
-    "attribution_agent",
-    "attribution_skill",
-    "attribution_plugin",
-    "attribution_mcp_server",
-    "attribution_mcp_tool",
-)
 
 
 class _Run(Struct, gc=False):
@@ -78,15 +62,17 @@ class ResponseCollector:
             return
         if not counts.output_tokens and counts == wire.EMPTY_USAGE:
             return
-        file_existed = (
-            time is not None and state.file_start is not None and state.file_start <= time
-        )
+        start = state.file_start
+        file_existed = time is not None and start is not None and start <= time
+        # Without what is its own, a line equals its neighbours, and comparing it whole is quick.
+        uuid, request_id = line.uuid, line.request_id
+        line.message = line.timestamp = line.uuid = line.request_id = None
         traits = (
-            _traits(line),
+            line,
             message.model,
             message.diagnostics,
             state.session,
-            state.file_start,
+            start,
             file_existed,
             relayed,
             kind,
@@ -106,8 +92,8 @@ class ResponseCollector:
 
         key = message.id
         if not key:
-            key = line.uuid or f"{setting.claim.session}/{agent}/{milliseconds(time)}/{number}"
-        elif not line.request_id and not key.startswith("msg_"):
+            key = uuid or f"{setting.claim.session}/{agent}/{milliseconds(time)}/{number}"
+        elif not request_id and not key.startswith("msg_"):
             if setting.place.rank == MARKED_COPY and not _prompt(counts):
                 return  # a fork zeroed the counts that would have told us which response it is
             key = _relay_key(f"{setting.claim.session}/{agent}/{key}", counts, state)
@@ -128,14 +114,12 @@ class ResponseCollector:
         return [Group(setting, usages) for setting, usages in self._groups.items()]
 
     def _close(self, run: _Run) -> None:
-        counts = run.counts
-        context = 0
-        if counts.iterations:
-            for step in counts.iterations:
-                if step.type not in _EXTRA_ITERATIONS:
-                    context = _prompt(step)
-            if len(counts.iterations) > 1 or not context:
-                self._close_extras(run, counts.iterations)
+        counts, context = run.counts, 0
+        # A single ordinary iteration, which is the rule, only repeats the top-level counts.
+        if (steps := counts.iterations) and (len(steps) > 1 or steps[0].type != "message"):
+            self._close_extras(run, steps)
+            executed = [step for step in steps if step.type not in _EXTRA_ITERATIONS]
+            context = _prompt(executed[-1]) if executed else 0
         setting, speed, geo = self._latest
         if run.setting is not setting or counts.speed != speed or counts.inference_geo != geo:
             self._latest = (run.setting, counts.speed, counts.inference_geo)
@@ -170,7 +154,9 @@ def _continues(run: _Run, counts: wire.Usage, time: datetime | None) -> bool:
     so_far = run.counts
     if time is None or run.time is None or time < run.time:
         return False
-    return counts == so_far or (
+    if counts.output_tokens == so_far.output_tokens:
+        return counts == so_far
+    return (
         (counts.output_tokens or 0) > (so_far.output_tokens or 0)
         and counts.input_tokens == so_far.input_tokens
         and counts.cache_creation_input_tokens == so_far.cache_creation_input_tokens

@@ -139,6 +139,7 @@ class Line(Camel):
     attribution_plugin: str | None = None
     attribution_mcp_server: str | None = None
     attribution_mcp_tool: str | None = None
+    subtype: str | None = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     attachment: Attachment | None = None
@@ -166,7 +167,6 @@ class CompactMetadata(Camel):
 
 
 class System(Camel):
-    subtype: str | None = None
     compact_metadata: CompactMetadata | None = None
 
 

@@ -1,0 +1,87 @@
+"""Compares the shipped prices with the genai-prices package: `make check-prices`.
+
+Both price the same probe requests, today and on each side of every day on which a price of ours
+changes. Exits 1 on any difference that is not explained below.
+"""
+
+import sys
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+
+import genai_prices
+from genai_prices import data
+
+from tokenbook.pricing.load import load_prices
+from tokenbook.pricing.table import Billed, PriceTable
+
+PROBES = {
+    **{kind: Billed(0, 0, 0, 0, 0)._replace(**{kind: 1000}) for kind in Billed._fields},
+    "150k prompt": Billed(50_000, 20_000, 30_000, 50_000, 1000),
+    "250k prompt": Billed(50_000, 20_000, 30_000, 150_000, 1000),
+    "fast": Billed(1000, 1000, 1000, 1000, 1000),
+}
+
+# Where genai-prices lacks what the pricing page says.
+EXPLAINED = {
+    ("claude-opus-4-6", "fast"): "it has no fast mode for this model",
+    ("claude-opus-4-7", "fast"): "it has no fast mode for this model",
+    ("claude-opus-4-8", "fast"): "its fast mode does not end on 2026-11-30",
+    ("claude-sonnet-4", "250k prompt"): "it has no long-prompt tier for this model",
+    ("claude-sonnet-4-0", "250k prompt"): "it has no long-prompt tier for this model",
+    ("claude-sonnet-4-5", "250k prompt"): "its long-prompt tier does not end on 2026-04-30",
+}
+
+
+def theirs(model: str, probe: str, day: date) -> Decimal:
+    billed = PROBES[probe]
+    writes = billed.cache_write_5m + billed.cache_write_1h
+    usage = genai_prices.Usage(
+        input_tokens=billed.input + writes + billed.cache_read,  # theirs includes the cache
+        cache_write_tokens=writes,
+        cache_write_1h_tokens=billed.cache_write_1h,
+        cache_read_tokens=billed.cache_read,
+        output_tokens=billed.output,
+        web_searches=billed.web_searches,
+    )
+    return genai_prices.calc_price(
+        usage,
+        model,
+        provider_id="anthropic",
+        genai_request_timestamp=datetime.combine(day, time(12), UTC),
+        price_context={"speed": "fast"} if probe == "fast" else None,
+    ).total_price
+
+
+def differences(table: PriceTable, model: str, days: list[date]) -> Iterator[tuple[str, str]]:
+    """Each probe that differs, with the latest day on which it does."""
+    for probe, billed in PROBES.items():
+        for day in sorted(days, reverse=True):
+            rates = table.rates(model, day, sum(billed[:4]), "fast" if probe == "fast" else "")
+            if rates and (ours := table.cost(billed, rates, day)) != theirs(model, probe, day):
+                yield probe, f"on {day}: ours ${ours}, theirs ${theirs(model, probe, day)}"
+                break
+
+
+def main() -> int:
+    table, today = load_prices(), datetime.now(UTC).date()
+    days = [today, *(day - timedelta(back) for day in table.change_days() for back in (0, 1))]
+    unexplained, absent = 0, []
+    for model in sorted(table.models):
+        try:
+            for probe, detail in differences(table, model, days):
+                reason = EXPLAINED.get((model, probe))
+                unexplained += reason is None
+                print(f"{'known' if reason else 'DIFFERS'}: {model}, {probe}, {reason or detail}")
+        except LookupError:
+            absent.append(model)
+    [anthropic] = [provider for provider in data.providers if provider.id == "anthropic"]
+    missing = [model.id for model in anthropic.models if not table.price(model.id, today)]
+    print(f"Only in our table: {', '.join(absent) or 'none'}")
+    print(f"Only in genai-prices {genai_prices.__version__}: {', '.join(missing) or 'none'}")
+    print(f"{len(table.models) - len(absent)} models compared, {unexplained} unexplained")
+    return int(unexplained > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
