@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+CLIENT_VERSION := 2.1.358
+CLIENT := .cache/client-$(CLIENT_VERSION)
 
-.PHONY: demo test format bench check-prices
+.PHONY: demo test e2e format bench check-prices
 
 demo: $(READY)
 	$(BIN)/tokenbook demo
@@ -13,6 +15,10 @@ test: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto
+
+# A private copy of the real client, against a mock API. Needs Linux, npm, tmux, git and ip.
+e2e: $(READY) $(CLIENT)/.ready
+	scripts/offline CLIENT_PREFIX="$(CURDIR)/$(CLIENT)" $(BIN)/pytest -n auto e2e $(ONLY)
 
 format: $(READY)
 	$(BIN)/ruff check --fix-only --quiet .
@@ -25,7 +31,11 @@ check-prices: $(READY)
 	$(BIN)/pip install --quiet --upgrade genai-prices
 	$(BIN)/python scripts/compare_prices.py
 
-$(READY): pyproject.toml constraints.txt
+$(READY): pyproject.toml constraints.txt $(wildcard bin/*)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+$(CLIENT)/.ready:
+	npm install --silent --ignore-scripts --prefix $(CLIENT) @anthropic-ai/claude-code@$(CLIENT_VERSION)
 	touch $@

@@ -14,7 +14,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 WORK = CHECKOUT / ".cache" / "bench"
-CCUSAGE, AIBURN = "20.0.24", "0.4.5"
+CCUSAGE, AIBURN, CONTEXT_STATS = "20.0.24", "0.4.5", "2.0.0"
 
 
 @dataclass
@@ -73,7 +73,7 @@ class Result:
 
 
 def ratio(name: str, ours: Command, theirs: Command, target: float | None) -> Result:
-    detail = f"{1000 * ours.median:,.0f} ms against {1000 * theirs.median:,.0f} ms"
+    detail = f"{1000 * ours.median:,.1f} ms against {1000 * theirs.median:,.1f} ms"
     return Result(name, ours.median / theirs.median, target, detail)
 
 
@@ -101,6 +101,12 @@ def aiburn(claude_dir: Path) -> Command:
     scripts = _venv("aiburn")
     _pip(scripts, f"aiburn=={AIBURN}")
     return Command([scripts / "aiburn", "daily", "--claude", "--json"], environment(claude_dir))
+
+
+def context_stats() -> Path:
+    scripts = _venv("context-stats")
+    _pip(scripts, f"context-stats=={CONTEXT_STATS}")
+    return scripts / "claude-statusline"
 
 
 def corpus(megabytes: int) -> Path:

@@ -2,9 +2,9 @@
 
 import sys
 
-from benchmarks import harness, ledger
+from benchmarks import harness, ledger, statusline
 
-SUITES = {"ledger": ledger.measure}
+SUITES = {"ledger": ledger.measure, "statusline": statusline.measure}
 
 
 def main() -> int:

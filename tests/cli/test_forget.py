@@ -31,7 +31,7 @@ def test_it_stays_forgotten_while_new_activity_counts(world, what):
 def test_no_name_is_left_in_the_file(world, what):
     shutil.rmtree(world.claude)
     world.run("forget", *what, "--yes")
-    assert not any(b"ecret" in file.read_bytes() for file in world.data.iterdir())
+    assert b"ecret" not in world.stored_bytes()
     assert world.by("session") == {"s2": 4}
 
 
@@ -41,7 +41,7 @@ def test_a_directory(world):
     assert world.totals("--claude-dir", colleague.claude)["responses"] == 2
     shutil.rmtree(colleague.claude)
     world.run("forget", "--claude-dir", colleague.claude, "--yes")
-    assert not any(b"colleague" in file.read_bytes() for file in world.data.iterdir())
+    assert b"colleague" not in world.stored_bytes()
     assert world.totals("--claude-dir", colleague.claude)["responses"] == 0
     assert world.totals()["output_tokens"] == 7
 

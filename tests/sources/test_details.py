@@ -103,4 +103,4 @@ def test_no_text_of_the_conversation_is_stored(world):
         reply("c", o=secret),
     )
     assert secret not in world.run("daily", "--json").output
-    assert not any(secret.encode() in file.read_bytes() for file in world.data.iterdir())
+    assert secret.encode() not in world.stored_bytes()

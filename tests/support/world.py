@@ -39,6 +39,7 @@ class World:
             "TOKENBOOK_HOME": str(self.data),
             "TZ": "UTC",
             "COLUMNS": "80",
+            "TOKENBOOK_BACKGROUND_SYNC": "0",
         }
 
     def other(self, name):
@@ -93,6 +94,9 @@ class World:
     def sql(self, query, *values):
         with closing(sqlite3.connect(self.ledger)) as db, db:
             return db.execute(query, values).fetchall()
+
+    def stored_bytes(self):
+        return b"".join(path.read_bytes() for path in self.data.rglob("*") if path.is_file())
 
     def contents(self):
         """Every fact in the ledger, without the row numbers that depend on arrival."""

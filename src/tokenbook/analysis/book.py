@@ -2,8 +2,9 @@
 
 from datetime import tzinfo
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from tokenbook.core.settings import Settings
 from tokenbook.ledger.view import Span, View
 from tokenbook.pricing.table import PriceTable
 
@@ -13,6 +14,7 @@ class Book(Struct, frozen=True):
     prices: PriceTable
     zone: tzinfo | None  # None is the machine's own
     now: int
+    settings: Settings = field(default_factory=Settings)
 
 
 class Selection(Struct, frozen=True):

@@ -9,6 +9,7 @@ from tokenbook.core.errors import TokenbookError
 from tokenbook.core.paths import is_within, path_parts
 from tokenbook.core.text import encodable
 from tokenbook.ledger.view import Span, View
+from tokenbook.sources.records import Session
 
 _LISTED = 5
 
@@ -67,13 +68,18 @@ def newest_session(view: View, project: str | None) -> str | None:
     newest = view.newest_thread([t.id for t in threads.values() if t.role == MAIN] or threads)
     if newest is not None:
         return threads[newest].session
-    silent = [seen.session for seen in view.sessions() if project in (None, seen.cwd)]
+    silent = [seen.session for seen in known_sessions(view) if project in (None, seen.cwd)]
     return silent[-1] if silent else None
+
+
+def known_sessions(view: View) -> list[Session]:
+    """Every session that a transcript or a state file was seen for; the sampled ones last."""
+    return [*view.sessions(), *view.sampled_sessions()]
 
 
 def _projects_by_cwd(view: View) -> dict[str, str]:
     threads = named_threads(view)
-    projects = {seen.cwd: seen.cwd for seen in view.sessions()}
+    projects = {seen.cwd: seen.cwd for seen in known_sessions(view)}
     projects |= {thread.cwd: thread.project for thread in sorted(threads, key=lambda t: t.project)}
     projects |= {thread.project: thread.project for thread in threads}
     return {cwd: project for cwd, project in projects.items() if cwd}

@@ -37,6 +37,11 @@ class Measures(Struct, frozen=True):
         return self.responses - self.unpriced_responses
 
     @property
+    def is_lower_bound(self) -> bool:
+        """Whether the cost leaves something out."""
+        return bool(self.unpriced_responses or self.unfinished_responses)
+
+    @property
     def cost_usd(self) -> float | None:
         """The list price of the priced responses; unknown if there are only unpriced ones."""
         return float(self.priced_usd) if self.priced_responses or not self.responses else None

@@ -16,7 +16,15 @@ from tokenbook.render.output import Output
 
 
 def show(output: Output, form: str) -> None:
-    text = output.text(form, max(shutil.get_terminal_size().columns, 20))
+    echo(output.text(form, terminal_width()))
+
+
+def terminal_width() -> int:
+    return max(shutil.get_terminal_size().columns, 20)
+
+
+def echo(text: str) -> None:
+    """Print text that may have colours, which stay only where they are wanted."""
     plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     click.echo(text, nl=False, color=False if plain else None)
 

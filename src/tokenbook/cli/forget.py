@@ -1,13 +1,14 @@
 """`forget`: remove a directory, a project or a session from the ledger."""
 
+import shutil
 from collections.abc import Sequence
 
 import click
 
-from tokenbook.analysis.lookup import find_project, find_session, select
+from tokenbook.analysis.lookup import find_project, find_session, known_sessions, select
 from tokenbook.analysis.threads import named_threads
 from tokenbook.cli.options import claude_dir_option, now_ms, roots_in_force
-from tokenbook.cli.reports import synced_ledger
+from tokenbook.cli.reports import leave_summary, synced_ledger
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
@@ -15,6 +16,7 @@ from tokenbook.core.text import printable
 from tokenbook.ledger.database import Root, open_ledger
 from tokenbook.ledger.forget import forget_roots, forget_threads
 from tokenbook.ledger.view import View, open_view
+from tokenbook.statusline import readings
 
 
 @click.command()
@@ -48,6 +50,8 @@ def _forget_directories(roots: list[Root], yes: bool) -> None:
             what = _described(view, None, ", ".join(root.path for root in roots))
         _confirm(what, yes)
         forget_roots(ledger, view.roots)
+    for root in roots:
+        shutil.rmtree(paths.live_dir(root.path), ignore_errors=True)
     click.echo(f"Forgot {what}. A report on that directory would read it afresh.")
 
 
@@ -58,13 +62,17 @@ def _forget_part(roots: list[Root], session: str | None, project: str | None, ye
             project = None if project is None else find_project(view, project)
             threads = select(view, None, project, session).threads or frozenset()
             touched = view.sessions_of(threads)
-            touched |= {seen.session for seen in view.sessions() if seen.cwd == project}
+            touched |= {seen.session for seen in known_sessions(view) if seen.cwd == project}
             # A session that also worked in another project keeps its title and counters.
             going_on = {t.session for t in named_threads(view, touched) if t.id not in threads}
             what = _described(view, threads, project or f"session {session}")
         _confirm(what, yes)
         sessions = [session] if session else touched - going_on
         forget_threads(ledger, view.roots, threads, sessions, now_ms())
+        for root in roots:
+            leave_summary(ledger, root)
+            for one in sessions:
+                readings.forget(paths.live_dir(root.path), one)
     click.echo(f"Forgot {what}.")
 
 

@@ -24,6 +24,11 @@ _MODULES = {
     "prices": "prices",
     "sync": "sync",
     "forget": "forget",
+    "install": "install",
+    "uninstall": "install",
+    "doctor": "doctor",
+    "explain": "explain",
+    "statusline": "statusline",
     "demo": "demo",
 }
 _DEFAULT_COMMAND = "session"

@@ -5,19 +5,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+import msgspec
+
 from tokenbook.analysis.book import Book
 from tokenbook.analysis.lookup import NotFound
+from tokenbook.analysis.summary import summary
 from tokenbook.cli.console import progress_bar, show, warn
-from tokenbook.cli.options import ReportOptions
-from tokenbook.core import paths
+from tokenbook.cli.options import ReportOptions, now_ms
+from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
+from tokenbook.core.settings import Settings, load_settings
 from tokenbook.ledger.database import Ledger, Root, open_ledger
 from tokenbook.ledger.sync import Synced, sync
 from tokenbook.ledger.view import Located, View, open_view
 from tokenbook.pricing.load import load_prices
 from tokenbook.render.output import Output
 from tokenbook.sources.registry import SOURCES
+from tokenbook.statusline.background import SUMMARY
 
 
 class Problems(NamedTuple):
@@ -27,8 +32,8 @@ class Problems(NamedTuple):
 
     @classmethod
     def of(cls, view: View, synced: Synced) -> "Problems":
-        files = [Located(path, None, reason) for path, reason in sorted(synced.unreadable.items())]
-        return cls([*files, *view.problems()], view.skipped_lines(), len(files))
+        whole = [Located(path, None, reason) for path, reason in sorted(synced.unreadable.items())]
+        return cls([*whole, *view.problems()], view.skipped_lines(), len(whole))
 
     def warn(self) -> None:
         if not self.located:
@@ -62,7 +67,22 @@ def synced_ledger(roots: Sequence[Root]) -> Iterator[tuple[Ledger, Synced]]:
 def synced_book(options: ReportOptions) -> Iterator[tuple[Book, Problems]]:
     prices = load_prices(paths.prices_file())
     with synced_ledger(options.roots) as (ledger, synced), open_view(ledger, options.roots) as view:
-        yield Book(view, prices, options.zone, options.now), Problems.of(view, synced)
+        yield (
+            Book(view, prices, options.zone, options.now, own_settings()),
+            Problems.of(view, synced),
+        )
+
+
+def own_settings() -> Settings:
+    """The user's own, whichever directory is being looked at."""
+    return load_settings(paths.claude_dir())
+
+
+def leave_summary(ledger: Ledger, root: Root) -> None:
+    """Refresh what the status line knows of today's cost and of rates."""
+    with open_view(ledger, [root]) as view:
+        figures = summary(Book(view, load_prices(paths.prices_file()), None, now_ms()))
+    files.replace(os.path.join(paths.live_dir(root.path), SUMMARY), msgspec.json.encode(figures))
 
 
 def show_report(output: Output, problems: Problems, form: str) -> None:

@@ -18,7 +18,7 @@ from tokenbook.analysis.session import session_report
 from tokenbook.analysis.usage import usage_report
 from tokenbook.cli.console import warn
 from tokenbook.cli.options import ReportOptions, report_options
-from tokenbook.cli.reports import Problems, show_report, synced_book
+from tokenbook.cli.reports import Problems, own_settings, show_report, synced_book
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
@@ -56,6 +56,8 @@ def session(options: ReportOptions, session_id: str | None, file: str | None) ->
         report = session_report(book, chosen, options.span)
     if options.span:
         remarks.append("Only responses within --since and --until are counted.")
+    if options.form in ("env", "csv") and report.sampled:
+        raise TokenbookError(f"session {chosen} has no transcript, only samples: see --json")
     if options.form == "env":
         click.echo(session_env(report), nl=False)
         problems.warn()
@@ -99,14 +101,14 @@ def _from_file(options: ReportOptions, typed: str) -> Iterator[Chosen]:
                 raise TokenbookError(f"cannot read a transcript in {path}: {found[0].reason}")
             by_name = files.session_of(path)
             chosen = by_name if by_name in named or not named else named[-1]
-            book = Book(view, prices, options.zone, options.now)
+            book = Book(view, prices, options.zone, options.now, own_settings())
             rows = usage_report(book, Selection(), ["session"]).rows
         copied = sum(row.measures.responses for row in rows if row.key != (chosen,))
         remarks = [f"Left out: {counted(copied, 'response')} of other sessions."] if copied else []
         synced = sync_files(ledger, root, [path, *files.companions(path)])
         with open_view(ledger, [root]) as view:
             yield (
-                Book(view, prices, options.zone, options.now),
+                Book(view, prices, options.zone, options.now, own_settings()),
                 chosen,
                 remarks,
                 Problems.of(view, synced),

@@ -6,7 +6,7 @@ import click
 
 from tokenbook.cli.console import warn
 from tokenbook.cli.options import claude_dir_option, roots_in_force
-from tokenbook.cli.reports import Problems, synced_ledger, where_we_looked
+from tokenbook.cli.reports import Problems, leave_summary, synced_ledger, where_we_looked
 from tokenbook.core.numbers import counted
 from tokenbook.ledger.view import open_view
 from tokenbook.render.data import json_text
@@ -22,8 +22,12 @@ def sync(claude_dirs: Sequence[str], as_json: bool) -> None:
     Claude Code then deletes its transcripts.
     """
     roots = roots_in_force(claude_dirs)
-    with synced_ledger(roots) as (ledger, synced), open_view(ledger, roots) as view:
-        problems, is_empty = Problems.of(view, synced), not view.sessions()
+    with synced_ledger(roots) as (ledger, synced):
+        with open_view(ledger, roots) as view:
+            problems = Problems.of(view, synced)
+            is_empty = not (view.sessions() or view.sampled_sessions())
+        for root in roots:
+            leave_summary(ledger, root)
     if as_json:
         read = {key: getattr(synced, key) for key in ("files_read", "bytes_read", "new_responses")}
         click.echo(json_text(read | problems.data()), nl=False)

@@ -6,6 +6,7 @@ import click
 
 from tokenbook.analysis.lookup import find_project, find_session, select
 from tokenbook.analysis.periods import moment
+from tokenbook.analysis.sampled import sampled_sessions
 from tokenbook.analysis.summaries import project_efficiency, sessions_summary
 from tokenbook.analysis.usage import KEYS, usage_report
 from tokenbook.cli.console import warn
@@ -62,15 +63,19 @@ def _report(options: ReportOptions, keys: list[str]) -> None:
         project = None if options.project is None else find_project(view, options.project)
         session = None if options.session is None else find_session(view, options.session)
         report = usage_report(book, select(view, options.span, project, session), keys)
+        sampled = (
+            sampled_sessions(book, options.span, project, session) if keys == ["session"] else None
+        )
     scope = [*_span_words(options), project, session and f"session {session}"]
     output = usage_output(
         report,
         " · ".join(filter(None, scope)),
         sessions_summary(report) if keys == ["session"] else None,
         project_efficiency(report) if keys == ["project"] else None,
+        sampled,
     )
     show_report(output, problems, options.form)
-    if not report.rows:
+    if not (report.rows or sampled):
         within = " in that period" if options.span else ""
         warn(f"found no responses{within}. {where_we_looked(options.roots)}")
 

@@ -1,6 +1,7 @@
 """Number formats, shared by every view."""
 
 UNKNOWN = "unknown"
+AT_LEAST = "≥"
 
 
 def exact(count: float) -> str:
@@ -19,9 +20,25 @@ def compact(count: float) -> str:
     return f"{count:,.0f}T"
 
 
-def dollars(amount: float, decimals: int = 2) -> str:
+def abbreviated(count: int) -> str:
+    """context-stats' short form: 987, 64.0k, 1.2M."""
+    if count >= 1_000_000:
+        return f"{count / 1_000_000:.1f}M"
+    return f"{count / 1000:.1f}k" if count >= 1000 else str(count)
+
+
+def rounded(count: int) -> str:
+    """For a window or a share of one: 150k, 1M."""
+    if count >= 999_500:
+        return f"{count / 1_000_000:.3g}M"
+    return f"{count / 1000:.0f}k" if count >= 1000 else str(count)
+
+
+def dollars(amount: float, decimals: int = 2, at_least: bool = False) -> str:
     """An amount of money. One that is too small to show is not shown as nothing."""
     smallest = 10.0**-decimals
+    if at_least:
+        return f"{AT_LEAST}${amount:,.{decimals}f}"
     if 0 < amount < smallest / 2:
         return f"<${smallest:.{decimals}f}"
     return f"${amount:,.{decimals}f}"

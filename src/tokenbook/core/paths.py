@@ -21,6 +21,24 @@ def prices_file() -> str:
     return os.path.join(data_dir(), "prices.toml")
 
 
+def settings_file(claude: str) -> str:
+    return os.path.join(claude, "statusline.conf")
+
+
+def state_dir(claude: str) -> str:
+    return os.path.join(claude, "statusline")
+
+
+def live_dir(claude: str) -> str:
+    """Where the status line and sync leave things for each other, about one Claude directory."""
+    return os.path.join(data_dir(), "live", name_for(os.path.realpath(claude)))
+
+
+def name_for(path: str) -> str:
+    """A short file name that stands for a path."""
+    return f"{int.from_bytes(os.fsencode(path)) % 0xFFFFFFFFFFFFFFC5:016x}"
+
+
 def path_parts(path: str) -> tuple[str, ...]:
     """The names in a recorded path, which may come from another operating system."""
     return tuple(part for part in path.replace("\\", "/").split("/") if part)

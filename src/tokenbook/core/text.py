@@ -8,6 +8,7 @@ _UNSAFE = (
     range(0x2028, 0x202F),
     range(0x2066, 0x206A),
 )
+_AS_EMOJI = "\ufe0f"
 
 
 def printable(text: str) -> str:
@@ -25,12 +26,19 @@ def encodable(text: str) -> str:
 
 def display_width(text: str) -> int:
     """The terminal cells that printable text takes."""
-    # wcwidth is slow to import, and our own marks, bars and rules are all one cell wide.
-    if text.isascii() or all(c < "\u0300" or c in "…≥✓" or "─" <= c <= "▟" for c in text):
+    if text.isascii():
         return len(text)
-    from wcwidth import wcswidth
+    # Not the wcwidth package, which takes longer to import than the whole status line may.
+    from unicodedata import category, east_asian_width
 
-    return max(wcswidth(text), 0)
+    width = last = 0
+    for character in text:
+        if character == _AS_EMOJI:
+            width, last = width + (last == 1), 2
+        elif category(character) not in ("Mn", "Me", "Cf"):
+            last = 2 if east_asian_width(character) in "WF" else 1
+            width += last
+    return width
 
 
 def shorten(text: str, width: int) -> str:

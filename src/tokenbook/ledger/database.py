@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
 from tokenbook.ledger import migrations
 
@@ -47,6 +48,12 @@ class Ledger:
             lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN IMMEDIATE")
             yield
+
+    def check(self) -> None:
+        """Read every page, and raise if any is damaged."""
+        (verdict,) = self.db.execute("PRAGMA quick_check(1)").fetchone()
+        if verdict != "ok":
+            raise _damaged(self.path, verdict)
 
     def root_id(self, root: Root) -> int | None:
         row = self.db.execute(
@@ -92,8 +99,7 @@ def open_ledger(path: str | None) -> Iterator[Ledger]:
 def _connect(path: str | None) -> sqlite3.Connection:
     if path is not None and not os.path.exists(path):
         try:
-            os.makedirs(os.path.dirname(path) or ".", mode=0o700, exist_ok=True)
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+            os.close(files.open_private(path, os.O_WRONLY))
         except OSError as error:
             raise TokenbookError(
                 f"cannot create {path}: {error.strerror}. Set TOKENBOOK_HOME to a writable folder."

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import msgspec
 
 from tokenbook.sources.reader import Cursor, Slice, file_stamp
-from tokenbook.sources.source import Source
 
 _decode_cursor = msgspec.msgpack.Decoder(Cursor).decode
 
@@ -21,19 +20,21 @@ class Pending(NamedTuple):
 
 
 class FileIndex:
-    """The files of one root, changed inside the caller's transactions."""
+    """The files of one kind in one root, changed inside the caller's transactions."""
 
-    def __init__(self, db: sqlite3.Connection, root: int, source: Source) -> None:
+    def __init__(self, db: sqlite3.Connection, root: int, version: int, kind: str = "") -> None:
         self._db = db
         self._root = root
-        self._source = source
+        self._version = version
+        self._kind = kind
 
     def compare(self, on_disk: Iterator[tuple[str, os.stat_result]]) -> list[Pending]:
         """The files to read. A moved file keeps its cursor; a missing one loses it."""
         known = {
-            path: stamp if parser == self._source.version else ""
+            path: stamp if parser == self._version else ""
             for path, stamp, parser in self._db.execute(
-                "SELECT path, stamp, parser FROM files WHERE root = ?", (self._root,)
+                "SELECT path, stamp, parser FROM files WHERE root = ? AND kind = ?",
+                (self._root, self._kind),
             )
         }
         any_known = bool(known)
@@ -72,10 +73,10 @@ class FileIndex:
         position = (cursor.stamp, cursor.parser, cursor.skipped, msgspec.msgpack.encode(cursor))
         where = (self._root, os.fsencode(path))
         self._db.execute(
-            "INSERT INTO files (root, path, stamp, parser, skipped, cursor)"
-            " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+            "INSERT INTO files (root, path, stamp, parser, skipped, cursor, kind)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
             " SET (stamp, parser, skipped, cursor) = (?3, ?4, ?5, ?6)",
-            (*where, *position),
+            (*where, *position, self._kind),
         )
         file = "(SELECT id FROM files WHERE root = ? AND path = ?)"
         if read.from_start:
@@ -88,5 +89,5 @@ class FileIndex:
 
     def _unread(self, path: str, size: int) -> int:
         cursor = self.cursor(path)
-        resumes = cursor.parser == self._source.version and cursor.offset <= size
+        resumes = cursor.parser == self._version and cursor.offset <= size
         return size - cursor.offset if resumes else size

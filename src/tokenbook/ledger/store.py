@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec.structs import astuple
 
@@ -31,7 +32,7 @@ _UPSERTS = {
     "compactions": _upsert("compactions", records.Compaction, "line", "<="),
     "counters": _upsert("counters", records.Counter, "after_response", ">="),
 }
-SESSION_TABLES = tuple(_UPSERTS)
+SESSION_TABLES = (*_UPSERTS, "samples", "readings")
 
 
 class Store:
@@ -55,6 +56,16 @@ class Store:
             if facts:
                 self._db.executemany(upsert, [(self._root, *astuple(fact)) for fact in facts])
         return sum(map(self._add_group, findings.responses))
+
+    def put(self, table: str, facts: Sequence[Record]) -> None:
+        """Store facts that start with a session and a time, over any with the same key."""
+        rows: list[Any] = [(self._root, *astuple(fact)) for fact in facts]
+        if rows := [row for row in rows if row[2] > self._forgotten_until.get(row[1], -1)]:
+            columns = ("root", *facts[0].__struct_fields__)
+            marks = ", ".join("?" * len(columns))
+            self._db.executemany(
+                f"INSERT OR REPLACE INTO {table} ({', '.join(columns)}) VALUES ({marks})", rows
+            )
 
     def _is_forgotten(self, fact: Record, last_change: int) -> bool:
         """A forgotten session is known again, with its title, only if the user goes on with it."""

@@ -13,6 +13,7 @@ from msgspec import Struct
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.files import FileIndex
 from tokenbook.ledger.reading import read_pending
+from tokenbook.ledger.side_files import sync_side_files
 from tokenbook.ledger.store import Store
 from tokenbook.sources.discovery import find_files
 from tokenbook.sources.registry import SOURCES
@@ -39,6 +40,7 @@ def sync(ledger: Ledger, roots: Sequence[Root], progress: Progress | None = None
         for root in roots:
             on_disk = find_files(SOURCES[root.source], root.path, synced.note_error)
             _sync_root(ledger, root, on_disk, synced, progress)
+            sync_side_files(ledger, root, synced.note_error)
     return synced
 
 
@@ -60,7 +62,7 @@ def _sync_root(
     source = SOURCES[root.source]
     with ledger.transaction():
         root_id = ledger.add_root(root)
-        index, store = FileIndex(ledger.db, root_id, source), Store(ledger.db, root_id)
+        index, store = FileIndex(ledger.db, root_id, source.version), Store(ledger.db, root_id)
         pending = index.compare(on_disk)
         to_read = synced.bytes_read + sum(file.unread for file in pending)
         commit_at = time.monotonic() + COMMIT_SECONDS

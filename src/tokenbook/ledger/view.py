@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from tokenbook.ledger.database import Ledger, Root, json_list
 from tokenbook.ledger.rows import ResponseWriter, select_responses
@@ -14,6 +14,9 @@ from tokenbook.sources.records import (
     REPLY,
     Compaction,
     Labels,
+    Reading,
+    Record,
+    Sample,
     Session,
     Tariff,
     Thread,
@@ -21,6 +24,7 @@ from tokenbook.sources.records import (
 from tokenbook.sources.settle import settle
 
 _FEW_THREADS = 200  # up to here, reading their responses beats reading a time range
+_Record = TypeVar("_Record", bound=Record)
 _LIST = "(SELECT value FROM json_each(?))"
 _PROMPT = "input + cache_write + cache_read"
 
@@ -192,7 +196,10 @@ class View:
         starts = "session >= ?1 AND session < ?1 || char(1114111)"
         named = self._db.execute(f"SELECT DISTINCT session FROM threads WHERE {starts}", (prefix,))
         found = {thread.session for thread in self.threads([session for (session,) in named])}
-        seen = f"SELECT session FROM sessions WHERE {starts} AND {self._in_roots}"
+        seen = " UNION ".join(
+            f"SELECT session FROM {table} WHERE {starts} AND {self._in_roots}"
+            for table in ("sessions", "samples", "readings")
+        )
         return sorted(found.union(session for (session,) in self._db.execute(seen, (prefix,))))
 
     def sessions(self) -> list[Session]:
@@ -239,6 +246,38 @@ class View:
             (session, MAIN_THREAD),
         )
         return [Compaction(*row) for row in rows]
+
+    def samples(self, session: str) -> list[Sample]:
+        return self._facts("samples", Sample, session, "time, nth")
+
+    def readings(self, session: str) -> list[Reading]:
+        return self._facts("readings", Reading, session, "time")
+
+    def _facts(self, table: str, record: type[_Record], session: str, key: str) -> list[_Record]:
+        rows = self._db.execute(
+            f"SELECT {', '.join(record.__struct_fields__)} FROM {table}"
+            f" WHERE session = ? AND {self._in_roots} GROUP BY {key} ORDER BY {key}",
+            (session,),
+        )
+        return [record(*row) for row in rows]
+
+    def latest_window(self, session: str) -> Reading | None:
+        """The last reading that gives the size of the session's context window."""
+        row = self._db.execute(
+            f"SELECT {', '.join(Reading.__struct_fields__)} FROM readings WHERE session = ?"
+            f" AND {self._in_roots} AND window IS NOT NULL ORDER BY time DESC LIMIT 1",
+            (session,),
+        ).fetchone()
+        return Reading(*row) if row else None
+
+    def sampled_sessions(self) -> list[Session]:
+        """Those that only a state file tells of, with their last time, oldest first."""
+        rows = self._db.execute(
+            f"SELECT session, max(time), cwd FROM samples WHERE {self._in_roots} GROUP BY session"
+            " ORDER BY 2, 1"
+        ).fetchall()
+        counted = {stored.session for stored in self.threads([row[0] for row in rows])}
+        return [Session(*row) for row in rows if row[0] not in counted]
 
     def problems(self) -> list[Located]:
         rows = self._db.execute(

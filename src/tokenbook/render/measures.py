@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 from tokenbook.analysis.measures import Measures
 from tokenbook.core import numbers
+from tokenbook.core.numbers import AT_LEAST
 from tokenbook.render.data import Record
 from tokenbook.render.document import Column
 
 COST_BASIS = "list price"
 LIST_PRICE_NOTE = "Costs are list-price equivalents, not a subscriber's bill."
-AT_LEAST = "≥"
 
 MEASURE_KEYS = (
     "responses",
@@ -39,10 +39,7 @@ def cost_text(amount: float | None, measures: Measures, decimals: int) -> str:
     """An amount that comes from `measures`, marked if they are not all of it."""
     if amount is None:
         return "unpriced"
-    text = numbers.dollars(amount, decimals)
-    if measures.unpriced_responses or measures.unfinished_responses:
-        return AT_LEAST + (f"${0:.{decimals}f}" if text.startswith("<") else text)
-    return text
+    return numbers.dollars(amount, decimals, measures.is_lower_bound)
 
 
 def output_text(count: float, measures: Measures, number: Callable[[float], str]) -> str:

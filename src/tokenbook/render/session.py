@@ -11,6 +11,7 @@ from tokenbook.render import measures
 from tokenbook.render.data import env_text
 from tokenbook.render.document import Block, Facts, Heading, Notes
 from tokenbook.render.output import Output
+from tokenbook.render.sampled import SAMPLED_NOTE, sampled_data, sampled_facts
 from tokenbook.render.usage import usage_rows, usage_table
 
 _BAR_CELLS = 10
@@ -22,7 +23,8 @@ def session_output(report: SessionReport, remarks: list[str]) -> Output:
     about = asdict(report.activity)
     del about["sessions"]
     row = {"session": report.session} | totals | about
-    notes = [*remarks, *measures.caveats(report.totals, report.models.unpriced_models)]
+    caveats = measures.caveats(report.totals, report.models.unpriced_models)
+    notes = [*remarks, *([SAMPLED_NOTE] if report.sampled else caveats)]
     data = {
         "session": report.session,
         "rows": [row],
@@ -35,11 +37,13 @@ def session_output(report: SessionReport, remarks: list[str]) -> Output:
         "context": {
             "tokens": context.tokens,
             "window": context.window,
-            "window_basis": "assumed" if context.window else None,
+            "window_basis": window_basis(context),
+            "zone": context.zone.name if context.zone else None,
             "share": context.share,
             "after_compaction": context.after_compaction,
         },
         "compactions": report.compactions,
+        "sampled": sampled_data(report.sampled) if report.sampled else None,
         "cost_basis": measures.COST_BASIS,
         "unpriced_models": report.models.unpriced_models,
         "notes": notes,
@@ -47,6 +51,9 @@ def session_output(report: SessionReport, remarks: list[str]) -> Output:
 
     def blocks() -> list[Block]:
         heading = Heading(f"Session {report.session}", _about(report.activity))
+        if report.sampled:
+            facts = [*sampled_facts(report.sampled).lines, ("Context", *_context(context))]
+            return [heading, Facts(facts), Notes(notes)]
         if not report.totals.responses:
             return [heading, Notes([*remarks, "No responses."])]
         tables: list[Block] = [usage_table(report.models, with_total=False)]
@@ -56,6 +63,10 @@ def session_output(report: SessionReport, remarks: list[str]) -> Output:
 
     flat = row | {"context_tokens": context.tokens, "cost_basis": measures.COST_BASIS}
     return Output(data, list(flat), [flat], blocks)
+
+
+def window_basis(context: Context) -> str | None:
+    return None if not context.window else "assumed" if context.is_window_assumed else "recorded"
 
 
 def session_env(report: SessionReport) -> str:
@@ -81,7 +92,8 @@ def session_env(report: SessionReport) -> str:
             "SUBAGENT_MESSAGES": report.subagents.responses,
             "SUBAGENT_OUTPUT_TOKENS": report.subagents.output_tokens,
             "CONTEXT_TOKENS": context.tokens,
-            "CONTEXT_WINDOW_ASSUMED": context.window,
+            "CONTEXT_WINDOW": context.window,
+            "CONTEXT_WINDOW_BASIS": window_basis(context),
             "CONTEXT_USAGE_PERCENT": navigator.context_usage_percent,
             "SESSION_ID": report.session,
         }
@@ -125,6 +137,8 @@ def _context(context: Context) -> tuple[str, str]:
         return numbers.UNKNOWN, when.removeprefix(", ")
     if context.share is None or context.window is None:
         return numbers.exact(context.tokens), f"window unknown{when}"
-    window = "1M" if context.window == 10**6 else numbers.compact(context.window)
+    window = numbers.rounded(context.window)
+    assumed = " (assumed)" if context.is_window_assumed else ""
+    zone = f", zone {context.zone.name}" if context.zone else ""
     fill = f"{numbers.bar(context.share, _BAR_CELLS)} {numbers.percent(context.share, 0)}"
-    return numbers.exact(context.tokens), f"{fill} of an assumed {window} window{when}"
+    return numbers.exact(context.tokens), f"{fill} of {window}{assumed}{zone}{when}"

@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 
 from tokenbook.analysis.measures import Measures
 from tokenbook.analysis.periods import PERIODS
+from tokenbook.analysis.sampled import SampledSession
 from tokenbook.analysis.summaries import Efficiency, SessionsSummary
 from tokenbook.analysis.threads import short_names
 from tokenbook.analysis.usage import Activity, Row, UsageReport
@@ -16,6 +17,7 @@ from tokenbook.render import measures
 from tokenbook.render.data import Record
 from tokenbook.render.document import Block, Column, Facts, Heading, Notes, Table
 from tokenbook.render.output import Output
+from tokenbook.render.sampled import sampled_blocks, sampled_data
 
 _TITLES = {"mcp": "MCP server", "week": "Week of"}
 _ALWAYS_HAS_ONE = (*PERIODS, "project", "model")
@@ -29,6 +31,7 @@ def usage_output(
     scope: str,
     summary: SessionsSummary | None = None,
     efficiency: list[Efficiency] | None = None,
+    sampled: list[SampledSession] | None = None,
 ) -> Output:
     """`scope` says in words what the report covers."""
     rows = usage_rows(report)
@@ -43,6 +46,8 @@ def usage_output(
     }
     if summary:
         data["summary"] = to_builtins(summary)
+    if sampled is not None:
+        data["sampled_sessions"] = list(map(sampled_data, sampled))
     if efficiency is not None:
         columns += Efficiency.__struct_fields__
         for row, figures in zip(rows, efficiency, strict=True):
@@ -51,14 +56,15 @@ def usage_output(
     def blocks() -> list[Block]:
         names = " and ".join(_TITLES[key] if key == "mcp" else key for key in report.keys)
         heading = Heading(f"Usage by {names}", scope)
+        apart = sampled_blocks(sampled) if sampled else []
         if not report.rows:
-            return [heading, Notes(["No responses."])]
+            return [heading, Notes(["No responses."]), *apart]
         ending: list[Block] = []
         if summary:
             ending = [_summary_facts(summary, report.totals)]
         elif efficiency:
             ending = [Heading("Efficiency"), _efficiency_table(report, efficiency)]
-        return [heading, usage_table(report), *ending, Notes(notes)]
+        return [heading, usage_table(report), *apart, *ending, Notes(notes)]
 
     marked = [row | {"cost_basis": measures.COST_BASIS} for row in rows]
     return Output(data, [*columns, "cost_basis"], marked, blocks)

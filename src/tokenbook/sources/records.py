@@ -169,6 +169,52 @@ class Counter(Record, frozen=True):
     models: str  # JSON: tokens and cost by model, in the client's own keys
 
 
+class Sample(Record, frozen=True):
+    """A row of a context-stats state file: a request that a status line happened to see."""
+
+    session: str
+    time: int
+    nth: int  # among the rows of the same second
+    context: int
+    input: int | None
+    output: int | None
+    cache_write: int | None
+    cache_read: int | None
+    cost_usd: float | None  # the client's counter
+    lines_added: int | None
+    lines_removed: int | None
+    model: str
+    cwd: str
+    window: int | None
+    api_ms: int | None
+
+
+class Reading(Record, frozen=True):
+    """What the status line was told at one moment. `_at` times are in seconds, as the client's."""
+
+    session: str
+    time: int
+    model: str = ""
+    cwd: str = ""
+    window: int | None = None
+    compacts_at: int | None = None
+    context: int | None = None
+    output: int | None = None
+    cost_usd: float | None = None  # the client's counter
+    api_ms: int | None = None
+    duration_ms: int | None = None
+    lines_added: int | None = None
+    lines_removed: int | None = None
+    cache_warm: bool | None = None
+    cache_ttl: str = ""
+    cache_expires_at: int | None = None
+    cache_tokens: int | None = None  # what would be written again if the cache went cold
+    five_hour_percent: float | None = None
+    five_hour_resets_at: int | None = None
+    seven_day_percent: float | None = None
+    seven_day_resets_at: int | None = None
+
+
 class Problem(Record, frozen=True):
     line: int
     reason: str

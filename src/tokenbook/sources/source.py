@@ -1,9 +1,9 @@
 """What the ledger needs from a kind of log."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
-from tokenbook.sources.records import Findings
+from tokenbook.sources.records import Findings, Problem, Record
 
 
 class Parser(Protocol):
@@ -18,9 +18,19 @@ class Parser(Protocol):
         """Complete `findings`. Returns the state from which another parser can go on."""
 
 
+class SideFiles(NamedTuple):
+    """Small files beside the logs. Their writers rewrite them, so a changed one is read whole."""
+
+    table: str
+    version: int
+    find: Callable[[str], list[str]]  # in the agent's directory
+    parse: Callable[[str, bytes], tuple[Sequence[Record], list[Problem]]]
+
+
 class Source(NamedTuple):
     name: str
     version: int  # raise it to have every file that is still on disk read again
     folder: str  # where the logs are, below the agent's directory
     suffixes: tuple[str, ...]
     parser: Callable[[str, bytes], Parser]  # from a path and a state, empty at the file's start
+    side_files: tuple[SideFiles, ...] = ()

@@ -14,6 +14,7 @@ from tokenbook.sources.claude.responses import VERSION, ResponseCollector
 from tokenbook.sources.claude.state import State, remember
 from tokenbook.sources.records import COMPACTION, MAIN_THREAD, NEVER
 from tokenbook.sources.source import Source
+from tokenbook.sources.status_line import STATE_FILES
 from tokenbook.sources.times import milliseconds, usable
 
 _SUMMARY_TITLE, _AI_TITLE, _CUSTOM_TITLE = range(3)
@@ -213,4 +214,4 @@ class TranscriptParser:
             )
 
 
-CLAUDE = Source("claude", VERSION, "projects", files.SUFFIXES, TranscriptParser)
+CLAUDE = Source("claude", VERSION, "projects", files.SUFFIXES, TranscriptParser, (STATE_FILES,))

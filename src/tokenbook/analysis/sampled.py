@@ -1,0 +1,102 @@
+"""Sessions that only a state file tells of. They are never added to transcript totals."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from msgspec import Struct
+
+from tokenbook.analysis.book import Book
+from tokenbook.analysis.measures import Measures
+from tokenbook.analysis.periods import moment
+from tokenbook.ledger.view import Span
+from tokenbook.sources.records import Sample
+
+
+class SampledSession(Struct, frozen=True):
+    """Token sums are lower bounds: a status line misses subagents, and requests between redraws."""
+
+    session: str
+    project: str | None
+    model: str | None
+    first_time: datetime
+    last_time: datetime
+    samples: int
+    tokens: Measures | None  # None if its rows hold only the context size
+    client_cost_usd: float | None
+    lines_added: int | None
+    lines_removed: int | None
+    context: int
+    window: int | None
+
+
+def requests(samples: Sequence[Sample]) -> list[Sample]:
+    """The last sample of each run that shows the same request."""
+    following = [*(sample.context for sample in samples[1:]), None]
+    return [one for one, then in zip(samples, following, strict=False) if one.context != then]
+
+
+def rises(counter: Iterable[float | None]) -> list[float | None]:
+    """What each value of a cumulative counter adds. After a reset it counts again from 0."""
+    added: list[float | None] = []
+    last = 0.0
+    for value in counter:
+        added.append(None if value is None else value - last if value >= last else value)
+        last = last if value is None else value
+    return added
+
+
+def known_sum(amounts: Iterable[float | None]) -> float | None:
+    known = [amount for amount in amounts if amount is not None]
+    return round(sum(known), 9) if known else None
+
+
+def sampled_session(book: Book, session: str, span: Span | None = None) -> SampledSession | None:
+    samples = requests(book.view.samples(session))
+    start, end = span or Span()
+    chosen = [n for n, sample in enumerate(samples) if start <= sample.time < end]
+    if not chosen:
+        return None
+
+    def risen(field: str) -> float | None:
+        added = rises(getattr(sample, field) for sample in samples)
+        return known_sum(added[n] for n in chosen)
+
+    within, last = [samples[n] for n in chosen], samples[chosen[-1]]
+    added, removed = risen("lines_added"), risen("lines_removed")
+    return SampledSession(
+        session,
+        last.cwd or None,
+        last.model or None,
+        moment(within[0].time, book.zone),
+        moment(last.time, book.zone),
+        len(within),
+        _tokens([sample for sample in within if sample.input is not None]),
+        risen("cost_usd"),
+        None if added is None else int(added),
+        None if removed is None else int(removed),
+        last.context,
+        last.window,
+    )
+
+
+def sampled_sessions(
+    book: Book, span: Span | None, project: str | None, session: str | None
+) -> list[SampledSession]:
+    found = (
+        sampled_session(book, seen.session, span)
+        for seen in book.view.sampled_sessions()
+        if project in (None, seen.cwd) and session in (None, seen.session)
+    )
+    return [one for one in found if one]
+
+
+def _tokens(samples: list[Sample]) -> Measures | None:
+    if not samples:
+        return None
+    return Measures(
+        responses=len(samples),
+        input_tokens=sum(sample.input or 0 for sample in samples),
+        output_tokens=sum(sample.output or 0 for sample in samples),
+        cache_write_tokens=sum(sample.cache_write or 0 for sample in samples),
+        cache_read_tokens=sum(sample.cache_read or 0 for sample in samples),
+    )

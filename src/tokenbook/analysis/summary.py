@@ -1,0 +1,45 @@
+"""What sync leaves for the status line, which may not open the ledger or the price table."""
+
+from datetime import UTC, date
+from typing import Any
+
+from tokenbook.analysis.book import Book, Selection
+from tokenbook.analysis.periods import midnight, moment, next_period
+from tokenbook.analysis.usage import usage_report
+from tokenbook.ledger.view import Span
+from tokenbook.pricing.table import PriceTable
+
+
+def summary(book: Book) -> dict[str, Any]:
+    today, price_day = moment(book.now, book.zone).date(), moment(book.now, UTC).date()
+    models = {*book.prices.models, *(tariff.model for tariff in book.view.tariffs().values())}
+    rates = {model: _write_rates(book.prices, model, price_day) for model in sorted(models)}
+    return {
+        "today": _spent(book, "day", today),
+        "rates": {model: tiers for model, tiers in rates.items() if tiers},
+    }
+
+
+def _spent(book: Book, period: str, first_day: date) -> dict[str, Any]:
+    span = Span(midnight(first_day, book.zone), midnight(next_period(period, first_day), book.zone))
+    totals = usage_report(book, Selection(span), []).totals
+    return {
+        "start": span.start // 1000,
+        "end": span.end // 1000,
+        "cost_usd": totals.cost_usd,
+        "is_lower_bound": totals.is_lower_bound,
+    }
+
+
+def _write_rates(prices: PriceTable, model: str, day: date) -> dict[str, Any]:
+    """Cache-write rates by the client's name for the lifetime, for each tier that there is."""
+    over = prices.threshold(model, day)
+    tiers: dict[str, Any] = {"long_prompt_over": over} if over else {}
+    for name, prompt in (("base", 0), ("long", over + 1)) if over else (("base", 0),):
+        for prefix, speed in (("", ""), ("fast_", "fast")):
+            if rates := prices.rates(model, day, prompt, speed):
+                tiers[prefix + name] = {
+                    "5m": float(rates.cache_write_5m),
+                    "1h": float(rates.cache_write_1h),
+                }
+    return tiers

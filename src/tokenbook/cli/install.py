@@ -1,0 +1,42 @@
+"""`install` and `uninstall`."""
+
+import click
+
+from tokenbook.core import paths
+from tokenbook.core.text import printable
+from tokenbook.setup.install import Plan, plan_install, plan_uninstall
+
+_dry_run = click.option(
+    "--dry-run", is_flag=True, help="Say what would change, and change nothing."
+)
+
+
+@click.command()
+@click.option("--force", is_flag=True, help="Replace another tool's status line.")
+@_dry_run
+def install(force: bool, dry_run: bool) -> None:
+    """Set tokenbook up in your Claude Code settings.
+
+    Keeps every other setting, and a backup.
+    """
+    carry_out(plan_install(paths.claude_dir(), force), dry_run, "Already installed")
+
+
+@click.command()
+@_dry_run
+def uninstall(dry_run: bool) -> None:
+    """Undo `install`, restoring what was there. The ledger stays."""
+    carry_out(plan_uninstall(paths.claude_dir()), dry_run, "Not installed")
+
+
+def carry_out(plan: Plan, dry_run: bool, if_nothing: str, err: bool = False) -> None:
+    claude = paths.claude_dir()
+    if not plan.changes:
+        lines = [f"{if_nothing} in {claude}: nothing to change."]
+    elif dry_run:
+        lines = [f"In {claude}, this would:", *(f"  {change}" for change in plan.changes)]
+    else:
+        backup = plan.apply()
+        lines = [f"Done, in {claude}:", *(f"  {change}" for change in plan.changes)]
+        lines += [f"The settings as they were: {backup}"] if backup else []
+    click.echo("\n".join(map(printable, lines)), err=err)

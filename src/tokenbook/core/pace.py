@@ -1,0 +1,38 @@
+"""Rates over time: tokens a second, and how soon a limit runs out."""
+
+LIMIT_SECONDS = {"five_hour": 5 * 3600, "seven_day": 7 * 86_400}
+
+_FAR_SLOWER = 8
+_TOO_EARLY = 0.1  # of a limit's window: a pace taken from less is mostly noise
+
+
+def turn(earlier_api_ms: float, api_ms: float, output: int) -> tuple[int, float] | None:
+    """A response's output, and the API seconds since the one before, if both are known."""
+    # An output of 1 is the placeholder of a response that is still streaming.
+    if 0 < earlier_api_ms < api_ms and output > 1:
+        return output, (api_ms - earlier_api_ms) / 1000
+    return None
+
+
+def own_turns(turns: list[tuple[int, float]]) -> list[tuple[int, float]]:
+    """Without those far slower than the median, whose time is mostly that of other calls.
+
+    The client's API clock also runs for subagents, titles and compactions.
+    """
+    speeds = sorted(output / seconds for output, seconds in turns)
+    return [one for one in turns if one[0] / one[1] * _FAR_SLOWER >= speeds[len(speeds) // 2]]
+
+
+def tokens_per_second(turns: list[tuple[int, float]]) -> float | None:
+    own = own_turns(turns)
+    return sum(output for output, _ in own) / sum(seconds for _, seconds in own) if own else None
+
+
+def exhausted_at(limit: str, percentage: float, resets_at: float, now: float) -> float | None:
+    """When the window's average pace so far would use it up, if that is before it resets."""
+    length = LIMIT_SECONDS[limit]
+    elapsed = length - (resets_at - now)
+    if percentage <= 0 or (elapsed < _TOO_EARLY * length and percentage < 50) or elapsed <= 0:
+        return None
+    end = now + elapsed * max(100 - percentage, 0) / percentage
+    return end if end < resets_at else None

@@ -1,0 +1,70 @@
+"""Takes in the small files beside the transcripts, and the status line's readings."""
+
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator
+
+from tokenbook.core import files, paths
+from tokenbook.ledger.database import Ledger, Root
+from tokenbook.ledger.files import FileIndex
+from tokenbook.ledger.store import Store
+from tokenbook.sources.reader import MAX_PROBLEMS_PER_FILE, Cursor, Slice, file_stamp
+from tokenbook.sources.records import Findings
+from tokenbook.sources.registry import SOURCES
+from tokenbook.sources.source import SideFiles
+from tokenbook.sources.status_line import parse_readings
+from tokenbook.statusline import readings
+
+MAX_FILE_BYTES = 64 * 2**20
+
+OnError = Callable[[str, OSError], None]
+
+
+def sync_side_files(ledger: Ledger, root: Root, on_error: OnError) -> None:
+    spooled = readings.take(paths.live_dir(root.path), time.time())
+    with ledger.transaction():
+        root_id = ledger.add_root(root)
+        store = Store(ledger.db, root_id)
+        for kind in SOURCES[root.source].side_files:
+            index = FileIndex(ledger.db, root_id, kind.version, kind.table)
+            for path, _ in index.compare(_on_disk(kind, root.path, on_error)):
+                try:
+                    _import(kind, path, store, index)
+                except OSError as error:
+                    on_error(path, error)
+        for path in spooled:
+            with open(path, "rb") as file:
+                while lines := file.readlines(2**20):
+                    store.put("readings", parse_readings(b"".join(lines)))
+    for path in spooled:
+        files.remove(path)
+
+
+def _on_disk(
+    kind: SideFiles, directory: str, on_error: OnError
+) -> Iterator[tuple[str, os.stat_result]]:
+    try:
+        found = kind.find(directory)
+    except OSError as error:
+        on_error(directory, error)
+        return
+    for path in found:
+        try:
+            if stat.S_ISREG((status := os.stat(path)).st_mode):
+                yield path, status
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            on_error(path, error)
+
+
+def _import(kind: SideFiles, path: str, store: Store, index: FileIndex) -> None:
+    with open(path, "rb") as file:
+        status = os.fstat(file.fileno())
+        if status.st_size > MAX_FILE_BYTES:
+            raise OSError(f"larger than {MAX_FILE_BYTES >> 20} MB")
+        facts, problems = kind.parse(path, file.read())
+    store.put(kind.table, facts)
+    cursor = Cursor(stamp=file_stamp(status), parser=kind.version, skipped=len(problems))
+    index.advance(path, Slice(cursor, True, 0, Findings(), problems[:MAX_PROBLEMS_PER_FILE]))

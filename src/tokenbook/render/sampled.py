@@ -1,0 +1,63 @@
+"""Sessions known only from state files."""
+
+from tokenbook.analysis.sampled import SampledSession
+from tokenbook.analysis.threads import short_names
+from tokenbook.core import numbers
+from tokenbook.render.data import Record
+from tokenbook.render.document import Block, Column, Facts, Heading, Notes, Table
+
+SAMPLED_NOTE = (
+    "Sampled: from status line state files, as no transcript was seen. Tokens are lower bounds,"
+    " the cost is the client's own counter, and neither is in any total."
+)
+_TOKEN_KEYS = {
+    "input_tokens": "Input",
+    "output_tokens": "Output",
+    "cache_write_tokens": "Cache write",
+    "cache_read_tokens": "Cache read",
+}
+
+
+def sampled_data(one: SampledSession) -> Record:
+    tokens = {key: getattr(one.tokens, key, None) for key in (*_TOKEN_KEYS, "cache_hit_rate")}
+    own = {key: getattr(one, key) for key in one.__struct_fields__ if key != "tokens"}
+    return {"basis": "sampled"} | own | tokens
+
+
+def sampled_facts(one: SampledSession) -> Facts:
+    rate = one.tokens.cache_hit_rate if one.tokens else None
+    return Facts(
+        [
+            ("Cost", _cost(one), "by the client's counter"),
+            ("Samples", numbers.exact(one.samples), ""),
+            *((name, _count(one, key), "") for key, name in _TOKEN_KEYS.items()),
+            ("Cache hit rate", numbers.UNKNOWN if rate is None else numbers.percent(rate), ""),
+        ]
+    )
+
+
+def sampled_blocks(sessions: list[SampledSession]) -> list[Block]:
+    names = short_names({one.project for one in sessions if one.project})
+    columns = [
+        Column("Last active", [f"{one.last_time:%Y-%m-%d}" for one in sessions], is_label=True),
+        Column("Session", [one.session[:8] for one in sessions], is_label=True),
+        Column(
+            "Project",
+            [names.get(one.project or "", "(unknown)") for one in sessions],
+            is_label=True,
+        ),
+        Column("Samples", [numbers.exact(one.samples) for one in sessions]),
+        Column("Output", [_count(one, "output_tokens") for one in sessions]),
+        Column("Client's\ncost", list(map(_cost, sessions))),
+    ]
+    return [Heading("Sampled sessions"), Table(columns), Notes([SAMPLED_NOTE])]
+
+
+def _cost(one: SampledSession) -> str:
+    return numbers.UNKNOWN if one.client_cost_usd is None else numbers.dollars(one.client_cost_usd)
+
+
+def _count(one: SampledSession, key: str) -> str:
+    if one.tokens is None:
+        return numbers.UNKNOWN
+    return numbers.AT_LEAST + numbers.exact(getattr(one.tokens, key))

@@ -1,0 +1,74 @@
+"""Claude Code's `settings.json`: read strictly, and changed without disturbing the rest."""
+
+import json
+import os
+import re
+import shutil
+import stat
+import time
+from typing import Any
+
+from tokenbook.core import files
+from tokenbook.core.errors import TokenbookError
+
+Document = dict[str, Any]
+
+
+class ClientSettings:
+    def __init__(self, path: str) -> None:
+        """Raises if the file is there but cannot be rewritten without loss."""
+        self.path = os.path.realpath(path)  # a link into a dotfiles repository stays a link
+        self.data: bytes | None = None
+        if os.path.exists(self.path):
+            with open(self.path, "rb") as file:
+                self.data = file.read()
+        self.document = parse(self.path, self.data or b"")
+
+    def encoded(self, document: Document) -> bytes:
+        """`document`, with this file's indentation and line ends."""
+        old = self.data or b""
+        indent = re.search(rb'^([ \t]+)"', old, re.MULTILINE)
+        text = json.dumps(document, indent=indent[1].decode() if indent else 2, ensure_ascii=False)
+        data = (text + "\n").encode("utf-8", "backslashreplace")
+        return data.replace(b"\n", b"\r\n") if b"\r\n" in old else data
+
+    def save(self, data: bytes | None) -> None:
+        """Replace the file, keeping its permissions, or with None remove it."""
+        if data is None:
+            files.remove(self.path)
+        else:
+            mode = None if self.data is None else stat.S_IMODE(os.stat(self.path).st_mode)
+            files.replace(self.path, data, mode)
+
+    def back_up(self) -> str | None:
+        if self.data is None:
+            return None
+        backup = stem = f"{self.path}.bak.{time.strftime('%Y%m%d-%H%M%S')}"
+        number = 1
+        while os.path.lexists(backup):
+            number += 1
+            backup = f"{stem}-{number}"
+        shutil.copy2(self.path, backup)
+        return backup
+
+
+def parse(path: str, data: bytes) -> Document:
+    try:
+        text = data.decode("utf-8-sig")
+        document = json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else {}
+        if not isinstance(document, dict):
+            raise ValueError("it is not a JSON object")
+    except (ValueError, RecursionError) as error:
+        raise TokenbookError(
+            f"cannot parse {path}: {error}. It was left untouched; mend it and run this again."
+        ) from error
+    return document
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Document:
+    document: Document = {}
+    for key, value in pairs:
+        if key in document:
+            raise ValueError(f"the key {key!r} is there twice")
+        document[key] = value
+    return document

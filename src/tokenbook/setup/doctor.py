@@ -1,0 +1,187 @@
+"""Checks the whole chain, from Claude Code's settings to the ledger. It changes nothing."""
+
+import difflib
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from tokenbook.core import files, paths
+from tokenbook.core.errors import TokenbookError
+from tokenbook.core.numbers import counted
+from tokenbook.core.settings import KEYS, load_settings
+from tokenbook.ledger.database import open_ledger
+from tokenbook.pricing.load import load_prices
+from tokenbook.setup import commands, install
+from tokenbook.setup.client_settings import ClientSettings
+from tokenbook.sources.claude.parser import CLAUDE
+from tokenbook.sources.discovery import find_files
+from tokenbook.statusline import layout
+from tokenbook.statusline.background import SYNC_ERROR
+
+OK, WARNING, FAILED = "ok", "warning", "failed"
+_PROBE = {"session_id": "doctor", "model": {"display_name": "Probe"}}
+
+
+class Check(Struct, frozen=True):
+    area: str
+    status: str
+    finding: str
+    fix: str = ""
+
+
+def examine(claude: str) -> list[Check]:
+    checks: list[Check] = []
+    for area, check in _AREAS.items():
+        try:
+            for status, finding, *fix in check(claude):
+                checks.append(Check(area, status, finding, *fix))
+        except (TokenbookError, OSError) as error:
+            checks.append(Check(area, FAILED, str(error)))
+    return checks
+
+
+Findings = Iterator[tuple[str, ...]]
+
+
+def _entry_points(claude: str) -> Findings:
+    yield OK, f"the status line is {commands.status_line_command()}"
+    on_path = shutil.which(commands.STATUS_LINE)
+    if on_path and not commands.runs_our_status_line(commands.STATUS_LINE):
+        yield WARNING, f"{on_path} is another tool's", "pip uninstall context-stats, if it is that"
+    if not shutil.which("git"):
+        yield WARNING, "git is not on PATH, so changes are not counted", "install git"
+
+
+def _render(claude: str) -> Findings:
+    with tempfile.TemporaryDirectory() as home:
+        scratch = dict.fromkeys(
+            ("HOME", "USERPROFILE", "CLAUDE_CONFIG_DIR", "TOKENBOOK_HOME"), home
+        )
+        try:
+            run = subprocess.run(
+                commands.status_line_words(),
+                input=json.dumps(_PROBE).encode(),
+                capture_output=True,
+                env=os.environ | scratch | {"TOKENBOOK_BACKGROUND_SYNC": "0"},
+                timeout=20,
+            )
+            works, said = b"Probe" in run.stdout, run.stderr.decode("utf-8", "replace")[-200:]
+        except subprocess.TimeoutExpired:
+            works, said = False, "no answer in 20 seconds"
+    if works:
+        yield OK, "it renders a sample input, in a temporary home"
+    else:
+        yield FAILED, f"it does not render a sample input: {said}", "reinstall tokenbook"
+
+
+def _wiring(claude: str) -> Findings:
+    user = install.user_settings(claude)
+    command = install.configured_command(user.document)
+    if not command:
+        yield FAILED, f"{user.path} sets no status line", "tokenbook install"
+    elif commands.runs_our_status_line(command):
+        if (
+            isinstance(entry := user.document["statusLine"], dict)
+            and entry.get("type") == "command"
+        ):
+            yield OK, f"{user.path} runs our status line"
+        else:
+            yield FAILED, 'statusLine lacks "type": "command"', "tokenbook install"
+    elif install.is_ours(claude, command):
+        yield FAILED, f"the status line's command is gone: {command}", "tokenbook install"
+    else:
+        yield FAILED, f"the status line is another tool's: {command}", "tokenbook install --force"
+
+    local = [os.path.join(".claude", name) for name in ("settings.json", "settings.local.json")]
+    for settings in (user, *(one for one in map(ClientSettings, local) if one.path != user.path)):
+        override = install.configured_command(settings.document)
+        if settings is not user and override and not commands.runs_our_status_line(override):
+            yield (
+                WARNING,
+                f"{settings.path} overrides it here: {override}",
+                "remove that statusLine",
+            )
+        if settings.document.get("disableAllHooks") is True:
+            yield FAILED, f"{settings.path} switches status lines off", "remove disableAllHooks"
+
+
+def _settings(claude: str) -> Findings:
+    settings, path = load_settings(claude), paths.settings_file(claude)
+    for line, key, what in settings.mistakes:
+        unknown = key and key not in KEYS
+        yield (
+            WARNING,
+            f"{path}:{line}: {what}",
+            _suggestion(key, KEYS) if unknown else "edit that line",
+        )
+    names = [name for line in layout.chosen_lines(settings) for name in line]
+    for name in (name for name in names if name not in layout.SEGMENTS):
+        yield WARNING, f"{path}: unknown segment {name!r}", _suggestion(name, layout.SEGMENTS)
+    if settings.has_file:
+        yield OK, f"{path} sets {counted(len(settings.given), 'key')}"
+    else:
+        yield OK, f"there is no {path}, so the defaults apply"
+
+
+def _suggestion(typed: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(typed, list(known), 1)
+    return f"did you mean {close[0]}?" if close else "remove it"
+
+
+def _state(claude: str) -> Findings:
+    for what, folder in (("state files", paths.state_dir(claude)), ("data", paths.data_dir())):
+        existing = os.path.abspath(folder)
+        while not os.path.lexists(existing):
+            existing = os.path.dirname(existing)
+        if not os.path.isdir(existing):
+            yield FAILED, f"{existing} is in the way of the {what}", "move it"
+        elif not os.access(existing, os.W_OK):
+            yield FAILED, f"{existing} is not writable, for the {what}", "change its permissions"
+        else:
+            yield OK, f"the {what} can be written to {folder}"
+    if error := files.read(os.path.join(paths.live_dir(claude), SYNC_ERROR)):
+        cause = error.decode("utf-8", "replace")
+        yield WARNING, f"the last background sync failed: {cause}", "tokenbook sync"
+
+
+def _transcripts(claude: str) -> Findings:
+    unreadable: list[str] = []
+    found = sum(1 for _ in find_files(CLAUDE, claude, lambda path, _: unreadable.append(path)))
+    folder = os.path.join(claude, CLAUDE.folder)
+    if found:
+        yield OK, f"{counted(found, 'file')} in {folder}"
+    else:
+        yield WARNING, f"none in {folder}", "use Claude Code once, or set CLAUDE_CONFIG_DIR"
+    for path in unreadable[:5]:
+        yield WARNING, f"cannot read {path}", "change its permissions"
+
+
+def _ledger(claude: str) -> Findings:
+    path = paths.ledger_file()
+    if not os.path.exists(path):
+        yield OK, f"the first report or sync will make {path}"
+        return
+    with open_ledger(path) as ledger:
+        ledger.check()
+    yield OK, f"{path} is sound"
+
+
+def _prices(claude: str) -> Findings:
+    yield OK, f"{counted(len(load_prices(paths.prices_file()).models), 'model')} priced"
+
+
+_AREAS = {
+    "Entry points": _entry_points,
+    "Status line render": _render,
+    "Claude Code settings": _wiring,
+    "statusline.conf": _settings,
+    "Runtime state": _state,
+    "Transcripts": _transcripts,
+    "Ledger": _ledger,
+    "Prices": _prices,
+}

@@ -1,0 +1,75 @@
+"""What status lines leave behind: context-stats' state files, and our own readings."""
+
+import os
+from collections import Counter
+
+import msgspec
+
+from tokenbook.core import paths
+from tokenbook.core.text import encodable
+from tokenbook.sources.records import Problem, Reading, Sample
+from tokenbook.sources.source import SideFiles
+from tokenbook.statusline import state
+
+_PREFIX, _SUFFIX = "statusline", ".state"
+_NO_ID = "statusline"
+
+
+def _find_state_files(claude: str) -> list[str]:
+    """Those in the old place first, so that the newer file wins a row that both have."""
+    folders = [folder for folder in (claude, paths.state_dir(claude)) if os.path.isdir(folder)]
+    return [
+        os.path.join(folder, name)
+        for folder in folders
+        for name in sorted(os.listdir(folder))
+        if name.startswith(_PREFIX) and name.endswith(_SUFFIX)
+    ]
+
+
+def _parse_state_file(path: str, data: bytes) -> tuple[list[Sample], list[Problem]]:
+    named = encodable(os.path.basename(path)[len(_PREFIX) : -len(_SUFFIX)].lstrip("."))
+    samples, problems = [], []
+    in_second: Counter[int] = Counter()
+    for number, line in enumerate(state.whole_lines(data), 1):
+        row = state.parse_row(line)
+        if row is None:
+            if line.strip():
+                problems.append(Problem(number, "not a row of a state file"))
+        elif context := state.used(row):  # the zeros after a compaction are no request
+            in_second[row[state.TIME]] += 1
+            samples.append(
+                Sample(
+                    session=named or row[state.SESSION] or _NO_ID,
+                    time=1000 * row[state.TIME],
+                    nth=in_second[row[state.TIME]],
+                    context=context,
+                    input=row[state.INPUT],
+                    output=row[state.OUTPUT],
+                    cache_write=row[state.CACHE_WRITE],
+                    cache_read=row[state.CACHE_READ],
+                    cost_usd=row[state.COST],
+                    lines_added=row[state.LINES_ADDED],
+                    lines_removed=row[state.LINES_REMOVED],
+                    model=row[state.MODEL] or "",
+                    cwd=row[state.PROJECT] or "",
+                    window=row[state.WINDOW] or None,
+                    api_ms=row[state.API_MS] or None,
+                )
+            )
+    return samples, problems
+
+
+STATE_FILES = SideFiles("samples", 1, _find_state_files, _parse_state_file)
+
+
+def parse_readings(data: bytes) -> list[Reading]:
+    """A line can only be damaged by a crash, and the next reading repeats its counters."""
+    readings = []
+    for line in data.splitlines():
+        try:
+            given = msgspec.json.decode(line, type=dict[str, object])
+            values = [given.get(name) for name in Reading.__struct_fields__]
+            readings.append(msgspec.convert(values, Reading))
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            continue
+    return readings

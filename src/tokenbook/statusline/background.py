@@ -1,0 +1,42 @@
+"""Work that the status line starts but does not wait for."""
+
+import os
+import sys
+
+from tokenbook.core import files
+
+# Files in the live directory. The first two matter only for their times.
+SYNC_WANTED, SYNC_STARTED = "sync.wanted", "sync.started"
+SYNC_LOCK, SYNC_ERROR, SUMMARY = "sync.lock", "sync.error", "summary.json"
+
+
+def request_sync(live: str, claude: str) -> None:
+    """Note new activity, and start the background sync unless it is already waiting its turn."""
+    if os.environ.get("TOKENBOOK_BACKGROUND_SYNC") == "0":
+        return
+    files.touch(os.path.join(live, SYNC_WANTED))
+    if not files.is_locked(os.path.join(live, SYNC_LOCK)):
+        detach("tokenbook.cli.background", os.path.abspath(claude))
+
+
+def detach(module: str, *args: str) -> None:
+    """Call the module's `run` in a process that shares no stream or signal with this one."""
+    if sys.platform == "win32":
+        import subprocess
+
+        code = f"import sys, {module} as module; module.run(*sys.argv[1:])"
+        null = subprocess.DEVNULL
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        command = [sys.executable, "-P", "-c", code, *args]
+        subprocess.Popen(command, stdin=null, stdout=null, stderr=null, creationflags=flags)
+    elif os.fork() == 0:
+        try:
+            os.setsid()
+            null = os.open(os.devnull, os.O_RDWR)
+            for stream in range(3):
+                os.dup2(null, stream)
+            os.closerange(3, 1024)
+            __import__(module)
+            sys.modules[module].run(*args)
+        finally:
+            os._exit(0)

@@ -1,0 +1,59 @@
+"""The branch, from the repository's files, and the last count of changes that git gave."""
+
+import os
+import time
+
+from tokenbook.core import files, paths
+from tokenbook.statusline.background import detach
+
+MAX_CHANGES = 1000
+_FRESH_SECONDS = 2
+_FIRST_WAIT_SECONDS = 0.14
+_IN_REFTABLE = ".invalid"
+
+
+def find_head(directory: str) -> tuple[str, str] | None:
+    """The top of the working tree around `directory`, and its branch or short commit."""
+    top = os.path.abspath(directory)
+    while True:
+        git_dir = os.path.join(top, ".git")
+        head = files.read(os.path.join(git_dir, "HEAD"), 4096)
+        if head is None and (link := files.read(git_dir, 4096)):  # a worktree or a submodule
+            git_dir = os.path.join(top, os.fsdecode(link.removeprefix(b"gitdir:").strip()))
+            head = files.read(os.path.join(git_dir, "HEAD"), 4096)
+        if head:
+            name = head.decode("utf-8", "replace").strip()
+            is_branch = name.startswith("ref:")
+            return top, name[4:].strip().removeprefix("refs/heads/") if is_branch else name[:7]
+        if top == (parent := os.path.dirname(top)):
+            return None
+        top = parent
+
+
+def status(directory: str, may_count: bool) -> tuple[str, int | None] | None:
+    """The branch and the number of changes, which is None if it is not known."""
+    found = find_head(directory)
+    if found is None:
+        return None
+    top, branch = found
+    cache = os.path.join(paths.data_dir(), "git", paths.name_for(top))
+    if may_count:
+        try:
+            _refresh(top, cache)
+        except OSError:
+            return ("" if branch == _IN_REFTABLE else branch), None
+    count, _, reported = (files.read(cache) or b"").decode("utf-8", "replace").partition(" ")
+    return reported if branch == _IN_REFTABLE else branch, int(count) if count.isdecimal() else None
+
+
+def _refresh(top: str, cache: str) -> None:
+    counted = files.modified(cache)
+    if counted is not None and abs(time.time() - counted) < _FRESH_SECONDS:
+        return
+    if files.is_locked(cache + ".lock"):
+        return
+    deadline = time.monotonic() + _FIRST_WAIT_SECONDS
+    detach("tokenbook.statusline.git_count", top, cache)
+    while counted is None and time.monotonic() < deadline:
+        time.sleep(0.002)
+        counted = files.modified(cache)

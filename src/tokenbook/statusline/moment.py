@@ -1,0 +1,67 @@
+"""One run of the status line: its input, its settings, and what it looks up when asked."""
+
+import os
+
+from tokenbook.core import files, paths, quickjson
+from tokenbook.core.settings import Settings
+from tokenbook.statusline import background, readings, state
+from tokenbook.statusline.payload import Payload
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Moment:
+    def __init__(self, payload: Payload, claude: str, settings: Settings, now: float) -> None:
+        self.payload, self.claude, self.settings, self.now = payload, claude, settings, now
+        self.live = paths.live_dir(claude)
+        self.is_live = False  # until `record`: explaining an input changes and starts nothing
+        self.warnings: list[str] = []
+        self._rows: list[state.Row] | None = None
+        self._summary: Payload | None = None
+
+    def record(self) -> None:
+        """Save the input, whatever is displayed. Each part may fail without the other."""
+        self.is_live = True
+        if not self.payload.session:
+            if self.payload.get("session_id") is not None:
+                self.warnings.append("the session id is not safe in a file name; not recording")
+            return
+        try:
+            self._rows = self._read_rows(record=True)
+        except OSError as error:
+            self.warnings.append(f"cannot write the state file: {error}")
+        try:
+            if readings.record(self.live, self.payload, self.now):
+                background.request_sync(self.live, self.claude)
+        except OSError as error:
+            self.warnings.append(f"cannot record the reading: {error}")
+
+    def rows(self) -> "list[state.Row]":
+        """The session's latest requests, ending with this one."""
+        if self._rows is None:
+            self._rows = self._read_rows(record=False) if self.payload.session else []
+        return self._rows
+
+    def summary(self) -> Payload:
+        """What the last sync left for us: today's cost, and rates."""
+        if self._summary is None:
+            try:
+                document: Any = quickjson.loads(
+                    files.read(os.path.join(self.live, background.SUMMARY)) or b"{}"
+                )
+            except ValueError:
+                document = None
+            self._summary = Payload(document if isinstance(document, dict) else {})
+        return self._summary
+
+    def _read_rows(self, record: bool) -> "list[state.Row]":
+        # Some rows are no turns, so tokens a second needs more of them than it averages.
+        count = (
+            min(3 * self.settings["tps_window"] + 2, state.MAX_LINES) if self._shows_speed() else 3
+        )
+        return state.recent_rows(self.claude, self.payload, count, self.now, record)
+
+    def _shows_speed(self) -> bool:
+        return bool(self.settings["show_tps"] or self.settings["segments"] or not self.is_live)

@@ -1,0 +1,116 @@
+"""The segments that look ahead or around: cache, limits, today's cost, mode and the warning."""
+
+import time
+
+from tokenbook.core import caveman as caveman_files
+from tokenbook.core import numbers, pace
+from tokenbook.statusline.moment import Moment
+from tokenbook.statusline.segments import Parts, quiet
+
+_LIMIT_NAMES = {"five_hour": "5h", "seven_day": "7d"}
+_CAVEMAN_ORANGE = "38;5;172"
+
+
+def _clock(now: Moment, seconds: float) -> str:
+    """A local time, and not a countdown, since the client does not call us while idle."""
+    form = "%H:%M" if abs(seconds - now.now) < 12 * 3600 else "%a %H:%M"
+    return time.strftime(form, time.localtime(seconds))
+
+
+def cache(now: Moment) -> Parts:
+    payload = now.payload
+    warm, expires = payload.get("prompt_cache", "warm"), payload.count("prompt_cache", "expires_at")
+    if not isinstance(warm, bool) or payload.get("prompt_cache", "caching_observed") is False:
+        return []
+    rewrite = _rewrite_cost(now)
+    price = (
+        "" if rewrite is None else numbers.dollars(rewrite).replace("$", "~$").replace("<~", "<")
+    )
+    if warm and (expires is None or expires > now.now):
+        until = f" to {_clock(now, expires)}" if expires else ""
+        return quiet(now, f"cache warm{until}" + (price and f", cold {price}"))
+    return [("cache cold" + (price and f", next {price}"), now.settings["color_yellow"])]
+
+
+def _rewrite_cost(now: Moment) -> float | None:
+    """The list price of writing the whole prompt to the cache again."""
+    payload, summary = now.payload, now.summary()
+    tokens = payload.count("prompt_cache", "recache_tokens_if_cold")
+    if not tokens:
+        return None
+    for model in (payload.model, payload.model.removesuffix("[1m]")):
+        if summary.get("rates", model):
+            over = summary.number("rates", model, "long_prompt_over")
+            tier = ("fast_" if payload.get("fast_mode") is True else "") + (
+                "long" if over and tokens > over else "base"
+            )
+            rate = summary.number("rates", model, tier, payload.text("prompt_cache", "ttl"))
+            return None if rate is None else tokens * rate / 1e6
+    return None
+
+
+def five_hour(now: Moment) -> Parts:
+    return _limit(now, "five_hour")
+
+
+def seven_day(now: Moment) -> Parts:
+    return _limit(now, "seven_day")
+
+
+def _limit(now: Moment, limit: str) -> Parts:
+    percentage = now.payload.number("rate_limits", limit, "used_percentage")
+    resets = now.payload.count("rate_limits", limit, "resets_at")
+    if percentage is None:
+        return []
+    name, used = _LIMIT_NAMES[limit], f"{percentage:.0f}%"
+    if not resets or resets >= 2**32:
+        return quiet(now, f"{name} {used}")
+    if resets <= now.now:
+        return quiet(now, f"{name} reset {_clock(now, resets)} (was {used})")
+    text = f"{name} {used} ↻{_clock(now, resets)}"
+    if percentage >= 100:
+        return [(f"{text} ⚠ used up", now.settings["color_red"])]
+    if (end := pace.exhausted_at(limit, percentage, resets, now.now)) is None:
+        return quiet(now, text)
+    return [(f"{text} ⚠ runs out ~{_clock(now, end)}", now.settings["color_yellow"])]
+
+
+def today(now: Moment) -> Parts:
+    summary = now.summary()
+    if (
+        not (summary.number("today", "start") or 0)
+        <= now.now
+        < (summary.number("today", "end") or 0)
+    ):
+        return []
+    amount = summary.number("today", "cost_usd")
+    if amount is None:
+        return quiet(now, "today unpriced", "cost")
+    is_lower_bound = summary.get("today", "is_lower_bound") is True
+    return quiet(now, f"today {numbers.dollars(amount, at_least=is_lower_bound)}", "cost")
+
+
+def caveman(now: Moment) -> Parts:
+    _, mode = caveman_files.mode_file(now.claude, now.payload.session) or ("", caveman_files.OFF)
+    if mode == caveman_files.OFF:
+        return []
+    return [("[CAVEMAN]" if mode == "full" else f"[CAVEMAN:{mode.upper()}]", _CAVEMAN_ORANGE)]
+
+
+def warning(now: Moment) -> Parts:
+    payload, threshold = now.payload, now.settings["context_warning"]
+    if not (threshold and payload.used and payload.window):
+        return []
+    limit = payload.compacts_at or payload.window
+    share = payload.used / limit
+    if payload.percentage is not None and payload.percentage >= 100:
+        share = max(share, 1)
+    if share < threshold:
+        return []
+    if share * limit > payload.used + 1:  # past an auto-compact point that the input hides
+        text = "⚠ at the auto-compact point: /compact"
+    else:
+        sizes = f"{numbers.rounded(payload.used)} / {numbers.rounded(limit)}"
+        towards = " to auto-compact" if payload.compacts_at else ""
+        text = f"⚠ {sizes} ({numbers.percent(share, 0)}){towards}: /compact"
+    return [(text, now.settings["color_red" if share >= 0.9 else "color_yellow"])]
