@@ -83,10 +83,14 @@ class Client:
     def start(self, *args):
         command = shlex.join(map(str, [self.program, *args]))
         self.tmux("new-session", "-d", "-x", "100", "-y", "70", command)
-        self.see("❯")
+        if "Make auto mode your default" in self.see("❯"):
+            time.sleep(1)
+            self.tmux("send-keys", "Escape")
+            wait_for(lambda: "esc to decline" not in self.screen(), self.screen)
 
     def screen(self):
-        return self.tmux("capture-pane", "-p", "-S", "-500")
+        lines = self.tmux("capture-pane", "-p", "-S", "-500").splitlines()
+        return "\n".join(filter(None, lines))
 
     def see(self, text):
         wait_for(lambda: text in self.screen(), lambda: f"{text!r} in:\n{self.screen()}")
