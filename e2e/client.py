@@ -55,7 +55,7 @@ class Client:
             "projects": {str(self.project): {"hasTrustDialogAccepted": True}},
         }
         (self.home / ".claude.json").write_text(json.dumps(onboarded))
-        permissions = {"allow": ["Bash(echo *)", "Agent"], "defaultMode": "default"}
+        permissions = {"allow": ["Bash(echo *)", "Agent"]}
         (self.config / "settings.json").write_text(json.dumps({"permissions": permissions}))
 
     def run(self, *command, check=True):
@@ -81,12 +81,9 @@ class Client:
         return self.run("tmux", "-L", "e2e", "-u", "-f", os.devnull, *args, check=False)
 
     def start(self, *args):
-        command = shlex.join(map(str, [self.program, *args]))
+        command = shlex.join(map(str, [self.program, "--permission-mode", "default", *args]))
         self.tmux("new-session", "-d", "-x", "100", "-y", "70", command)
-        if "Make auto mode your default" in self.see("❯"):
-            time.sleep(1)
-            self.tmux("send-keys", "Escape")
-            wait_for(lambda: "esc to decline" not in self.screen(), self.screen)
+        self.see("❯")
 
     def screen(self):
         lines = self.tmux("capture-pane", "-p", "-S", "-500").splitlines()

@@ -12,10 +12,8 @@ def test_the_client_shows_our_line_after_install(client):
     client.start()
     client.see("shop | trunk | $0.00 | Opus 5.6")
 
-    client.type("hello [[text i=10 w5=20000 r=300000 o=500]]")
-    screen = client.see("679,990 (68.0%)·Dump")
-    assert "cache warm to" in screen
-    assert "320k / 400k (80%) to auto-compact: /compact" in screen
+    client.type("hello [[text i=10 w5=20000 r=0 o=500]]")
+    assert "cache warm to" in client.see("979,990 (98.0%)·Plan")
 
     # With no further call from the client, the last reply reaches the ledger by itself.
     def summary():
@@ -26,7 +24,8 @@ def test_the_client_shows_our_line_after_install(client):
         assert ledger.execute("SELECT output FROM responses").fetchall() == [(500,)]
     client.type("again [[text i=10 w5=100 r=320000 o=5]]")
     screen = client.see("679,890")
-    assert "today $0.17" in screen and "cold ~$1.60" in screen
+    assert "today $0.11" in screen and "cold ~$1.60" in screen, screen
+    assert "320k / ~400k (80% to auto-compact): /compact" in screen, screen
     client.quit()
 
     context = json.loads(client.tokenbook("--json"))["context"]

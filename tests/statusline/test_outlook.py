@@ -120,9 +120,13 @@ def test_the_caveman_badge_prefers_the_sessions_own_mode(world):
         (
             payload(310_000, window=10**6, percent=78),
             "",
-            "⚠ 310k / 400k (78%) to auto-compact: /compact",
+            "⚠ 310k / ~400k (78% to auto-compact): /compact",
         ),
-        (payload(410_000, window=10**6, percent=100), "", "⚠ at the auto-compact point: /compact"),
+        (
+            payload(410_000, window=10**6, percent=100),
+            "",
+            "⚠ 410k (100% to auto-compact): /compact",
+        ),
     ],
 )
 def test_the_context_warning(world, given, conf, expected):

@@ -101,16 +101,17 @@ def warning(now: Moment) -> Parts:
     payload, threshold = now.payload, now.settings["context_warning"]
     if not (threshold and payload.used and payload.window):
         return []
-    limit = payload.compacts_at or payload.window
-    share = payload.used / limit
-    if payload.percentage is not None and payload.percentage >= 100:
-        share = max(share, 1)
+    share = payload.used / payload.window
+    text = f"{numbers.rounded(payload.used)} / {numbers.rounded(payload.window)}"
+    if payload.percentage is not None and payload.percentage > 100 * share + 1:
+        # The client's own share is of the auto-compact window, whose size we can only infer.
+        share = payload.percentage / 100
+        limit = f" / ~{numbers.rounded(payload.compacts_at)}" if payload.compacts_at else ""
+        text = (
+            f"{numbers.rounded(payload.used)}{limit} ({numbers.percent(share, 0)} to auto-compact)"
+        )
+    else:
+        text += f" ({numbers.percent(share, 0)})"
     if share < threshold:
         return []
-    if share * limit > payload.used + 1:  # past an auto-compact point that the input hides
-        text = "⚠ at the auto-compact point: /compact"
-    else:
-        sizes = f"{numbers.rounded(payload.used)} / {numbers.rounded(limit)}"
-        towards = " to auto-compact" if payload.compacts_at else ""
-        text = f"⚠ {sizes} ({numbers.percent(share, 0)}){towards}: /compact"
-    return [(text, now.settings["color_red" if share >= 0.9 else "color_yellow"])]
+    return [(f"⚠ {text}: /compact", now.settings["color_red" if share >= 0.9 else "color_yellow"])]
