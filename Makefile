@@ -4,7 +4,7 @@ READY := .venv/.ready
 CLIENT_VERSION := 2.1.358
 CLIENT := .cache/client-$(CLIENT_VERSION)
 
-.PHONY: demo test e2e format bench check-prices
+.PHONY: demo test e2e format bench check-prices pictures
 
 demo: $(READY)
 	$(BIN)/tokenbook demo
@@ -26,6 +26,10 @@ format: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.run $(ONLY)
+
+# Needs Chromium on PATH.
+pictures: $(READY)
+	$(BIN)/python scripts/pictures.py
 
 check-prices: $(READY)
 	$(BIN)/pip install --quiet --upgrade genai-prices

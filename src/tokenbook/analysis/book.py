@@ -4,6 +4,7 @@ from datetime import tzinfo
 
 from msgspec import Struct, field
 
+from tokenbook.analysis.names import Names
 from tokenbook.core.settings import Settings
 from tokenbook.ledger.view import Span, View
 from tokenbook.pricing.table import PriceTable
@@ -15,6 +16,7 @@ class Book(Struct, frozen=True):
     zone: tzinfo | None  # None is the machine's own
     now: int
     settings: Settings = field(default_factory=Settings)
+    names: Names = field(default_factory=Names)
 
 
 class Selection(Struct, frozen=True):

@@ -62,14 +62,20 @@ def enclosing_project(view: View, directory: str) -> str | None:
     return projects[max(around, key=len)] if around else None
 
 
+def newest_here(view: View, directory: str) -> tuple[str | None, bool]:
+    """The newest session of the project around `directory`, else of all; and whether it is here."""
+    project = enclosing_project(view, directory)
+    return newest_session(view, project), project is not None
+
+
 def newest_session(view: View, project: str | None) -> str | None:
     """The session that replied last. One without a main thread counts only if there is no other."""
-    threads = {t.id: t for t in named_threads(view) if project in (None, t.project)}
-    newest = view.newest_thread([t.id for t in threads.values() if t.role == MAIN] or threads)
-    if newest is not None:
-        return threads[newest].session
-    silent = [seen.session for seen in known_sessions(view) if project in (None, seen.cwd)]
-    return silent[-1] if silent else None
+    threads = [t for t in named_threads(view) if project in (None, t.project)]
+    latest = view.latest([t.id for t in threads if t.role == MAIN] or [t.id for t in threads])
+    active = [(latest.time, latest.session)] if latest else []
+    active += [(s.started, s.session) for s in view.sampled_sessions() if project in (None, s.cwd)]
+    silent = [(s.started, s.session) for s in view.sessions() if project in (None, s.cwd)]
+    return max(active or silent)[1] if active or silent else None
 
 
 def known_sessions(view: View) -> list[Session]:

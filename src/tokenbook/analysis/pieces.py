@@ -5,7 +5,7 @@ its responses' prices.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, date
 from decimal import Decimal
 
@@ -14,7 +14,8 @@ from msgspec import Struct
 from tokenbook.analysis.book import Book, Selection
 from tokenbook.analysis.measures import Measures
 from tokenbook.analysis.periods import midnight, moment, next_period
-from tokenbook.ledger.view import Span, Sums
+from tokenbook.ledger.view import Request, Span, Sums
+from tokenbook.pricing.rates import Rates
 from tokenbook.pricing.table import Billed, PriceTable
 from tokenbook.sources.records import Tariff
 
@@ -24,6 +25,7 @@ class Piece(Struct, frozen=True):
     tariff: Tariff
     sums: Sums
     measures: Measures
+    rates: Rates | None
 
 
 def priced_pieces(
@@ -49,8 +51,10 @@ def priced_pieces(
             ):
                 tariff = tariffs[sums.tariff]
                 prompt = threshold + 1 if threshold and sums.over_threshold else 0
-                measures = _measures(sums, tariff, prompt, book.prices, price_day)
-                yield Piece(day, tariff, sums, measures)
+                rates = book.prices.rates(tariff.model, price_day, prompt, tariff.speed, tariff.geo)
+                yield Piece(
+                    day, tariff, sums, _measures(sums, rates, book.prices, price_day), rates
+                )
 
 
 def _spans(
@@ -69,21 +73,32 @@ def _spans(
         yield None, moment(book.now, UTC).date()
 
 
-def _measures(sums: Sums, tariff: Tariff, prompt: int, prices: PriceTable, day: date) -> Measures:
-    rates = prices.rates(tariff.model, day, prompt, tariff.speed, tariff.geo)
-    hour = sums.cache_write_1h
-    billed = Billed(
-        sums.input, sums.cache_write - hour, hour, sums.cache_read, sums.output, sums.web_searches
-    )
+def billed(counts: Sums | Request) -> Billed:
+    hour = counts.cache_write_1h
+    short = counts.cache_write - hour
+    return Billed(counts.input, short, hour, counts.cache_read, counts.output, counts.web_searches)
+
+
+def cost_by_kind(pieces: Iterable[Piece]) -> dict[str, float]:
+    """What each kind of token cost, over the priced responses."""
+    kinds = ("input", "cache write", "cache write", "cache read", "output")
+    costs = dict.fromkeys(kinds, Decimal(0))
+    for piece in pieces:
+        for kind, count, rate in zip(kinds, billed(piece.sums), piece.rates or (), strict=False):
+            costs[kind] += count * rate
+    return {kind: float(cost / 10**6) for kind, cost in costs.items()}
+
+
+def _measures(sums: Sums, rates: Rates | None, prices: PriceTable, day: date) -> Measures:
     return Measures(
         responses=sums.responses,
         input_tokens=sums.input,
         output_tokens=sums.output,
         cache_write_tokens=sums.cache_write,
         cache_read_tokens=sums.cache_read,
-        cache_write_1h_tokens=hour,
+        cache_write_1h_tokens=sums.cache_write_1h,
         web_searches=sums.web_searches,
         unpriced_responses=0 if rates else sums.responses,
         unfinished_responses=sums.responses - sums.finished,
-        priced_usd=prices.cost(billed, rates, day) if rates else Decimal(0),
+        priced_usd=prices.cost(billed(sums), rates, day) if rates else Decimal(0),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -9,7 +10,9 @@ from tokenbook.analysis.book import Book
 from tokenbook.analysis.measures import Measures
 from tokenbook.analysis.periods import moment
 from tokenbook.ledger.view import Span
-from tokenbook.sources.records import Sample
+from tokenbook.sources.records import Reading, Sample
+
+Seen = TypeVar("Seen", Sample, Reading)
 
 
 class SampledSession(Struct, frozen=True):
@@ -29,16 +32,15 @@ class SampledSession(Struct, frozen=True):
     window: int | None
 
 
-def requests(samples: Sequence[Sample]) -> list[Sample]:
-    """The last sample of each run that shows the same request."""
+def requests(samples: Sequence[Seen]) -> list[Seen]:
+    """The last sample or reading of each run that shows the same request."""
     following = [*(sample.context for sample in samples[1:]), None]
     return [one for one, then in zip(samples, following, strict=False) if one.context != then]
 
 
-def rises(counter: Iterable[float | None]) -> list[float | None]:
+def rises(counter: Iterable[float | None], last: float = 0) -> list[float | None]:
     """What each value of a cumulative counter adds. After a reset it counts again from 0."""
     added: list[float | None] = []
-    last = 0.0
     for value in counter:
         added.append(None if value is None else value - last if value >= last else value)
         last = last if value is None else value
@@ -51,7 +53,7 @@ def known_sum(amounts: Iterable[float | None]) -> float | None:
 
 
 def sampled_session(book: Book, session: str, span: Span | None = None) -> SampledSession | None:
-    samples = requests(book.view.samples(session))
+    samples = requests(book.view.facts.samples(session))
     start, end = span or Span()
     chosen = [n for n, sample in enumerate(samples) if start <= sample.time < end]
     if not chosen:
@@ -65,7 +67,7 @@ def sampled_session(book: Book, session: str, span: Span | None = None) -> Sampl
     added, removed = risen("lines_added"), risen("lines_removed")
     return SampledSession(
         session,
-        last.cwd or None,
+        book.names.project(last.cwd) or None,
         last.model or None,
         moment(within[0].time, book.zone),
         moment(last.time, book.zone),

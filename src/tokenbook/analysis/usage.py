@@ -1,11 +1,12 @@
 """The one engine behind every usage report: responses, grouped by any keys."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from operator import attrgetter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokenbook.analysis.book import Book, Selection
 from tokenbook.analysis.measures import Measures, total
@@ -14,7 +15,7 @@ from tokenbook.analysis.pieces import Piece, priced_pieces
 from tokenbook.analysis.threads import NamedThread, named_threads
 from tokenbook.sources.records import NEVER
 
-_THREAD_KEYS = ("session", "project", "branch", "agent")
+_THREAD_KEYS = frozenset({"session", "project", "branch", "agent", "role"})
 _LABEL_FIELDS = {"skill": "skill", "plugin": "plugin", "mcp": "mcp_server"}
 KEYS = (*PERIODS, "session", "project", "model", "branch", "agent", *_LABEL_FIELDS)
 
@@ -47,13 +48,17 @@ class UsageReport(Struct, frozen=True):
 
 def usage_report(book: Book, selection: Selection, keys: Sequence[str]) -> UsageReport:
     """`keys` are among `KEYS`, or "role" for the main thread against all subagents."""
-    by_thread = any(key in (*_THREAD_KEYS, "role") for key in keys)
+    by_thread = not _THREAD_KEYS.isdisjoint(keys)
     by_labels = any(key in _LABEL_FIELDS for key in keys)
     periods = [key for key in keys if key in PERIODS]
-    pieces = list(priced_pieces(book, selection, periods, by_thread, by_labels))
+    return grouped(book, list(priced_pieces(book, selection, periods, by_thread, by_labels)), keys)
 
+
+def grouped(book: Book, pieces: list[Piece], keys: Sequence[str]) -> UsageReport:
+    """Pieces that were cut finely enough for `keys`, as a report."""
+    by_thread = not _THREAD_KEYS.isdisjoint(keys)
     sessions = book.view.sessions_of({piece.sums.thread for piece in pieces}) if by_thread else ()
-    threads = {thread.id: thread for thread in named_threads(book.view, sessions)}
+    threads = shown_threads(book, sessions)
     readers = [_key_reader(book, key, threads) for key in keys]
     groups: dict[Key, list[Piece]] = defaultdict(list)
     for piece in pieces:
@@ -75,6 +80,15 @@ def usage_report(book: Book, selection: Selection, keys: Sequence[str]) -> Usage
         total(row.measures for row in rows),
         sorted({piece.tariff.model for piece in pieces if piece.measures.unpriced_responses}),
     )
+
+
+def shown_threads(book: Book, sessions: Collection[str]) -> dict[int, NamedThread]:
+    """These sessions' threads by id, under the names that the report may show."""
+    project, branch = book.names.project, book.names.branch
+    return {
+        t.id: replace(t, project=project(t.project), cwd="", branch=branch(t.branch))
+        for t in named_threads(book.view, sessions)
+    }
 
 
 def _key_reader(
@@ -101,7 +115,7 @@ def _activity(
         len(sessions),
         project or None,
         branch or None,
-        titles.get(min(sessions)),
+        book.names.title(titles.get(min(sessions), "")) or None,
         moment(first, book.zone) if last else None,
         moment(last, book.zone) if last else None,
     )

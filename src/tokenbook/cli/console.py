@@ -23,9 +23,22 @@ def terminal_width() -> int:
     return max(shutil.get_terminal_size().columns, 20)
 
 
-def echo(text: str) -> None:
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def wants_ascii() -> bool:
+    """We always write UTF-8, so this asks what the environment expects."""
+    environ = os.environ
+    locale = environ.get("LC_ALL") or environ.get("LC_CTYPE") or environ.get("LANG") or "UTF-8"
+    encoding = environ.get("PYTHONIOENCODING") or locale
+    is_named = "." in locale or locale in ("C", "POSIX") or encoding != locale
+    return environ.get("TERM") == "dumb" or (is_named and "utf" not in encoding.lower())
+
+
+def echo(text: str, plain: bool = False) -> None:
     """Print text that may have colours, which stay only where they are wanted."""
-    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    plain = plain or bool(os.environ.get("NO_COLOR")) or os.environ.get("TERM") == "dumb"
     click.echo(text, nl=False, color=False if plain else None)
 
 

@@ -26,11 +26,11 @@ def demo(context: click.Context, command: Sequence[str]) -> None:
     tokenbook = context.find_root().command
     with tempfile.TemporaryDirectory(prefix="tokenbook-demo-") as scratch:
         claude_dir = os.path.join(scratch, "claude")
-        write_history(claude_dir, now_ms())
         warn("this history is made up; none of your data is read or written.")
         with _environment(
             CLAUDE_CONFIG_DIR=claude_dir, TOKENBOOK_HOME=os.path.join(scratch, "data")
         ):
+            write_history(claude_dir, now_ms())
             for args in [list(command)] if command else _TOUR:
                 if not command:
                     click.echo(f"\n$ tokenbook {' '.join(args)}\n")

@@ -1,5 +1,6 @@
 """The `tokenbook` executable: finds the command, and turns failures into exit codes."""
 
+import atexit
 import gc
 import io
 import sys
@@ -21,6 +22,10 @@ _MODULES = {
     "projects": "usage",
     "models": "usage",
     "usage": "usage",
+    "watch": "watch",
+    "graph": "graph",
+    "export": "documents",
+    "report": "documents",
     "prices": "prices",
     "sync": "sync",
     "forget": "forget",
@@ -95,12 +100,14 @@ def cli() -> None:
     """
 
 
-def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+def prepare_process() -> None:
     # Imports and syncs make many objects and no cycles, so collecting often only takes time.
     gc.set_threshold(100_000)
-    try:
-        cli(prog_name="tokenbook")
-    finally:
-        gc.freeze()  # spares the last collection, as the interpreter exits
+    atexit.register(gc.freeze)  # spares the last collection
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+
+
+def main() -> None:
+    prepare_process()
+    cli(prog_name="tokenbook")

@@ -69,38 +69,44 @@ def format_options(*extra_formats: str) -> Callable[[Command], Command]:
     return decorate
 
 
+def scope_options(command: Command) -> Command:
+    """Adds the options that say what to look at, and passes them as one `ReportOptions`.
+
+    It takes in `span_options` and `format_options` too, if they stand above it.
+    """
+
+    @click.option("--timezone", metavar="ZONE", help="Such as Europe/Paris. Default: local.")
+    @click.option("--project", metavar="PATH", help="Only this project, by path or name.")
+    @click.option("--session", metavar="ID", help="Only this session, by id or a prefix.")
+    @claude_dir_option
+    @wraps(command)
+    def run(
+        timezone: str | None,
+        project: str | None,
+        session: str | None,
+        claude_dirs: Sequence[str],
+        since: str | None = None,
+        until: str | None = None,
+        form: str = "table",
+        **others: Any,
+    ) -> None:
+        zone, now = _zone(timezone), now_ms()
+        span, roots = _span(since, until, zone, now), roots_in_force(claude_dirs)
+        command(ReportOptions(roots, span, zone, now, project, session, form), **others)
+
+    return run
+
+
+def span_options(command: Command) -> Command:
+    since = click.option(
+        "--since", metavar="WHEN", help="From this date (2026-12-01), or 7d, 12h ago."
+    )
+    until = click.option("--until", metavar="WHEN", help="Through this date, or up to 7d, 12h ago.")
+    return since(until(command))
+
+
 def report_options(*extra_formats: str) -> Callable[[Command], Command]:
-    """Adds the shared options, and passes them as one `ReportOptions`."""
-
-    def decorate(command: Command) -> Command:
-        @click.option(
-            "--since", metavar="WHEN", help="From this date (2026-12-01), or 7d, 12h ago."
-        )
-        @click.option("--until", metavar="WHEN", help="Through this date, or up to 7d, 12h ago.")
-        @click.option("--timezone", metavar="ZONE", help="Such as Europe/Paris. Default: local.")
-        @click.option("--project", metavar="PATH", help="Only this project, by path or name.")
-        @click.option("--session", metavar="ID", help="Only this session, by id or a prefix.")
-        @claude_dir_option
-        @format_options(*extra_formats)
-        @wraps(command)
-        def run(
-            since: str | None,
-            until: str | None,
-            timezone: str | None,
-            project: str | None,
-            session: str | None,
-            claude_dirs: Sequence[str],
-            form: str,
-            **others: Any,
-        ) -> None:
-            zone, now = _zone(timezone), now_ms()
-            span = _span(since, until, zone, now)
-            roots = roots_in_force(claude_dirs)
-            command(ReportOptions(roots, span, zone, now, project, session, form), **others)
-
-        return run
-
-    return decorate
+    return lambda command: span_options(format_options(*extra_formats)(scope_options(command)))
 
 
 def limit(option: str, text: str, zone: tzinfo | None, now: int) -> int:

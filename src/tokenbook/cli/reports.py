@@ -8,7 +8,8 @@ from typing import NamedTuple
 import msgspec
 
 from tokenbook.analysis.book import Book
-from tokenbook.analysis.lookup import NotFound
+from tokenbook.analysis.lookup import NotFound, find_project, find_session
+from tokenbook.analysis.periods import moment
 from tokenbook.analysis.summary import summary
 from tokenbook.cli.console import progress_bar, show, warn
 from tokenbook.cli.options import ReportOptions, now_ms
@@ -18,7 +19,7 @@ from tokenbook.core.numbers import counted
 from tokenbook.core.settings import Settings, load_settings
 from tokenbook.ledger.database import Ledger, Root, open_ledger
 from tokenbook.ledger.sync import Synced, sync
-from tokenbook.ledger.view import Located, View, open_view
+from tokenbook.ledger.view import Located, Span, View, open_view
 from tokenbook.pricing.load import load_prices
 from tokenbook.render.output import Output
 from tokenbook.sources.registry import SOURCES
@@ -96,4 +97,23 @@ def where_we_looked(roots: Sequence[Root]) -> str:
     return (
         f"Looked in {', '.join(places)}. For another directory, one that holds `projects`,"
         " give --claude-dir or set CLAUDE_CONFIG_DIR."
+    )
+
+
+def filters(view: View, options: ReportOptions) -> tuple[str | None, str | None]:
+    """The project and the session that the options name."""
+    project = None if options.project is None else find_project(view, options.project)
+    return project, None if options.session is None else find_session(view, options.session)
+
+
+def scope_words(options: ReportOptions, project: str | None, session: str | None) -> str:
+    span, whole = options.span or Span(), Span()
+    words = []
+    if span.start != whole.start:
+        words.append(f"from {moment(span.start, options.zone):%Y-%m-%d %H:%M}")
+    if span.end != whole.end:
+        words.append(f"through {moment(span.end - 1, options.zone):%Y-%m-%d %H:%M}")
+    zone = f"{options.zone} time" if options.zone else ""
+    return " · ".join(
+        filter(None, [" ".join(words), zone, project, session and f"session {session}"])
     )

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 
 import click
 
-from tokenbook.analysis.lookup import find_project, find_session, select
-from tokenbook.analysis.periods import moment
+from tokenbook.analysis.lookup import select
 from tokenbook.analysis.sampled import sampled_sessions
 from tokenbook.analysis.summaries import project_efficiency, sessions_summary
 from tokenbook.analysis.usage import KEYS, usage_report
 from tokenbook.cli.console import warn
 from tokenbook.cli.options import ReportOptions, report_options
-from tokenbook.cli.reports import show_report, synced_book, where_we_looked
-from tokenbook.ledger.view import Span
+from tokenbook.cli.reports import filters, scope_words, show_report, synced_book, where_we_looked
 from tokenbook.render.usage import usage_output
 
 
@@ -60,16 +58,14 @@ models = _preset("models", "model", "Usage and cost by model.")
 def _report(options: ReportOptions, keys: list[str]) -> None:
     with synced_book(options) as (book, problems):
         view = book.view
-        project = None if options.project is None else find_project(view, options.project)
-        session = None if options.session is None else find_session(view, options.session)
+        project, session = filters(view, options)
         report = usage_report(book, select(view, options.span, project, session), keys)
         sampled = (
             sampled_sessions(book, options.span, project, session) if keys == ["session"] else None
         )
-    scope = [*_span_words(options), project, session and f"session {session}"]
     output = usage_output(
         report,
-        " · ".join(filter(None, scope)),
+        scope_words(options, project, session),
         sessions_summary(report) if keys == ["session"] else None,
         project_efficiency(report) if keys == ["project"] else None,
         sampled,
@@ -78,13 +74,3 @@ def _report(options: ReportOptions, keys: list[str]) -> None:
     if not (report.rows or sampled):
         within = " in that period" if options.span else ""
         warn(f"found no responses{within}. {where_we_looked(options.roots)}")
-
-
-def _span_words(options: ReportOptions) -> list[str]:
-    span, whole = options.span or Span(), Span()
-    words = []
-    if span.start != whole.start:
-        words.append(f"from {moment(span.start, options.zone):%Y-%m-%d %H:%M}")
-    if span.end != whole.end:
-        words.append(f"through {moment(span.end - 1, options.zone):%Y-%m-%d %H:%M}")
-    return [" ".join(words), f"{options.zone} time" if options.zone else ""]

@@ -41,12 +41,13 @@ def display_width(text: str) -> int:
     return width
 
 
-def shorten(text: str, width: int) -> str:
-    """`text` within `width` cells, cut in the middle, since names differ at either end."""
+def shorten(text: str, width: int, is_prose: bool = False) -> str:
+    """`text` within `width` cells. A name is cut in the middle, as names differ at either end."""
     if display_width(text) <= width:
         return text
     for kept in range(min(width - 1, len(text)), 0, -1):
-        short = text[: (kept + 1) // 2] + "…" + text[len(text) - kept // 2 :]
+        tail = 0 if is_prose else kept // 2
+        short = text[: kept - tail] + "…" + text[len(text) - tail :]
         if display_width(short) <= width:
             return short
     return "…"

@@ -45,7 +45,14 @@ def zone_limits(window: int, settings: Settings) -> list[tuple[Zone, int]]:
 
 
 def zone_of(used: int, window: int, settings: Settings) -> Zone:
-    return next((zone for zone, end in zone_limits(window, settings) if used < end), DEAD)
+    return zone_among(zone_limits(window, settings), used)
+
+
+def zone_among(limits: list[tuple[Zone, int]], used: int) -> Zone:
+    for zone, end in limits:
+        if used < end:
+            return zone
+    return DEAD
 
 
 def mi_of(used: int, window: int, model: str, settings: Settings) -> float:

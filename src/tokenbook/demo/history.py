@@ -7,9 +7,13 @@ import uuid
 from datetime import UTC, datetime
 from typing import Any
 
+from tokenbook.core import paths
+from tokenbook.statusline import readings
+from tokenbook.statusline.payload import Payload
+
 _MINUTE, _HOUR, _DAY = 60_000, 3_600_000, 86_400_000
 _DAYS = 30
-_COMPACT_AT = 190_000
+_COMPACT_AT = 265_000
 
 # Project -> its usual model, branches and session titles.
 _PROJECTS = {
@@ -25,7 +29,7 @@ _PROJECTS = {
     ),
     "docs-site": ("claude-sonnet-5-6", ("main",), ("Rewrite the quick start", "Fix dead links")),
 }
-_TOOL_RESULT_BYTES = {"Read": 9000, "Bash": 2500, "Edit": 200, "mcp__github__get_issue": 6000}
+_TOOL_RESULT_BYTES = {"Read": 14_000, "Bash": 2500, "Edit": 200, "mcp__github__get_issue": 6000}
 _FILES = ("src/cart.py", "src/orders.py", "src/models.py", "tests/test_cart.py", "README.md")
 
 
@@ -35,6 +39,7 @@ class _Transcript:
     def __init__(self, rng: random.Random, time: int, model: str, **common: Any) -> None:
         self.time, self.model, self.common = time, model, common
         self.lines: list[dict[str, Any]] = []
+        self.requests: list[tuple[int, dict[str, Any]]] = []  # time, and usage
         self.context = 0
         self._rng = rng
         self._lifetime = 5 * _MINUTE if "agentId" in common else _HOUR
@@ -56,23 +61,25 @@ class _Transcript:
         read = self.context if warm else 0
         write = self.context + self._unsent - read
         output = int(self._rng.lognormvariate(5.8, 0.8))
+        usage = {
+            "input_tokens": self._rng.randrange(2, 12),
+            "output_tokens": output,
+            "cache_creation_input_tokens": write,
+            "cache_read_input_tokens": read,
+            "cache_creation": {
+                "ephemeral_1h_input_tokens": write if self._lifetime == _HOUR else 0
+            },
+        }
         message = {
             "id": f"msg_{_new_id(self._rng)}",
             "model": self.model,
             "content": blocks,
             "stop_reason": "tool_use" if blocks else "end_turn",
-            "usage": {
-                "input_tokens": self._rng.randrange(2, 12),
-                "output_tokens": output,
-                "cache_creation_input_tokens": write,
-                "cache_read_input_tokens": read,
-                "cache_creation": {
-                    "ephemeral_1h_input_tokens": write if self._lifetime == _HOUR else 0
-                },
-            },
+            "usage": usage,
         }
         self._last_request, self.context, self._unsent = self.time, read + write, output
         self.add("assistant", 2 + output / 60, message=message, effort="high", **attribution)
+        self.requests.append((self.time, usage))
 
     def use_tool(self, **attribution: str) -> None:
         [tool] = self._rng.choices(list(_TOOL_RESULT_BYTES), (8, 6, 5, 1))
@@ -100,10 +107,41 @@ def write_history(claude_dir: str, now: int) -> None:
             [project] = rng.choices(list(_PROJECTS), (5, 3, 1))
             end = now - days_ago * _DAY + rng.randrange(-4 * _HOUR, 4 * _HOUR)
             _write_session(rng, claude_dir, project, rng.randrange(2, 10), end)
-    _write_session(rng, claude_dir, "shop", 22, now - _MINUTE)
+    newest = _write_session(rng, claude_dir, "shop", 29, now - _MINUTE)
+    _replay_status_line(rng, claude_dir, newest, now)
 
 
-def _write_session(rng: random.Random, claude_dir: str, project: str, turns: int, end: int) -> None:
+def _replay_status_line(rng: random.Random, claude_dir: str, main: _Transcript, now: int) -> None:
+    """The readings that a status line would have taken of the session."""
+    api_ms = added = 0
+    for number, (time, usage) in enumerate(main.requests, 1):
+        api_ms += int(1000 * (1 + usage["output_tokens"] / rng.uniform(55, 80)))
+        added += rng.randrange(9)
+        seconds, done = (time - main.time + now - _MINUTE) / 1000, number / len(main.requests)
+        document = {
+            "session_id": main.common["sessionId"],
+            "model": {"id": main.model},
+            "cwd": main.common["cwd"],
+            "context_window": {"context_window_size": 1_000_000, "current_usage": usage},
+            "cost": {
+                "total_api_duration_ms": api_ms,
+                "total_lines_added": added,
+                "total_lines_removed": added // 3,
+            },
+            "rate_limits": {
+                "five_hour": {"used_percentage": round(61 * done), "resets_at": now // 1000 + 3000},
+                "seven_day": {
+                    "used_percentage": round(30 + 8 * done),
+                    "resets_at": now // 1000 + 250_000,
+                },
+            },
+        }
+        readings.record(paths.live_dir(claude_dir), Payload(document), seconds)
+
+
+def _write_session(
+    rng: random.Random, claude_dir: str, project: str, turns: int, end: int
+) -> _Transcript:
     model, branches, titles = _PROJECTS[project]
     session = _new_id(rng)
     common = {
@@ -130,6 +168,7 @@ def _write_session(rng: random.Random, claude_dir: str, project: str, turns: int
     folder = os.path.join(claude_dir, "projects", f"-home-dev-{project}")
     for name, transcript in files.items():
         _save(os.path.join(folder, name), transcript.lines, main.time - end)
+    return main
 
 
 def _subagent(rng: random.Random, main: _Transcript, agent: str) -> _Transcript:

@@ -221,4 +221,6 @@ CREATE TABLE readings (
 ) WITHOUT ROWID;
 """
 
-MIGRATIONS: tuple[str, ...] = (_CREATE, _STATUS_LINE)
+_FORKED_COUNTERS = "CREATE INDEX counters_by_run ON counters (start_time, time)"
+
+MIGRATIONS: tuple[str, ...] = (_CREATE, _STATUS_LINE, _FORKED_COUNTERS)

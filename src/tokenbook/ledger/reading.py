@@ -47,13 +47,13 @@ class _Queue:
 
 
 def read_pending(
-    source: Source, pending: list[Pending], cursor_of: Callable[[str], Cursor]
+    source: Source, pending: list[Pending], cursor_of: Callable[[str], Cursor], parallel: bool
 ) -> Iterator[Outcome]:
     """Each file's slices, in order. `cursor_of` must know of a slice before the next is asked."""
     queue = _Queue(pending, cursor_of)
     unread = sum(file.unread for file in pending)
     workers = min(_cores(), len(pending), unread // BATCH_BYTES)
-    if unread >= PARALLEL_BYTES and workers > 1:
+    if parallel and unread >= PARALLEL_BYTES and workers > 1:
         batches = _in_workers(source, queue, workers)
     else:
         batches = _in_this_process(source, queue)

@@ -34,12 +34,14 @@ class Synced(Struct):
         self.unreadable[path] = error.strerror or str(error)
 
 
-def sync(ledger: Ledger, roots: Sequence[Root], progress: Progress | None = None) -> Synced:
+def sync(
+    ledger: Ledger, roots: Sequence[Root], progress: Progress | None = None, parallel: bool = True
+) -> Synced:
     synced = Synced()
     with ledger.sole_writer():
         for root in roots:
             on_disk = find_files(SOURCES[root.source], root.path, synced.note_error)
-            _sync_root(ledger, root, on_disk, synced, progress)
+            _sync_root(ledger, root, on_disk, synced, progress, parallel)
             sync_side_files(ledger, root, synced.note_error)
     return synced
 
@@ -48,7 +50,7 @@ def sync_files(ledger: Ledger, root: Root, paths: Sequence[str]) -> Synced:
     """Sync a root that holds just these files."""
     synced = Synced()
     with ledger.sole_writer():
-        _sync_root(ledger, root, ((path, os.stat(path)) for path in paths), synced, None)
+        _sync_root(ledger, root, ((path, os.stat(path)) for path in paths), synced, None, True)
     return synced
 
 
@@ -58,6 +60,7 @@ def _sync_root(
     on_disk: Iterator[tuple[str, os.stat_result]],
     synced: Synced,
     progress: Progress | None,
+    parallel: bool,
 ) -> None:
     source = SOURCES[root.source]
     with ledger.transaction():
@@ -66,7 +69,7 @@ def _sync_root(
         pending = index.compare(on_disk)
         to_read = synced.bytes_read + sum(file.unread for file in pending)
         commit_at = time.monotonic() + COMMIT_SECONDS
-        for path, read in read_pending(source, pending, index.cursor):
+        for path, read in read_pending(source, pending, index.cursor, parallel):
             if isinstance(read, str):
                 synced.unreadable[path] = read
                 continue

@@ -4,19 +4,14 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from tokenbook.ledger.database import Ledger, Root, json_list
+from tokenbook.ledger.facts import SessionFacts
 from tokenbook.ledger.rows import ResponseWriter, select_responses
 from tokenbook.sources.records import (
-    MAIN_THREAD,
     NEVER,
-    REPLY,
-    Compaction,
     Labels,
-    Reading,
-    Record,
-    Sample,
     Session,
     Tariff,
     Thread,
@@ -24,7 +19,6 @@ from tokenbook.sources.records import (
 from tokenbook.sources.settle import settle
 
 _FEW_THREADS = 200  # up to here, reading their responses beats reading a time range
-_Record = TypeVar("_Record", bound=Record)
 _LIST = "(SELECT value FROM json_each(?))"
 _PROMPT = "input + cache_write + cache_read"
 
@@ -62,11 +56,30 @@ class StoredThread(NamedTuple):
     noted_type: str  # the subagent's type according to its parent or its meta file
 
 
-class LatestReply(NamedTuple):
+class Latest(NamedTuple):
     time: int
     line: int
     context: int
+    session: str
     tariff: int
+
+
+class Request(NamedTuple):
+    """One response, for the views that follow a session request by request."""
+
+    time: int | None
+    line: int
+    thread: int
+    tariff: int
+    labels: int
+    finished: int
+    input: int
+    output: int
+    cache_write: int
+    cache_read: int
+    cache_write_1h: int
+    web_searches: int
+    context: int
 
 
 class Located(NamedTuple):
@@ -108,6 +121,7 @@ class View:
         self._db = ledger.db
         self._in_roots = f"root IN ({', '.join(map(str, roots))})"
         self._parts = parts  # "table WHERE condition": together, every response once
+        self.facts = SessionFacts(ledger.db, self._in_roots)
 
     def tariffs(self) -> dict[int, Tariff]:
         return {row[0]: Tariff(*row[1:]) for row in self._db.execute("SELECT * FROM tariffs")}
@@ -215,60 +229,50 @@ class View:
         )
         return dict(rows)
 
-    def newest_thread(self, threads: Collection[int]) -> int | None:
-        """Which of these threads has the latest response."""
-        return max(self._latest(threads, "session, thread"), default=(None,))[-1]
+    def requests(self, threads: Collection[int]) -> list[Request]:
+        """These threads' responses, oldest first."""
+        select = f"SELECT {', '.join(Request._fields)} FROM"
+        query = " UNION ALL ".join(f"{select} {part} AND thread IN {_LIST}" for part in self._parts)
+        values = [json_list(threads)] * len(self._parts)
+        rows = self._db.execute(f"{query} ORDER BY time, line, context", values) if query else ()
+        return list(map(Request._make, rows))
 
-    def latest_reply(self, session: str) -> LatestReply | None:
-        """The session's newest response on its main thread."""
-        main = [
-            stored.id
-            for stored in self.threads([session])
-            if (stored.thread.agent, stored.thread.kind) == (MAIN_THREAD, REPLY)
-        ]
-        return max(map(LatestReply._make, self._latest(main, "context, tariff")), default=None)
+    def peak_contexts(self, threads: Collection[int]) -> dict[int, int]:
+        """The largest context in these threads, by tariff."""
+        peaks: dict[int, int] = {}
+        for part in self._parts:
+            query = (
+                f"SELECT tariff, max(context) FROM {part} AND thread IN {_LIST} GROUP BY +tariff"
+            )
+            for tariff, peak in self._db.execute(query, (json_list(threads),)):
+                peaks[tariff] = max(peak, peaks.get(tariff, 0))
+        return peaks
 
-    def _latest(self, threads: Collection[int], columns: str) -> Iterator[Any]:
+    def quarter_hours(
+        self, span: Span, threads: Collection[int] | None
+    ) -> Iterator[tuple[int, int]]:
+        """The start of each quarter of an hour that has responses, and how many."""
+        among = "" if threads is None else f"AND +thread IN {_LIST}"
         for part in self._parts:
             yield from self._db.execute(
-                f"SELECT coalesce(time, 0), line, {columns}"
-                f" FROM (SELECT * FROM {part} AND thread IN {_LIST})"
-                " JOIN threads ON threads.id = thread ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT 1",
-                (json_list(threads),),
+                f"SELECT time / 900000 * 900000, count(*) FROM {part} AND time >= ? AND time < ?"
+                f" AND tariff IN (SELECT id FROM tariffs) {among} GROUP BY 1",
+                (*span, *([] if threads is None else [json_list(threads)])),
             )
 
-    def compactions(self, session: str) -> list[Compaction]:
-        """Those of the session's main thread, oldest first."""
-        rows = self._db.execute(
-            f"SELECT {', '.join(Compaction.__struct_fields__)} FROM compactions"
-            f" WHERE session = ? AND agent = ? AND {self._in_roots}"
-            " GROUP BY key ORDER BY time, min(line)",
-            (session, MAIN_THREAD),
-        )
-        return [Compaction(*row) for row in rows]
-
-    def samples(self, session: str) -> list[Sample]:
-        return self._facts("samples", Sample, session, "time, nth")
-
-    def readings(self, session: str) -> list[Reading]:
-        return self._facts("readings", Reading, session, "time")
-
-    def _facts(self, table: str, record: type[_Record], session: str, key: str) -> list[_Record]:
-        rows = self._db.execute(
-            f"SELECT {', '.join(record.__struct_fields__)} FROM {table}"
-            f" WHERE session = ? AND {self._in_roots} GROUP BY {key} ORDER BY {key}",
-            (session,),
-        )
-        return [record(*row) for row in rows]
-
-    def latest_window(self, session: str) -> Reading | None:
-        """The last reading that gives the size of the session's context window."""
-        row = self._db.execute(
-            f"SELECT {', '.join(Reading.__struct_fields__)} FROM readings WHERE session = ?"
-            f" AND {self._in_roots} AND window IS NOT NULL ORDER BY time DESC LIMIT 1",
-            (session,),
-        ).fetchone()
-        return Reading(*row) if row else None
+    def latest(self, threads: Collection[int]) -> Latest | None:
+        """The newest response of these threads."""
+        found = [
+            Latest(*row)
+            for part in self._parts
+            for row in self._db.execute(
+                "SELECT coalesce(time, 0), line, context, session, tariff"
+                f" FROM (SELECT * FROM {part} AND thread IN {_LIST}) JOIN threads"
+                " ON threads.id = thread ORDER BY 1 DESC, 2 DESC, 3 DESC, 4 DESC LIMIT 1",
+                (json_list(threads),),
+            )
+        ]
+        return max(found, default=None)
 
     def sampled_sessions(self) -> list[Session]:
         """Those that only a state file tells of, with their last time, oldest first."""

@@ -36,4 +36,54 @@ class Notes(Struct):
     lines: list[str]
 
 
+class Findings(Struct):
+    """The few things that matter: a statement, and what follows from it."""
+
+    items: list[tuple[str, str]]
+
+
+class Band(Struct):
+    name: str
+    end: float
+    colour: str  # #rrggbb
+
+
+class Chart(Struct):
+    title: str
+    labels: list[str]
+    values: list[float | None]  # None is unknown
+    unit: str  # tokens, dollars, score or speed
+    colour: str
+    is_level: bool = False  # a level that moves, not amounts that stand alone
+    bands: list[Band] = []
+    marks: list[int] = []  # the positions just after compactions
+    if_unknown: str = "No data."
+
+
+class Shares(Struct):
+    title: str
+    unit: str
+    parts: list[tuple[str, float, str]]  # name, amount, colour
+
+
+class HeatMap(Struct):
+    title: str
+    rows: list[str]
+    counts: list[list[int]]  # by row, then by hour
+
+
 Block = Heading | Table | Facts | Notes
+Figure = Chart | Shares | HeatMap
+
+
+class Section(Struct):
+    title: str
+    blocks: list[Block | Findings | Figure]
+
+
+class Document(Struct):
+    """A report for a file."""
+
+    title: str
+    detail: str
+    sections: list[Section]

@@ -4,7 +4,19 @@ import re
 from collections.abc import Iterable, Iterator
 
 from tokenbook.core.text import printable
-from tokenbook.render.document import Block, Facts, Heading, Table
+from tokenbook.render.document import (
+    Block,
+    Chart,
+    Document,
+    Facts,
+    Figure,
+    Findings,
+    Heading,
+    HeatMap,
+    Shares,
+    Table,
+)
+from tokenbook.render.mermaid import mermaid_lines
 
 # An underscore inside a word means nothing, and is common in names.
 _MARKUP = re.compile(r"[\\`*\[\]|~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
@@ -19,8 +31,29 @@ def markdown_text(blocks: Iterable[Block]) -> str:
     return "\n\n".join("\n".join(_lines(block)) for block in blocks) + "\n"
 
 
-def _lines(block: Block) -> Iterator[str]:
-    if isinstance(block, Table):
+def markdown_document(document: Document) -> str:
+    parts = [f"# {escape(document.title)}", escape(document.detail)]
+    for section in document.sections:
+        parts.append(f"## {escape(section.title)}")
+        parts += ("\n".join(_lines(block, "###")) for block in section.blocks)
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _lines(block: Block | Findings | Figure, level: str = "##") -> Iterator[str]:
+    if isinstance(block, Findings):
+        yield from (f"- **{escape(lead)}** {escape(rest)}".rstrip() for lead, rest in block.items)
+    elif isinstance(block, HeatMap):
+        yield f"{escape(block.title)}:\n"
+        yield from (
+            _row(["Day", *(f"{hour:02}" for hour in range(24))]),
+            _row([":--"] + ["--:"] * 24),
+        )
+        for name, counts in zip(block.rows, block.counts, strict=True):
+            yield _row([name, *(str(count or "·") for count in counts)])
+    elif isinstance(block, Chart | Shares):
+        yield f"{level} {escape(block.title)}\n"
+        yield from mermaid_lines(block)
+    elif isinstance(block, Table):
         columns = [column for column in block.columns if not column.is_ornament]
         yield _row(column.title.replace("\n", " ") for column in columns)
         yield _row(":--" if column.is_label else "--:" for column in columns)
@@ -28,7 +61,7 @@ def _lines(block: Block) -> Iterator[str]:
         if any(column.total for column in columns):
             yield _row(column.total for column in columns)
     elif isinstance(block, Heading):
-        yield f"## {escape(block.text)}"
+        yield f"{level} {escape(block.text)}"
         if block.detail:
             yield f"\n{escape(block.detail)}"
     elif isinstance(block, Facts):

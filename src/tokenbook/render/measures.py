@@ -31,6 +31,10 @@ def measure_data(measures: Measures) -> Record:
     return {key: getattr(measures, key) for key in MEASURE_KEYS}
 
 
+def known(value: float | None, show: Callable[[float], str]) -> str:
+    return numbers.UNKNOWN if value is None else show(value)
+
+
 def cost_decimals(totals: Measures) -> int:
     return 4 if 0 < totals.priced_usd < 1 else 2
 

@@ -28,7 +28,7 @@ def sampled_facts(one: SampledSession) -> Facts:
     rate = one.tokens.cache_hit_rate if one.tokens else None
     return Facts(
         [
-            ("Cost", _cost(one), "by the client's counter"),
+            ("Cost", client_cost(one), "by the client's counter"),
             ("Samples", numbers.exact(one.samples), ""),
             *((name, _count(one, key), "") for key, name in _TOKEN_KEYS.items()),
             ("Cache hit rate", numbers.UNKNOWN if rate is None else numbers.percent(rate), ""),
@@ -48,12 +48,12 @@ def sampled_blocks(sessions: list[SampledSession]) -> list[Block]:
         ),
         Column("Samples", [numbers.exact(one.samples) for one in sessions]),
         Column("Output", [_count(one, "output_tokens") for one in sessions]),
-        Column("Client's\ncost", list(map(_cost, sessions))),
+        Column("Client's\ncost", list(map(client_cost, sessions))),
     ]
     return [Heading("Sampled sessions"), Table(columns), Notes([SAMPLED_NOTE])]
 
 
-def _cost(one: SampledSession) -> str:
+def client_cost(one: SampledSession) -> str:
     return numbers.UNKNOWN if one.client_cost_usd is None else numbers.dollars(one.client_cost_usd)
 
 

@@ -2,8 +2,9 @@
 
 from msgspec.structs import asdict
 
+from tokenbook.analysis.context import Context
 from tokenbook.analysis.navigator import navigator_figures
-from tokenbook.analysis.session import Context, SessionReport
+from tokenbook.analysis.session import SessionReport
 from tokenbook.analysis.threads import MAIN
 from tokenbook.analysis.usage import Activity
 from tokenbook.core import numbers
@@ -20,11 +21,10 @@ _BAR_CELLS = 10
 def session_output(report: SessionReport, remarks: list[str]) -> Output:
     """`remarks` say how the session was chosen, or what was left out."""
     totals, context = measures.measure_data(report.totals), report.context
-    about = asdict(report.activity)
-    del about["sessions"]
-    row = {"session": report.session} | totals | about
-    caveats = measures.caveats(report.totals, report.models.unpriced_models)
-    notes = [*remarks, *([SAMPLED_NOTE] if report.sampled else caveats)]
+    details = asdict(report.activity)
+    del details["sessions"]
+    row = {"session": report.session} | totals | details
+    notes = [*remarks, *session_notes(report)]
     data = {
         "session": report.session,
         "rows": [row],
@@ -50,19 +50,24 @@ def session_output(report: SessionReport, remarks: list[str]) -> Output:
     }
 
     def blocks() -> list[Block]:
-        heading = Heading(f"Session {report.session}", _about(report.activity))
+        heading = Heading(f"Session {report.session}", about(report.activity))
         if report.sampled:
-            facts = [*sampled_facts(report.sampled).lines, ("Context", *_context(context))]
-            return [heading, Facts(facts), Notes(notes)]
+            return [heading, session_facts(report), Notes(notes)]
         if not report.totals.responses:
             return [heading, Notes([*remarks, "No responses."])]
         tables: list[Block] = [usage_table(report.models, with_total=False)]
         if any(agent.key != (MAIN,) for agent in report.agents.rows):
             tables.append(usage_table(report.agents, with_total=False))
-        return [heading, _facts(report), *tables, Notes(notes)]
+        return [heading, session_facts(report), *tables, Notes(notes)]
 
     flat = row | {"context_tokens": context.tokens, "cost_basis": measures.COST_BASIS}
     return Output(data, list(flat), [flat], blocks)
+
+
+def session_notes(report: SessionReport) -> list[str]:
+    if report.sampled:
+        return [SAMPLED_NOTE]
+    return measures.caveats(report.totals, report.models.unpriced_models)
 
 
 def window_basis(context: Context) -> str | None:
@@ -100,7 +105,7 @@ def session_env(report: SessionReport) -> str:
     )
 
 
-def _about(activity: Activity) -> str:
+def about(activity: Activity) -> str:
     first, last = activity.first_time, activity.last_time
     when = None
     if first and last:
@@ -109,7 +114,9 @@ def _about(activity: Activity) -> str:
     return " · ".join(filter(None, [when, activity.project, activity.branch, activity.title]))
 
 
-def _facts(report: SessionReport) -> Facts:
+def session_facts(report: SessionReport) -> Facts:
+    if report.sampled:
+        return Facts([*sampled_facts(report.sampled).lines, ("Context", *_context(report.context))])
     totals, rate = report.totals, report.totals.cache_hit_rate
     parts = [f"{report.main.responses:,} main thread", f"{report.subagents.responses:,} subagent"]
     if report.compaction_calls.responses:

@@ -1,6 +1,6 @@
 """Fits a table to a terminal. Figures are abbreviated or moved, but never cut."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from click import style
 from msgspec.structs import replace
@@ -65,7 +65,7 @@ class _Fit:
     def line(self, cells: list[str], coloured: bool = False) -> str:
         padded = []
         for column, width, cell in zip(self.columns, self.widths, cells, strict=True):
-            text = shorten(cell, width) if column.is_label else cell
+            text = shorten(cell, width, column.is_extra) if column.is_label else cell
             space = " " * (width - display_width(text))
             if coloured and column.colour:
                 text = style(text, fg=column.colour)
@@ -73,53 +73,62 @@ class _Fit:
         return (" " * self.gap).join(padded).rstrip()
 
 
-def table_lines(table: Table, width: int) -> Iterator[str]:
+class LaidOut(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]  # the lines of each
+    footer: list[str]
+
+
+def table_lines(table: Table, width: int) -> list[str]:
+    header, rows, footer = lay_out(table, width)
+    return [*header, *(line for row in rows for line in row), *footer]
+
+
+def lay_out(table: Table, width: int) -> LaidOut:
     safe = [replace(column, cells=list(map(printable, column.cells))) for column in table.columns]
     groups, columns = safe[: table.grouped], safe[table.grouped :]
     if groups:
         first = columns[0]
         title = "\n".join([" › ".join(group.title for group in groups), _INDENT + first.title])
-        cells = [_INDENT + cell for cell in first.cells]
-        columns[0] = replace(first, title=title, cells=cells, total=groups[0].total)
+        indented = [_INDENT + cell for cell in first.cells]
+        columns[0] = replace(first, title=title, cells=indented, total=groups[0].total)
     headings = [" › ".join(parts) for parts in zip(*(g.cells for g in groups), strict=True)]
     fit = _Fit(columns, width)
+    cells = [list(row) for row in zip(*(column.cells for column in fit.columns), strict=True)]
+    totals = [column.total for column in fit.columns]
     if fit.excess > 0:
-        yield from _stacked(fit.columns, headings, width)
-        return
+        rows = [
+            _stacked(fit.columns, headings[n : n + 1], row, width) for n, row in enumerate(cells)
+        ]
+        return LaidOut([], rows, _stacked(fit.columns, [], totals, width) if any(totals) else [])
 
     titles = [column.title.split("\n") for column in fit.columns]
-    for up in range(max(map(len, titles)), 0, -1):
-        yield style(fit.line([t[-up] if up <= len(t) else "" for t in titles]), bold=True)
+    header = [
+        style(fit.line([title[-up] if up <= len(title) else "" for title in titles]), bold=True)
+        for up in range(max(map(len, titles)), 0, -1)
+    ]
     rule = style("─" * (width + fit.excess), dim=True)
-    yield rule
-    for n in range(len(columns[0].cells)):
-        if headings and (n == 0 or headings[n] != headings[n - 1]):
-            yield style(shorten(headings[n], width), bold=True)
-        yield fit.line([column.cells[n] for column in fit.columns], coloured=True)
-    if any(column.total for column in fit.columns):
-        yield rule
-        yield style(fit.line([column.total for column in fit.columns]), bold=True)
+    rows = [[fit.line(row, coloured=True)] for row in cells]
+    for n, heading in enumerate(headings):
+        if n == 0 or heading != headings[n - 1]:
+            rows[n].insert(0, style(shorten(heading, width), bold=True))
+    footer = [rule, style(fit.line(totals), bold=True)] if any(totals) else []
+    return LaidOut([*header, rule], rows, footer)
 
 
 def _natural_width(column: Column) -> int:
     return max(map(display_width, [*column.title.split("\n"), *column.cells, column.total]))
 
 
-def _stacked(columns: list[Column], headings: list[str], width: int) -> Iterator[str]:
-    """For a terminal too narrow for columns: each row's labels, and its figures below them."""
-    rows = [list(row) for row in zip(*(column.cells for column in columns), strict=True)]
-    if columns[0].total:
-        rows.append([column.total for column in columns])
-    for n, row in enumerate(rows):
-        pairs = list(zip(columns, row, strict=True))
-        labels = [cell.strip() for column, cell in pairs if column.is_label and cell]
-        yield style(shorten(" › ".join([*headings[n : n + 1], *labels]), width), bold=True)
-        line = ""
-        for column, cell in pairs:
-            if not column.is_label and cell:
-                figure = f"{_INDENT}{' '.join(column.title.lower().split())} {cell}"
-                if line and display_width(line + figure) > width:
-                    yield line
-                    line = ""
-                line += figure
-        yield line
+def _stacked(columns: list[Column], headings: list[str], row: list[str], width: int) -> list[str]:
+    """For a terminal too narrow for columns: a row's labels, and its figures below them."""
+    pairs = list(zip(columns, row, strict=True))
+    labels = [cell.strip() for column, cell in pairs if column.is_label and cell]
+    lines = [style(shorten(" › ".join([*headings, *labels]), width), bold=True), ""]
+    for column, cell in pairs:
+        if not column.is_label and cell:
+            figure = f"{_INDENT}{' '.join(column.title.lower().split())} {cell}"
+            if lines[-1] and display_width(lines[-1] + figure) > width:
+                lines.append("")
+            lines[-1] += figure
+    return lines

@@ -104,7 +104,7 @@ def _key_column(report: UsageReport, position: int) -> Column:
     return Column(_TITLES.get(key, key.title()), cells, is_label=True)
 
 
-def _short_ids(sessions: set[str]) -> dict[str, str]:
+def short_ids(sessions: set[str]) -> dict[str, str]:
     """Prefixes that can be typed back: eight characters, or as many as tell these apart."""
     length = _SHORT_ID
     while len({session[:length] for session in sessions}) < len(sessions):
@@ -114,7 +114,7 @@ def _short_ids(sessions: set[str]) -> dict[str, str]:
 
 _SHORTENERS: dict[str, Callable[[set[str]], dict[str, str]]] = {
     "project": short_names,
-    "session": _short_ids,
+    "session": short_ids,
 }
 
 

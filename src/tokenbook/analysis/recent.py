@@ -1,0 +1,40 @@
+"""The sessions that were active lately."""
+
+from msgspec import Struct
+
+from tokenbook.analysis.book import Book, Selection
+from tokenbook.analysis.detail import session_detail
+from tokenbook.analysis.usage import usage_report
+from tokenbook.core import files
+from tokenbook.ledger.view import Span
+from tokenbook.statusline.state import state_file
+
+
+class Recent(Struct, frozen=True):
+    session: str
+    time: int
+    project: str
+    model: str
+    context: int | None
+
+
+def recent_sessions(book: Book, since: int, claude: str) -> list[Recent]:
+    """Newest first. As in context-stats, a sampled session is active when its file changes."""
+    rows = usage_report(book, Selection(Span(since)), ["session"]).rows
+    times = {
+        row.key[0] or "": int(1000 * row.activity.last_time.timestamp())
+        for row in rows
+        if row.activity and row.activity.last_time
+    }
+    for seen in book.view.sampled_sessions():
+        changed = files.modified(state_file(claude, seen.session)) or 0
+        times[seen.session] = max(seen.started, int(1000 * changed))
+    found = []
+    for session, time in sorted(times.items(), key=lambda pair: -pair[1]):
+        if time >= since:
+            detail = session_detail(book, session)
+            report, model = detail.report, detail.points[-1].model if detail.points else ""
+            found.append(
+                Recent(session, time, report.activity.project or "", model, report.context.tokens)
+            )
+    return found

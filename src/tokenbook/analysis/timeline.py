@@ -1,0 +1,172 @@
+"""A session's main conversation, request by request: what every chart is drawn from."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from datetime import UTC, date
+from itertools import pairwise
+
+from msgspec import Struct
+
+from tokenbook.analysis import sampled
+from tokenbook.analysis.book import Book
+from tokenbook.analysis.context import assumed_windows, own_compactions, reply_threads
+from tokenbook.analysis.periods import moment
+from tokenbook.analysis.pieces import billed
+from tokenbook.analysis.session import SessionReport
+from tokenbook.core import pace
+from tokenbook.core.zones import Zone, mi_of, zone_among, zone_limits
+from tokenbook.ledger.view import Request
+from tokenbook.pricing.rates import Rates
+from tokenbook.sources.records import Reading, Sample
+
+_DAY_MS = 86_400_000
+
+
+class Point(Struct, gc=False):
+    time: int | None
+    line: int
+    model: str
+    context: int
+    input: int | None
+    output: int | None
+    cache_write: int | None
+    cache_read: int | None
+    writes_for_an_hour: bool
+    spent: float | None  # by the whole session so far, subagents included
+    window: int | None = None
+    growth: int | None = None  # unknown for the first, and 0 where the context fell
+    zone: Zone | None = None
+    mi: float | None = None
+    turn: tuple[int, float] | None = None  # output and API seconds, from a status line
+
+    @property
+    def share(self) -> float | None:
+        return self.context / self.window if self.window else None
+
+    @property
+    def speed(self) -> float | None:
+        return self.turn[0] / self.turn[1] if self.turn else None
+
+
+class Compacted(Struct, frozen=True):
+    position: int  # of the first point after it, which may not exist yet
+    time: int | None
+    before: int
+    after: int | None
+    mi_before: float | None
+    is_late: bool  # judged by the context before it
+    is_inferred: bool  # from a fall between two samples
+
+
+class Timeline(Struct, frozen=True):
+    points: list[Point]
+    compactions: list[Compacted]
+
+
+def timeline(book: Book, report: SessionReport, readings: list[Reading]) -> Timeline:
+    samples = sampled.requests(book.view.facts.samples(report.session))
+    points = _sampled_points(samples) if report.sampled else _recorded_points(book, report)
+    limits = {w: zone_limits(w, book.settings) for w in {point.window for point in points} if w}
+    for point in points:
+        if point.window:
+            point.zone = zone_among(limits[point.window], point.context)
+            point.mi = mi_of(point.context, point.window, point.model, book.settings)
+    for previous, point in pairwise(points):
+        point.growth = max(point.context - previous.context, 0)
+    turns = _turns(samples) | _turns(sampled.requests([one for one in readings if one.context]))
+    for point in points:
+        point.turn = turns.get((point.context, point.output))
+    found = _falls(book, points) if report.sampled else _boundaries(book, report, points)
+    return Timeline(points, list(found))
+
+
+def _recorded_points(book: Book, report: SessionReport) -> list[Point]:
+    view, session = book.view, report.session
+    main, tariffs = set(reply_threads(book, session)), view.tariffs()
+    requests = view.requests([thread.id for thread in view.threads([session])])
+    points: list[Point] = []
+    spent: float | None = None
+    for request, cost in zip(requests, _costs(book, requests), strict=True):
+        spent = spent if cost is None else (spent or 0) + cost
+        if request.thread in main and request.context:
+            counts = (request.input, request.output, request.cache_write, request.cache_read)
+            model, hour = tariffs[request.tariff].model, bool(request.cache_write_1h)
+            points.append(
+                Point(request.time, request.line, model, request.context, *counts, hour, spent)
+            )
+    if points:
+        points[-1].spent = spent
+        windows = assumed_windows(book, list(main), points[-1].time or 0)
+        windows[points[-1].model] = report.context.window
+        for point in points:
+            point.window = windows.get(point.model)
+    return points
+
+
+def _costs(book: Book, requests: list[Request]) -> Iterator[float | None]:
+    tariffs, prices = book.view.tariffs(), book.prices
+    days: dict[tuple[int, int], tuple[date, int | None]] = {}
+    known: dict[tuple[int, int, bool], Rates | None] = {}
+    for request in requests:
+        time, tariff = request.time or book.now, tariffs[request.tariff]
+        if (key := (request.tariff, time // _DAY_MS)) not in days:
+            day = moment(time, UTC).date()
+            days[key] = day, prices.threshold(tariff.model, day)
+        day, over = days[key]
+        prompt = request.input + request.cache_write + request.cache_read
+        if (tier := (*key, bool(over and prompt > over))) not in known:
+            known[tier] = prices.rates(tariff.model, day, prompt, tariff.speed, tariff.geo)
+        rates = known[tier]
+        yield float(prices.cost(billed(request), rates, day)) if rates else None
+
+
+def _sampled_points(samples: list[Sample]) -> list[Point]:
+    points, spent = [], None
+    for one, cost in zip(samples, sampled.rises(one.cost_usd for one in samples), strict=True):
+        spent = spent if cost is None else (spent or 0) + cost
+        counts = (one.input, one.output, one.cache_write, one.cache_read)
+        points.append(Point(one.time, 0, one.model, one.context, *counts, False, spent, one.window))
+    return points
+
+
+def _turns(
+    seen: Sequence[Sample | Reading],
+) -> dict[tuple[int | None, int | None], tuple[int, float]]:
+    """By a request's context and output, which is how a status line's view of it is recognised."""
+    turns = {
+        (later.context, later.output): turn
+        for earlier, later in pairwise(seen)
+        if (turn := pace.turn(earlier.api_ms or 0, later.api_ms or 0, later.output or 0))
+    }
+    own = set(pace.own_turns(list(turns.values())))
+    return {request: turn for request, turn in turns.items() if turn in own}
+
+
+def _boundaries(book: Book, report: SessionReport, points: list[Point]) -> Iterator[Compacted]:
+    places = [(point.time or 0, point.line) for point in points]
+    for one in own_compactions(book, report.session, report.activity.first_time):
+        if position := bisect_left(places, (one.time or 0, one.line)):
+            last = points[position - 1]
+            before = one.tokens_before or last.context
+            yield _judged(book, last, position, one.time, before, one.tokens_after, False)
+
+
+def _falls(book: Book, points: list[Point]) -> Iterator[Compacted]:
+    kept = 1 - book.settings["compaction_drop_threshold"]
+    for position, (last, point) in enumerate(pairwise(points), 1):
+        if point.context < last.context * kept:
+            yield _judged(book, last, position, point.time, last.context, point.context, True)
+
+
+def _judged(
+    book: Book,
+    last: Point,
+    position: int,
+    time: int | None,
+    before: int,
+    after: int | None,
+    inferred: bool,
+) -> Compacted:
+    mi = mi_of(before, last.window, last.model, book.settings) if last.window else None
+    is_late = mi is not None and mi < book.settings["compact_mi_warn_threshold"]
+    return Compacted(position, time, before, after, mi, is_late, inferred)

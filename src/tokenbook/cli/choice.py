@@ -1,0 +1,104 @@
+"""Which session a command is about."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+import click
+
+from tokenbook.analysis.book import Book, Selection
+from tokenbook.analysis.lookup import (
+    NotFound,
+    find_project,
+    find_session,
+    newest_here,
+    newest_session,
+)
+from tokenbook.analysis.usage import usage_report
+from tokenbook.cli.options import Command, ReportOptions
+from tokenbook.cli.reports import Problems, own_settings, synced_book
+from tokenbook.core import paths
+from tokenbook.core.errors import TokenbookError
+from tokenbook.core.numbers import counted
+from tokenbook.ledger.database import Root, open_ledger
+from tokenbook.ledger.sync import sync_files
+from tokenbook.ledger.view import open_view
+from tokenbook.pricing.load import load_prices
+from tokenbook.sources.claude import files
+from tokenbook.sources.claude.parser import CLAUDE
+
+# The book, the session in it, remarks on that choice, and what could not be read.
+Chosen = tuple[Book, str, list[str], Problems]
+
+
+def session_choice(command: Command) -> Command:
+    """Adds the ID argument and --file."""
+    file = click.option(
+        "--file",
+        type=click.Path(readable=False),
+        help="Read this transcript and its subagents', storing nothing.",
+    )
+    return click.argument("session_id", metavar="[ID]", required=False)(file(command))
+
+
+def typed_id(options: ReportOptions, session_id: str | None, file: str | None = None) -> str | None:
+    given = [value for value in (session_id, options.session, file) if value is not None]
+    if len(given) > 1 or (given and options.project is not None):
+        raise click.UsageError("Give only one of ID, --session, --file and --project.")
+    return options.session if session_id is None else session_id
+
+
+def chosen_session(
+    options: ReportOptions, session_id: str | None, file: str | None
+) -> AbstractContextManager[Chosen]:
+    typed = typed_id(options, session_id, file)
+    return _from_ledger(options, typed) if file is None else _from_file(options, file)
+
+
+@contextmanager
+def _from_ledger(options: ReportOptions, typed: str | None) -> Iterator[Chosen]:
+    with synced_book(options) as (book, problems):
+        if typed is not None:
+            yield book, find_session(book.view, typed), [], problems
+            return
+        if options.project is None:
+            newest, is_here = newest_here(book.view, os.getcwd())
+        else:
+            newest, is_here = (
+                newest_session(book.view, find_project(book.view, options.project)),
+                True,
+            )
+        if newest is None:
+            problems.warn()
+            raise NotFound("found no sessions")
+        remarks = [] if is_here else ["This directory has no sessions: this is the newest of all."]
+        yield book, newest, remarks, problems
+
+
+@contextmanager
+def _from_file(options: ReportOptions, typed: str) -> Iterator[Chosen]:
+    path = os.path.abspath(os.path.expanduser(typed))
+    if not os.path.isfile(path):
+        raise TokenbookError(f"{path}: {'not a file' if os.path.exists(path) else 'no such file'}")
+    prices, root = load_prices(paths.prices_file()), Root(CLAUDE.name, path)
+    with open_ledger(None) as ledger:
+        # The file alone first: the subagent files beside it may be other sessions'.
+        synced = sync_files(ledger, root, [path])
+        with open_view(ledger, [root]) as view:
+            named = [seen.session for seen in view.sessions()]
+            if not named and (found := Problems.of(view, synced).located):
+                raise TokenbookError(f"cannot read a transcript in {path}: {found[0].reason}")
+            by_name = files.session_of(path)
+            chosen = by_name if by_name in named or not named else named[-1]
+            book = Book(view, prices, options.zone, options.now, own_settings())
+            rows = usage_report(book, Selection(), ["session"]).rows
+        copied = sum(row.measures.responses for row in rows if row.key != (chosen,))
+        remarks = [f"Left out: {counted(copied, 'response')} of other sessions."] if copied else []
+        synced = sync_files(ledger, root, [path, *files.companions(path)])
+        with open_view(ledger, [root]) as view:
+            yield (
+                Book(view, prices, options.zone, options.now, own_settings()),
+                chosen,
+                remarks,
+                Problems.of(view, synced),
+            )

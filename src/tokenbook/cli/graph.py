@@ -1,0 +1,48 @@
+"""`graph`: the dashboard's charts, printed once."""
+
+import shutil
+
+import click
+
+from tokenbook.analysis.detail import session_detail
+from tokenbook.cli.choice import chosen_session, session_choice
+from tokenbook.cli.console import echo, terminal_width, wants_ascii, warn
+from tokenbook.cli.options import ReportOptions, scope_options
+from tokenbook.render.charts import TYPES
+from tokenbook.render.graph import graph_parts
+from tokenbook.render.plot import as_ascii
+
+_LOWEST, _TALLEST = 11, 20
+
+
+@click.command()
+@session_choice
+@click.option(
+    "--type",
+    "kind",
+    type=click.Choice(list(TYPES), case_sensitive=False),
+    default="delta",
+    help="Default: delta. `both` is cumulative and delta.",
+)
+@click.option("--minutes", type=click.IntRange(1), help="Chart only the session's last minutes.")
+@click.option("--ascii", "is_ascii", is_flag=True, help="Default: only without a UTF-8 locale.")
+@click.option("--no-color", is_flag=True, help="Default: colour on a terminal.")
+@scope_options
+def graph(
+    options: ReportOptions,
+    session_id: str | None,
+    file: str | None,
+    kind: str,
+    minutes: int | None,
+    is_ascii: bool,
+    no_color: bool,
+) -> None:
+    """Print a session's charts once, for pipes and logs."""
+    with chosen_session(options, session_id, file) as (book, session, remarks, problems):
+        detail = session_detail(book, session)
+    height = min(max(shutil.get_terminal_size().lines // 3, _LOWEST), _TALLEST)
+    text = "\n".join(graph_parts(detail, kind, minutes, (terminal_width(), height), options.now))
+    echo(as_ascii(text) if is_ascii or wants_ascii() else text, no_color)
+    problems.warn()
+    for remark in remarks:
+        warn(remark)

@@ -1,0 +1,49 @@
+"""`watch`: the live dashboard."""
+
+import os
+
+import click
+
+from tokenbook.analysis.lookup import enclosing_project, find_project, find_session
+from tokenbook.cli.choice import typed_id
+from tokenbook.cli.console import has_terminal
+from tokenbook.cli.options import ReportOptions, scope_options
+from tokenbook.cli.reports import own_settings, synced_book
+from tokenbook.core.errors import TokenbookError
+from tokenbook.render.charts import TYPES
+
+
+@click.command()
+@click.argument("session_id", metavar="[ID]", required=False)
+@click.option(
+    "--type",
+    "kind",
+    type=click.Choice(list(TYPES), case_sensitive=False),
+    default="cumulative",
+    help="The chart to start with. Default: cumulative.",
+)
+@click.option("--all-projects", is_flag=True, help="Follow the newest session of any project.")
+@scope_options
+def watch(options: ReportOptions, session_id: str | None, kind: str, all_projects: bool) -> None:
+    """A live dashboard, with a session picker and history.
+
+    With no ID it follows the newest session of the current project, or else of all.
+    """
+    typed = typed_id(options, session_id)
+    if not has_terminal():
+        raise TokenbookError("the dashboard needs a terminal. For a pipe, use: tokenbook graph")
+    # Textual is slow to import, and `tokenbook --help` loads this module.
+    from tokenbook.dashboard.app import Dashboard
+    from tokenbook.dashboard.feed import Feed
+
+    # The first sync may be long, so it runs here, with a progress bar and on every core.
+    with synced_book(options) as (book, problems):
+        session = None if typed is None else find_session(book.view, typed)
+        if options.project is not None:
+            project: str | None = find_project(book.view, options.project)
+        else:
+            project = None if all_projects else enclosing_project(book.view, os.getcwd())
+        feed = Feed(options.roots, options.zone, own_settings(), project)
+        first = feed.detail_in(book, session)
+    Dashboard(feed, first, session, kind).run()
+    problems.warn()

@@ -1,0 +1,141 @@
+"""Charts for a terminal, drawn by plotext: one bar to a column, topped in eighths of a row."""
+
+import math
+
+import plotext
+from click import style
+
+from tokenbook.core import numbers
+from tokenbook.core.text import shorten
+from tokenbook.render.charts import FORMATS, peaks
+from tokenbook.render.document import Chart
+
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
+_AXIS_CELLS = 7  # the labels on the left, and their line
+_FRAME_ROWS = 3  # the title, the axis and its labels
+_WIDEST_BAR = 6
+_ASCII = str.maketrans("▁▂▃▄▅▆▇█░─┈│┤├└┬▼·…≥→", "__..==##.-.|++++v-~>>")
+
+
+def as_ascii(text: str) -> str:
+    return text.replace("≥", ">=").translate(_ASCII).encode("ascii", "replace").decode()
+
+
+def plot(chart: Chart, width: int, height: int) -> str:
+    """Exactly `height` lines, with colours, or two if there is nothing to draw."""
+    known = [value for value in chart.values if value is not None]
+    if not known:
+        lines = (style(shorten(chart.title, width), bold=True), style(chart.if_unknown, dim=True))
+        return "\n".join(lines)
+    columns, rows = max(width - _AXIS_CELLS, 2), max(height - _FRAME_ROWS, 2)
+    top = 1.0 if chart.unit == "score" else _round_up(max(known) * (1.08 if chart.marks else 1))
+    shown = _positions(chart, columns)
+
+    plotext.terminal.limit(False, False)
+    figure = plotext.figure
+    figure.clear()
+    figure.theme("colorless")
+    figure.plot_size(columns + _AXIS_CELLS, rows + 2)
+    figure.axes(False, axis="x", side="upper")
+    figure.axes(False, axis="y", side="right")
+    cells = _band_cells(chart, top, columns, rows) | _bar_cells(chart, shown, top, rows)
+    for mark in chart.marks:
+        after = (x for x, position in enumerate(shown) if position is not None and position >= mark)
+        cells[next(after, min(len(shown), columns - 1)), rows - 1] = ("▼", "#e0503f")
+    markers = {
+        cell: plotext.marker(cell[0], plotext.pixel(_rgb(cell[1]))) for cell in set(cells.values())
+    }
+    if cells:
+        xs, ys = map(list, zip(*cells, strict=True))
+        figure.draw(figure.signal(xs, ys, marker=[markers[cell] for cell in cells.values()]))
+
+    # A row is labelled with the value at its top edge, except the lowest, which stands on 0.
+    ticks = {0: 0.0, rows - 1: top} | (
+        {rows // 2 - 1: top * (rows // 2) / rows} if rows > 4 else {}
+    )
+    figure.ruler("y").lim(0, rows - 1)
+    figure.ruler("y").ticks(list(ticks), [_tick(chart, value) for value in ticks.values()])
+    places = _label_places(shown, len(chart.labels[0]))
+    figure.ruler("x").lim(0, columns - 1)
+    figure.ruler("x").ticks(list(places), [chart.labels[position] for position in places.values()])
+    drawn: str = figure.build().string()
+    return "\n".join([_title(chart, known, width), *drawn.split("\n")[: rows + 2]])
+
+
+def _positions(chart: Chart, columns: int) -> list[int | None]:
+    """The point that each column shows. Few points get wide bars, and amounts a gap."""
+    kept = peaks(chart, columns)
+    used = min(columns, _WIDEST_BAR * len(kept))
+    shown: list[int | None] = [kept[x * len(kept) // used] for x in range(used)]
+    if not chart.is_level and used >= 3 * len(kept):
+        following = [*shown[1:], None]
+        return [n if n == then else None for n, then in zip(shown, following, strict=True)]
+    return shown
+
+
+def _bar_cells(
+    chart: Chart, shown: list[int | None], top: float, rows: int
+) -> dict[tuple[int, int], tuple[str, str]]:
+    cells = {}
+    for x, position in enumerate(shown):
+        if position is not None and (value := chart.values[position]):
+            colour = next((band.colour for band in chart.bands if value < band.end), None)
+            colour = colour or (chart.bands[-1].colour if chart.bands else chart.colour)
+            eighths = max(1, round(8 * rows * value / top))
+            for y in range(math.ceil(eighths / 8)):
+                cells[x, y] = (_EIGHTHS[min(eighths - 8 * y, 8)], colour)
+    return cells
+
+
+def _band_cells(
+    chart: Chart, top: float, columns: int, rows: int
+) -> dict[tuple[int, int], tuple[str, str]]:
+    """A dotted line, with its name, where each zone starts."""
+    cells = {}
+    for below, band in zip(chart.bands, chart.bands[1:], strict=False):
+        if (y := int(rows * below.end / top)) < rows:
+            for x, character in enumerate(f"┈{band.name}".ljust(columns, "┈")[:columns]):
+                cells[x, y] = (character, band.colour)
+    return cells
+
+
+def _label_places(shown: list[int | None], label_width: int) -> dict[int, int]:
+    drawn = [(x, position) for x, position in enumerate(shown) if position is not None]
+    count = min(4, len(shown) // (2 * label_width + 2), len(set(shown)) - 1)
+    return dict(drawn[(len(drawn) - 1) * n // max(count, 1)] for n in range(count + 1))
+
+
+def _title(chart: Chart, known: list[float], width: int) -> str:
+    number = FORMATS[chart.unit]
+    facts = [
+        f"Now: {number(known[-1])}",
+        f"Max: {number(max(known))}",
+        f"Min: {number(min(known))}",
+    ]
+    facts += [f"Points: {len(known):,}", *(["▼ compaction"] if chart.marks else [])]
+    title, rest = shorten(chart.title, width), ""
+    for fact in facts:
+        if len(title + rest + fact) + 2 <= width:
+            rest += f"  {fact}"
+    return style(title, bold=True) + style(rest, dim=True)
+
+
+def _tick(chart: Chart, value: float) -> str:
+    if chart.unit == "dollars":
+        text = f"${value:.2f}" if 0 < value < 100 else f"${numbers.compact(value)}"
+    else:
+        text = f"{value:.2g}" if value < 10 else numbers.rounded(round(value))
+    return text.rjust(_AXIS_CELLS - 1)
+
+
+def _round_up(value: float) -> float:
+    if value <= 0:
+        return 1
+    unit = 10.0 ** math.floor(math.log10(value))
+    return next(
+        unit * step for step in (1, 1.2, 1.6, 2, 2.4, 3, 4, 5, 6, 8, 10) if unit * step >= value
+    )
+
+
+def _rgb(colour: str) -> tuple[int, ...]:
+    return tuple(bytes.fromhex(colour[1:]))
