@@ -2,9 +2,9 @@
 
 import sys
 
-from benchmarks import harness, ledger, statusline
+from benchmarks import harness, ledger, statusline, views
 
-SUITES = {"ledger": ledger.measure, "statusline": statusline.measure}
+SUITES = {"ledger": ledger.measure, "statusline": statusline.measure, "views": views.measure}
 
 
 def main() -> int:

@@ -31,7 +31,8 @@ def dashboard_svg() -> str:
     tokenbook.cli.watch.has_terminal = lambda: True
     cli.main(["demo", "watch"], standalone_mode=False)
     svg = re.sub(r"@font-face \{.*?\}", "", shots[0], flags=re.DOTALL)  # it would be downloaded
-    return svg.replace("Fira Code", "DejaVu Sans Mono")
+    # In this font, blocks meet without seams only at a slightly larger size.
+    return svg.replace("Fira Code", "DejaVu Sans Mono").replace("size: 20px", "size: 21px")
 
 
 def main() -> None:

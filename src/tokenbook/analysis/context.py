@@ -51,13 +51,11 @@ def current_context(book: Book, session: str) -> Context:
 
     told = facts.latest_window(session)
     window, is_assumed = told.window if told else None, False
-    # A recorded window smaller than the context is an earlier model's, unless that is all we know.
-    if reply and not (window and window >= reply.context):
+    # A window that a later request has outgrown was an earlier model's.
+    if reply and not (told and window and reply.context <= max(window, told.context or 0)):
         model = book.view.tariffs()[reply.tariff].model
-        is_same_request = told is not None and told.context == reply.context
-        if not is_same_request:
-            window = assumed_windows(book, threads, reply.time)[model]
-            is_assumed = window is not None
+        window = assumed_windows(book, threads, reply.time)[model]
+        is_assumed = window is not None
     zone = zone_of(tokens, window, book.settings) if tokens is not None and window else None
     compacts_at = told.compacts_at if isinstance(told, Reading) and not is_assumed else None
     return Context(tokens, window, is_assumed, zone, after_compaction, compacts_at)

@@ -1,6 +1,7 @@
 """The parts of the session screen. Each paints a finished `SessionDetail` at its own size."""
 
 import time
+from itertools import pairwise
 from typing import ClassVar
 
 from rich.console import RenderableType
@@ -26,7 +27,6 @@ TABS = {
 }
 _ROOM_FOR_TWO = 22
 _CELL = 26
-_ROWS = 5
 
 
 def _line(*parts: tuple[str, str]) -> Text:
@@ -144,12 +144,5 @@ class Summary(Panel):
     def _columns(self, width: int) -> list[list[tuple[str, str]]]:
         count = min(max(width // _CELL, 1), 3)
         pairs = [pair for pair in self.pairs if count > 1 or pair[0] in self._ESSENTIAL]
-        if count == 3:  # by subject; the limits, where there are any, take the last rows
-            main, limits = pairs[:14], pairs[14:]
-            return [
-                main[:_ROWS] + limits[1:],
-                main[_ROWS : 2 * _ROWS],
-                main[2 * _ROWS :] + limits[:1],
-            ]
-        rows = -(-len(pairs) // count) or 1
-        return [pairs[start : start + rows] for start in range(0, len(pairs), rows)]
+        ends = [-(-len(pairs) * n // count) for n in range(count + 1)]
+        return [pairs[start:end] for start, end in pairwise(ends)]

@@ -59,7 +59,7 @@ def largest_cost(kinds: dict[str, float]) -> str:
     share = numbers.percent(kinds[kind] / whole, 0)
     hints = {
         "cache read": "every request reads the whole context again, so a smaller one costs less",
-        "cache write": "the whole prompt is written again after a pause or a change of model",
+        "cache write": "all that enters the context is written, and again if the cache goes cold",
         "output": "that is replies, tool calls and thinking",
         "input": "that is prompt that the cache did not cover",
     }

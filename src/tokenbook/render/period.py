@@ -188,7 +188,7 @@ class _Report:
         ):
             if groups:
                 table = self._sessions(groups)
-                table.columns.append(self._per_thousand(groups))
+                table.columns[-1] = self._per_thousand(groups)
                 section.blocks += [Heading(title), table]
         return section
 

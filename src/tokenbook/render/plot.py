@@ -8,7 +8,8 @@ from click import style
 from tokenbook.core import numbers
 from tokenbook.core.text import shorten
 from tokenbook.render.charts import FORMATS, peaks
-from tokenbook.render.document import Chart
+from tokenbook.render.document import Chart, Heading
+from tokenbook.render.terminal import terminal_text
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _AXIS_CELLS = 7  # the labels on the left, and their line
@@ -16,17 +17,18 @@ _FRAME_ROWS = 3  # the title, the axis and its labels
 _WIDEST_BAR = 6
 _ASCII = str.maketrans("▁▂▃▄▅▆▇█░─┈│┤├└┬▼·…≥→", "__..==##.-.|++++v-~>>")
 
+Cells = dict[tuple[int, int], tuple[str, str]]  # column and row -> character and colour
+
 
 def as_ascii(text: str) -> str:
     return text.replace("≥", ">=").translate(_ASCII).encode("ascii", "replace").decode()
 
 
 def plot(chart: Chart, width: int, height: int) -> str:
-    """Exactly `height` lines, with colours, or two if there is nothing to draw."""
+    """Exactly `height` lines, with colours, or a few words if there is nothing to draw."""
     known = [value for value in chart.values if value is not None]
     if not known:
-        lines = (style(shorten(chart.title, width), bold=True), style(chart.if_unknown, dim=True))
-        return "\n".join(lines)
+        return terminal_text([Heading(chart.title, chart.if_unknown)], width).rstrip()
     columns, rows = max(width - _AXIS_CELLS, 2), max(height - _FRAME_ROWS, 2)
     top = 1.0 if chart.unit == "score" else _round_up(max(known) * (1.08 if chart.marks else 1))
     shown = _positions(chart, columns)
@@ -38,7 +40,8 @@ def plot(chart: Chart, width: int, height: int) -> str:
     figure.plot_size(columns + _AXIS_CELLS, rows + 2)
     figure.axes(False, axis="x", side="upper")
     figure.axes(False, axis="y", side="right")
-    cells = _band_cells(chart, top, columns, rows) | _bar_cells(chart, shown, top, rows)
+    bars = _bar_cells(chart, shown, top, rows)
+    cells = _band_cells(chart, bars, top, columns, rows) | bars
     for mark in chart.marks:
         after = (x for x, position in enumerate(shown) if position is not None and position >= mark)
         cells[next(after, min(len(shown), columns - 1)), rows - 1] = ("▼", "#e0503f")
@@ -73,9 +76,7 @@ def _positions(chart: Chart, columns: int) -> list[int | None]:
     return shown
 
 
-def _bar_cells(
-    chart: Chart, shown: list[int | None], top: float, rows: int
-) -> dict[tuple[int, int], tuple[str, str]]:
+def _bar_cells(chart: Chart, shown: list[int | None], top: float, rows: int) -> Cells:
     cells = {}
     for x, position in enumerate(shown):
         if position is not None and (value := chart.values[position]):
@@ -87,15 +88,14 @@ def _bar_cells(
     return cells
 
 
-def _band_cells(
-    chart: Chart, top: float, columns: int, rows: int
-) -> dict[tuple[int, int], tuple[str, str]]:
-    """A dotted line, with its name, where each zone starts."""
+def _band_cells(chart: Chart, bars: Cells, top: float, columns: int, rows: int) -> Cells:
+    """A dotted line where each zone starts, with its name where the bars leave room."""
     cells = {}
     for below, band in zip(chart.bands, chart.bands[1:], strict=False):
         if (y := int(rows * below.end / top)) < rows:
-            for x, character in enumerate(f"┈{band.name}".ljust(columns, "┈")[:columns]):
-                cells[x, y] = (character, band.colour)
+            line = "".join(" " if (x, y) in bars else "┈" for x in range(columns))
+            line = line.replace("┈" * (len(band.name) + 2), f"┈{band.name}┈", 1)
+            cells |= {(x, y): (character, band.colour) for x, character in enumerate(line)}
     return cells
 
 

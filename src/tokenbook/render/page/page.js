@@ -27,8 +27,8 @@ function chart(figure) {
   const step = Math.ceil(positions.length / 7);
   const everyStep = (_, n) => n % step === 0;
   return [trace, {
-    xaxis: axis({ showgrid: false, tickvals: positions.filter(everyStep), ticktext: labels.filter(everyStep) }),
-    yaxis: axis({ range: [0, top], showgrid: !bands.length, tickprefix: figure.unit === "dollars" ? "$" : "" }),
+    xaxis: axis({ showgrid: false, ticklabelstandoff: 6, tickvals: positions.filter(everyStep), ticktext: labels.filter(everyStep) }),
+    yaxis: axis({ range: [0, top], ticklabelstandoff: 6, showgrid: !bands.length, tickprefix: figure.unit === "dollars" ? "$" : "" }),
     hovermode: "x",
     shapes: [
       ...bands.map((band) => ({

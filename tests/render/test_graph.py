@@ -1,0 +1,90 @@
+import pytest
+from wcwidth import wcswidth
+
+from tests.support.lines import millis, reply
+from tests.support.sampled import write_samples
+from tests.support.status import state_file
+
+TITLES = {
+    "delta": ["Growth per response  Now: 8,000  Max: 26,000  Min: 0  Points: 11"],
+    "cumulative": [
+        "Context size  Now: 44,000  Max: 158,000  Min: 18,000  Points: 12  ▼ compaction"
+    ],
+    "io": ["Input tokens  Now: 5", "Output tokens  Now: 1,500  Max: 1,500  Min: 400"],
+    "cache": ["Cache writes  Now: 7,995  Max: 25,995", "Cache reads  Now: 36,000  Max: 143,000"],
+    "mi": ["MI, a heuristic of fill  Now: 0.934  Max: 0.987  Min: 0.346"],
+    "tps": ["Tokens a second  Now: 50.0  Max: 50.0  Min: 50.0  Points: 11"],
+    "both": ["Context size", "Growth"],
+    "all": [
+        "Context",
+        "Growth",
+        "Input",
+        "Output",
+        "Cache w",
+        "Cache r",
+        "MI",
+        "Tokens a",
+        "Cost so far",
+    ],
+}
+
+
+@pytest.mark.parametrize("kind", TITLES)
+def test_each_type(world, kind):
+    write_samples(world)
+    titles = [
+        line for line in world.run("graph", "--type", kind).stdout.splitlines() if "Now:" in line
+    ]
+    assert [
+        title[: len(start)] for title, start in zip(titles, TITLES[kind], strict=True)
+    ] == TITLES[kind]
+
+
+def test_bars_are_as_tall_as_their_values(world):
+    world.write(*(reply(str(n), n, i=1, o=output) for n, output in enumerate((800, 400, 0, 150))))
+    lines = (
+        world.run("graph", "--type", "io").stdout.partition("Output tokens")[2].splitlines()[1:9]
+    )
+    columns = ["".join(line[7 + 6 * bar] for line in lines) for bar in range(4)]
+    assert columns == ["████████", "    ████", "        ", "      ▄█"]
+    assert [line[:6].strip() for line in lines] == ["800", "", "", "", "400", "", "", "0"]
+
+
+@pytest.mark.parametrize("width", [30, 40, 80, 150])
+def test_it_fits(world, width):
+    write_samples(world)
+    world.write(reply(i=1, model="mystery"))
+    for session in ("3f2a", "s1"):
+        lines = world.run("graph", session, "--type", "all", COLUMNS=str(width)).stdout.splitlines()
+        assert max(map(wcswidth, lines)) <= width
+
+
+@pytest.mark.parametrize(
+    ("args", "env"), [(["--ascii"], {}), ([], {"LC_ALL": "C"}), ([], {"PYTHONIOENCODING": "ascii"})]
+)
+def test_the_ascii_fallback(world, args, env):
+    write_samples(world)
+    text = world.run("graph", "--type", "all", *args, **env).stdout
+    assert text.isascii() and "####" in text and "?" not in text
+
+
+def test_colour_can_be_switched_off(world):
+    write_samples(world)
+    assert "\x1b" in world.run("graph", color=True, TERM="xterm").stdout
+    assert "\x1b" not in world.run("graph", "--no-color", color=True).stdout
+
+
+def test_the_oldest_state_files_graph_their_sizes_and_nothing_else(world):
+    state_file(world).write_text("1780000000,10000\n1780000300,25000\n1780000600,60000\n")
+    text = world.run("graph", "--type", "all").stdout
+    assert "Max: 60,000  Min: 10,000" in text and text.count("Unknown") == 7
+    assert "Points: 2" in world.run("graph", "--type", "cumulative", "--minutes", "5").stdout
+
+
+def test_a_read_keeps_the_cache_warm_for_the_lifetime_of_its_write(world, monkeypatch):
+    hour = {"cache_creation": {"ephemeral_1h_input_tokens": 10}}
+    for more, left in (({}, "warm 4m 55s"), (hour, "warm 59m")):
+        user = world.other(left)
+        user.write(reply("a", -900, w=10, more=more), reply("b", -5, r=10))
+        monkeypatch.setattr("time.time_ns", lambda: millis(0) * 10**6)
+        assert left in user.run("graph").stdout
