@@ -2,9 +2,14 @@
 
 import sys
 
-from benchmarks import harness, ledger, statusline, views
+from benchmarks import harness, hooks, ledger, statusline, views
 
-SUITES = {"ledger": ledger.measure, "statusline": statusline.measure, "views": views.measure}
+SUITES = {
+    "ledger": ledger.measure,
+    "statusline": statusline.measure,
+    "views": views.measure,
+    "hooks": hooks.measure,
+}
 
 
 def main() -> int:

@@ -93,6 +93,9 @@ class Client:
         wait_for(lambda: text in self.screen(), lambda: f"{text!r} in:\n{self.screen()}")
         return self.screen()
 
+    def until(self, condition):
+        wait_for(condition, self.screen)
+
     def type(self, text):
         self.tmux("send-keys", "-l", text)
         self.see(text)

@@ -19,7 +19,7 @@ def test_the_client_shows_our_line_after_install(client):
     def summary():
         return [json.loads(path.read_text()) for path in client.data.glob("live/*/summary.json")]
 
-    wait_for(lambda: [one for one in summary() if one["today"]["cost_usd"]], summary)
+    wait_for(lambda: [one for one in summary() if one["day"]["cost_usd"]], summary)
     with closing(sqlite3.connect(client.data / "ledger.sqlite")) as ledger:
         assert ledger.execute("SELECT output FROM responses").fetchall() == [(500,)]
     client.type("again [[text i=10 w5=100 r=320000 o=5]]")

@@ -1,4 +1,4 @@
-from tokenbook.cli.main import main
+from tokenbook.cli.entry import main
 
 if __name__ == "__main__":
     main()

@@ -96,7 +96,7 @@ def findings(world, code):
 
 def test_doctor_names_each_fix_and_fix_makes_it(world):
     world.write()
-    assert [fix for _, fix in findings(world, 1)] == ["tokenbook install"]
+    assert [fix for _, fix in findings(world, 1)] == ["tokenbook install"] * 2
     assert "✓" in world.run("doctor", "--fix").stdout
     assert findings(world, 0) == []
     world.run("doctor", "--force", code=2)

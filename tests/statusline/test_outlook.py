@@ -94,7 +94,7 @@ def test_todays_cost_covers_all_sessions_and_is_never_yesterdays(world):
 
     [path] = world.data.glob("live/*/summary.json")
     summary = json.loads(path.read_text())
-    summary["today"]["end"] = time.time() - 1
+    summary["day"]["end"] = time.time() - 1
     path.write_text(json.dumps(summary))
     assert segment(world, "today", payload()) is None
 

@@ -120,7 +120,7 @@ def test_the_hot_path_imports_only_these_modules(world):
     _, listed = run(
         world, payload(workspace={"current_dir": "/日本"}), program=[sys.executable, "-c", code]
     )
-    core = "caveman files numbers pace paths quickjson settings text zones"
+    core = "budgets caveman files numbers pace paths quickjson settings text zones"
     own = "background git layout main moment outlook payload readings segments state"
     assert set(listed.split()) <= {
         *("_json", "fcntl", "msvcrt", "unicodedata"),

@@ -7,8 +7,6 @@ from msgspec import Struct
 
 from tokenbook.analysis import sampled
 from tokenbook.analysis.book import Book
-from tokenbook.analysis.lookup import select
-from tokenbook.analysis.pieces import cost_by_kind, priced_pieces
 from tokenbook.analysis.session import SessionReport, session_report
 from tokenbook.analysis.timeline import Compacted, Point, timeline
 from tokenbook.core import pace
@@ -51,7 +49,6 @@ class SessionDetail(Struct, frozen=True):
     speed: float | None  # over the last turns, as on the status line
     zone_ends: list[tuple[Zone, int]]
     responses_by_zone: dict[Zone, int]
-    cost_by_kind: dict[str, float]
     cache_expires: int | None
     is_cache_lifetime_assumed: bool
     limits: list[Limit]
@@ -73,7 +70,6 @@ def session_detail(book: Book, session: str) -> SessionDetail:
     limit = context.compacts_at or window
     room = None if tokens is None or limit is None else max(limit - tokens, 0)
     turns = [point.turn for point in points if point.turn][-settings["tps_window"] :]
-    pieces = priced_pieces(book, select(book.view, None, None, session), (), False, False)
     return SessionDetail(
         report,
         points,
@@ -85,7 +81,6 @@ def session_detail(book: Book, session: str) -> SessionDetail:
         pace.tokens_per_second(turns),
         zone_limits(window, settings) if window else [],
         Counter(point.zone for point in points if point.zone),
-        cost_by_kind(pieces),
         *_cache_expiry(points, readings, is_sampled=report.sampled is not None),
         _limits(readings),
         lines_changed(book, session, points[0].time if points else None),

@@ -35,6 +35,13 @@ def next_period(period: str, day: date) -> date:
     return day + timedelta(7 - day.weekday() if period == "week" else 1)
 
 
+def current_span(period: str, now: int, zone: tzinfo | None) -> tuple[int, int]:
+    """The start and the end of the day or month that it is."""
+    today = moment(now, zone).date()
+    first = today.replace(day=1) if period == "month" else today
+    return midnight(first, zone), midnight(next_period(period, first), zone)
+
+
 def parse_limit(text: str, zone: tzinfo | None, now: int, *, is_end: bool) -> int:
     """A date, which is included whole, or a length of time before `now`."""
     typed = text.strip().lower()

@@ -4,6 +4,7 @@ Within a piece the cost is linear in the tokens, so pricing its sums gives exact
 its responses' prices.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, date
@@ -29,12 +30,17 @@ class Piece(Struct, frozen=True):
 
 
 def priced_pieces(
-    book: Book, selection: Selection, periods: Collection[str], by_thread: bool, by_labels: bool
+    book: Book,
+    selection: Selection,
+    periods: Collection[str],
+    by_thread: bool,
+    by_labels: bool,
+    cuts: Iterable[int] = (),
 ) -> Iterator[Piece]:
-    """No piece straddles one of `periods`, or mixes threads or labels if those are asked for."""
+    """No piece straddles `periods` or `cuts`, or mixes threads or labels if asked not to."""
     tariffs = book.view.tariffs()
     tiers: dict[date, dict[int | None, list[int]]] = {}
-    for span, price_day in _spans(book, selection, periods):
+    for span, price_day in _spans(book, selection, periods, cuts):
         day = moment(span.start, book.zone).date() if span else None
         if price_day not in tiers:
             tiers[price_day] = defaultdict(list)
@@ -58,16 +64,16 @@ def priced_pieces(
 
 
 def _spans(
-    book: Book, selection: Selection, periods: Collection[str]
+    book: Book, selection: Selection, periods: Collection[str], cuts: Iterable[int]
 ) -> Iterator[tuple[Span | None, date]]:
     """Stretches of time that hold responses, each with the day on which its prices began."""
     changes = [(midnight(day, UTC), day) for day in book.prices.change_days()]
     start, end = selection.span or Span()
-    while (first := book.view.first_time(Span(start, end))) is not None:
+    fixed = sorted([end, *cuts, *(time for time, _ in changes)])
+    while (first := book.view.first_time(Span(start, end), selection.threads)) is not None:
         day = moment(first, book.zone).date()
-        cuts = [time for time, _ in changes]
-        cuts += [midnight(next_period(period, day), book.zone) for period in periods]
-        start = min([end, *(cut for cut in cuts if cut > first)])
+        ends = [midnight(next_period(period, day), book.zone) for period in periods]
+        start = min([fixed[bisect_right(fixed, first)], *(cut for cut in ends if cut > first)])
         yield Span(first, start), max([date.min, *(d for time, d in changes if time <= first)])
     if selection.span is None:
         yield None, moment(book.now, UTC).date()

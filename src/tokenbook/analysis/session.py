@@ -6,9 +6,10 @@ from tokenbook.analysis.book import Book
 from tokenbook.analysis.context import Context, current_context, own_compactions
 from tokenbook.analysis.lookup import known_sessions, select
 from tokenbook.analysis.measures import Measures
+from tokenbook.analysis.pieces import cost_by_kind, priced_pieces
 from tokenbook.analysis.sampled import SampledSession, sampled_session
 from tokenbook.analysis.threads import MAIN, UNTYPED_SUBAGENT
-from tokenbook.analysis.usage import Activity, UsageReport, usage_report
+from tokenbook.analysis.usage import Activity, UsageReport, grouped
 from tokenbook.ledger.view import Span
 from tokenbook.sources.records import COMPACTION
 
@@ -24,13 +25,15 @@ class SessionReport(Struct, frozen=True):
     agents: UsageReport
     context: Context
     compactions: int
+    cost_by_kind: dict[str, float]
     sampled: SampledSession | None  # only if no transcript has a response of it
 
 
 def session_report(book: Book, session: str, span: Span | None = None) -> SessionReport:
     selection = select(book.view, span, None, session)
+    pieces = list(priced_pieces(book, selection, (), True, False))
     whole, models, agents, roles = (
-        usage_report(book, selection, [key]) for key in ("session", "model", "agent", "role")
+        grouped(book, pieces, [key]) for key in ("session", "model", "agent", "role")
     )
     by_role = {row.key[0]: row.measures for row in roles.rows}
     activity = whole.rows[0].activity if whole.rows else None
@@ -45,6 +48,7 @@ def session_report(book: Book, session: str, span: Span | None = None) -> Sessio
         agents,
         current_context(book, session),
         len(own_compactions(book, session, activity.first_time if activity else None)),
+        cost_by_kind(pieces),
         None if book.view.threads([session]) else sampled_session(book, session, span),
     )
 

@@ -4,24 +4,25 @@ from datetime import UTC, date
 from typing import Any
 
 from tokenbook.analysis.book import Book, Selection
-from tokenbook.analysis.periods import midnight, moment, next_period
+from tokenbook.analysis.periods import current_span, moment
 from tokenbook.analysis.usage import usage_report
 from tokenbook.ledger.view import Span
 from tokenbook.pricing.table import PriceTable
 
 
 def summary(book: Book) -> dict[str, Any]:
-    today, price_day = moment(book.now, book.zone).date(), moment(book.now, UTC).date()
+    price_day = moment(book.now, UTC).date()
     models = {*book.prices.models, *(tariff.model for tariff in book.view.tariffs().values())}
     rates = {model: _write_rates(book.prices, model, price_day) for model in sorted(models)}
     return {
-        "today": _spent(book, "day", today),
+        "day": _spent(book, "day"),
+        "month": _spent(book, "month"),
         "rates": {model: tiers for model, tiers in rates.items() if tiers},
     }
 
 
-def _spent(book: Book, period: str, first_day: date) -> dict[str, Any]:
-    span = Span(midnight(first_day, book.zone), midnight(next_period(period, first_day), book.zone))
+def _spent(book: Book, period: str) -> dict[str, Any]:
+    span = Span(*current_span(period, book.now, book.zone))
     totals = usage_report(book, Selection(span), []).totals
     return {
         "start": span.start // 1000,

@@ -10,14 +10,15 @@ from msgspec.structs import replace
 
 from tokenbook.analysis.book import Book, Selection
 from tokenbook.analysis.measures import Measures, total
+from tokenbook.analysis.mode_log import ModeLog
 from tokenbook.analysis.periods import PERIODS, moment, period_label
 from tokenbook.analysis.pieces import Piece, priced_pieces
-from tokenbook.analysis.threads import NamedThread, named_threads
+from tokenbook.analysis.threads import MAIN, NamedThread, named_threads
 from tokenbook.sources.records import NEVER
 
-_THREAD_KEYS = frozenset({"session", "project", "branch", "agent", "role"})
+_THREAD_KEYS = frozenset({"session", "project", "branch", "agent", "role", "mode"})
 _LABEL_FIELDS = {"skill": "skill", "plugin": "plugin", "mcp": "mcp_server"}
-KEYS = (*PERIODS, "session", "project", "model", "branch", "agent", *_LABEL_FIELDS)
+KEYS = (*PERIODS, "session", "project", "model", "branch", "agent", *_LABEL_FIELDS, "mode")
 
 Key = tuple[str | None, ...]
 
@@ -51,7 +52,10 @@ def usage_report(book: Book, selection: Selection, keys: Sequence[str]) -> Usage
     by_thread = not _THREAD_KEYS.isdisjoint(keys)
     by_labels = any(key in _LABEL_FIELDS for key in keys)
     periods = [key for key in keys if key in PERIODS]
-    return grouped(book, list(priced_pieces(book, selection, periods, by_thread, by_labels)), keys)
+    cuts = ModeLog(book.view.facts.mode_changes()).times if "mode" in keys else []
+    return grouped(
+        book, list(priced_pieces(book, selection, periods, by_thread, by_labels, cuts)), keys
+    )
 
 
 def grouped(book: Book, pieces: list[Piece], keys: Sequence[str]) -> UsageReport:
@@ -96,6 +100,16 @@ def _key_reader(
 ) -> Callable[[Piece], str | None]:
     if key in PERIODS:
         return lambda piece: period_label(key, piece.day) if piece.day else None
+    if key == "mode":
+        log = ModeLog(book.view.facts.mode_changes())
+
+        def mode(piece: Piece) -> str | None:
+            thread = threads[piece.sums.thread]
+            return (
+                log.mode_at(thread.session, piece.sums.first_time) if thread.role == MAIN else None
+            )
+
+        return mode
     if key == "model":
         return lambda piece: piece.tariff.model
     if key in _LABEL_FIELDS:

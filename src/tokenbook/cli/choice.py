@@ -15,17 +15,17 @@ from tokenbook.analysis.lookup import (
     newest_session,
 )
 from tokenbook.analysis.usage import usage_report
+from tokenbook.cli.hook_call import HookCall, hook_call
 from tokenbook.cli.options import Command, ReportOptions
 from tokenbook.cli.reports import Problems, own_settings, synced_book
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
-from tokenbook.ledger.database import Root, open_ledger
+from tokenbook.ledger.database import open_ledger
 from tokenbook.ledger.sync import sync_files
 from tokenbook.ledger.view import open_view
 from tokenbook.pricing.load import load_prices
 from tokenbook.sources.claude import files
-from tokenbook.sources.claude.parser import CLAUDE
 
 # The book, the session in it, remarks on that choice, and what could not be read.
 Chosen = tuple[Book, str, list[str], Problems]
@@ -49,10 +49,29 @@ def typed_id(options: ReportOptions, session_id: str | None, file: str | None = 
 
 
 def chosen_session(
-    options: ReportOptions, session_id: str | None, file: str | None
+    options: ReportOptions, session_id: str | None, file: str | None, both: bool = False
 ) -> AbstractContextManager[Chosen]:
-    typed = typed_id(options, session_id, file)
-    return _from_ledger(options, typed) if file is None else _from_file(options, file)
+    """With `both`, an id may stand beside a file, to say which of its sessions is meant."""
+    if both and file is not None:
+        return _from_file(options, file, session_id)
+    typed, call = typed_id(options, session_id, file), hook_call()
+    if file is not None:
+        return _from_file(options, file, None)
+    if call and (call.session or call.transcript) and typed is None and options.project is None:
+        return _current(options, call)
+    return _from_ledger(options, typed)
+
+
+@contextmanager
+def _current(options: ReportOptions, call: HookCall) -> Iterator[Chosen]:
+    """The session that a hook is for. If the ledger is busy, its files are read apart."""
+    with synced_book(options, is_one_session=True) as (book, problems):
+        is_known = call.has_own_files and call.session in book.view.sessions_starting(call.session)
+        if is_known or not os.path.isfile(call.transcript):
+            yield book, call.session, [], problems
+            return
+    with _from_file(options, call.transcript, call.session) as chosen:
+        yield chosen
 
 
 @contextmanager
@@ -76,11 +95,11 @@ def _from_ledger(options: ReportOptions, typed: str | None) -> Iterator[Chosen]:
 
 
 @contextmanager
-def _from_file(options: ReportOptions, typed: str) -> Iterator[Chosen]:
+def _from_file(options: ReportOptions, typed: str, wanted: str | None) -> Iterator[Chosen]:
     path = os.path.abspath(os.path.expanduser(typed))
     if not os.path.isfile(path):
         raise TokenbookError(f"{path}: {'not a file' if os.path.exists(path) else 'no such file'}")
-    prices, root = load_prices(paths.prices_file()), Root(CLAUDE.name, path)
+    prices, root = load_prices(paths.prices_file()), options.roots[0]
     with open_ledger(None) as ledger:
         # The file alone first: the subagent files beside it may be other sessions'.
         synced = sync_files(ledger, root, [path])
@@ -88,13 +107,15 @@ def _from_file(options: ReportOptions, typed: str) -> Iterator[Chosen]:
             named = [seen.session for seen in view.sessions()]
             if not named and (found := Problems.of(view, synced).located):
                 raise TokenbookError(f"cannot read a transcript in {path}: {found[0].reason}")
-            by_name = files.session_of(path)
+            by_name = (
+                wanted if wanted and (wanted in named or not named) else files.session_of(path)
+            )
             chosen = by_name if by_name in named or not named else named[-1]
             book = Book(view, prices, options.zone, options.now, own_settings())
             rows = usage_report(book, Selection(), ["session"]).rows
         copied = sum(row.measures.responses for row in rows if row.key != (chosen,))
         remarks = [f"Left out: {counted(copied, 'response')} of other sessions."] if copied else []
-        synced = sync_files(ledger, root, [path, *files.companions(path)])
+        synced = sync_files(ledger, root, [path, *files.companions(path)], side_files=True)
         with open_view(ledger, [root]) as view:
             yield (
                 Book(view, prices, options.zone, options.now, own_settings()),

@@ -14,7 +14,7 @@ from tokenbook.analysis.lookup import NotFound, find_session, newest_session
 from tokenbook.analysis.recent import recent_sessions
 from tokenbook.cli.console import has_terminal, warn
 from tokenbook.cli.main import cli, prepare_process
-from tokenbook.cli.options import ReportOptions, now_ms, roots_in_force
+from tokenbook.cli.options import default_options
 from tokenbook.cli.reports import own_settings, synced_book, where_we_looked
 from tokenbook.core import numbers, paths
 from tokenbook.core.errors import TokenbookError
@@ -105,7 +105,7 @@ def _report(_: str | None, output: str | None, since_days: int | None) -> int:
 
 @_action("sessions", click.option("--minutes", type=click.IntRange(1, 10**8), default=5))
 def _sessions(_: None, minutes: int) -> int:
-    options = _options()
+    options = default_options()
     with synced_book(options) as (book, _problems):
         found = recent_sessions(book, options.now - 60_000 * minutes, paths.claude_dir())
     for one in found:
@@ -209,13 +209,9 @@ def _action_and_id(words: list[str]) -> tuple[str, str | None]:
     return action, typed
 
 
-def _options() -> ReportOptions:
-    return ReportOptions(roots_in_force([]), None, None, now_ms(), None, None, "table")
-
-
 def _resolve(typed: str | None) -> tuple[str, int]:
     """The session, which by default is the newest of any project, and how many requests it has."""
-    options = _options()
+    options = default_options()
     with synced_book(options) as (book, _):
         view = book.view
         try:

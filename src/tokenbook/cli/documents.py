@@ -12,6 +12,7 @@ from tokenbook.analysis.periods import moment
 from tokenbook.analysis.sampled import sampled_sessions
 from tokenbook.cli.choice import chosen_session, session_choice
 from tokenbook.cli.console import warn
+from tokenbook.cli.hook_call import hook_call
 from tokenbook.cli.options import Command, ReportOptions, scope_options, span_options
 from tokenbook.cli.reports import filters, scope_words, synced_book, where_we_looked
 from tokenbook.core.errors import TokenbookError
@@ -99,6 +100,8 @@ def _made(options: ReportOptions) -> str:
 
 def _write(document: Document, output: str, kind: str | None) -> bool:
     """Returns whether it went to a file."""
+    if hook_call() and (output != _STDOUT or kind == "html"):
+        raise TokenbookError("/tokenbook writes no files or pages. Run this in a terminal.")
     if kind == "html" or (kind is None and output.lower().endswith((".html", ".htm"))):
         from tokenbook.render.page.page import html_page
 

@@ -13,13 +13,16 @@ _dry_run = click.option(
 
 @click.command()
 @click.option("--force", is_flag=True, help="Replace another tool's status line.")
+@click.option("--no-statusline", is_flag=True, help="Add only the slash commands and hooks.")
 @_dry_run
-def install(force: bool, dry_run: bool) -> None:
-    """Set tokenbook up in your Claude Code settings.
+def install(force: bool, no_statusline: bool, dry_run: bool) -> None:
+    """Set up the status line, slash commands and hooks in Claude Code.
 
     Keeps every other setting, and a backup.
     """
-    carry_out(plan_install(paths.claude_dir(), force), dry_run, "Already installed")
+    carry_out(
+        plan_install(paths.claude_dir(), force, not no_statusline), dry_run, "Already installed"
+    )
 
 
 @click.command()

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from tokenbook.cli.hook_call import HookCall
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.text import printable
 
@@ -26,6 +27,10 @@ _MODULES = {
     "graph": "graph",
     "export": "documents",
     "report": "documents",
+    "modes": "modes",
+    "mode": "modes",
+    "docs": "docs",
+    "budget": "budget",
     "prices": "prices",
     "sync": "sync",
     "forget": "forget",
@@ -34,15 +39,21 @@ _MODULES = {
     "doctor": "doctor",
     "explain": "explain",
     "statusline": "statusline",
+    "hook": "hook",
     "demo": "demo",
 }
+# What a slash command may run. None of these changes anything but the ledger, by syncing it.
+_READ_ONLY = (
+    *(name for name, module in _MODULES.items() if module == "usage"),
+    *("session", "graph", "export", "report", "modes", "docs", "budget", "prices"),
+)
 _DEFAULT_COMMAND = "session"
 _OWN_OPTIONS = ("-h", "--help", "-V", "--version")
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return [name for name in _MODULES if name in _READ_ONLY or not ctx.find_object(HookCall)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
@@ -78,6 +89,8 @@ class _Commands(click.Group):
                 f" Did you mean {name}?" for name in get_close_matches(args[0], _MODULES, 1)
             )
             ctx.fail(f"No such command {args[0]!r}.{hint}")
+        if args[0] in _MODULES and args[0] not in self.list_commands(ctx):
+            ctx.fail(f"/tokenbook only shows reports. Run `tokenbook {args[0]}` in a terminal.")
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:

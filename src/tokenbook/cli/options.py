@@ -38,6 +38,10 @@ def roots_in_force(claude_dirs: Sequence[str]) -> list[Root]:
     return [Root(CLAUDE.name, path) for path in dict.fromkeys(map(os.path.realpath, typed))]
 
 
+def default_options() -> ReportOptions:
+    return ReportOptions(roots_in_force([]), None, None, now_ms(), None, None, "table")
+
+
 claude_dir_option = click.option(
     "--claude-dir",
     "claude_dirs",

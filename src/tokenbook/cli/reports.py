@@ -12,16 +12,18 @@ from tokenbook.analysis.lookup import NotFound, find_project, find_session
 from tokenbook.analysis.periods import moment
 from tokenbook.analysis.summary import summary
 from tokenbook.cli.console import progress_bar, show, warn
+from tokenbook.cli.hook_call import HookCall, hook_call
 from tokenbook.cli.options import ReportOptions, now_ms
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.core.settings import Settings, load_settings
-from tokenbook.ledger.database import Ledger, Root, open_ledger
-from tokenbook.ledger.sync import Synced, sync
+from tokenbook.ledger.database import Busy, Ledger, Root, open_ledger
+from tokenbook.ledger.sync import Synced, sync, sync_files
 from tokenbook.ledger.view import Located, Span, View, open_view
 from tokenbook.pricing.load import load_prices
 from tokenbook.render.output import Output
+from tokenbook.sources.claude.files import companions
 from tokenbook.sources.registry import SOURCES
 from tokenbook.statusline.background import SUMMARY
 
@@ -54,20 +56,59 @@ class Problems(NamedTuple):
 
 
 @contextmanager
-def synced_ledger(roots: Sequence[Root]) -> Iterator[tuple[Ledger, Synced]]:
+def synced_ledger(
+    roots: Sequence[Root], is_one_session: bool = False
+) -> Iterator[tuple[Ledger, Synced]]:
+    """For a hook, `is_one_session` says that its own session's files are enough."""
     with open_ledger(paths.ledger_file()) as ledger:
-        with progress_bar() as progress:
-            synced = sync(ledger, roots, progress)
+        if call := hook_call():
+            synced = _sync_in_time(ledger, roots, call, is_one_session)
+        else:
+            with progress_bar() as progress:
+                synced = sync(ledger, roots, progress)
         try:
             yield ledger, synced
         except NotFound as error:
             raise TokenbookError(f"{error}. {where_we_looked(roots)}") from error
 
 
+def _sync_in_time(
+    ledger: Ledger, roots: Sequence[Root], call: HookCall, is_one_session: bool
+) -> Synced:
+    """The current session first, then what time allows. The background sync does the rest."""
+    synced, root = Synced(is_cut_short=True), roots[0]
+    try:
+        if own := _own_files(root, call.transcript):
+            synced = sync_files(ledger, root, own, side_files=is_one_session)
+            call.has_own_files = True
+        if not (is_one_session and own):
+            synced = sync(ledger, roots, seconds=call.seconds)
+    except Busy:
+        synced.is_cut_short = True
+    call.is_incomplete = synced.is_cut_short and not is_one_session
+    call.needs_background_sync = synced.is_cut_short
+    return synced
+
+
+def _own_files(root: Root, transcript: str) -> list[str]:
+    """A session's files, as a sync of `root` would name them; none if they are elsewhere."""
+    folder = os.path.join(root.path, SOURCES[root.source].folder)
+    if not os.path.isfile(transcript):
+        return []
+    real, top = os.path.realpath(transcript), os.path.realpath(folder)
+    path = os.path.join(folder, os.path.relpath(real, top)) if paths.is_within(real, top) else ""
+    return [path, *companions(path)] if path else []
+
+
 @contextmanager
-def synced_book(options: ReportOptions) -> Iterator[tuple[Book, Problems]]:
+def synced_book(
+    options: ReportOptions, is_one_session: bool = False
+) -> Iterator[tuple[Book, Problems]]:
     prices = load_prices(paths.prices_file())
-    with synced_ledger(options.roots) as (ledger, synced), open_view(ledger, options.roots) as view:
+    with (
+        synced_ledger(options.roots, is_one_session) as (ledger, synced),
+        open_view(ledger, options.roots) as view,
+    ):
         yield (
             Book(view, prices, options.zone, options.now, own_settings()),
             Problems.of(view, synced),

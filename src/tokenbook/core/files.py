@@ -60,6 +60,13 @@ def remove(path: str) -> None:
         os.remove(path)
 
 
+def prune(folder: str, before: float) -> None:
+    """Remove the files that were last changed before that time."""
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        if (modified(path := os.path.join(folder, name)) or before) < before:
+            remove(path)
+
+
 def modified(path: str) -> float | None:
     try:
         return os.stat(path).st_mtime

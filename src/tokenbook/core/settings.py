@@ -59,6 +59,18 @@ def _exponent(text: str) -> float:
     return _decimal(text, "a number from 0 to 100", 0, 100)
 
 
+def _dollars(text: str) -> float:
+    if text.lower() in _FALSE:
+        return 0
+    amount = text.upper().removesuffix("USD").strip("$ ")
+    amount = (
+        amount.replace(",", "")
+        if "." in amount and amount.rfind(",") < amount.find(".")
+        else amount
+    )
+    return _decimal(amount, "an amount in dollars, or off", 0, 1e9)
+
+
 def _share(text: str) -> float:
     """75, 75% and 0.75 are the same; 0 and `off` switch it off."""
     if text.lower() in _FALSE:
@@ -135,10 +147,17 @@ CLASSIC_KEYS: "dict[str, tuple[Any, Callable[[str], Any]]]" = {
         for name in names
     },
 }
+BUDGET_KEYS = ("budget_context", "budget_session", "budget_day", "budget_month")
 KEYS = CLASSIC_KEYS | {
     "segments": (None, _layout),
     "context_warning": (0.75, _share),
     "autocompact_reserve": (None, _whole(0)),
+    "budget_context": (0, _share),
+    "budget_session": (0, _dollars),
+    "budget_day": (0, _dollars),
+    "budget_month": (0, _dollars),
+    "session_summary": (False, _switch),
+    "caveman_stats_free": (False, _switch),
 }
 
 

@@ -17,6 +17,10 @@ _WAIT_SECONDS = 300
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
+class Busy(TokenbookError):
+    """Another process is writing."""
+
+
 class Root(NamedTuple):
     """A directory of one agent's logs, by its real path."""
 
@@ -36,7 +40,7 @@ class Ledger:
             yield
 
     @contextmanager
-    def sole_writer(self) -> Iterator[None]:
+    def sole_writer(self, wait: float = _WAIT_SECONDS) -> Iterator[None]:
         """Wait for any other sync to end. Readers do not wait.
 
         The lock is a second, empty database: portable, and released when its holder is killed.
@@ -45,8 +49,12 @@ class Ledger:
             yield
             return
         with closing(_connect(self.path + ".lock")) as lock:
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN IMMEDIATE")
+            try:
+                lock.execute(f"PRAGMA busy_timeout = {int(1000 * wait)}")
+                lock.execute("PRAGMA journal_mode = OFF")
+                lock.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError as error:
+                raise _explained(error, self.path) from error
             yield
 
     def check(self) -> None:
@@ -148,9 +156,7 @@ def _explained(error: sqlite3.DatabaseError, path: str | None) -> TokenbookError
     if code in _DAMAGED:
         return _damaged(path, str(error))
     if code == sqlite3.SQLITE_BUSY:
-        return TokenbookError(
-            f"another tokenbook has held {path} for {_WAIT_SECONDS} seconds. End it, and try again."
-        )
+        return Busy(f"another tokenbook has held {path} for too long. End it, and try again.")
     return TokenbookError(
         f"cannot use the ledger {path}: {error}. Check the folder's permissions and free space,"
         " or set TOKENBOOK_HOME."

@@ -3,7 +3,16 @@
 import sqlite3
 from typing import Any, TypeVar
 
-from tokenbook.sources.records import MAIN_THREAD, Compaction, Counter, Reading, Record, Sample
+from tokenbook.sources.records import (
+    MAIN_THREAD,
+    Compaction,
+    Counter,
+    ModeChange,
+    PastReport,
+    Reading,
+    Record,
+    Sample,
+)
 
 _Record = TypeVar("_Record", bound=Record)
 
@@ -43,6 +52,23 @@ class SessionFacts:
         found: list[Reading | Sample] = [*self._select("readings", Reading, rest, session)]
         found += self._select("samples", Sample, rest, session)
         return found[0] if found else None
+
+    def mode_changes(self) -> list[ModeChange]:
+        """Those of every session."""
+        rest = "true GROUP BY session, time, origin, nth ORDER BY time, origin, nth"
+        return self._select("mode_changes", ModeChange, rest)
+
+    def past_reports(self) -> list[PastReport]:
+        """The newest of each session of which no transcript was ever seen.
+
+        caveman could mistake a subagent's file for a session, so those are looked for too.
+        """
+        rest = (
+            f"session NOT IN (SELECT session FROM sessions WHERE {self._in_roots})"
+            " AND session NOT IN (SELECT 'agent-' || agent FROM threads) ORDER BY time"
+        )
+        reports = self._select("past_reports", PastReport, rest)
+        return list({report.session: report for report in reports}.values())
 
     def _select(self, table: str, record: type[_Record], rest: str, *values: Any) -> list[_Record]:
         columns = ", ".join(record.__struct_fields__)

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
@@ -58,6 +58,15 @@ class FileIndex:
             Pending(path, self._unread(path, size) if any_known else size)
             for path, size, _ in changed
         ]
+
+    def among(self, paths: Iterable[str]) -> list[Pending]:
+        """Which of just these files to read."""
+        pending = []
+        for path in paths:
+            cursor, status = self.cursor(path), os.stat(path)
+            if (cursor.stamp, cursor.parser) != (file_stamp(status), self._version):
+                pending.append(Pending(path, self._unread(path, status.st_size)))
+        return pending
 
     def cursor(self, path: str) -> Cursor:
         row = self._db.execute(

@@ -9,6 +9,7 @@ from tokenbook.core import files, paths
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.files import FileIndex
 from tokenbook.ledger.store import Store
+from tokenbook.sources.caveman import MODE_LOG
 from tokenbook.sources.reader import MAX_PROBLEMS_PER_FILE, Cursor, Slice, file_stamp
 from tokenbook.sources.records import Findings
 from tokenbook.sources.registry import SOURCES
@@ -22,11 +23,14 @@ OnError = Callable[[str, OSError], None]
 
 
 def sync_side_files(ledger: Ledger, root: Root, on_error: OnError) -> None:
-    spooled = readings.take(paths.live_dir(root.path), time.time())
+    # Taking readings removes them, so only a ledger that keeps them may.
+    spooled = readings.take(paths.live_dir(root.path), time.time()) if ledger.path else []
     with ledger.transaction():
         root_id = ledger.add_root(root)
         store = Store(ledger.db, root_id)
         for kind in SOURCES[root.source].side_files:
+            if ledger.path is None and kind.table != MODE_LOG.table:
+                continue  # one transcript's report needs only its modes
             index = FileIndex(ledger.db, root_id, kind.version, kind.table)
             for path, _ in index.compare(_on_disk(kind, root.path, on_error)):
                 try:

@@ -32,7 +32,7 @@ _UPSERTS = {
     "compactions": _upsert("compactions", records.Compaction, "line", "<="),
     "counters": _upsert("counters", records.Counter, "after_response", ">="),
 }
-SESSION_TABLES = (*_UPSERTS, "samples", "readings")
+SESSION_TABLES = (*_UPSERTS, "samples", "readings", "mode_changes", "past_reports")
 
 
 class Store:

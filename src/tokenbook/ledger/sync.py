@@ -4,14 +4,15 @@ A slice's rows and its file's cursor are always in one transaction, so a sync th
 resumes from a point where they agree.
 """
 
-import os
+import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec import Struct
 
 from tokenbook.ledger.database import Ledger, Root
-from tokenbook.ledger.files import FileIndex
+from tokenbook.ledger.files import FileIndex, Pending
 from tokenbook.ledger.reading import read_pending
 from tokenbook.ledger.side_files import sync_side_files
 from tokenbook.ledger.store import Store
@@ -28,6 +29,7 @@ class Synced(Struct):
     files_read: int = 0
     bytes_read: int = 0
     new_responses: int = 0
+    is_cut_short: bool = False
     unreadable: dict[str, str] = {}  # path -> reason; these are tried again by the next sync
 
     def note_error(self, path: str, error: OSError) -> None:
@@ -35,41 +37,57 @@ class Synced(Struct):
 
 
 def sync(
-    ledger: Ledger, roots: Sequence[Root], progress: Progress | None = None, parallel: bool = True
+    ledger: Ledger,
+    roots: Sequence[Root],
+    progress: Progress | None = None,
+    parallel: bool = True,
+    seconds: float | None = None,
 ) -> Synced:
-    synced = Synced()
-    with ledger.sole_writer():
+    """With `seconds`, it stops after about that long, and raises `Busy` rather than wait longer."""
+    synced, deadline = Synced(), time.monotonic() + (math.inf if seconds is None else seconds)
+    with ledger.sole_writer() if seconds is None else ledger.sole_writer(seconds):
         for root in roots:
             on_disk = find_files(SOURCES[root.source], root.path, synced.note_error)
-            _sync_root(ledger, root, on_disk, synced, progress, parallel)
+            pending = partial(FileIndex.compare, on_disk=on_disk)
+            _sync_root(ledger, root, pending, synced, progress, parallel, deadline)
             sync_side_files(ledger, root, synced.note_error)
     return synced
 
 
-def sync_files(ledger: Ledger, root: Root, paths: Sequence[str]) -> Synced:
-    """Sync a root that holds just these files."""
+def sync_files(
+    ledger: Ledger, root: Root, paths: Sequence[str], side_files: bool = False, wait: float = 1
+) -> Synced:
+    """Sync just these transcripts of a root. Raises `Busy` after waiting `wait` seconds."""
     synced = Synced()
-    with ledger.sole_writer():
-        _sync_root(ledger, root, ((path, os.stat(path)) for path in paths), synced, None, True)
+    with ledger.sole_writer(wait):
+        _sync_root(
+            ledger, root, partial(FileIndex.among, paths=paths), synced, None, True, math.inf
+        )
+        if side_files:
+            sync_side_files(ledger, root, synced.note_error)
     return synced
 
 
 def _sync_root(
     ledger: Ledger,
     root: Root,
-    on_disk: Iterator[tuple[str, os.stat_result]],
+    find_pending: Callable[[FileIndex], list[Pending]],
     synced: Synced,
     progress: Progress | None,
     parallel: bool,
+    deadline: float,
 ) -> None:
     source = SOURCES[root.source]
     with ledger.transaction():
         root_id = ledger.add_root(root)
         index, store = FileIndex(ledger.db, root_id, source.version), Store(ledger.db, root_id)
-        pending = index.compare(on_disk)
+        pending = find_pending(index)
         to_read = synced.bytes_read + sum(file.unread for file in pending)
         commit_at = time.monotonic() + COMMIT_SECONDS
         for path, read in read_pending(source, pending, index.cursor, parallel):
+            if time.monotonic() > deadline:
+                synced.is_cut_short = True
+                break
             if isinstance(read, str):
                 synced.unreadable[path] = read
                 continue

@@ -129,19 +129,20 @@ class View:
     def labels(self) -> dict[int, Labels]:
         return {row[0]: Labels(*row[1:]) for row in self._db.execute("SELECT * FROM labels")}
 
-    def first_time(self, span: Span) -> int | None:
-        """The time of the first response in `span`."""
-        times = [
-            time
-            for part in self._parts
-            for (time,) in self._db.execute(
-                f"SELECT (SELECT min(time) FROM {part} AND tariff = tariffs.id"
-                " AND time >= ? AND time < ?) FROM tariffs",
-                span,
+    def first_time(self, span: Span, threads: Collection[int] | None) -> int | None:
+        """A time in `span` that no response of `threads` precedes; None if they have none in it."""
+        if threads is not None and len(threads) <= _FEW_THREADS:
+            select, values = (
+                f"min(+time) FROM {{}} AND thread IN {_LIST} AND +time >= ? AND +time < ?",
+                [json_list(threads), *span],
             )
-            if time is not None
-        ]
-        return min(times, default=None)
+        else:
+            select = "(SELECT min(time) FROM {} AND tariff = tariffs.id AND time >= ? AND time < ?)"
+            select += " FROM tariffs"
+            values = [*span]
+        queries = (f"SELECT {select.format(part)}" for part in self._parts)
+        times = (time for query in queries for (time,) in self._db.execute(query, values))
+        return min((time for time in times if time is not None), default=None)
 
     def sums(
         self,

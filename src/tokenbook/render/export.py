@@ -85,7 +85,10 @@ def _findings(detail: SessionDetail) -> Iterator[tuple[str, str]]:
         yield "This session's cost is unknown.", "None of its models has a price."
     else:
         count = numbers.counted(report.totals.responses, "response")
-        yield f"{count} cost {live.cost(detail)} at list price.", largest_cost(detail.cost_by_kind)
+        yield (
+            f"{count} cost {live.cost(detail)} at list price.",
+            largest_cost(detail.report.cost_by_kind),
+        )
     if zone := context.zone:
         advice = f"{live.fill(detail)}. Advice: {zone.advice}."
         yield f"The context ends in the {zone.name} zone.", advice
@@ -148,7 +151,7 @@ def _visual_summary(detail: SessionDetail) -> Section:
             "tokens",
             [(kind.capitalize(), count or 0, KIND_COLOURS[kind]) for kind, count in counts.items()],
         ),
-        kind_shares(detail.cost_by_kind),
+        kind_shares(detail.report.cost_by_kind),
     ]
     drawn = [one for one in shares if any(amount for _, amount, _ in one.parts)]
     return Section("Visual Summary", [context, *drawn, cost, *([speed] if detail.speed else [])])

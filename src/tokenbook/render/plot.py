@@ -77,7 +77,7 @@ def _positions(chart: Chart, columns: int) -> list[int | None]:
 
 
 def _bar_cells(chart: Chart, shown: list[int | None], top: float, rows: int) -> Cells:
-    cells = {}
+    cells: Cells = {}
     for x, position in enumerate(shown):
         if position is not None and (value := chart.values[position]):
             colour = next((band.colour for band in chart.bands if value < band.end), None)
@@ -90,7 +90,7 @@ def _bar_cells(chart: Chart, shown: list[int | None], top: float, rows: int) -> 
 
 def _band_cells(chart: Chart, bars: Cells, top: float, columns: int, rows: int) -> Cells:
     """A dotted line where each zone starts, with its name where the bars leave room."""
-    cells = {}
+    cells: Cells = {}
     for below, band in zip(chart.bands, chart.bands[1:], strict=False):
         if (y := int(rows * below.end / top)) < rows:
             line = "".join(" " if (x, y) in bars else "┈" for x in range(columns))

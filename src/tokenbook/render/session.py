@@ -3,6 +3,7 @@
 from msgspec.structs import asdict
 
 from tokenbook.analysis.context import Context
+from tokenbook.analysis.memory import StartUp
 from tokenbook.analysis.navigator import navigator_figures
 from tokenbook.analysis.session import SessionReport
 from tokenbook.analysis.threads import MAIN
@@ -12,7 +13,7 @@ from tokenbook.render import measures
 from tokenbook.render.data import env_text
 from tokenbook.render.document import Block, Facts, Heading, Notes
 from tokenbook.render.output import Output
-from tokenbook.render.sampled import SAMPLED_NOTE, sampled_data, sampled_facts
+from tokenbook.render.sampled import SAMPLED_NOTE, client_cost, sampled_data, sampled_facts
 from tokenbook.render.usage import usage_rows, usage_table
 
 _BAR_CELLS = 10
@@ -62,6 +63,27 @@ def session_output(report: SessionReport, remarks: list[str]) -> Output:
 
     flat = row | {"context_tokens": context.tokens, "cost_basis": measures.COST_BASIS}
     return Output(data, list(flat), [flat], blocks)
+
+
+def session_line(report: SessionReport, start: StartUp | None) -> str:
+    """The last session in a sentence or two, for the start of the next."""
+    if report.sampled:
+        return f"Last session here: {client_cost(report.sampled)} by the client's counter."
+    totals = report.totals
+    cost = measures.cost_text(totals.cost_usd, totals, measures.cost_decimals(totals))
+    rate = measures.known(totals.cache_hit_rate, numbers.percent)
+    output = measures.output_text(totals.output_tokens, totals, numbers.exact)
+    line = (
+        f"Last session here: {numbers.counted(totals.responses, 'response')}, "
+        f"{output} output tokens, cache hit rate {rate}, {cost} at list price."
+    )
+    if start:
+        left = (
+            measures.known(start.left, numbers.exact)
+            + " (window assumed)" * start.is_window_assumed
+        )
+        line += f" Its first request was {start.tokens:,} tokens, leaving {left} for work."
+    return line
 
 
 def session_notes(report: SessionReport) -> list[str]:

@@ -59,7 +59,7 @@ class _Fit:
         briefs = [(n, column.brief) for n, column in enumerate(self.columns) if column.brief]
         briefs.sort(key=lambda p: (p[1].title == self.columns[p[0]].title, -self.widths[p[0]]))
         for n, brief in briefs:
-            if self.excess > 0:
+            if self.excess > 0 and _natural_width(brief) < self.widths[n]:
                 self.columns[n], self.widths[n] = brief, _natural_width(brief)
 
     def line(self, cells: list[str], coloured: bool = False) -> str:

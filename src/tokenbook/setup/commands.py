@@ -36,6 +36,10 @@ def status_line_command() -> str:
     return shlex.join(status_line_words())
 
 
+def hook_command() -> str:
+    return shlex.join([*_words("tokenbook", "tokenbook"), "hook"])
+
+
 def runs_our_status_line(command: str) -> bool:
     """Whether it starts this or any other installation of tokenbook's status line."""
     try:

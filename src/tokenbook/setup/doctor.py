@@ -3,6 +3,7 @@
 import difflib
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -16,7 +17,7 @@ from tokenbook.core.numbers import counted
 from tokenbook.core.settings import KEYS, load_settings
 from tokenbook.ledger.database import open_ledger
 from tokenbook.pricing.load import load_prices
-from tokenbook.setup import commands, install
+from tokenbook.setup import commands, hooks, install
 from tokenbook.setup.client_settings import ClientSettings
 from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.discovery import find_files
@@ -110,6 +111,24 @@ def _wiring(claude: str) -> Findings:
             yield FAILED, f"{settings.path} switches status lines off", "remove disableAllHooks"
 
 
+def _hooks(claude: str) -> Findings:
+    command = hooks.own_command(install.user_settings(claude).document)
+    if command and not shutil.which(shlex.split(command)[0]):
+        yield FAILED, f"the hooks' command is gone: {command}", "tokenbook install"
+    elif command and any(present is None for _, _, present in hooks.slash_commands(claude)):
+        yield WARNING, "a slash command's file is missing", "tokenbook install"
+    elif command:
+        yield OK, f"the hooks run {command}"
+    elif not hooks.has_plugin(claude, "tokenbook"):
+        yield WARNING, "no hooks, so no slash commands or budget messages", "tokenbook install"
+    elif shutil.which("tokenbook"):
+        yield OK, "the plugin is enabled"
+    else:
+        yield FAILED, "the plugin is enabled, but tokenbook is not on PATH", "tokenbook install"
+    if hooks.has_caveman(claude):
+        yield OK, "caveman answers /caveman-stats; ours is /tokenbook modes"
+
+
 def _settings(claude: str) -> Findings:
     settings, path = load_settings(claude), paths.settings_file(claude)
     for line, key, what in settings.mistakes:
@@ -179,6 +198,7 @@ _AREAS = {
     "Entry points": _entry_points,
     "Status line render": _render,
     "Claude Code settings": _wiring,
+    "Hooks": _hooks,
     "statusline.conf": _settings,
     "Runtime state": _state,
     "Transcripts": _transcripts,

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
-from tokenbook.setup import commands
+from tokenbook.setup import commands, hooks
 from tokenbook.setup.client_settings import ClientSettings, Document, parse
 
 
@@ -49,37 +49,45 @@ def is_ours(claude: str, command: str) -> bool:
     return bool(receipt and command == receipt.command) or commands.runs_our_status_line(command)
 
 
-def plan_install(claude: str, force: bool) -> Plan:
-    settings, wanted = user_settings(claude), commands.status_line_command()
-    document = copy.deepcopy(settings.document)
+def plan_install(claude: str, force: bool, status_line: bool = True) -> Plan:
+    settings, receipt = user_settings(claude), _receipt(claude)
+    document, changes = copy.deepcopy(settings.document), []
     current = configured_command(document)
-    is_foreign = bool(current) and not is_ours(claude, current or "")
-    if is_foreign and not force:
-        raise TokenbookError(
-            f"{settings.path} already has another status line: {current}. To replace it, add"
-            " --force; `tokenbook uninstall` will bring it back."
-        )
-    receipt = _receipt(claude)
-    is_first = receipt is None or is_foreign or current is None
+    has_our_line = bool(current) and is_ours(claude, current or "")
+    is_first = receipt is None or not (has_our_line or hooks.own_command(document))
     if receipt is None or is_first:
-        receipt = Receipt(replaced=document.get("statusLine") if is_foreign else None)
-    receipt.command = wanted
+        receipt = Receipt()
 
-    entry = document.get("statusLine")
-    kept = entry if isinstance(entry, dict) else {}  # such as `padding`
-    document["statusLine"] = kept | {"type": "command", "command": wanted}
-    changes = []
-    if document["statusLine"] != entry:
-        changes.append(
-            f"set statusLine to {wanted}" + (f", replacing {current}" if current else "")
-        )
+    if status_line:
+        if current and not has_our_line and not force:
+            raise TokenbookError(
+                f"{settings.path} already has another status line: {current}. To replace it, add"
+                " --force (`tokenbook uninstall` brings it back); to keep it, --no-statusline."
+            )
+        entry, receipt.command = document.get("statusLine"), commands.status_line_command()
+        receipt.replaced = receipt.replaced if has_our_line else entry
+        kept = entry if isinstance(entry, dict) else {}  # such as `padding`
+        document["statusLine"] = kept | {"type": "command", "command": receipt.command}
+        if document["statusLine"] != entry:
+            changes.append(
+                f"set statusLine to {receipt.command}" + f", replacing {current}" * bool(current)
+            )
+    if (hooked := hooks.with_hooks(document, commands.hook_command())) != document:
+        changes.append(f"run {commands.hook_command()} on {', '.join(hooks.EVENTS)}")
+    written = {
+        path: text for path, text, present in hooks.slash_commands(claude) if text != present
+    }
+    changes += [f"write {path}" for path in written]
 
     def apply() -> str | None:
-        backup = settings.back_up()
+        backup = settings.back_up() if hooked != settings.document else None
         if is_first:
             receipt.backup = backup
         files.replace(_receipt_file(claude), msgspec.json.encode(receipt))
-        settings.save(settings.encoded(document))
+        for path, text in written.items():
+            files.replace(path, text)
+        if hooked != settings.document:
+            settings.save(settings.encoded(hooked))
         return backup
 
     return Plan(changes, apply)
@@ -95,20 +103,35 @@ def plan_uninstall(claude: str) -> Plan:
         else:
             del document["statusLine"]
             changes.append("remove statusLine")
+    if hooks.own_command(document):
+        document = hooks.with_hooks(document, None)
+        changes.append("remove our hooks")
+    removed = [path for path, _, present in hooks.slash_commands(claude) if present is not None]
+    changes += [f"remove {path}" for path in removed]
 
     def apply() -> str | None:
-        data: bytes | None = settings.encoded(document)
-        if receipt and receipt.backup is None and not document:
-            data = None
-        elif receipt and receipt.backup and (original := files.read(receipt.backup)) is not None:
-            with suppress(TokenbookError):
-                data = original if parse(receipt.backup, original) == document else data
-        backup = settings.back_up()
-        settings.save(data)
-        files.remove(_receipt_file(claude))
+        backup = None
+        if document != settings.document:
+            backup = settings.back_up()
+            settings.save(_restored(settings, document, receipt))
+        for path in [*removed, _receipt_file(claude)]:
+            files.remove(path)
         return backup
 
     return Plan(changes, apply)
+
+
+def _restored(
+    settings: ClientSettings, document: Document, receipt: Receipt | None
+) -> bytes | None:
+    """The very bytes from before `install` if they say the same, or no file if there was none."""
+    if receipt and receipt.backup is None and not document:
+        return None
+    if receipt and receipt.backup and (original := files.read(receipt.backup)) is not None:
+        with suppress(TokenbookError):
+            if parse(receipt.backup, original) == document:
+                return original
+    return settings.encoded(document)
 
 
 def _receipt_file(claude: str) -> str:

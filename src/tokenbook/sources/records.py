@@ -13,6 +13,9 @@ REPLY = ""
 ADVISOR = "advisor"
 COMPACTION = "compaction"
 
+# `ModeChange.origin`
+CAVEMAN, OWN = "caveman", "own"
+
 # Stands for the start of a file with no timestamp, so that any dated file is the earlier one.
 NEVER = 2**62
 
@@ -213,6 +216,28 @@ class Reading(Record, frozen=True):
     five_hour_resets_at: int | None = None
     seven_day_percent: float | None = None
     seven_day_resets_at: int | None = None
+
+
+class ModeChange(Record, frozen=True):
+    session: str  # empty if it is every session's
+    time: int
+    origin: str  # CAVEMAN or OWN
+    nth: int  # among the changes of the same millisecond
+    mode: str
+    previous: str | None
+
+
+class PastReport(Record, frozen=True):
+    """A row of caveman's history: a session's sums when its statistics were asked for."""
+
+    session: str
+    time: int
+    turns: int | None
+    output: int | None
+    cache_read: int | None
+    is_line_counted: bool
+    is_partial: bool
+    by_mode: str  # JSON: the output that a log attributed to each mode
 
 
 class Problem(Record, frozen=True):

@@ -36,6 +36,7 @@ _RULES = {
     "seven_day": ("the official share, with the window's average pace", "rate_limits.seven_day"),
     "today": ("the list price of all sessions today, as of the last sync",),
     "caveman": ("caveman's mode file for this session, else its global one",),
+    "budget": ("the budgets that the client's counter, or the last sync's sums, have crossed",),
     "warning": (
         "used against context_warning, of the auto-compact window if the percentage reveals one",
         "context_window.used_percentage",

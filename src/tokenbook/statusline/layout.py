@@ -2,7 +2,7 @@
 
 import os
 
-from tokenbook.core.settings import CLASSIC_KEYS, Settings
+from tokenbook.core.settings import BUDGET_KEYS, CLASSIC_KEYS, Settings
 from tokenbook.core.text import display_width, printable, shorten
 from tokenbook.statusline import outlook, segments
 from tokenbook.statusline.moment import Moment
@@ -26,6 +26,7 @@ SEGMENTS = {
     "today": outlook.today,
     "caveman": outlook.caveman,
     "warning": outlook.warning,
+    "budget": outlook.budget,
 }
 ALIASES = {
     "dir": ["directory"],
@@ -49,6 +50,16 @@ _UNKNOWN_COLUMNS = 200
 
 def chosen_lines(settings: Settings) -> list[list[str]]:
     """The names of the segments to show. Unknown ones are in it too, for `doctor` to report."""
+    lines = _picked_lines(settings)
+    listed = {name for line in lines for name in line}
+    # A budget that is set warns in any layout.
+    needed = {
+        "warning" if key == "budget_context" else "budget" for key in BUDGET_KEYS if settings[key]
+    }
+    return [*lines, sorted(needed - listed)]
+
+
+def _picked_lines(settings: Settings) -> list[list[str]]:
     given = settings.given
     if settings["segments"]:
         lines = [

@@ -2,8 +2,8 @@
 
 import time
 
+from tokenbook.core import budgets, numbers, pace
 from tokenbook.core import caveman as caveman_files
-from tokenbook.core import numbers, pace
 from tokenbook.statusline.moment import Moment
 from tokenbook.statusline.segments import Parts, quiet
 
@@ -75,19 +75,33 @@ def _limit(now: Moment, limit: str) -> Parts:
     return [(f"{text} ⚠ runs out ~{_clock(now, end)}", now.settings["color_yellow"])]
 
 
+def _is_current(now: Moment, period: str) -> bool:
+    start, end = (now.summary().number(period, key) or 0 for key in ("start", "end"))
+    return start <= now.now < end
+
+
 def today(now: Moment) -> Parts:
-    summary = now.summary()
-    if (
-        not (summary.number("today", "start") or 0)
-        <= now.now
-        < (summary.number("today", "end") or 0)
-    ):
+    if not _is_current(now, "day"):
         return []
-    amount = summary.number("today", "cost_usd")
+    amount = now.summary().number("day", "cost_usd")
     if amount is None:
         return quiet(now, "today unpriced", "cost")
-    is_lower_bound = summary.get("today", "is_lower_bound") is True
+    is_lower_bound = now.summary().get("day", "is_lower_bound") is True
     return quiet(now, f"today {numbers.dollars(amount, at_least=is_lower_bound)}", "cost")
+
+
+def budget(now: Moment) -> Parts:
+    crossed = []
+    for period in budgets.PERIODS:
+        if limit := now.settings[f"budget_{period}"]:
+            spent = now.payload.cost
+            if period != "session":
+                spent = (
+                    now.summary().number(period, "cost_usd") if _is_current(now, period) else None
+                )
+            if budgets.is_crossed(spent, limit):
+                crossed.append(budgets.spending_warning(period, spent or 0, limit))
+    return [("⚠ " + ", ".join(crossed), now.settings["color_red"])] if crossed else []
 
 
 def caveman(now: Moment) -> Parts:
@@ -98,11 +112,12 @@ def caveman(now: Moment) -> Parts:
 
 
 def warning(now: Moment) -> Parts:
-    payload, threshold = now.payload, now.settings["context_warning"]
+    payload, settings = now.payload, now.settings
+    threshold = settings["budget_context"] or settings["context_warning"]
     if not (threshold and payload.used and payload.window):
         return []
     share = payload.used / payload.window
-    text = f"{numbers.rounded(payload.used)} / {numbers.rounded(payload.window)}"
+    text = budgets.context_fill(payload.used, payload.window)
     if payload.percentage is not None and payload.percentage > 100 * share + 1:
         # The client's own share is of the auto-compact window, whose size we can only infer.
         share = payload.percentage / 100
@@ -110,8 +125,6 @@ def warning(now: Moment) -> Parts:
         text = (
             f"{numbers.rounded(payload.used)}{limit} ({numbers.percent(share, 0)} to auto-compact)"
         )
-    else:
-        text += f" ({numbers.percent(share, 0)})"
     if share < threshold:
         return []
     return [(f"⚠ {text}: /compact", now.settings["color_red" if share >= 0.9 else "color_yellow"])]

@@ -68,15 +68,8 @@ def take(live: str, now: float) -> list[str]:
     with files.Lock(os.path.join(live, _LOCK), _LOCK_WAIT):
         if os.path.exists(spool := os.path.join(live, _SPOOL)):
             os.rename(spool, os.path.join(live, f"{_TAKEN}{now:.6f}-{os.getpid()}"))
-            _prune(os.path.join(live, _SEEN), now)
+            files.prune(os.path.join(live, _SEEN), now - _SEEN_SECONDS)
     return sorted(os.path.join(live, name) for name in os.listdir(live) if name.startswith(_TAKEN))
-
-
-def _prune(folder: str, now: float) -> None:
-    for name in os.listdir(folder) if os.path.isdir(folder) else ():
-        path = os.path.join(folder, name)
-        if now - (files.modified(path) or now) > _SEEN_SECONDS:
-            files.remove(path)
 
 
 def forget(live: str, session: str) -> None:

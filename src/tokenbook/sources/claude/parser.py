@@ -7,6 +7,7 @@ from datetime import datetime
 import msgspec
 
 from tokenbook.sources import records
+from tokenbook.sources.caveman import HISTORY, MODE_LOG
 from tokenbook.sources.claude import files, wire
 from tokenbook.sources.claude.decoding import DECODE_ERRORS, decode_as, decode_line, salvage
 from tokenbook.sources.claude.inputs import add_inputs, note_calls
@@ -214,4 +215,11 @@ class TranscriptParser:
             )
 
 
-CLAUDE = Source("claude", VERSION, "projects", files.SUFFIXES, TranscriptParser, (STATE_FILES,))
+CLAUDE = Source(
+    "claude",
+    VERSION,
+    "projects",
+    files.SUFFIXES,
+    TranscriptParser,
+    (STATE_FILES, MODE_LOG, HISTORY),
+)

@@ -1,0 +1,39 @@
+"""`docs`: the size of the memory and documentation files that a session loads."""
+
+import os
+from collections.abc import Sequence
+
+import click
+
+from tokenbook.analysis.lookup import find_session, newest_here
+from tokenbook.analysis.memory import memory
+from tokenbook.cli.options import claude_dir_option, default_options, format_options, roots_in_force
+from tokenbook.cli.reports import show_report, synced_book
+from tokenbook.render.memory import memory_output
+
+
+@click.command()
+@click.option(
+    "--project",
+    type=click.Path(exists=True, file_okay=False),
+    default=".",
+    help="Default: the current directory.",
+)
+@click.option(
+    "--session", metavar="ID", help="Whose first request to show. Default: the newest here."
+)
+@claude_dir_option
+@format_options()
+def docs(project: str, session: str | None, claude_dirs: Sequence[str], form: str) -> None:
+    """The size of the memory and documentation files that a session loads."""
+    options, directory = (
+        default_options()._replace(roots=roots_in_force(claude_dirs)),
+        os.path.realpath(project),
+    )
+    with synced_book(options) as (book, problems):
+        newest, is_here = newest_here(book.view, directory)
+        chosen = (
+            find_session(book.view, session) if session is not None else newest if is_here else None
+        )
+        found = memory(book, options.roots[0].path, directory, chosen)
+    show_report(memory_output(found), problems, form)
