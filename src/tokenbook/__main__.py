@@ -1,4 +1,32 @@
-from tokenbook.cli.entry import main
+"""The `tokenbook` executable. What Claude Code calls on every message never imports Click."""
+
+import sys
+
+
+def main() -> None:
+    args = sys.argv[1:]
+    if args in (["hook"], ["hook", "--plugin"]):
+        run_hook(is_plugin=len(args) > 1)
+    elif args == ["statusline"]:
+        from tokenbook.statusline.main import main as status_line
+
+        status_line()
+    else:
+        from tokenbook.cli.main import main as command_line
+
+        command_line()
+
+
+def run_hook(is_plugin: bool) -> None:
+    from tokenbook.hooks.event import Event, respond
+
+    def answer(event: Event) -> dict[str, object] | None:
+        from tokenbook.cli.answers import answer
+
+        return answer(event, is_plugin)
+
+    respond(answer)
+
 
 if __name__ == "__main__":
     main()

@@ -56,11 +56,11 @@ def test_an_idle_hook_imports_next_to_nothing(world):
     code = (
         "import os, sys; before = set(sys.modules)\n"
         "os._exit = lambda _: print(*set(sys.modules) - before)\n"
-        "from tokenbook.cli.entry import main; main()"
+        "from tokenbook.__main__ import main; main()"
     )
     process = world.start("hook", code=code, stdin=-1)
     listed = process.communicate(json.dumps(event(world, prompt="hi")).encode())[0].decode().split()
-    own = "cli cli.entry hooks hooks.event core core.files core.paths core.quickjson core.settings"
+    own = "__main__ hooks hooks.event core core.files core.paths core.quickjson core.settings"
     assert set(listed) == {"_json", "tokenbook", *(f"tokenbook.{name}" for name in own.split())}
 
 

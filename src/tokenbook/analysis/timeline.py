@@ -14,7 +14,7 @@ from tokenbook.analysis.periods import moment
 from tokenbook.analysis.pieces import billed
 from tokenbook.analysis.session import SessionReport
 from tokenbook.core import pace
-from tokenbook.core.zones import Zone, mi_of, zone_among, zone_limits
+from tokenbook.core.zones import Zone, mi_at, mi_exponent, mi_of, zone_among, zone_limits
 from tokenbook.ledger.view import Request
 from tokenbook.pricing.rates import Rates
 from tokenbook.sources.records import Reading, Sample
@@ -67,14 +67,15 @@ def timeline(book: Book, report: SessionReport, readings: list[Reading]) -> Time
     samples = sampled.requests(book.view.facts.samples(report.session))
     points = _sampled_points(samples) if report.sampled else _recorded_points(book, report)
     limits = {w: zone_limits(w, book.settings) for w in {point.window for point in points} if w}
+    exponents = {model: mi_exponent(model, book.settings) for model in {p.model for p in points}}
     for point in points:
         if point.window:
             point.zone = zone_among(limits[point.window], point.context)
-            point.mi = mi_of(point.context, point.window, point.model, book.settings)
+            point.mi = mi_at(point.context / point.window, exponents[point.model])
     for previous, point in pairwise(points):
         point.growth = max(point.context - previous.context, 0)
     turns = _turns(samples) | _turns(sampled.requests([one for one in readings if one.context]))
-    for point in points:
+    for point in points if turns else ():
         point.turn = turns.get((point.context, point.output))
     found = _falls(book, points) if report.sampled else _boundaries(book, report, points)
     return Timeline(points, list(found))

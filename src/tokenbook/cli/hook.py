@@ -1,8 +1,8 @@
-"""`hook`, for the help page. `entry` runs it without Click."""
+"""`hook`, for the help page. `__main__` runs it without Click."""
 
 import click
 
-from tokenbook.cli.entry import run_hook
+from tokenbook.__main__ import run_hook
 
 
 @click.command()

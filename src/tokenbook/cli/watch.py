@@ -10,6 +10,7 @@ from tokenbook.cli.console import has_terminal
 from tokenbook.cli.options import ReportOptions, scope_options
 from tokenbook.cli.reports import own_settings, synced_book
 from tokenbook.core.errors import TokenbookError
+from tokenbook.dashboard.feed import Feed
 from tokenbook.render.charts import TYPES
 
 
@@ -32,10 +33,6 @@ def watch(options: ReportOptions, session_id: str | None, kind: str, all_project
     typed = typed_id(options, session_id)
     if not has_terminal():
         raise TokenbookError("the dashboard needs a terminal. For a pipe, use: tokenbook graph")
-    # Textual is slow to import, and `tokenbook --help` loads this module.
-    from tokenbook.dashboard.app import Dashboard
-    from tokenbook.dashboard.feed import Feed
-
     # The first sync may be long, so it runs here, with a progress bar and on every core.
     with synced_book(options) as (book, problems):
         session = None if typed is None else find_session(book.view, typed)
@@ -45,5 +42,8 @@ def watch(options: ReportOptions, session_id: str | None, kind: str, all_project
             project = None if all_projects else enclosing_project(book.view, os.getcwd())
         feed = Feed(options.roots, options.zone, own_settings(), project)
         first = feed.detail_in(book, session)
+    # Textual is slow to import, and `tokenbook --help` loads this module.
+    from tokenbook.dashboard.app import Dashboard
+
     Dashboard(feed, first, session, kind).run()
     problems.warn()

@@ -57,10 +57,16 @@ def zone_among(limits: list[tuple[Zone, int]], used: int) -> Zone:
 
 def mi_of(used: int, window: int, model: str, settings: Settings) -> float:
     """A heuristic from 1 (empty) to 0 (full). It measures nothing about the answers."""
-    exponent = settings["mi_curve_beta"] or next(
-        exponent for family, exponent in _MI_EXPONENTS if family in model.lower()
-    )
-    return float(1 - min(used / window, 1) ** exponent)
+    return mi_at(used / window, mi_exponent(model, settings))
+
+
+def mi_exponent(model: str, settings: Settings) -> float:
+    own = next(exponent for family, exponent in _MI_EXPONENTS if family in model.lower())
+    return float(settings["mi_curve_beta"] or own)
+
+
+def mi_at(share: float, exponent: float) -> float:
+    return 1 - float(share**exponent) if share < 1 else 0
 
 
 def auto_compact_window(used: int, window: int, percentage: float | None) -> int | None:

@@ -4,7 +4,10 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
+from itertools import starmap
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from tokenbook.ledger.database import Ledger, Root, json_list
 from tokenbook.ledger.facts import SessionFacts
@@ -64,7 +67,7 @@ class Latest(NamedTuple):
     tariff: int
 
 
-class Request(NamedTuple):
+class Request(Struct, gc=False):
     """One response, for the views that follow a session request by request."""
 
     time: int | None
@@ -232,11 +235,11 @@ class View:
 
     def requests(self, threads: Collection[int]) -> list[Request]:
         """These threads' responses, oldest first."""
-        select = f"SELECT {', '.join(Request._fields)} FROM"
+        select = f"SELECT {', '.join(Request.__struct_fields__)} FROM"
         query = " UNION ALL ".join(f"{select} {part} AND thread IN {_LIST}" for part in self._parts)
         values = [json_list(threads)] * len(self._parts)
         rows = self._db.execute(f"{query} ORDER BY time, line, context", values) if query else ()
-        return list(map(Request._make, rows))
+        return list(starmap(Request, rows))
 
     def peak_contexts(self, threads: Collection[int]) -> dict[int, int]:
         """The largest context in these threads, by tariff."""

@@ -2,10 +2,13 @@
 
 from datetime import date
 from decimal import Decimal
+from operator import mul
 from typing import NamedTuple
 
 from tokenbook.pricing.model_ids import base_name, is_regional
 from tokenbook.pricing.rates import Price, Rates, WebSearch
+
+_MILLION = Decimal(10**6)
 
 
 class Billed(NamedTuple):
@@ -47,7 +50,7 @@ class PriceTable:
         return next(fee for fee in self.web_search_fees if fee.applies(day))
 
     def cost(self, billed: Billed, rates: Rates, day: date) -> Decimal:
-        cost = sum((n * rate for n, rate in zip(billed, rates, strict=False)), Decimal(0)) / 10**6
+        cost: Decimal = sum(map(mul, billed, rates)) / _MILLION
         if billed.web_searches:
             cost += billed.web_searches * self.web_search(day).per_thousand / 1000
         return cost

@@ -33,35 +33,32 @@ def plot(chart: Chart, width: int, height: int) -> str:
     top = 1.0 if chart.unit == "score" else _round_up(max(known) * (1.08 if chart.marks else 1))
     shown = _positions(chart, columns)
 
-    plotext.terminal.limit(False, False)
-    figure = plotext.figure
-    figure.clear()
-    figure.theme("colorless")
-    figure.plot_size(columns + _AXIS_CELLS, rows + 2)
-    figure.axes(False, axis="x", side="upper")
-    figure.axes(False, axis="y", side="right")
+    plotext.clear_figure()
+    plotext.limit_size(False, False)
+    plotext.plot_size(columns + _AXIS_CELLS, rows + 2)
+    plotext.theme("clear")
+    plotext.xaxes(True, False)
+    plotext.yaxes(True, False)
     bars = _bar_cells(chart, shown, top, rows)
     cells = _band_cells(chart, bars, top, columns, rows) | bars
     for mark in chart.marks:
         after = (x for x, position in enumerate(shown) if position is not None and position >= mark)
         cells[next(after, min(len(shown), columns - 1)), rows - 1] = ("▼", "#e0503f")
-    markers = {
-        cell: plotext.marker(cell[0], plotext.pixel(_rgb(cell[1]))) for cell in set(cells.values())
-    }
-    if cells:
-        xs, ys = map(list, zip(*cells, strict=True))
-        figure.draw(figure.signal(xs, ys, marker=[markers[cell] for cell in cells.values()]))
+    cells = cells or {(0, 0): (" ", chart.colour)}  # without a point there would be no axes
+    xs, ys = map(list, zip(*cells, strict=True))
+    characters, colours = zip(*cells.values(), strict=True)
+    plotext.scatter(xs, ys, marker=list(characters), color=list(map(_rgb, colours)))
 
     # A row is labelled with the value at its top edge, except the lowest, which stands on 0.
     ticks = {0: 0.0, rows - 1: top} | (
         {rows // 2 - 1: top * (rows // 2) / rows} if rows > 4 else {}
     )
-    figure.ruler("y").lim(0, rows - 1)
-    figure.ruler("y").ticks(list(ticks), [_tick(chart, value) for value in ticks.values()])
+    plotext.ylim(0, rows - 1)
+    plotext.yticks(list(ticks), [_tick(chart, value) for value in ticks.values()])
     places = _label_places(shown, len(chart.labels[0]))
-    figure.ruler("x").lim(0, columns - 1)
-    figure.ruler("x").ticks(list(places), [chart.labels[position] for position in places.values()])
-    drawn: str = figure.build().string()
+    plotext.xlim(0, columns - 1)
+    plotext.xticks(list(places), [chart.labels[position] for position in places.values()])
+    drawn: str = plotext.build()
     return "\n".join([_title(chart, known, width), *drawn.split("\n")[: rows + 2]])
 
 
