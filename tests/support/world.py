@@ -105,7 +105,16 @@ class World:
             " JOIN labels ON labels.id = labels"
         )
         numbering = {"id", "root", "tariff", "thread", "labels", "file"}
-        tables = (joined, "sessions", "titles", "agents", "compactions", "counters", "problems")
+        tables = (
+            joined,
+            "sessions",
+            "titles",
+            "agents",
+            "compactions",
+            "counters",
+            "forks",
+            "problems",
+        )
         with closing(sqlite3.connect(self.ledger)) as db:
             found = []
             for table in tables:

@@ -17,6 +17,7 @@ class Book(Struct, frozen=True):
     now: int
     settings: Settings = field(default_factory=Settings)
     names: Names = field(default_factory=Names)
+    audit_file: str | None = None  # where audited amounts may be kept between reports
 
 
 class Selection(Struct, frozen=True):

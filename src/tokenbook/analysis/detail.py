@@ -140,8 +140,14 @@ def lines_changed(book: Book, session: str, began: int | None) -> Lines | None:
     facts = book.view.facts
     counters, start = facts.counters(session), (0, 0)
     if counters and counters[0].start_time and began:
-        parent = facts.inherited_counter(session, counters[0].start_time, began)
-        start = (parent.lines_added or 0, parent.lines_removed or 0) if parent else start
+        fork, earlier = (
+            facts.fork(session),
+            facts.earlier_counters(session, counters[0].start_time, began),
+        )
+        for parent in ([one for one in earlier if fork and one.session == fork.parent] or earlier)[
+            -1:
+        ]:
+            start = (parent.lines_added or 0, parent.lines_removed or 0)
     found = []
     for series in (counters, facts.readings(session), facts.samples(session)):
         added = sampled.known_sum(sampled.rises((one.lines_added for one in series), start[0]))

@@ -14,6 +14,9 @@ class Names:
     def branch(self, name: str) -> str:
         return self._shown("branch", name)
 
+    def path(self, path: str) -> str:
+        return self._shown("path", path)
+
     def title(self, text: str) -> str:
         return self._shown("title", text)
 

@@ -4,11 +4,13 @@ from msgspec import Struct
 
 from tokenbook.analysis.book import Book
 from tokenbook.analysis.context import Context, current_context, own_compactions
+from tokenbook.analysis.logs import Scope
 from tokenbook.analysis.lookup import known_sessions, select
 from tokenbook.analysis.measures import Measures
 from tokenbook.analysis.pieces import cost_by_kind, priced_pieces
 from tokenbook.analysis.sampled import SampledSession, sampled_session
 from tokenbook.analysis.threads import MAIN, UNTYPED_SUBAGENT
+from tokenbook.analysis.unitemised import unitemised
 from tokenbook.analysis.usage import Activity, UsageReport, grouped
 from tokenbook.ledger.view import Span
 from tokenbook.sources.records import COMPACTION
@@ -26,6 +28,7 @@ class SessionReport(Struct, frozen=True):
     context: Context
     compactions: int
     cost_by_kind: dict[str, float]
+    unitemised_usd: float | None
     sampled: SampledSession | None  # only if no transcript has a response of it
 
 
@@ -49,6 +52,7 @@ def session_report(book: Book, session: str, span: Span | None = None) -> Sessio
         current_context(book, session),
         len(own_compactions(book, session, activity.first_time if activity else None)),
         cost_by_kind(pieces),
+        unitemised(book, Scope(span, None, session)),
         None if book.view.threads([session]) else sampled_session(book, session, span),
     )
 

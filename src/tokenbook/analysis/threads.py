@@ -21,6 +21,8 @@ class NamedThread(Struct, frozen=True):
     branch: str
     role: str  # MAIN, COMPACTION or UNTYPED_SUBAGENT, whatever a subagent's type is called
     agent: str  # the role, or the subagent's type
+    agent_id: str
+    kind: str
 
 
 def named_threads(view: View, sessions: Collection[str] | None = None) -> list[NamedThread]:
@@ -53,7 +55,17 @@ def _named(stored: StoredThread, project: str) -> NamedThread:
         role = agent = MAIN
     else:
         role, agent = UNTYPED_SUBAGENT, thread.agent_type or stored.noted_type or UNTYPED_SUBAGENT
-    return NamedThread(stored.id, stored.session, project, thread.cwd, thread.branch, role, agent)
+    return NamedThread(
+        stored.id,
+        stored.session,
+        project,
+        thread.cwd,
+        thread.branch,
+        role,
+        agent,
+        thread.agent,
+        thread.kind,
+    )
 
 
 def short_names(projects: Iterable[str]) -> dict[str, str]:

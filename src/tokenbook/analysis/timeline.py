@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from datetime import UTC, date
 from itertools import pairwise
 
 from msgspec import Struct
@@ -10,16 +9,11 @@ from msgspec import Struct
 from tokenbook.analysis import sampled
 from tokenbook.analysis.book import Book
 from tokenbook.analysis.context import assumed_windows, own_compactions, reply_threads
-from tokenbook.analysis.periods import moment
-from tokenbook.analysis.pieces import billed
+from tokenbook.analysis.logs import Scope, cost_of, session_logs
 from tokenbook.analysis.session import SessionReport
 from tokenbook.core import pace
 from tokenbook.core.zones import Zone, mi_at, mi_exponent, mi_of, zone_among, zone_limits
-from tokenbook.ledger.view import Request
-from tokenbook.pricing.rates import Rates
 from tokenbook.sources.records import Reading, Sample
-
-_DAY_MS = 86_400_000
 
 
 class Point(Struct, gc=False):
@@ -82,16 +76,16 @@ def timeline(book: Book, report: SessionReport, readings: list[Reading]) -> Time
 
 
 def _recorded_points(book: Book, report: SessionReport) -> list[Point]:
-    view, session = book.view, report.session
-    main, tariffs = set(reply_threads(book, session)), view.tariffs()
-    requests = view.requests([thread.id for thread in view.threads([session])])
+    main = set(reply_threads(book, report.session))
+    [log] = session_logs(book, Scope(), [report.session])
     points: list[Point] = []
     spent: float | None = None
-    for request, cost in zip(requests, _costs(book, requests), strict=True):
+    for step in log.steps:
+        request, cost = step.request, cost_of(book, step)
         spent = spent if cost is None else (spent or 0) + cost
         if request.thread in main and request.context:
             counts = (request.input, request.output, request.cache_write, request.cache_read)
-            model, hour = tariffs[request.tariff].model, bool(request.cache_write_1h)
+            model, hour = step.tariff.model, bool(request.cache_write_1h)
             points.append(
                 Point(request.time, request.line, model, request.context, *counts, hour, spent)
             )
@@ -102,23 +96,6 @@ def _recorded_points(book: Book, report: SessionReport) -> list[Point]:
         for point in points:
             point.window = windows.get(point.model)
     return points
-
-
-def _costs(book: Book, requests: list[Request]) -> Iterator[float | None]:
-    tariffs, prices = book.view.tariffs(), book.prices
-    days: dict[tuple[int, int], tuple[date, int | None]] = {}
-    known: dict[tuple[int, int, bool], Rates | None] = {}
-    for request in requests:
-        time, tariff = request.time or book.now, tariffs[request.tariff]
-        if (key := (request.tariff, time // _DAY_MS)) not in days:
-            day = moment(time, UTC).date()
-            days[key] = day, prices.threshold(tariff.model, day)
-        day, over = days[key]
-        prompt = request.input + request.cache_write + request.cache_read
-        if (tier := (*key, bool(over and prompt > over))) not in known:
-            known[tier] = prices.rates(tariff.model, day, prompt, tariff.speed, tariff.geo)
-        rates = known[tier]
-        yield float(prices.cost(billed(request), rates, day)) if rates else None
 
 
 def _sampled_points(samples: list[Sample]) -> list[Point]:

@@ -6,10 +6,12 @@ import click
 from msgspec.structs import replace
 
 from tokenbook.analysis.detail import session_detail
+from tokenbook.analysis.logs import Scope
 from tokenbook.analysis.names import Names
 from tokenbook.analysis.period import periods
 from tokenbook.analysis.periods import moment
 from tokenbook.analysis.sampled import sampled_sessions
+from tokenbook.analysis.why import Why
 from tokenbook.cli.choice import chosen_session, session_choice
 from tokenbook.cli.console import warn
 from tokenbook.cli.hook_call import hook_call
@@ -22,6 +24,7 @@ from tokenbook.render.document import Document
 from tokenbook.render.export import session_document
 from tokenbook.render.markdown import markdown_document
 from tokenbook.render.period import period_document
+from tokenbook.render.why import why_sections
 
 _STDOUT = "-"
 
@@ -59,9 +62,13 @@ def export(
 ) -> None:
     """One session in depth, as Markdown or a self-contained page."""
     with chosen_session(options, session_id, file) as (book, session, remarks, problems):
-        detail = session_detail(replace(book, names=Names(redact)), session)
+        shown = replace(book, names=Names(redact))
+        detail, answers = (
+            session_detail(shown, session),
+            why_sections(Why(shown, Scope(session=session))),
+        )
     command = f"{_made(options)} with: tokenbook export {session}{' --redact' * redact}"
-    if _write(session_document(detail, command), output, kind):
+    if _write(session_document(detail, command, answers), output, kind):
         model = "".join(f", {point.model}" for point in detail.points[-1:])
         about = f"Session {session}: {counted(len(detail.points), 'main-thread response')}{model}"
         click.echo(f"Exported to {printable(output)}\n{printable(about)}")
@@ -80,6 +87,7 @@ def report(options: ReportOptions, output: str, kind: str | None, redact: bool) 
         book = replace(own_book, names=Names(redact))
         project, session = filters(book.view, options)
         found = periods(book, options.span, project, session)
+        answers = why_sections(Why(book, Scope(options.span, project, session)))
         sampled = sampled_sessions(book, options.span, project, session)
     problems.warn()
     if not (found or sampled):
@@ -90,7 +98,7 @@ def report(options: ReportOptions, output: str, kind: str | None, redact: bool) 
         notes.append(f"Left out: {counted(bare, 'sampled session')} with only context sizes.")
     if problems.skipped_lines:
         notes.append(f"Left out: {counted(problems.skipped_lines, 'unreadable line')}.")
-    if _write(period_document(found, scope, notes), output, kind):
+    if _write(period_document(found, scope, notes, answers), output, kind):
         click.echo(f"✓ Report generated: {printable(output)}")
 
 

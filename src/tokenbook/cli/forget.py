@@ -9,7 +9,7 @@ from tokenbook.analysis.lookup import find_project, find_session, known_sessions
 from tokenbook.analysis.threads import named_threads
 from tokenbook.cli.options import claude_dir_option, now_ms, roots_in_force
 from tokenbook.cli.reports import leave_summary, synced_ledger
-from tokenbook.core import paths
+from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.core.text import printable
@@ -39,6 +39,7 @@ def forget(session: str | None, project: str | None, claude_dirs: Sequence[str],
         _forget_directories(roots, yes)
     else:
         raise click.UsageError("Say what to forget: --session, --project or --claude-dir.")
+    files.remove(paths.audit_file())
 
 
 def _forget_directories(roots: list[Root], yes: bool) -> None:

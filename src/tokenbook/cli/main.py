@@ -27,6 +27,11 @@ _MODULES = {
     "graph": "graph",
     "export": "documents",
     "report": "documents",
+    "audit": "why",
+    "cache": "why",
+    "context": "why",
+    "limits": "why",
+    "blocks": "why",
     "modes": "modes",
     "mode": "modes",
     "docs": "docs",
@@ -44,7 +49,7 @@ _MODULES = {
 }
 # What a slash command may run. None of these changes anything but the ledger, by syncing it.
 _READ_ONLY = (
-    *(name for name, module in _MODULES.items() if module == "usage"),
+    *(name for name, module in _MODULES.items() if module in ("usage", "why")),
     *("session", "graph", "export", "report", "modes", "docs", "budget", "prices"),
 )
 _DEFAULT_COMMAND = "session"

@@ -110,7 +110,14 @@ def synced_book(
         open_view(ledger, options.roots) as view,
     ):
         yield (
-            Book(view, prices, options.zone, options.now, own_settings()),
+            Book(
+                view,
+                prices,
+                options.zone,
+                options.now,
+                own_settings(),
+                audit_file=paths.audit_file(),
+            ),
             Problems.of(view, synced),
         )
 

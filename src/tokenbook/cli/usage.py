@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import click
 
+from tokenbook.analysis.logs import Scope
 from tokenbook.analysis.lookup import select
 from tokenbook.analysis.sampled import sampled_sessions
 from tokenbook.analysis.summaries import project_efficiency, sessions_summary
+from tokenbook.analysis.unitemised import unitemised
 from tokenbook.analysis.usage import KEYS, usage_report
 from tokenbook.cli.console import warn
 from tokenbook.cli.options import ReportOptions, report_options
@@ -60,6 +62,7 @@ def _report(options: ReportOptions, keys: list[str]) -> None:
         view = book.view
         project, session = filters(view, options)
         report = usage_report(book, select(view, options.span, project, session), keys)
+        hidden = unitemised(book, Scope(options.span, project, session))
         sampled = (
             sampled_sessions(book, options.span, project, session) if keys == ["session"] else None
         )
@@ -69,6 +72,7 @@ def _report(options: ReportOptions, keys: list[str]) -> None:
         sessions_summary(report) if keys == ["session"] else None,
         project_efficiency(report) if keys == ["project"] else None,
         sampled,
+        hidden,
     )
     show_report(output, problems, options.form)
     if not (report.rows or sampled):

@@ -17,6 +17,10 @@ def ledger_file() -> str:
     return os.path.join(data_dir(), "ledger.sqlite")
 
 
+def audit_file() -> str:
+    return os.path.join(data_dir(), "audit.cache")
+
+
 def prices_file() -> str:
     return os.path.join(data_dir(), "prices.toml")
 

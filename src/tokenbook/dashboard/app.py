@@ -22,6 +22,7 @@ _ACTIVE_SECONDS = 30
 _SPINNER = "◐◓◑◒"
 _HELP = """\
 1-7, ← →   choose a chart
+w          why did it cost that?
 s          pick a session
 h          history by day, project, model
 f          follow the newest session
@@ -58,6 +59,7 @@ class Dashboard(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("question_mark", "help", "Help"),
         Binding("q,ctrl+c", "quit", "Quit"),
+        Binding("w", "why", "Why"),
         Binding("s", "sessions", "Sessions"),
         Binding("h", "history", "History"),
         Binding("f", "follow", "Follow"),
@@ -122,6 +124,12 @@ class Dashboard(App[None]):
 
     def action_help(self) -> None:
         self.push_screen(Help())
+
+    def action_why(self) -> None:
+        from tokenbook.dashboard.why import WhyScreen
+
+        if self._detail:
+            self.push_screen(WhyScreen(self._feed, self._detail.report.session))
 
     def action_sessions(self) -> None:
         from tokenbook.dashboard.lists import SessionPicker

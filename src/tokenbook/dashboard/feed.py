@@ -3,15 +3,18 @@
 import os
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import tzinfo
+from typing import TypeVar
 
 from tokenbook.analysis.book import Book, Selection
 from tokenbook.analysis.detail import SessionDetail, session_detail
+from tokenbook.analysis.logs import Scope
 from tokenbook.analysis.lookup import newest_session
 from tokenbook.analysis.sampled import SampledSession, sampled_sessions
 from tokenbook.analysis.usage import UsageReport, usage_report
+from tokenbook.analysis.why import Why
 from tokenbook.core import paths
 from tokenbook.core.settings import Settings
 from tokenbook.ledger.database import Root, open_ledger
@@ -22,6 +25,7 @@ from tokenbook.sources.registry import SOURCES
 
 _DATA_ENDINGS = (".jsonl", ".record", ".state")
 _POLL_SECONDS = 1.0
+_Answer = TypeVar("_Answer")
 
 
 class Feed:
@@ -48,6 +52,10 @@ class Feed:
     def sampled(self) -> list[SampledSession]:
         with self._book() as book:
             return sampled_sessions(book, None, None, None)
+
+    def why(self, session: str, ask: Callable[[Why], _Answer]) -> _Answer:
+        with self._book() as book:
+            return ask(Why(book, Scope(session=session)))
 
     def changes(self, stop: threading.Event) -> Iterator[None]:
         """Yields whenever there may be something new, and sleeps in the kernel in between."""

@@ -4,10 +4,13 @@ import json
 import os
 import random
 import uuid
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from functools import cache
 from typing import Any
 
 from tokenbook.core import paths
+from tokenbook.pricing.load import load_prices
+from tokenbook.pricing.table import Billed
 from tokenbook.statusline import readings
 from tokenbook.statusline.payload import Payload
 
@@ -30,6 +33,7 @@ _PROJECTS = {
     "docs-site": ("claude-sonnet-5-6", ("main",), ("Rewrite the quick start", "Fix dead links")),
 }
 _TOOL_RESULT_BYTES = {"Read": 14_000, "Bash": 2500, "Edit": 200, "mcp__github__get_issue": 6000}
+_prices = cache(load_prices)
 _FILES = ("src/cart.py", "src/orders.py", "src/models.py", "tests/test_cart.py", "README.md")
 
 
@@ -165,10 +169,27 @@ def _write_session(
         main.reply([], **attribution)
         if main.context > _COMPACT_AT:
             main.compact()
+    main.lines.append(_counter(random.Random(session), session, list(files.values())))
     folder = os.path.join(claude_dir, "projects", f"-home-dev-{project}")
     for name, transcript in files.items():
         _save(os.path.join(folder, name), transcript.lines, main.time - end)
     return main
+
+
+def _counter(rng: random.Random, session: str, threads: list[_Transcript]) -> dict[str, Any]:
+    """What the client would have counted: every request, and a little for calls never written."""
+    prices, day, spent = _prices(), date.max, rng.uniform(0.005, 0.06)
+    for thread in threads:
+        for _, usage in thread.requests:
+            fresh, output, write, read, split = usage.values()
+            hour = split["ephemeral_1h_input_tokens"]
+            if rates := prices.rates(thread.model, day, fresh + write + read):
+                spent += float(
+                    prices.cost(Billed(fresh, write - hour, hour, read, output), rates, day)
+                )
+    added = sum(rng.randrange(9) for _ in threads[0].requests)
+    lines = {"totalLinesAdded": added, "totalLinesRemoved": added // 3}
+    return {"type": "cost-state", "sessionId": session, "totalCostUSD": spent, **lines}
 
 
 def _subagent(rng: random.Random, main: _Transcript, agent: str) -> _Transcript:

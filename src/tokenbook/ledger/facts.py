@@ -7,6 +7,7 @@ from tokenbook.sources.records import (
     MAIN_THREAD,
     Compaction,
     Counter,
+    Fork,
     ModeChange,
     PastReport,
     Reading,
@@ -24,20 +25,54 @@ class SessionFacts:
         self._db = db
         self._in_roots = in_roots
 
-    def compactions(self, session: str) -> list[Compaction]:
-        """Those of the main thread, with any that a fork copied."""
-        rest = "session = ? AND agent = ? GROUP BY key ORDER BY time, min(line)"
-        return self._select("compactions", Compaction, rest, session, MAIN_THREAD)
+    def compactions(self, session: str, agent: str | None = MAIN_THREAD) -> list[Compaction]:
+        """Those of one thread, or with None of all, with any that a fork copied."""
+        rest = "session = ? AND agent = coalesce(?, agent) GROUP BY key ORDER BY time, min(line)"
+        return self._select("compactions", Compaction, rest, session, agent)
 
     def counters(self, session: str) -> list[Counter]:
         rest = "session = ? GROUP BY key ORDER BY line"
         return self._select("counters", Counter, rest, session)
 
-    def inherited_counter(self, session: str, start_time: int, before: int) -> Counter | None:
-        """Another session's last reading of the same run of the counter: what a fork began with."""
-        rest = "session != ? AND start_time = ? AND time < ? ORDER BY time DESC, line DESC LIMIT 1"
-        found = self._select("counters", Counter, rest, session, start_time, before)
-        return found[0] if found else None
+    def earlier_counters(self, session: str, start_time: int, before: int) -> list[Counter]:
+        """Other sessions' values of this run of the counter: what a fork may have begun with."""
+        rest = "session != ? AND start_time = ? AND time < ? ORDER BY time, line"
+        return self._select("counters", Counter, rest, session, start_time, before)
+
+    def fork(self, session: str) -> Fork | None:
+        return max(self._select("forks", Fork, "session = ?", session), default=None)
+
+    def counter_states(self, session: str | None, since: int) -> dict[str, str]:
+        """Each session with a counter, and a text that changes whenever its audit may have."""
+        own = f"{self._in_roots} AND session = counted.session"
+        chosen = f"{self._in_roots} AND {'?1 IS NULL' if session is None else 'session = ?1'}"
+        rows = self._db.execute(
+            f"""
+            SELECT session, json_array(
+                (SELECT json_array(count(*), max(responses.rowid)) FROM threads CROSS JOIN responses
+                 ON thread = threads.id WHERE {own}),
+                (SELECT count(*) FROM counters WHERE {own}),
+                (SELECT count(*) FROM counters
+                 WHERE start_time IN (SELECT start_time FROM counters WHERE {own})),
+                (SELECT max(time) FROM readings WHERE {own}),
+                (SELECT max(parent) FROM forks WHERE {own}))
+            FROM (SELECT session FROM counters WHERE {chosen} AND coalesce(time, 0) >= ?2
+                  UNION SELECT session FROM sessions AS counted WHERE {chosen} AND EXISTS (
+                      SELECT 1 FROM readings WHERE {own} AND time >= ?2 AND cost_usd IS NOT NULL)
+            ) AS counted
+            """,
+            (session, since),
+        )
+        return dict(rows)
+
+    def limit_readings(self, limit: str, resets_after: int) -> list[tuple[int, int, float]]:
+        """When its window resets, the time and the percentage, of every session's readings."""
+        resets, percent = f"{limit}_resets_at", f"{limit}_percent"
+        return self._db.execute(
+            f"SELECT {resets}, time, {percent} FROM readings WHERE {self._in_roots}"
+            f" AND {resets} > ? AND {resets} < {2**32} AND {percent} IS NOT NULL ORDER BY 1, 2",
+            (resets_after,),
+        ).fetchall()
 
     def samples(self, session: str) -> list[Sample]:
         rest = "session = ? GROUP BY time, nth ORDER BY time, nth"

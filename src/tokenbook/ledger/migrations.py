@@ -249,4 +249,14 @@ CREATE TABLE past_reports (
 ) WITHOUT ROWID;
 """
 
-MIGRATIONS: tuple[str, ...] = (_CREATE, _STATUS_LINE, _FORKED_COUNTERS, _MODES)
+_FORKS = """
+CREATE TABLE forks (
+    root INTEGER NOT NULL,
+    session TEXT NOT NULL,
+    copied_until INTEGER NOT NULL,
+    parent TEXT NOT NULL,
+    PRIMARY KEY (session, root)
+) WITHOUT ROWID;
+"""
+
+MIGRATIONS: tuple[str, ...] = (_CREATE, _STATUS_LINE, _FORKED_COUNTERS, _MODES, _FORKS)

@@ -31,6 +31,7 @@ _UPSERTS = {
     "agents": _upsert("agents", records.Agent, "agent_type", ">"),
     "compactions": _upsert("compactions", records.Compaction, "line", "<="),
     "counters": _upsert("counters", records.Counter, "after_response", ">="),
+    "forks": _upsert("forks", records.Fork, "copied_until, parent", ">"),
 }
 SESSION_TABLES = (*_UPSERTS, "samples", "readings", "mode_changes", "past_reports")
 

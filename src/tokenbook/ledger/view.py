@@ -83,6 +83,7 @@ class Request(Struct, gc=False):
     cache_write_1h: int
     web_searches: int
     context: int
+    inputs: str
 
 
 class Located(NamedTuple):
@@ -240,6 +241,15 @@ class View:
         values = [json_list(threads)] * len(self._parts)
         rows = self._db.execute(f"{query} ORDER BY time, line, context", values) if query else ()
         return list(starmap(Request, rows))
+
+    def active_threads(self, span: Span | None, threads: Collection[int] | None) -> set[int]:
+        """Those, of `threads` or of all, that have a response in `span`."""
+        within = (
+            " AND tariff IN (SELECT id FROM tariffs) AND time >= ? AND time < ?" if span else ""
+        )
+        queries = (f"SELECT DISTINCT thread FROM {part}{within}" for part in self._parts)
+        found = {thread for query in queries for (thread,) in self._db.execute(query, span or ())}
+        return found if threads is None else found.intersection(threads)
 
     def peak_contexts(self, threads: Collection[int]) -> dict[int, int]:
         """The largest context in these threads, by tariff."""

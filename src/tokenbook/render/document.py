@@ -72,13 +72,13 @@ class HeatMap(Struct):
     counts: list[list[int]]  # by row, then by hour
 
 
-Block = Heading | Table | Facts | Notes
+Block = Heading | Table | Facts | Notes | Findings
 Figure = Chart | Shares | HeatMap
 
 
 class Section(Struct):
     title: str
-    blocks: list[Block | Findings | Figure]
+    blocks: list[Block | Figure]
 
 
 class Document(Struct):

@@ -26,7 +26,7 @@ _TIMELINE_ROWS = 500
 _MI_NOTE = "MI is a heuristic of how full the context is; it measures nothing about the answers."
 
 
-def session_document(detail: SessionDetail, command: str) -> Document:
+def session_document(detail: SessionDetail, command: str, answers: list[Section]) -> Document:
     """`command` is what would make the document again."""
     report, notes = detail.report, Notes(session_notes(detail.report))
     sections = [Section("Key Takeaways", [Findings(list(_findings(detail)))])]
@@ -45,6 +45,7 @@ def session_document(detail: SessionDetail, command: str) -> Document:
     if report.totals.responses:
         tables = [usage_table(report.models), usage_table(report.agents)]
         sections.append(Section("Models and Agents", [*tables]))
+        sections += answers
     if detail.points:
         sections.append(_timeline(detail))
     sections.append(Section("Generate", [Notes([command])]))

@@ -39,7 +39,7 @@ def markdown_document(document: Document) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _lines(block: Block | Findings | Figure, level: str = "##") -> Iterator[str]:
+def _lines(block: Block | Figure, level: str = "##") -> Iterator[str]:
     if isinstance(block, Findings):
         yield from (f"- **{escape(lead)}** {escape(rest)}".rstrip() for lead, rest in block.items)
     elif isinstance(block, HeatMap):

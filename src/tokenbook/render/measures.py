@@ -1,8 +1,10 @@
 """How measures appear in every report: as data, as columns, and in the notes below."""
 
 from collections.abc import Callable, Sequence
+from datetime import tzinfo
 
 from tokenbook.analysis.measures import Measures
+from tokenbook.analysis.periods import moment
 from tokenbook.core import numbers
 from tokenbook.core.numbers import AT_LEAST
 from tokenbook.render.data import Record
@@ -33,6 +35,25 @@ def measure_data(measures: Measures) -> Record:
 
 def known(value: float | None, show: Callable[[float], str]) -> str:
     return numbers.UNKNOWN if value is None else show(value)
+
+
+def money(amount: float | None, at_least: bool = False) -> str:
+    """An amount on its own, with more decimals if it is small."""
+    if amount is None:
+        return numbers.UNKNOWN
+    return "-" * (amount < 0) + numbers.dollars(
+        abs(amount), 4 if 0 < abs(amount) < 1 else 2, at_least
+    )
+
+
+def clock(time: int | None, zone: tzinfo | None) -> str:
+    return f"{moment(time, zone):%Y-%m-%d %H:%M}" if time else numbers.UNKNOWN
+
+
+def unitemised_notes(amount: float | None) -> list[str]:
+    if not amount:
+        return []
+    return [f"The client's counter shows {money(amount)} more, unitemised. See: tokenbook audit"]
 
 
 def cost_decimals(totals: Measures) -> int:

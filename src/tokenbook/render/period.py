@@ -32,13 +32,17 @@ _UNNAMED = "(unknown)"
 _TOP_SESSIONS, _FEW = 10, 5
 
 
-def period_document(periods: list[Period], scope: str, notes: list[str]) -> Document:
+def period_document(
+    periods: list[Period], scope: str, notes: list[str], answers: list[Section]
+) -> Document:
     sections = []
     for period in periods:
         for section in _Report(period).sections():
             if period.is_sampled and len(periods) > 1:
                 section.title = f"Sampled sessions: {section.title}"
             sections.append(section)
+        if not period.is_sampled:
+            sections += answers
     if not periods:
         sections.append(
             Section("Key Findings", [Findings([("There are no responses to report.", "")])])

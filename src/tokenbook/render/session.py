@@ -47,6 +47,7 @@ def session_output(report: SessionReport, remarks: list[str]) -> Output:
         "sampled": sampled_data(report.sampled) if report.sampled else None,
         "cost_basis": measures.COST_BASIS,
         "unpriced_models": report.models.unpriced_models,
+        "unitemised_usd": report.unitemised_usd,
         "notes": notes,
     }
 
@@ -89,7 +90,8 @@ def session_line(report: SessionReport, start: StartUp | None) -> str:
 def session_notes(report: SessionReport) -> list[str]:
     if report.sampled:
         return [SAMPLED_NOTE]
-    return measures.caveats(report.totals, report.models.unpriced_models)
+    caveats = measures.caveats(report.totals, report.models.unpriced_models)
+    return [*caveats, *measures.unitemised_notes(report.unitemised_usd)]
 
 
 def window_basis(context: Context) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from click import style
 
 from tokenbook.core.text import display_width, printable, shorten
-from tokenbook.render.document import Block, Facts, Heading, Table
+from tokenbook.render.document import Block, Facts, Findings, Heading, Table
 from tokenbook.render.terminal_table import table_lines
 
 _LEAST_REMARK = 24
@@ -21,6 +21,10 @@ def _lines(block: Block, width: int) -> Iterator[str]:
     elif isinstance(block, Heading):
         yield from (style(line, bold=True) for line in _wrapped(block.text, width))
         yield from (style(line, dim=True) for line in _wrapped(block.detail, width))
+    elif isinstance(block, Findings):
+        for lead, rest in block.items:
+            yield from (style(line, bold=True) for line in _wrapped(lead, width))
+            yield from (f"  {line}" for line in _wrapped(rest, width - 2))
     elif isinstance(block, Facts):
         yield from _fact_lines(block, width)
     else:

@@ -32,16 +32,19 @@ def usage_output(
     summary: SessionsSummary | None = None,
     efficiency: list[Efficiency] | None = None,
     sampled: list[SampledSession] | None = None,
+    unitemised: float | None = None,
 ) -> Output:
     """`scope` says in words what the report covers."""
     rows = usage_rows(report)
     columns = [*report.keys, *measures.MEASURE_KEYS, *_detail_keys(report)]
     notes = measures.caveats(report.totals, report.unpriced_models)
+    notes += measures.unitemised_notes(unitemised)
     data = {
         "rows": rows,
         "totals": measures.measure_data(report.totals),
         "cost_basis": measures.COST_BASIS,
         "unpriced_models": report.unpriced_models,
+        "unitemised_usd": unitemised,
         "notes": notes,
     }
     if summary:

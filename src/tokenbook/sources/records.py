@@ -172,6 +172,14 @@ class Counter(Record, frozen=True):
     models: str  # JSON: tokens and cost by model, in the client's own keys
 
 
+class Fork(Record, frozen=True):
+    """The session that made the last response that this one copied."""
+
+    session: str
+    copied_until: int
+    parent: str
+
+
 class Sample(Record, frozen=True):
     """A row of a context-stats state file: a request that a status line happened to see."""
 
@@ -254,3 +262,4 @@ class Findings(Struct, array_like=True):
     agents: list[Agent] = []
     compactions: list[Compaction] = []
     counters: list[Counter] = []
+    forks: list[Fork] = []

@@ -12,6 +12,7 @@ from tokenbook.sources.claude import files, wire
 from tokenbook.sources.claude.decoding import DECODE_ERRORS, decode_as, decode_line, salvage
 from tokenbook.sources.claude.inputs import add_inputs, note_calls
 from tokenbook.sources.claude.responses import VERSION, ResponseCollector
+from tokenbook.sources.claude.settings import copied_from
 from tokenbook.sources.claude.state import State, remember
 from tokenbook.sources.records import COMPACTION, MAIN_THREAD, NEVER
 from tokenbook.sources.source import Source
@@ -72,11 +73,18 @@ class TranscriptParser:
         if line.type == "assistant":
             if type(message.content) is list:
                 note_calls(message.content, state.calls)
+            if line.request_session_id or line.forked_from:
+                self._note_copy(line, time)
             self._responses.add(line, message, self._number, time, agent, relayed)
         elif line.type == "user":
             ended = add_inputs(line, message, state.calls, state.unsent.setdefault(agent, []))
             if ended and (result := self._links().tool_use_result):
                 self._note_agent(result.agent_id or MAIN_THREAD, ended)
+
+    def _note_copy(self, line: wire.Line, time: datetime | None) -> None:
+        session, parent = self._state.session, copied_from(line)
+        if parent and parent != session:
+            self.findings.forks.append(records.Fork(session, milliseconds(time) or 0, parent))
 
     def _other(self, line: wire.Line, time: datetime | None) -> str | None:
         match line.type:

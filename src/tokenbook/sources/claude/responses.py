@@ -13,7 +13,7 @@ from tokenbook.sources.claude.state import State, remember
 from tokenbook.sources.records import ADVISOR, COMPACTION, REPLY, Group, Setting, Tariff, Usage
 from tokenbook.sources.times import milliseconds
 
-VERSION = 1
+VERSION = 2
 
 _EXTRA_ITERATIONS = {"advisor_message": ADVISOR, "compaction": COMPACTION}
 _encode_json = msgspec.json.Encoder().encode

@@ -67,12 +67,18 @@ def setting_of(
     )
 
 
+def copied_from(line: wire.Line) -> str | None:
+    fork = line.forked_from
+    return line.request_session_id or (
+        fork.session_id if isinstance(fork, wire.Reference) else fork
+    )
+
+
 def _evidence(line: wire.Line, session: str, file_existed: bool) -> tuple[int, str, int]:
     """The rank of this copy's claim, the session that it claims for, and the rank of its place."""
     if named := line.request_session_id:
         return _NAMED, named, _ORIGINAL if named == session else MARKED_COPY
-    fork = line.forked_from
-    if parent := fork.session_id if isinstance(fork, wire.Reference) else fork:
+    if parent := copied_from(line):
         return _FORKED_FROM, parent, MARKED_COPY
     if file_existed:
         return _FILE_EXISTED, session, _ORIGINAL

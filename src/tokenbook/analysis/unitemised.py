@@ -1,0 +1,54 @@
+"""The amount that counters show beyond the transcripts, quickly enough for every report.
+
+Auditing walks each response, so each session's gaps are kept in a file until its facts change.
+"""
+
+import zlib
+from contextlib import suppress
+
+import msgspec
+
+from tokenbook.analysis.book import Book
+from tokenbook.analysis.counter_runs import counter_runs
+from tokenbook.analysis.logs import Scope, session_logs
+from tokenbook.analysis.sampled import known_sum
+from tokenbook.analysis.threads import named_threads
+from tokenbook.core import files
+
+_VERSION = 1  # raise it when `counter_runs` changes its answers
+_MAX_BYTES = 2**28
+
+# Session -> what its gaps were worked out from, and each gap with its time.
+Kept = dict[str, tuple[str, list[tuple[int, float | None]]]]
+
+
+def unitemised(book: Book, scope: Scope) -> float | None:
+    """None if there is no counter in the scope."""
+    states = book.view.facts.counter_states(scope.session, scope.span.start if scope.span else 0)
+    if states and scope.project is not None:
+        inside = {t.session for t in named_threads(book.view, states) if t.project == scope.project}
+        states = {session: state for session, state in states.items() if session in inside}
+    if not states:
+        return None
+    prices = msgspec.msgpack.encode(
+        [book.prices.models, book.prices.web_search_fees], order="sorted"
+    )
+    basis = f"{_VERSION} {book.view.roots} {zlib.crc32(prices)}"
+    kept = _load(book.audit_file)
+    stale = [one for one, state in states.items() if kept.get(one, ("",))[0] != f"{basis} {state}"]
+    for log in session_logs(book, Scope(), stale) if stale else ():
+        gaps = [(run.time, run.gap) for run in counter_runs(book, log)]
+        kept[log.session] = f"{basis} {states[log.session]}", gaps
+    if stale and book.audit_file:
+        with suppress(OSError):
+            files.replace(book.audit_file, msgspec.msgpack.encode(kept))
+    return known_sum(gap for one in states for time, gap in kept[one][1] if scope.has(time))
+
+
+def _load(path: str | None) -> Kept:
+    try:
+        return (
+            msgspec.msgpack.decode(files.read(path, _MAX_BYTES) or b"", type=Kept) if path else {}
+        )
+    except msgspec.DecodeError:
+        return {}

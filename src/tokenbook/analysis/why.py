@@ -1,0 +1,56 @@
+"""The four answers to "why did it cost that?", sharing one reading of the sessions."""
+
+from functools import cached_property
+
+from tokenbook.analysis.audit import Audit, audit
+from tokenbook.analysis.book import Book
+from tokenbook.analysis.carrying import Carrying, carrying
+from tokenbook.analysis.limits import Limits, limits
+from tokenbook.analysis.logs import Scope, SessionLog, session_logs
+from tokenbook.analysis.rebuilds import CacheReport, Rebuild, cache_report
+from tokenbook.ledger.view import Span
+
+
+class Why:
+    """Each answer is worked out when it is first asked for, while the book is open."""
+
+    def __init__(self, book: Book, scope: Scope) -> None:
+        self.book, self.scope = book, scope
+
+    @cached_property
+    def _logs(self) -> list[SessionLog]:
+        return list(session_logs(self.book, self.scope))
+
+    @cached_property
+    def audit(self) -> Audit:
+        logs, scope = self._logs, self.scope
+        # A session may have a counter and no response: one that only made hidden calls.
+        counted = self.book.view.facts.counter_states(
+            scope.session, scope.span.start if scope.span else 0
+        )
+        silent = (
+            sorted(counted.keys() - {log.session for log in logs}) if scope.project is None else []
+        )
+        return audit(self.book, scope, [*logs, *session_logs(self.book, scope, silent)])
+
+    @cached_property
+    def cache(self) -> CacheReport:
+        return cache_report(self._logs)
+
+    @cached_property
+    def context(self) -> Carrying:
+        return carrying(self.book, self._logs)
+
+    @cached_property
+    def limits(self) -> Limits:
+        """For one session, the windows that it was active in."""
+        span = self.scope.span
+        if self.scope.session and span is None:
+            times = [
+                step.request.time for log in self._logs for step in log.steps if step.request.time
+            ]
+            span = Span(times[0], times[-1] + 1) if times else Span(self.book.now)
+        return limits(self.book, Scope(span), self._rebuilds_in)
+
+    def _rebuilds_in(self, span: Span) -> list[Rebuild]:
+        return cache_report(session_logs(self.book, Scope(span))).rebuilds

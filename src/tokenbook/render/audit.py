@@ -1,0 +1,113 @@
+"""The audit."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import asdict
+
+from tokenbook.analysis.audit import Audit, SessionAudit
+from tokenbook.analysis.threads import short_names
+from tokenbook.core.numbers import counted
+from tokenbook.render.document import Block, Column, Findings, Notes, Table
+from tokenbook.render.measures import LIST_PRICE_NOTE, money
+from tokenbook.render.output import Output
+from tokenbook.render.usage import short_ids
+
+_ROWS = 10
+_SESSION_KEYS = (*SessionAudit.__struct_fields__, "is_complete")
+
+
+def audit_output(audit: Audit) -> Output:
+    sessions = [{key: getattr(one, key) for key in _SESSION_KEYS} for one in audit.sessions]
+    totals = {key: getattr(audit, key) for key in ("itemised_usd", "unitemised_usd", "total_usd")}
+    totals |= {"is_lower_bound": not audit.is_complete, "incomplete": not audit.is_complete}
+    models = [
+        asdict(one) | {"gap_usd": one.gap_usd, "prices_disagree": one.prices_disagree}
+        for one in audit.models
+    ]
+    data = {
+        "totals": totals,
+        "sessions": sessions,
+        "models": models,
+        "notes": [" ".join(one) for one in _findings(audit)],
+    }
+    return Output(data, _SESSION_KEYS, sessions, lambda: _blocks(audit))
+
+
+def _findings(audit: Audit) -> Iterator[tuple[str, str]]:
+    itemised, gap = money(audit.itemised_usd), audit.unitemised_usd
+    if not audit.sessions:
+        yield "There is nothing to audit.", ""
+        return
+    if gap is None:
+        yield (
+            f"The total is a lower bound: {itemised} is itemised, and no counter checks it.",
+            "Recent clients save one on exit, and the status line records one: tokenbook install.",
+        )
+    else:
+        total = money(audit.total_usd, at_least=not audit.is_complete)
+        hidden = "Titles, web searches and side questions are never written to transcripts."
+        yield (
+            f"The total is {total}: {itemised} itemised, and {money(gap)}"
+            " more by the client's counter.",
+            hidden if gap else "",
+        )
+        if short := sum(not one.is_complete for one in audit.sessions):
+            yield (
+                f"It is incomplete, so a lower bound: in {counted(short, 'session')}, no"
+                " counter covers every response.",
+                "A kill loses the counter; the status line keeps it.",
+            )
+    for one in audit.models:
+        if one.is_unpriced:
+            yield (
+                f"We have no price for {one.model}; the client's figure is"
+                f" {money(one.client_usd)}.",
+                "It is counted as unitemised, and the client guesses for"
+                " models that it does not know.",
+            )
+        elif one.prices_disagree:
+            prices = f"ours {money(one.our_price_usd)}, the client's {money(one.client_price_usd)}"
+            yield (
+                f"Our price and the client's disagree on the same {one.model} tokens: {prices}.",
+                "One table may be stale. See tokenbook prices.",
+            )
+
+
+def _blocks(audit: Audit) -> list[Block]:
+    blocks: list[Block] = [Findings(list(_findings(audit)))]
+    if not audit.sessions:
+        return blocks
+    shown, models = audit.sessions[:_ROWS], audit.models
+    ids = short_ids({one.session for one in audit.sessions})
+    projects = short_names({one.project for one in shown})
+    columns = [
+        Column("Session", [ids[one.session] for one in shown], is_label=True, keeps_whole=True),
+        Column("Project", [projects[one.project] for one in shown], is_label=True),
+        Column("Itemised", [money(one.itemised_usd) for one in shown]),
+        Column("Client", [money(one.client_usd) for one in shown]),
+        Column("Unitemised", [money(one.unitemised_usd) for one in shown]),
+        Column("Counter", list(map(_state, shown))),
+    ]
+    blocks.append(Table(columns))
+    if models:
+        columns = [
+            Column("Model, in saved counters", [one.model for one in models], is_label=True),
+            Column(
+                "Itemised",
+                ["unpriced" if one.is_unpriced else money(one.itemised_usd or 0) for one in models],
+            ),
+            Column("Client", [money(one.client_usd) for one in models]),
+            Column("Gap", [money(one.gap_usd) for one in models]),
+        ]
+        blocks.append(Table(columns))
+    rest = len(audit.sessions) - len(shown)
+    more = (
+        [f"{counted(rest, 'session')} with no larger gap are in: tokenbook audit --json"]
+        if rest
+        else []
+    )
+    return [*blocks, Notes([*more, LIST_PRICE_NOTE])]
+
+
+def _state(one: SessionAudit) -> str:
+    return "none" if one.client_usd is None else "whole" if one.is_complete else "incomplete"
