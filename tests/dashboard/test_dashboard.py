@@ -184,5 +184,20 @@ def test_a_failure_is_shown_over_the_last_figures_until_it_is_mended(world, hist
     drive(steps)
 
 
+def test_why_answers_each_question_for_the_session(history):
+    async def steps(screen):
+        await screen.press("w")
+        await screen.shows("$0.9000 is itemised")
+        for key, text in (
+            ("2", "compaction (inferred)"),
+            ("3", "(start-up load)"),
+            ("4", "inferred 5-hour"),
+        ):
+            await screen.press(key)
+            await screen.shows(text)
+
+    drive(steps)
+
+
 def test_a_pipe_is_pointed_to_graph(world):
     assert "tokenbook graph" in world.run("watch", code=1).stderr

@@ -1,9 +1,13 @@
+import json
+import os
+import shutil
 import sqlite3
+from contextlib import closing
 
 import pytest
 
 from tests.support.lines import reply
-from tests.support.world import posix_only
+from tests.support.world import DATA, counts, posix_only
 from tokenbook.ledger import migrations
 
 
@@ -80,3 +84,16 @@ def test_another_programs_database(world):
 def test_a_data_folder_that_cannot_be_made(world):
     world.data.write_text("a file is in the way")
     assert "TOKENBOOK_HOME" in world.run("daily", code=1).stderr
+
+
+def test_the_first_format_gains_later_detail_and_loses_nothing(world):
+    """The dump was made by the first schema and parser, from transcripts of which one is gone."""
+    sample = DATA / "client" / "print_resume"
+    shutil.copytree(sample, world.claude, ignore=shutil.ignore_patterns("calls.jsonl.record"))
+    world.data.mkdir()
+    with closing(sqlite3.connect(world.ledger)) as db, db:
+        db.executescript(migrations.MIGRATIONS[0] + (DATA / "ledger-1.sql").read_text())
+        db.execute("INSERT INTO roots VALUES (1, 'claude', ?)", (os.fsencode(world.claude),))
+    assert counts(world.totals()) == counts(json.loads((sample / "expected.json").read_text()))
+    assert world.sql("SELECT count(*) FROM forks") == [(2,)]
+    assert world.json("audit")["totals"]["total_usd"] == 0.158554

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.support.lines import agent_reply, boundary, reply
+from tests.support.lines import agent_reply, boundary, calling, reply, result
 from tests.support.sampled import SESSION, write_samples
 from tests.support.status import line, payload, state_file
 from tests.support.world import DATA
@@ -149,10 +149,11 @@ def test_samples_are_reported_apart_and_survive_a_counter_reset(world, two_weeks
 @pytest.mark.parametrize("form", ["markdown", "html"])
 def test_redacting_leaves_no_name(world, command, form):
     names = {"cwd": "/QZX/QZXproject", "gitBranch": "QZXbranch"}
-    world.write(reply(i=9, **names), {"type": "ai-title", "aiTitle": "QZXtitle"})
+    reads = [reply(message=calling("Read", file_path="/QZXfile"), i=9, **names), result("x")]
+    world.write(*reads, reply("b", 2, i=99, **names), {"type": "ai-title", "aiTitle": "QZXtitle"})
     write_samples(world)
     args = (command, "--format", form, "--project", "QZXproject")
-    assert "QZXtitle" in world.run(*args).stdout
+    assert all(name in world.run(*args).stdout for name in ("QZXtitle", "QZXfile"))
     text = world.run(*args, "--redact").stdout
     assert "QZX" not in text and "project-1" in text and str(world.root) not in text
     sampled = world.run(command, "--session", SESSION, "--redact").stdout

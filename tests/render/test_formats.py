@@ -16,6 +16,10 @@ REPORTS = [
     ["models"],
     ["usage", "--by", "day,project,model,branch"],
     ["prices"],
+    ["audit"],
+    ["context"],
+    ["limits"],
+    ["blocks"],
 ]
 HOSTILE = '=a|b"<script>[red]*x*\x1b[31m\n\x9b\u202e'
 

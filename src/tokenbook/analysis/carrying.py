@@ -18,6 +18,7 @@ START_UP, SUMMARY, REPLY, UNEXPLAINED = "start_up", "summary", "reply", "unexpla
 TOOL_RESULT = "tool_result"
 
 _IMAGE_BYTES = 6000  # as text of about as many tokens as a typical image has
+_FRAMING = 200  # tokens that may wrap a prompt or a result
 _decode_inputs = msgspec.json.Decoder(list[Input]).decode
 
 Source = tuple[str, str, str]  # kind, tool, path
@@ -209,9 +210,10 @@ def _shares(growth: int, previous: Step, step: Step) -> Iterator[tuple[Source, i
         if rest:
             yield (UNEXPLAINED, "", ""), rest, False
         return
-    is_estimate = len(inputs) > 1 or not previous.request.finished
     weights = [one.size + one.images * _IMAGE_BYTES or 1 for one in inputs]
     remaining = sum(weights)
+    # More tokens than bytes means that the client added text that it did not write down.
+    is_estimate = len(inputs) > 1 or not previous.request.finished or rest > remaining + _FRAMING
     for one, weight in zip(inputs, weights, strict=True):
         tokens = rest * weight // remaining
         rest, remaining = rest - tokens, remaining - weight

@@ -84,7 +84,8 @@ def _rebuilds(log: SessionLog, steps: list[Step]) -> Iterator[Rebuild]:
         if before.cache_write:
             lives_an_hour = bool(before.cache_write_1h)
         cached = min(before.cache_read + before.cache_write, before.context)
-        tokens = min(cached - now.cache_read, now.cache_write + now.input)
+        # Beside a write, plain input is what follows the last breakpoint, so is new.
+        tokens = min(cached - now.cache_read, now.cache_write or now.input)
         if tokens <= 0 or not step.is_selected:
             continue
         idle = now.time - before.time if now.time and before.time else None
@@ -133,6 +134,5 @@ def _cause(earlier: Step, step: Step, has_expired: bool) -> tuple[str, str]:
 def _extra_cost(step: Step, tokens: int) -> float | None:
     if step.price is None:
         return None
-    written = min(tokens, step.request.cache_write)
-    paid = written * step.write_rate + (tokens - written) * step.price.input
-    return round(paid - tokens * step.price.read, 9)
+    paid = step.write_rate if step.request.cache_write else step.price.input
+    return round(tokens * (paid - step.price.read), 9)

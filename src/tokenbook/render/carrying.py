@@ -137,6 +137,6 @@ def _blocks(report: Carrying) -> list[Block]:
         blocks.append(by_file)
     note = (
         "Carried is tokens times the later requests that read them again. ~ marks an estimate:"
-        " growth shared among several items by size, or after a reply whose own size is not known."
+        " growth that was shared by size, or that may include text that was not recorded."
     )
     return [*blocks, Notes([note, LIST_PRICE_NOTE])]

@@ -101,7 +101,9 @@ def _limit_blocks(limits: Limits, zone: tzinfo | None) -> Iterator[Block]:
     if limits.last_block:
         why = "The status line records them on a subscription: tokenbook install."
         lead = ("No official percentage was recorded, so these are inferred 5-hour blocks.", why)
-        yield Findings([lead, _block_finding(limits.blocks[-1], zone), *_advice(limits.last_block)])
+        yield Findings(
+            [lead, _block_finding(limits.blocks[-1], zone), *_advice(limits.last_block, "block")]
+        )
         yield _filling_table(limits.last_block)
         yield _block_table(limits.blocks[-_EARLIER:], zone)
         yield Notes([_BLOCKS_NOTE, LIST_PRICE_NOTE])
@@ -113,7 +115,11 @@ def _limit_blocks(limits: Limits, zone: tzinfo | None) -> Iterator[Block]:
     rises = [rise for one in latest for rise in _rise_findings(one, zone)]
     fullest = max(latest, key=lambda one: (one.is_current, one.percentage))
     yield Findings(
-        [*(_window_finding(one, zone) for one in latest), *rises, *_advice(fullest.filling)]
+        [
+            *(_window_finding(one, zone) for one in latest),
+            *rises,
+            *_advice(fullest.filling, f"{_NAMES[fullest.limit]} window"),
+        ]
     )
     for one in latest:
         last = len(one.history) - 1
@@ -162,11 +168,12 @@ def _rise_findings(window: Window, zone: tzinfo | None) -> Iterator[tuple[str, s
         )
 
 
-def _advice(filling: Filling) -> Iterator[tuple[str, str]]:
+def _advice(filling: Filling, what: str) -> Iterator[tuple[str, str]]:
     if filling.sessions and (top := filling.sessions[0]).share:
         command = "cache" if (filling.rebuilds.share or 0) >= 0.2 else "context"
         yield (
-            f"Session {top.name[:8]} was {numbers.percent(top.share, 0)} of it.",
+            f"Session {top.name[:8]} was {numbers.percent(top.share, 0)}"
+            f" of the {what}'s local cost.",
             f"For why, see: tokenbook {command} {top.name[:8]}",
         )
 

@@ -1,0 +1,84 @@
+import time
+
+import pytest
+
+from tests.support.lines import agent_reply, millis, reply
+from tests.support.status import payload
+from tokenbook.core import paths
+from tokenbook.statusline import readings
+from tokenbook.statusline.payload import Payload
+
+HOUR = 3600
+
+
+@pytest.fixture(autouse=True)
+def three_in_the_afternoon(monkeypatch):
+    monkeypatch.setattr(time, "time_ns", lambda: millis(3 * HOUR) * 10**6)
+
+
+def told(world, at, percentage, resets=5 * HOUR, session="s1"):
+    limits = {"five_hour": {"used_percentage": percentage, "resets_at": millis(resets) // 1000}}
+    given = Payload(payload(9000 + at % 1000, rate_limits=limits, session_id=session))
+    readings.record(paths.live_dir(str(world.claude)), given, millis(at) / 1000)
+
+
+def test_a_window_its_pace_and_what_filled_it(world):
+    world.write(
+        reply("before", -60, o=10**6),
+        reply("a", 60, w=800_000),  # $3
+        reply("b", 3000, w=800_000),  # $3, of which $2.76 is a rebuild
+        agent_reply(at=3100, o=100_000, attributionAgent="Explore"),  # $1.50
+    )
+    world.write(
+        reply("c", 3200, o=125_000, model="claude-opus-5-6", session="s2"), name="s2.jsonl"
+    )  # $2.50
+    told(world, -50, 90, resets=0)
+    for at, percentage in ((61, 10), (3201, 40), (3 * HOUR, 75)):
+        told(world, at, percentage, resets=5 * HOUR + at % 7)
+    told(world, 4000, 10, session="idle")
+
+    earlier, window = world.json("limits")["windows"]
+    assert (earlier["used_percentage"], earlier["is_current"], window["cost_usd"]) == (
+        90,
+        False,
+        10,
+    )
+    assert [one["used_percentage"] for one in window["history"]] == [10, 40, 75]
+    assert window["runs_out_at"][:16] in ("2026-12-20T15:59", "2026-12-20T16:00")
+    shares = {
+        key: {one["name"]: one["share"] for one in window[key]}
+        for key in ("sessions", "agents", "models")
+    }
+    assert shares == {
+        "sessions": {"s1": 0.75, "s2": 0.25},
+        "agents": {"main": 0.85, "Explore": 0.15},
+        "models": {"claude-sonnet-4-6": 0.75, "claude-opus-5-6": 0.25},
+    }
+    assert window["rebuilds"]["share"] == pytest.approx(0.276)
+    assert [one["points"] for one in window["rises_without_local_activity"]] == [35]
+    text = world.run("limits").stdout
+    assert (
+        text.startswith("The 5-hour limit is 75% used")
+        and "rose 35 points with no local activity" in text
+    )
+
+
+def test_blocks_follow_ccusages_rule_and_invent_no_quota(world):
+    times = (-30 * HOUR + 1800, -25 * HOUR, -25 * HOUR + 1, HOUR + 600, 2 * HOUR + 600)
+    world.write(*(reply(str(at), at, o=200_000) for at in times))
+    blocks = world.json("blocks")["blocks"]
+    assert [(one["start"][8:16], one["responses"], one["is_active"]) for one in blocks] == [
+        ("19T06:00", 2, False),
+        ("19T11:00", 1, False),
+        ("20T13:00", 2, True),
+    ]
+    assert (blocks[-1]["cost_per_hour_usd"], blocks[-1]["projected_usd"]) == (6, 24)
+    report = world.json("limits")
+    assert (report["basis"], report["windows"], report["blocks"]) == ("inferred", [], blocks)
+    assert "inferred" in world.run("limits").stdout
+
+
+@pytest.mark.parametrize("command", ["audit", "cache", "context", "limits", "blocks"])
+@pytest.mark.parametrize("form", ["table", "json", "csv", "markdown"])
+def test_with_no_data_each_says_where_it_looked(world, command, form):
+    assert "Looked in" in world.run(command, "--format", form).stderr
