@@ -78,3 +78,13 @@ def test_names_stay_text(world, visit, command):
     assert page.locator("main b, main img").count() == 0
     if command == "report":
         assert page.locator(".shares .ytick").last.text_content().strip() == name
+
+
+def test_a_trials_intervals_are_drawn(world, visit):
+    rows = [
+        f"{n},{arm},1,{n + k},{n * k},true" for n in (1, 2, 5) for arm, k in (("a", 2), ("b", 1))
+    ]
+    (world.home / "r.csv").write_text(
+        "\n".join(["task,arm,repeat,output_tokens,cost_usd,passed", *rows])
+    )
+    assert visit("trial", "report", "r.csv").locator(".plot .errorbar").count() == 2

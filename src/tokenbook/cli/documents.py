@@ -26,7 +26,7 @@ from tokenbook.render.markdown import markdown_document
 from tokenbook.render.period import period_document
 from tokenbook.render.why import why_sections
 
-_STDOUT = "-"
+STDOUT = "-"
 
 
 def _file_options(command: Command) -> Command:
@@ -41,7 +41,7 @@ def _file_options(command: Command) -> Command:
             help="Default: html if FILE ends in .html, else markdown.",
         ),
         click.option(
-            "-o", "--output", metavar="FILE", default=_STDOUT, help="Default: -, for stdout."
+            "-o", "--output", metavar="FILE", default=STDOUT, help="Default: -, for stdout."
         ),
     ):
         command = option(command)
@@ -68,7 +68,7 @@ def export(
             why_sections(Why(shown, Scope(session=session))),
         )
     command = f"{_made(options)} with: tokenbook export {session}{' --redact' * redact}"
-    if _write(session_document(detail, command, answers), output, kind):
+    if write_document(session_document(detail, command, answers), output, kind):
         model = "".join(f", {point.model}" for point in detail.points[-1:])
         about = f"Session {session}: {counted(len(detail.points), 'main-thread response')}{model}"
         click.echo(f"Exported to {printable(output)}\n{printable(about)}")
@@ -98,7 +98,7 @@ def report(options: ReportOptions, output: str, kind: str | None, redact: bool) 
         notes.append(f"Left out: {counted(bare, 'sampled session')} with only context sizes.")
     if problems.skipped_lines:
         notes.append(f"Left out: {counted(problems.skipped_lines, 'unreadable line')}.")
-    if _write(period_document(found, scope, notes, answers), output, kind):
+    if write_document(period_document(found, scope, notes, answers), output, kind):
         click.echo(f"✓ Report generated: {printable(output)}")
 
 
@@ -106,9 +106,9 @@ def _made(options: ReportOptions) -> str:
     return f"Made on {moment(options.now, options.zone):%Y-%m-%d at %H:%M %Z}"
 
 
-def _write(document: Document, output: str, kind: str | None) -> bool:
+def write_document(document: Document, output: str, kind: str | None) -> bool:
     """Returns whether it went to a file."""
-    if hook_call() and (output != _STDOUT or kind == "html"):
+    if hook_call() and (output != STDOUT or kind == "html"):
         raise TokenbookError("/tokenbook writes no files or pages. Run this in a terminal.")
     if kind == "html" or (kind is None and output.lower().endswith((".html", ".htm"))):
         from tokenbook.render.page.page import html_page
@@ -116,7 +116,7 @@ def _write(document: Document, output: str, kind: str | None) -> bool:
         text = html_page(document)
     else:
         text = markdown_document(document)
-    if output == _STDOUT:
+    if output == STDOUT:
         click.echo(text, nl=False)
         return False
     try:

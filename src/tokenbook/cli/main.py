@@ -36,6 +36,7 @@ _MODULES = {
     "mode": "modes",
     "docs": "docs",
     "budget": "budget",
+    "trial": "trial",
     "prices": "prices",
     "sync": "sync",
     "forget": "forget",

@@ -20,6 +20,7 @@ from tokenbook.ledger.own_modes import record_mode
 from tokenbook.ledger.view import Span, open_view
 from tokenbook.render.data import json_text
 from tokenbook.render.modes import GEMINI, modes_data, modes_text, savings, share_line
+from tokenbook.trial.links import links_for
 
 _NAME = re.compile(r"\w[\w.+-]{0,63}")
 
@@ -75,10 +76,13 @@ def modes(
             report = session_modes(book, session, current)
         name = session_file or (call.transcript if call and not session_id else "") or session
         pairs = compressed_pairs([claude, os.getcwd()])
+    trials = links_for(list(report.by_mode))
     if as_json:
-        click.echo(json_text(modes_data(report, pairs) | problems.data()), nl=False)
+        click.echo(json_text(modes_data(report, pairs, trials) | problems.data()), nl=False)
     else:
-        click.echo(share_line(report, since) if share else modes_text(report, name, since, pairs))
+        click.echo(
+            share_line(report, since) if share else modes_text(report, name, since, pairs, trials)
+        )
     problems.warn()
     for remark in remarks:
         warn(remark)

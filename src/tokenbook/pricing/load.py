@@ -1,7 +1,6 @@
 """Reads the shipped rates and the user's `prices.toml`, which has the same format."""
 
 import os
-import tomllib
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
@@ -10,11 +9,11 @@ from typing import Any, TypeVar
 import msgspec
 
 from tokenbook.core.errors import TokenbookError
+from tokenbook.core.toml import lower_keys, read_toml
 from tokenbook.pricing.model_ids import base_name
 from tokenbook.pricing.rates import Dated, Price, Rates, WebSearch
 from tokenbook.pricing.table import PriceTable
 
-MAX_FILE_BYTES = 2**20
 _SHIPPED = os.path.join(os.path.dirname(__file__), "rates.toml")
 _Entry = TypeVar("_Entry", bound=Dated)
 
@@ -27,7 +26,7 @@ def load_prices(user_file: str | None = None) -> PriceTable:
 
 def _overlay(path: str, base: PriceTable) -> PriceTable:
     try:
-        document = _read(path)
+        document = _lower_keys(read_toml(path, Decimal))
         if unknown := sorted(document.keys() - {"models", "web_search"}):
             raise ValueError(f'unknown key `{unknown[0]}`; a model goes under [models."its-id"]')
         source = {"source": os.path.basename(path)}
@@ -46,27 +45,12 @@ def _overlay(path: str, base: PriceTable) -> PriceTable:
     return PriceTable(models, fees + base.web_search_fees)
 
 
-def _read(path: str) -> dict[str, Any]:
-    if os.path.getsize(path) > MAX_FILE_BYTES:
-        raise ValueError(f"larger than the limit of {MAX_FILE_BYTES >> 20} MB")
-    # A stray byte in a comment harms nothing; anywhere else it fails as bad TOML.
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        try:
-            return dict(_lower_keys(tomllib.loads(file.read(), parse_float=Decimal)))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            hint = "write UTF-8 TOML, with numbers like 3.75 and dates like 2026-12-25"
-            raise ValueError(f"{error}; {hint}") from error
-
-
 def _lower_keys(value: Any) -> Any:
     if isinstance(value, list):
         return [_lower_keys(item) for item in value]
     if not isinstance(value, dict):
         return value
-    lowered = {key.lower(): _lower_keys(item) for key, item in value.items()}
-    if len(lowered) < len(value):
-        raise ValueError(f"two keys differ only in letter case, among: {', '.join(value)}")
-    return lowered
+    return {key: _lower_keys(item) for key, item in lower_keys(value).items()}
 
 
 def _inherited(name: str, base: PriceTable) -> dict[str, Any]:

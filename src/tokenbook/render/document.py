@@ -72,8 +72,15 @@ class HeatMap(Struct):
     counts: list[list[int]]  # by row, then by hour
 
 
+class Intervals(Struct):
+    title: str
+    rows: list[
+        tuple[str, float, float | None, float | None, str]
+    ]  # name, value, low, high, verdict
+
+
 Block = Heading | Table | Facts | Notes | Findings
-Figure = Chart | Shares | HeatMap
+Figure = Chart | Shares | HeatMap | Intervals
 
 
 class Section(Struct):

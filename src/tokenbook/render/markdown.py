@@ -13,6 +13,7 @@ from tokenbook.render.document import (
     Findings,
     Heading,
     HeatMap,
+    Intervals,
     Shares,
     Table,
 )
@@ -50,6 +51,8 @@ def _lines(block: Block | Figure, level: str = "##") -> Iterator[str]:
         )
         for name, counts in zip(block.rows, block.counts, strict=True):
             yield _row([name, *(str(count or "·") for count in counts)])
+    elif isinstance(block, Intervals):
+        return  # the table beside it has the same figures
     elif isinstance(block, Chart | Shares):
         yield f"{level} {escape(block.title)}\n"
         yield from mermaid_lines(block)

@@ -11,6 +11,8 @@ from tokenbook.core.caveman import OFF
 from tokenbook.core.numbers import counted
 from tokenbook.core.text import printable
 from tokenbook.render.data import Record
+from tokenbook.render.trial import link_line
+from tokenbook.trial.links import Link
 
 GEMINI = (
     "tokenbook does not read Gemini's usage here. In Gemini CLI, use /stats model and"
@@ -26,9 +28,14 @@ def savings(is_lifetime: bool) -> str:
     return f"Savings: unknown — no measured comparison for {subject}."
 
 
-def modes_data(report: ModeReport, pairs: list[Pair]) -> Record:
+def modes_data(report: ModeReport, pairs: list[Pair], trials: list[Link]) -> Record:
     unknown = {"savings": None, "note": savings(report.session is None)}
-    return {**to_builtins(report), "memory_pairs": to_builtins(pairs), **unknown}
+    return {
+        **to_builtins(report),
+        "memory_pairs": to_builtins(pairs),
+        "trials": to_builtins(trials),
+        **unknown,
+    }
 
 
 def share_line(report: ModeReport, since: str | None) -> str:
@@ -40,7 +47,9 @@ def share_line(report: ModeReport, since: str | None) -> str:
     )
 
 
-def modes_text(report: ModeReport, name: str, since: str | None, pairs: list[Pair]) -> str:
+def modes_text(
+    report: ModeReport, name: str, since: str | None, pairs: list[Pair], trials: list[Link]
+) -> str:
     """`name` is the session's path or id."""
     if report.session:
         shown = name if len(name) <= _PATH_CHARACTERS else f"...{name[-_PATH_CHARACTERS:]}"
@@ -65,7 +74,12 @@ def modes_text(report: ModeReport, name: str, since: str | None, pairs: list[Pai
             _RULE,
             "No responses yet." if report.session else "No responses in the transcripts.",
         ]
-    lines += [*_history_lines(report), savings(report.session is None), *pair_lines(pairs)]
+    lines += [
+        *_history_lines(report),
+        savings(report.session is None),
+        *map(link_line, trials),
+        *pair_lines(pairs),
+    ]
     return "\n".join(map(printable, lines))
 
 

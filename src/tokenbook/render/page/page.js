@@ -78,11 +78,28 @@ function heatMap(figure) {
   }];
 }
 
+function intervals(figure) {
+  const rows = figure.rows;
+  const colour = ([, , , , verdict]) => ({ lower: "#4cb86b", higher: "#e0503f" })[verdict] ?? css("faint");
+  return [{
+    mode: "markers", y: rows.map(([name]) => name), x: rows.map(([, value]) => value),
+    marker: { size: 12, color: rows.map(colour) }, hovertemplate: "%{y} <b>%{x:+.1%}</b><extra></extra>",
+    error_x: {
+      symmetric: false, color: css("faint"),
+      array: rows.map(([, value, , high]) => (high ?? value) - value),
+      arrayminus: rows.map(([, value, low]) => value - (low ?? value)),
+    },
+  }, {
+    xaxis: axis({ tickformat: "+.0%", rangemode: "tozero", zeroline: true, zerolinecolor: css("ink") }),
+    yaxis: axis({ autorange: "reversed", showgrid: false, ticklabelstandoff: 6 }),
+  }];
+}
+
 function draw(theme) {
   root.dataset.theme = theme;
   for (const plot of document.querySelectorAll(".plot")) {
     const figure = JSON.parse(plot.nextElementSibling.textContent);
-    const [trace, layout] = { Chart: chart, Shares: shares, HeatMap: heatMap }[figure.kind](figure);
+    const [trace, layout] = { Chart: chart, Shares: shares, HeatMap: heatMap, Intervals: intervals }[figure.kind](figure);
     Plotly.react(plot, [trace], {
       margin: { l: 8, r: 12, t: 12, b: 8 }, paper_bgcolor: "transparent", plot_bgcolor: "transparent",
       font: { color: css("faint"), family: getComputedStyle(document.body).fontFamily }, ...layout,
@@ -96,7 +113,7 @@ function sortBy(header) {
   const was = header.getAttribute("aria-sort");
   const sign = (was ? was === "ascending" : !isLabel) ? -1 : 1;
   const text = (row) => row.cells[header.cellIndex].textContent;
-  const number = (row) => parseFloat(text(row).replace(/[^\d.]/g, ""));
+  const number = (row) => parseFloat(text(row).replace(/[^-\d. ]/g, ""));
   const order = isLabel
     ? (a, b) => sign * text(a).localeCompare(text(b))
     // What is unknown goes last, either way.

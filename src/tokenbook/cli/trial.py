@@ -1,0 +1,162 @@
+"""`trial init`, `trial run` and `trial report`: does a change really save anything?"""
+
+import os
+import signal
+from collections.abc import Iterator
+from datetime import date
+
+import click
+
+from tokenbook.cli.console import show, warn
+from tokenbook.cli.documents import STDOUT, write_document
+from tokenbook.cli.options import format_options
+from tokenbook.core import files, paths
+from tokenbook.core.errors import TokenbookError
+from tokenbook.core.numbers import counted
+from tokenbook.core.text import printable
+from tokenbook.render.measures import money
+from tokenbook.render.trial import trial_document, trial_output
+from tokenbook.trial.comparison import compare
+from tokenbook.trial.definition import EXAMPLES, example, load_trial
+from tokenbook.trial.links import Link, save_link
+from tokenbook.trial.results import read_results
+from tokenbook.trial.runner import Runner
+from tokenbook.trial.statistics import LEAST_TASKS
+
+_DEFAULT_FILE = "trial.toml"
+
+
+@click.group()
+def trial() -> None:
+    """Measure whether a change really saves anything."""
+
+
+@trial.command()
+@click.argument("file", default=_DEFAULT_FILE)
+@click.option(
+    "--example", "name", type=click.Choice(EXAMPLES), default=EXAMPLES[0], help="Default: terse."
+)
+def init(file: str, name: str) -> None:
+    """Write a commented trial file, by default trial.toml; - is stdout."""
+    if file == STDOUT:
+        click.echo(example(name), nl=False)
+        return
+    if os.path.lexists(file):
+        raise TokenbookError(f"{file} already exists; give another name")
+    with open(file, "x", encoding="utf-8") as out:
+        out.write(example(name))
+    click.echo(
+        printable(f"Wrote {file}. Edit it, then see the plan: tokenbook trial run {file} --dry-run")
+    )
+
+
+@trial.command()
+@click.argument("file", default=_DEFAULT_FILE)
+@click.option("-o", "--results", metavar="CSV", help="Default: beside FILE, as NAME.results.csv.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask before spending.")
+@click.option("--dry-run", is_flag=True, help="Check the file and show the plan; spend nothing.")
+def run(file: str, results: str | None, yes: bool, dry_run: bool) -> None:
+    """Run each task under each arm with your own `claude -p`. It spends real money.
+
+    Run it again to resume. Exits 1 if the cap stops it before the end.
+    """
+    path = os.path.abspath(results or f"{os.path.splitext(file)[0]}.results.csv")
+    definition = load_trial(file)
+    if not os.access(os.path.dirname(path), os.W_OK):
+        raise TokenbookError(f"cannot write {path}; give --results")
+    try:
+        with files.Lock(
+            os.path.join(paths.data_dir(), "trials", f"{paths.name_for(path)}.lock"), 0
+        ):
+            runner = Runner(definition, path)
+            click.echo("\n".join(map(printable, _plan(runner))))
+            if not dry_run:
+                _carry_out(runner, yes)
+    except TimeoutError as error:
+        raise TokenbookError(f"another tokenbook is running the trial for {path}") from error
+
+
+@trial.command()
+@click.argument("results")
+@click.option(
+    "--baseline", metavar="ARM", help="Default: the arm named baseline or control, else the first."
+)
+@click.option("-o", "--output", metavar="FILE", help="Write Markdown or, for .html, a page.")
+@format_options("html")
+def report(results: str, baseline: str | None, output: str | None, form: str) -> None:
+    """Compare arms, from our results or any CSV.
+
+    It needs the columns task, arm, repeat, output_tokens, cost_usd and passed.
+    """
+    found = compare(read_results(results), baseline)
+    if output not in (None, STDOUT) and form in ("json", "csv"):
+        raise click.UsageError(f"--output is for Markdown and HTML; redirect {form} with >.")
+    if form in ("markdown", "html") or (output and form == "table"):
+        if write_document(
+            trial_document(found), output or STDOUT, None if form == "table" else form
+        ):
+            click.echo(printable(f"Wrote {output}"))
+    else:
+        show(trial_output(found), form)
+
+
+def _plan(runner: Runner) -> Iterator[str]:
+    one, left = runner.trial, runner.remaining()
+    yield f"Repository: {one.repository}"
+    yield f"Client:     {runner.program}"
+    yield "Tasks:      " + ", ".join(
+        f"{task.name} ({runner.commit_of(task.name)[:7]})" for task in one.tasks
+    )
+    yield "Arms:       " + ", ".join(arm.name for arm in one.arms) + " (the first is the baseline)"
+    yield f"Runs:       {len(left):,} to do, of {len(one.tasks) * len(one.arms) * one.repeats:,}"
+    yield f"Cap:        {money(one.cap_usd)}, of which {money(runner.spent)} is spent"
+    added = [*filter(None, [one.permission_mode]), *one.allowed_tools]
+    added += [f"the settings of {arm.name}" for arm in one.arms if arm.settings]
+    yield f"Permission: yours{', and ' + ', '.join(added) if added else ' only'}"
+    yield f"Results:    {runner.path}"
+    yield from (
+        f"Check:      {check}" for check in dict.fromkeys(task.check for task in one.tasks) if check
+    )
+    if cut := runner.interrupted:
+        yield f"Interrupted earlier: {counted(len(cut), 'run')}, whose known cost counts as spent."
+    if len(one.tasks) < LEAST_TASKS:
+        yield f"With fewer than {LEAST_TASKS} tasks, every verdict will be inconclusive."
+
+
+def _carry_out(runner: Runner, yes: bool) -> None:
+    one, count = runner.trial, len(runner.remaining())
+    if count and runner.can_spend:
+        if not yes:
+            click.confirm(
+                f"Spend up to {money(one.cap_usd - runner.spent)} of real money?",
+                abort=True,
+                err=True,
+            )
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # to end the client too
+        try:
+            for number, result in enumerate(runner.run(), 1):
+                outcome = (
+                    result.error
+                    or {True: "passed", False: "check failed", None: "done"}[result.passed]
+                )
+                what = f"{result.task}, {result.arm}, repeat {result.repeat}"
+                warn(
+                    f"[{number}/{count}] {what}: {money(result.cost_usd)}, {outcome};"
+                    f" {money(runner.spent)} so far"
+                )
+        finally:
+            signal.signal(signal.SIGTERM, before)
+    if left := len(runner.remaining()):
+        raise TokenbookError(
+            f"stopped at the cap of {money(one.cap_usd)}, with"
+            f" {counted(left, 'run')} to do. The results so"
+            f" far are in {runner.path}. Raise cap_usd and run this again to go on."
+        )
+    found = compare(runner.results, one.arms[0].name)
+    modes = {arm.name: arm.mode.lower() for arm in one.arms}
+    day = max(result.finished_at[:10] for result in runner.results) or date.today().isoformat()
+    for comparison in found.comparisons:
+        if mode := modes.get(comparison.arm):
+            save_link(Link(mode, day, found.baseline, comparison))
+    click.echo()
+    show(trial_output(found), "table")

@@ -1,0 +1,124 @@
+"""Each arm against the baseline."""
+
+from collections import Counter, defaultdict
+from statistics import fmean
+
+from msgspec import Struct
+
+from tokenbook.core.errors import TokenbookError
+from tokenbook.trial.results import CAPPED, OK, Result
+from tokenbook.trial.statistics import LOWER, Change, relative_change
+
+MEASURES = (
+    "cost_usd",
+    "output_tokens",
+    "input_tokens",
+    "cache_write_tokens",
+    "cache_read_tokens",
+    "turns",
+    "seconds",
+)
+_ALWAYS = MEASURES[:2]
+_USUAL_BASELINES = ("baseline", "control", "base")
+
+ByTask = dict[str, list[Result]]
+
+
+class Quality(Struct, frozen=True):
+    """Of one arm, over the paired tasks. Each task weighs the same, however many repeats it has."""
+
+    runs: int
+    pass_rate: float | None
+    cost_per_passed_task_usd: float | None
+    statuses: dict[str, int]  # of the runs that did not end well
+
+
+class Comparison(Struct, frozen=True):
+    arm: str
+    tasks: int
+    metrics: dict[str, Change]
+    quality: Quality
+    baseline_quality: Quality
+    unpaired_tasks: list[str]
+    left_out: dict[str, list[str]]  # measure -> the tasks where it is unknown or 0
+
+    @property
+    def passes_less(self) -> bool:
+        ours, theirs = self.quality.pass_rate, self.baseline_quality.pass_rate
+        return ours is not None and theirs is not None and ours < theirs - 1e-9
+
+    @property
+    def is_saving(self) -> bool:
+        """Cheaper, and checked to pass no less often."""
+        is_checked = bool(self.quality.pass_rate) and self.baseline_quality.pass_rate is not None
+        return self.metrics["cost_usd"].verdict == LOWER and is_checked and not self.passes_less
+
+
+class TrialReport(Struct, frozen=True):
+    baseline: str
+    comparisons: list[Comparison]
+    capped_runs: int  # cut short by the cap, which says nothing of their arm
+
+
+def compare(results: list[Result], baseline: str | None) -> TrialReport:
+    arms: dict[str, ByTask] = {}
+    for one in results:
+        tasks = arms.setdefault(one.arm, defaultdict(list))
+        if one.status != CAPPED:
+            tasks[one.task].append(one)
+    if len(arms) < 2:
+        raise TokenbookError(f"a comparison needs two arms, and the results have {len(arms)}")
+    by_name = {name.lower(): name for name in arms}
+    if len(by_name) < len(arms):
+        raise TokenbookError(
+            f"some arms differ only in letter case: {', '.join(arms)}. Spell each one way."
+        )
+    wanted = baseline or next(
+        (name for name in _USUAL_BASELINES if name in by_name), next(iter(arms))
+    )
+    if (base := by_name.get(wanted.lower())) is None:
+        raise TokenbookError(f"there is no arm {wanted!r}; the arms are {', '.join(arms)}")
+    measures = [m for m in MEASURES if m in _ALWAYS or any(getattr(one, m) for one in results)]
+    comparisons = [
+        _compare(name, arms[base], tasks, measures) for name, tasks in arms.items() if name != base
+    ]
+    return TrialReport(base, comparisons, sum(one.status == CAPPED for one in results))
+
+
+def _compare(name: str, baseline: ByTask, arm: ByTask, measures: list[str]) -> Comparison:
+    paired, metrics, left_out = sorted(baseline.keys() & arm.keys()), {}, {}
+    for measure in measures:
+        means = {
+            task: (_mean(baseline[task], measure), _mean(arm[task], measure)) for task in paired
+        }
+        metrics[measure] = relative_change([(a, b) for a, b in means.values() if a and b])
+        if unusable := [task for task, pair in means.items() if not all(pair)]:
+            left_out[measure] = unusable
+    qualities = (_quality([side[task] for task in paired]) for side in (arm, baseline))
+    unpaired = sorted(baseline.keys() ^ arm.keys())
+    return Comparison(
+        name, len(paired), metrics, next(qualities), next(qualities), unpaired, left_out
+    )
+
+
+def _mean(runs: list[Result], measure: str) -> float | None:
+    known = [value for run in runs if (value := getattr(run, measure)) is not None]
+    return fmean(known) if known else None
+
+
+def _quality(tasks: list[list[Result]]) -> Quality:
+    checked = [
+        (rate, _mean(runs, "cost_usd"))
+        for runs in tasks
+        if (rate := _mean(runs, "passed")) is not None
+    ]
+    passes, costs = (
+        sum(rate for rate, _ in checked),
+        [cost for _, cost in checked if cost is not None],
+    )
+    return Quality(
+        sum(map(len, tasks)),
+        passes / len(checked) if checked else None,
+        sum(costs) / passes if passes and len(costs) == len(checked) else None,
+        dict(Counter(run.status for runs in tasks for run in runs if run.status != OK)),
+    )

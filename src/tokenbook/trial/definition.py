@@ -1,0 +1,178 @@
+"""A trial file, checked whole before anything is spent."""
+
+import difflib
+import os
+import random
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+from msgspec import Meta, Struct
+
+from tokenbook.core.errors import TokenbookError
+from tokenbook.core.paths import path_parts
+from tokenbook.core.toml import lower_keys, read_toml
+
+EXAMPLES = ("terse", "compressed", "on-demand")
+MAX_RUNS = 10_000
+_NAME = re.compile(r"\w[\w .+-]{0,63}(?<! )")
+_MAX_ARGUMENT = 100_000  # bytes: the system's limit for one argument is 128 kB
+
+Seconds = Annotated[float, Meta(gt=0, le=7 * 86_400)]
+
+
+class Task(Struct, kw_only=True):
+    name: str
+    prompt: str
+    commit: str = "HEAD"
+    check: str = ""
+
+
+class Arm(Struct, kw_only=True):
+    name: str
+    mode: str = ""
+    model: str = ""
+    append_system_prompt: str = ""
+    plugin_dirs: list[str] = []
+    settings: str | dict[str, Any] = ""
+    overlay: dict[str, str] = {}
+    env: dict[str, str | int] = {}
+
+
+class Slot(NamedTuple):
+    task: Task
+    arm: Arm
+    repeat: int
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.task.name, self.arm.name, str(self.repeat)
+
+
+class Trial(Struct, kw_only=True):
+    cap_usd: Annotated[float, Meta(gt=0, le=10**6)]
+    tasks: Annotated[list[Task], Meta(min_length=1)]
+    arms: Annotated[list[Arm], Meta(min_length=2)]
+    repository: str = "."
+    repeats: Annotated[int, Meta(ge=1)] = 3
+    seed: int = 1
+    timeout_seconds: Seconds = 1800
+    check_timeout_seconds: Seconds = 600
+    claude: str = "claude"
+    permission_mode: str = ""
+    allowed_tools: list[str] = []
+
+    def schedule(self) -> Iterator[Slot]:
+        """Task by task; within one, each round of repeats has every arm once, in a seeded order."""
+        for task in self.tasks:
+            for repeat in range(1, self.repeats + 1):
+                order = random.Random(f"{self.seed} {task.name} {repeat}").sample(
+                    self.arms, len(self.arms)
+                )
+                yield from (Slot(task, arm, repeat) for arm in order)
+
+
+def example(name: str) -> str:
+    parts = []
+    for part in ("common", name):
+        with open(
+            os.path.join(os.path.dirname(__file__), "examples", f"{part}.toml"), encoding="utf-8"
+        ) as file:
+            parts.append(file.read())
+    return "".join(parts)
+
+
+def load_trial(path: str) -> Trial:
+    """With its paths made absolute."""
+    try:
+        document = _known_keys(read_toml(path), Trial, "")
+        for key, shape in (("tasks", Task), ("arms", Arm)):
+            if isinstance(tables := document.get(key), list):
+                document[key] = [
+                    _known_keys(one, shape, f"{key}[{n}].") for n, one in enumerate(tables)
+                ]
+        trial = msgspec.convert(document, Trial, strict=False)
+        _check(trial)
+        _resolve(trial, os.path.dirname(os.path.abspath(path)))
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("`$.", "`")
+        raise TokenbookError(
+            f"{path}: {problem}. `tokenbook trial init -` shows every key."
+        ) from error
+    except ValueError as error:
+        raise TokenbookError(f"{path}: {error}") from error
+    return trial
+
+
+def _known_keys(table: Any, shape: type[Struct], where: str) -> Any:
+    if not isinstance(table, dict):
+        return table
+    table, known = lower_keys(table), shape.__struct_fields__
+    for key in table.keys() - set(known):
+        close = difflib.get_close_matches(key, known, 1)
+        fix = f"did you mean `{close[0]}`?" if close else f"the keys are {', '.join(known)}"
+        if shape is not Trial and key in Trial.__struct_fields__:
+            fix = "move it above the first [[table]]"
+        raise ValueError(f"unknown key `{where}{key}`; {fix}")
+    return table
+
+
+def _check(trial: Trial) -> None:
+    for key, names in (
+        ("tasks", [t.name for t in trial.tasks]),
+        ("arms", [a.name for a in trial.arms]),
+    ):
+        for n, name in enumerate(names):
+            if not _NAME.fullmatch(name):
+                raise ValueError(
+                    f"`{key}[{n}].name`: use up to 64 letters, digits, spaces and .+-_"
+                )
+            if name.lower() in map(str.lower, names[:n]):
+                raise ValueError(f"`{key}[{n}].name`: {name!r} is used twice; rename one")
+    if len(trial.tasks) * len(trial.arms) * trial.repeats > MAX_RUNS:
+        raise ValueError(f"`repeats`: that makes more than {MAX_RUNS:,} runs; lower it")
+    texts = {f"tasks[{n}].prompt": task.prompt for n, task in enumerate(trial.tasks)}
+    if empty := [key for key, text in texts.items() if not text.strip()]:
+        raise ValueError(f"`{empty[0]}` is empty; say what to do")
+    texts |= {
+        f"arms[{n}].append_system_prompt": arm.append_system_prompt
+        for n, arm in enumerate(trial.arms)
+    }
+    for key, text in texts.items():
+        if "\0" in text or "\ufffd" in text or len(text.encode()) > _MAX_ARGUMENT:
+            raise ValueError(
+                f"`{key}` must be UTF-8 text of under 100 kB; shorten it, or save as UTF-8"
+            )
+    for n, arm in enumerate(trial.arms):
+        if arm.mode and not _NAME.fullmatch(arm.mode):
+            raise ValueError(
+                f"`arms[{n}].mode`: use the mode's name, as `tokenbook modes` shows it"
+            )
+        if any(
+            not name or "=" in name or "\0" in f"{name}{value}" for name, value in arm.env.items()
+        ):
+            raise ValueError(f"`arms[{n}].env`: a variable's name is empty, or has = or NUL in it")
+
+
+def _resolve(trial: Trial, folder: str) -> None:
+    def existing(key: str, typed: str) -> str:
+        path = os.path.normpath(os.path.join(folder, os.path.expanduser(typed)))
+        if not os.path.exists(path):
+            raise ValueError(f"`{key}`: {path} does not exist; make it, or mend the path")
+        return path
+
+    trial.repository = existing("repository", trial.repository)
+    if len(path_parts(trial.claude)) > 1:
+        trial.claude = existing("claude", trial.claude)
+    for n, arm in enumerate(trial.arms):
+        arm.plugin_dirs = [existing(f"arms[{n}].plugin_dirs", one) for one in arm.plugin_dirs]
+        if arm.settings and isinstance(arm.settings, str):
+            arm.settings = existing(f"arms[{n}].settings", arm.settings)
+        for place, source in arm.overlay.items():
+            parts = path_parts(place)
+            if os.path.isabs(place) or not set(parts) - {"."} or {"..", ".git"} & set(parts):
+                raise ValueError(
+                    f"`arms[{n}].overlay`: {place!r} must be a path inside the repository"
+                )
+            arm.overlay[place] = existing(f"arms[{n}].overlay", source)

@@ -1,0 +1,34 @@
+"""The latest finished trial of each mode, for that mode's report to cite."""
+
+import os
+
+import msgspec
+from msgspec import Struct
+
+from tokenbook.core import files, paths
+from tokenbook.trial.comparison import Comparison
+
+
+class Link(Struct, frozen=True):
+    mode: str
+    date: str
+    baseline: str
+    comparison: Comparison
+
+
+def _file(mode: str) -> str:
+    return os.path.join(paths.data_dir(), "trials", f"{paths.name_for(mode.lower())}.json")
+
+
+def save_link(link: Link) -> None:
+    files.replace(_file(link.mode), msgspec.json.encode(link))
+
+
+def links_for(modes: list[str]) -> list[Link]:
+    found = []
+    for mode in modes:
+        try:
+            found.append(msgspec.json.decode(files.read(_file(mode)) or b"", type=Link))
+        except msgspec.DecodeError:
+            continue  # there is none
+    return found

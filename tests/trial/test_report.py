@@ -1,0 +1,96 @@
+import pytest
+
+CLEAN = "task,arm,repeat,output_tokens,cost_usd,passed\n" + "".join(
+    f"{task},{arm},{repeat},{int(size * share * 1000)},{size * share},true\n"
+    for task, size in (("a", 2.5), ("b", 10.5), ("c", 0.5))
+    for arm, share in (("lean", 0.5), ("Baseline", 1))
+    for repeat in (1, 2)
+)
+
+
+def report(world, text, *args, code=0):
+    (world.home / "r.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return world.run("trial", "report", "r.csv", *args, code=code)
+
+
+def first(world, text, *args):
+    report(world, text)
+    return world.json("trial", "report", "r.csv", *args)["comparisons"][0]
+
+
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + EUROPEAN.replace("\n", "\r\n").replace("true", "WAHR"),
+        "sep=;\nMy trial\n;;\n" + EUROPEAN.replace("10500", "10.500") + ";;;;;\n\n",
+        CLEAN.replace("task,arm", "Task, ARM")
+        .replace("cost_usd", "Cost (USD)")
+        .replace("10500", '"10,500"'),
+        CLEAN.replace(",", "\t").replace("\t1.25", "\t$1.25").replace("true", "1"),
+        EUROPEAN.replace("1,25", "1,250"),
+    ],
+)
+def test_results_as_spreadsheets_save_them(world, text):
+    one = first(world, text)
+    for change in one["metrics"].values():
+        assert [change[key] for key in ("change", "low", "high", "verdict")] == [
+            -0.5,
+            -0.5,
+            -0.5,
+            "lower",
+        ]
+    assert (one["arm"], one["pass_rate"], one["cost_per_passed_task_usd"], one["is_saving"]) == (
+        "lean",
+        1,
+        2.25,
+        True,
+    )
+
+
+def test_another_baseline(world):
+    assert first(world, CLEAN, "--baseline", "LEAN")["metrics"]["cost_usd"]["change"] == 1
+    assert "lean, Baseline" in report(world, CLEAN, "--baseline", "x", code=1).stderr
+
+
+def test_cheaper_by_failing_is_no_saving(world):
+    text = CLEAN.replace("5.25,true", "5.25,false").replace("1.25,true", "1.25,false")
+    one = first(world, text)
+    assert (one["is_saving"], one["cost_per_passed_task_usd"]) == (False, 6.75)
+    assert "no saving" in report(world, text).stdout
+
+
+@pytest.mark.parametrize("form", ["table", "markdown", "html"])
+def test_unpaired_and_unknown_tasks_are_named(world, form):
+    extra = "<lone>,lean,1,5,1,true\nblank,lean,1,5,,false\nblank,Baseline,1,5,1,true\n"
+    text = report(world, CLEAN + extra, "--format", form).stdout
+    assert "left out, in: blank." in text and "Cost was 50% lower" in text
+    assert f"left out: {'<lone>' if form == 'table' else '&lt;lone&gt;'}." in text
+
+
+def test_too_few_tasks_and_the_plot(world):
+    assert "●·········│··········" in report(world, CLEAN).stdout
+    text = report(world, "".join(CLEAN.splitlines(True)[:9])).stdout
+    assert "too few tasks" in text and "About 4 tasks would do" in text
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CLEAN.replace("cost_usd", "price"), "columns cost_usd"),
+        (CLEAN.replace("1.25", "1,25"), "line 2 has more cells"),
+        (CLEAN.replace("1.25", '"1,250"'), "thousands or decimals"),
+        (CLEAN.replace("1.25", "-1"), "line 2: cost_usd"),
+        (CLEAN.replace("true", "maybe"), "write true or false"),
+        (CLEAN + "a,lean,1,1,1,true\n", "twice"),
+        (CLEAN.replace("Baseline", "lean2").replace("a,lean,", "a,Lean,"), "letter case"),
+        (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.splitlines()[0], "two arms"),
+    ],
+    ids=lambda value: str(value)[-12:],
+)
+def test_what_cannot_be_read_names_its_cause(world, text, cause):
+    assert cause in report(world, text, code=1).stderr

@@ -1,0 +1,188 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.lines import reply
+from tests.support.world import posix_only
+from tokenbook.trial.results import read_results
+
+pytestmark = posix_only
+
+# Stands in for the client: it notes how it was called, edits the copy, and costs what its arm says.
+FAKE = """
+import json, os, sys, time
+if "--version" in sys.argv:
+    sys.exit(print("9.9.9 (Claude Code)"))
+seen = {"args": sys.argv[1:], "files": sorted(os.listdir()), "memory": open("CLAUDE.md").read()}
+print(json.dumps(seen), file=open(os.path.expanduser("~/calls"), "a"), flush=True)
+open("made", "w").close()
+if sys.argv[2] == "hang":
+    time.sleep(60)
+if sys.argv[2] == "crash":
+    sys.exit("=no login")
+cost = float(os.environ.get("COST", 1))
+use = {"m": {"outputTokens": int(1000 * cost), "costUSD": cost}, "small": {"outputTokens": 0}}
+print(json.dumps({"total_cost_usd": cost, "num_turns": 2, "modelUsage": use}))
+"""
+ARMS = """
+[[arms]]
+name = "plain"
+[[arms]]
+name = "lean"
+mode = "full"
+model = "haiku"
+overlay = { "CLAUDE.md" = "short.md" }
+env = { COST = "0.5" }
+"""
+
+
+def git(folder, *args):
+    command = ["git", "-c", "user.name=t", "-c", "user.email=t@example.invalid", *args]
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+@pytest.fixture(autouse=True)
+def repository(world):
+    folder = world.home / "shop"
+    folder.mkdir()
+    (world.home / "shared.md").write_text("long")
+    (world.home / "short.md").write_text("short")
+    (folder / "CLAUDE.md").symlink_to(world.home / "shared.md")
+    for args in (["init"], ["add", "."], ["commit", "-m", "one"]):
+        git(folder, *args)
+    (folder / "uncommitted").touch()
+    (world.home / "fake").write_text(f"#!{sys.executable}\n{FAKE}")
+    (world.home / "fake").chmod(0o755)
+    return folder
+
+
+def define(world, top="cap_usd = 100", tasks=None, arms=ARMS):
+    tasks = tasks or dict.fromkeys("abc", 'prompt = "go"\ncheck = "test -e made"')
+    listed = "".join(f'[[tasks]]\nname = "{name}"\n{rest}\n' for name, rest in tasks.items())
+    (world.home / "trial.toml").write_text(
+        f'repository = "shop"\nclaude = "./fake"\nrepeats = 2\n{top}\n{listed}{arms}'
+    )
+
+
+def calls(world):
+    path = world.home / "calls"
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def results(world):
+    return read_results(world.home / "trial.results.csv")
+
+
+def test_a_trial_from_plan_to_the_modes_report(world, repository):
+    define(world)
+    assert "12 to do" in world.run("trial", "run", "--dry-run").stdout
+    world.run("trial", "run", stdin="n\n", code=1)
+    assert calls(world) == []
+    assert "Cost was 50% lower with lean" in world.run("trial", "run", stdin="y\n").stdout
+
+    seen = calls(world)
+    order = ["--model" in one["args"] for one in seen]
+    assert {order[n] for n in range(0, 12, 2)} == {True, False} and sum(order) == 6
+    assert all(one["files"] == [".git", "CLAUDE.md"] for one in seen)
+    assert [one["memory"] for one in seen] == ["short" if lean else "long" for lean in order]
+    assert not [
+        word for one in seen for word in one["args"] if "permission" in word or "allowed" in word
+    ]
+    assert git(repository, "status", "--porcelain") == "?? uncommitted\n"
+    assert (world.home / "shared.md").read_text() == "long"
+    one = results(world)[0]
+    assert (one.arm, one.passed, one.output_tokens, one.turns, one.client_version, one.model) == (
+        "plain",
+        True,
+        1000,
+        2,
+        "9.9.9",
+        "m",
+    )
+
+    world.write(reply(o=1000))
+    assert "Trial of" not in world.run("modes").stdout
+    (world.claude / ".caveman-active").write_text("full")
+    savings, cited = world.run("modes").stdout.splitlines()[-2:]
+    assert savings.startswith("Savings: unknown") and cited.startswith(
+        "Trial of full against plain, 3 tasks, 20"
+    )
+    assert "cost -50% (95% interval -50% to -50%, lower)" in cited
+
+
+def test_it_stops_at_the_cap_and_resumes_without_repeating(world, repository):
+    define(world, "cap_usd = 3")
+    assert "stopped at the cap" in world.run("trial", "run", "--yes", code=1).stderr
+    budgets = [one["args"][one["args"].index("--max-budget-usd") + 1] for one in calls(world)]
+    assert (len(budgets), budgets[0], budgets[2]) == (4, "3", "1.5")
+    git(repository, "add", ".")
+    git(repository, "commit", "-m", "HEAD moves on")
+    define(world, arms=ARMS.replace("haiku", "opus"))
+    assert "arm lean has changed" in world.run("trial", "run", "--yes", code=1).stderr
+    define(world, 'cap_usd = 100\npermission_mode = "acceptEdits"')
+    world.run("trial", "run", "--yes")
+    assert len(calls(world)) == len(results(world)) == 12
+    assert (
+        calls(world)[-1]["files"] == [".git", "CLAUDE.md"]
+        and "acceptEdits" in calls(world)[-1]["args"]
+    )
+
+
+def test_failures_and_time_outs_are_kept(world):
+    tasks = {
+        "h": 'prompt = "hang"',
+        "c": 'prompt = "crash"',
+        "s": 'prompt = "go"\ncheck = "sleep 60"',
+    }
+    define(world, "cap_usd = 9\ntimeout_seconds = 2\ncheck_timeout_seconds = 0.2", tasks)
+    path = world.home / "trial.toml"
+    path.write_text(path.read_text().replace("repeats = 2", "repeats = 1"))
+    run = world.run("trial", "run", "--yes")
+    assert "no login" in run.stderr and "check_timeout_seconds" in run.stderr
+    assert [(one.status, one.passed, one.cost_usd) for one in results(world)[:3]] == [
+        ("timeout", False, None),
+        ("failed", False, None),
+        ("check_timeout", False, 1),
+    ]
+
+
+def test_a_client_that_cannot_work_does_not_use_up_the_plan(world):
+    define(world, tasks=dict.fromkeys("ab", 'prompt = "crash"'))
+    assert "3 failures in a row" in world.run("trial", "run", "--yes", code=1).stderr
+    assert len(results(world)) == 3
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("cap_usd = 100", "", "`cap_usd`"),
+        ("cap_usd = 100", "cap_usd = nan", "`cap_usd`"),
+        ("model =", "modell =", "`arms[1].modell`; did you mean `model`?"),
+        ("model =", "seed =", "move it above"),
+        ('"lean"', '"Plain"', "used twice"),
+        ('"short.md"', '"gone.md"', "`arms[1].overlay`"),
+        ('"CLAUDE.md" =', '"../x" =', "inside the repository"),
+        ('name = "c"', 'name = "c"\ncommit = "--nope"', "`tasks[2].commit`"),
+        ('"./fake"', '"no-such-client"', "cannot find"),
+        ('"shop"', '"."', "not a git repository"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_is_spent(world, old, new, cause):
+    define(world)
+    path = world.home / "trial.toml"
+    path.write_text(path.read_text().replace(old, new))
+    assert cause in world.run("trial", "run", "--yes", code=1).stderr
+    assert calls(world) == []
+
+
+@pytest.mark.parametrize("name", ["terse", "compressed", "on-demand"])
+def test_each_example_makes_a_plan(world, repository, name):
+    path = repository / "t.toml"
+    world.run("trial", "init", path, "--example", name)
+    world.run("trial", "init", path, code=1)
+    path.write_text('claude = "../fake"\n' + path.read_text())
+    for overlay in ("CLAUDE.compressed.md", "CLAUDE.index.md"):
+        (repository / overlay).touch()
+    assert "18 to do" in world.run("trial", "run", path, "--dry-run").stdout
