@@ -87,6 +87,7 @@ def test_too_few_tasks_and_the_plot(world):
         (CLEAN.replace("true", "maybe"), "write true or false"),
         (CLEAN + "a,lean,1,1,1,true\n", "twice"),
         (CLEAN.replace("Baseline", "lean2").replace("a,lean,", "a,Lean,"), "letter case"),
+        (CLEAN.replace("a,lean,", "a,lean.,"), "full stop"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         (CLEAN.splitlines()[0], "two arms"),
     ],
@@ -94,3 +95,14 @@ def test_too_few_tasks_and_the_plot(world):
 )
 def test_what_cannot_be_read_names_its_cause(world, text, cause):
     assert cause in report(world, text, code=1).stderr
+
+
+def test_an_accent_is_one_name_however_it_is_stored(world):
+    one = first(world, CLEAN.replace("lean", "l\u00e9an").replace("\u00e9", "e\u0301", 1))
+    assert (one["arm"], one["quality"]["runs"]) == ("l\u00e9an", 6)
+
+
+def test_a_run_of_unknown_cost_is_counted_aloud(world):
+    text = CLEAN.replace("1.25", "", 1)
+    assert first(world, text)["unknown_runs"] == {"cost_usd": 1}
+    assert "Cost is unknown in 1 run" in report(world, text).stdout

@@ -186,3 +186,11 @@ def test_each_example_makes_a_plan(world, repository, name):
     for overlay in ("CLAUDE.compressed.md", "CLAUDE.index.md"):
         (repository / overlay).touch()
     assert "18 to do" in world.run("trial", "run", path, "--dry-run").stdout
+
+
+def test_a_name_with_a_separate_accent_is_not_run_twice(world):
+    define(world)
+    path = world.home / "trial.toml"
+    path.write_text(path.read_text().replace('"lean"', '"le\u0301an"'), encoding="utf-8")
+    world.run("trial", "run", "--yes")
+    assert " 0 to do" in world.run("trial", "run", "--dry-run").stdout

@@ -165,6 +165,10 @@ def _blocks(one: Comparison, baseline: str) -> list[Block]:
         f"{_NAMES[m]} is unknown or 0, so left out, in: {', '.join(t)}."
         for m, t in one.left_out.items()
     ]
+    notes += [
+        f"{_NAMES[m]} is unknown in {numbers.counted(count, 'run')}, which the means leave out."
+        for m, count in one.unknown_runs.items()
+    ]
     if any(side.statuses for side in sides):
         notes.append(
             "Runs that ended badly count as failures, with whatever they are known to have used."

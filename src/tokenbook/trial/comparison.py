@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from statistics import fmean
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -41,6 +42,7 @@ class Comparison(Struct, frozen=True):
     baseline_quality: Quality
     unpaired_tasks: list[str]
     left_out: dict[str, list[str]]  # measure -> the tasks where it is unknown or 0
+    unknown_runs: dict[str, int]  # measure -> the runs that are missing from their task's mean
 
     @property
     def passes_less(self) -> bool:
@@ -69,9 +71,10 @@ def compare(results: list[Result], baseline: str | None) -> TrialReport:
     if len(arms) < 2:
         raise TokenbookError(f"a comparison needs two arms, and the results have {len(arms)}")
     by_name = {name.lower(): name for name in arms}
-    if len(by_name) < len(arms):
+    if len({normalize("NFKC", name).lower().rstrip(".") for name in arms}) < len(arms):
         raise TokenbookError(
-            f"some arms differ only in letter case: {', '.join(arms)}. Spell each one way."
+            "some arms differ only in letter case, width or a full stop:"
+            f" {', '.join(arms)}. Spell each one way."
         )
     wanted = baseline or next(
         (name for name in _USUAL_BASELINES if name in by_name), next(iter(arms))
@@ -94,10 +97,12 @@ def _compare(name: str, baseline: ByTask, arm: ByTask, measures: list[str]) -> C
         metrics[measure] = relative_change([(a, b) for a, b in means.values() if a and b])
         if unusable := [task for task, pair in means.items() if not all(pair)]:
             left_out[measure] = unusable
+    runs = [run for task in paired for run in (*baseline[task], *arm[task])]
+    unknown = Counter(m for m in measures for run in runs if getattr(run, m) is None)
     qualities = (_quality([side[task] for task in paired]) for side in (arm, baseline))
     unpaired = sorted(baseline.keys() ^ arm.keys())
     return Comparison(
-        name, len(paired), metrics, next(qualities), next(qualities), unpaired, left_out
+        name, len(paired), metrics, next(qualities), next(qualities), unpaired, left_out, unknown
     )
 
 

@@ -4,6 +4,7 @@ import difflib
 import os
 import random
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Annotated, Any, NamedTuple
 
@@ -22,15 +23,20 @@ _MAX_ARGUMENT = 100_000  # bytes: the system's limit for one argument is 128 kB
 Seconds = Annotated[float, Meta(gt=0, le=7 * 86_400)]
 
 
-class Task(Struct, kw_only=True):
+class _Named(Struct, kw_only=True):
     name: str
+
+    def __post_init__(self) -> None:
+        self.name = unicodedata.normalize("NFC", self.name)  # as the results are read
+
+
+class Task(_Named, kw_only=True):
     prompt: str
     commit: str = "HEAD"
     check: str = ""
 
 
-class Arm(Struct, kw_only=True):
-    name: str
+class Arm(_Named, kw_only=True):
     mode: str = ""
     model: str = ""
     append_system_prompt: str = ""

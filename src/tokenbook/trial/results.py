@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -58,7 +59,7 @@ def read_results(path: str) -> list[Result]:
     try:
         if len(data) > MAX_FILE_BYTES:
             raise ValueError(f"larger than the limit of {MAX_FILE_BYTES >> 20} MB")
-        return _results(data.decode("utf-8-sig"))
+        return _results(unicodedata.normalize("NFC", data.decode("utf-8-sig")))
     except UnicodeDecodeError as error:
         raise TokenbookError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
     except (ValueError, csv.Error) as error:
