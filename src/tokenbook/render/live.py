@@ -114,7 +114,7 @@ def _subagents(detail: SessionDetail) -> str:
     if detail.report.sampled or not part.responses:
         return numbers.UNKNOWN if detail.report.sampled else "none"
     spent = measures.cost_text(part.cost_usd, part, measures.cost_decimals(totals))
-    return f"{spent}, {part.responses:,} resp."
+    return f"{part.responses:,} for {spent}"
 
 
 def _cache(detail: SessionDetail, now: int) -> str:
