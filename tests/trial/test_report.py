@@ -106,3 +106,14 @@ def test_a_run_of_unknown_cost_is_counted_aloud(world):
     text = CLEAN.replace("1.25", "", 1)
     assert first(world, text)["unknown_runs"] == {"cost_usd": 1}
     assert "Cost is unknown in 1 run" in report(world, text).stdout
+
+
+def test_a_cost_that_is_not_fully_known_is_no_saving(world):
+    marked = CLEAN.replace("passed", "passed,lower_bounds").replace("true", "true,")
+    text = marked.replace("1.25,true,", "1.25,true,cost_usd", 1)
+    one = first(world, text)
+    assert (one["is_saving"], one["lower_bound_runs"]) == (False, {"cost_usd": 1})
+    shown = report(world, text).stdout
+    assert "≥$2.25" in shown and "≥$4.50" not in shown and "not yet a saving" in shown
+    assert first(world, CLEAN.replace("1.25", "", 1))["is_saving"] is False
+    assert first(world, marked.replace("2.5,true,", "2.5,true,cost_usd"))["is_saving"] is True

@@ -22,6 +22,13 @@ if sys.argv[2] == "hang":
     time.sleep(60)
 if sys.argv[2] == "crash":
     sys.exit("=no login")
+if sys.argv[2] == "die":  # after one response, which its transcript shows
+    session = sys.argv[sys.argv.index("--session-id") + 1]
+    folder = os.path.join(os.environ["CLAUDE_CONFIG_DIR"], "projects", "p")
+    with open(os.path.join(folder, "template")) as template:
+        with open(os.path.join(folder, session + ".jsonl"), "w") as transcript:
+            transcript.write(template.read().replace("SESSION", session))
+    sys.exit("killed")
 cost = float(os.environ.get("COST", 1))
 use = {"m": {"outputTokens": int(1000 * cost), "costUSD": cost}, "small": {"outputTokens": 0}}
 print(json.dumps({"total_cost_usd": cost, "num_turns": 2, "modelUsage": use}))
@@ -71,6 +78,10 @@ def calls(world):
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
 
+def budgets(world):
+    return [one["args"][one["args"].index("--max-budget-usd") + 1] for one in calls(world)]
+
+
 def results(world):
     return read_results(world.home / "trial.results.csv")
 
@@ -115,8 +126,8 @@ def test_a_trial_from_plan_to_the_modes_report(world, repository):
 def test_it_stops_at_the_cap_and_resumes_without_repeating(world, repository):
     define(world, "cap_usd = 3")
     assert "stopped at the cap" in world.run("trial", "run", "--yes", code=1).stderr
-    budgets = [one["args"][one["args"].index("--max-budget-usd") + 1] for one in calls(world)]
-    assert (len(budgets), budgets[0], budgets[2]) == (4, "3", "1.5")
+    given = budgets(world)
+    assert (len(given), given[0], given[2]) == (4, "3", "1.5")
     git(repository, "add", ".")
     git(repository, "commit", "-m", "HEAD moves on")
     define(world, arms=ARMS.replace("haiku", "opus"))
@@ -133,8 +144,8 @@ def test_it_stops_at_the_cap_and_resumes_without_repeating(world, repository):
 def test_failures_and_time_outs_are_kept(world):
     tasks = {
         "h": 'prompt = "hang"',
-        "c": 'prompt = "crash"',
         "s": 'prompt = "go"\ncheck = "sleep 60"',
+        "c": 'prompt = "crash"',
     }
     define(world, "cap_usd = 9\ntimeout_seconds = 2\ncheck_timeout_seconds = 0.2", tasks)
     path = world.home / "trial.toml"
@@ -143,9 +154,61 @@ def test_failures_and_time_outs_are_kept(world):
     assert "no login" in run.stderr and "check_timeout_seconds" in run.stderr
     assert [(one.status, one.passed, one.cost_usd) for one in results(world)[:3]] == [
         ("timeout", False, None),
-        ("failed", False, None),
         ("check_timeout", False, 1),
+        ("failed", False, None),
     ]
+
+
+SAME_ARMS = '[[arms]]\nname = "plain"\n[[arms]]\nname = "lean"\n'
+GO = 'prompt = "go"'
+
+
+def test_a_run_of_unknown_cost_counts_against_the_cap_as_the_costliest(world):
+    define(world, "cap_usd = 6", {"a": GO, "b": 'prompt = "crash"'}, SAME_ARMS)
+    said = world.run("trial", "run", "--yes", code=1).stderr
+    assert budgets(world) == ["6", "5", "4", "3", "2", "1"]
+    assert "passed" not in said and "$1.00, done; $4.00 so far" in said
+    assert "unknown, client: =no login; ≥$4.00 so far" in said and "stopped at the cap" in said
+    plan = world.run("trial", "run", "--dry-run").stdout
+    assert "of which ≥$4.00 is spent" in plan
+    assert "The full cost of 2 runs is unknown, so an estimated $2.00 more counts" in plan
+
+
+def test_before_any_cost_is_known_a_run_counts_as_its_share_of_the_cap(world):
+    define(world, "cap_usd = 8", dict.fromkeys("ab", 'prompt = "crash"'))
+    assert "unknown so far" in world.run("trial", "run", "--yes", code=1).stderr
+    assert budgets(world) == ["8", "7", "6"]
+
+
+def test_time_outs_with_no_cost_in_sight_stop_the_trial(world):
+    define(world, "cap_usd = 8\ntimeout_seconds = 0.1", dict.fromkeys("ab", 'prompt = "hang"'))
+    assert "3 failures in a row" in world.run("trial", "run", "--yes", code=1).stderr
+
+
+def test_figures_from_a_transcript_are_marked_as_lower_bounds(world):
+    world.write(reply(o=10_000, session="SESSION"), name="template")  # $0.15
+    define(world, tasks={"a": 'prompt = "die"', "b": GO}, arms=SAME_ARMS)
+    run = world.run("trial", "run", "--yes")
+    assert "≥$0.1500, client: killed; ≥$0.1500 so far" in run.stderr
+    assert budgets(world)[5] == "95"  # one run at $1, and four taken to have cost as much
+    partial, *_, whole = results(world)
+    assert (partial.cost_usd, partial.output_tokens, whole.lower_bounds) == (0.15, 10_000, "")
+    assert partial.lower_bounds.startswith("cost_usd output_tokens")
+    assert "Only a lower bound is known in 4 runs" in run.stdout
+
+
+def test_results_and_state_without_the_mark_are_still_understood(world):
+    define(world, arms=SAME_ARMS)
+    (world.home / "trial.results.csv").write_text(
+        "task,arm,repeat,status,passed,output_tokens,cost_usd,input_tokens,cache_write_tokens,"
+        "cache_read_tokens,turns,seconds,client_version,model,session,finished_at,error\n"
+        "a,plain,1,timeout,false,10,0.5,0,0,0,,1800,9.9.9,,s1,2026-12-20T12:00:00+00:00,client: x\n"
+        "a,lean,1,failed,false,40,2,0,0,0,3,9,9.9.9,m,s2,2026-12-20T12:00:00+00:00,client: x\n"
+    )
+    cut = {"task": "b", "arm": "lean", "repeat": "1", "cost_usd": 0.25}
+    (world.home / "trial.results.csv.state").write_text(json.dumps({"interrupted": [cut]}))
+    plan = world.run("trial", "run", "--dry-run").stdout
+    assert "≥$2.75 is spent" in plan and "2 runs is unknown, so an estimated $3.25" in plan
 
 
 def test_a_client_that_cannot_work_does_not_use_up_the_plan(world):

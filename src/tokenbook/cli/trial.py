@@ -15,7 +15,7 @@ from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.core.text import printable
 from tokenbook.render.measures import money
-from tokenbook.render.trial import trial_document, trial_output
+from tokenbook.render.trial import held_back_text, spent_text, trial_document, trial_output
 from tokenbook.trial.comparison import compare
 from tokenbook.trial.definition import EXAMPLES, example, load_trial
 from tokenbook.trial.links import Link, save_link
@@ -108,8 +108,10 @@ def _plan(runner: Runner) -> Iterator[str]:
         f"{task.name} ({runner.commit_of(task.name)[:7]})" for task in one.tasks
     )
     yield "Arms:       " + ", ".join(arm.name for arm in one.arms) + " (the first is the baseline)"
-    yield f"Runs:       {len(left):,} to do, of {len(one.tasks) * len(one.arms) * one.repeats:,}"
-    yield f"Cap:        {money(one.cap_usd)}, of which {money(runner.spent)} is spent"
+    yield f"Runs:       {len(left):,} to do, of {one.runs:,}"
+    yield f"Cap:        {money(one.cap_usd)}, of which {spent_text(runner.spent)} is spent"
+    if unsure := held_back_text(runner.spent):
+        yield f"            {unsure}"
     added = [*filter(None, [one.permission_mode]), *one.allowed_tools]
     added += [f"the settings of {arm.name}" for arm in one.arms if arm.settings]
     yield f"Permission: yours{', and ' + ', '.join(added) if added else ' only'}"
@@ -128,7 +130,7 @@ def _carry_out(runner: Runner, yes: bool) -> None:
     if count and runner.can_spend:
         if not yes:
             click.confirm(
-                f"Spend up to {money(one.cap_usd - runner.spent)} of real money?",
+                f"Spend up to {money(runner.spent.left)} of real money?",
                 abort=True,
                 err=True,
             )
@@ -140,9 +142,10 @@ def _carry_out(runner: Runner, yes: bool) -> None:
                     or {True: "passed", False: "check failed", None: "done"}[result.passed]
                 )
                 what = f"{result.task}, {result.arm}, repeat {result.repeat}"
+                cost = money(result.cost_usd, result.is_lower_bound("cost_usd"))
                 warn(
-                    f"[{number}/{count}] {what}: {money(result.cost_usd)}, {outcome};"
-                    f" {money(runner.spent)} so far"
+                    f"[{number}/{count}] {what}: {cost}, {outcome};"
+                    f" {spent_text(runner.spent)} so far"
                 )
         finally:
             signal.signal(signal.SIGTERM, before)
@@ -151,6 +154,7 @@ def _carry_out(runner: Runner, yes: bool) -> None:
             f"stopped at the cap of {money(one.cap_usd)}, with"
             f" {counted(left, 'run')} to do. The results so"
             f" far are in {runner.path}. Raise cap_usd and run this again to go on."
+            f" {held_back_text(runner.spent)}".rstrip()
         )
     found = compare(runner.results, one.arms[0].name)
     modes = {arm.name: arm.mode.lower() for arm in one.arms}

@@ -1,5 +1,6 @@
 """A trial's plan and its results."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from msgspec import to_builtins
@@ -21,6 +22,7 @@ from tokenbook.render.measures import known, money
 from tokenbook.render.output import Output
 from tokenbook.trial.comparison import Comparison, TrialReport
 from tokenbook.trial.links import Link
+from tokenbook.trial.spending import Spending
 from tokenbook.trial.statistics import INCONCLUSIVE, LEAST_TASKS, LOWER, Change
 
 _NAMES = {
@@ -95,6 +97,19 @@ def trial_document(report: TrialReport) -> Document:
     )
 
 
+def spent_text(spent: Spending) -> str:
+    return money(spent.known, bool(spent.unsure_runs))
+
+
+def held_back_text(spent: Spending) -> str:
+    """Empty if every cost is known."""
+    if not spent.unsure_runs:
+        return ""
+    runs = numbers.counted(spent.unsure_runs, "run")
+    held = f", so an estimated {money(spent.held_back)} more counts against the cap"
+    return f"The full cost of {runs} is unknown{held if spent.held_back else ''}."
+
+
 def link_line(link: Link) -> str:
     one = link.comparison
     results = "; ".join(
@@ -102,9 +117,12 @@ def link_line(link: Link) -> str:
         f" {_interval(change)}, {change.verdict})"
         for measure, change in list(one.metrics.items())[:2]
     )
-    worse = " It passed less often." * one.passes_less
+    caveats = " It passed less often." * one.passes_less
+    caveats += " Some runs' figures are only lower bounds." * bool(one.lower_bound_runs)
     tasks = numbers.counted(one.tasks, "task")
-    return f"Trial of {link.mode} against {link.baseline}, {tasks}, {link.date}: {results}.{worse}"
+    return (
+        f"Trial of {link.mode} against {link.baseline}, {tasks}, {link.date}: {results}.{caveats}"
+    )
 
 
 def _findings(one: Comparison, baseline: str) -> Iterator[tuple[str, str]]:
@@ -133,6 +151,9 @@ def _findings(one: Comparison, baseline: str) -> Iterator[tuple[str, str]]:
             "An arm that is cheaper because it fails is no saving." if cost.verdict == LOWER else ""
         )
         yield f"It passed less often than {baseline}: {' against '.join(rates)}.", warning
+    elif cost.verdict == LOWER and one.quality.unsure_cost_runs:
+        runs = numbers.counted(one.quality.unsure_cost_runs, "run")
+        yield f"Its full cost is unknown in {runs}, so this is not yet a saving.", ""
     elif cost.verdict == LOWER and not one.is_saving:
         yield "No check shows that the work was done, so this is not yet a saving.", ""
 
@@ -152,12 +173,25 @@ def _blocks(one: Comparison, baseline: str) -> list[Block]:
         Column("Arm", [baseline, one.arm], is_label=True),
         Column("Runs", [numbers.exact(side.runs) for side in sides]),
         Column("Pass rate", [known(side.pass_rate, _whole_percent) for side in sides]),
-        Column("Cost per\npassed task", [money(side.cost_per_passed_task_usd) for side in sides]),
+        Column(
+            "Cost per\npassed task",
+            [money(side.cost_per_passed_task_usd, side.cost_is_lower_bound) for side in sides],
+        ),
         Column(
             "Ended badly",
             [", ".join(f"{n} {how}" for how, n in side.statuses.items()) or "0" for side in sides],
         ),
     ]
+    notes = _notes(one)
+    return [
+        Findings(list(_findings(one, baseline))),
+        Table(measures),
+        Table(quality),
+        *([Notes(notes)] if notes else []),
+    ]
+
+
+def _notes(one: Comparison) -> list[str]:
     notes = (
         [f"Unpaired, so left out: {', '.join(one.unpaired_tasks)}."] if one.unpaired_tasks else []
     )
@@ -169,16 +203,19 @@ def _blocks(one: Comparison, baseline: str) -> list[Block]:
         f"{_NAMES[m]} is unknown in {numbers.counted(count, 'run')}, which the means leave out."
         for m, count in one.unknown_runs.items()
     ]
-    if any(side.statuses for side in sides):
+    partial: defaultdict[int, list[str]] = defaultdict(list)
+    for measure, count in one.lower_bound_runs.items():
+        partial[count].append(_NAMES[measure].lower())
+    notes += [
+        f"Only a lower bound is known in {numbers.counted(count, 'run')}, which the means take as"
+        f" it is: {', '.join(names)}."
+        for count, names in partial.items()
+    ]
+    if one.quality.statuses or one.baseline_quality.statuses:
         notes.append(
             "Runs that ended badly count as failures, with whatever they are known to have used."
         )
-    return [
-        Findings(list(_findings(one, baseline))),
-        Table(measures),
-        Table(quality),
-        *([Notes(notes)] if notes else []),
-    ]
+    return notes
 
 
 def _closing(report: TrialReport) -> Notes:

@@ -24,7 +24,14 @@ from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.claude.wire import Amount, ModelUsage, Total, Usage
 from tokenbook.trial import processes
 from tokenbook.trial.definition import Arm, Slot, Trial
-from tokenbook.trial.results import CAPPED, FAILED, TIMEOUT, Result
+from tokenbook.trial.results import CAPPED, FAILED, TIMEOUT, TOKENS, USAGE, Result
+
+_CLIENT_NAMES = {
+    "output_tokens": "output_tokens",
+    "input_tokens": "input_tokens",
+    "cache_write_tokens": "cache_creation_input_tokens",
+    "cache_read_tokens": "cache_read_input_tokens",
+}
 
 
 class _Answer(Struct):
@@ -79,16 +86,9 @@ def record_answer(result: Result, ended: processes.Ended, arm: Arm) -> None:
         result.status = TIMEOUT if ended.code is None else FAILED
         result.error = _error("no answer in time" if ended.code is None else ended.err or ended.out)
         return
-    result.cost_usd, result.turns = answer.total_cost_usd, answer.num_turns
-    # `modelUsage` has subagents and hidden calls too, which `usage` lacks.
-    parts: list[ModelUsage | Usage] = [*answer.model_usage.values()] or [
-        *filter(None, [answer.usage])
-    ]
-    if parts:
-        result.input_tokens = sum(one.input_tokens or 0 for one in parts)
-        result.output_tokens = sum(one.output_tokens or 0 for one in parts)
-        result.cache_write_tokens = sum(one.cache_creation_input_tokens or 0 for one in parts)
-        result.cache_read_tokens = sum(one.cache_read_input_tokens or 0 for one in parts)
+    _record_usage(result, answer)
+    if answer.is_error and not answer.total_cost_usd:
+        record_transcript(result, arm)  # a client that fails may answer with empty counters
     result.model = max(
         answer.model_usage,
         key=lambda name: answer.model_usage[name].cost_usd or 0,
@@ -98,6 +98,19 @@ def record_answer(result: Result, ended: processes.Ended, arm: Arm) -> None:
         result.status, result.error = CAPPED, _error("stopped at the trial's cap")
     elif answer.is_error or ended.code != 0:
         result.status, result.error = FAILED, _error(str(answer.result or answer.subtype))
+
+
+def _record_usage(result: Result, answer: _Answer) -> None:
+    parts: list[ModelUsage | Usage | None] = [*answer.model_usage.values()] or [answer.usage]
+    for measure, name in _CLIENT_NAMES.items():
+        counts: list[Any] = [getattr(part, name, None) for part in parts]
+        is_known = all(isinstance(count, int) for count in counts)
+        setattr(result, measure, sum(counts) if is_known else None)
+    if not answer.model_usage:
+        result.mark_lower_bounds(TOKENS)  # `usage` lacks subagents and hidden calls
+    is_unpriced = not answer.total_cost_usd and any(getattr(result, name) for name in TOKENS)
+    result.cost_usd = None if is_unpriced else answer.total_cost_usd
+    result.turns = answer.num_turns
 
 
 def record_transcript(result: Result, arm: Arm) -> None:
@@ -116,9 +129,9 @@ def record_transcript(result: Result, arm: Arm) -> None:
         totals = report.totals
         if totals.responses or report.unitemised_usd:
             result.cost_usd = (totals.cost_usd or 0) + (report.unitemised_usd or 0) or None
-            result.input_tokens, result.output_tokens = totals.input_tokens, totals.output_tokens
-            result.cache_write_tokens = totals.cache_write_tokens
-            result.cache_read_tokens = totals.cache_read_tokens
+            for measure in TOKENS:
+                setattr(result, measure, getattr(totals, measure) if totals.responses else None)
+            result.mark_lower_bounds(USAGE)
 
 
 def _answer(out: str) -> _Answer | None:
@@ -129,7 +142,7 @@ def _answer(out: str) -> _Answer | None:
             return msgspec.convert(
                 document[-1] if isinstance(document, list) else document, _Answer
             )
-        except (ValueError, IndexError):
+        except (ValueError, IndexError, RecursionError, msgspec.ValidationError):
             continue
     return None
 

@@ -32,6 +32,8 @@ class Quality(Struct, frozen=True):
     pass_rate: float | None
     cost_per_passed_task_usd: float | None
     statuses: dict[str, int]  # of the runs that did not end well
+    cost_is_lower_bound: bool = False
+    unsure_cost_runs: int = 0  # whose cost is unknown, or only a lower bound
 
 
 class Comparison(Struct, frozen=True):
@@ -43,6 +45,7 @@ class Comparison(Struct, frozen=True):
     unpaired_tasks: list[str]
     left_out: dict[str, list[str]]  # measure -> the tasks where it is unknown or 0
     unknown_runs: dict[str, int]  # measure -> the runs that are missing from their task's mean
+    lower_bound_runs: dict[str, int] = {}  # measure -> the runs that pull their task's mean down
 
     @property
     def passes_less(self) -> bool:
@@ -51,9 +54,10 @@ class Comparison(Struct, frozen=True):
 
     @property
     def is_saving(self) -> bool:
-        """Cheaper, and checked to pass no less often."""
+        """Cheaper with every cost known, and checked to pass no less often."""
+        is_cheaper = self.metrics["cost_usd"].verdict == LOWER and not self.quality.unsure_cost_runs
         is_checked = bool(self.quality.pass_rate) and self.baseline_quality.pass_rate is not None
-        return self.metrics["cost_usd"].verdict == LOWER and is_checked and not self.passes_less
+        return is_cheaper and is_checked and not self.passes_less
 
 
 class TrialReport(Struct, frozen=True):
@@ -99,10 +103,11 @@ def _compare(name: str, baseline: ByTask, arm: ByTask, measures: list[str]) -> C
             left_out[measure] = unusable
     runs = [run for task in paired for run in (*baseline[task], *arm[task])]
     unknown = Counter(m for m in measures for run in runs if getattr(run, m) is None)
-    qualities = (_quality([side[task] for task in paired]) for side in (arm, baseline))
+    partial = Counter(m for m in measures for run in runs if run.is_lower_bound(m))
+    ours, theirs = (_quality([side[task] for task in paired]) for side in (arm, baseline))
     unpaired = sorted(baseline.keys() ^ arm.keys())
     return Comparison(
-        name, len(paired), metrics, next(qualities), next(qualities), unpaired, left_out, unknown
+        name, len(paired), metrics, ours, theirs, unpaired, left_out, unknown, partial
     )
 
 
@@ -121,9 +126,12 @@ def _quality(tasks: list[list[Result]]) -> Quality:
         sum(rate for rate, _ in checked),
         [cost for _, cost in checked if cost is not None],
     )
+    every = [run for runs in tasks for run in runs]
     return Quality(
-        sum(map(len, tasks)),
+        len(every),
         passes / len(checked) if checked else None,
         sum(costs) / passes if passes and len(costs) == len(checked) else None,
-        dict(Counter(run.status for runs in tasks for run in runs if run.status != OK)),
+        dict(Counter(run.status for run in every if run.status != OK)),
+        any(run.is_lower_bound("cost_usd") for run in every),
+        sum(not run.has_full_cost for run in every),
     )

@@ -69,6 +69,10 @@ class Trial(Struct, kw_only=True):
     permission_mode: str = ""
     allowed_tools: list[str] = []
 
+    @property
+    def runs(self) -> int:
+        return len(self.tasks) * len(self.arms) * self.repeats
+
     def schedule(self) -> Iterator[Slot]:
         """Task by task; within one, each round of repeats has every arm once, in a seeded order."""
         for task in self.tasks:
@@ -136,7 +140,7 @@ def _check(trial: Trial) -> None:
                 )
             if name.lower() in map(str.lower, names[:n]):
                 raise ValueError(f"`{key}[{n}].name`: {name!r} is used twice; rename one")
-    if len(trial.tasks) * len(trial.arms) * trial.repeats > MAX_RUNS:
+    if trial.runs > MAX_RUNS:
         raise ValueError(f"`repeats`: that makes more than {MAX_RUNS:,} runs; lower it")
     texts = {f"tasks[{n}].prompt": task.prompt for n, task in enumerate(trial.tasks)}
     if empty := [key for key, text in texts.items() if not text.strip()]:

@@ -14,8 +14,11 @@ from tokenbook.core.errors import TokenbookError
 OK, FAILED, TIMEOUT, CHECK_TIMEOUT, CAPPED = "ok", "failed", "timeout", "check_timeout", "capped"
 MAX_FILE_BYTES = 16 * 2**20
 
+TOKENS = ("output_tokens", "input_tokens", "cache_write_tokens", "cache_read_tokens")
+USAGE = ("cost_usd", *TOKENS)
+
 _REQUIRED = ("task", "arm", "repeat", "output_tokens", "cost_usd", "passed")
-_WHOLE = ("output_tokens", "input_tokens", "cache_write_tokens", "cache_read_tokens", "turns")
+_WHOLE = (*TOKENS, "turns")
 _DECIMAL = ("cost_usd", "seconds")
 _HEADER_WITHIN = 50
 _UNKNOWN = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
@@ -47,10 +50,21 @@ class Result(Struct, kw_only=True):
     session: str = ""
     finished_at: str = ""
     error: str = ""
+    lower_bounds: str = ""  # the measures that leave something out, separated by spaces
 
     @property
     def key(self) -> tuple[str, str, str]:
         return self.task, self.arm, self.repeat
+
+    @property
+    def has_full_cost(self) -> bool:
+        return self.cost_usd is not None and not self.is_lower_bound("cost_usd")
+
+    def is_lower_bound(self, measure: str) -> bool:
+        return measure in self.lower_bounds.split()
+
+    def mark_lower_bounds(self, measures: tuple[str, ...]) -> None:
+        self.lower_bounds = " ".join(name for name in measures if getattr(self, name) is not None)
 
 
 def read_results(path: str) -> list[Result]:
@@ -164,7 +178,18 @@ def _result(row: dict[str, str], mark: str | None) -> Result:
     for name in ("client_version", "model", "session", "finished_at", "error"):
         setattr(result, name, row.get(name, ""))
     result.status = row.get("status", "").lower() or OK
+    if "lower_bounds" in row:
+        result.mark_lower_bounds(_measures(row["lower_bounds"]))
+    elif result.session and result.status in (FAILED, TIMEOUT) and result.turns is None:
+        result.mark_lower_bounds(USAGE)  # ours, from before that column: only an answer has turns
     return result
+
+
+def _measures(cell: str) -> tuple[str, ...]:
+    names = () if cell.lower() in _UNKNOWN else tuple(cell.lower().split())
+    if not set(names) <= {*_WHOLE, *_DECIMAL}:
+        raise ValueError(f"lower_bounds is {cell!r}; list columns, such as cost_usd output_tokens")
+    return names
 
 
 def _number(name: str, cell: str, mark: str | None) -> float | None:

@@ -19,13 +19,16 @@ from tokenbook.trial.results import (
     CHECK_TIMEOUT,
     FAILED,
     OK,
+    TIMEOUT,
+    USAGE,
     Result,
     read_results,
     write_results,
 )
+from tokenbook.trial.spending import Spending, spending
 
 _LEAST_BUDGET = 0.0001
-_FAILURES_TO_STOP = 3  # in a row, with nothing spent: the client cannot work at all
+_FAILURES_TO_STOP = 3  # in a row, with no cost seen: the client cannot work, or spends unseen
 
 
 class _State(Struct):
@@ -59,18 +62,22 @@ class Runner:
                 )
             self._state.interrupted.append(cut)
         self._state.running = None
+        for one in self.interrupted:
+            if one.turns is None:  # no answer came; older state files do not mark that
+                one.mark_lower_bounds(USAGE)
 
     @property
     def interrupted(self) -> list[Result]:
         return self._state.interrupted
 
     @property
-    def spent(self) -> float:
-        return sum(one.cost_usd or 0 for one in (*self.results, *self.interrupted))
+    def spent(self) -> Spending:
+        planned = self.trial.runs + len(self.interrupted)
+        return spending([*self.results, *self.interrupted], self.trial.cap_usd, planned)
 
     @property
     def can_spend(self) -> bool:
-        return self.trial.cap_usd - self.spent >= _LEAST_BUDGET
+        return self.spent.left >= _LEAST_BUDGET
 
     def remaining(self) -> list[Slot]:
         done = {one.key for one in self.results}
@@ -93,7 +100,8 @@ class Runner:
             )
             self._save(None)
             yield result
-            hopeless = hopeless + 1 if result.status == FAILED and not result.cost_usd else 0
+            is_hopeless = result.status in (FAILED, TIMEOUT) and not result.cost_usd
+            hopeless = hopeless + 1 if is_hopeless else 0
             if hopeless == _FAILURES_TO_STOP and self.remaining():
                 raise TokenbookError(
                     f"stopped after {hopeless} failures in a row ({result.error})."
@@ -108,10 +116,7 @@ class Runner:
         result = Result(
             task=task, arm=arm, repeat=repeat, client_version=version, session=str(uuid.uuid4())
         )
-        command = [
-            self.program,
-            *client.command(trial, slot, result.session, trial.cap_usd - self.spent),
-        ]
+        command = [self.program, *client.command(trial, slot, result.session, self.spent.left)]
         with workspace.fresh_copy(
             trial.repository, self._commits[task], slot.arm.overlay
         ) as folder:
