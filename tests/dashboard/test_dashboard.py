@@ -62,7 +62,8 @@ def test_the_whole_session_fits_80_by_24(history):
         for expected in (
             "Code: finish the current task · 140,000 free, ~14 turns left at this pace",
             "List cost $0.9000",
-            "Subagents 1 for $0.0300",
+            "Subagent responses 1",
+            "Subagent cost $0.0300",
             "Compactions 1, 1 late",
             "Cache cold",
             "Speed unknown",

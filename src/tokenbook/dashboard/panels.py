@@ -108,6 +108,7 @@ class Summary(Panel):
         "Client's cost",
         "Responses",
         "Subagents",
+        "Subagent cost",
         "Hit rate",
         "Cache",
         "5h limit",

@@ -93,7 +93,7 @@ def summary_pairs(detail: SessionDetail, now: int) -> list[tuple[str, str]]:
         ("Samples", f"{report.sampled.samples:,}")
         if report.sampled
         else ("Responses", count("responses")),
-        ("Subagents", _subagents(detail)),
+        *_subagents(detail),
         ("Duration", length(detail)),
         ("Compactions", compactions(detail)),
         ("Lines", lines(detail)),
@@ -109,12 +109,14 @@ def summary_pairs(detail: SessionDetail, now: int) -> list[tuple[str, str]]:
     ]
 
 
-def _subagents(detail: SessionDetail) -> str:
+def _subagents(detail: SessionDetail) -> list[tuple[str, str]]:
     part, totals = detail.report.subagents, detail.report.totals
     if detail.report.sampled or not part.responses:
-        return numbers.UNKNOWN if detail.report.sampled else "none"
-    spent = measures.cost_text(part.cost_usd, part, measures.cost_decimals(totals))
-    return f"{part.responses:,} for {spent}"
+        return [("Subagents", numbers.UNKNOWN if detail.report.sampled else "none")]
+    return [
+        ("Subagent responses", numbers.exact(part.responses)),
+        ("Subagent cost", measures.cost_text(part.cost_usd, part, measures.cost_decimals(totals))),
+    ]
 
 
 def _cache(detail: SessionDetail, now: int) -> str:
