@@ -1,6 +1,8 @@
 """`graph`: the dashboard's charts, printed once."""
 
 import shutil
+from collections.abc import Callable
+from typing import Any
 
 import click
 
@@ -15,15 +17,19 @@ from tokenbook.render.plot import as_ascii
 _LOWEST, _TALLEST = 11, 20
 
 
+def chart_option(default: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return click.option(
+        "--type",
+        "kind",
+        type=click.Choice(list(TYPES), case_sensitive=False),
+        default=default,
+        help=f"The chart to show. Default: {default}. `both` is cumulative and delta.",
+    )
+
+
 @click.command()
 @session_choice
-@click.option(
-    "--type",
-    "kind",
-    type=click.Choice(list(TYPES), case_sensitive=False),
-    default="delta",
-    help="Default: delta. `both` is cumulative and delta.",
-)
+@chart_option("delta")
 @click.option("--minutes", type=click.IntRange(1), help="Chart only the session's last minutes.")
 @click.option("--ascii", "is_ascii", is_flag=True, help="Default: only without a UTF-8 locale.")
 @click.option("--no-color", is_flag=True, help="Default: colour on a terminal.")

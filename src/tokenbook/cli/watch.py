@@ -7,22 +7,16 @@ import click
 from tokenbook.analysis.lookup import enclosing_project, find_project, find_session
 from tokenbook.cli.choice import typed_id
 from tokenbook.cli.console import has_terminal
+from tokenbook.cli.graph import chart_option
 from tokenbook.cli.options import ReportOptions, scope_options
 from tokenbook.cli.reports import own_settings, synced_book
 from tokenbook.core.errors import TokenbookError
 from tokenbook.dashboard.feed import Feed
-from tokenbook.render.charts import TYPES
 
 
 @click.command()
 @click.argument("session_id", metavar="[ID]", required=False)
-@click.option(
-    "--type",
-    "kind",
-    type=click.Choice(list(TYPES), case_sensitive=False),
-    default="cumulative",
-    help="The chart to start with. Default: cumulative.",
-)
+@chart_option("cumulative")
 @click.option("--all-projects", is_flag=True, help="Follow the newest session of any project.")
 @scope_options
 def watch(options: ReportOptions, session_id: str | None, kind: str, all_projects: bool) -> None:
