@@ -4,7 +4,7 @@ READY := .venv/.ready
 CLIENT_VERSION := 2.1.358
 CLIENT := .cache/client-$(CLIENT_VERSION)
 
-.PHONY: demo test e2e format bench check-prices pictures
+.PHONY: demo test e2e format bench check-prices pictures reference
 
 demo: $(READY)
 	$(BIN)/tokenbook demo
@@ -26,6 +26,9 @@ format: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.run $(ONLY)
+
+reference: $(READY)
+	$(BIN)/python scripts/reference.py
 
 # Needs Chromium on PATH.
 pictures: $(READY)

@@ -19,18 +19,30 @@ PROBES = {
     **{kind: Billed(0, 0, 0, 0, 0)._replace(**{kind: 1000}) for kind in Billed._fields},
     "150k prompt": Billed(50_000, 20_000, 30_000, 50_000, 1000),
     "250k prompt": Billed(50_000, 20_000, 30_000, 150_000, 1000),
+    "300k prompt": Billed(100_000, 0, 0, 200_000, 1000),
     "fast": Billed(1000, 1000, 1000, 1000, 1000),
 }
+CLAUDE_ONLY = ("fast", "web_searches")  # the other agents' logs record neither
 
 # Where genai-prices lacks what the pricing page says.
 EXPLAINED = {
     ("claude-opus-4-6", "fast"): "it has no fast mode for this model",
     ("claude-opus-4-7", "fast"): "it has no fast mode for this model",
     ("claude-opus-4-8", "fast"): "its fast mode does not end on 2026-11-30",
-    ("claude-sonnet-4", "250k prompt"): "it has no long-prompt tier for this model",
-    ("claude-sonnet-4-0", "250k prompt"): "it has no long-prompt tier for this model",
-    ("claude-sonnet-4-5", "250k prompt"): "its long-prompt tier does not end on 2026-04-30",
+    **{
+        (model, probe): reason
+        for probe in ("250k prompt", "300k prompt")
+        for model, reason in (
+            ("claude-sonnet-4", "it has no long-prompt tier for this model"),
+            ("claude-sonnet-4-0", "it has no long-prompt tier for this model"),
+            ("claude-sonnet-4-5", "its long-prompt tier does not end on 2026-04-30"),
+        )
+    },
 }
+
+
+def provider(model: str) -> str:
+    return {"claude": "anthropic", "gemini": "google"}.get(model.partition("-")[0], "openai")
 
 
 def theirs(model: str, probe: str, day: date) -> Decimal:
@@ -47,7 +59,7 @@ def theirs(model: str, probe: str, day: date) -> Decimal:
     return genai_prices.calc_price(
         usage,
         model,
-        provider_id="anthropic",
+        provider_id=provider(model),
         genai_request_timestamp=datetime.combine(day, time(12), UTC),
         price_context={"speed": "fast"} if probe == "fast" else None,
     ).total_price
@@ -56,6 +68,8 @@ def theirs(model: str, probe: str, day: date) -> Decimal:
 def differences(table: PriceTable, model: str, days: list[date]) -> Iterator[tuple[str, str]]:
     """Each probe that differs, with the latest day on which it does."""
     for probe, billed in PROBES.items():
+        if provider(model) != "anthropic" and probe in CLAUDE_ONLY:
+            continue
         for day in sorted(days, reverse=True):
             rates = table.rates(model, day, sum(billed[:4]), "fast" if probe == "fast" else "")
             if rates and (ours := table.cost(billed, rates, day)) != theirs(model, probe, day):

@@ -7,10 +7,10 @@ import pytest
 from tests.support.lines import agent_reply, boundary, reply
 from tests.support.sampled import write_samples
 from tests.support.status import line, payload
-from tokenbook.cli.options import roots_in_force
 from tokenbook.core.settings import Settings
 from tokenbook.dashboard.app import Dashboard
 from tokenbook.dashboard.feed import Feed
+from tokenbook.ledger.coverage import roots_in_force
 
 
 class Screen:

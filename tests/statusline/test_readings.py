@@ -15,10 +15,10 @@ from tokenbook.statusline.main import main
 
 background.INTERVAL_SECONDS, background.LAG_SECONDS, sync = 3.0, 0.5, background._sync
 
-def noted(claude, live):
+def noted(live):
     with open(os.path.join(os.environ["HOME"], "syncs"), "a") as file:
         print(time.time(), file=file)
-    sync(claude, live)
+    sync(live)
 
 background._sync = noted
 main()

@@ -19,6 +19,9 @@ DATA = CHECKOUT / "tests" / "data"
 PUBLIC = CHECKOUT.parent / "shared" / "samples" / "public"
 COUNTS = ("responses", "input_tokens", "output_tokens", "cache_write_tokens", "cache_read_tokens")
 
+public_only = pytest.mark.skipif(
+    not PUBLIC.exists(), reason="the public samples are not in this repository, nor beside it"
+)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files or signals")
 
 
@@ -40,6 +43,7 @@ class World:
             "TZ": "UTC",
             "COLUMNS": "80",
             "TOKENBOOK_BACKGROUND_SYNC": "0",
+            "TOKENBOOK_MACHINE": root.name,
         }
 
     def other(self, name):
@@ -58,6 +62,17 @@ class World:
         with self.path(name).open("ab") as file:
             file.write(encode(lines))
 
+    def write_at_home(self, name, *lines):
+        """Another agent's log."""
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(encode(lines))
+        return path
+
+    def dump(self, *args, name="dump"):
+        self.run("dump", "-o", self.root / name, *args)
+        return self.root / name
+
     def write_prices(self, text):
         self.data.mkdir(exist_ok=True)
         (self.data / "prices.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -71,7 +86,7 @@ class World:
             catch_exceptions=False,
             color=color,
         )
-        assert result.exit_code == code, result.output
+        assert code in (None, result.exit_code), result.output
         return result
 
     def start(self, *args, code=None, **popen):

@@ -3,11 +3,13 @@
 from datetime import tzinfo
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from tokenbook.analysis.names import Names
 from tokenbook.core.settings import Settings
 from tokenbook.ledger.view import Span, View
 from tokenbook.pricing.table import PriceTable
+from tokenbook.sources.claude.parser import CLAUDE
 
 
 class Book(Struct, frozen=True):
@@ -18,6 +20,10 @@ class Book(Struct, frozen=True):
     settings: Settings = field(default_factory=Settings)
     names: Names = field(default_factory=Names)
     audit_file: str | None = None  # where audited amounts may be kept between reports
+
+    def of_claude(self) -> "Book":
+        """Counters, modes, cache lifetimes and quotas are Claude Code's alone."""
+        return replace(self, view=self.view.of_source(CLAUDE.name))
 
 
 class Selection(Struct, frozen=True):

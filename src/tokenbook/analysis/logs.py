@@ -3,21 +3,16 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import UTC, date
 
 from msgspec import Struct
 
 from tokenbook.analysis.book import Book
 from tokenbook.analysis.lookup import select
-from tokenbook.analysis.periods import moment
-from tokenbook.analysis.pieces import billed
+from tokenbook.analysis.pricer import Price, Pricer, cost_at
 from tokenbook.analysis.threads import NamedThread
 from tokenbook.analysis.usage import shown_threads
 from tokenbook.ledger.view import Request, Span
-from tokenbook.pricing.rates import Rates
 from tokenbook.sources.records import REPLY, Labels, Tariff
-
-_DAY_MS = 86_400_000
 
 
 class Scope(Struct, frozen=True):
@@ -29,17 +24,6 @@ class Scope(Struct, frozen=True):
 
     def has(self, time: int | None) -> bool:
         return self.span is None or (time is not None and self.span.start <= time < self.span.end)
-
-
-class Price(Struct, frozen=True, gc=False):
-    """One set of rates; in floats too, for shares of a cost, where exactness is no object."""
-
-    rates: Rates
-    day: date
-    input: float  # dollars for one token, like the next three
-    write_5m: float
-    write_1h: float
-    read: float
 
 
 class Step(Struct, gc=False):
@@ -75,15 +59,14 @@ class SessionLog(Struct, frozen=True):
 
 
 def cost_of(book: Book, step: Step) -> float | None:
-    price = step.price
-    return float(book.prices.cost(billed(step.request), price.rates, price.day)) if price else None
+    return cost_at(book, step.request, step.price)
 
 
 def session_logs(
     book: Book, scope: Scope, sessions: Iterable[str] | None = None
 ) -> Iterator[SessionLog]:
     """Those of `sessions`, or of every session with a response in the scope."""
-    view, pricer = book.view, _Pricer(book)
+    view, pricer = book.view, Pricer(book)
     selected = select(view, None, scope.project, scope.session).threads
     if sessions is None:
         sessions = (
@@ -114,32 +97,3 @@ def session_logs(
                     step.follows_compaction = True
                     break
         yield SessionLog(session, steps[0].thread.project if steps else "", steps)
-
-
-class _Pricer:
-    """Looks each set of rates up once."""
-
-    def __init__(self, book: Book) -> None:
-        self._prices, self._now = book.prices, book.now
-        self._known: dict[tuple[int, int], tuple[int | None, Price | None, Price | None]] = {}
-
-    def price(self, request: Request, tariff: Tariff) -> Price | None:
-        key = (request.tariff, (request.time or self._now) // _DAY_MS)
-        if key not in self._known:
-            day = moment(key[1] * _DAY_MS, UTC).date()
-            over = self._prices.threshold(tariff.model, day)
-            self._known[key] = (
-                over,
-                self._at(tariff, day, 0),
-                self._at(tariff, day, (over or 0) + 1),
-            )
-        over, base, long = self._known[key]
-        return (
-            long
-            if over and request.input + request.cache_write + request.cache_read > over
-            else base
-        )
-
-    def _at(self, tariff: Tariff, day: date, prompt: int) -> Price | None:
-        rates = self._prices.rates(tariff.model, day, prompt, tariff.speed, tariff.geo)
-        return Price(rates, day, *(float(rate) / 1e6 for rate in rates[:4])) if rates else None

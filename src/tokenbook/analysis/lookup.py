@@ -26,6 +26,12 @@ def select(view: View, span: Span | None, project: str | None, session: str | No
     return Selection(span, frozenset(t.id for t in threads if project in (None, t.project)))
 
 
+def filters(view: View, project: str | None, session: str | None) -> tuple[str | None, str | None]:
+    """The project and the session that were typed, for `select`."""
+    found = None if project is None else find_project(view, project)
+    return found, None if session is None else find_session(view, session)
+
+
 def find_session(view: View, typed: str) -> str:
     """The session with this id, or the only one whose id starts so."""
     prefix = encodable(typed.strip())

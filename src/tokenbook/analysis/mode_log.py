@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 
+from tokenbook.analysis.book import Book
 from tokenbook.sources.records import ModeChange
 
 UNKNOWN_MODE = "unknown"
@@ -36,3 +37,13 @@ class ModeLog:
         first = min((changes[0] for changes in lists), key=lambda one: one.time)
         is_near = bool(first.session) or time >= first.time - _REACH_BACK_MS
         return (first.previous if is_near else None) or UNKNOWN_MODE
+
+
+def mode_logs(book: Book) -> dict[int, ModeLog]:
+    """For each of Claude's roots. A change for every session stays on the machine that made it."""
+    view = book.of_claude().view
+    machines: dict[str, list[int]] = defaultdict(list)
+    for number, root in view.roots.items():
+        machines[root.machine].append(number)
+    logs = {name: ModeLog(view.facts.mode_changes(roots)) for name, roots in machines.items()}
+    return {number: logs[root.machine] for number, root in view.roots.items()}

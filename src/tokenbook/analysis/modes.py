@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tokenbook.analysis.book import Book, Selection
 from tokenbook.analysis.lookup import select
-from tokenbook.analysis.mode_log import UNKNOWN_MODE, ModeLog
+from tokenbook.analysis.mode_log import UNKNOWN_MODE, mode_logs
 from tokenbook.analysis.usage import UsageReport, usage_report
 from tokenbook.ledger.view import Span
 from tokenbook.sources.records import PastReport
@@ -39,7 +39,11 @@ class ModeReport(Struct, frozen=True):
 def session_modes(book: Book, session: str, current_mode: str) -> ModeReport:
     usage = usage_report(book, select(book.view, None, None, session), ["mode"])
     report = _report(usage, session, 1, [])
-    if ModeLog(book.view.facts.mode_changes()).covers(session):
+    view, logs = book.view, mode_logs(book)
+    roots = view.roots_of(session) or logs
+    # The current mode is this machine's, and says nothing of another's session.
+    is_elsewhere = bool(roots) and all(view.roots[root].machine for root in roots)
+    if is_elsewhere or any(logs[root].covers(session) for root in roots):
         return report
     by_mode = {current_mode: sum(report.by_mode.values())}
     return msgspec.structs.replace(report, by_mode=by_mode, is_current_mode_only=True)

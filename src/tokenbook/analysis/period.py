@@ -19,7 +19,7 @@ from tokenbook.analysis.usage import shown_threads
 from tokenbook.ledger.view import Span
 
 LOW_HIT_RATE = 0.1
-_FAMILIES = ("opus", "sonnet", "haiku", "fable", "mythos")
+_FAMILIES = ("opus", "sonnet", "haiku", "fable", "mythos", "gpt", "gemini")
 _MAX_FILLED_DAYS = 400
 
 

@@ -3,6 +3,8 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
+from tokenbook.ledger.view import Span
+
 PERIODS = ("day", "week", "month")  # finest first
 
 _AGO = re.compile(r"(\d{1,6})([dh])")
@@ -60,3 +62,28 @@ def parse_limit(text: str, zone: tzinfo | None, now: int, *, is_end: bool) -> in
             " (7d, 12h)"
         )
     return midnight(min(day, _LATEST) + timedelta(is_end), zone)
+
+
+def span_between(start: int | None, end: int | None) -> Span | None:
+    """From `parse_limit`'s times. None, which takes undated responses too, if there is neither."""
+    if start is None and end is None:
+        return None
+    return Span(max(start or 0, 0), Span().end if end is None else max(end, 1))
+
+
+def parse_zone(name: str | None) -> tzinfo | None:
+    """None is the machine's own."""
+    if name is None or name.lower() == "local":
+        return None
+    if name.upper() == "UTC":
+        return UTC
+    import zoneinfo
+
+    try:
+        return zoneinfo.ZoneInfo(name)
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError) as error:
+        for known in zoneinfo.available_timezones():
+            if known.lower() == name.lower():
+                return zoneinfo.ZoneInfo(known)
+        message = f"{name!r} is not a time zone. Use a name such as UTC or Europe/Paris."
+        raise ValueError(message) from error

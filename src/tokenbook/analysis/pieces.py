@@ -18,7 +18,7 @@ from tokenbook.analysis.periods import midnight, moment, next_period
 from tokenbook.ledger.view import Request, Span, Sums
 from tokenbook.pricing.rates import Rates
 from tokenbook.pricing.table import Billed, PriceTable
-from tokenbook.sources.records import Tariff
+from tokenbook.sources.records import Tariff, Usage
 
 
 class Piece(Struct, frozen=True):
@@ -79,7 +79,7 @@ def _spans(
         yield None, moment(book.now, UTC).date()
 
 
-def billed(counts: Sums | Request) -> Billed:
+def billed(counts: Sums | Request | Usage) -> Billed:
     hour = counts.cache_write_1h
     short = counts.cache_write - hour
     return Billed(counts.input, short, hour, counts.cache_read, counts.output, counts.web_searches)

@@ -9,10 +9,13 @@ from tokenbook.analysis.usage import usage_report
 from tokenbook.ledger.view import Span
 from tokenbook.pricing.table import PriceTable
 
+_OTHER_AGENTS = ("gpt-", "gemini-")  # left out until seen, as every status line reads this
+
 
 def summary(book: Book) -> dict[str, Any]:
     price_day = moment(book.now, UTC).date()
-    models = {*book.prices.models, *(tariff.model for tariff in book.view.tariffs().values())}
+    models = {model for model in book.prices.models if not model.startswith(_OTHER_AGENTS)}
+    models.update(tariff.model for tariff in book.view.tariffs().values())
     rates = {model: _write_rates(book.prices, model, price_day) for model in sorted(models)}
     return {
         "day": _spent(book, "day"),

@@ -24,6 +24,7 @@ Kept = dict[str, tuple[str, list[tuple[int, float | None]]]]
 
 def unitemised(book: Book, scope: Scope) -> float | None:
     """None if there is no counter in the scope."""
+    book = book.of_claude()
     states = book.view.facts.counter_states(scope.session, scope.span.start if scope.span else 0)
     if states and scope.project is not None:
         inside = {t.session for t in named_threads(book.view, states) if t.project == scope.project}
@@ -33,7 +34,7 @@ def unitemised(book: Book, scope: Scope) -> float | None:
     prices = msgspec.msgpack.encode(
         [book.prices.models, book.prices.web_search_fees], order="sorted"
     )
-    basis = f"{_VERSION} {book.view.roots} {zlib.crc32(prices)}"
+    basis = f"{_VERSION} {sorted(book.view.roots)} {zlib.crc32(prices)}"
     kept = _load(book.audit_file)
     stale = [one for one, state in states.items() if kept.get(one, ("",))[0] != f"{basis} {state}"]
     for log in session_logs(book, Scope(), stale) if stale else ():

@@ -1,7 +1,7 @@
 """The one engine behind every usage report: responses, grouped by any keys."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
 from operator import attrgetter
 
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from tokenbook.analysis.book import Book, Selection
 from tokenbook.analysis.measures import Measures, total
-from tokenbook.analysis.mode_log import ModeLog
+from tokenbook.analysis.mode_log import mode_logs
 from tokenbook.analysis.periods import PERIODS, moment, period_label
 from tokenbook.analysis.pieces import Piece, priced_pieces
 from tokenbook.analysis.threads import MAIN, NamedThread, named_threads
@@ -18,7 +18,10 @@ from tokenbook.sources.records import NEVER
 
 _THREAD_KEYS = frozenset({"session", "project", "branch", "agent", "role", "mode"})
 _LABEL_FIELDS = {"skill": "skill", "plugin": "plugin", "mcp": "mcp_server"}
-KEYS = (*PERIODS, "session", "project", "model", "branch", "agent", *_LABEL_FIELDS, "mode")
+KEYS = (
+    *(*PERIODS, "session", "project", "model", "branch", "agent"),
+    *(*_LABEL_FIELDS, "mode", "machine", "source"),
+)
 
 Key = tuple[str | None, ...]
 
@@ -47,12 +50,22 @@ class UsageReport(Struct, frozen=True):
     unpriced_models: list[str]
 
 
+def parse_keys(given: Iterable[str]) -> list[str]:
+    """Keys as they are typed, several to an item if separated by commas. Raises ValueError."""
+    keys = [key.strip().lower() for listed in given for key in listed.split(",")]
+    for key in keys:
+        if key not in KEYS:
+            raise ValueError(f"{key!r} is not one of {', '.join(KEYS)}.")
+    return list(dict.fromkeys(keys))
+
+
 def usage_report(book: Book, selection: Selection, keys: Sequence[str]) -> UsageReport:
     """`keys` are among `KEYS`, or "role" for the main thread against all subagents."""
     by_thread = not _THREAD_KEYS.isdisjoint(keys)
     by_labels = any(key in _LABEL_FIELDS for key in keys)
     periods = [key for key in keys if key in PERIODS]
-    cuts = ModeLog(book.view.facts.mode_changes()).times if "mode" in keys else []
+    logs = mode_logs(book).values() if "mode" in keys else ()
+    cuts = {time for log in logs for time in log.times}
     return grouped(
         book, list(priced_pieces(book, selection, periods, by_thread, by_labels, cuts)), keys
     )
@@ -101,15 +114,20 @@ def _key_reader(
     if key in PERIODS:
         return lambda piece: period_label(key, piece.day) if piece.day else None
     if key == "mode":
-        log = ModeLog(book.view.facts.mode_changes())
+        logs = mode_logs(book)
 
         def mode(piece: Piece) -> str | None:
-            thread = threads[piece.sums.thread]
-            return (
-                log.mode_at(thread.session, piece.sums.first_time) if thread.role == MAIN else None
-            )
+            thread, log = threads[piece.sums.thread], logs.get(piece.sums.root)
+            if log is None or thread.role != MAIN:
+                return None
+            return log.mode_at(thread.session, piece.sums.first_time)
 
         return mode
+    if key == "machine":
+        machines = book.view.machines()
+        return lambda piece: machines[piece.sums.root]
+    if key == "source":
+        return lambda piece: book.view.roots[piece.sums.root].source
     if key == "model":
         return lambda piece: piece.tariff.model
     if key in _LABEL_FIELDS:

@@ -15,7 +15,7 @@ class Why:
     """Each answer is worked out when it is first asked for, while the book is open."""
 
     def __init__(self, book: Book, scope: Scope) -> None:
-        self.book, self.scope = book, scope
+        self.book, self.scope = book.of_claude(), scope
 
     @cached_property
     def _logs(self) -> list[SessionLog]:

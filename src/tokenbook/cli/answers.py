@@ -53,9 +53,9 @@ def answer(event: Event, is_plugin: bool) -> Answer:
 def _message(event: Event, call: HookCall) -> Answer:
     with call.context():
         if event.name == SESSION_END:
-            [root] = default_options().roots
-            with synced_ledger([root]) as (ledger, _):
-                leave_summary(ledger, root)
+            roots = default_options().roots
+            with synced_ledger(roots) as (ledger, _):
+                leave_summary(ledger, roots)
             return None
         lines = _start_summary(event) if event.name == SESSION_START else _budget_warnings(event)
     # A system message is shown to the user, and never sent to the model.

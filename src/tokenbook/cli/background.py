@@ -12,6 +12,7 @@ LAG_SECONDS = 2.0  # the transcript is written after the status line hears of a 
 
 def run(claude: str) -> None:
     os.environ["TOKENBOOK_HOME"] = os.path.abspath(paths.data_dir())
+    os.environ["CLAUDE_CONFIG_DIR"] = claude = os.path.abspath(claude)
     live = paths.live_dir(claude)
     os.chdir(os.path.abspath(os.sep))  # so as not to hold the project's folder open
     # Checked again after the lock is let go: activity in between started no other process.
@@ -20,7 +21,7 @@ def run(claude: str) -> None:
             with files.Lock(os.path.join(live, SYNC_LOCK), 0.1):
                 while _wait_for_turn(live):
                     files.touch(os.path.join(live, SYNC_STARTED))
-                    _sync(claude, live)
+                    _sync(live)
         except TimeoutError:
             return
 
@@ -51,15 +52,15 @@ def _wait_for_turn(live: str) -> bool:
     return False
 
 
-def _sync(claude: str, live: str) -> None:
+def _sync(live: str) -> None:
     """No one sees this process fail, so it leaves the cause for `doctor`."""
-    from tokenbook.cli.options import roots_in_force
     from tokenbook.cli.reports import leave_summary, synced_ledger
+    from tokenbook.ledger.coverage import roots_in_force
 
     try:
-        [root] = roots_in_force([claude])
-        with synced_ledger([root]) as (ledger, _):
-            leave_summary(ledger, root)
+        roots = roots_in_force()
+        with synced_ledger(roots) as (ledger, _):
+            leave_summary(ledger, roots)
     except Exception as error:
         files.replace(os.path.join(live, SYNC_ERROR), str(error).encode("utf-8", "replace"))
     else:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 import click
+from msgspec.structs import replace
 
 from tokenbook.analysis.book import Book, Selection
 from tokenbook.analysis.lookup import (
@@ -16,7 +17,7 @@ from tokenbook.analysis.lookup import (
 )
 from tokenbook.analysis.usage import usage_report
 from tokenbook.cli.hook_call import HookCall, hook_call
-from tokenbook.cli.options import Command, ReportOptions
+from tokenbook.cli.options import Command, ReportOptions, source_option
 from tokenbook.cli.reports import Problems, own_settings, synced_book
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
@@ -26,19 +27,22 @@ from tokenbook.ledger.sync import sync_files
 from tokenbook.ledger.view import open_view
 from tokenbook.pricing.load import load_prices
 from tokenbook.sources.claude import files
+from tokenbook.sources.claude.parser import CLAUDE
+from tokenbook.sources.registry import SOURCES
 
 # The book, the session in it, remarks on that choice, and what could not be read.
 Chosen = tuple[Book, str, list[str], Problems]
 
 
 def session_choice(command: Command) -> Command:
-    """Adds the ID argument and --file."""
+    """Adds the ID argument, --file and --source."""
     file = click.option(
         "--file",
         type=click.Path(readable=False),
         help="Read this transcript and its subagents', storing nothing.",
     )
-    return click.argument("session_id", metavar="[ID]", required=False)(file(command))
+    source = source_option("claude, or that of ID")
+    return click.argument("session_id", metavar="[ID]", required=False)(file(source(command)))
 
 
 def typed_id(options: ReportOptions, session_id: str | None, file: str | None = None) -> str | None:
@@ -57,7 +61,12 @@ def chosen_session(
     typed, call = typed_id(options, session_id, file), hook_call()
     if file is not None:
         return _from_file(options, file, None)
-    if call and (call.session or call.transcript) and typed is None and options.project is None:
+    if typed is None and not options.sources:
+        options = options._replace(
+            roots=[one for one in options.roots if one.source == CLAUDE.name]
+        )
+    is_current = typed is None and options.project is None and not options.sources
+    if call and (call.session or call.transcript) and is_current:
         return _current(options, call)
     return _from_ledger(options, typed)
 
@@ -78,7 +87,8 @@ def _current(options: ReportOptions, call: HookCall) -> Iterator[Chosen]:
 def _from_ledger(options: ReportOptions, typed: str | None) -> Iterator[Chosen]:
     with synced_book(options) as (book, problems):
         if typed is not None:
-            yield book, find_session(book.view, typed), [], problems
+            session = find_session(book.view, typed)
+            yield _of_one_source(book, session), session, [], problems
             return
         if options.project is None:
             newest, is_here = newest_here(book.view, os.getcwd())
@@ -91,7 +101,14 @@ def _from_ledger(options: ReportOptions, typed: str | None) -> Iterator[Chosen]:
             problems.warn()
             raise NotFound("found no sessions")
         remarks = [] if is_here else ["This directory has no sessions: this is the newest of all."]
-        yield book, newest, remarks, problems
+        yield _of_one_source(book, newest), newest, remarks, problems
+
+
+def _of_one_source(book: Book, session: str) -> Book:
+    """Another agent's log may use the same id, and must not add to Claude's session."""
+    views = [book.view.of_source(name) for name in SOURCES]
+    knowing = (view for view in views if session in view.sessions_starting(session))
+    return replace(book, view=next(knowing))
 
 
 @contextmanager
@@ -115,7 +132,8 @@ def _from_file(options: ReportOptions, typed: str, wanted: str | None) -> Iterat
             rows = usage_report(book, Selection(), ["session"]).rows
         copied = sum(row.measures.responses for row in rows if row.key != (chosen,))
         remarks = [f"Left out: {counted(copied, 'response')} of other sessions."] if copied else []
-        synced = sync_files(ledger, root, [path, *files.companions(path)], side_files=True)
+        beside = files.companions(path) if root.source == CLAUDE.name else []
+        synced = sync_files(ledger, root, [path, *beside], side_files=True)
         with open_view(ledger, [root]) as view:
             yield (
                 Book(view, prices, options.zone, options.now, own_settings()),

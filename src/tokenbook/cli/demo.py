@@ -8,8 +8,10 @@ from contextlib import contextmanager
 import click
 
 from tokenbook.cli.console import warn
-from tokenbook.cli.options import now_ms
 from tokenbook.demo.history import write_history
+from tokenbook.sources.claude.parser import CLAUDE
+from tokenbook.sources.registry import SOURCES
+from tokenbook.sources.times import now_ms
 
 _TOUR = (["session", "--project", "shop"], ["daily", "--since", "7d"], ["projects"])
 
@@ -25,12 +27,10 @@ def demo(context: click.Context, command: Sequence[str]) -> None:
     """
     tokenbook = context.find_root().command
     with tempfile.TemporaryDirectory(prefix="tokenbook-demo-") as scratch:
-        claude_dir = os.path.join(scratch, "claude")
+        places = {one.variable: os.path.join(scratch, one.name) for one in SOURCES.values()}
         warn("this history is made up; none of your data is read or written.")
-        with _environment(
-            CLAUDE_CONFIG_DIR=claude_dir, TOKENBOOK_HOME=os.path.join(scratch, "data")
-        ):
-            write_history(claude_dir, now_ms())
+        with _environment(**places, TOKENBOOK_HOME=os.path.join(scratch, "data")):
+            write_history(places[CLAUDE.variable], now_ms())
             for args in [list(command)] if command else _TOUR:
                 if not command:
                     click.echo(f"\n$ tokenbook {' '.join(args)}\n")

@@ -7,8 +7,9 @@ import click
 
 from tokenbook.analysis.lookup import find_session, newest_here
 from tokenbook.analysis.memory import memory
-from tokenbook.cli.options import claude_dir_option, default_options, format_options, roots_in_force
+from tokenbook.cli.options import claude_dir_option, default_options, format_options
 from tokenbook.cli.reports import show_report, synced_book
+from tokenbook.ledger.coverage import roots_in_force
 from tokenbook.render.memory import memory_output
 
 
@@ -25,7 +26,7 @@ from tokenbook.render.memory import memory_output
 @claude_dir_option
 @format_options()
 def docs(project: str, session: str | None, claude_dirs: Sequence[str], form: str) -> None:
-    """The size of the memory and documentation files that a session loads."""
+    """The size of the memory and documentation files in use."""
     options, directory = (
         default_options()._replace(roots=roots_in_force(claude_dirs)),
         os.path.realpath(project),

@@ -1,12 +1,11 @@
 """`export` and `report`: one session, or a period, as a Markdown file or an HTML page."""
 
-import os
-
 import click
 from msgspec.structs import replace
 
 from tokenbook.analysis.detail import session_detail
 from tokenbook.analysis.logs import Scope
+from tokenbook.analysis.lookup import filters
 from tokenbook.analysis.names import Names
 from tokenbook.analysis.period import periods
 from tokenbook.analysis.periods import moment
@@ -15,8 +14,9 @@ from tokenbook.analysis.why import Why
 from tokenbook.cli.choice import chosen_session, session_choice
 from tokenbook.cli.console import warn
 from tokenbook.cli.hook_call import hook_call
-from tokenbook.cli.options import Command, ReportOptions, scope_options, span_options
-from tokenbook.cli.reports import filters, scope_words, synced_book, where_we_looked
+from tokenbook.cli.options import Command, ReportOptions, scope_options, source_option, span_options
+from tokenbook.cli.output_file import OUTPUT, STDOUT, output_file
+from tokenbook.cli.reports import scope_words, synced_book, where_we_looked
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.core.text import printable
@@ -25,8 +25,6 @@ from tokenbook.render.export import session_document
 from tokenbook.render.markdown import markdown_document
 from tokenbook.render.period import period_document
 from tokenbook.render.why import why_sections
-
-STDOUT = "-"
 
 
 def _file_options(command: Command) -> Command:
@@ -41,7 +39,12 @@ def _file_options(command: Command) -> Command:
             help="Default: html if FILE ends in .html, else markdown.",
         ),
         click.option(
-            "-o", "--output", metavar="FILE", default=STDOUT, help="Default: -, for stdout."
+            "-o",
+            "--output",
+            type=OUTPUT,
+            metavar="FILE",
+            default=STDOUT,
+            help="Default: -, for stdout.",
         ),
     ):
         command = option(command)
@@ -79,13 +82,14 @@ def export(
 
 @click.command()
 @_file_options
+@source_option("all")
 @span_options
 @scope_options
 def report(options: ReportOptions, output: str, kind: str | None, redact: bool) -> None:
     """A period in depth, as Markdown or a self-contained page."""
     with synced_book(options) as (own_book, problems):
         book = replace(own_book, names=Names(redact))
-        project, session = filters(book.view, options)
+        project, session = filters(book.view, options.project, options.session)
         found = periods(book, options.span, project, session)
         answers = why_sections(Why(book, Scope(options.span, project, session)))
         sampled = sampled_sessions(book, options.span, project, session)
@@ -119,13 +123,6 @@ def write_document(document: Document, output: str, kind: str | None) -> bool:
     if output == STDOUT:
         click.echo(text, nl=False)
         return False
-    try:
-        with open(os.path.expanduser(output), "w", encoding="utf-8", opener=_private) as file:
-            file.write(text)
-    except OSError as error:
-        raise TokenbookError(f"cannot write {output}: {error.strerror}") from error
+    with output_file(output) as file:
+        file.write(text.encode())
     return True
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

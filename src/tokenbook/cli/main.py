@@ -39,6 +39,8 @@ _MODULES = {
     "trial": "trial",
     "prices": "prices",
     "sync": "sync",
+    "dump": "machines",
+    "merge": "machines",
     "forget": "forget",
     "install": "install",
     "uninstall": "install",
@@ -46,6 +48,7 @@ _MODULES = {
     "explain": "explain",
     "statusline": "statusline",
     "hook": "hook",
+    "completion": "completion",
     "demo": "demo",
 }
 # What a slash command may run. None of these changes anything but the ledger, by syncing it.

@@ -10,14 +10,16 @@ from tokenbook.analysis.lookup import find_session
 from tokenbook.analysis.memory import compressed_pairs
 from tokenbook.analysis.mode_log import UNKNOWN_MODE
 from tokenbook.analysis.modes import lifetime_modes, session_modes
+from tokenbook.analysis.periods import span_between
 from tokenbook.cli.choice import chosen_session
 from tokenbook.cli.console import warn
 from tokenbook.cli.hook_call import hook_call
-from tokenbook.cli.options import claude_dir_option, default_options, limit, roots_in_force
+from tokenbook.cli.options import claude_dir_option, default_options, limit
 from tokenbook.cli.reports import synced_book, synced_ledger
 from tokenbook.core import caveman
+from tokenbook.ledger.coverage import roots_in_force
 from tokenbook.ledger.own_modes import record_mode
-from tokenbook.ledger.view import Span, open_view
+from tokenbook.ledger.view import open_view
 from tokenbook.render.data import json_text
 from tokenbook.render.modes import GEMINI, modes_data, modes_text, savings, share_line
 from tokenbook.trial.links import links_for
@@ -62,9 +64,9 @@ def modes(
     remarks: list[str] = []
     if is_lifetime or since is not None:
         since = None if since in ("0d", "0h") else since
-        span = None if since is None else Span(max(limit("--since", since, None, options.now), 0))
+        start = None if since is None else limit("--since", since, None, options.now)
         with synced_book(options) as (book, problems):
-            report, name = lifetime_modes(book, span), ""
+            report, name = lifetime_modes(book, span_between(start, None)), ""
     else:
         with chosen_session(options, session_id, session_file, both=True) as (
             book,
@@ -92,7 +94,10 @@ def modes(
 @click.argument("name", metavar="NAME|off")
 @click.option("--session", metavar="ID", help="Only for this session. Default: for all.")
 def mode(name: str, session: str | None) -> None:
-    """Record that a mode of your own, such as a documentation strategy, starts now."""
+    """Record that a mode of your own starts now.
+
+    A mode is any way of working, such as a documentation strategy.
+    """
     name, options = name.lower(), default_options()
     if not _NAME.fullmatch(name) or name == UNKNOWN_MODE:
         raise click.BadParameter(

@@ -1,20 +1,19 @@
 """The options that reports share."""
 
-import os
-import time
 from collections.abc import Callable, Sequence
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from functools import wraps
 from typing import Any, NamedTuple
 
 import click
 
-from tokenbook.analysis.periods import parse_limit
-from tokenbook.core import paths
+from tokenbook.analysis.periods import parse_limit, parse_zone, span_between
+from tokenbook.ledger.coverage import every_root, roots_in_force
 from tokenbook.ledger.database import Root
 from tokenbook.ledger.view import Span
 from tokenbook.render.output import FORMATS
-from tokenbook.sources.claude.parser import CLAUDE
+from tokenbook.sources.registry import SOURCES
+from tokenbook.sources.times import now_ms
 
 Command = Callable[..., None]
 
@@ -27,19 +26,11 @@ class ReportOptions(NamedTuple):
     project: str | None
     session: str | None
     form: str
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000
-
-
-def roots_in_force(claude_dirs: Sequence[str]) -> list[Root]:
-    typed = [os.path.expanduser(directory) for directory in claude_dirs] or [paths.claude_dir()]
-    return [Root(CLAUDE.name, path) for path in dict.fromkeys(map(os.path.realpath, typed))]
+    sources: Sequence[str] = ()  # as named by --source
 
 
 def default_options() -> ReportOptions:
-    return ReportOptions(roots_in_force([]), None, None, now_ms(), None, None, "table")
+    return ReportOptions(roots_in_force(), None, None, now_ms(), None, None, "table")
 
 
 claude_dir_option = click.option(
@@ -49,6 +40,16 @@ claude_dir_option = click.option(
     type=click.Path(file_okay=False, readable=False),
     help="Use this directory, not $CLAUDE_CONFIG_DIR or ~/.claude. Repeatable.",
 )
+
+
+def source_option(default: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--source",
+        "sources",
+        multiple=True,
+        type=click.Choice(list(SOURCES), case_sensitive=False),
+        help=f"Only this agent's logs. Repeatable. Default: {default}.",
+    )
 
 
 def format_options(*extra_formats: str) -> Callable[[Command], Command]:
@@ -76,7 +77,8 @@ def format_options(*extra_formats: str) -> Callable[[Command], Command]:
 def scope_options(command: Command) -> Command:
     """Adds the options that say what to look at, and passes them as one `ReportOptions`.
 
-    It takes in `span_options` and `format_options` too, if they stand above it.
+    It takes in `span_options`, `format_options` and `source_option` too, if they stand above it.
+    Without the last, a command is about Claude Code alone.
     """
 
     @click.option("--timezone", metavar="ZONE", help="Such as Europe/Paris. Default: local.")
@@ -92,11 +94,14 @@ def scope_options(command: Command) -> Command:
         since: str | None = None,
         until: str | None = None,
         form: str = "table",
+        sources: Sequence[str] | None = None,
         **others: Any,
     ) -> None:
         zone, now = _zone(timezone), now_ms()
-        span, roots = _span(since, until, zone, now), roots_in_force(claude_dirs)
-        command(ReportOptions(roots, span, zone, now, project, session, form), **others)
+        span = _span(since, until, zone, now)
+        roots = roots_in_force(claude_dirs) if sources is None else every_root(claude_dirs, sources)
+        options = ReportOptions(roots, span, zone, now, project, session, form, sources or ())
+        command(options, **others)
 
     return run
 
@@ -121,30 +126,17 @@ def limit(option: str, text: str, zone: tzinfo | None, now: int) -> int:
 
 
 def _span(since: str | None, until: str | None, zone: tzinfo | None, now: int) -> Span | None:
-    if since is None and until is None:
-        return None
-    span = Span()
-    if since is not None:
-        span = span._replace(start=max(limit("--since", since, zone, now), 0))
-    if until is not None:
-        span = span._replace(end=max(limit("--until", until, zone, now), 1))
-    if span.start >= span.end:
+    span = span_between(
+        None if since is None else limit("--since", since, zone, now),
+        None if until is None else limit("--until", until, zone, now),
+    )
+    if span and span.start >= span.end:
         raise click.UsageError(f"--since {since} is after --until {until}.")
     return span
 
 
 def _zone(name: str | None) -> tzinfo | None:
-    if name is None or name.lower() == "local":
-        return None
-    if name.upper() == "UTC":
-        return UTC
-    import zoneinfo
-
     try:
-        return zoneinfo.ZoneInfo(name)
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError) as error:
-        for known in zoneinfo.available_timezones():
-            if known.lower() == name.lower():
-                return zoneinfo.ZoneInfo(known)
-        message = f"{name!r} is not a time zone. Use a name such as UTC or Europe/Paris."
-        raise click.BadParameter(message, param_hint="--timezone") from error
+        return parse_zone(name)
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="--timezone") from error

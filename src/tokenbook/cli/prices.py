@@ -8,10 +8,11 @@ import click
 from tokenbook.analysis.periods import moment
 from tokenbook.analysis.prices import price_list
 from tokenbook.cli.console import show
-from tokenbook.cli.options import format_options, limit, now_ms
+from tokenbook.cli.options import format_options, limit
 from tokenbook.core import paths
 from tokenbook.pricing.load import load_prices
 from tokenbook.render.prices import prices_output
+from tokenbook.sources.times import now_ms
 
 
 @click.command()

@@ -8,23 +8,26 @@ from typing import NamedTuple
 import msgspec
 
 from tokenbook.analysis.book import Book
-from tokenbook.analysis.lookup import NotFound, find_project, find_session
+from tokenbook.analysis.lookup import NotFound
 from tokenbook.analysis.periods import moment
 from tokenbook.analysis.summary import summary
 from tokenbook.cli.console import progress_bar, show, warn
 from tokenbook.cli.hook_call import HookCall, hook_call
-from tokenbook.cli.options import ReportOptions, now_ms
+from tokenbook.cli.options import ReportOptions
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.core.settings import Settings, load_settings
+from tokenbook.ledger.coverage import roots_in_force
 from tokenbook.ledger.database import Busy, Ledger, Root, open_ledger
 from tokenbook.ledger.sync import Synced, sync, sync_files
 from tokenbook.ledger.view import Located, Span, View, open_view
 from tokenbook.pricing.load import load_prices
 from tokenbook.render.output import Output
 from tokenbook.sources.claude.files import companions
+from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.registry import SOURCES
+from tokenbook.sources.times import now_ms
 from tokenbook.statusline.background import SUMMARY
 
 
@@ -35,8 +38,7 @@ class Problems(NamedTuple):
 
     @classmethod
     def of(cls, view: View, synced: Synced) -> "Problems":
-        whole = [Located(path, None, reason) for path, reason in sorted(synced.unreadable.items())]
-        return cls([*whole, *view.problems()], view.skipped_lines(), len(whole))
+        return cls(synced.problems(view), view.skipped_lines(), len(synced.unreadable))
 
     def warn(self) -> None:
         if not self.located:
@@ -127,11 +129,14 @@ def own_settings() -> Settings:
     return load_settings(paths.claude_dir())
 
 
-def leave_summary(ledger: Ledger, root: Root) -> None:
+def leave_summary(ledger: Ledger, roots: Sequence[Root]) -> None:
     """Refresh what the status line knows of today's cost and of rates."""
-    with open_view(ledger, [root]) as view:
-        figures = summary(Book(view, load_prices(paths.prices_file()), None, now_ms()))
-    files.replace(os.path.join(paths.live_dir(root.path), SUMMARY), msgspec.json.encode(figures))
+    [own] = roots_in_force()
+    for root in (root for root in roots if root.source == own.source):
+        with open_view(ledger, [own if root.path == own.path else root]) as view:
+            figures = summary(Book(view, load_prices(paths.prices_file()), None, now_ms()))
+        path = os.path.join(paths.live_dir(root.path), SUMMARY)
+        files.replace(path, msgspec.json.encode(figures))
 
 
 def show_report(output: Output, problems: Problems, form: str) -> None:
@@ -142,16 +147,13 @@ def show_report(output: Output, problems: Problems, form: str) -> None:
 def where_we_looked(roots: Sequence[Root]) -> str:
     folders = [os.path.join(root.path, SOURCES[root.source].folder) for root in roots]
     places = [name if os.path.isdir(name) else f"{name} (no such folder)" for name in folders]
-    return (
-        f"Looked in {', '.join(places)}. For another directory, one that holds `projects`,"
-        " give --claude-dir or set CLAUDE_CONFIG_DIR."
+    source = SOURCES[roots[0].source]
+    how = (
+        "For another directory, one that holds `projects`, give --claude-dir or set"
+        if source is CLAUDE
+        else "To look elsewhere, set"
     )
-
-
-def filters(view: View, options: ReportOptions) -> tuple[str | None, str | None]:
-    """The project and the session that the options name."""
-    project = None if options.project is None else find_project(view, options.project)
-    return project, None if options.session is None else find_session(view, options.session)
+    return f"Looked in {', '.join(places)}. {how} {source.variable}."
 
 
 def scope_words(options: ReportOptions, project: str | None, session: str | None) -> str:
@@ -162,6 +164,5 @@ def scope_words(options: ReportOptions, project: str | None, session: str | None
     if span.end != whole.end:
         words.append(f"through {moment(span.end - 1, options.zone):%Y-%m-%d %H:%M}")
     zone = f"{options.zone} time" if options.zone else ""
-    return " · ".join(
-        filter(None, [" ".join(words), zone, project, session and f"session {session}"])
-    )
+    parts = [", ".join(options.sources), " ".join(words), zone, project]
+    return " · ".join(filter(None, [*parts, session and f"session {session}"]))

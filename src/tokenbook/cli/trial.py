@@ -8,8 +8,9 @@ from datetime import date
 import click
 
 from tokenbook.cli.console import show, warn
-from tokenbook.cli.documents import STDOUT, write_document
+from tokenbook.cli.documents import write_document
 from tokenbook.cli.options import format_options
+from tokenbook.cli.output_file import STDOUT
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted

@@ -5,23 +5,27 @@ from collections.abc import Sequence
 import click
 
 from tokenbook.analysis.logs import Scope
-from tokenbook.analysis.lookup import select
+from tokenbook.analysis.lookup import filters, select
 from tokenbook.analysis.sampled import sampled_sessions
 from tokenbook.analysis.summaries import project_efficiency, sessions_summary
 from tokenbook.analysis.unitemised import unitemised
-from tokenbook.analysis.usage import KEYS, usage_report
+from tokenbook.analysis.usage import KEYS, parse_keys, usage_report
 from tokenbook.cli.console import warn
-from tokenbook.cli.options import ReportOptions, report_options
-from tokenbook.cli.reports import filters, scope_words, show_report, synced_book, where_we_looked
+from tokenbook.cli.options import ReportOptions, report_options, source_option
+from tokenbook.cli.reports import scope_words, show_report, synced_book, where_we_looked
 from tokenbook.render.usage import usage_output
 
 
 def _keys(_context: click.Context, _option: click.Parameter, given: Sequence[str]) -> list[str]:
-    keys = [key.strip().lower() for listed in given for key in listed.split(",")]
-    for key in keys:
-        if key not in KEYS:
-            raise click.BadParameter(f"{key!r} is not one of {', '.join(KEYS)}.")
-    return list(dict.fromkeys(keys))
+    try:
+        return parse_keys(given)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+def _complete_keys(_context: click.Context, _option: click.Parameter, typed: str) -> list[str]:
+    earlier, comma, last = typed.rpartition(",")
+    return [earlier + comma + key for key in KEYS if key.startswith(last)]
 
 
 @click.command()
@@ -31,9 +35,11 @@ def _keys(_context: click.Context, _option: click.Parameter, given: Sequence[str
     multiple=True,
     default=["day"],
     callback=_keys,
+    shell_complete=_complete_keys,
     metavar="KEY[,KEY]",
     help=f"Group by: {', '.join(KEYS)}. Default: day.",
 )
+@source_option("all")
 @report_options()
 def usage(options: ReportOptions, keys: list[str]) -> None:
     """Usage and cost, grouped by any keys."""
@@ -42,6 +48,7 @@ def usage(options: ReportOptions, keys: list[str]) -> None:
 
 def _preset(name: str, key: str, summary: str) -> click.Command:
     @click.command(name, help=summary)
+    @source_option("all")
     @report_options()
     def preset(options: ReportOptions) -> None:
         _report(options, [key])
@@ -60,7 +67,7 @@ models = _preset("models", "model", "Usage and cost by model.")
 def _report(options: ReportOptions, keys: list[str]) -> None:
     with synced_book(options) as (book, problems):
         view = book.view
-        project, session = filters(view, options)
+        project, session = filters(view, options.project, options.session)
         report = usage_report(book, select(view, options.span, project, session), keys)
         hidden = unitemised(book, Scope(options.span, project, session))
         sampled = (

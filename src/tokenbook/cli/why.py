@@ -6,12 +6,13 @@ import click
 
 from tokenbook.analysis import limits as windows
 from tokenbook.analysis.logs import Scope
+from tokenbook.analysis.lookup import filters
 from tokenbook.analysis.why import Why
 from tokenbook.cli.choice import typed_id
 from tokenbook.cli.console import warn
 from tokenbook.cli.hook_call import hook_call
 from tokenbook.cli.options import ReportOptions, report_options
-from tokenbook.cli.reports import filters, show_report, synced_book, where_we_looked
+from tokenbook.cli.reports import show_report, synced_book, where_we_looked
 from tokenbook.render.limits import blocks_output
 from tokenbook.render.output import Output
 from tokenbook.render.why import ANSWERS
@@ -27,7 +28,7 @@ def _command(name: str, question: str, answer: Callable[[Why], Output]) -> click
         typed = options.session if session_id is None else typed_id(options, session_id)
         call = hook_call()
         with synced_book(options) as (book, problems):
-            project, session = filters(book.view, options._replace(session=typed))
+            project, session = filters(book.view, options.project, typed)
             if call and not (project or session or options.span or name in _ABOUT_THE_ACCOUNT):
                 session = call.session or None
             output, is_empty = (

@@ -13,16 +13,20 @@ def data_dir() -> str:
     return os.environ.get("TOKENBOOK_HOME") or os.path.join(_platform_data_dir(), "tokenbook")
 
 
-def ledger_file() -> str:
-    return os.path.join(data_dir(), "ledger.sqlite")
+def ledger_file(data: str | None = None) -> str:
+    return os.path.join(data or data_dir(), "ledger.sqlite")
 
 
 def audit_file() -> str:
     return os.path.join(data_dir(), "audit.cache")
 
 
-def prices_file() -> str:
-    return os.path.join(data_dir(), "prices.toml")
+def redaction_key_file() -> str:
+    return os.path.join(data_dir(), "redaction.key")
+
+
+def prices_file(data: str | None = None) -> str:
+    return os.path.join(data or data_dir(), "prices.toml")
 
 
 def settings_file(claude: str) -> str:
@@ -33,9 +37,9 @@ def state_dir(claude: str) -> str:
     return os.path.join(claude, "statusline")
 
 
-def live_dir(claude: str) -> str:
+def live_dir(claude: str, data: str | None = None) -> str:
     """Where the status line and sync leave things for each other, about one Claude directory."""
-    return os.path.join(data_dir(), "live", name_for(os.path.realpath(claude)))
+    return os.path.join(data or data_dir(), "live", name_for(os.path.realpath(claude)))
 
 
 def name_for(path: str) -> str:

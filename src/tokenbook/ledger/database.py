@@ -26,12 +26,15 @@ class Root(NamedTuple):
 
     source: str
     path: str
+    machine: str = ""  # empty for this one
+    with_merged: bool = False  # a view of it takes in the same agent's logs from other machines
 
 
 class Ledger:
     def __init__(self, db: sqlite3.Connection, path: str | None) -> None:
         self.db = db
         self.path = path  # None in memory
+        self.folder = os.path.dirname(os.path.abspath(path)) if path else ""
 
     @contextmanager
     def transaction(self, mode: str = "IMMEDIATE") -> Iterator[None]:
@@ -63,20 +66,22 @@ class Ledger:
         if verdict != "ok":
             raise _damaged(self.path, verdict)
 
+    def roots(self) -> dict[int, Root]:
+        rows = self.db.execute("SELECT id, source, path, machine FROM roots")
+        return {row[0]: Root(row[1], os.fsdecode(row[2]), row[3]) for row in rows}
+
     def root_id(self, root: Root) -> int | None:
-        row = self.db.execute(
-            "SELECT id FROM roots WHERE source = ? AND path = ?",
-            (root.source, os.fsencode(root.path)),
-        ).fetchone()
+        query = "SELECT id FROM roots WHERE (source, path, machine) = (?, ?, ?)"
+        row = self.db.execute(query, _identity(root)).fetchone()
         return int(row[0]) if row else None
 
     def add_root(self, root: Root) -> int:
-        return self.root_id(root) or inserted_id(
-            self.db.execute(
-                "INSERT INTO roots (source, path) VALUES (?, ?)",
-                (root.source, os.fsencode(root.path)),
-            )
-        )
+        insert = "INSERT INTO roots (source, path, machine) VALUES (?, ?, ?)"
+        return self.root_id(root) or inserted_id(self.db.execute(insert, _identity(root)))
+
+
+def _identity(root: Root) -> tuple[str, bytes, str]:
+    return root.source, os.fsencode(root.path), root.machine
 
 
 def inserted_id(cursor: sqlite3.Cursor) -> int:

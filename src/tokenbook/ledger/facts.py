@@ -1,8 +1,10 @@
 """What the ledger knows of a session besides its responses."""
 
 import sqlite3
+from collections.abc import Collection
 from typing import Any, TypeVar
 
+from tokenbook.ledger.database import json_list
 from tokenbook.sources.records import (
     MAIN_THREAD,
     Compaction,
@@ -88,10 +90,13 @@ class SessionFacts:
         found += self._select("samples", Sample, rest, session)
         return found[0] if found else None
 
-    def mode_changes(self) -> list[ModeChange]:
-        """Those of every session."""
-        rest = "true GROUP BY session, time, origin, nth ORDER BY time, origin, nth"
-        return self._select("mode_changes", ModeChange, rest)
+    def mode_changes(self, roots: Collection[int]) -> list[ModeChange]:
+        """Those that name a session, and those that are for every session of `roots`."""
+        rest = (
+            "(session != '' OR root IN (SELECT value FROM json_each(?)))"
+            " GROUP BY session, time, origin, nth ORDER BY time, origin, nth"
+        )
+        return self._select("mode_changes", ModeChange, rest, json_list(roots))
 
     def past_reports(self) -> list[PastReport]:
         """The newest of each session of which no transcript was ever seen.

@@ -30,8 +30,8 @@ _Record = TypeVar("_Record", bound=Record)
 
 _SELECT = f"""
     SELECT {", ".join(name for part in _PARTS for name in part.__struct_fields__)},
-           session, {", ".join(_EVIDENCE)}, parser, origin
-    FROM responses
+           session, {", ".join(_EVIDENCE)}, parser, origin, thread
+    FROM {{}}
     CROSS JOIN tariffs ON tariffs.id = tariff
     CROSS JOIN threads ON threads.id = thread
     CROSS JOIN labels ON labels.id = labels
@@ -39,14 +39,21 @@ _SELECT = f"""
 
 
 def select_responses(db: sqlite3.Connection, where: str, *values: Any) -> Iterator[Response]:
-    for row in db.execute(f"{_SELECT} WHERE {where}", values):
+    return (response for _, response in select_threaded(db, "responses", where, *values))
+
+
+def select_threaded(
+    db: sqlite3.Connection, table: str, where: str, *values: Any
+) -> Iterator[tuple[int, Response]]:
+    """Each with the id of its thread."""
+    for row in db.execute(f"{_SELECT.format(table)} WHERE {where}", values):
         columns = iter(row)
         usage, tariff = _take(Usage, columns), _take(Tariff, columns)
         thread, labels = _take(Thread, columns), _take(Labels, columns)
-        session, claim_rank, claim_start, rank, start, place_parser, parser, origin = columns
+        session, claim_rank, claim_start, rank, start, place_parser, parser, origin, own = columns
         claim = Claim(claim_rank, claim_start, session)
         place = Place(rank, start, place_parser, thread)
-        yield Response(Setting(tariff, claim, place, labels, parser, origin), usage)
+        yield own, Response(Setting(tariff, claim, place, labels, parser, origin), usage)
 
 
 def _take(record: type[_Record], columns: Iterator[Any]) -> _Record:

@@ -24,7 +24,8 @@ OnError = Callable[[str, OSError], None]
 
 def sync_side_files(ledger: Ledger, root: Root, on_error: OnError) -> None:
     # Taking readings removes them, so only a ledger that keeps them may.
-    spooled = readings.take(paths.live_dir(root.path), time.time()) if ledger.path else []
+    live = paths.live_dir(root.path, ledger.folder)
+    spooled = readings.take(live, time.time()) if ledger.path else []
     with ledger.transaction():
         root_id = ledger.add_root(root)
         store = Store(ledger.db, root_id)
@@ -51,7 +52,7 @@ def _on_disk(
     try:
         found = kind.find(directory)
     except OSError as error:
-        on_error(directory, error)
+        on_error(error.filename or directory, error)
         return
     for path in found:
         try:

@@ -1,7 +1,9 @@
 """Adds findings to the ledger. Adding the same again, or in another order, changes nothing."""
 
+import re
 import sqlite3
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from msgspec.structs import astuple
@@ -12,28 +14,42 @@ from tokenbook.sources import records
 from tokenbook.sources.records import Findings, Group, Record, Response, Usage
 from tokenbook.sources.settle import settle
 
+# Each table's record, the columns that decide between two rows with one key, and which wins.
+_RULES: dict[str, tuple[type[Record], str, str]] = {
+    "sessions": (records.Session, "started, cwd", "<"),
+    "titles": (records.Title, "rank, time, line, title", ">"),
+    "agents": (records.Agent, "agent_type", ">"),
+    "compactions": (records.Compaction, "line", "<"),
+    "counters": (records.Counter, "after_response", ">"),
+    "forks": (records.Fork, "copied_until, parent", ">"),
+    "samples": (records.Sample, "context", ">"),
+    "readings": (records.Reading, "time", ">"),
+    "mode_changes": (records.ModeChange, "time", ">"),
+    "past_reports": (records.PastReport, "time", ">"),
+    "forgotten_responses": (records.ForgottenResponse, "key", ">"),
+    "forgotten_sessions": (records.ForgottenSession, "until", ">"),
+}
+FORGOTTEN = {table: rule[0] for table, rule in _RULES.items() if table.startswith("forgotten")}
+FACTS = {table: rule[0] for table, rule in _RULES.items() if table not in FORGOTTEN}
+TIMED = [table for table in FACTS if table not in Findings.__struct_fields__]
 
-def _upsert(table: str, record: type[Record], compared: str, wins: str) -> str:
-    """A stored row gives way to one whose `compared` columns are lower or higher, by `wins`."""
-    fields = record.__struct_fields__
-    columns, marks = ", ".join(fields), ", ".join("?" * len(fields))
-    offered = ", ".join(f"excluded.{name}" for name in fields)
-    rival = ", ".join(f"excluded.{name}" for name in compared.split(", "))
+
+@cache
+def _upsert(table: str, is_reread: bool) -> str:
+    """In a tie, a file that was read again corrects the row. Otherwise the values decide."""
+    record, compared, wins = _RULES[table]
+    columns = ", ".join(record.__struct_fields__)
+    offered, rival = (re.sub(r"\w+", r"excluded.\g<0>", names) for names in (columns, compared))
+    better = (
+        f"({rival}) {wins}= ({compared})"
+        if is_reread
+        else f"({rival}, json_array({offered})) {wins} ({compared}, json_array({columns}))"
+    )
+    marks = ", ".join("?" * len(record.__struct_fields__))
     return (
         f"INSERT INTO {table} (root, {columns}) VALUES (?, {marks}) ON CONFLICT"
-        f" DO UPDATE SET ({columns}) = ({offered}) WHERE ({rival}) {wins} ({compared})"
+        f" DO UPDATE SET ({columns}) = ({offered}) WHERE {better}"
     )
-
-
-_UPSERTS = {
-    "sessions": _upsert("sessions", records.Session, "started, cwd", "<"),
-    "titles": _upsert("titles", records.Title, "rank, time, line, title", ">"),
-    "agents": _upsert("agents", records.Agent, "agent_type", ">"),
-    "compactions": _upsert("compactions", records.Compaction, "line", "<="),
-    "counters": _upsert("counters", records.Counter, "after_response", ">="),
-    "forks": _upsert("forks", records.Fork, "copied_until, parent", ">"),
-}
-SESSION_TABLES = (*_UPSERTS, "samples", "readings", "mode_changes", "past_reports")
 
 
 class Store:
@@ -50,13 +66,20 @@ class Store:
 
     def add(self, findings: Findings, last_change: int) -> int:
         """Returns the number of new responses. `last_change` is when their file last changed."""
-        for table, upsert in _UPSERTS.items():
-            facts: Sequence[Record] = getattr(findings, table)
+        for table in FACTS:
+            facts: Sequence[Record] = getattr(findings, table, ())
             if self._forgotten_until:
                 facts = [fact for fact in facts if not self._is_forgotten(fact, last_change)]
-            if facts:
-                self._db.executemany(upsert, [(self._root, *astuple(fact)) for fact in facts])
-        return sum(map(self._add_group, findings.responses))
+            self.merge(table, facts, is_reread=True)
+        return self.add_responses(findings.responses)
+
+    def add_responses(self, groups: list[Group]) -> int:
+        return sum(map(self._add_group, groups))
+
+    def merge(self, table: str, facts: Sequence[Record], is_reread: bool = False) -> None:
+        if facts:
+            rows = [(self._root, *astuple(fact)) for fact in facts]
+            self._db.executemany(_upsert(table, is_reread), rows)
 
     def put(self, table: str, facts: Sequence[Record]) -> None:
         """Store facts that start with a session and a time, over any with the same key."""

@@ -5,6 +5,7 @@ resumes from a point where they agree.
 """
 
 import math
+import os
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,6 +17,7 @@ from tokenbook.ledger.files import FileIndex, Pending
 from tokenbook.ledger.reading import read_pending
 from tokenbook.ledger.side_files import sync_side_files
 from tokenbook.ledger.store import Store
+from tokenbook.ledger.view import Located, View
 from tokenbook.sources.discovery import find_files
 from tokenbook.sources.registry import SOURCES
 
@@ -35,6 +37,11 @@ class Synced(Struct):
     def note_error(self, path: str, error: OSError) -> None:
         self.unreadable[path] = error.strerror or str(error)
 
+    def problems(self, view: View) -> list[Located]:
+        """The files that could not be read, then the lines."""
+        whole = [Located(path, None, reason) for path, reason in sorted(self.unreadable.items())]
+        return [*whole, *view.problems()]
+
 
 def sync(
     ledger: Ledger,
@@ -47,11 +54,18 @@ def sync(
     synced, deadline = Synced(), time.monotonic() + (math.inf if seconds is None else seconds)
     with ledger.sole_writer() if seconds is None else ledger.sole_writer(seconds):
         for root in roots:
+            if not (os.path.lexists(root.path) or _is_expected(ledger, root)):
+                continue
             on_disk = find_files(SOURCES[root.source], root.path, synced.note_error)
             pending = partial(FileIndex.compare, on_disk=on_disk)
             _sync_root(ledger, root, pending, synced, progress, parallel, deadline)
             sync_side_files(ledger, root, synced.note_error)
     return synced
+
+
+def _is_expected(ledger: Ledger, root: Root) -> bool:
+    """Whether a missing directory may still have readings to take in, or files to let go."""
+    return bool(SOURCES[root.source].side_files or ledger.root_id(root))
 
 
 def sync_files(

@@ -3,23 +3,18 @@
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
 from itertools import starmap
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from tokenbook.ledger import overlap
+from tokenbook.ledger.coverage import covered, machine_names
 from tokenbook.ledger.database import Ledger, Root, json_list
 from tokenbook.ledger.facts import SessionFacts
-from tokenbook.ledger.rows import ResponseWriter, select_responses
-from tokenbook.sources.records import (
-    NEVER,
-    Labels,
-    Session,
-    Tariff,
-    Thread,
-)
-from tokenbook.sources.settle import settle
+from tokenbook.ledger.overlap import Part
+from tokenbook.ledger.rows import select_threaded
+from tokenbook.sources.records import NEVER, Labels, Response, Session, Tariff, Thread
 
 _FEW_THREADS = 200  # up to here, reading their responses beats reading a time range
 _LIST = "(SELECT value FROM json_each(?))"
@@ -34,8 +29,9 @@ class Span(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """Responses that agree in tariff, in their side of a threshold, and in what was asked for."""
+    """Responses that agree in root, tariff, side of a threshold, and in what was asked for."""
 
+    root: int
     tariff: int
     over_threshold: int
     thread: int
@@ -94,38 +90,40 @@ class Located(NamedTuple):
 
 @contextmanager
 def open_view(ledger: Ledger, roots: Sequence[Root]) -> Iterator["View"]:
-    ids = sorted({found for root in roots if (found := ledger.root_id(root))})
-    parts = [f"responses WHERE root = {root}" for root in ids]
-    if len(ids) > 1:
-        _settle_across_roots(ledger, ids)
-        parts = [f"{part} AND key NOT IN (SELECT key FROM settled)" for part in parts]
-        parts.append("settled WHERE root = 0")
-    with ledger.transaction("DEFERRED"):
-        yield View(ledger, ids, parts)
-
-
-def _settle_across_roots(ledger: Ledger, ids: list[int]) -> None:
-    """Settle what several roots hold into a temporary table. Their own rows stay as they are."""
-    db, in_roots = ledger.db, f"root IN ({', '.join(map(str, ids))})"
-    with ledger.transaction():
-        db.execute("DROP TABLE IF EXISTS temp.settled")
-        db.execute("CREATE TEMP TABLE settled AS SELECT * FROM responses LIMIT 0")
-        db.execute("CREATE UNIQUE INDEX temp.settled_by_key ON settled (key)")
-        db.execute("CREATE INDEX temp.settled_by_time ON settled (tariff, root, time)")
-        db.execute("CREATE INDEX temp.settled_by_thread ON settled (thread, root)")
-        writer = ResponseWriter(db, 0, "settled")
-        shared = f"SELECT key FROM responses WHERE +{in_roots} GROUP BY key HAVING count(*) > 1"
-        for (key,) in db.execute(shared):
-            writer.put(reduce(settle, select_responses(db, f"key = ? AND {in_roots}", key)))
+    while True:
+        with ledger.transaction("DEFERRED"):
+            stored = covered(ledger, roots)
+            if (parts := overlap.parts(ledger.db, stored)) is not None:
+                yield View(ledger, stored, parts)
+                return
+        overlap.settle_roots(ledger, stored)
 
 
 class View:
-    def __init__(self, ledger: Ledger, roots: list[int], parts: list[str]) -> None:
+    def __init__(self, ledger: Ledger, roots: dict[int, Root], parts: list[Part]) -> None:
         self.roots = roots
-        self._db = ledger.db
+        self._ledger, self._db = ledger, ledger.db
         self._in_roots = f"root IN ({', '.join(map(str, roots))})"
-        self._parts = parts  # "table WHERE condition": together, every response once
+        self._parts = parts
         self.facts = SessionFacts(ledger.db, self._in_roots)
+
+    def of_source(self, source: str) -> "View":
+        roots = {number: root for number, root in self.roots.items() if root.source == source}
+        return View(self._ledger, roots, [part for part in self._parts if part.root in roots])
+
+    def machines(self, own_name: str | None = None) -> dict[int, str]:
+        """The name of each root's machine."""
+        return machine_names(self._ledger, self.roots, own_name)
+
+    def roots_of(self, session: str) -> list[int]:
+        query = f"SELECT root FROM sessions WHERE session = ? AND {self._in_roots}"
+        return [root for (root,) in self._db.execute(query, (session,))]
+
+    def responses(self) -> Iterator[tuple[int, int, Response]]:
+        """Every response, after its root and its thread."""
+        for part in self._parts:
+            for thread, response in select_threaded(self._db, part.table, part.where):
+                yield part.root, thread, response
 
     def tariffs(self) -> dict[int, Tariff]:
         return {row[0]: Tariff(*row[1:]) for row in self._db.execute("SELECT * FROM tariffs")}
@@ -135,18 +133,19 @@ class View:
 
     def first_time(self, span: Span, threads: Collection[int] | None) -> int | None:
         """A time in `span` that no response of `threads` precedes; None if they have none in it."""
+        values: list[Any] = []
         if threads is not None and len(threads) <= _FEW_THREADS:
-            select, values = (
-                f"min(+time) FROM {{}} AND thread IN {_LIST} AND +time >= ? AND +time < ?",
-                [json_list(threads), *span],
-            )
+            select = f"min(+time) FROM {{}} AND thread IN {_LIST} AND +time >= ? AND +time < ?"
+            values.append(json_list(threads))
         else:
             select = "(SELECT min(time) FROM {} AND tariff = tariffs.id AND time >= ? AND time < ?)"
             select += " FROM tariffs"
-            values = [*span]
-        queries = (f"SELECT {select.format(part)}" for part in self._parts)
-        times = (time for query in queries for (time,) in self._db.execute(query, values))
-        return min((time for time in times if time is not None), default=None)
+        # Each part narrows the search. The settled ones come first, so few copies are passed over.
+        first = span.end
+        for part in self._parts:
+            times = self._db.execute(f"SELECT {select.format(part)}", [*values, span.start, first])
+            first = min([first, *(time for (time,) in times if time is not None)])
+        return first if first < span.end else None
 
     def sums(
         self,
@@ -176,7 +175,7 @@ class View:
             values.append(json_list(threads))
         for part in self._parts:
             rows = self._db.execute(
-                f"SELECT {', '.join(key or '0' for key in keys)},"
+                f"SELECT {part.root}, {', '.join(key or '0' for key in keys)},"
                 f" {'min(time), max(time)' if by_thread else 'NULL, NULL'},"
                 " count(*), sum(finished), sum(input), sum(output), sum(cache_write),"
                 " sum(cache_read), sum(cache_write_1h), sum(web_searches)"

@@ -14,13 +14,15 @@ from tokenbook.pricing.model_ids import base_name
 from tokenbook.pricing.rates import Dated, Price, Rates, WebSearch
 from tokenbook.pricing.table import PriceTable
 
-_SHIPPED = os.path.join(os.path.dirname(__file__), "rates.toml")
+_SHIPPED = ("rates.toml", "openai.toml", "google.toml")
 _Entry = TypeVar("_Entry", bound=Dated)
 
 
 def load_prices(user_file: str | None = None) -> PriceTable:
     """The shipped table, under the user's entries if that file exists."""
-    table = _overlay(_SHIPPED, PriceTable({}, []))
+    table = PriceTable({}, [])
+    for name in _SHIPPED:
+        table = _overlay(os.path.join(os.path.dirname(__file__), name), table)
     return _overlay(user_file, table) if user_file and os.path.exists(user_file) else table
 
 

@@ -14,11 +14,12 @@ _SPELLING = re.compile(
     """,
     re.VERBOSE,
 )
+_OTHERS = re.compile(r"(?:openai/|models/)?(?P<name>(?:gpt|gemini)-.+?)(?:-20\d\d-\d\d-\d\d)?")
 
 
 def base_name(model: str) -> str:
     """`us.anthropic.claude-opus-4-1-20250805-v1:0` is `claude-opus-4-1`."""
-    spelling = _SPELLING.fullmatch(model.lower())
+    spelling = _SPELLING.fullmatch(model.lower()) or _OTHERS.fullmatch(model.lower())
     return spelling["name"] if spelling else model.lower()
 
 

@@ -11,8 +11,8 @@ def find_files(
     source: Source, directory: str, on_error: Callable[[str, OSError], None]
 ) -> Iterator[tuple[str, os.stat_result]]:
     """Every regular file of the source, at any depth. Links are followed, each target once."""
-    top = os.path.join(directory, source.folder)
-    folders, linked = [top], {os.path.realpath(top)}
+    folders = [os.path.join(directory, name) for name in (source.folder, *source.archives)]
+    linked = set(map(os.path.realpath, folders))
     while folders:
         path = folders.pop()
         try:
@@ -28,7 +28,7 @@ def find_files(
                 if entry.is_dir():
                     if not entry.is_symlink() or _is_new_target(entry.path, linked):
                         folders.append(entry.path)
-                elif entry.name.endswith(source.suffixes):
+                elif source.is_log(entry.path):
                     # Not `entry.stat()`, which on Windows has no inode and may be stale.
                     status = os.stat(entry.path)
                     if stat.S_ISREG(status.st_mode):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tokenbook.sources.damaged import is_whole
 from tokenbook.sources.records import Findings, Problem
-from tokenbook.sources.source import Parser, Source
+from tokenbook.sources.source import Parser, Source, Unpack
 
 MAX_LINE_BYTES = 256 * 2**20
 MAX_PROBLEMS_PER_FILE = 1000  # further ones are counted, but not located
@@ -50,12 +50,15 @@ def read_slice(source: Source, path: str, known: Cursor, budget: int) -> Slice:
     """Read about `budget` bytes from where `known` ends, or from the start of a changed file."""
     with open(path, "rb", 0) as file:
         status = os.fstat(file.fileno())
-        resumes = known.parser == source.version and _is_continuation(file, status, known)
+        unpack = source.packed.get(os.path.splitext(path)[1])
+        resumes = (
+            not unpack and known.parser == source.version and _is_continuation(file, status, known)
+        )
         cursor = replace(known) if resumes else Cursor(parser=source.version)
         began = cursor.offset
         parser = source.parser(path, cursor.state)
         lines = _Lines(file, cursor, parser)
-        at_end = lines.read_until(began + budget)
+        at_end = lines.read_packed(unpack) if unpack else lines.read_until(began + budget)
         cursor.stamp = file_stamp(status) if at_end else ""
         cursor.inode = str(status.st_ino)
         cursor.size = max(status.st_size, cursor.offset)
@@ -106,6 +109,16 @@ class _Lines:
             elif not self._read_long_or_last_line(chunk):
                 return True
         return False
+
+    def read_packed(self, unpack: Unpack) -> bool:
+        """Read the whole of a file that cannot be resumed."""
+        for number, record in enumerate(unpack(self._file, MAX_LINE_BYTES + 1), 1):
+            if len(record) > MAX_LINE_BYTES:
+                raise OSError(f"holds a record longer than {MAX_LINE_BYTES >> 20} MB")
+            if reason := self._read(record, number):
+                self._skip(number, reason)
+        self._cursor.offset = self._file.tell()
+        return True
 
     def _read_ended_lines(self, chunk: bytes) -> None:
         find, read, view = chunk.find, self._read, memoryview(chunk)

@@ -248,6 +248,15 @@ class PastReport(Record, frozen=True):
     by_mode: str  # JSON: the output that a log attributed to each mode
 
 
+class ForgottenResponse(Record, frozen=True):
+    key: str
+
+
+class ForgottenSession(Record, frozen=True):
+    session: str
+    until: int
+
+
 class Problem(Record, frozen=True):
     line: int
     reason: str

@@ -1,7 +1,7 @@
 """What the ledger needs from a kind of log."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import BinaryIO, NamedTuple, Protocol
 
 from tokenbook.sources.records import Findings, Problem, Record
 
@@ -27,10 +27,20 @@ class SideFiles(NamedTuple):
     parse: Callable[[str, bytes], tuple[Sequence[Record], list[Problem]]]
 
 
+# From a file to its records, each cut off at the given length. Raises OSError if it is damaged.
+Unpack = Callable[[BinaryIO, int], Iterable[bytes]]
+
+
 class Source(NamedTuple):
+    """Worker processes are sent this, so its functions must have names."""
+
     name: str
     version: int  # raise it to have every file that is still on disk read again
+    variable: str  # of the environment; it moves the agent's directory
+    directory: Callable[[], str]
     folder: str  # where the logs are, below the agent's directory
-    suffixes: tuple[str, ...]
+    is_log: Callable[[str], bool]
     parser: Callable[[str, bytes], Parser]  # from a path and a state, empty at the file's start
+    archives: tuple[str, ...] = ()  # folders to which the agent moves old logs
+    packed: Mapping[str, Unpack] = {}  # by suffix, the logs that are not growing JSON Lines
     side_files: tuple[SideFiles, ...] = ()

@@ -21,7 +21,8 @@ from tokenbook.ledger.view import open_view
 from tokenbook.pricing.load import load_prices
 from tokenbook.sources.claude.files import companions
 from tokenbook.sources.claude.parser import CLAUDE
-from tokenbook.sources.claude.wire import Amount, ModelUsage, Total, Usage
+from tokenbook.sources.claude.wire import ModelUsage, Usage
+from tokenbook.sources.decoding import Amount, Total
 from tokenbook.trial import processes
 from tokenbook.trial.definition import Arm, Slot, Trial
 from tokenbook.trial.results import CAPPED, FAILED, TIMEOUT, TOKENS, USAGE, Result

@@ -3,8 +3,8 @@
 import msgspec
 
 from tokenbook.sources.claude import wire
-from tokenbook.sources.claude.decoding import DECODE_ERRORS
 from tokenbook.sources.claude.state import Call, remember
+from tokenbook.sources.decoding import DECODE_ERRORS
 from tokenbook.sources.records import Input
 
 _MAX_PATH = 4096

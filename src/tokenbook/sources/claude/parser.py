@@ -1,19 +1,19 @@
 """Claude Code's transcripts, from client 1.0 on."""
 
-import os
-import zlib
 from datetime import datetime
 
 import msgspec
 
+from tokenbook.core import paths
 from tokenbook.sources import records
 from tokenbook.sources.caveman import HISTORY, MODE_LOG
 from tokenbook.sources.claude import files, wire
-from tokenbook.sources.claude.decoding import DECODE_ERRORS, decode_as, decode_line, salvage
 from tokenbook.sources.claude.inputs import add_inputs, note_calls
 from tokenbook.sources.claude.responses import VERSION, ResponseCollector
 from tokenbook.sources.claude.settings import copied_from
 from tokenbook.sources.claude.state import State, remember
+from tokenbook.sources.collector import origin_of
+from tokenbook.sources.decoding import DECODE_ERRORS, decode_as, salvage
 from tokenbook.sources.records import COMPACTION, MAIN_THREAD, NEVER
 from tokenbook.sources.source import Source
 from tokenbook.sources.status_line import STATE_FILES
@@ -23,6 +23,7 @@ _SUMMARY_TITLE, _AI_TITLE, _CUSTOM_TITLE = range(3)
 _MAX_TITLE = 200
 _UNNAMED_AGENT = "sidechain"
 
+_decode_line = msgspec.json.Decoder(wire.Line, strict=False).decode
 _decode_state = msgspec.msgpack.Decoder(State).decode
 
 
@@ -30,8 +31,7 @@ class TranscriptParser:
     def __init__(self, path: str, state: bytes) -> None:
         self.findings = records.Findings()
         self._state = _decode_state(state) if state else State()
-        origin = zlib.crc32(os.fsencode(os.path.basename(path)))
-        self._responses = ResponseCollector(self._state, origin)
+        self._responses = ResponseCollector(self._state, origin_of(path))
         self._path = path
         self._file_agent = files.agent_of(path)
         self._record: bytes | memoryview = b""
@@ -39,9 +39,9 @@ class TranscriptParser:
 
     def read(self, record: bytes | memoryview, number: int, /) -> str | None:
         try:
-            line = decode_line(record)
+            line = _decode_line(record)
         except DECODE_ERRORS:
-            salvaged, reason = salvage(bytes(record))
+            salvaged, reason = salvage(wire.Line, bytes(record), wire.holds_usage)
             for mended in salvaged:
                 reason = self.read(mended, number) or reason
             return reason
@@ -226,8 +226,10 @@ class TranscriptParser:
 CLAUDE = Source(
     "claude",
     VERSION,
+    "CLAUDE_CONFIG_DIR",
+    paths.claude_dir,
     "projects",
-    files.SUFFIXES,
+    files.is_transcript,
     TranscriptParser,
-    (STATE_FILES, MODE_LOG, HISTORY),
+    side_files=(STATE_FILES, MODE_LOG, HISTORY),
 )

@@ -1,23 +1,18 @@
-"""The parts of a transcript line that we read. msgspec passes over the rest without building it.
+"""The parts of a transcript line that we read.
 
 Text is `Raw` wherever possible: we need only its length.
 """
 
+import re
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
-from msgspec import UNSET, Meta, Raw, Struct, UnsetType
+from msgspec import UNSET, Raw, UnsetType
 
-MAX_COUNT = 100_000_000  # a hundred times the largest context window
+from tokenbook.sources.decoding import Amount, Count, Total, Wire
 
-Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
-Amount = Annotated[float, Meta(ge=0, le=1e15)]
-Total = Annotated[int, Meta(ge=0, le=10**15)]
-
-
-class Wire(Struct, gc=False):
-    pass
+_COUNT_PATH = re.compile(r"(\.usage|_tokens|_requests|\.iterations(\[\d+\])?)$")
 
 
 class CacheSplit(Wire):
@@ -199,3 +194,8 @@ class CostState(Camel):
 
 
 EMPTY_USAGE = Usage()
+
+
+def holds_usage(path: str, line: dict[str, Any]) -> bool:
+    is_response = path == ".message" and line.get("type") == "assistant"
+    return is_response or bool(_COUNT_PATH.search(path))

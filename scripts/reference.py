@@ -1,0 +1,71 @@
+"""Writes docs/commands.md from the commands themselves: `make reference`."""
+
+import inspect
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from tokenbook.cli.main import cli
+
+PAGE = Path(__file__).resolve().parent.parent / "docs" / "commands.md"
+_SHARED_BY = 8  # an option of at least this many commands is described once
+_INTRODUCTION = """\
+# Commands
+
+<!-- Made by `make reference`, from the help texts in src/tokenbook/cli. -->
+
+`tokenbook` alone is `tokenbook session`. Every command takes `-h` or `--help`; `-V` or `--version` prints the version.
+[Reports](reports.md) gives the values that options take. [`context-stats`](context-stats.md) has its own grammar.
+"""  # noqa: E501
+
+Option = tuple[str, str]  # as its help shows it: the spelling, and the text
+
+
+def _commands(parent: click.Context) -> Iterator[click.Context]:
+    group = parent.command
+    if isinstance(group, click.Group):
+        for name in group.list_commands(parent):
+            context = click.Context(group.get_command(parent, name), parent, name)
+            yield context
+            yield from _commands(context)
+
+
+def _options(context: click.Context) -> list[Option]:
+    options = [one for one in context.command.params if isinstance(one, click.Option)]
+    return [record for one in options if (record := one.get_help_record(context))]
+
+
+def _table(options: list[Option]) -> str:
+    rows = [f"| `{name}` | {text} |" for name, text in _escaped(options)]
+    return "\n".join(["| Option | |", "|---|---|", *rows]) if rows else ""
+
+
+def _escaped(options: list[Option]) -> list[Option]:
+    return [(name.replace("|", "\\|"), text.replace("|", "\\|")) for name, text in options]
+
+
+def _section(context: click.Context, shared: list[Option]) -> Iterator[str]:
+    arguments = context.command.collect_usage_pieces(context)[1:]
+    yield f"## `{' '.join([context.command_path.partition(' ')[2], *arguments])}`"
+    for paragraph in inspect.cleandoc(context.command.help or "").split("\n\n"):
+        is_verbatim = paragraph.startswith("\b")
+        yield f"```{paragraph[1:]}\n```" if is_verbatim else " ".join(paragraph.split())
+    options = _options(context)
+    yield _table([one for one in options if one not in shared])
+    if names := [f"`{name.split()[0]}`" for name, text in options if (name, text) in shared]:
+        yield f"[Shared](#shared-options): {', '.join(names)}."
+
+
+def reference() -> str:
+    commands = list(_commands(click.Context(cli, info_name="tokenbook")))
+    uses = Counter(option for context in commands for option in _options(context))
+    shared = [option for option, count in uses.items() if count >= _SHARED_BY]
+    sections = [part for context in commands for part in _section(context, shared)]
+    parts = [_INTRODUCTION.rstrip(), "## Shared options", _table(shared), *sections]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), encoding="utf-8", newline="\n")

@@ -1,0 +1,127 @@
+"""What `import tokenbook` offers."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, tzinfo
+from typing import Any
+
+from tokenbook.analysis.book import Book
+from tokenbook.analysis.lookup import filters, select
+from tokenbook.analysis.measures import Measures
+from tokenbook.analysis.periods import parse_limit, parse_zone, span_between
+from tokenbook.analysis.usage import parse_keys, usage_report
+from tokenbook.core import paths
+from tokenbook.core.errors import TokenbookError
+from tokenbook.ledger import database
+from tokenbook.ledger.coverage import every_root
+from tokenbook.ledger.sync import sync
+from tokenbook.ledger.view import Located as Problem
+from tokenbook.ledger.view import open_view
+from tokenbook.pricing.load import load_prices
+from tokenbook.render.measures import measure_data
+from tokenbook.sources.registry import SOURCES
+from tokenbook.sources.times import now_ms
+
+__all__ = [
+    "Ledger",
+    "Measures",
+    "Problem",
+    "Row",
+    "SyncResult",
+    "TokenbookError",
+    "Usage",
+    "open_ledger",
+]
+
+_Path = str | os.PathLike[str]
+_When = str | date | datetime | None
+
+
+@dataclass(frozen=True)
+class SyncResult:
+    new_responses: int
+    bytes_read: int
+    problems: list[Problem]  # every line and file on disk that is being left out
+
+
+@dataclass(frozen=True)
+class Row:
+    key: dict[str, str | None]  # a value for each of `by`; None where there is none
+    measures: Measures
+
+
+@dataclass(frozen=True)
+class Usage:
+    rows: list[Row]
+    totals: Measures
+    unpriced_models: list[str]
+
+    def records(self) -> list[dict[str, Any]]:
+        """Flat rows, named as in `--json`, for `pandas.DataFrame`."""
+        return [row.key | measure_data(row.measures) for row in self.rows]
+
+
+class Ledger:
+    """It holds nothing open between calls, so there is nothing to close."""
+
+    def __init__(self, home: str, claude_dirs: Sequence[str]) -> None:
+        self._home, self._claude_dirs = home, claude_dirs
+        self.path = paths.ledger_file(home)
+
+    def __repr__(self) -> str:
+        return f"<tokenbook.Ledger {self.path!r}>"
+
+    def sync(self) -> SyncResult:
+        """Read what the agents have logged since the last sync."""
+        roots = every_root(self._claude_dirs)
+        with database.open_ledger(self.path) as ledger:
+            # Worker processes would run the caller's script again on macOS and Windows.
+            synced = sync(ledger, roots, parallel=False)
+            with open_view(ledger, roots) as view:
+                return SyncResult(synced.new_responses, synced.bytes_read, synced.problems(view))
+
+    def usage(
+        self,
+        by: str | Iterable[str] = "day",
+        *,
+        since: _When = None,
+        until: _When = None,
+        timezone: str | tzinfo | None = None,
+        project: _Path | None = None,
+        session: str | None = None,
+        source: str | None = None,
+    ) -> Usage:
+        """What `tokenbook usage` reports, as of the last sync."""
+        keys, now = parse_keys([by] if isinstance(by, str) else by), now_ms()
+        zone = timezone if isinstance(timezone, tzinfo) else parse_zone(timezone)
+        span = span_between(_limit(since, zone, now, False), _limit(until, zone, now, True))
+        if span and span.start >= span.end:
+            raise ValueError(f"since={since!r} is after until={until!r}")
+        if source is not None and source not in SOURCES:
+            raise ValueError(f"{source!r} is not one of {', '.join(SOURCES)}.")
+        roots = every_root(self._claude_dirs, [source] if source else [])
+        prices = load_prices(paths.prices_file(self._home))
+        with database.open_ledger(self.path) as ledger, open_view(ledger, roots) as view:
+            named = filters(view, None if project is None else os.fspath(project), session)
+            report = usage_report(Book(view, prices, zone, now), select(view, span, *named), keys)
+        rows = [Row(dict(zip(keys, row.key, strict=True)), row.measures) for row in report.rows]
+        return Usage(rows, report.totals, report.unpriced_models)
+
+
+def open_ledger(home: _Path | None = None, claude_dirs: _Path | Iterable[_Path] = ()) -> Ledger:
+    """The user's ledger, or the one in the folder `home`. `claude_dirs` is as `--claude-dir`."""
+    named = [claude_dirs] if isinstance(claude_dirs, str | os.PathLike) else claude_dirs
+    ledger = Ledger(_absolute(home or paths.data_dir()), list(map(_absolute, named)))
+    with database.open_ledger(ledger.path):  # so that a damaged or newer one is refused here
+        return ledger
+
+
+def _absolute(path: _Path) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def _limit(when: _When, zone: tzinfo | None, now: int, is_end: bool) -> int | None:
+    if isinstance(when, datetime):
+        return round(1000 * (when if when.tzinfo else when.replace(tzinfo=zone)).timestamp())
+    return None if when is None else parse_limit(str(when), zone, now, is_end=is_end)

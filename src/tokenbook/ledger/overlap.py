@@ -1,0 +1,118 @@
+"""Counts once a response that several roots hold. Their own rows stay as they are.
+
+The table `settled` has such responses for one list of roots of each source. A response that
+changes gets a higher rowid, so only rows beyond `settled_roots.until` need looking at.
+"""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import reduce
+from typing import NamedTuple
+
+from tokenbook.ledger.database import Ledger, Root
+from tokenbook.ledger.rows import ResponseWriter, select_responses
+from tokenbook.sources.settle import settle
+
+_MAX_UNCHECKED = 2000  # rows that a view looks through before it takes the lock to record that
+
+
+class Part(NamedTuple):
+    """Some of one root's responses. A view's parts hold every response once."""
+
+    table: str
+    root: int
+    condition: str = ""
+
+    @property
+    def where(self) -> str:
+        return f"root = {self.root}{self.condition}"
+
+    def __str__(self) -> str:
+        return f"{self.table} WHERE {self.where}"
+
+
+def parts(db: sqlite3.Connection, roots: dict[int, Root]) -> list[Part] | None:
+    """The settled ones first. None if `settle_roots` has work to do."""
+    settled: list[Part] = []
+    own: list[Part] = []
+    for source, ids in _by_source(roots).items():
+        holding = []
+        if len(ids) > 1:
+            until = _settled_until(db, source, ids)
+            if (
+                until is None
+                or _newest(db) - until > _MAX_UNCHECKED
+                or any(_shared(db, ids, until))
+            ):
+                return None
+            holding = [root for root in ids if _has_settled(db, root)]
+        settled += [Part("settled", root) for root in holding]
+        unsettled = " AND key NOT IN (SELECT key FROM settled)" if holding else ""
+        own += [Part("responses", root, unsettled) for root in ids]
+    return settled + own
+
+
+def settle_roots(ledger: Ledger, roots: dict[int, Root]) -> None:
+    """A shared response is credited to the root with the best claim; among equals, the first."""
+    db = ledger.db
+    with ledger.transaction():
+        for source, ids in _by_source(roots).items():
+            if len(ids) == 1:
+                continue
+            if (until := _settled_until(db, source, ids)) is None:
+                of_source = "SELECT id FROM roots WHERE source = ?"
+                db.execute(f"DELETE FROM settled WHERE root IN ({of_source})", (source,))
+            writers = {root: ResponseWriter(db, root, "settled") for root in ids}
+            for key, holders in _shared(db, ids, until or 0):
+                copies = {
+                    root: next(select_responses(db, "key = ? AND root = ?", key, root))
+                    for root in sorted(map(int, holders.split(",")), key=ids.index)
+                }
+                owner = min(copies, key=lambda root: copies[root].setting.claim.rank)
+                writers[owner].put(reduce(settle, copies.values()))
+            record = (source, _listed(ids), _newest(db))
+            db.execute("INSERT OR REPLACE INTO settled_roots VALUES (?, ?, ?)", record)
+
+
+def discard(db: sqlite3.Connection) -> None:
+    """For whatever removes responses or renumbers them."""
+    db.execute("DELETE FROM settled")
+    db.execute("DELETE FROM settled_roots")
+
+
+def _by_source(roots: dict[int, Root]) -> dict[str, list[int]]:
+    ids: dict[str, list[int]] = defaultdict(list)
+    for number, root in roots.items():
+        ids[root.source].append(number)
+    return ids
+
+
+def _listed(ids: list[int]) -> str:
+    return ", ".join(map(str, ids))
+
+
+def _newest(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT coalesce(max(rowid), 0) FROM responses").fetchone()[0])
+
+
+def _has_settled(db: sqlite3.Connection, root: int) -> bool:
+    query = "SELECT 1 FROM settled WHERE tariff IN (SELECT id FROM tariffs) AND root = ? LIMIT 1"
+    return bool(db.execute(query, (root,)).fetchall())
+
+
+def _settled_until(db: sqlite3.Connection, source: str, ids: list[int]) -> int | None:
+    query = "SELECT until FROM settled_roots WHERE source = ? AND roots = ?"
+    row = db.execute(query, (source, _listed(ids))).fetchone()
+    return int(row[0]) if row else None
+
+
+def _shared(db: sqlite3.Connection, ids: list[int], after: int) -> Iterator[tuple[str, str]]:
+    """The keys of newer rows that several of these roots hold, each with those roots."""
+    among = f"+root IN ({_listed(ids)})"
+    return db.execute(
+        f"SELECT key, group_concat(root) FROM responses WHERE {among} AND key IN"
+        f" (SELECT key FROM responses NOT INDEXED WHERE rowid > ? AND {among})"
+        " GROUP BY key HAVING count(*) > 1",
+        (after,),
+    )

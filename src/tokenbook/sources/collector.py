@@ -1,0 +1,89 @@
+"""Turns the requests in a log into findings, for a source that needs no more than that."""
+
+import os
+import zlib
+from datetime import datetime
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from tokenbook.sources import records
+from tokenbook.sources.records import MAIN_THREAD, NEVER, REPLY
+from tokenbook.sources.times import milliseconds, usable
+
+
+class Conversation(Struct):
+    """What a log has said so far about where its requests are made."""
+
+    session: str = ""
+    started: datetime | None = None
+    agent: str = MAIN_THREAD
+    agent_type: str = ""
+    cwd: str = ""
+    branch: str = ""
+    model: str = ""
+    effort: str = ""
+    client_version: str = ""
+
+
+class Tokens(NamedTuple):
+    """As most providers count: `prompt` includes the cache's reads and writes."""
+
+    prompt: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+
+
+def origin_of(path: str) -> int:
+    return zlib.crc32(os.fsencode(os.path.basename(path)))
+
+
+class Collector:
+    def __init__(self, source: str, version: int, path: str) -> None:
+        self.findings = records.Findings()
+        self._source, self._version, self._origin = source, version, origin_of(path)
+
+    def begin(self, where: Conversation) -> None:
+        self.findings.sessions.append(records.Session(where.session, _start(where), where.cwd))
+
+    def add(
+        self, where: Conversation, key: str, time: datetime | None, line: int, tokens: Tokens
+    ) -> str | None:
+        """`key` is the same for every copy of a request. Returns the reason if it is unusable."""
+        prompt, read, write, output = tokens
+        if read + write > prompt:
+            return "unusable usage: more cached tokens than input tokens"
+        thread = records.Thread(where.agent, where.agent_type, REPLY, where.cwd, where.branch)
+        setting = records.Setting(
+            records.Tariff(where.model, "", ""),
+            records.Claim(0, _start(where), where.session),
+            records.Place(0, _start(where), self._version, thread),
+            records.Labels(where.client_version, where.effort, "", "", "", "", ""),
+            self._version,
+            self._origin,
+        )
+        groups = self.findings.responses
+        if not (groups and groups[-1].setting == setting):
+            groups.append(records.Group(setting, []))
+        groups[-1].usages.append(
+            records.Usage(
+                key=f"{self._source}/{key}",  # so that no two sources share a key
+                time=milliseconds(usable(time)),
+                finished=1,
+                line=line,
+                inputs="",
+                output=output,
+                input=prompt - read - write,
+                cache_write=write,
+                cache_read=read,
+                cache_write_1h=0,
+                web_searches=0,
+                context=prompt,
+            )
+        )
+        return None
+
+
+def _start(where: Conversation) -> int:
+    return milliseconds(usable(where.started)) or NEVER

@@ -1,0 +1,125 @@
+"""Gemini CLI's chats: JSON Lines, or in older versions one JSON document."""
+
+import os
+from datetime import datetime
+from typing import Any, BinaryIO
+
+import msgspec
+from msgspec import Raw, field
+
+from tokenbook.core import files
+from tokenbook.core.text import encodable
+from tokenbook.sources.collector import Collector, Conversation, Tokens
+from tokenbook.sources.decoding import Count, Wire, decode_all
+from tokenbook.sources.source import Source
+
+_NAME, _VERSION, _VARIABLE = "gemini", 1, "GEMINI_CLI_HOME"
+_CHATS = "chats"
+
+
+class _Tokens(Wire):
+    input: Count | None = None  # includes `cached`
+    cached: Count | None = None
+    tool: Count | None = None
+    output: Count | None = None
+    thoughts: Count | None = None
+
+
+class _Record(Wire, rename="camel"):
+    """A header, a message, a `$set` of the header's fields, or a whole document."""
+
+    session_id: str | None = None
+    start_time: datetime | None = None
+    messages: list[Raw] | None = None  # decoded one by one, so that a bad one loses no other
+    update: "_Record | None" = field(default=None, name="$set")
+    id: str | None = None
+    timestamp: datetime | None = None
+    model: str | None = None
+    tokens: _Tokens | None = None
+
+
+def _holds_usage(path: str, _: dict[str, Any]) -> bool:
+    return path.startswith(".tokens") or path.endswith(".messages")
+
+
+class _ChatParser:
+    def __init__(self, path: str, state: bytes) -> None:
+        self._collector = Collector(_NAME, _VERSION, path)
+        self.findings = self._collector.findings
+        self._name = encodable(os.path.splitext(os.path.basename(path))[0])
+        self._where = (
+            msgspec.msgpack.decode(state, type=Conversation) if state else self._from_place(path)
+        )
+
+    def read(self, line: bytes | memoryview, number: int, /) -> str | None:
+        records, reason = decode_all(_Record, line, _holds_usage)
+        for record in records:
+            if not self._where.started and record.session_id:
+                self._begin(record)
+            reason = self._message(record, number, 0) or reason
+            for nth, listed in enumerate((record.update or record).messages or (), 1):
+                messages, lost = decode_all(_Record, listed, _holds_usage)
+                for message in messages:
+                    lost = self._message(message, number, nth) or lost
+                reason = lost or reason
+        return reason
+
+    def finish(self) -> bytes:
+        return msgspec.msgpack.encode(self._where)
+
+    def _from_place(self, path: str) -> Conversation:
+        """A subagent's chat is in a folder that is named after its parent session."""
+        folder = os.path.dirname(path)
+        where = Conversation(self._name)
+        if os.path.basename(folder) != _CHATS:
+            where = Conversation(encodable(os.path.basename(folder)), agent=self._name)
+            folder = os.path.dirname(folder)
+        # The chat has only a hash of the project. Newer versions leave its path beside `chats`.
+        marker = files.read(os.path.join(os.path.dirname(folder), ".project_root"), 4096)
+        where.cwd = (marker or b"").decode("utf-8-sig", "replace").strip()
+        return where
+
+    def _begin(self, header: _Record) -> None:
+        where = self._where
+        where.started = header.start_time
+        if not where.agent:
+            where.session = header.session_id or where.session
+        self._collector.begin(where)
+
+    def _message(self, message: _Record, number: int, nth: int) -> str | None:
+        if (counts := message.tokens) is None:
+            return None
+        tokens = Tokens(
+            prompt=(counts.input or 0) + (counts.tool or 0),
+            cache_read=counts.cached or 0,
+            output=(counts.output or 0) + (counts.thoughts or 0),
+        )
+        if not any(tokens):
+            return None
+        self._where.model = message.model or ""
+        key = message.id or f"{self._name}/{number}/{nth}"
+        return self._collector.add(self._where, key, message.timestamp, number, tokens)
+
+
+def _directory() -> str:
+    return os.path.join(os.environ.get(_VARIABLE) or os.path.expanduser("~"), ".gemini")
+
+
+def _is_chat(path: str) -> bool:
+    return path.endswith((".jsonl", ".json")) and _CHATS in path.split(os.sep)[-3:-1]
+
+
+def _document(file: BinaryIO, limit: int) -> list[bytes]:
+    return [file.read(min(limit, os.fstat(file.fileno()).st_size))]
+
+
+GEMINI = Source(
+    _NAME,
+    _VERSION,
+    _VARIABLE,
+    _directory,
+    "tmp",
+    _is_chat,
+    _ChatParser,
+    packed={".json": _document},
+)
