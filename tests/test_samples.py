@@ -1,6 +1,7 @@
 """Totals that were worked out without tokenbook: by the mock API, or by the corpus generator."""
 
 import json
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -59,3 +60,20 @@ def test_every_day_of_a_generated_corpus(world, monkeypatch, parallel):
         assert {row[key]: (*counts(row), row["cache_write_1h_tokens"]) for row in rows} == {
             group: tuple(sums[name] for name in names) for group, sums in expected.items()
         }
+
+
+def test_the_logs_of_the_real_codex_and_gemini(world):
+    """The mock's nth reply had a prompt of 1000n, 100n of it cached. Codex got the first seven.
+
+    Codex resumed, forked (3), spawned a subagent (6) and archived. Gemini's subagent got 11.
+    """
+    for name in ("codex", "gemini"):
+        shutil.copytree(DATA / "agents" / name, world.home / f".{name}")
+    rows = world.json("usage", "--by", "source,project,agent")["rows"]
+    assert {(row["source"], row["project"], row["agent"]): counts(row) for row in rows} == {
+        ("codex", "/home/dev/shop", "main"): (6, 890 * 22, 7 * 22, 10 * 22, 100 * 22),
+        ("codex", "/home/dev/shop", "subagent"): (1, 890 * 6, 7 * 6, 10 * 6, 100 * 6),
+        ("gemini", "/home/dev/shop", "main"): (4, 900 * 39, 8 * 39, 0, 100 * 39),
+        ("gemini", "/home/dev/shop", "subagent"): (1, 900 * 11, 8 * 11, 0, 100 * 11),
+    }
+    assert sorted(world.by("session", measure="responses").values()) == [1, 2, 3, 6]
