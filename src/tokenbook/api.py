@@ -8,31 +8,21 @@ from typing import Any
 
 from tokenbook.analysis.book import Book
 from tokenbook.analysis.lookup import filters, select
-from tokenbook.analysis.measures import Measures
+from tokenbook.analysis.measures import Measures as Measures
 from tokenbook.analysis.periods import parse_limit, parse_zone, span_between
 from tokenbook.analysis.usage import parse_keys, usage_report
 from tokenbook.core import paths
-from tokenbook.core.errors import TokenbookError
+from tokenbook.core.errors import TokenbookError as TokenbookError
 from tokenbook.ledger import database
 from tokenbook.ledger.coverage import every_root
 from tokenbook.ledger.sync import sync
-from tokenbook.ledger.view import Located as Problem
-from tokenbook.ledger.view import open_view
+from tokenbook.ledger.view import Located, open_view
 from tokenbook.pricing.load import load_prices
 from tokenbook.render.measures import measure_data
 from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.times import now_ms
 
-__all__ = [
-    "Ledger",
-    "Measures",
-    "Problem",
-    "Row",
-    "SyncResult",
-    "TokenbookError",
-    "Usage",
-    "open_ledger",
-]
+Problem = Located
 
 _Path = str | os.PathLike[str]
 _When = str | date | datetime | None

@@ -24,7 +24,9 @@ def test_usage_covers_every_source_unless_told_otherwise(world):
     assert world.totals("--source", "Codex")["cost_usd"] == 0.0062
     assert world.totals("--source", "gemini", "--source", "claude")["output_tokens"] == 37
     assert world.by("source", "--claude-dir", world.claude) == {"claude": 7}
-    assert "gpt-5.5" in world.run("report").stdout
+    report = world.run("report").stdout
+    assert "gpt-5.5" in report and "Of Claude Code alone." in report
+    assert "cache rebuilt" not in world.run("export", "g1").stdout
     assert "gpt-5.5" not in world.run("report", "--source", "claude").stdout
 
 

@@ -10,8 +10,8 @@ from msgspec import Struct
 from tokenbook.analysis.book import Book
 from tokenbook.analysis.counter_runs import Run, counter_runs
 from tokenbook.analysis.logs import Scope, SessionLog, Step, cost_of
+from tokenbook.analysis.measures import known_sum
 from tokenbook.analysis.pieces import billed
-from tokenbook.analysis.sampled import known_sum
 from tokenbook.pricing.model_ids import base_name
 from tokenbook.pricing.table import Billed
 from tokenbook.sources.claude.wire import ModelUsage

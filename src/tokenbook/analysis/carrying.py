@@ -12,7 +12,8 @@ from msgspec import Struct
 
 from tokenbook.analysis.book import Book
 from tokenbook.analysis.logs import SessionLog, Step
-from tokenbook.sources.records import Input
+from tokenbook.analysis.pieces import prompt_tokens
+from tokenbook.sources.records import MCP_TOOL, Input
 
 START_UP, SUMMARY, REPLY, UNEXPLAINED = "start_up", "summary", "reply", "unexplained"
 TOOL_RESULT = "tool_result"
@@ -73,8 +74,7 @@ def carrying(book: Book, logs: Iterable[SessionLog]) -> Carrying:
             _Walk(sources).through(steps)
             for step in steps:
                 if step.is_selected:
-                    request = step.request
-                    recorded += request.input + request.cache_write + request.cache_read
+                    recorded += prompt_tokens(step.request)
                     requests += 1
                     unpriced += step.price is None
     unexplained = sources.pop((UNEXPLAINED, "", ""), Item())
@@ -91,7 +91,7 @@ def carrying(book: Book, logs: Iterable[SessionLog]) -> Carrying:
     return Carrying(
         grouped(lambda kind, tool, _: (kind, tool if kind == TOOL_RESULT else "")),
         grouped(
-            lambda kind, tool, _: (kind, tool.split("__")[1]) if tool.startswith("mcp__") else None
+            lambda kind, tool, _: (kind, tool.split("__")[1]) if tool.startswith(MCP_TOOL) else None
         ),
         grouped(lambda kind, _, path: (kind, book.names.path(path)) if path else None),
         unexplained,

@@ -5,8 +5,9 @@ from datetime import tzinfo
 
 from msgspec import Struct
 
-from tokenbook.analysis import sampled
 from tokenbook.analysis.book import Book
+from tokenbook.analysis.measures import known_sum, rises
+from tokenbook.analysis.periods import CACHE_LIFETIME_MS
 from tokenbook.analysis.session import SessionReport, session_report
 from tokenbook.analysis.timeline import Compacted, Point, timeline
 from tokenbook.core import pace
@@ -15,7 +16,6 @@ from tokenbook.core.zones import Zone, free_tokens, mi_of, zone_limits
 from tokenbook.sources.records import Reading
 
 _RECENT_POINTS = 10
-_HOUR_MS, _FIVE_MINUTES_MS = 3_600_000, 300_000
 _SAME_REQUEST_MS = 60_000
 
 
@@ -91,16 +91,16 @@ def session_detail(book: Book, session: str) -> SessionDetail:
 
 def _growth(points: list[Point], compactions: list[Compacted], room: int | None) -> Growth | None:
     resets = {compaction.position for compaction in compactions}
-    rises = [
+    growths = [
         (p.growth, n) for n, p in enumerate(points) if p.growth is not None and n not in resets
     ]
-    if not rises:
+    if not growths:
         return None
-    recent = [rise for rise, _ in rises[-_RECENT_POINTS:]]
+    recent = [rise for rise, _ in growths[-_RECENT_POINTS:]]
     grown = sum(recent)
     left = room * len(recent) // grown if room is not None and grown else None
-    largest, position = max(rises, key=lambda rise: rise[0])
-    return Growth(sum(rise for rise, _ in rises) / len(rises), largest, position, left)
+    largest, position = max(growths, key=lambda rise: rise[0])
+    return Growth(sum(rise for rise, _ in growths) / len(growths), largest, position, left)
 
 
 def _cache_expiry(
@@ -117,8 +117,7 @@ def _cache_expiry(
     if not used:
         return None, False
     writes = [point.writes_for_an_hour for point in used if point.cache_write]
-    lifetime = _HOUR_MS if writes and writes[-1] else _FIVE_MINUTES_MS
-    return last_use + lifetime, is_sampled or not writes
+    return last_use + CACHE_LIFETIME_MS[any(writes[-1:])], is_sampled or not writes
 
 
 def _limits(readings: list[Reading]) -> list[Limit]:
@@ -150,8 +149,8 @@ def lines_changed(book: Book, session: str, began: int | None) -> Lines | None:
             start = (parent.lines_added or 0, parent.lines_removed or 0)
     found = []
     for series in (counters, facts.readings(session), facts.samples(session)):
-        added = sampled.known_sum(sampled.rises((one.lines_added for one in series), start[0]))
-        removed = sampled.known_sum(sampled.rises((one.lines_removed for one in series), start[1]))
+        added = known_sum(rises((one.lines_added for one in series), start[0]))
+        removed = known_sum(rises((one.lines_removed for one in series), start[1]))
         if added is not None and removed is not None:
             found.append(Lines(int(added), int(removed)))
     return max(found, key=lambda lines: lines.added + lines.removed, default=None)

@@ -9,14 +9,14 @@ from tokenbook.analysis.book import Book, Selection
 from tokenbook.analysis.logs import Scope
 from tokenbook.analysis.lookup import select
 from tokenbook.analysis.measures import Measures, total
+from tokenbook.analysis.periods import HOUR_MS
 from tokenbook.analysis.pieces import priced_pieces
 from tokenbook.analysis.rebuilds import Rebuild, extra_cost
 from tokenbook.analysis.usage import grouped
 from tokenbook.core import pace
 from tokenbook.ledger.view import Span
 
-_HOUR_MS = 3_600_000
-_BLOCK_MS = 5 * _HOUR_MS
+_BLOCK_MS = 5 * HOUR_MS
 _SAME_RESET_SECONDS = 600
 _RESPONSE_MS, _LONG_IDLE_MS, _LARGE_RISE = 120_000, 600_000, 5
 
@@ -109,7 +109,7 @@ def blocks(book: Book, scope: Scope) -> list[Block]:
     threads, found, after = select(book.view, None, scope.project, scope.session).threads, [], 0
     wanted = scope.span or Span()
     while (first := book.view.first_time(Span(after, wanted.end), None)) is not None:
-        start = first - first % _HOUR_MS
+        start = first - first % HOUR_MS
         span, after = Span(start, start + _BLOCK_MS), start + _BLOCK_MS + 1
         if span.end > wanted.start:
             pieces = list(
@@ -133,7 +133,7 @@ def _block(span: Span, first: int, last: int, totals: Measures, now: int) -> Blo
         totals,
         totals.total_tokens / minutes if is_active and minutes else None,
         hourly,
-        None if hourly is None else (cost or 0) + hourly * (span.end - now) / _HOUR_MS,
+        None if hourly is None else (cost or 0) + hourly * (span.end - now) / HOUR_MS,
     )
 
 

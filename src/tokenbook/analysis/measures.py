@@ -54,3 +54,17 @@ def total(parts: Iterable[Measures]) -> Measures:
 
 def average(amount: float | None, count: int) -> float | None:
     return amount / count if amount is not None and count else None
+
+
+def rises(counter: Iterable[float | None], last: float = 0) -> list[float | None]:
+    """What each value of a cumulative counter adds. After a reset it counts again from 0."""
+    added: list[float | None] = []
+    for value in counter:
+        added.append(None if value is None else value - last if value >= last else value)
+        last = last if value is None else value
+    return added
+
+
+def known_sum(amounts: Iterable[float | None]) -> float | None:
+    known = [amount for amount in amounts if amount is not None]
+    return round(sum(known), 9) if known else None

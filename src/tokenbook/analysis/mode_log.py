@@ -4,12 +4,13 @@ from bisect import bisect_right
 from collections import defaultdict
 
 from tokenbook.analysis.book import Book
+from tokenbook.analysis.periods import DAY_MS
 from tokenbook.sources.records import ModeChange
 
 UNKNOWN_MODE = "unknown"
 
 # How far back the first change of a log that names no sessions speaks for the mode before it.
-_REACH_BACK_MS = 86_400_000
+_REACH_BACK_MS = DAY_MS
 
 
 class ModeLog:

@@ -11,7 +11,7 @@ from tokenbook.analysis import sampled
 from tokenbook.analysis.book import Book
 from tokenbook.analysis.detail import Lines, lines_changed
 from tokenbook.analysis.lookup import select
-from tokenbook.analysis.measures import Measures, average, total
+from tokenbook.analysis.measures import Measures, average, rises, total
 from tokenbook.analysis.periods import moment
 from tokenbook.analysis.pieces import cost_by_kind, priced_pieces
 from tokenbook.analysis.threads import MAIN, UNTYPED_SUBAGENT
@@ -127,7 +127,7 @@ def _sampled(book: Book, span: Span | None, project: str | None, session: str | 
     summaries = {one.session: one for one in sampled.sampled_sessions(book, span, project, session)}
     for name, summary in summaries.items():
         samples = sampled.requests(book.view.facts.samples(name))
-        for one, cost in zip(samples, sampled.rises(s.cost_usd for s in samples), strict=True):
+        for one, cost in zip(samples, rises(s.cost_usd for s in samples), strict=True):
             if start <= one.time < end and one.input is not None:
                 counts = (one.input, one.output or 0, one.cache_write or 0, one.cache_read or 0)
                 priced = Decimal(f"{cost or 0:.9f}")

@@ -6,10 +6,12 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from tokenbook.ledger.view import Span
 
 PERIODS = ("day", "week", "month")  # finest first
+HOUR_MS, DAY_MS = 3_600_000, 86_400_000
+CACHE_LIFETIME_MS = {False: 300_000, True: HOUR_MS}  # by whether it was written for an hour
 
 _AGO = re.compile(r"(\d{1,6})([dh])")
 _DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d))")
-_UNIT_MS = {"d": 86_400_000, "h": 3_600_000}
+_UNIT_MS = {"d": DAY_MS, "h": HOUR_MS}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 _EARLIEST, _LATEST = date(1970, 1, 3), date(2999, 1, 1)  # the system's zones fail far outside
 

@@ -85,6 +85,10 @@ def billed(counts: Sums | Request | Usage) -> Billed:
     return Billed(counts.input, short, hour, counts.cache_read, counts.output, counts.web_searches)
 
 
+def prompt_tokens(counts: Request | Usage) -> int:
+    return counts.input + counts.cache_write + counts.cache_read
+
+
 def cost_by_kind(pieces: Iterable[Piece]) -> dict[str, float]:
     """What each kind of token cost, over the priced responses."""
     kinds = ("input", "cache write", "cache write", "cache read", "output")

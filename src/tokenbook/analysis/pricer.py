@@ -5,13 +5,11 @@ from datetime import UTC, date
 from msgspec import Struct
 
 from tokenbook.analysis.book import Book
-from tokenbook.analysis.periods import moment
-from tokenbook.analysis.pieces import billed
+from tokenbook.analysis.periods import DAY_MS, moment
+from tokenbook.analysis.pieces import billed, prompt_tokens
 from tokenbook.ledger.view import Request
 from tokenbook.pricing.rates import Rates
 from tokenbook.sources.records import Tariff, Usage
-
-_DAY_MS = 86_400_000
 
 
 class Price(Struct, frozen=True, gc=False):
@@ -35,15 +33,14 @@ class Pricer:
         self._known: dict[tuple[Tariff, int], tuple[int | None, Price | None, Price | None]] = {}
 
     def price(self, counts: Request | Usage, tariff: Tariff) -> Price | None:
-        key = (tariff, (counts.time or self._now) // _DAY_MS)
+        key = (tariff, (counts.time or self._now) // DAY_MS)
         if (known := self._known.get(key)) is None:
-            day = moment(key[1] * _DAY_MS, UTC).date()
+            day = moment(key[1] * DAY_MS, UTC).date()
             over = self._prices.threshold(tariff.model, day)
             known = over, self._at(tariff, day, 0), self._at(tariff, day, (over or 0) + 1)
             self._known[key] = known
         over, base, long = known
-        prompt = counts.input + counts.cache_write + counts.cache_read
-        return long if over and prompt > over else base
+        return long if over and prompt_tokens(counts) > over else base
 
     def _at(self, tariff: Tariff, day: date, prompt: int) -> Price | None:
         rates = self._prices.rates(tariff.model, day, prompt, tariff.speed, tariff.geo)

@@ -7,14 +7,14 @@ from itertools import pairwise
 from msgspec import Struct
 
 from tokenbook.analysis.logs import SessionLog, Step
-from tokenbook.analysis.sampled import known_sum
+from tokenbook.analysis.measures import known_sum
+from tokenbook.analysis.periods import CACHE_LIFETIME_MS
 
 RECORDED, INFERRED = "recorded", "inferred"
 UNKNOWN_CAUSE = "unknown"
 
 # Less than this is the ordinary shifting of the last cache breakpoint.
 _LEAST_TOKENS, _LEAST_SHARE = 1024, 0.05
-_LIFETIME_MS = {False: 300_000, True: 3_600_000}
 _NO_DIAGNOSIS = "unavailable"
 
 
@@ -89,7 +89,7 @@ def _rebuilds(log: SessionLog, steps: list[Step]) -> Iterator[Rebuild]:
         if tokens <= 0 or not step.is_selected:
             continue
         idle = now.time - before.time if now.time and before.time else None
-        cause, basis = _cause(earlier, step, (idle or 0) > _LIFETIME_MS[lives_an_hour])
+        cause, basis = _cause(earlier, step, (idle or 0) > CACHE_LIFETIME_MS[lives_an_hour])
         if basis == INFERRED and tokens < _LEAST_TOKENS:
             continue
         # With nothing to explain it, a small loss is noise, and a shorter prompt that is still

@@ -15,7 +15,6 @@ from tokenbook.sources import records
 from tokenbook.sources.dump import Entry
 
 _KEY_BYTES = 32
-_MCP_TOOL = "mcp__"
 # The fields of records that hold a name of the user's, and the kind of stand-in that each gets.
 _KINDS = {
     "branch": "branch",
@@ -76,8 +75,8 @@ class Redactor:
                 return self.name("project", self._projects.get((session, value), value))
             case "model":
                 return self.model(value)
-            case "name" if value.startswith(_MCP_TOOL):
-                return _MCP_TOOL + self.name("tool", value)
+            case "name" if value.startswith(records.MCP_TOOL):
+                return records.MCP_TOOL + self.name("tool", value)
             case "mode" | "previous" if value != caveman.OFF and value not in caveman.MODES:
                 return self.name("mode", value)
             case "inputs":

@@ -1,13 +1,13 @@
 """Sessions that only a state file tells of. They are never added to transcript totals."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import TypeVar
 
 from msgspec import Struct
 
 from tokenbook.analysis.book import Book
-from tokenbook.analysis.measures import Measures
+from tokenbook.analysis.measures import Measures, known_sum, rises
 from tokenbook.analysis.periods import moment
 from tokenbook.ledger.view import Span
 from tokenbook.sources.records import Reading, Sample
@@ -36,20 +36,6 @@ def requests(samples: Sequence[Seen]) -> list[Seen]:
     """The last sample or reading of each run that shows the same request."""
     following = [*(sample.context for sample in samples[1:]), None]
     return [one for one, then in zip(samples, following, strict=False) if one.context != then]
-
-
-def rises(counter: Iterable[float | None], last: float = 0) -> list[float | None]:
-    """What each value of a cumulative counter adds. After a reset it counts again from 0."""
-    added: list[float | None] = []
-    for value in counter:
-        added.append(None if value is None else value - last if value >= last else value)
-        last = last if value is None else value
-    return added
-
-
-def known_sum(amounts: Iterable[float | None]) -> float | None:
-    known = [amount for amount in amounts if amount is not None]
-    return round(sum(known), 9) if known else None
 
 
 def sampled_session(book: Book, session: str, span: Span | None = None) -> SampledSession | None:

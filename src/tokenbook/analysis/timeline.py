@@ -10,6 +10,7 @@ from tokenbook.analysis import sampled
 from tokenbook.analysis.book import Book
 from tokenbook.analysis.context import assumed_windows, own_compactions, reply_threads
 from tokenbook.analysis.logs import Scope, cost_of, session_logs
+from tokenbook.analysis.measures import rises
 from tokenbook.analysis.session import SessionReport
 from tokenbook.core import pace
 from tokenbook.core.zones import Zone, mi_at, mi_exponent, mi_of, zone_among, zone_limits
@@ -100,7 +101,7 @@ def _recorded_points(book: Book, report: SessionReport) -> list[Point]:
 
 def _sampled_points(samples: list[Sample]) -> list[Point]:
     points, spent = [], None
-    for one, cost in zip(samples, sampled.rises(one.cost_usd for one in samples), strict=True):
+    for one, cost in zip(samples, rises(one.cost_usd for one in samples), strict=True):
         spent = spent if cost is None else (spent or 0) + cost
         counts = (one.input, one.output, one.cache_write, one.cache_read)
         points.append(Point(one.time, 0, one.model, one.context, *counts, False, spent, one.window))

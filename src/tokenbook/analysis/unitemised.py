@@ -11,7 +11,7 @@ import msgspec
 from tokenbook.analysis.book import Book
 from tokenbook.analysis.counter_runs import counter_runs
 from tokenbook.analysis.logs import Scope, session_logs
-from tokenbook.analysis.sampled import known_sum
+from tokenbook.analysis.measures import known_sum
 from tokenbook.analysis.threads import named_threads
 from tokenbook.core import files
 

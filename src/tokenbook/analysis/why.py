@@ -16,6 +16,12 @@ class Why:
 
     def __init__(self, book: Book, scope: Scope) -> None:
         self.book, self.scope = book.of_claude(), scope
+        self._whole = book.view
+
+    @cached_property
+    def leaves_out_others(self) -> bool:
+        """Whether the book has responses of other agents."""
+        return self._whole.count() > self.book.view.count()
 
     @cached_property
     def _logs(self) -> list[SessionLog]:

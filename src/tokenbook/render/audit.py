@@ -8,9 +8,9 @@ from tokenbook.analysis.audit import Audit, SessionAudit
 from tokenbook.analysis.threads import short_names
 from tokenbook.core.numbers import counted
 from tokenbook.render.document import Block, Column, Findings, Notes, Table
+from tokenbook.render.labels import short_ids
 from tokenbook.render.measures import LIST_PRICE_NOTE, money
 from tokenbook.render.output import Output
-from tokenbook.render.usage import short_ids
 
 _ROWS = 10
 _SESSION_KEYS = (*SessionAudit.__struct_fields__, "is_complete")

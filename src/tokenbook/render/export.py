@@ -8,6 +8,7 @@ from tokenbook.analysis.timeline import Compacted, Point
 from tokenbook.core import numbers
 from tokenbook.render import live
 from tokenbook.render.charts import KIND_COLOURS, ZONE_COLOURS, peaks, session_charts
+from tokenbook.render.cost_kinds import kind_shares, largest_cost
 from tokenbook.render.document import (
     Column,
     Document,
@@ -50,26 +51,6 @@ def session_document(detail: SessionDetail, command: str, answers: list[Section]
         sections.append(_timeline(detail))
     sections.append(Section("Generate", [Notes([command])]))
     return Document(f"Session {report.session}", about(report.activity), sections)
-
-
-def largest_cost(kinds: dict[str, float]) -> str:
-    """A sentence on the kind of token that cost the most."""
-    if not (whole := sum(kinds.values())):
-        return ""
-    kind = max(kinds, key=kinds.__getitem__)
-    share = numbers.percent(kinds[kind] / whole, 0)
-    hints = {
-        "cache read": "every request reads the whole context again, so a smaller one costs less",
-        "cache write": "all that enters the context is written, and again if the cache goes cold",
-        "output": "that is replies, tool calls and thinking",
-        "input": "that is prompt that the cache did not cover",
-    }
-    return f"{kind.capitalize()} tokens were {share} of it: {hints[kind]}."
-
-
-def kind_shares(kinds: dict[str, float]) -> Shares:
-    parts = [(kind.capitalize(), cost, KIND_COLOURS[kind]) for kind, cost in kinds.items()]
-    return Shares("Cost by Kind of Token", "dollars", parts)
 
 
 def _findings(detail: SessionDetail) -> Iterator[tuple[str, str]]:

@@ -13,13 +13,14 @@ from tokenbook.core import numbers, paths
 from tokenbook.render import measures
 from tokenbook.render.data import Record
 from tokenbook.render.document import Block, Column, Findings, Heading, Notes, Table
+from tokenbook.render.labels import short_id
 from tokenbook.render.measures import LIST_PRICE_NOTE, clock, known, money
 from tokenbook.render.output import Output
 
 _NAMES = {"five_hour": "5-hour", "seven_day": "7-day"}
 _TOP, _STEPS, _EARLIER = 3, 6, 10
 _SHARES_NOTE = (
-    "Shares are of list cost on this machine: how the quota itself is counted is not public."
+    "Shares are of list cost in this ledger: how the quota itself is counted is not public."
 )
 _BLOCKS_NOTE = (
     "Blocks are inferred from the times of responses. They are not the"
@@ -172,16 +173,16 @@ def _advice(filling: Filling, what: str) -> Iterator[tuple[str, str]]:
     if filling.sessions and (top := filling.sessions[0]).share:
         command = "cache" if (filling.rebuilds.share or 0) >= 0.2 else "context"
         yield (
-            f"Session {top.name[:8]} was {numbers.percent(top.share, 0)}"
+            f"Session {short_id(top.name)} was {numbers.percent(top.share, 0)}"
             f" of the {what}'s local cost.",
-            f"For why, see: tokenbook {command} {top.name[:8]}",
+            f"For why, see: tokenbook {command} {short_id(top.name)}",
         )
 
 
 def _filling_table(filling: Filling) -> Table:
     rows = [
         *(
-            (f"session {one.name[:8]} {''.join(paths.path_parts(one.project)[-1:])}", one)
+            (f"session {short_id(one.name)} {''.join(paths.path_parts(one.project)[-1:])}", one)
             for one in filling.sessions[:_TOP]
         ),
         *((f"agent {one.name}", one) for one in filling.agents[:_TOP]),

@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from tokenbook.analysis.memory import BYTES_PER_TOKEN, ON_DEMAND, Memory
 from tokenbook.core import numbers, paths
 from tokenbook.render.document import Block, Column, Facts, Heading, Notes, Table
+from tokenbook.render.labels import short_id
 from tokenbook.render.measures import known
 from tokenbook.render.modes import BYTES_CAVEAT
 from tokenbook.render.output import Output
@@ -84,7 +85,7 @@ def _start(memory: Memory) -> Facts:
             (
                 "First request",
                 f"{start.tokens:,}",
-                f"tokens, recorded in session {start.session[:8]}",
+                f"tokens, recorded in session {short_id(start.session)}",
             ),
             (
                 "Left for work",

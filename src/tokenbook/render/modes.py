@@ -15,8 +15,8 @@ from tokenbook.render.trial import link_line
 from tokenbook.trial.links import Link
 
 GEMINI = (
-    "tokenbook does not read Gemini's usage here. In Gemini CLI, use /stats model and"
-    " /stats session."
+    "Modes are Claude Code's alone. For Gemini's usage, run `tokenbook session --source gemini`,"
+    " or in Gemini CLI use /stats model and /stats session."
 )
 BYTES_CAVEAT = "Bytes on disk are not tokens, and not billing."
 _RULE = "─" * 34

@@ -7,6 +7,7 @@ from tokenbook.analysis.period import LOW_HIT_RATE, Group, Period
 from tokenbook.analysis.threads import short_names
 from tokenbook.core import numbers
 from tokenbook.render import charts, measures
+from tokenbook.render.cost_kinds import kind_shares, largest_cost
 from tokenbook.render.document import (
     Chart,
     Column,
@@ -20,15 +21,13 @@ from tokenbook.render.document import (
     Shares,
     Table,
 )
-from tokenbook.render.export import kind_shares, largest_cost
+from tokenbook.render.labels import UNNAMED, short_ids
 from tokenbook.render.measures import known
 from tokenbook.render.sampled import SAMPLED_NOTE
-from tokenbook.render.usage import short_ids
 
 _WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 _PALETTE = (charts.BLUE, charts.TEAL, charts.VIOLET, charts.AMBER, charts.ROSE, charts.GREEN)
 _OTHERS_COLOUR = "#8d8f98"
-_UNNAMED = "(unknown)"
 _TOP_SESSIONS, _FEW = 10, 5
 
 
@@ -215,7 +214,7 @@ class _Report:
     def _table(self, title: str, groups: Sequence[Group], name: Callable[[str], str]) -> Table:
         return Table(
             [
-                Column(title, [name(one.name) or _UNNAMED for one in groups], is_label=True),
+                Column(title, [name(one.name) or UNNAMED for one in groups], is_label=True),
                 Column("Sessions", [numbers.exact(one.sessions) for one in groups]),
                 *measures.measure_columns([one.measures for one in groups], self._totals, False),
                 Column("Share", [known(one.cost_share, numbers.percent) for one in groups]),
@@ -245,7 +244,7 @@ class _Report:
 
     def _shares(self, title: str, groups: Sequence[Group], name: Callable[[str], str]) -> Shares:
         parts = [
-            (name(one.name) or _UNNAMED, one.measures.cost_usd or 0, colour)
+            (name(one.name) or UNNAMED, one.measures.cost_usd or 0, colour)
             for one, colour in zip(groups[:_FEW], _PALETTE, strict=False)
         ]
         if others := sum(one.measures.cost_usd or 0 for one in groups[_FEW:]):
@@ -253,7 +252,7 @@ class _Report:
         return Shares(title, "dollars", parts)
 
     def _project(self, path: str) -> str:
-        return self._projects.get(path, _UNNAMED)
+        return self._projects.get(path, UNNAMED)
 
     def _cost(self, part: Measures) -> str:
         return measures.cost_text(part.cost_usd, part, measures.cost_decimals(self._totals))

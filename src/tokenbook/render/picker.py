@@ -10,6 +10,7 @@ from tokenbook.analysis.usage import Key, UsageReport
 from tokenbook.core import numbers
 from tokenbook.render import measures
 from tokenbook.render.document import Column, Table
+from tokenbook.render.labels import UNNAMED, short_id
 from tokenbook.render.sampled import client_cost
 from tokenbook.render.usage import usage_table
 
@@ -69,11 +70,11 @@ def session_listing(
     names = short_names(set(projects))
     columns = [
         Column("Last active", times, is_label=True, keeps_whole=True),
-        Column("Session", [session[:8] for session in ids], is_label=True, is_ornament=True),
+        Column("Session", [short_id(session) for session in ids], is_label=True, is_ornament=True),
         Column("Project", [names[project] for project in projects], is_label=True),
         Column("Title", titles, is_label=True, is_extra=True),
         Column("Resp.", counts, is_ornament=True),
         Column("Cost", costs, colour="green"),
     ]
-    scope = f" of {within[0] or '(unknown)'}" if within else ""
+    scope = f" of {within[0] or UNNAMED}" if within else ""
     return Listing(f"Sessions{scope}. Enter opens one.", Table(columns), list(ids))

@@ -9,6 +9,7 @@ from tokenbook.analysis.periods import moment
 from tokenbook.analysis.rebuilds import CacheReport, Rebuild
 from tokenbook.core import numbers
 from tokenbook.render.document import Block, Column, Findings, Notes, Table
+from tokenbook.render.labels import short_id
 from tokenbook.render.live import duration
 from tokenbook.render.measures import LIST_PRICE_NOTE, clock, known, money
 from tokenbook.render.output import Output
@@ -77,7 +78,7 @@ def _blocks(report: CacheReport, zone: tzinfo | None) -> list[Block]:
         Column(
             "Dearest, at", [clock(one.time, zone) for one in worst], is_label=True, keeps_whole=True
         ),
-        Column("Session", [one.session[:8] for one in worst], is_label=True),
+        Column("Session", [short_id(one.session) for one in worst], is_label=True),
         Column("Cause", [one.cause for one in worst], is_label=True),
         Column("Agent", [one.agent for one in worst], is_label=True, is_extra=True),
         Column("Idle", [known(one.idle_seconds, lambda s: duration(1000 * s)) for one in worst]),

@@ -5,6 +5,8 @@ from tokenbook.analysis.threads import short_names
 from tokenbook.core import numbers
 from tokenbook.render.data import Record
 from tokenbook.render.document import Block, Column, Facts, Heading, Notes, Table
+from tokenbook.render.labels import UNNAMED, short_id
+from tokenbook.render.measures import known
 
 SAMPLED_NOTE = (
     "Sampled: from status line state files, as no transcript was seen. Tokens are lower bounds,"
@@ -31,7 +33,7 @@ def sampled_facts(one: SampledSession) -> Facts:
             ("Cost", client_cost(one), "by the client's counter"),
             ("Samples", numbers.exact(one.samples), ""),
             *((name, _count(one, key), "") for key, name in _TOKEN_KEYS.items()),
-            ("Cache hit rate", numbers.UNKNOWN if rate is None else numbers.percent(rate), ""),
+            ("Cache hit rate", known(rate, numbers.percent), ""),
         ]
     )
 
@@ -40,10 +42,10 @@ def sampled_blocks(sessions: list[SampledSession]) -> list[Block]:
     names = short_names({one.project for one in sessions if one.project})
     columns = [
         Column("Last active", [f"{one.last_time:%Y-%m-%d}" for one in sessions], is_label=True),
-        Column("Session", [one.session[:8] for one in sessions], is_label=True),
+        Column("Session", [short_id(one.session) for one in sessions], is_label=True),
         Column(
             "Project",
-            [names.get(one.project or "", "(unknown)") for one in sessions],
+            [names.get(one.project or "", UNNAMED) for one in sessions],
             is_label=True,
         ),
         Column("Samples", [numbers.exact(one.samples) for one in sessions]),
@@ -54,7 +56,7 @@ def sampled_blocks(sessions: list[SampledSession]) -> list[Block]:
 
 
 def client_cost(one: SampledSession) -> str:
-    return numbers.UNKNOWN if one.client_cost_usd is None else numbers.dollars(one.client_cost_usd)
+    return known(one.client_cost_usd, numbers.dollars)
 
 
 def _count(one: SampledSession, key: str) -> str:

@@ -154,7 +154,7 @@ def session_facts(report: SessionReport) -> Facts:
         ("Cache read", numbers.exact(totals.cache_read_tokens), ""),
         (
             "Cache hit rate",
-            numbers.UNKNOWN if rate is None else numbers.percent(rate),
+            measures.known(rate, numbers.percent),
             "" if rate is None else numbers.bar(rate, _BAR_CELLS),
         ),
         ("Context", *_context(report.context)),

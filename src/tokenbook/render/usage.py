@@ -16,13 +16,13 @@ from tokenbook.core import numbers
 from tokenbook.render import measures
 from tokenbook.render.data import Record
 from tokenbook.render.document import Block, Column, Facts, Heading, Notes, Table
+from tokenbook.render.labels import UNNAMED, short_ids
 from tokenbook.render.output import Output
 from tokenbook.render.sampled import sampled_blocks, sampled_data
 
 _TITLES = {"mcp": "MCP server", "week": "Week of"}
 _ALWAYS_HAS_ONE = (*PERIODS, "project", "model")
 _SESSION_DETAILS = ("project", "title", "first_time", "last_time")
-_SHORT_ID = 8
 _SPARKS = "▁▂▃▄▅▆▇█"
 
 
@@ -102,17 +102,9 @@ def _key_column(report: UsageReport, position: int) -> Column:
     key, values = report.keys[position], [row.key[position] for row in report.rows]
     present = {value for value in values if value}
     names = _SHORTENERS[key](present) if key in _SHORTENERS else {}
-    absent = "(unknown)" if key in _ALWAYS_HAS_ONE else "(none)"
+    absent = UNNAMED if key in _ALWAYS_HAS_ONE else "(none)"
     cells = [names.get(value, value) if value else absent for value in values]
     return Column(_TITLES.get(key, key.title()), cells, is_label=True)
-
-
-def short_ids(sessions: set[str]) -> dict[str, str]:
-    """Prefixes that can be typed back: eight characters, or as many as tell these apart."""
-    length = _SHORT_ID
-    while len({session[:length] for session in sessions}) < len(sessions):
-        length += 1
-    return {session: session[:length] for session in sessions}
 
 
 _SHORTENERS: dict[str, Callable[[set[str]], dict[str, str]]] = {
@@ -127,10 +119,10 @@ def _session_columns(rows: list[Row], ids: Column) -> list[Column]:
     names = short_names({one.project for one in activities if one.project})
 
     def day(time: datetime | None) -> str:
-        return time.date().isoformat() if time else "(unknown)"
+        return time.date().isoformat() if time else UNNAMED
 
     days = [day(one.last_time) for one in activities]
-    projects = [names.get(one.project or "", "(unknown)") for one in activities]
+    projects = [names.get(one.project or "", UNNAMED) for one in activities]
     titles = [one.title or "" for one in activities]
     return [
         Column("Last active", days, ids.total, is_label=True),

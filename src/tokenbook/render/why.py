@@ -5,7 +5,7 @@ from collections.abc import Callable
 from tokenbook.analysis.why import Why
 from tokenbook.render.audit import audit_output
 from tokenbook.render.carrying import context_output
-from tokenbook.render.document import Section
+from tokenbook.render.document import Notes, Section
 from tokenbook.render.limits import limits_output
 from tokenbook.render.output import Output
 from tokenbook.render.rebuilds import cache_output
@@ -26,4 +26,10 @@ ANSWERS: dict[str, tuple[str, Callable[[Why], Output]]] = {
 
 
 def why_sections(why: Why) -> list[Section]:
-    return [Section(question, [*answer(why).blocks()]) for question, answer in ANSWERS.values()]
+    """None if there are only other agents' responses, of which these could say nothing."""
+    if why.leaves_out_others and not why.book.view.count():
+        return []
+    notes = [Notes(["Of Claude Code alone."])] if why.leaves_out_others else []
+    return [
+        Section(question, [*answer(why).blocks(), *notes]) for question, answer in ANSWERS.values()
+    ]

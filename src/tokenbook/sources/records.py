@@ -13,6 +13,8 @@ REPLY = ""
 ADVISOR = "advisor"
 COMPACTION = "compaction"
 
+MCP_TOOL = "mcp__"  # how an `Input.name` starts, before the server, two underscores and the tool
+
 # `ModeChange.origin`
 CAVEMAN, OWN = "caveman", "own"
 
