@@ -61,6 +61,7 @@ def test_an_idle_hook_imports_next_to_nothing(world):
     process = world.start("hook", code=code, stdin=-1)
     listed = process.communicate(json.dumps(event(world, prompt="hi")).encode())[0].decode().split()
     own = "__main__ hooks hooks.event core core.files core.paths core.quickjson core.settings"
+    own += " core.numbers"  # for the settings
     assert set(listed) == {"_json", "tokenbook", *(f"tokenbook.{name}" for name in own.split())}
 
 

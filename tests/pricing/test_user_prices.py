@@ -70,9 +70,17 @@ def test_a_price_for_a_regional_spelling_is_taken_as_it_is(world):
         (NEW_MODEL.replace("models.", ""), '[models."its-id"]'),
         (NEW_MODEL + "from = 2026-02-01\nbefore = 2026-01-01", "earlier than"),
         ("models = 3", "table"),
+        (NEW_MODEL.replace("2.5\n", f"1e{'9' * 25}\n"), "exponent"),
+        (NEW_MODEL.replace("input = ", "input =\u00a0"), "no-break"),
+        (NEW_MODEL.replace('"local-1.5"', "“local”"), "straight quotes"),
+        (f"```toml\n{NEW_MODEL}```", "remove the ``` lines"),
+        (NEW_MODEL.encode("utf-16"), "save the file as UTF-8"),
+        ("a." * 150 + "a = 1", "nested too deeply"),
+        ("a." * 400_000 + "a = 2", "nested too deeply"),
+        (NEW_MODEL + 'aliases = ["claude-opus-4-6"]\n[models.claude-opus-4-6]', "two prices"),
         ("#" * 2_000_000, "limit"),
     ],
-    ids=lambda value: value[-20:],
+    ids=lambda value: str(value)[-20:],
 )
 def test_a_mistake_is_named_and_nothing_is_priced_by_guess(world, text, cause):
     world.write(reply(i=1))
@@ -80,6 +88,15 @@ def test_a_mistake_is_named_and_nothing_is_priced_by_guess(world, text, cause):
     run = world.run("daily", code=1)
     assert run.stdout == ""
     assert "prices.toml" in run.stderr and cause in run.stderr
+
+
+def test_an_alias_and_an_entry_of_its_own_each_keep_their_days(world):
+    world.write_prices(
+        f'[models."claude-opus-4-6 "]\nfrom = 2026-12-21\ninput = 7\n'
+        f'{NEW_MODEL}aliases = ["claude-opus-4-6"]'
+    )
+    world.write(*(reply(str(n), n * 86_400, model="claude-opus-4-6", i=1000) for n in range(2)))
+    assert list(world.by("day", measure="cost_usd").values()) == [0.001, 0.007]
 
 
 def test_every_shipped_price_has_a_source(world):

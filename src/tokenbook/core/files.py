@@ -4,8 +4,13 @@ import os
 import sys
 import time
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _BINARY = getattr(os, "O_BINARY", 0)
 _NO_WAIT = getattr(os, "O_NONBLOCK", 0)  # a named pipe in a file's place must not hang us
+_BUSY_WAITS = (0.002, 0.01, 0.04, 0.15, 0.5)
 
 
 def read(path: str, limit: int = 2**20) -> bytes | None:
@@ -42,7 +47,7 @@ def replace(path: str, data: bytes, mode: int | None = None) -> None:
                 file.write(data)
             if mode is not None:
                 os.chmod(temporary, mode)
-            os.replace(temporary, path)
+            move(temporary, path)
         finally:
             remove(temporary)
 
@@ -56,8 +61,25 @@ def write_at(descriptor: int, offset: int, data: bytes) -> None:
 
 
 def remove(path: str) -> None:
-    if os.path.lexists(path):
-        os.remove(path)
+    try:
+        _when_free(os.remove, path)
+    except OSError:
+        if os.path.lexists(path):  # else another process was first, or it was never there
+            raise
+
+
+def _when_free(change: "Callable[..., None]", *paths: str) -> None:
+    """Windows will not move or remove a file that is open. Readers and scanners soon let go."""
+    for seconds in _BUSY_WAITS if sys.platform == "win32" else ():
+        try:
+            return change(*paths)
+        except PermissionError:
+            time.sleep(seconds)
+    return change(*paths)
+
+
+def move(source: str, target: str) -> None:
+    _when_free(os.replace, source, target)
 
 
 def prune(folder: str, before: float) -> None:
@@ -114,7 +136,13 @@ class Lock:
             time.sleep(0.003)
 
     def __exit__(self, *_: object) -> None:
-        os.close(self._descriptor)
+        try:
+            if sys.platform == "win32":  # where closing frees a lock only eventually
+                import msvcrt
+
+                msvcrt.locking(self._descriptor, msvcrt.LK_UNLCK, 1)
+        finally:
+            os.close(self._descriptor)
 
     def _acquire(self) -> bool:
         try:

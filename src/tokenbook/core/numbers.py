@@ -56,3 +56,13 @@ def bar(share: float, cells: int) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 line`, `2 lines`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def ungrouped(typed: str, separators: str) -> str:
+    """`1,500` as `1500`. Anything but digits in threes stays as it is: `1,5` is not 15."""
+    for separator in separators:
+        first, *groups = typed.split(separator)
+        is_grouped = len(first) <= 3 and first[:1] not in "0" and all(len(g) == 3 for g in groups)
+        if groups and is_grouped and (digits := first + "".join(groups)).isdecimal():
+            return digits
+    return typed

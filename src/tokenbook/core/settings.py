@@ -1,6 +1,7 @@
 """`statusline.conf`, the one settings file. docs/settings.md describes each key."""
 
 from tokenbook.core import files, paths
+from tokenbook.core.numbers import ungrouped
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ MAX_BYTES = 2**20
 _TRUE = ("true", "on", "yes", "y", "1")
 _FALSE = ("false", "off", "no", "n", "0")
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
+_SPACES = "_ \u00a0\u202f"  # between thousands
 _COLOURS = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
 
 
@@ -23,11 +25,7 @@ def _switch(text: str) -> bool:
 
 def _whole(low: int, high: int = 10**12) -> "Callable[[str], int]":
     def parse(text: str) -> int:
-        digits = text.lower()
-        for separator in ",_. \u00a0\u202f":
-            first, *groups = digits.split(separator)
-            if groups and all(len(group) == 3 and group.isdecimal() for group in groups):
-                digits = first + "".join(groups)
+        digits = ungrouped(text.lower(), ",." + _SPACES)
         scale = {"k": 1000, "m": 1_000_000}.get(digits[-1:], 1)
         digits = digits[:-1] if scale > 1 else digits
         if digits.isdecimal() and len(digits) < 15 and low <= int(digits) * scale <= high:
@@ -39,16 +37,16 @@ def _whole(low: int, high: int = 10**12) -> "Callable[[str], int]":
 
 
 def _decimal(text: str, wanted: str, low: float, high: float) -> float:
-    whole, comma, rest = text.partition(",")
+    whole, comma, rest = text.strip().partition(",")
     if comma and len(rest) == 3 and whole.strip("0"):
         raise ValueError(f"{wanted}, with a point for decimals and no thousands separator")
     try:
         number = float(text.replace(",", "."))
     except ValueError:
         raise ValueError(wanted) from None
-    if not low <= number <= high:
+    if not low <= number <= high or "_" in text:  # to Python, 1_5 is 15
         raise ValueError(wanted)
-    return number
+    return abs(number)
 
 
 def _ratio(text: str) -> float:
@@ -62,12 +60,8 @@ def _exponent(text: str) -> float:
 def _dollars(text: str) -> float:
     if text.lower() in _FALSE:
         return 0
-    amount = text.upper().removesuffix("USD").strip("$ ")
-    amount = (
-        amount.replace(",", "")
-        if "." in amount and amount.rfind(",") < amount.find(".")
-        else amount
-    )
+    whole, point, cents = text.upper().removesuffix("USD").strip("$ ").partition(".")
+    amount = ungrouped(whole, _SPACES + "," * bool(point)) + point + cents
     return _decimal(amount, "an amount in dollars, or off", 0, 1e9)
 
 
@@ -76,6 +70,8 @@ def _share(text: str) -> float:
     if text.lower() in _FALSE:
         return 0
     number = _decimal(text.removesuffix("%"), "a percentage up to 100, or off", 0, 100)
+    if number == 1 and not text.endswith("%"):
+        raise ValueError("written as 1% or 100%, since 1 could be either")
     return number if number < 1 and not text.endswith("%") else number / 100
 
 
@@ -167,8 +163,10 @@ class Settings:
         self.has_file = text is not None
         self.given: dict[str, Any] = {}
         self.mistakes: list[tuple[int, str, str]] = []  # line, key, what is wrong
-        for number, line in enumerate((text or "").splitlines(), 1):
-            if (line := line.strip(" \t\u00a0\ufeff")) and line[0] not in "#;[":
+        # Not `splitlines`, which also breaks at characters that editors show within a line.
+        lines = (text or "").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        for number, line in enumerate(lines, 1):
+            if (line := line.replace("\ufeff", "").strip()) and line[0] not in "#;[":
                 self._read(number, line)
 
     def __getitem__(self, key: str) -> "Any":
@@ -177,7 +175,7 @@ class Settings:
     def _read(self, number: int, line: str) -> None:
         key, found, value = line.partition("=" if "=" in line else ":")
         key = key.strip().lower().removeprefix("export ").replace("-", "_")
-        if not found:
+        if not found or "\0" in key:
             self.mistakes.append((number, "", "not a key=value line in UTF-8"))
         elif key not in KEYS:
             self.mistakes.append((number, key, f"unknown setting {key!r}"))
@@ -191,7 +189,10 @@ class Settings:
 def _bare(value: str) -> str:
     """A value without its quotes or trailing comment. A colour may itself start with #."""
     if (closing := _QUOTES.get(value[:1])) and closing in value[1:]:
-        return value[1 : value.index(closing, 1)]
+        quoted, _, after = value[1:].partition(closing)
+        if after.lstrip()[:1] not in ("", "#", ";", ","):
+            raise ValueError("within one pair of quotes, or none")
+        return quoted
     return (value[:1] + value[1:].partition("#")[0]).strip()
 
 

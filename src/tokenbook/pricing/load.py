@@ -1,9 +1,11 @@
 """Reads the shipped rates and the user's `prices.toml`, which has the same format."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import msgspec
@@ -26,7 +28,7 @@ def load_prices(user_file: str | None = None) -> PriceTable:
 
 def _overlay(path: str, base: PriceTable) -> PriceTable:
     try:
-        document = _lower_keys(read_toml(path, Decimal))
+        document = _lower_keys(read_toml(path, _decimal))
         if unknown := sorted(document.keys() - {"models", "web_search"}):
             raise ValueError(f'unknown key `{unknown[0]}`; a model goes under [models."its-id"]')
         source = {"source": os.path.basename(path)}
@@ -34,15 +36,26 @@ def _overlay(path: str, base: PriceTable) -> PriceTable:
         listed = document.get("models", {})
         if not isinstance(listed, dict):
             raise ValueError('write each model as a table, [models."its-id"]')
-        models = dict(base.models)
+        own: defaultdict[str, list[Price]] = defaultdict(list)
         for name, given in listed.items():
-            defaults = _inherited(name, base) | source
+            defaults = _inherited(name.strip(), base) | source
             prices = _entries(f'models."{name}"', given, defaults, Price)
-            for alias in {name, *(alias for price in prices for alias in price.aliases)}:
-                models[alias.lower()] = prices + base.models.get(alias.lower(), [])
+            ids = (name, *(alias for price in prices for alias in price.aliases))
+            for alias in dict.fromkeys(one.strip().lower() for one in ids):
+                own[alias] += prices
+        models = base.models | {
+            name: _latest_first(f'models."{name}"', prices) + base.models.get(name, [])
+            for name, prices in own.items()
+            if prices
+        }
+        fees = _latest_first("web_search", fees)
     except ValueError as error:
         raise TokenbookError(f"{path}: {error}") from error
     return PriceTable(models, fees + base.web_search_fees)
+
+
+def _decimal(text: str) -> Decimal:
+    return Decimal(text) or Decimal(0)  # -0.0 would show as a negative price
 
 
 def _lower_keys(value: Any) -> Any:
@@ -63,14 +76,21 @@ def _inherited(name: str, base: PriceTable) -> dict[str, Any]:
 
 
 def _entries(where: str, given: Any, defaults: dict[str, Any], kind: type[_Entry]) -> list[_Entry]:
-    """One table, or an array of dated ones, latest first."""
+    """One table, or an array of dated ones."""
     entries = []
     for table in _tables(where, given):
         try:
             entries.append(msgspec.convert(defaults | table, kind, strict=False))
         except msgspec.ValidationError as error:
             raise ValueError(f"[{where}]: {_explain(error, kind)}") from error
-    return sorted(entries, key=_precedence, reverse=True)
+    return entries
+
+
+def _latest_first(where: str, entries: list[_Entry]) -> list[_Entry]:
+    ordered = sorted(entries, key=_precedence, reverse=True)
+    if any(_precedence(a) == _precedence(b) and a != b for a, b in pairwise(ordered)):
+        raise ValueError(f"[{where}] has two prices for the same days; give one a `from` date")
+    return ordered
 
 
 def _precedence(entry: Dated) -> tuple[date, int]:
