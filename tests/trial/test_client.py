@@ -3,8 +3,9 @@ import json
 import pytest
 
 from tests.support.lines import reply, usage
-from tokenbook.trial.client import record_answer
-from tokenbook.trial.definition import Arm
+from tokenbook.core.errors import TokenbookError
+from tokenbook.trial.client import check_for_windows, record_answer
+from tokenbook.trial.definition import Arm, Task, Trial
 from tokenbook.trial.processes import Ended
 from tokenbook.trial.results import Result
 
@@ -38,3 +39,19 @@ def test_a_failure_with_empty_counters_is_checked_against_the_transcript(world):
     world.write(reply(o=1000))
     one = recorded(**answer)
     assert (one.status, one.cost_usd, one.has_full_cost) == ("failed", 0.015, False)
+
+
+@pytest.mark.parametrize(
+    ("program", "prompt", "cause"),
+    [
+        ("claude.CMD", "go & see", "claude.exe"),
+        ("claude.cmd", "two\nlines", "claude.exe"),
+        ("claude.cmd", "x" * 9000, "8,000 characters"),
+        ("claude.exe", "x" * 33_000, "32,000 characters"),
+    ],
+    ids=lambda text: text[:10],
+)
+def test_a_prompt_that_windows_would_garble_is_refused(program, prompt, cause):
+    tasks = [Task(name="a", prompt="Explain this, please."), Task(name="b", prompt=prompt)]
+    with pytest.raises(TokenbookError, match=f"task b, arm c: .*{cause}"):
+        check_for_windows(Trial(cap_usd=1, tasks=tasks, arms=[Arm(name="c")]), program)

@@ -1,5 +1,8 @@
 import pytest
 
+from tokenbook.core.errors import TokenbookError
+from tokenbook.trial.results import read_results
+
 CLEAN = "task,arm,repeat,output_tokens,cost_usd,passed\n" + "".join(
     f"{task},{arm},{repeat},{int(size * share * 1000)},{size * share},true\n"
     for task, size in (("a", 2.5), ("b", 10.5), ("c", 0.5))
@@ -32,6 +35,7 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
         .replace("10500", '"10,500"'),
         CLEAN.replace(",", "\t").replace("\t1.25", "\t$1.25").replace("true", "1"),
         EUROPEAN.replace("1,25", "1,250"),
+        f"```csv\n{CLEAN}# a remark\n```",
     ],
 )
 def test_results_as_spreadsheets_save_them(world, text):
@@ -88,6 +92,11 @@ def test_too_few_tasks_and_the_plot(world):
         (CLEAN + "a,lean,1,1,1,true\n", "twice"),
         (CLEAN.replace("Baseline", "lean2").replace("a,lean,", "a,Lean,"), "letter case"),
         (CLEAN.replace("a,lean,", "a,lean.,"), "full stop"),
+        (CLEAN.replace("a,lean,2", "A,lean,2"), "tasks differ only in letter case: a, A"),
+        (
+            CLEAN.replace("passed", "passed,note").replace("5.25,true", '5.25,true,"x', 1),
+            "line 6 has a quote",
+        ),
         (CLEAN.encode("utf-16"), "UTF-8"),
         (CLEAN.splitlines()[0], "two arms"),
     ],
@@ -117,3 +126,42 @@ def test_a_cost_that_is_not_fully_known_is_no_saving(world):
     assert "≥$2.25" in shown and "≥$4.50" not in shown and "not yet a saving" in shown
     assert first(world, CLEAN.replace("1.25", "", 1))["is_saving"] is False
     assert first(world, marked.replace("2.5,true,", "2.5,true,cost_usd"))["is_saving"] is True
+
+
+def cell(world, column, typed, delimiter=","):
+    row = {"task": "a", "arm": "b", "repeat": "1", "output_tokens": "1", "cost_usd": "0.5"}
+    row |= {"passed": "true", column: f'"{typed}"'}
+    text = f"{delimiter.join(row)}\n{delimiter.join(row.values())}\n"
+    (world.home / "r.csv").write_text(text, encoding="utf-8")
+    return getattr(read_results("r.csv")[0], column)
+
+
+@pytest.mark.parametrize(
+    ("column", "typed", "value"),
+    [
+        ("cost_usd", "1\u202f234,5 $", 1234.5),
+        ("cost_usd", "USD 1’234.5", 1234.5),
+        ("cost_usd", "1.234,5", 1234.5),
+        ("cost_usd", "０．５", 0.5),
+        ("output_tokens", "1 234 567", 1_234_567),
+        ("repeat", "2.0", "2"),
+        ("task", "#12", "#12"),
+        ("status", "ＯＫ.", "ok"),
+        ("status", "Success", "ok"),
+    ],
+)
+def test_a_cell_as_it_is_typed(world, column, typed, value):
+    assert cell(world, column, typed) == value
+
+
+@pytest.mark.parametrize(
+    ("column", "typed", "cause"),
+    [
+        *(("cost_usd", typed, "write a number") for typed in ("1 2", "1_2", "1,2.5", "1$2")),
+        ("output_tokens", "123.456", "thousands or decimals"),
+        ("lower_bounds", "yes", "list columns"),
+    ],
+)
+def test_a_cell_that_is_no_one_number_is_refused(world, column, typed, cause):
+    with pytest.raises(TokenbookError, match=f"line 2: {column}.*{cause}"):
+        cell(world, column, typed)

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -132,7 +133,7 @@ def test_it_stops_at_the_cap_and_resumes_without_repeating(world, repository):
     git(repository, "commit", "-m", "HEAD moves on")
     define(world, arms=ARMS.replace("haiku", "opus"))
     assert "arm lean has changed" in world.run("trial", "run", "--yes", code=1).stderr
-    define(world, 'cap_usd = 100\npermission_mode = "acceptEdits"')
+    define(world, 'cap_usd = 100\npermission_mode = "ACCEPTEDITS"')
     world.run("trial", "run", "--yes")
     assert len(calls(world)) == len(results(world)) == 12
     assert (
@@ -211,6 +212,26 @@ def test_results_and_state_without_the_mark_are_still_understood(world):
     assert "≥$2.75 is spent" in plan and "2 runs is unknown, so an estimated $3.25" in plan
 
 
+def test_a_run_outlives_a_results_file_that_cannot_be_replaced(world, monkeypatch):
+    def replace(source, target, real=os.replace):
+        if target.endswith(".csv") and len(calls(world)) == 4:
+            raise PermissionError
+        real(source, target)
+
+    define(world, tasks={"a": GO})
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", replace)
+        assert "close it" in world.run("trial", "run", "--yes", code=1).stderr
+    assert "$3.00 is spent" in world.run("trial", "run", "--yes").stdout
+    assert len(calls(world)) == len(results(world)) == 4
+
+
+def test_a_damaged_state_file_is_named(world):
+    define(world)
+    (world.home / "trial.results.csv.state").write_bytes(b'{"commits": {"a": "\xff"}}')
+    assert "is damaged" in world.run("trial", "run", "--yes", code=1).stderr
+
+
 def test_a_client_that_cannot_work_does_not_use_up_the_plan(world):
     define(world, tasks=dict.fromkeys("ab", 'prompt = "crash"'))
     assert "3 failures in a row" in world.run("trial", "run", "--yes", code=1).stderr
@@ -230,6 +251,13 @@ def test_a_client_that_cannot_work_does_not_use_up_the_plan(world):
         ('name = "c"', 'name = "c"\ncommit = "--nope"', "`tasks[2].commit`"),
         ('"./fake"', '"no-such-client"', "cannot find"),
         ('"shop"', '"."', "not a git repository"),
+        ('"shop"', '"C:\\Users"', "write a path with /"),
+        ('"lean"', '"plain."', "used twice"),
+        ('"haiku"', '"a\\u0000"', "`arms[1].model` must be UTF-8 text"),
+        ('model = "haiku"', "settings.a = nan", "`arms[1].settings.a` must be a finite"),
+        ('"CLAUDE.md" =', '"C:x" =', "inside the repository"),
+        ('"CLAUDE.md" =', '".GIT/config" =', "inside the repository"),
+        ("cap_usd = 100", 'cap_usd = 1\npermission_mode = "plan."', "is not a mode"),
     ],
 )
 def test_a_mistake_is_named_before_anything_is_spent(world, old, new, cause):

@@ -2,7 +2,6 @@
 
 import os
 import signal
-from collections.abc import Iterator
 from datetime import date
 
 import click
@@ -15,13 +14,18 @@ from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.core.text import printable
 from tokenbook.render.measures import money
-from tokenbook.render.trial import held_back_text, spent_text, trial_document, trial_output
+from tokenbook.render.trial import (
+    held_back_text,
+    plan_lines,
+    progress_line,
+    trial_document,
+    trial_output,
+)
 from tokenbook.trial.comparison import compare
 from tokenbook.trial.definition import EXAMPLES, example, load_trial
 from tokenbook.trial.links import Link, save_link
 from tokenbook.trial.results import read_results
 from tokenbook.trial.runner import Runner
-from tokenbook.trial.statistics import LEAST_TASKS
 
 _DEFAULT_FILE = "trial.toml"
 
@@ -64,12 +68,11 @@ def run(file: str, results: str | None, yes: bool, dry_run: bool) -> None:
     definition = load_trial(file)
     if not os.access(os.path.dirname(path), os.W_OK):
         raise TokenbookError(f"cannot write {path}; give --results")
+    name = paths.name_for(os.path.normcase(os.path.realpath(path)))
     try:
-        with files.Lock(
-            os.path.join(paths.data_dir(), "trials", f"{paths.name_for(path)}.lock"), 0
-        ):
+        with files.Lock(os.path.join(paths.data_dir(), "trials", f"{name}.lock"), 0):
             runner = Runner(definition, path)
-            click.echo("\n".join(map(printable, _plan(runner))))
+            click.echo("\n".join(map(printable, plan_lines(runner))))
             if not dry_run:
                 _carry_out(runner, yes)
     except TimeoutError as error:
@@ -100,33 +103,9 @@ def report(results: str, baseline: str | None, output: str | None, form: str) ->
         show(trial_output(found), form)
 
 
-def _plan(runner: Runner) -> Iterator[str]:
-    one, left = runner.trial, runner.remaining()
-    yield f"Repository: {one.repository}"
-    yield f"Client:     {runner.program}"
-    yield "Tasks:      " + ", ".join(
-        f"{task.name} ({runner.commit_of(task.name)[:7]})" for task in one.tasks
-    )
-    yield "Arms:       " + ", ".join(arm.name for arm in one.arms) + " (the first is the baseline)"
-    yield f"Runs:       {len(left):,} to do, of {one.runs:,}"
-    yield f"Cap:        {money(one.cap_usd)}, of which {spent_text(runner.spent)} is spent"
-    if unsure := held_back_text(runner.spent):
-        yield f"            {unsure}"
-    added = [*filter(None, [one.permission_mode]), *one.allowed_tools]
-    added += [f"the settings of {arm.name}" for arm in one.arms if arm.settings]
-    yield f"Permission: yours{', and ' + ', '.join(added) if added else ' only'}"
-    yield f"Results:    {runner.path}"
-    yield from (
-        f"Check:      {check}" for check in dict.fromkeys(task.check for task in one.tasks) if check
-    )
-    if cut := runner.interrupted:
-        yield f"Interrupted earlier: {counted(len(cut), 'run')}, whose known cost counts as spent."
-    if len(one.tasks) < LEAST_TASKS:
-        yield f"With fewer than {LEAST_TASKS} tasks, every verdict will be inconclusive."
-
-
 def _carry_out(runner: Runner, yes: bool) -> None:
     one, count = runner.trial, len(runner.remaining())
+    runner.write()
     if count and runner.can_spend:
         if not yes:
             click.confirm(
@@ -137,16 +116,7 @@ def _carry_out(runner: Runner, yes: bool) -> None:
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # to end the client too
         try:
             for number, result in enumerate(runner.run(), 1):
-                outcome = (
-                    result.error
-                    or {True: "passed", False: "check failed", None: "done"}[result.passed]
-                )
-                what = f"{result.task}, {result.arm}, repeat {result.repeat}"
-                cost = money(result.cost_usd, result.is_lower_bound("cost_usd"))
-                warn(
-                    f"[{number}/{count}] {what}: {cost}, {outcome};"
-                    f" {spent_text(runner.spent)} so far"
-                )
+                warn(f"[{number}/{count}] {progress_line(result, runner.spent)}")
         finally:
             signal.signal(signal.SIGTERM, before)
     if left := len(runner.remaining()):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from msgspec import to_builtins
 from msgspec.structs import asdict
@@ -22,8 +23,12 @@ from tokenbook.render.measures import known, money
 from tokenbook.render.output import Output
 from tokenbook.trial.comparison import Comparison, TrialReport
 from tokenbook.trial.links import Link
+from tokenbook.trial.results import Result
 from tokenbook.trial.spending import Spending
 from tokenbook.trial.statistics import INCONCLUSIVE, LEAST_TASKS, LOWER, Change
+
+if TYPE_CHECKING:  # a mode's report cites trials, and should not load what runs them
+    from tokenbook.trial.runner import Runner
 
 _NAMES = {
     "cost_usd": "Cost",
@@ -97,7 +102,40 @@ def trial_document(report: TrialReport) -> Document:
     )
 
 
-def spent_text(spent: Spending) -> str:
+def plan_lines(runner: "Runner") -> Iterator[str]:
+    one, left = runner.trial, runner.remaining()
+    yield f"Repository: {one.repository}"
+    yield f"Client:     {runner.program}"
+    yield "Tasks:      " + ", ".join(
+        f"{task.name} ({runner.commit_of(task.name)[:7]})" for task in one.tasks
+    )
+    yield "Arms:       " + ", ".join(arm.name for arm in one.arms) + " (the first is the baseline)"
+    yield f"Runs:       {len(left):,} to do, of {one.runs:,}"
+    yield f"Cap:        {money(one.cap_usd)}, of which {_spent_text(runner.spent)} is spent"
+    if unsure := held_back_text(runner.spent):
+        yield f"            {unsure}"
+    added = [*filter(None, [one.permission_mode]), *one.allowed_tools]
+    added += [f"the settings of {arm.name}" for arm in one.arms if arm.settings]
+    yield f"Permission: yours{', and ' + ', '.join(added) if added else ' only'}"
+    yield f"Results:    {runner.path}"
+    yield from (
+        f"Check:      {check}" for check in dict.fromkeys(task.check for task in one.tasks) if check
+    )
+    if cut := runner.interrupted:
+        runs = numbers.counted(len(cut), "run")
+        yield f"Interrupted earlier: {runs}, whose known cost counts as spent."
+    if len(one.tasks) < LEAST_TASKS:
+        yield f"With fewer than {LEAST_TASKS} tasks, every verdict will be inconclusive."
+
+
+def progress_line(result: Result, spent: Spending) -> str:
+    outcome = result.error or {True: "passed", False: "check failed", None: "done"}[result.passed]
+    cost = money(result.cost_usd, result.is_lower_bound("cost_usd"))
+    what = f"{result.task}, {result.arm}, repeat {result.repeat}"
+    return f"{what}: {cost}, {outcome}; {_spent_text(spent)} so far"
+
+
+def _spent_text(spent: Spending) -> str:
     return money(spent.known, bool(spent.unsure_runs))
 
 

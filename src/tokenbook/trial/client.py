@@ -5,6 +5,8 @@ import json
 import os
 import re
 import shutil
+import subprocess
+import sys
 from typing import Any
 
 import msgspec
@@ -26,6 +28,7 @@ from tokenbook.trial import processes
 from tokenbook.trial.definition import Arm, Slot, Trial
 from tokenbook.trial.results import CAPPED, FAILED, TIMEOUT, TOKENS, USAGE, Result
 
+_MAX_WINDOWS_COMMAND, _MAX_BATCH_COMMAND = 32_000, 8000
 _CLIENT_NAMES = {
     "output_tokens": "output_tokens",
     "input_tokens": "input_tokens",
@@ -46,10 +49,31 @@ class _Answer(Struct):
 
 def find_client(trial: Trial) -> str:
     if program := shutil.which(trial.claude):
-        return os.path.abspath(program)
+        program = os.path.abspath(program)
+        if sys.platform == "win32":
+            check_for_windows(trial, program)
+        return program
     raise TokenbookError(
         f"cannot find `{trial.claude}`. Install Claude Code, or set `claude` in the trial file."
     )
+
+
+def check_for_windows(trial: Trial, program: str) -> None:
+    """A command is one short string there, and a batch file hands it to cmd.exe to interpret."""
+    is_batch = program.lower().endswith((".cmd", ".bat"))
+    limit = _MAX_BATCH_COMMAND if is_batch else _MAX_WINDOWS_COMMAND
+    for slot in (slot for slot in trial.schedule() if slot.repeat == 1):
+        words = command(trial, slot, "0" * 36, trial.cap_usd)
+        what = f"task {slot.task.name}, arm {slot.arm.name}"
+        if is_batch and any(re.search(r'["%!^&|<>\r\n]', word) for word in words):
+            raise TokenbookError(
+                f"{what}: {program} would garble the quotes, line breaks or %!^&|<> in its"
+                " arguments. Set `claude` in the trial file to the path of claude.exe."
+            )
+        if len(subprocess.list2cmdline([program, *words])) > limit:
+            raise TokenbookError(
+                f"{what}: Windows allows {limit:,} characters; shorten the prompts"
+            )
 
 
 def client_version(program: str, folder: str) -> str:

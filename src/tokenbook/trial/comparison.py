@@ -1,13 +1,13 @@
 """Each arm against the baseline."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from statistics import fmean
-from unicodedata import normalize
 
 from msgspec import Struct
 
 from tokenbook.core.errors import TokenbookError
-from tokenbook.trial.results import CAPPED, OK, Result
+from tokenbook.trial.results import CAPPED, OK, Result, spelling
 from tokenbook.trial.statistics import LOWER, Change, relative_change
 
 MEASURES = (
@@ -75,11 +75,8 @@ def compare(results: list[Result], baseline: str | None) -> TrialReport:
     if len(arms) < 2:
         raise TokenbookError(f"a comparison needs two arms, and the results have {len(arms)}")
     by_name = {name.lower(): name for name in arms}
-    if len({normalize("NFKC", name).lower().rstrip(".") for name in arms}) < len(arms):
-        raise TokenbookError(
-            "some arms differ only in letter case, width or a full stop:"
-            f" {', '.join(arms)}. Spell each one way."
-        )
+    _check_spelling("arms differ only in letter case, width or a full stop", arms, spelling)
+    _check_spelling("tasks differ only in letter case", (one.task for one in results), str.lower)
     wanted = baseline or next(
         (name for name in _USUAL_BASELINES if name in by_name), next(iter(arms))
     )
@@ -90,6 +87,13 @@ def compare(results: list[Result], baseline: str | None) -> TrialReport:
         _compare(name, arms[base], tasks, measures) for name, tasks in arms.items() if name != base
     ]
     return TrialReport(base, comparisons, sum(one.status == CAPPED for one in results))
+
+
+def _check_spelling(problem: str, names: Iterable[str], plain: Callable[[str], str]) -> None:
+    first: dict[str, str] = {}
+    for name in names:
+        if (other := first.setdefault(plain(name), name)) != name:
+            raise TokenbookError(f"some {problem}: {other}, {name}. Spell each one way.")
 
 
 def _compare(name: str, baseline: ByTask, arm: ByTask, measures: list[str]) -> Comparison:

@@ -1,6 +1,8 @@
 """A trial file, checked whole before anything is spent."""
 
 import difflib
+import math
+import ntpath
 import os
 import random
 import re
@@ -14,11 +16,16 @@ from msgspec import Meta, Struct
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.paths import path_parts
 from tokenbook.core.toml import lower_keys, read_toml
+from tokenbook.trial.results import spelling
 
 EXAMPLES = ("terse", "compressed", "on-demand")
 MAX_RUNS = 10_000
 _NAME = re.compile(r"\w[\w .+-]{0,63}(?<! )")
 _MAX_ARGUMENT = 100_000  # bytes: the system's limit for one argument is 128 kB
+_PERMISSION_MODES = {
+    one.lower(): one
+    for one in ("acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "plan")
+}
 
 Seconds = Annotated[float, Meta(gt=0, le=7 * 86_400)]
 
@@ -103,7 +110,9 @@ def load_trial(path: str) -> Trial:
                     _known_keys(one, shape, f"{key}[{n}].") for n, one in enumerate(tables)
                 ]
         trial = msgspec.convert(document, Trial, strict=False)
+        _check_values(document, "")
         _check(trial)
+        trial.permission_mode = _permission_mode(trial.permission_mode)
         _resolve(trial, os.path.dirname(os.path.abspath(path)))
     except msgspec.ValidationError as error:
         problem = str(error).replace("`$.", "`")
@@ -133,36 +142,59 @@ def _check(trial: Trial) -> None:
         ("tasks", [t.name for t in trial.tasks]),
         ("arms", [a.name for a in trial.arms]),
     ):
+        first: dict[str, int] = {}
         for n, name in enumerate(names):
             if not _NAME.fullmatch(name):
                 raise ValueError(
                     f"`{key}[{n}].name`: use up to 64 letters, digits, spaces and .+-_"
                 )
-            if name.lower() in map(str.lower, names[:n]):
+            if first.setdefault(spelling(name) if key == "arms" else name.lower(), n) != n:
                 raise ValueError(f"`{key}[{n}].name`: {name!r} is used twice; rename one")
     if trial.runs > MAX_RUNS:
         raise ValueError(f"`repeats`: that makes more than {MAX_RUNS:,} runs; lower it")
-    texts = {f"tasks[{n}].prompt": task.prompt for n, task in enumerate(trial.tasks)}
-    if empty := [key for key, text in texts.items() if not text.strip()]:
-        raise ValueError(f"`{empty[0]}` is empty; say what to do")
-    texts |= {
-        f"arms[{n}].append_system_prompt": arm.append_system_prompt
-        for n, arm in enumerate(trial.arms)
-    }
-    for key, text in texts.items():
-        if "\0" in text or "\ufffd" in text or len(text.encode()) > _MAX_ARGUMENT:
-            raise ValueError(
-                f"`{key}` must be UTF-8 text of under 100 kB; shorten it, or save as UTF-8"
-            )
+    for n, task in enumerate(trial.tasks):
+        if not task.prompt.strip():
+            raise ValueError(f"`tasks[{n}].prompt` is empty; say what to do")
     for n, arm in enumerate(trial.arms):
         if arm.mode and not _NAME.fullmatch(arm.mode):
             raise ValueError(
                 f"`arms[{n}].mode`: use the mode's name, as `tokenbook modes` shows it"
             )
-        if any(
-            not name or "=" in name or "\0" in f"{name}{value}" for name, value in arm.env.items()
-        ):
-            raise ValueError(f"`arms[{n}].env`: a variable's name is empty, or has = or NUL in it")
+        if any(not name or "=" in name for name in arm.env):
+            raise ValueError(f"`arms[{n}].env`: a variable's name is empty, or has = in it")
+
+
+def _check_values(value: Any, where: str) -> None:
+    """Any of them may become an argument of a program."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            _check_values(key, where)
+            _check_values(item, f"{where}.{key}" if where else key)
+    elif isinstance(value, list):
+        for n, item in enumerate(value):
+            _check_values(item, f"{where}[{n}]")
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"`{where}` must be a finite number")
+    elif isinstance(value, str) and (
+        "\0" in value or "\ufffd" in value or len(value.encode()) > _MAX_ARGUMENT
+    ):
+        raise ValueError(
+            f"`{where}` must be UTF-8 text of under 100 kB; shorten it, or save as UTF-8"
+        )
+
+
+def _permission_mode(typed: str) -> str:
+    """The client knows which modes there are, but minds their letter case."""
+    if not re.fullmatch("[A-Za-z]*", typed):
+        raise ValueError(f"`permission_mode`: {typed!r} is not a mode, such as acceptEdits or plan")
+    return _PERMISSION_MODES.get(typed.lower(), typed)
+
+
+def _is_inside(place: str) -> bool:
+    """On any system: Windows has drives, and it and macOS ignore letter case."""
+    parts = {part.lower() for part in path_parts(place)} - {"."}
+    is_rooted = place.startswith(("/", "\\")) or bool(ntpath.splitdrive(place)[0])
+    return bool(parts) and not is_rooted and parts.isdisjoint(("..", ".git"))
 
 
 def _resolve(trial: Trial, folder: str) -> None:
@@ -180,8 +212,7 @@ def _resolve(trial: Trial, folder: str) -> None:
         if arm.settings and isinstance(arm.settings, str):
             arm.settings = existing(f"arms[{n}].settings", arm.settings)
         for place, source in arm.overlay.items():
-            parts = path_parts(place)
-            if os.path.isabs(place) or not set(parts) - {"."} or {"..", ".git"} & set(parts):
+            if not _is_inside(place):
                 raise ValueError(
                     f"`arms[{n}].overlay`: {place!r} must be a path inside the repository"
                 )

@@ -29,6 +29,6 @@ def links_for(modes: list[str]) -> list[Link]:
     for mode in modes:
         try:
             found.append(msgspec.json.decode(files.read(_file(mode)) or b"", type=Link))
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             continue  # there is none
     return found

@@ -9,6 +9,8 @@ import tempfile
 from contextlib import suppress
 from typing import NamedTuple
 
+from tokenbook.core.process_tree import kill_tree
+
 _GRACE_SECONDS = 5
 _KEPT_BYTES = 16 * 2**20
 _PR_SET_PDEATHSIG = 1
@@ -68,11 +70,9 @@ def _end_with_parent() -> None:
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:
-    process.terminate()  # first politely, so that the client saves its counter
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(_GRACE_SECONDS)
-    if sys.platform != "win32":
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
+    if sys.platform != "win32":  # there it is no request, and would orphan the children
+        process.terminate()  # first politely, so that the client saves its counter
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_GRACE_SECONDS)
+    kill_tree(process)
     process.wait()

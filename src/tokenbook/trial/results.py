@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
+from tokenbook.trial.cells import UNKNOWN, decimal_mark, read_number
 
 OK, FAILED, TIMEOUT, CHECK_TIMEOUT, CAPPED = "ok", "failed", "timeout", "check_timeout", "capped"
 MAX_FILE_BYTES = 16 * 2**20
@@ -21,15 +22,14 @@ _REQUIRED = ("task", "arm", "repeat", "output_tokens", "cost_usd", "passed")
 _WHOLE = (*TOKENS, "turns")
 _DECIMAL = ("cost_usd", "seconds")
 _HEADER_WITHIN = 50
-_UNKNOWN = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 _PASSED = dict.fromkeys(
     ("true", "1", "1.0", "1,0", "yes", "y", "pass", "passed", "wahr", "vrai", "verdadero"), True
 )
 _PASSED |= dict.fromkeys(
     ("false", "0", "0.0", "0,0", "no", "n", "fail", "failed", "falsch", "faux", "falso"), False
 )
-_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
-_DECORATION = re.compile(r"[\s$'’_]|usd", re.IGNORECASE)
+_COMMENT = re.compile(r"#(?!\d)|```")  # #12 is a task's name
+_ENDED_WELL = ("", "success", "succeeded", "completed", "done")
 
 
 class Result(Struct, kw_only=True):
@@ -65,6 +65,11 @@ class Result(Struct, kw_only=True):
 
     def mark_lower_bounds(self, measures: tuple[str, ...]) -> None:
         self.lower_bounds = " ".join(name for name in measures if getattr(self, name) is not None)
+
+
+def spelling(word: str) -> str:
+    """What is left of a word whichever way it was typed."""
+    return unicodedata.normalize("NFKC", word).lower().rstrip(".")
 
 
 def read_results(path: str) -> list[Result]:
@@ -103,7 +108,7 @@ def _cell(value: object) -> object:
 
 def _results(text: str) -> list[Result]:
     delimiter, rows = _table(text)
-    mark = _decimal_mark([row.get(name, "") for _, row in rows for name in _DECIMAL], delimiter)
+    mark = decimal_mark([row.get(name, "") for _, row in rows for name in _DECIMAL], delimiter)
     results: dict[tuple[str, str, str], Result] = {}
     for line, row in rows:
         try:
@@ -121,14 +126,17 @@ def _table(text: str) -> tuple[str, list[tuple[int, dict[str, str]]]]:
     """The separator that yields the header, which may stand below a title, and the rows below."""
     missing = list(_REQUIRED)
     for delimiter in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
-        )
+        lines = [*io.StringIO(text, newline=""), "\n"]  # only an open quote takes in the last
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         for _, cells in zip(range(_HEADER_WITHIN), reader, strict=False):
             header = _names(cells)
             missing = min(missing, [name for name in _REQUIRED if name not in header], key=len)
             if not missing:
-                return delimiter, list(_rows(((reader.line_num, row) for row in reader), header))
+                start, rows = reader.line_num, [(reader.line_num, row) for row in reader]
+                if not rows or rows[-1][1]:
+                    line = rows[-2][0] + 1 if len(rows) > 1 else start + bool(rows)
+                    raise ValueError(f"line {line} has a quote that is never closed")
+                return delimiter, list(_rows(rows, header))
     raise ValueError(
         f"no header row has the columns {', '.join(missing)}; it needs {', '.join(_REQUIRED)}"
     )
@@ -139,7 +147,7 @@ def _names(cells: list[str]) -> list[str]:
 
 
 def _rows(
-    lines: Iterator[tuple[int, list[str]]], header: list[str]
+    lines: list[tuple[int, list[str]]], header: list[str]
 ) -> Iterator[tuple[int, dict[str, str]]]:
     if twice := [name for name in Result.__struct_fields__ if header.count(name) > 1]:
         raise ValueError(f"the column {twice[0]} is there twice")
@@ -148,36 +156,26 @@ def _rows(
         cells = [cell.strip() for cell in row]
         if any(cells[len(header) :]):
             raise ValueError(f"line {line} has more cells than the header; quote any decimal comma")
-        if any(cells) and _names(cells) != header and not cells[0].startswith("#"):
+        if any(cells) and _names(cells) != header and not _COMMENT.match(cells[0]):
             if len(cells) < needed - 1:
                 raise ValueError(f"line {line} has fewer cells than the header")
             yield line, dict(zip(header, cells, strict=False))
 
 
-def _decimal_mark(cells: list[str], delimiter: str) -> str | None:
-    """From the numbers that can be read only one way; None if there are none, or they differ."""
-    marks = set()
-    for cell in cells:
-        digits = _DECORATION.sub("", cell)
-        if not _GROUPED.fullmatch(digits) and (last := re.findall("[.,]", digits)[-1:]):
-            marks.update(last)
-    return marks.pop() if len(marks) == 1 else "." if delimiter == "," and not marks else None
-
-
 def _result(row: dict[str, str], mark: str | None) -> Result:
     if not (row.get("task") and row.get("arm")):
         raise ValueError("the task or the arm is empty; fill it in, or remove the row")
-    passed = row.get("passed", "").lower()
-    if passed not in _PASSED and passed not in _UNKNOWN:
+    passed = spelling(row.get("passed", ""))
+    if passed not in _PASSED and passed not in UNKNOWN:
         raise ValueError(f"passed is {row['passed']!r}; write true or false")
-    result = Result(
-        task=row["task"], arm=row["arm"], repeat=row.get("repeat", ""), passed=_PASSED.get(passed)
-    )
+    repeat = re.sub(r"^(\d+)[.,]0+$", r"\1", row.get("repeat", ""))  # as a number, 1 may be 1.0
+    result = Result(task=row["task"], arm=row["arm"], repeat=repeat, passed=_PASSED.get(passed))
     for name in (*_WHOLE, *_DECIMAL):
-        setattr(result, name, _number(name, row.get(name, ""), mark))
+        setattr(result, name, read_number(name, row.get(name, ""), mark, name in _WHOLE))
     for name in ("client_version", "model", "session", "finished_at", "error"):
         setattr(result, name, row.get(name, ""))
-    result.status = row.get("status", "").lower() or OK
+    status = spelling(row.get("status", ""))
+    result.status = OK if status in _ENDED_WELL else status
     if "lower_bounds" in row:
         result.mark_lower_bounds(_measures(row["lower_bounds"]))
     elif result.session and result.status in (FAILED, TIMEOUT) and result.turns is None:
@@ -186,33 +184,7 @@ def _result(row: dict[str, str], mark: str | None) -> Result:
 
 
 def _measures(cell: str) -> tuple[str, ...]:
-    names = () if cell.lower() in _UNKNOWN else tuple(cell.lower().split())
+    names = () if cell.lower() in UNKNOWN else tuple(cell.lower().split())
     if not set(names) <= {*_WHOLE, *_DECIMAL}:
         raise ValueError(f"lower_bounds is {cell!r}; list columns, such as cost_usd output_tokens")
     return names
-
-
-def _number(name: str, cell: str, mark: str | None) -> float | None:
-    digits = _DECORATION.sub("", cell)
-    if digits.lower() in _UNKNOWN:
-        return None
-    grouped = _GROUPED.fullmatch(digits)
-    if grouped and (
-        name in _WHOLE or digits.count(grouped[1]) > 1 or (mark == "," and grouped[1] == ".")
-    ):
-        digits = digits.replace(grouped[1], "")
-    elif grouped and grouped[1] == "," and mark != ",":
-        raise ValueError(
-            f"{name} {cell!r} could be thousands or decimals; write it as 1234 or 1.234"
-        )
-    elif "," in digits and "." in digits:
-        digits = digits.replace("," if digits.rfind(",") < digits.rfind(".") else ".", "")
-    try:
-        number = float(digits.replace(",", "."))
-    except ValueError:
-        number = -1
-    if not 0 <= number < 1e15:
-        raise ValueError(
-            f"{name} is {cell!r}; write a number that is not negative, or leave it empty"
-        )
-    return number

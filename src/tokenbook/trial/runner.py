@@ -46,6 +46,7 @@ class Runner:
         self.trial, self.path = trial, path
         self.program = client.find_client(trial)
         self.results = read_results(path) if os.path.exists(path) else []
+        self._has_unwritten = False
         self._state = self._load_state()
         self._commits = {
             task.name: self._state.commits.setdefault(
@@ -54,14 +55,10 @@ class Runner:
             )
             for n, task in enumerate(trial.tasks)
         }
-        self._check_definitions()
         if (cut := self._state.running) and cut.key not in {one.key for one in self.results}:
-            if cut.cost_usd is None:
-                client.record_transcript(
-                    cut, next((a for a in trial.arms if a.name == cut.arm), trial.arms[0])
-                )
-            self._state.interrupted.append(cut)
+            self._take_back(cut)
         self._state.running = None
+        self._check_definitions()
         for one in self.interrupted:
             if one.turns is None:  # no answer came; older state files do not mark that
                 one.mark_lower_bounds(USAGE)
@@ -93,12 +90,10 @@ class Runner:
             if not self.can_spend:
                 return
             result = self._run_one(slot, version)
+            self._save(result)
             self.results.append(result)
-            order = {arm.name: n for n, arm in enumerate(self.trial.arms)}  # the baseline first
-            write_results(
-                self.path, sorted(self.results, key=lambda one: order.get(one.arm, len(order)))
-            )
-            self._save(None)
+            self._has_unwritten = True
+            self.write()
             yield result
             is_hopeless = result.status in (FAILED, TIMEOUT) and not result.cost_usd
             hopeless = hopeless + 1 if is_hopeless else 0
@@ -110,6 +105,34 @@ class Runner:
                 )
             if result.status == CAPPED:
                 return
+
+    def write(self) -> None:
+        """Any finished run that is not yet in the results file."""
+        if not self._has_unwritten:
+            return
+        order = {arm.name: n for n, arm in enumerate(self.trial.arms)}  # the baseline first
+        try:
+            write_results(
+                self.path, sorted(self.results, key=lambda one: order.get(one.arm, len(order)))
+            )
+        except PermissionError as error:
+            raise TokenbookError(
+                f"cannot write {self.path}. If a spreadsheet has it open, close it; then run this"
+                " again. No run is lost."
+            ) from error
+        self._has_unwritten = False
+        self._save(None)
+
+    def _take_back(self, cut: Result) -> None:
+        """The run that was in hand when the last attempt ended."""
+        if cut.finished_at:
+            self.results.append(cut)
+            self._has_unwritten = True
+            return
+        if cut.cost_usd is None:
+            arms = self.trial.arms
+            client.record_transcript(cut, next((a for a in arms if a.name == cut.arm), arms[0]))
+        self._state.interrupted.append(cut)
 
     def _run_one(self, slot: Slot, version: str) -> Result:
         trial, (task, arm, repeat) = self.trial, slot.key
@@ -162,7 +185,7 @@ class Runner:
             state = msgspec.json.decode(
                 files.read(f"{self.path}.state", 2**26) or b"{}", type=_State
             )
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise TokenbookError(
                 f"{self.path}.state is damaged ({error}); remove it to go on"
             ) from error
