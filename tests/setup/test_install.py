@@ -69,7 +69,12 @@ def test_uninstall_keeps_what_the_user_changed_since(world, settings):
 
 
 @pytest.mark.parametrize(
-    "text", [b'{"a": 1,}', b"[]", b"// note\n{}", b'{"a": 1, "a": 2}', b'{"\xe9": 1}']
+    "text",
+    [
+        *(b'{"a": 1,}', b"[]", b"// note\n{}", b'{"a": 1, "a": 2}', b'{"\xe9": 1}'),
+        *(b'{"a": 1e999}', b'{"a": NaN}', b'{"a":' * 600 + b"1" + b"}" * 600),
+    ],
+    ids=lambda text: repr(text[:16]),
 )
 def test_settings_that_cannot_be_parsed_are_left_untouched(world, settings, text):
     settings.write_bytes(text)
@@ -87,6 +92,22 @@ def test_a_link_stays_a_link_and_the_mode_is_kept(world, settings):
     world.run("install")
     assert settings.is_symlink() and real.stat().st_mode & 0o777 == 0o640
     assert "statusLine" in json.loads(real.read_text())
+
+
+def test_hooks_alone_can_be_uninstalled(world, settings):
+    world.run("install", "--no-statusline")
+    assert "remove our hooks" in world.run("uninstall").stdout
+    assert not settings.exists()
+
+
+@pytest.mark.parametrize("command", ["\ud800", "~\0", "' x"], ids=ascii)
+def test_any_command_can_be_replaced_and_comes_back(world, settings, command):
+    hooks = {"Stop": [{"hooks": [{"command": "' tokenbook hook"}]}]}
+    settings.write_text(json.dumps({"statusLine": {"command": command}, "hooks": hooks}))
+    assert "the hooks' command is gone" in world.run("doctor", code=1).stdout
+    world.run("install", "--force")
+    world.run("uninstall")
+    assert json.loads(settings.read_bytes()) == {"statusLine": {"command": command}}
 
 
 def findings(world, code):

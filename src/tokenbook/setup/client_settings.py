@@ -1,6 +1,7 @@
 """Claude Code's `settings.json`: read strictly, and changed without disturbing the rest."""
 
 import json
+import math
 import os
 import re
 import shutil
@@ -10,6 +11,7 @@ from typing import Any
 
 from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
+from tokenbook.core.nesting import check_depth
 
 Document = dict[str, Any]
 
@@ -55,14 +57,27 @@ class ClientSettings:
 def parse(path: str, data: bytes) -> Document:
     try:
         text = data.decode("utf-8-sig")
-        document = json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else {}
+        document = json.loads(
+            text if text.strip() else "{}",
+            object_pairs_hook=_without_repeats,
+            parse_float=_finite,
+            parse_constant=_finite,
+        )
         if not isinstance(document, dict):
             raise ValueError("it is not a JSON object")
+        check_depth(document)
     except (ValueError, RecursionError) as error:
         raise TokenbookError(
             f"cannot parse {path}: {error}. It was left untouched; mend it and run this again."
         ) from error
     return document
+
+
+def _finite(text: str) -> float:
+    """Python would write any other back as a word that is not JSON."""
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return number
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Document:

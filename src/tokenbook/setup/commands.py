@@ -1,6 +1,7 @@
 """The shell commands by which Claude Code runs us."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -28,32 +29,50 @@ def _words(script: str, module: str) -> list[str]:
     return [word.replace(os.sep, "/") for word in words]
 
 
+def shell_command(words: list[str]) -> str:
+    """On Windows the shell is Git Bash or PowerShell, where a leading quote makes a mere string."""
+    drive, rest = words[0][:3], words[0][3:]
+    if not re.fullmatch("[A-Za-z]:/", drive):
+        return shlex.join(words)
+    if re.search(r"[^\w./~-]", rest):
+        rest = shlex.quote(rest) if re.search("[$`]", rest) else f'"{rest}"'
+    return f"{drive}{rest} {shlex.join(words[1:])}".rstrip()
+
+
 def status_line_words() -> list[str]:
     return _words(STATUS_LINE, "claude_statusline")
 
 
 def status_line_command() -> str:
-    return shlex.join(status_line_words())
+    return shell_command(status_line_words())
 
 
 def hook_command() -> str:
-    return shlex.join([*_words("tokenbook", "tokenbook"), "hook"])
+    return shell_command([*_words("tokenbook", "tokenbook"), "hook"])
 
 
 def runs_our_status_line(command: str) -> bool:
     """Whether it starts this or any other installation of tokenbook's status line."""
-    try:
-        program, *args = shlex.split(command)
-    except ValueError:
-        return False
-    path = shutil.which(os.path.expanduser(program))
+    path, args = program_and_args(command)
     if command == status_line_command():
         return True
+    if path is None:
+        return False
     if args[-2:] == ["-m", "claude_statusline"]:
-        return path == sys.executable
-    is_tokenbook = os.path.basename(program).removesuffix(".exe") == "tokenbook"
-    return bool(path) and (args == ["statusline"] if is_tokenbook else _is_our_script(path or ""))
+        return os.path.normcase(path) == os.path.normcase(sys.executable)
+    is_tokenbook = os.path.basename(os.path.normcase(path)).removesuffix(".exe") == "tokenbook"
+    return args == ["statusline"] if is_tokenbook else _is_our_script(path)
+
+
+def program_and_args(command: str) -> tuple[str | None, list[str]]:
+    """The program's path is None if the shell would not find it."""
+    try:
+        program, *args = shlex.split(command)
+        return shutil.which(os.path.expanduser(program)), args
+    except ValueError:
+        return None, []
 
 
 def _is_our_script(path: str) -> bool:
-    return b"from tokenbook." in (files.read(path, 4096) or b"")
+    start = files.read(path, 4096) or b""
+    return b"from tokenbook." in start or b'tokenbook.exe" statusline' in start

@@ -3,7 +3,6 @@
 import difflib
 import json
 import os
-import shlex
 import shutil
 import subprocess
 import tempfile
@@ -113,7 +112,7 @@ def _wiring(claude: str) -> Findings:
 
 def _hooks(claude: str) -> Findings:
     command = hooks.own_command(install.user_settings(claude).document)
-    if command and not shutil.which(shlex.split(command)[0]):
+    if command and not commands.program_and_args(command)[0]:
         yield FAILED, f"the hooks' command is gone: {command}", "tokenbook install"
     elif command and any(present is None for _, _, present in hooks.slash_commands(claude)):
         yield WARNING, "a slash command's file is missing", "tokenbook install"

@@ -46,14 +46,15 @@ def configured_command(document: Document) -> str | None:
 def is_ours(claude: str, command: str) -> bool:
     """A receipt recognises our command even after that installation is gone."""
     receipt = _receipt(claude)
-    return bool(receipt and command == receipt.command) or commands.runs_our_status_line(command)
+    is_recorded = bool(command and receipt and command == receipt.command)
+    return is_recorded or commands.runs_our_status_line(command)
 
 
 def plan_install(claude: str, force: bool, status_line: bool = True) -> Plan:
     settings, receipt = user_settings(claude), _receipt(claude)
     document, changes = copy.deepcopy(settings.document), []
     current = configured_command(document)
-    has_our_line = bool(current) and is_ours(claude, current or "")
+    has_our_line = is_ours(claude, current or "")
     is_first = receipt is None or not (has_our_line or hooks.own_command(document))
     if receipt is None or is_first:
         receipt = Receipt()
@@ -83,7 +84,7 @@ def plan_install(claude: str, force: bool, status_line: bool = True) -> Plan:
         backup = settings.back_up() if hooked != settings.document else None
         if is_first:
             receipt.backup = backup
-        files.replace(_receipt_file(claude), msgspec.json.encode(receipt))
+        files.replace(_receipt_file(claude), json.dumps(msgspec.structs.asdict(receipt)).encode())
         for path, text in written.items():
             files.replace(path, text)
         if hooked != settings.document:
@@ -139,7 +140,8 @@ def _receipt_file(claude: str) -> str:
 
 
 def _receipt(claude: str) -> Receipt | None:
+    """Through `json`, like the settings: msgspec refuses the lone surrogates that they may hold."""
     try:
-        return msgspec.json.decode(files.read(_receipt_file(claude)) or b"", type=Receipt)
-    except msgspec.DecodeError:
+        return msgspec.convert(json.loads(files.read(_receipt_file(claude)) or b""), Receipt)
+    except (ValueError, RecursionError, msgspec.ValidationError):
         return None

@@ -1,0 +1,1 @@
+@"%~dp0tokenbook.exe" statusline
