@@ -51,6 +51,8 @@ def test_input_that_is_no_object_gives_the_fallback(world, data):
     [
         ({"cost": {"total_cost_usd": "0.42"}}, "shop | 148,000 (74.0%)·Code·ᗤ | Opus 4.6"),
         ({"cost": {"total_cost_usd": float("nan")}}, "shop | 148,000 (74.0%)·Code·ᗤ | Opus 4.6"),
+        ({"cost": {"total_cost_usd": -0.0}}, WHOLE.replace("0.42", "0.00")),
+        ({"prompt_cache": {"warm": True, "expires_at": 1.8e12}}, WHOLE + "\ncache warm"),
         ({"model": "opus"}, "shop | 148,000 (74.0%)·Code·ᗤ | $0.42 | opus"),
         ({"context_window": None, "model": None}, "shop | $0.42 | Claude"),
         ({"workspace": 3, "cwd": "C:\\work\\shop\\"}, WHOLE),
@@ -85,6 +87,11 @@ def test_control_characters_never_reach_the_terminal_or_split_a_row(world):
     assert not re.search("[\x00-\x1f\x7f-\x9f\u202e]", shown) and warnings == ""
     [row] = rows(world)
     assert (len(row), row[11]) == (15, "a__[31m_____b")
+
+
+def test_a_directory_with_no_visible_name_leaves_no_blank_line(world):
+    configure(world, "segments=directory")
+    assert line(world, {"cwd": "/\u200b"}) == "~"
 
 
 def test_files_in_the_place_of_our_folders(world):

@@ -37,10 +37,10 @@ class Event:
         if self.name == EXPANSION:
             self.typed, self.arguments = text("command_name"), text("command_args")
         elif self.name == PROMPT and prompt.startswith("/"):
-            self.typed, self.arguments = [*prompt[1:].split(None, 1), "", ""][:2]
+            self.typed, self.arguments = [*prompt.split(None, 1), ""][:2]
         elif self.name == PROMPT and prompt.startswith("<command-"):
             self.typed, self.arguments = _tagged(prompt, "name"), _tagged(prompt, "args")
-        self.typed = self.typed.strip().lstrip("/").lower()
+        self.typed = self.typed.strip().removeprefix("/").lower()
         self.command = _COMMANDS.get(self.typed)
 
     def needs_work(self) -> bool:

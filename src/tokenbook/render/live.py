@@ -2,11 +2,9 @@
 
 from tokenbook.analysis.detail import Limit, SessionDetail
 from tokenbook.analysis.periods import moment
-from tokenbook.core import numbers, paths
+from tokenbook.core import numbers, pace, paths
 from tokenbook.render import measures
 from tokenbook.render.sampled import client_cost
-
-_LIMIT_NAMES = {"five_hour": "5h limit", "seven_day": "7d limit"}
 
 
 def identity(detail: SessionDetail) -> list[str]:
@@ -105,7 +103,10 @@ def summary_pairs(detail: SessionDetail, now: int) -> list[tuple[str, str]]:
         ("Cache", _cache(detail, now)),
         ("MI", numbers.UNKNOWN if detail.mi is None else f"{detail.mi:.3f}"),
         ("Speed", speed(detail)),
-        *((_LIMIT_NAMES[limit.name], _limit(detail, limit, now)) for limit in detail.limits),
+        *(
+            (f"{pace.LIMIT_NAMES[limit.name]} limit", _limit(detail, limit, now))
+            for limit in detail.limits
+        ),
     ]
 
 

@@ -13,7 +13,7 @@ from tokenbook.core.caveman import MODES, OFF
 from tokenbook.sources.records import CAVEMAN, ModeChange, PastReport, Problem
 from tokenbook.sources.source import SideFiles
 
-Time = Annotated[float, Meta(gt=0, lt=2**42)]
+Time = Annotated[float, Meta(ge=1, lt=2**42)]
 Count = Annotated[int, Meta(ge=0, le=10**13)]
 _Row = TypeVar("_Row")
 
@@ -83,7 +83,10 @@ def _parse_history(_: str, data: bytes) -> tuple[list[PastReport], list[Problem]
         # These fields came with the release that stopped counting every line as a turn.
         is_later = read is not UNSET or row.mode_attribution or row.output_tokens_availability
         by_mode = row.output_tokens_by_mode if row.mode_attribution == "log" else None
-        known = {mode: count for word, count in (by_mode or {}).items() if (mode := _mode(word))}
+        known: Counter[str] = Counter()
+        for word, count in (by_mode or {}).items():
+            if mode := _mode(word):
+                known[mode] += count  # `none` and `off` are one mode
         reports.append(
             PastReport(
                 row.session_id,
@@ -100,4 +103,4 @@ def _parse_history(_: str, data: bytes) -> tuple[list[PastReport], list[Problem]
 
 
 MODE_LOG = SideFiles("mode_changes", 1, partial(_find, ".caveman-mode-log.jsonl"), _parse_log)
-HISTORY = SideFiles("past_reports", 1, partial(_find, ".caveman-history.jsonl"), _parse_history)
+HISTORY = SideFiles("past_reports", 2, partial(_find, ".caveman-history.jsonl"), _parse_history)

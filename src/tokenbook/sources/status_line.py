@@ -13,6 +13,7 @@ from tokenbook.statusline import state
 
 _PREFIX, _SUFFIX = "statusline", ".state"
 _NO_ID = "statusline"
+_MAX_NUMBER = 10**14  # above any that the status line writes, and within a date's range
 
 
 def _find_state_files(claude: str) -> list[str]:
@@ -69,7 +70,8 @@ def parse_readings(data: bytes) -> list[Reading]:
         try:
             given = msgspec.json.decode(line, type=dict[str, object])
             values = [given.get(name) for name in Reading.__struct_fields__]
-            readings.append(msgspec.convert(values, Reading))
-        except (msgspec.DecodeError, UnicodeDecodeError):
+            if all(0 <= one < _MAX_NUMBER for one in values if isinstance(one, int | float)):
+                readings.append(msgspec.convert(values, Reading))
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             continue
     return readings

@@ -28,7 +28,11 @@ def detach(module: str, *args: str) -> None:
         null = subprocess.DEVNULL
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
         command = [sys.executable, "-P", "-c", code, *args]
-        subprocess.Popen(command, stdin=null, stdout=null, stderr=null, creationflags=flags)
+        # Otherwise a git.exe in the project's folder would be run in the place of git.
+        env = os.environ | {"NoDefaultCurrentDirectoryInExePath": "1"}
+        subprocess.Popen(
+            command, env=env, stdin=null, stdout=null, stderr=null, creationflags=flags
+        )
     elif os.fork() == 0:
         try:
             os.setsid()

@@ -22,12 +22,17 @@ def find_head(directory: str) -> tuple[str, str] | None:
             git_dir = os.path.join(top, os.fsdecode(link.removeprefix(b"gitdir:").strip()))
             head = files.read(os.path.join(git_dir, "HEAD"), 4096)
         if head:
-            name = head.decode("utf-8", "replace").strip()
-            is_branch = name.startswith("ref:")
-            return top, name[4:].strip().removeprefix("refs/heads/") if is_branch else name[:7]
+            return top, _head_name(head.decode("utf-8", "replace").strip())
         if top == (parent := os.path.dirname(top)):
             return None
         top = parent
+
+
+def _head_name(head: str) -> str:
+    """Empty if the file is damaged."""
+    if head.startswith("ref:"):
+        return head[4:].strip().removeprefix("refs/heads/")
+    return head[:7] if len(head) >= 40 and not head.strip("0123456789abcdef") else ""
 
 
 def status(directory: str, may_count: bool) -> tuple[str, int | None] | None:
@@ -43,7 +48,8 @@ def status(directory: str, may_count: bool) -> tuple[str, int | None] | None:
         except OSError:
             return ("" if branch == _IN_REFTABLE else branch), None
     count, _, reported = (files.read(cache) or b"").decode("utf-8", "replace").partition(" ")
-    return reported if branch == _IN_REFTABLE else branch, int(count) if count.isdecimal() else None
+    changes = int(count) if count.isdecimal() and len(count) < 10 else None
+    return reported if branch == _IN_REFTABLE else branch, changes
 
 
 def _refresh(top: str, cache: str) -> None:

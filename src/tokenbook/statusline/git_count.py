@@ -1,11 +1,9 @@
 """Counts a working tree's changes, in the background."""
 
-import os
-import signal
 import subprocess
-import sys
 
 from tokenbook.core import files
+from tokenbook.core.process_tree import kill_tree
 
 TIMEOUT_SECONDS = 5
 
@@ -37,9 +35,6 @@ def _status(top: str) -> bytes:
     try:
         output, _ = git.communicate(timeout=TIMEOUT_SECONDS)
     except subprocess.TimeoutExpired:
-        if sys.platform == "win32":
-            git.kill()
-        else:
-            os.killpg(git.pid, signal.SIGKILL)
+        kill_tree(git)
         return b""
     return output if git.returncode == 0 else b""

@@ -107,7 +107,11 @@ def render(now: Moment, width: int, coloured: bool) -> str:
             else:
                 lines.append(text)
                 room = width - cells
-    return "\n".join(lines) or shorten(parts_of(now, "directory")[0][0], width)
+    return "\n".join(lines) or _never_blank(parts_of(now, "directory")[0][0], width)
+
+
+def _never_blank(name: str, width: int) -> str:
+    return shorten(name, width) if display_width(name) else "~"
 
 
 def _within(parts: Parts, width: int) -> Parts:

@@ -7,7 +7,6 @@ from tokenbook.core import caveman as caveman_files
 from tokenbook.statusline.moment import Moment
 from tokenbook.statusline.segments import Parts, quiet
 
-_LIMIT_NAMES = {"five_hour": "5h", "seven_day": "7d"}
 _CAVEMAN_ORANGE = "38;5;172"
 
 
@@ -19,7 +18,7 @@ def _clock(now: Moment, seconds: float) -> str:
 
 def cache(now: Moment) -> Parts:
     payload = now.payload
-    warm, expires = payload.get("prompt_cache", "warm"), payload.count("prompt_cache", "expires_at")
+    warm, expires = payload.get("prompt_cache", "warm"), payload.time("prompt_cache", "expires_at")
     if not isinstance(warm, bool) or payload.get("prompt_cache", "caching_observed") is False:
         return []
     rewrite = _rewrite_cost(now)
@@ -59,11 +58,11 @@ def seven_day(now: Moment) -> Parts:
 
 def _limit(now: Moment, limit: str) -> Parts:
     percentage = now.payload.number("rate_limits", limit, "used_percentage")
-    resets = now.payload.count("rate_limits", limit, "resets_at")
+    resets = now.payload.time("rate_limits", limit, "resets_at")
     if percentage is None:
         return []
-    name, used = _LIMIT_NAMES[limit], f"{percentage:.0f}%"
-    if not resets or resets >= 2**32:
+    name, used = pace.LIMIT_NAMES[limit], f"{percentage:.0f}%"
+    if resets is None:
         return quiet(now, f"{name} {used}")
     if resets <= now.now:
         return quiet(now, f"{name} reset {_clock(now, resets)} (was {used})")

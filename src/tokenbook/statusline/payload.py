@@ -1,5 +1,7 @@
 """The client's input. A field that is missing or of the wrong kind is None or empty."""
 
+import sys
+
 from tokenbook.core.zones import auto_compact_window
 
 TYPE_CHECKING = False
@@ -18,8 +20,18 @@ def is_session_id(value: object) -> bool:
         isinstance(value, str)
         and value.isprintable()
         and 0 < len(value.encode()) <= _MAX_ID_BYTES
+        and value != "."
         and not any(part in value for part in ("/", "\\", "..", ","))
+        and (sys.platform != "win32" or _is_windows_name(value))
     )
+
+
+def _is_windows_name(name: str) -> bool:
+    """Not a drive, a stream or a device, nor a name that Windows would shorten."""
+    stem = name.partition(".")[0].rstrip().upper()
+    is_port = len(stem) == 4 and stem[:3] in ("COM", "LPT") and stem[3].isdigit()
+    is_device = is_port or stem in ("CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$")
+    return not (is_device or name[-1] in ". " or set(name) & set(':*?"<>|'))
 
 
 class Payload:
@@ -53,11 +65,16 @@ class Payload:
 
     def number(self, *keys: str) -> float | None:
         value = self.get(*keys)
-        return value if type(value) in (int, float) and 0 <= value < _MAX_NUMBER else None
+        return abs(value) if type(value) in (int, float) and 0 <= value < _MAX_NUMBER else None
 
     def count(self, *keys: str) -> int | None:
         number = self.number(*keys)
         return None if number is None else int(number)
+
+    def time(self, *keys: str) -> int | None:
+        """In seconds. One in milliseconds would pass for a day thousands of years from now."""
+        seconds = self.count(*keys)
+        return seconds if seconds and seconds < 2**32 else None
 
     def _usage(self) -> list[int] | None:
         given = self.get("context_window", "current_usage")

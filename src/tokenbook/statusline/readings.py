@@ -5,7 +5,7 @@ import os
 from tokenbook.core import files, quickjson
 from tokenbook.core.pace import LIMIT_SECONDS
 from tokenbook.core.text import encodable
-from tokenbook.statusline.payload import Payload
+from tokenbook.statusline.payload import Payload, is_session_id
 
 _SPOOL, _TAKEN, _SEEN, _LOCK = "readings.jsonl", "taken-", "seen", "readings.lock"
 _MAX_SPOOL_BYTES = 64 * 2**20  # weeks of use, should sync never manage to run
@@ -23,19 +23,19 @@ def record(live: str, payload: Payload, now: float) -> bool:
         "window": payload.window,
         "compacts_at": payload.compacts_at,
         "context": payload.used,
-        "output": payload.usage[1] if payload.usage else None,
+        "output": payload.count("context_window", "current_usage", "output_tokens"),
         "cost_usd": payload.cost,
         "api_ms": payload.count("cost", "total_api_duration_ms"),
         "lines_added": payload.count("cost", "total_lines_added"),
         "lines_removed": payload.count("cost", "total_lines_removed"),
         "cache_warm": warm if isinstance(warm, bool) else None,
         "cache_ttl": encodable(payload.text("prompt_cache", "ttl")),
-        "cache_expires_at": payload.count("prompt_cache", "expires_at"),
+        "cache_expires_at": payload.time("prompt_cache", "expires_at"),
         "cache_tokens": payload.count("prompt_cache", "recache_tokens_if_cold"),
     }
     for limit in LIMIT_SECONDS:
         reading[f"{limit}_percent"] = payload.number("rate_limits", limit, "used_percentage")
-        reading[f"{limit}_resets_at"] = payload.count("rate_limits", limit, "resets_at")
+        reading[f"{limit}_resets_at"] = payload.time("rate_limits", limit, "resets_at")
     content, seen = quickjson.dumps(reading).encode(), os.path.join(live, _SEEN, payload.session)
     if files.read(seen) == content:
         return False
@@ -67,13 +67,11 @@ def take(live: str, now: float) -> list[str]:
         return []
     with files.Lock(os.path.join(live, _LOCK), _LOCK_WAIT):
         if os.path.exists(spool := os.path.join(live, _SPOOL)):
-            os.rename(spool, os.path.join(live, f"{_TAKEN}{now:.6f}-{os.getpid()}"))
+            files.move(spool, os.path.join(live, f"{_TAKEN}{now:.6f}-{os.getpid()}"))
             files.prune(os.path.join(live, _SEEN), now - _SEEN_SECONDS)
     return sorted(os.path.join(live, name) for name in os.listdir(live) if name.startswith(_TAKEN))
 
 
 def forget(live: str, session: str) -> None:
-    if os.path.basename(session) == session and os.path.isfile(
-        seen := os.path.join(live, _SEEN, session)
-    ):
-        os.remove(seen)
+    if is_session_id(session):
+        files.remove(os.path.join(live, _SEEN, session))
