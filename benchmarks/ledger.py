@@ -15,7 +15,7 @@ ROUNDS = 9
 
 def measure(scripts: Path) -> Iterator[Result]:
     large, small = harness.corpus(1000), harness.corpus(100)
-    first, first_small = _first_daily(scripts, large), _first_daily(scripts, small)
+    first, first_small = first_daily(scripts, large), first_daily(scripts, small)
     ccusage, aiburn = harness.ccusage(large), harness.aiburn(large)
     race([ccusage, aiburn, first_small, first], ROUNDS)
     _check_every_day(first.stdout, large)
@@ -40,7 +40,7 @@ def measure(scripts: Path) -> Iterator[Result]:
     yield ratio("Later daily / ccusage", as_table, ccusage, 0.1)
 
 
-def _first_daily(scripts: Path, claude_dir: Path) -> Command:
+def first_daily(scripts: Path, claude_dir: Path) -> Command:
     env = harness.environment(claude_dir)
     args = [scripts / "tokenbook", "daily", "--json"]
     return Command(args, env, lambda: shutil.rmtree(env["TOKENBOOK_HOME"], ignore_errors=True))

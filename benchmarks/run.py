@@ -2,10 +2,11 @@
 
 import sys
 
-from benchmarks import harness, hooks, ledger, statusline, views
+from benchmarks import harness, hooks, ledger, scale, statusline, views
 
 SUITES = {
     "ledger": ledger.measure,
+    "scale": scale.measure,
     "statusline": statusline.measure,
     "views": views.measure,
     "hooks": hooks.measure,

@@ -97,3 +97,13 @@ def test_the_first_format_gains_later_detail_and_loses_nothing(world):
     assert counts(world.totals()) == counts(json.loads((sample / "expected.json").read_text()))
     assert world.sql("SELECT count(*) FROM forks") == [(2,)]
     assert world.json("audit")["totals"]["total_usd"] == 0.158554
+
+
+def test_a_ledger_from_before_machines_keeps_its_directories(world):
+    world.data.mkdir()
+    with closing(sqlite3.connect(world.ledger)) as db, db:
+        db.executescript(migrations.MIGRATIONS[0] + (DATA / "ledger-1.sql").read_text())
+        db.executescript(";".join([*migrations.MIGRATIONS[1:5], "PRAGMA user_version = 5"]))
+        db.execute("INSERT INTO roots VALUES (1, 'claude', ?)", (os.fsencode(world.claude),))
+        [stored] = db.execute("SELECT sum(output) FROM responses").fetchone()
+    assert stored and world.by("machine") == {world.root.name: stored}

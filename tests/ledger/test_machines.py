@@ -272,9 +272,10 @@ def test_redaction_leaves_no_name(world, name):
 
 
 def test_two_peoples_stand_ins_differ(world, desk, laptop):
+    desk.append(reply("only here", o=4000))
     world.run("merge", desk.dump("--redact"), laptop.dump("--redact"))
     assert len(world.by("machine")) == 2
-    assert world.by("session") == {"s1": 21, "s2": 300}
+    assert world.by("session") == {"s1": 4021, "s2": 300}
 
 
 @posix_only

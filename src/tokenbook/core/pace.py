@@ -2,6 +2,7 @@
 
 LIMIT_SECONDS = {"five_hour": 5 * 3600, "seven_day": 7 * 86_400}
 LIMIT_NAMES = {"five_hour": "5h", "seven_day": "7d"}
+LATEST_SECONDS = 2**32  # a later time is in another unit, or nonsense
 
 _FAR_SLOWER = 8
 _TOO_EARLY = 0.1  # of a limit's window: a pace taken from less is mostly noise

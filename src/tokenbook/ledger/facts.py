@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Collection
 from typing import Any, TypeVar
 
+from tokenbook.core.pace import LATEST_SECONDS
 from tokenbook.ledger.database import json_list
 from tokenbook.sources.records import (
     MAIN_THREAD,
@@ -48,6 +49,8 @@ class SessionFacts:
         """Each session with a counter, and a text that changes whenever its audit may have."""
         own = f"{self._in_roots} AND session = counted.session"
         chosen = f"{self._in_roots} AND {'?1 IS NULL' if session is None else 'session = ?1'}"
+        # A plus sign keeps SQLite from choosing the index by time over the session's own rows.
+        recent = f"{'' if session is None else '+'}time >= ?2" if since else "?2 = 0"
         rows = self._db.execute(
             f"""
             SELECT session, json_array(
@@ -58,9 +61,10 @@ class SessionFacts:
                  WHERE start_time IN (SELECT start_time FROM counters WHERE {own})),
                 (SELECT max(time) FROM readings WHERE {own}),
                 (SELECT max(parent) FROM forks WHERE {own}))
-            FROM (SELECT session FROM counters WHERE {chosen} AND coalesce(time, 0) >= ?2
-                  UNION SELECT session FROM sessions AS counted WHERE {chosen} AND EXISTS (
-                      SELECT 1 FROM readings WHERE {own} AND time >= ?2 AND cost_usd IS NOT NULL)
+            FROM (SELECT session FROM counters WHERE {chosen} AND {recent}
+                  UNION SELECT session FROM (SELECT DISTINCT session FROM readings
+                      WHERE {chosen} AND {recent} AND cost_usd IS NOT NULL) AS counted
+                  WHERE EXISTS (SELECT 1 FROM sessions WHERE {own})
             ) AS counted
             """,
             (session, since),
@@ -72,7 +76,8 @@ class SessionFacts:
         resets, percent = f"{limit}_resets_at", f"{limit}_percent"
         return self._db.execute(
             f"SELECT {resets}, time, {percent} FROM readings WHERE {self._in_roots}"
-            f" AND {resets} > ? AND {resets} < {2**32} AND {percent} IS NOT NULL ORDER BY 1, 2",
+            f" AND {resets} > ? AND {resets} < {LATEST_SECONDS}"
+            f" AND {percent} IS NOT NULL ORDER BY 1, 2",
             (resets_after,),
         ).fetchall()
 

@@ -27,6 +27,7 @@ class FileIndex:
         self._root = root
         self._version = version
         self._kind = kind
+        [(self._any_problems,)] = db.execute("SELECT EXISTS (SELECT 1 FROM problems)")
 
     def compare(self, on_disk: Iterator[tuple[str, os.stat_result]]) -> list[Pending]:
         """The files to read. A moved file keeps its cursor; a missing one loses it."""
@@ -87,6 +88,9 @@ class FileIndex:
             " SET (stamp, parser, skipped, cursor) = (?3, ?4, ?5, ?6)",
             (*where, *position, self._kind),
         )
+        if not (read.problems or self._any_problems):
+            return
+        self._any_problems = True
         file = "(SELECT id FROM files WHERE root = ? AND path = ?)"
         if read.from_start:
             self._db.execute(f"DELETE FROM problems WHERE file = {file}", where)

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -22,7 +23,7 @@ from tokenbook.sources.records import (
 
 _EVIDENCE = ("claim_rank", "claim_file_start", "place_rank", "place_file_start", "place_parser")
 _THREAD_COLUMNS = ("session", *Thread.__struct_fields__, *_EVIDENCE)
-_ROW_COLUMNS = ("root", "tariff", "thread", "labels", "parser", "origin", *Usage.__struct_fields__)
+_SHARED_COLUMNS = ("root", "tariff", "thread", "labels", "parser", "origin")
 _PARTS = (Usage, Tariff, Thread, Labels)
 _CACHED_IDS = 4096
 _ROWS_PER_INSERT = 32  # a quarter faster than `executemany`, which starts afresh for each row
@@ -77,14 +78,24 @@ class _SharedValues(dict[tuple[Any, ...], int]):
         return self[values]
 
 
+@cache
+def _insert(on_conflict: str, table: str, rows: int) -> str:
+    """It takes the shared columns once, then each row's own."""
+    columns = ", ".join((*_SHARED_COLUMNS, *Usage.__struct_fields__))
+    shared = [f"?{number}" for number, _ in enumerate(_SHARED_COLUMNS, 1)]
+    row = ", ".join([*shared, *"?" * len(Usage.__struct_fields__)])
+    return (
+        f"INSERT OR {on_conflict} INTO {table} ({columns}) VALUES {', '.join([f'({row})'] * rows)}"
+    )
+
+
 class ResponseWriter:
     """Writes one root's responses into `table`, which has the columns of `responses`."""
 
     def __init__(self, db: sqlite3.Connection, root: int, table: str = "responses") -> None:
         self._db = db
         self._root = root
-        columns, marks = ", ".join(_ROW_COLUMNS), ", ".join("?" * len(_ROW_COLUMNS))
-        self._into, self._row = f"INTO {table} ({columns}) VALUES", f"({marks})"
+        self._table = table
         self._tariffs = _SharedValues(db, "tariffs", Tariff.__struct_fields__)
         self._labels = _SharedValues(db, "labels", Labels.__struct_fields__)
         self._threads = _SharedValues(db, "threads", _THREAD_COLUMNS)
@@ -94,16 +105,15 @@ class ResponseWriter:
         shared, added = self._shared(setting), 0
         for start in range(0, len(usages), _ROWS_PER_INSERT):
             some = usages[start : start + _ROWS_PER_INSERT]
-            values: list[Any] = []
+            values: list[Any] = list(shared)
             for usage in some:
-                values += shared + astuple(usage)
-            insert = f"INSERT OR IGNORE {self._into} {','.join([self._row] * len(some))}"
-            added += self._db.execute(insert, values).rowcount
+                values += astuple(usage)
+            added += self._db.execute(_insert("IGNORE", self._table, len(some)), values).rowcount
         return added
 
     def put(self, response: Response) -> None:
         row = self._shared(response.setting) + astuple(response.usage)
-        self._db.execute(f"INSERT OR REPLACE {self._into} {self._row}", row)
+        self._db.execute(_insert("REPLACE", self._table, 1), row)
 
     def _shared(self, setting: Setting) -> tuple[int, ...]:
         claim, place = setting.claim, setting.place

@@ -22,7 +22,8 @@ from tokenbook.sources.discovery import find_files
 from tokenbook.sources.registry import SOURCES
 
 # A commit rewrites every index page touched, so frequent ones cost more than the rows do.
-COMMIT_SECONDS = 1.0
+COMMIT_SECONDS, _COMMIT_SPACING = 1.0, 1.5  # the first, and each interval over the one before
+_LONG_HISTORY_BYTES = 2 * 10**9  # beyond this, the index of keys outgrows the usual cache
 
 Progress = Callable[[int, int], None]  # bytes read, and bytes to read
 
@@ -97,7 +98,10 @@ def _sync_root(
         index, store = FileIndex(ledger.db, root_id, source.version), Store(ledger.db, root_id)
         pending = find_pending(index)
         to_read = synced.bytes_read + sum(file.unread for file in pending)
-        commit_at = time.monotonic() + COMMIT_SECONDS
+        if to_read > _LONG_HISTORY_BYTES:
+            ledger.db.execute("PRAGMA cache_size = -16000")
+        interval = COMMIT_SECONDS
+        commit_at = time.monotonic() + interval
         for path, read in read_pending(source, pending, index.cursor, parallel):
             if time.monotonic() > deadline:
                 synced.is_cut_short = True
@@ -114,4 +118,5 @@ def _sync_root(
             if time.monotonic() >= commit_at:
                 ledger.db.execute("COMMIT")
                 ledger.db.execute("BEGIN IMMEDIATE")
-                commit_at = time.monotonic() + COMMIT_SECONDS
+                interval *= _COMMIT_SPACING
+                commit_at = time.monotonic() + interval

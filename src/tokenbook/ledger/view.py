@@ -304,5 +304,5 @@ class View:
         return [Located(os.fsdecode(path), line, reason) for path, line, reason in rows]
 
     def skipped_lines(self) -> int:
-        query = f"SELECT total(skipped) FROM files WHERE {self._in_roots}"
+        query = f"SELECT total(skipped) FROM files WHERE {self._in_roots} AND skipped > 0"
         return int(self._db.execute(query).fetchone()[0])

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from tokenbook.render.data import Record, csv_text, json_text
 from tokenbook.render.document import Block
-from tokenbook.render.markdown import markdown_text
 from tokenbook.render.terminal import terminal_text
 
 FORMATS = ("table", "json", "csv", "markdown")
@@ -23,5 +22,7 @@ class Output(NamedTuple):
         if form == "csv":
             return csv_text(self.csv_columns, self.csv_rows)
         if form == "markdown":
+            from tokenbook.render.markdown import markdown_text  # it brings in all the charts
+
             return markdown_text(self.blocks())
         return terminal_text(self.blocks(), width)
