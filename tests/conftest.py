@@ -23,7 +23,8 @@ def world(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("CLAUDE", "ANTHROPIC", "CAVEMAN", "CODEX", "GEMINI", "XDG_", "GIT_")):
             monkeypatch.delenv(name)
-    monkeypatch.delenv("NO_COLOR", raising=False)
+    for name in ("NO_COLOR", "LOCALAPPDATA"):
+        monkeypatch.delenv(name, raising=False)
     scratch = World(tmp_path.resolve())
     for name, value in scratch.env.items():
         monkeypatch.setenv(name, value)

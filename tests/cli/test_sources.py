@@ -79,6 +79,7 @@ def test_a_new_source_is_one_module_and_one_registration(world, monkeypatch):
             return b""
 
     source = Source("new", 1, "NEW_HOME", lambda: str(world.home), "logs", bool, Parser)
+    world.run("--help")  # loads every command now, so that none keeps this source as a choice
     monkeypatch.setitem(registry.SOURCES, "new", source)
     world.write_at_home("logs/a", b"4\n5\n")
     assert world.by("source")["new"] == 9

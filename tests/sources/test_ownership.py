@@ -133,3 +133,14 @@ def test_attribution_groups_and_leaves_the_rest_in_one_null_group(world):
     assert world.by("skill") == {"review": 1, "deploy": 2, None: 28}
     assert world.by("plugin") == {"team": 3, None: 28}
     assert world.by("mcp") == {"github": 12, None: 19}
+
+
+def test_a_windows_project_is_one_whatever_the_case_of_its_drive(world):
+    world.write(
+        reply("a", o=1, cwd=r"c:\work\Shop"),
+        reply("b", o=2, cwd=r"C:\work\shop\src"),
+        reply("c", o=4, cwd=r"C:\work\Shop", session="s2"),
+    )
+    assert world.by("project") == {r"C:\work\Shop": 7}
+    for typed in ("work/shop", "c:/WORK/shop"):
+        assert world.totals("--project", typed)["output_tokens"] == 7

@@ -128,7 +128,7 @@ def _limits(readings: list[Reading]) -> list[Limit]:
                 getattr(last, f"{name}_percent"),
                 getattr(last, f"{name}_resets_at"),
             )
-            resets = resets if resets and resets < 2**32 else None
+            resets = resets if resets and resets < pace.LATEST_SECONDS else None
             end = pace.exhausted_at(name, percentage, resets, last.time / 1000) if resets else None
             limits.append(Limit(name, percentage, resets, end))
     return limits

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from tokenbook.analysis.book import Selection
 from tokenbook.analysis.threads import MAIN, named_threads
 from tokenbook.core.errors import TokenbookError
-from tokenbook.core.paths import is_within, path_parts
+from tokenbook.core.paths import comparable, is_within, path_parts
 from tokenbook.core.text import encodable
 from tokenbook.ledger.view import Span, View
 from tokenbook.sources.records import Session
@@ -44,11 +44,13 @@ def find_session(view: View, typed: str) -> str:
 def find_project(view: View, typed: str) -> str:
     """The project at this path, or the only one whose path ends so."""
     projects = _projects_by_cwd(view)
-    by_parts = {path_parts(cwd): project for cwd, project in projects.items()}
+    by_parts = {comparable(cwd): project for cwd, project in projects.items()}
     path = os.path.expanduser(typed)
-    for spelling in (os.path.abspath(path), os.path.realpath(path)):
-        if path_parts(spelling) in by_parts:
-            return by_parts[path_parts(spelling)]
+    # A whole path is also tried as typed, since it may be from another operating system.
+    as_typed = [typed] if typed.startswith(("/", "\\")) or typed[1:2] == ":" else []
+    for spelling in (os.path.abspath(path), os.path.realpath(path), *as_typed):
+        if comparable(spelling) in by_parts:
+            return by_parts[comparable(spelling)]
     if (ending := path_parts(typed)) and not os.path.isabs(path):
         for fold in (str, str.casefold):
             wanted = list(map(fold, ending))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
-from tokenbook.core.paths import is_within, path_parts
+from tokenbook.core.paths import comparable, is_within, path_parts, with_capital_drive
 from tokenbook.ledger.view import StoredThread, View
 from tokenbook.sources.records import COMPACTION, MAIN_THREAD
 
@@ -37,13 +37,13 @@ def named_threads(view: View, sessions: Collection[str] | None = None) -> list[N
 def _projects(cwds: set[str]) -> dict[str, str]:
     """An agent that steps into a subdirectory is still in the session's project."""
     if len(cwds) == 1:
-        return {cwd: cwd for cwd in cwds}
+        return {cwd: with_capital_drive(cwd) for cwd in cwds}
     tops: list[str] = []
     projects = {}
-    for cwd in sorted(cwds, key=lambda path: (path_parts(path), path)):
+    for cwd in sorted(cwds, key=lambda path: (comparable(path), path)):
         if not (tops and is_within(cwd, tops[-1])):
             tops.append(cwd)
-        projects[cwd] = tops[-1]
+        projects[cwd] = with_capital_drive(tops[-1])
     return projects
 
 

@@ -90,7 +90,10 @@ def _run(event: Event, call: HookCall) -> tuple[str, bool]:
     os.environ["COLUMNS"] = str(terminal_width() - _CLIENT_MARGIN * ("COLUMNS" in os.environ))
     output, succeeded = io.StringIO(), False
     try:
-        args = shlex.split(event.arguments)
+        # On Windows a backslash is part of a path, not an escape.
+        args = shlex.split(
+            event.arguments.replace("\\", "/") if os.sep == "\\" else event.arguments
+        )
         args = ["modes", *args] if event.command == CAVEMAN_STATS else args
         with redirect_stdout(output), redirect_stderr(output):
             cli.main(args, "/tokenbook", standalone_mode=False, obj=call, windows_expand_args=False)

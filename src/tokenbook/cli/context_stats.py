@@ -12,6 +12,7 @@ import click
 
 from tokenbook.analysis.lookup import NotFound, find_session, newest_session
 from tokenbook.analysis.recent import recent_sessions
+from tokenbook.cli.chart_option import chart_option
 from tokenbook.cli.console import has_terminal, warn
 from tokenbook.cli.main import cli, prepare_process
 from tokenbook.cli.options import default_options
@@ -19,8 +20,7 @@ from tokenbook.cli.reports import own_settings, synced_book, where_we_looked
 from tokenbook.core import numbers, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.text import printable
-from tokenbook.render.charts import TYPES
-from tokenbook.render.live import duration
+from tokenbook.render.measures import duration
 from tokenbook.setup.install import configured_command, user_settings
 from tokenbook.statusline.payload import is_session_id
 
@@ -64,7 +64,7 @@ _output = click.option("-o", "--output")
 
 @_action(
     "graph",
-    click.option("--type", "kind", type=click.Choice(list(TYPES)), default="delta"),
+    chart_option("delta"),
     click.option(*_WATCH, "seconds", type=click.FloatRange(0, min_open=True), expose_value=False),
     click.option("--no-watch", is_flag=True),
     click.option("--minutes", type=click.IntRange(1)),

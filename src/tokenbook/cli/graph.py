@@ -1,30 +1,18 @@
 """`graph`: the dashboard's charts, printed once."""
 
 import shutil
-from collections.abc import Callable
-from typing import Any
 
 import click
 
 from tokenbook.analysis.detail import session_detail
+from tokenbook.cli.chart_option import chart_option
 from tokenbook.cli.choice import chosen_session, session_choice
 from tokenbook.cli.console import echo, terminal_width, wants_ascii, warn
 from tokenbook.cli.options import ReportOptions, scope_options
-from tokenbook.render.charts import TYPES
 from tokenbook.render.graph import graph_parts
 from tokenbook.render.plot import as_ascii
 
 _LOWEST, _TALLEST = 11, 20
-
-
-def chart_option(default: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    return click.option(
-        "--type",
-        "kind",
-        type=click.Choice(list(TYPES), case_sensitive=False),
-        default=default,
-        help=f"The chart to show. Default: {default}. `both` is cumulative and delta.",
-    )
 
 
 @click.command()

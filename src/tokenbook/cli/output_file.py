@@ -35,7 +35,7 @@ def output_file(typed: str) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        os.replace(temporary, path)
+        files.move(temporary, path)
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -5,9 +5,9 @@ import os
 import click
 
 from tokenbook.analysis.lookup import enclosing_project, find_project, find_session
+from tokenbook.cli.chart_option import chart_option
 from tokenbook.cli.choice import typed_id
 from tokenbook.cli.console import has_terminal
-from tokenbook.cli.graph import chart_option
 from tokenbook.cli.options import ReportOptions, scope_options
 from tokenbook.cli.reports import own_settings, synced_book
 from tokenbook.core.errors import TokenbookError

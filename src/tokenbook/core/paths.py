@@ -54,8 +54,22 @@ def path_parts(path: str) -> tuple[str, ...]:
 
 def is_within(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or lies below it."""
-    above = path_parts(folder)
-    return bool(folder) and path_parts(path)[: len(above)] == above
+    above = comparable(folder)
+    return bool(folder) and comparable(path)[: len(above)] == above
+
+
+def comparable(path: str) -> tuple[str, ...]:
+    """`path_parts`, in one letter case if the path is Windows'."""
+    return path_parts(path.casefold() if _has_drive(path) else path)
+
+
+def with_capital_drive(path: str) -> str:
+    """Editors start the client in `c:`, and terminals in `C:`."""
+    return path[0].upper() + path[1:] if _has_drive(path) else path
+
+
+def _has_drive(path: str) -> bool:
+    return path[1:3] in (":\\", ":/")
 
 
 def _platform_data_dir() -> str:

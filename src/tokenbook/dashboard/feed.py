@@ -2,7 +2,6 @@
 
 import os
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import tzinfo
@@ -22,6 +21,7 @@ from tokenbook.ledger.sync import sync
 from tokenbook.ledger.view import open_view
 from tokenbook.pricing.load import load_prices
 from tokenbook.sources.registry import SOURCES
+from tokenbook.sources.times import now_ms
 
 _DATA_ENDINGS = (".jsonl", ".record", ".state")
 _POLL_SECONDS = 1.0
@@ -111,4 +111,4 @@ class Feed:
                 # Worker processes cannot be started from under Textual's captured streams.
                 sync(ledger, self.roots, parallel=False)
             with open_view(ledger, self.roots) as view:
-                yield Book(view, prices, self._zone, int(time.time() * 1000), self.settings)
+                yield Book(view, prices, self._zone, now_ms(), self.settings)

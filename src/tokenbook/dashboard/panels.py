@@ -1,6 +1,5 @@
 """The parts of the session screen. Each paints a finished `SessionDetail` at its own size."""
 
-import time
 from itertools import pairwise
 from typing import ClassVar
 
@@ -15,6 +14,7 @@ from tokenbook.core.text import display_width, printable, shorten
 from tokenbook.render import live
 from tokenbook.render.charts import TYPES, ZONE_COLOURS, session_charts
 from tokenbook.render.plot import plot
+from tokenbook.sources.times import now_ms
 
 TABS = {
     "cumulative": "Context",
@@ -123,7 +123,7 @@ class Summary(Panel):
     def tick(self) -> None:
         """Repaints only if the countdown's text has changed."""
         if self.detail:
-            self.pairs = tuple(live.summary_pairs(self.detail, int(time.time() * 1000)))
+            self.pairs = tuple(live.summary_pairs(self.detail, now_ms()))
 
     def get_content_height(self, container: object, viewport: object, width: int) -> int:
         return max(map(len, self._columns(width)), default=0)

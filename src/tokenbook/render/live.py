@@ -4,6 +4,8 @@ from tokenbook.analysis.detail import Limit, SessionDetail
 from tokenbook.analysis.periods import moment
 from tokenbook.core import numbers, pace, paths
 from tokenbook.render import measures
+from tokenbook.render.labels import short_id
+from tokenbook.render.measures import duration
 from tokenbook.render.sampled import client_cost
 
 
@@ -13,7 +15,10 @@ def identity(detail: SessionDetail) -> list[str]:
     project = paths.path_parts(activity.project or "")[-1:]
     model = [point.model for point in detail.points[-1:]]
     return list(
-        filter(None, [*project, detail.report.session[:8], activity.branch, *model, activity.title])
+        filter(
+            None,
+            [*project, short_id(detail.report.session), activity.branch, *model, activity.title],
+        )
     )
 
 
@@ -35,16 +40,6 @@ def outlook(detail: SessionDetail) -> str:
     until = " to auto-compact" if detail.report.context.compacts_at else " left"
     turns = "" if left is None else f", ~{numbers.counted(left, 'turn')}{until} at this pace"
     return f"{detail.free:,} free{turns}"
-
-
-def duration(milliseconds: float) -> str:
-    seconds = int(milliseconds / 1000)
-    if seconds < 600:
-        return f"{seconds // 60}m {seconds % 60:02}s" if seconds >= 60 else f"{seconds}s"
-    hours, minutes = divmod(seconds // 60, 60)
-    if hours >= 24:
-        return f"{hours // 24}d {hours % 24}h"
-    return f"{hours}h {minutes:02}m" if hours else f"{minutes}m"
 
 
 def cost(detail: SessionDetail) -> str:

@@ -50,6 +50,16 @@ def clock(time: int | None, zone: tzinfo | None) -> str:
     return f"{moment(time, zone):%Y-%m-%d %H:%M}" if time else numbers.UNKNOWN
 
 
+def duration(milliseconds: float) -> str:
+    seconds = int(milliseconds / 1000)
+    if seconds < 600:
+        return f"{seconds // 60}m {seconds % 60:02}s" if seconds >= 60 else f"{seconds}s"
+    hours, minutes = divmod(seconds // 60, 60)
+    if hours >= 24:
+        return f"{hours // 24}d {hours % 24}h"
+    return f"{hours}h {minutes:02}m" if hours else f"{minutes}m"
+
+
 def unitemised_notes(amount: float | None) -> list[str]:
     if not amount:
         return []

@@ -10,8 +10,7 @@ from tokenbook.analysis.rebuilds import CacheReport, Rebuild
 from tokenbook.core import numbers
 from tokenbook.render.document import Block, Column, Findings, Notes, Table
 from tokenbook.render.labels import short_id
-from tokenbook.render.live import duration
-from tokenbook.render.measures import LIST_PRICE_NOTE, clock, known, money
+from tokenbook.render.measures import LIST_PRICE_NOTE, clock, duration, known, money
 from tokenbook.render.output import Output
 
 _ROWS = 8

@@ -2,6 +2,7 @@
 
 import sys
 
+from tokenbook.core.pace import LATEST_SECONDS
 from tokenbook.core.zones import auto_compact_window
 
 TYPE_CHECKING = False
@@ -74,7 +75,7 @@ class Payload:
     def time(self, *keys: str) -> int | None:
         """In seconds. One in milliseconds would pass for a day thousands of years from now."""
         seconds = self.count(*keys)
-        return seconds if seconds and seconds < 2**32 else None
+        return seconds if seconds and seconds < LATEST_SECONDS else None
 
     def _usage(self) -> list[int] | None:
         given = self.get("context_window", "current_usage")

@@ -3,6 +3,7 @@
 import os
 
 from tokenbook.core import files, paths
+from tokenbook.core.pace import LATEST_SECONDS
 from tokenbook.core.text import printable
 from tokenbook.statusline.payload import Payload
 
@@ -41,7 +42,7 @@ def parse_row(line: bytes) -> "Row | None":
         except ValueError:
             continue
         row[index] = number if 0 <= number < 1e13 else None
-    return row if row[TIME] and row[TIME] < 2**32 and used(row) is not None else None
+    return row if row[TIME] and row[TIME] < LATEST_SECONDS and used(row) is not None else None
 
 
 def used(row: "Row") -> int | None:
