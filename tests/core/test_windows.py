@@ -48,12 +48,13 @@ def test_a_file_that_stays_open_keeps_its_content(world, monkeypatch):
     assert (files.read("f"), os.listdir()) == (b"old", ["f"])
 
 
-def test_a_lock_is_freed_without_waiting_for_the_system(monkeypatch):
+@pytest.mark.parametrize("refusal", [PermissionError(13, "Windows"), OSError(0, "Wine")])
+def test_a_lock_is_freed_without_waiting_for_the_system(monkeypatch, refusal):
     held = set()
 
     def locking(descriptor, mode, size):
         if mode == "lock" and held:
-            raise PermissionError
+            raise refusal
         (held.add if mode == "lock" else held.remove)(descriptor)
 
     stand_in = SimpleNamespace(locking=locking, LK_NBLCK="lock", LK_UNLCK="unlock")

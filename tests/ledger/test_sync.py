@@ -5,10 +5,13 @@ import shutil
 import pytest
 
 from tests.support.lines import encode, prompt, reply
+from tests.support.status import line, payload
 from tests.support.world import DATA, counts
+from tokenbook.core import files
 from tokenbook.sources.claude import responses
 from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.registry import SOURCES
+from tokenbook.statusline import readings
 
 PADDING = prompt("x" * 10_000)
 
@@ -106,3 +109,15 @@ def test_the_default_directory_is_in_the_home(world):
     world.claude.rename(world.home / ".claude")
     report = json.loads(world.run("daily", "--json", CLAUDE_CONFIG_DIR="").stdout)
     assert report["totals"]["responses"] == 1
+
+
+def test_a_stuck_status_line_does_not_stop_a_report(world, monkeypatch):
+    world.write(reply(o=7))
+    line(world, payload())
+    monkeypatch.setattr(readings, "_LOCK_WAIT", 0)
+    [live] = world.data.glob("live/*")
+    with files.Lock(str(live / readings._LOCK), 0):
+        report = world.json("daily")
+    assert (report["totals"]["output_tokens"], report["problems"][0]["file"]) == (7, str(live))
+    assert world.json("sync")["problems"] == []
+    assert world.sql("SELECT count(*) FROM readings") == [(1,)]

@@ -1,8 +1,11 @@
 """The Parquet dump, against the schema and the queries in docs/teams.md."""
 
+import json
 import re
 import shutil
+import subprocess
 import sys
+from importlib.util import find_spec
 
 import duckdb
 import pyarrow.parquet
@@ -42,10 +45,11 @@ def in_duckdb():
 
 
 def in_clickhouse():
-    session = pytest.importorskip("chdb.session").Session()
-    view, query = CLICKHOUSE.split(";")[:2]
-    session.query(view)
-    return [tuple(row.values()) for row in session.query(query, "ArrowTable").to_pylist()]
+    if not find_spec("chdb"):
+        pytest.skip("needs chdb")
+    code = "import chdb, sys; print(chdb.query(sys.argv[1], 'JSONCompactEachRow'))"
+    found = subprocess.check_output([sys.executable, "-c", code, CLICKHOUSE], text=True, timeout=99)
+    return [json.loads(line) for line in found.splitlines() if line]
 
 
 @pytest.mark.parametrize("engine", [in_duckdb, in_clickhouse])

@@ -17,17 +17,17 @@ needs_samples = pytest.mark.skipif(
 def test_a_session_gives_the_same_lines_and_state_file(world):
     configure(world, (SAMPLES / "statusline.conf").read_bytes())
     inputs = (SAMPLES / "payloads.jsonl").read_bytes().splitlines()
-    expected = (SAMPLES / "statusline.plain.txt").read_text().splitlines()
+    expected = (SAMPLES / "statusline.plain.txt").read_text(encoding="utf-8").splitlines()
     assert [line(world, one) for one in inputs] == expected
     session = json.loads(inputs[0])["session_id"]
-    theirs = (SAMPLES / f"statusline.{session}.state").read_text().splitlines()
+    theirs = (SAMPLES / f"statusline.{session}.state").read_text(encoding="utf-8").splitlines()
     assert [row[1:] for row in rows(world, session)] == [row.split(",")[1:] for row in theirs]
 
 
 @needs_samples
 def test_every_zone_boundary(world):
     configure(world, "show_mi=true\nshow_cost=false\nshow_session=false\nshow_delta=false")
-    for row in (SAMPLES / "zones.tsv").read_text().splitlines()[1:]:
+    for row in (SAMPLES / "zones.tsv").read_text(encoding="utf-8").splitlines()[1:]:
         window, used, expected = row.split("\t")
         assert line(world, payload(int(used), window=int(window))) == expected
 

@@ -70,7 +70,7 @@ def test_rotation_loses_no_concurrent_write(world):
         writer.stdin.write(json.dumps(payload(100_000 + n)).encode())
     for writer in writers:
         writer.stdin.close()
-    assert [writer.wait(60) for writer in writers] == [0] * 8
+    assert [(writer.wait(60), writer.stderr.read()) for writer in writers] == [(0, b"")] * 8
     kept = [int(row[1]) for row in rows(world)]
     assert kept[:-8] == list(range(1000 + 5001, 1000 + 9997))
     assert sorted(kept[-8:]) == list(range(100_000, 100_008))

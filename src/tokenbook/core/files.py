@@ -154,7 +154,9 @@ class Lock:
                 import fcntl
 
                 fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
+        except OSError as error:  # Wine gives no error number for a lock that is held
+            if error.errno and not isinstance(error, BlockingIOError | PermissionError):
+                raise
             return False
         return True
 

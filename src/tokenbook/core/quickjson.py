@@ -11,9 +11,11 @@ _WHITESPACE = " \t\n\r"
 
 class _Options:
     strict = True
-    object_hook = object_pairs_hook = None
     parse_float = parse_constant = float
     parse_int = int
+
+    def __getattr__(self, _hook: str) -> None:
+        """No hooks. New Pythons ask for more of them: 3.15 added `array_hook`."""
 
 
 _scan = _json.make_scanner(_Options())  # type: ignore[arg-type]

@@ -23,9 +23,12 @@ OnError = Callable[[str, OSError], None]
 
 
 def sync_side_files(ledger: Ledger, root: Root, on_error: OnError) -> None:
-    # Taking readings removes them, so only a ledger that keeps them may.
-    live = paths.live_dir(root.path, ledger.folder)
-    spooled = readings.take(live, time.time()) if ledger.path else []
+    live, spooled = paths.live_dir(root.path, ledger.folder), []
+    try:
+        if ledger.path:  # taking readings removes them, so only a ledger that keeps them may
+            spooled = readings.take(live, time.time())
+    except OSError as error:
+        on_error(live, error)
     with ledger.transaction():
         root_id = ledger.add_root(root)
         store = Store(ledger.db, root_id)
