@@ -80,6 +80,7 @@ def check_reports(user):
 @settings(max_examples=settings().max_examples // 2)
 @given(damaged_log())
 @example((f"home/{agents.ROLLOUT}", b'{"payload":{"type":"token_count","info":7}}\n'))
+@example((f"home/{agents.CHAT}", lines.encode([{"sessionId": "g1", "startTime": TIMES[0]}])))
 def test_a_damaged_log_loses_no_other_and_survives_a_backup(world, log):
     user = world.other(f"user{next(_numbers)}")
     user.write(lines.reply("whole", o=1234, session="whole"), name="whole.jsonl")

@@ -16,7 +16,7 @@ class Conversation(Struct):
     """What a log has said so far about where its requests are made."""
 
     session: str = ""
-    started: datetime | None = None
+    started: datetime | None = None  # through `times.usable`, or the state may not encode
     agent: str = MAIN_THREAD
     agent_type: str = ""
     cwd: str = ""
@@ -86,4 +86,4 @@ class Collector:
 
 
 def _start(where: Conversation) -> int:
-    return milliseconds(usable(where.started)) or NEVER
+    return milliseconds(where.started) or NEVER

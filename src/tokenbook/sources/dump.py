@@ -16,13 +16,15 @@ from msgspec.structs import asdict
 from tokenbook.core.errors import TokenbookError
 from tokenbook.sources import records
 from tokenbook.sources.claude.wire import ModelUsage
-from tokenbook.sources.decoding import DECODE_ERRORS
+from tokenbook.sources.decoding import DECODE_ERRORS, MAX_TOTAL
 from tokenbook.sources.reader import MAX_LINE_BYTES
 from tokenbook.sources.records import NEVER, Record
 from tokenbook.sources.registry import SOURCES
 
 FORMAT, VERSION = "tokenbook dump", 1
 _MAX_TIME, _MAX_COUNT = 10**14, 10**11
+_STARTS = {"started", "file_start"}
+_TIMES = {"time", "until", "copied_until", *_STARTS}
 
 
 class Directory(Struct, frozen=True):
@@ -144,18 +146,19 @@ def _check_rows(entry: Entry) -> None:
     for group in entry.responses:
         for one in group.usages:
             counts = (one.input, one.output, one.cache_write, one.cache_read, one.web_searches)
-            if not (
-                0 <= min(counts) <= max(counts) < _MAX_COUNT
-                and 0 <= one.cache_write_1h <= one.cache_write
-                and one.finished in (0, 1)
+            if (
+                max(*counts, one.context) >= _MAX_COUNT
+                or one.cache_write_1h > one.cache_write
+                or one.finished > 1
             ):
                 raise ValueError("a response has impossible counts")
 
 
 def _check_record(record: Record) -> None:
     for name, value in asdict(record).items():
-        if isinstance(value, int):
-            if not (0 <= value < _MAX_TIME if name == "time" else abs(value) <= NEVER):
+        if isinstance(value, int | float):
+            limit = _MAX_TIME if name in _TIMES else MAX_TOTAL
+            if not (0 <= value <= limit or (value == NEVER and name in _STARTS)):
                 raise ValueError(f"`{name}` is out of range")
         elif isinstance(value, str):
             if value and name in _EMBEDDED:

@@ -12,6 +12,7 @@ from tokenbook.core.text import encodable
 from tokenbook.sources.collector import Collector, Conversation, Tokens
 from tokenbook.sources.decoding import Count, Wire, decode_all
 from tokenbook.sources.source import Source
+from tokenbook.sources.times import usable
 
 _NAME, _VERSION, _VARIABLE = "gemini", 1, "GEMINI_CLI_HOME"
 _CHATS = "chats"
@@ -81,7 +82,7 @@ class _ChatParser:
 
     def _begin(self, header: _Record) -> None:
         where = self._where
-        where.started = header.start_time
+        where.started = usable(header.start_time)
         if not where.agent:
             where.session = header.session_id or where.session
         self._collector.begin(where)
