@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import resource
 import shutil
 import statistics
 import subprocess
@@ -25,12 +26,20 @@ class Command:
     stdin: bytes = b""
     cwd: Path = WORK
     seconds: list[float] = field(default_factory=list)
-    peak_mb: float = 0  # of the largest single process, workers included
+    max_rss: int = 0
     stdout: bytes = b""
 
     @property
     def median(self) -> float:
         return statistics.median(self.seconds)
+
+    @property
+    def peak_mb(self) -> float:
+        """Of the largest single process, workers included."""
+        # A child's peak starts at its parent's, so one that is no higher was not measured.
+        if self.max_rss <= resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
+            raise SystemExit(f"the benchmark's own memory hides that of {self.args[0]}")
+        return self.max_rss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
     def run(self) -> float:
         self.before()
@@ -46,8 +55,7 @@ class Command:
         elapsed = time.perf_counter() - started
         if status:
             raise SystemExit(f"failed: {' '.join(map(str, self.args))}")
-        unit = 1 if sys.platform == "darwin" else 1024
-        self.peak_mb = max(self.peak_mb, usage.ru_maxrss * unit / 1e6)
+        self.max_rss = max(self.max_rss, usage.ru_maxrss)
         return elapsed
 
 

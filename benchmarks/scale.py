@@ -50,19 +50,23 @@ def _with_earlier_years(recent: Path) -> Path:
     shutil.rmtree(claude_dir.parent, ignore_errors=True)
     shutil.copytree(recent / "projects", claude_dir / "projects")
     for path in (path for path in (recent / "projects").rglob("*") if path.is_file()):
-        data = path.read_bytes()
         for back in range(1, TIMES):
             copy = (
                 claude_dir / "projects" / _OLDER / str(back) / path.relative_to(recent / "projects")
             )
             copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(
-                data.replace(b'"timestamp":"%d' % YEAR, b'"timestamp":"%d' % (YEAR - back))
-                .replace(b'"id":"msg_0', b'"id":"msg_%d' % back)
-                .replace(b'"sessionId":"', b'"sessionId":"%d' % back)
-            )
+            with path.open("rb") as lines, copy.open("wb") as older:
+                older.writelines(_years_before(line, back) for line in lines)
     done.touch()
     return claude_dir
+
+
+def _years_before(line: bytes, years: int) -> bytes:
+    return (
+        line.replace(b'"timestamp":"%d' % YEAR, b'"timestamp":"%d' % (YEAR - years))
+        .replace(b'"id":"msg_0', b'"id":"msg_%d' % years)
+        .replace(b'"sessionId":"', b'"sessionId":"%d' % years)
+    )
 
 
 @contextmanager
