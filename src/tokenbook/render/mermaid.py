@@ -32,13 +32,15 @@ def _xy(chart: Chart) -> Iterator[str]:
         return
     labels = [chart.labels[n] for n, _ in kept]
     yield "xychart-beta"
-    if len(set(labels)) == len(labels) <= _LABELLED_POINTS:
+    is_labelled = len(set(labels)) == len(labels) <= _LABELLED_POINTS
+    if is_labelled:
         yield f"    x-axis [{', '.join(map(_quoted, labels))}]"
     else:
         yield f"    x-axis {_quoted(f'{labels[0]} to {labels[-1]}')} 1 --> {len(chart.values)}"
     top = max(value for _, value in kept) or 1
     yield f'    y-axis "{_AXES[chart.unit]}" 0 --> {_number(max(top, 0.0001))}'
-    shape = "line" if chart.is_level and len(kept) > 1 else "bar"
+    # A bar is as wide as the gap between ticks, so on a numeric axis bars would hide each other.
+    shape = "line" if len(kept) > 1 and (chart.is_level or not is_labelled) else "bar"
     yield f"    {shape} [{', '.join(_number(value) for _, value in kept)}]"
 
 
