@@ -23,6 +23,11 @@ class NamedThread(Struct, frozen=True):
     agent: str  # the role, or the subagent's type
     agent_id: str
     kind: str
+    directory: str  # where the session began: the project, or one of its worktrees
+
+    def is_in(self, place: str | None) -> bool:
+        """Whether it ran in this project or this worktree. None is anywhere."""
+        return place in (None, self.project, self.directory)
 
 
 def named_threads(view: View, sessions: Collection[str] | None = None) -> list[NamedThread]:
@@ -65,6 +70,7 @@ def _named(stored: StoredThread, project: str) -> NamedThread:
         agent,
         thread.agent,
         thread.kind,
+        project,
     )
 
 

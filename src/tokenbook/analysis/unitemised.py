@@ -27,7 +27,7 @@ def unitemised(book: Book, scope: Scope) -> float | None:
     book = book.of_claude()
     states = book.view.facts.counter_states(scope.session, scope.span.start if scope.span else 0)
     if states and scope.project is not None:
-        inside = {t.session for t in named_threads(book.view, states) if t.project == scope.project}
+        inside = {t.session for t in named_threads(book.view, states) if t.is_in(scope.project)}
         states = {session: state for session, state in states.items() if session in inside}
     if not states:
         return None

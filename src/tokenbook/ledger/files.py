@@ -84,7 +84,7 @@ class FileIndex:
         where = (self._root, os.fsencode(path))
         self._db.execute(
             "INSERT INTO files (root, path, stamp, parser, skipped, cursor, kind)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+            " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (root, path) DO UPDATE"
             " SET (stamp, parser, skipped, cursor) = (?3, ?4, ?5, ?6)",
             (*where, *position, self._kind),
         )

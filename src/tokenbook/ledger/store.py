@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import astuple
 
+from tokenbook.ledger import old_keys
 from tokenbook.ledger.database import json_list
 from tokenbook.ledger.rows import ResponseWriter, select_responses
 from tokenbook.sources import records
@@ -22,12 +23,26 @@ _RULES: dict[str, tuple[type[Record], str, str]] = {
     "compactions": (records.Compaction, "line", "<"),
     "counters": (records.Counter, "after_response", ">"),
     "forks": (records.Fork, "copied_until, parent", ">"),
+    "pull_requests": (records.PullRequest, "time", "<"),
+    "worktrees": (records.Worktree, "project", "<"),
     "samples": (records.Sample, "context", ">"),
     "readings": (records.Reading, "time", ">"),
     "mode_changes": (records.ModeChange, "time", ">"),
     "past_reports": (records.PastReport, "time", ">"),
     "forgotten_responses": (records.ForgottenResponse, "key", ">"),
     "forgotten_sessions": (records.ForgottenSession, "until", ">"),
+}
+# SQLite before 3.35 must be told the columns of the key.
+_KEYS = {
+    **dict.fromkeys(("sessions", "titles", "forks", "forgotten_sessions"), "session"),
+    **dict.fromkeys(("compactions", "counters"), "session, key"),
+    **dict.fromkeys(("readings", "past_reports"), "session, time"),
+    "agents": "session, agent",
+    "pull_requests": "session, repository, number",
+    "worktrees": "session, cwd",
+    "samples": "session, time, nth",
+    "mode_changes": "session, time, origin, nth",
+    "forgotten_responses": "key",
 }
 FORGOTTEN = {table: rule[0] for table, rule in _RULES.items() if table.startswith("forgotten")}
 FACTS = {table: rule[0] for table, rule in _RULES.items() if table not in FORGOTTEN}
@@ -47,7 +62,8 @@ def _upsert(table: str, is_reread: bool) -> str:
     )
     marks = ", ".join("?" * len(record.__struct_fields__))
     return (
-        f"INSERT INTO {table} (root, {columns}) VALUES (?, {marks}) ON CONFLICT"
+        f"INSERT INTO {table} (root, {columns}) VALUES (?, {marks})"
+        f" ON CONFLICT (root, {_KEYS[table]})"
         f" DO UPDATE SET ({columns}) = ({offered}) WHERE {better}"
     )
 
@@ -71,6 +87,7 @@ class Store:
             if self._forgotten_until:
                 facts = [fact for fact in facts if not self._is_forgotten(fact, last_change)]
             self.merge(table, facts, is_reread=True)
+        old_keys.replace(self._db, self._root, findings.old_keys)
         return self.add_responses(findings.responses)
 
     def add_responses(self, groups: list[Group]) -> int:

@@ -12,6 +12,7 @@ from functools import partial
 
 from msgspec import Struct
 
+from tokenbook.ledger import worktrees
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.files import FileIndex, Pending
 from tokenbook.ledger.reading import read_pending
@@ -120,3 +121,4 @@ def _sync_root(
                 ledger.db.execute("BEGIN IMMEDIATE")
                 interval *= _COMMIT_SPACING
                 commit_at = time.monotonic() + interval
+        worktrees.remember(ledger.db, root_id)

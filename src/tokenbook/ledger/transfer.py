@@ -6,6 +6,7 @@ from itertools import groupby, islice, starmap
 from typing import Any, TypeVar
 
 from tokenbook.core.text import encodable
+from tokenbook.ledger import old_keys
 from tokenbook.ledger.coverage import this_machine
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.forget import remove_forgotten, shrink
@@ -44,7 +45,7 @@ def merge(ledger: Ledger, dumped: Iterable[Entry], own_roots: Sequence[Root]) ->
                 if place := entry.directory:
                     root = own.get(place) or Root(place.source, place.path, place.machine)
                     store = Store(ledger.db, ledger.add_root(root))
-                store.add_responses(entry.responses)
+                store.add_responses(old_keys.updated(ledger.db, entry.responses))
                 for table in FACTS | FORGOTTEN:
                     store.merge(table, getattr(entry, table))
             has_removed = remove_forgotten(ledger)

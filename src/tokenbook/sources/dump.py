@@ -44,6 +44,8 @@ class Entry(Struct, omit_defaults=True, forbid_unknown_fields=True):
     compactions: list[records.Compaction] = []
     counters: list[records.Counter] = []
     forks: list[records.Fork] = []
+    pull_requests: list[records.PullRequest] = []
+    worktrees: list[records.Worktree] = []
     samples: list[records.Sample] = []
     readings: list[records.Reading] = []
     mode_changes: list[records.ModeChange] = []

@@ -105,6 +105,8 @@ class Usage(Record, frozen=True):
     cache_write_1h: int  # the part of `cache_write` that lives an hour; the rest, five minutes
     web_searches: int
     context: int
+    request_id: str = ""  # the API's, by which telemetry knows the response
+    prompt_id: str = ""  # of the prompt that set it off
 
 
 class Response(Record, frozen=True):
@@ -180,6 +182,32 @@ class Fork(Record, frozen=True):
     session: str
     copied_until: int
     parent: str
+
+
+class PullRequest(Record, frozen=True):
+    """A pull request that a session linked, with where the session was at that time."""
+
+    session: str
+    repository: str  # owner/name
+    number: int
+    time: int | None
+    cwd: str
+    branch: str
+
+
+class Worktree(Record, frozen=True):
+    """The top of a git worktree that a session worked in, and the project that it is a part of."""
+
+    session: str
+    cwd: str
+    project: str
+
+
+class OldKey(Record, frozen=True):
+    """The key that an earlier parser gave to a response, where it differs from today's."""
+
+    key: str
+    new_key: str  # empty if what it counted was no response
 
 
 class Sample(Record, frozen=True):
@@ -274,3 +302,6 @@ class Findings(Struct, array_like=True):
     compactions: list[Compaction] = []
     counters: list[Counter] = []
     forks: list[Fork] = []
+    pull_requests: list[PullRequest] = []
+    worktrees: list[Worktree] = []
+    old_keys: list[OldKey] = []

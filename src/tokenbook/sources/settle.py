@@ -29,6 +29,8 @@ def settle(a: Response, b: Response) -> Response:
         finished=a.usage.finished | b.usage.finished,
         line=placed.usage.line,
         inputs=placed.usage.inputs,
+        request_id=max(a.usage.request_id, b.usage.request_id),
+        prompt_id=max(a.usage.prompt_id, b.usage.prompt_id),
     )
     return Response(setting, usage)
 
