@@ -14,7 +14,7 @@ from tokenbook.ledger.database import Ledger, Root, json_list
 from tokenbook.ledger.facts import SessionFacts
 from tokenbook.ledger.overlap import Part
 from tokenbook.ledger.rows import select_threaded
-from tokenbook.sources.records import NEVER, Labels, Response, Session, Tariff, Thread
+from tokenbook.sources.records import NEVER, Labels, Response, Session, Tariff, Thread, Worktree
 
 _FEW_THREADS = 200  # up to here, reading their responses beats reading a time range
 _LIST = "(SELECT value FROM json_each(?))"
@@ -224,6 +224,11 @@ class View:
         """Every session that a file was seen for, oldest first."""
         query = f"SELECT session, started, cwd FROM sessions WHERE {self._in_roots} ORDER BY 2, 1"
         return [Session(*row) for row in self._db.execute(query)]
+
+    def worktrees(self) -> list[Worktree]:
+        """Every worktree that a session is known to have worked in."""
+        query = f"SELECT session, cwd, project FROM worktrees WHERE {self._in_roots} ORDER BY 2, 3"
+        return list(starmap(Worktree, self._db.execute(query)))
 
     def titles(self, sessions: Collection[str]) -> dict[str, str]:
         rows = self._db.execute(
