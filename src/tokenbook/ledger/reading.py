@@ -4,6 +4,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import msgspec
 
@@ -76,7 +77,7 @@ def _in_workers(source: Source, queue: _Queue, workers: int) -> Iterator[list[Ou
     can_fork = sys.platform == "linux" and threading.active_count() == 1
     context = multiprocessing.get_context("fork" if can_fork else "spawn")
     decode = msgspec.msgpack.Decoder(list[Slice | str]).decode
-    with futures.ProcessPoolExecutor(workers, context, _start_worker) as pool:
+    with _safe_path(), futures.ProcessPoolExecutor(workers, context, _start_worker) as pool:
         running: dict[futures.Future[bytes], list[str]] = {}
         try:
             while queue or running:
@@ -87,6 +88,20 @@ def _in_workers(source: Source, queue: _Queue, workers: int) -> Iterator[list[Ou
                 yield list(zip(running.pop(done), decode(done.result()), strict=True))
         except futures.BrokenExecutor as error:
             raise TokenbookError("a reading process was killed. Run this again.") from error
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """A spawned Python would import the current folder's `random.py` in the place of its own."""
+    before = os.environ.get("PYTHONSAFEPATH")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        if before is None:
+            os.environ.pop("PYTHONSAFEPATH", None)
+        else:
+            os.environ["PYTHONSAFEPATH"] = before
 
 
 def _start_worker() -> None:

@@ -21,18 +21,10 @@ def request_sync(live: str, claude: str) -> None:
 
 def detach(module: str, *args: str) -> None:
     """Call the module's `run` in a process that shares no stream or signal with this one."""
-    if sys.platform == "win32":
-        import subprocess
-
-        code = f"import sys, {module} as module; module.run(*sys.argv[1:])"
-        null = subprocess.DEVNULL
-        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-        command = [sys.executable, "-P", "-c", code, *args]
-        # Otherwise a git.exe in the project's folder would be run in the place of git.
-        env = os.environ | {"NoDefaultCurrentDirectoryInExePath": "1"}
-        subprocess.Popen(
-            command, env=env, stdin=null, stdout=null, stderr=null, creationflags=flags
-        )
+    # After a sync with workers, a fork would inherit multiprocessing's record of a pipe that is
+    # closed below, and write to whichever file took its number.
+    if sys.platform == "win32" or "multiprocessing" in sys.modules:
+        _start_afresh(module, *args)
     elif os.fork() == 0:
         try:
             os.setsid()
@@ -44,3 +36,22 @@ def detach(module: str, *args: str) -> None:
             sys.modules[module].run(*args)
         finally:
             os._exit(0)
+
+
+def _start_afresh(module: str, *args: str) -> None:
+    import subprocess
+
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    code = f"import sys, {module} as module; module.run(*sys.argv[1:])"
+    subprocess.Popen(
+        [sys.executable, "-P", "-c", code, *args],
+        # Otherwise Windows would run a git.exe in the project's folder in the place of git.
+        env=os.environ | {"NoDefaultCurrentDirectoryInExePath": "1"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        creationflags=flags,
+        start_new_session=True,
+    )

@@ -1,0 +1,90 @@
+"""Every way to start a sync, with workers spawned as on macOS and Windows."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support.lines import reply
+from tests.support.status import payload
+from tests.support.world import CHECKOUT, posix_only
+
+pytestmark = posix_only
+
+SCRIPTS = Path(sys.executable).parent
+# Runs first in every process. A second thread is what makes Linux spawn its workers too.
+LIKE_MACOS = """
+import os, sys, threading
+from tokenbook.cli import background
+from tokenbook.ledger import reading
+
+threading.active_count = lambda: 2
+reading.PARALLEL_BYTES, reading.BATCH_BYTES, reading._cores = 1, 100, lambda: 2
+background.LAG_SECONDS = 0
+if "--multiprocessing-fork" in sys.argv:
+    open(os.path.expanduser("~/spawned"), "w").close()
+"""
+ENTRY_POINTS = {
+    "claude-statusline": [CHECKOUT / "bin" / "claude-statusline"],
+    "python -m claude_statusline": ["-P", "-m", "claude_statusline"],
+    "tokenbook statusline": [SCRIPTS / "tokenbook", "statusline"],
+    "tokenbook": [SCRIPTS / "tokenbook", "daily"],
+    "python -m tokenbook": ["-P", "-m", "tokenbook", "sync"],
+    "context-stats": [SCRIPTS / "context-stats", "report"],
+    "hook": [SCRIPTS / "tokenbook", "hook"],
+}
+
+
+@pytest.fixture
+def run(world):
+    site = world.root / "site"
+    site.mkdir()
+    (site / "sitecustomize.py").write_text(LIKE_MACOS)
+    (world.home / "signal.py").write_text("raise SystemExit('imported from the current folder')")
+    for number in range(3):
+        world.write(reply(f"r{number}", o=7), name=f"s{number}.jsonl")
+
+    def python(*args, **env):
+        given = json.dumps(payload(hook_event_name="SessionEnd")).encode()
+        env = os.environ | {"PYTHONPATH": str(site)} | env
+        done = subprocess.run([sys.executable, *args], input=given, env=env, capture_output=True)
+        assert done.returncode == 0, done.stderr
+
+    return python
+
+
+def assert_synced_by_workers(world, is_in_background):
+    deadline = time.monotonic() + 60
+    while is_in_background and not list(world.data.glob("live/*/summary.json")):
+        assert not [path.read_text() for path in world.data.glob("live/*/sync.error")]
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert (world.home / "spawned").exists()
+    assert world.sql("SELECT count(*) FROM responses") == [(3,)]
+
+
+@pytest.mark.parametrize("name", ENTRY_POINTS)
+def test_an_entry_point_syncs(world, run, name):
+    is_in_background = name.endswith("statusline")
+    run(*ENTRY_POINTS[name], TOKENBOOK_BACKGROUND_SYNC=str(int(is_in_background)))
+    assert_synced_by_workers(world, is_in_background)
+
+
+def test_a_process_that_had_workers_can_hand_over_to_the_background(world, run):
+    """As a hook does when its time is up. The ledger must not be taken for a closed pipe."""
+    code = """
+from multiprocessing import resource_tracker
+from tokenbook.core import paths
+from tokenbook.statusline.background import request_sync
+
+resource_tracker.ensure_running()
+request_sync(paths.live_dir(paths.claude_dir()), paths.claude_dir())
+"""
+    run("-P", "-c", code, TOKENBOOK_BACKGROUND_SYNC="1")
+    assert_synced_by_workers(world, True)
+    assert b"PROBE" not in world.stored_bytes()
+    assert world.sql("PRAGMA integrity_check") == [("ok",)]
