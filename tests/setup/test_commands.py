@@ -4,8 +4,9 @@ import subprocess
 import pytest
 
 from tests.support.world import CHECKOUT, posix_only
-from tokenbook.setup.commands import runs_our_status_line, shell_command
+from tokenbook.setup.commands import runs_our_status_line
 from tokenbook.setup.hooks import own_command
+from tokenbook.setup.shell import shell_command
 
 
 @posix_only

@@ -53,9 +53,7 @@ def test_another_tools_line_is_replaced_only_by_force_and_comes_back(world, sett
     document = json.loads(settings.read_bytes())
     assert (document["model"], document["statusLine"]["padding"]) == ("opús", 2)
     assert '\r\n\t"model": "opús"' in settings.read_bytes().decode()
-    assert [path.read_bytes() for path in world.claude.glob("settings.json.bak.*")] == [
-        before[settings]
-    ]
+    assert [path.read_bytes() for path in world.data.glob("backups/*")] == [before[settings]]
     world.run("uninstall")
     assert settings.read_bytes() == before[settings]
 
@@ -102,7 +100,7 @@ def test_hooks_alone_can_be_uninstalled(world, settings):
 
 @pytest.mark.parametrize("command", ["\ud800", "~\0", "' x"], ids=ascii)
 def test_any_command_can_be_replaced_and_comes_back(world, settings, command):
-    hooks = {"Stop": [{"hooks": [{"command": "' tokenbook hook"}]}]}
+    hooks = {"Stop": [{"hooks": [{"command": "/gone/tokenbook hook"}]}]}
     settings.write_text(json.dumps({"statusLine": {"command": command}, "hooks": hooks}))
     assert "the hooks' command is gone" in world.run("doctor", code=1).stdout
     world.run("install", "--force")

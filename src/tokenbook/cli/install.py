@@ -42,4 +42,9 @@ def carry_out(plan: Plan, dry_run: bool, if_nothing: str, err: bool = False) -> 
         backup = plan.apply()
         lines = [f"Done, in {claude}:", *(f"  {change}" for change in plan.changes)]
         lines += [f"The settings as they were: {backup}"] if backup else []
+    if plan.link_target:
+        lines.append(
+            f"Your settings are a link, so the file that changes is {plan.link_target}."
+            " Any other machine that shares it gets the same change."
+        )
     click.echo("\n".join(map(printable, lines)), err=err)

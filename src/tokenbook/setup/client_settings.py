@@ -4,12 +4,12 @@ import json
 import math
 import os
 import re
-import shutil
 import stat
 import time
+from collections.abc import Iterator
 from typing import Any
 
-from tokenbook.core import files
+from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.nesting import check_depth
 
@@ -20,6 +20,7 @@ class ClientSettings:
     def __init__(self, path: str) -> None:
         """Raises if the file is there but cannot be rewritten without loss."""
         self.path = os.path.realpath(path)  # a link into a dotfiles repository stays a link
+        self.is_linked = os.path.islink(path) or os.path.islink(os.path.dirname(path))
         self.data: bytes | None = None
         if os.path.exists(self.path):
             with open(self.path, "rb") as file:
@@ -34,6 +35,15 @@ class ClientSettings:
         data = (text + "\n").encode("utf-8", "backslashreplace")
         return data.replace(b"\n", b"\r\n") if b"\r\n" in old else data
 
+    def check_writable(self) -> None:
+        """Replacing a file needs only its folder's permission, so the file's own is checked too."""
+        for place in filter(os.path.exists, (self.path, os.path.dirname(self.path))):
+            if not (os.stat(place).st_mode & 0o222 and os.access(place, os.W_OK)):
+                raise TokenbookError(
+                    f"{place} is read-only, so nothing was changed. Make it writable. If another"
+                    " program manages it, make the changes there: --dry-run lists them."
+                )
+
     def save(self, data: bytes | None) -> None:
         """Replace the file, keeping its permissions, or with None remove it."""
         if data is None:
@@ -43,15 +53,30 @@ class ClientSettings:
             files.replace(self.path, data, mode)
 
     def back_up(self) -> str | None:
+        """Into our own folder, and private: settings may hold keys, and sit in a repository."""
         if self.data is None:
             return None
-        backup = stem = f"{self.path}.bak.{time.strftime('%Y%m%d-%H%M%S')}"
+        name = f"settings.json.bak.{time.strftime('%Y%m%d-%H%M%S')}"
+        backup = stem = os.path.abspath(os.path.join(paths.data_dir(), "backups", name))
         number = 1
         while os.path.lexists(backup):
             number += 1
             backup = f"{stem}-{number}"
-        shutil.copy2(self.path, backup)
+        files.replace(backup, self.data)
         return backup
+
+
+def settings_in_force(claude: str, project: str) -> Iterator[Document]:
+    """The user's, the project's and the local settings. A later one overrides an earlier one."""
+    for place in (
+        (claude, "settings.json"),
+        (project, ".claude", "settings.json"),
+        (project, ".claude", "settings.local.json"),
+    ):
+        try:
+            yield ClientSettings(os.path.join(*place)).document
+        except (TokenbookError, OSError):
+            continue  # the client cannot use it either
 
 
 def parse(path: str, data: bytes) -> Document:

@@ -1,13 +1,11 @@
-"""The shell commands by which Claude Code runs us."""
+"""The shell commands by which Claude Code runs us: what we write, and how we know them again."""
 
 import os
-import re
-import shlex
-import shutil
 import sys
 import sysconfig
 
 from tokenbook.core import files
+from tokenbook.setup.shell import interpreter, parse_call, shell_command
 
 STATUS_LINE = "claude-statusline"
 
@@ -18,8 +16,17 @@ def own_script(name: str) -> str | None:
         path = os.path.join(sysconfig.get_path("scripts", scheme), name)
         if _is_our_script(path):
             # Windows has no #! lines, and elsewhere a space in one breaks it.
-            return path if os.name == "posix" and " " not in sys.executable else None
+            can_start = os.name == "posix" and " " not in sys.executable
+            return path if can_start and _starts_this_python(path) else None
     return None
+
+
+def _starts_this_python(script: str) -> bool:
+    """After a virtual environment is moved or copied, its scripts still name the old place."""
+    python = interpreter(script)
+    if not (python and os.path.exists(python) and os.access(script, os.X_OK)):
+        return False
+    return os.path.samefile(os.path.dirname(python), os.path.dirname(sys.executable))
 
 
 def _words(script: str, module: str) -> list[str]:
@@ -27,16 +34,6 @@ def _words(script: str, module: str) -> list[str]:
     path = own_script(script)
     words = [path] if path else [sys.executable, "-P", "-m", module]
     return [word.replace(os.sep, "/") for word in words]
-
-
-def shell_command(words: list[str]) -> str:
-    """On Windows the shell is Git Bash or PowerShell, where a leading quote makes a mere string."""
-    drive, rest = words[0][:3], words[0][3:]
-    if not re.fullmatch("[A-Za-z]:/", drive):
-        return shlex.join(words)
-    if re.search(r"[^\w./~-]", rest):
-        rest = shlex.quote(rest) if re.search("[$`]", rest) else f'"{rest}"'
-    return f"{drive}{rest} {shlex.join(words[1:])}".rstrip()
 
 
 def status_line_words() -> list[str]:
@@ -51,26 +48,61 @@ def hook_command() -> str:
     return shell_command([*_words("tokenbook", "tokenbook"), "hook"])
 
 
+def renewed(present: str, wanted: str) -> str:
+    """`wanted`, after the variables that the user put before our `present` command."""
+    old, new = parse_call(present), parse_call(wanted)
+    if old is None or new is None:
+        return wanted
+    # A path that is spelled with ~ or $HOME suits more machines than ours would.
+    is_same = "/" in old.program and (old.path, old.args) == (new.path, new.args)
+    return present if is_same and old.path else old.prefix + wanted
+
+
+def can_start(command: str) -> bool:
+    call = parse_call(command)
+    return call is not None and call.can_start
+
+
+def is_our_hook(command: str) -> bool:
+    """Whether it is our hook and nothing more, from any installation on any machine."""
+    return _tokenbook_args(command) == ["hook"]
+
+
 def runs_our_status_line(command: str) -> bool:
-    """Whether it starts this or any other installation of tokenbook's status line."""
-    path, args = program_and_args(command)
-    if command == status_line_command():
-        return True
-    if path is None:
+    """Whether it is the status line of this or any other installation, and nothing more."""
+    if (call := parse_call(command)) is None:
         return False
-    if args[-2:] == ["-m", "claude_statusline"]:
+    # context-stats has a script and a module of the same names, but does not write -P.
+    if call.args == ["-P", "-m", "claude_statusline"] or _tokenbook_args(command) == ["statusline"]:
+        return True
+    if (path := call.path) is None:
+        return False
+    if call.args == ["-m", "claude_statusline"]:
         return os.path.normcase(path) == os.path.normcase(sys.executable)
-    is_tokenbook = os.path.basename(os.path.normcase(path)).removesuffix(".exe") == "tokenbook"
-    return args == ["statusline"] if is_tokenbook else _is_our_script(path)
+    return not call.args and call.name != "tokenbook" and _is_our_script(path)
 
 
-def program_and_args(command: str) -> tuple[str | None, list[str]]:
-    """The program's path is None if the shell would not find it."""
-    try:
-        program, *args = shlex.split(command)
-        return shutil.which(os.path.expanduser(program)), args
-    except ValueError:
-        return None, []
+def is_missing_status_line(command: str) -> bool:
+    """Whether it names a script like ours that is not there. It may have been context-stats'."""
+    call = parse_call(command)
+    if call is None or call.name != STATUS_LINE or call.args:
+        return False
+    return "/" in call.program and call.path is None
+
+
+def are_side_by_side(command: str, other: str) -> bool:
+    """Whether both programs are in one folder, and so from one installation."""
+    one, two = parse_call(command), parse_call(other)
+    return bool(one and two and os.path.dirname(one.program) == os.path.dirname(two.program))
+
+
+def _tokenbook_args(command: str) -> list[str] | None:
+    if (call := parse_call(command)) is None:
+        return None
+    for start in (["-P", "-m", "tokenbook"], ["-m", "tokenbook"]):
+        if call.args[: len(start)] == start:
+            return call.args[len(start) :]
+    return call.args if call.name == "tokenbook" else None
 
 
 def _is_our_script(path: str) -> bool:

@@ -15,9 +15,11 @@ from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.core.settings import KEYS, load_settings
 from tokenbook.ledger.database import open_ledger
+from tokenbook.ledger.requirements import check_sqlite
 from tokenbook.pricing.load import load_prices
 from tokenbook.setup import commands, hooks, install
 from tokenbook.setup.client_settings import ClientSettings
+from tokenbook.setup.slash_commands import slash_commands
 from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.discovery import find_files
 from tokenbook.statusline import layout
@@ -84,6 +86,10 @@ def _wiring(claude: str) -> Findings:
     command = install.configured_command(user.document)
     if not command:
         yield FAILED, f"{user.path} sets no status line", "tokenbook install"
+    elif commands.is_missing_status_line(command) or (
+        commands.runs_our_status_line(command) and not commands.can_start(command)
+    ):
+        yield FAILED, f"the status line's command is gone: {command}", "tokenbook install"
     elif commands.runs_our_status_line(command):
         if (
             isinstance(entry := user.document["statusLine"], dict)
@@ -92,8 +98,6 @@ def _wiring(claude: str) -> Findings:
             yield OK, f"{user.path} runs our status line"
         else:
             yield FAILED, 'statusLine lacks "type": "command"', "tokenbook install"
-    elif install.is_ours(claude, command):
-        yield FAILED, f"the status line's command is gone: {command}", "tokenbook install"
     else:
         yield FAILED, f"the status line is another tool's: {command}", "tokenbook install --force"
 
@@ -111,10 +115,11 @@ def _wiring(claude: str) -> Findings:
 
 
 def _hooks(claude: str) -> Findings:
-    command = hooks.own_command(install.user_settings(claude).document)
-    if command and not commands.program_and_args(command)[0]:
-        yield FAILED, f"the hooks' command is gone: {command}", "tokenbook install"
-    elif command and any(present is None for _, _, present in hooks.slash_commands(claude)):
+    document = install.user_settings(claude).document
+    command = hooks.own_command(document)
+    if gone := [one for _, one in hooks.own_commands(document) if not commands.can_start(one)]:
+        yield FAILED, f"the hooks' command is gone: {gone[0]}", "tokenbook install"
+    elif command and any(present is None for _, _, present in slash_commands(claude)):
         yield WARNING, "a slash command's file is missing", "tokenbook install"
     elif command:
         yield OK, f"the hooks run {command}"
@@ -180,6 +185,7 @@ def _transcripts(claude: str) -> Findings:
 
 
 def _ledger(claude: str) -> Findings:
+    check_sqlite()
     path = paths.ledger_file()
     if not os.path.exists(path):
         yield OK, f"the first report or sync will make {path}"

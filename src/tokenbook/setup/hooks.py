@@ -1,53 +1,56 @@
-"""Our hooks and slash commands in Claude Code's settings, and caveman's."""
+"""Our hooks in Claude Code's settings, and caveman's."""
 
+import copy
 import os
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
 from tokenbook.hooks import event
-from tokenbook.setup.client_settings import ClientSettings, Document
+from tokenbook.setup.client_settings import Document, settings_in_force
+from tokenbook.setup.commands import is_our_hook, renewed
 
 EVENTS = (event.PROMPT, event.STOP, event.SESSION_START, event.SESSION_END)
 TIMEOUT_SECONDS = 30
 
-_OURS = re.compile(r"""(^|[/\\\s'"])tokenbook(\.exe)?['"]? hook$""")
-_SLASH = os.path.join(os.path.dirname(__file__), "slash")
-_OWN_FILE_MARK = b"tokenbook's hook"
 
-
-def with_hooks(document: Document, command: str | None) -> Document:
-    """`document` with our hooks running `command`, or with None without them."""
-    hooks = document.get("hooks") or {}
+def with_hooks(document: Document, command: str) -> Document:
+    """`document` with our hooks running `command`. Any that are there keep their options."""
+    hooks = copy.deepcopy(document.get("hooks") or {})
     if not isinstance(hooks, dict) or not all(
         isinstance(hooks.get(name, []), list) for name in EVENTS
     ):
         raise TokenbookError(
             "`hooks` in settings.json is not in Claude Code's format; mend it first."
         )
-    if list(_own_commands(document)) == ([(name, command) for name in EVENTS] if command else []):
-        return document
-    hooks = dict(hooks)
+    added = renewed(own_command(document) or "", command)
     for name in EVENTS:
-        groups = [
-            kept for group in hooks.get(name, []) if (kept := _without_ours(group)) is not None
-        ]
-        if command:
+        groups = hooks.setdefault(name, [])
+        ours = [one for group in groups for one in _entries(group) if is_our_hook(_command_of(one))]
+        for entry in ours:
+            entry["command"] = renewed(entry["command"], command)
+        if not ours:
             groups.append(
-                {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]}
+                {"hooks": [{"type": "command", "command": added, "timeout": TIMEOUT_SECONDS}]}
             )
-        if groups:
-            hooks[name] = groups
-        elif hooks.get(name):
+    return document | {"hooks": hooks}
+
+
+def without_hooks(document: Document) -> Document:
+    """`document` without our hooks, or the lists that held nothing else."""
+    if not (names := {name for name, _ in own_commands(document)}):
+        return document
+    hooks = dict(document["hooks"])
+    for name in names:
+        hooks[name] = [kept for group in hooks[name] for kept in _without_ours(group)]
+        if not hooks[name]:
             del hooks[name]
     changed = document | {"hooks": hooks}
     return changed if hooks else {key: value for key, value in changed.items() if key != "hooks"}
 
 
 def own_command(document: Document) -> str | None:
-    return next((command for _, command in _own_commands(document)), None)
+    return next((command for _, command in own_commands(document)), None)
 
 
 def are_installed(claude: str) -> bool:
@@ -66,31 +69,12 @@ def has_caveman(claude: str) -> bool:
     """Whether caveman's own hook would answer /caveman-stats."""
     commands = (one for document in _documents(claude) for one in _commands(document, event.PROMPT))
     return has_plugin(claude, "caveman") or any(
-        "caveman" in one and not _OURS.search(one) for one in commands
+        "caveman" in one and not is_our_hook(one) for one in commands
     )
 
 
-def slash_commands(claude: str) -> Iterator[tuple[str, bytes, bytes | None]]:
-    """Each command file's place, wanted content and present content, unless it is another's."""
-    for name in sorted(os.listdir(_SLASH)):
-        path = os.path.join(claude, "commands", name)
-        present = files.read(path)
-        if not os.path.lexists(path) or _OWN_FILE_MARK in (present or b""):
-            yield path, files.read(os.path.join(_SLASH, name)) or b"", present
-
-
 def _documents(claude: str) -> Iterator[Document]:
-    project = os.path.join(os.environ.get("CLAUDE_PROJECT_DIR", ""), ".claude")
-    places = [
-        (claude, "settings.json"),
-        (project, "settings.json"),
-        (project, "settings.local.json"),
-    ]
-    for place in places:
-        try:
-            yield ClientSettings(os.path.join(*place)).document
-        except (TokenbookError, OSError):
-            continue  # the client cannot use it either
+    return settings_in_force(claude, os.environ.get("CLAUDE_PROJECT_DIR", ""))
 
 
 def _entries(group: Any) -> list[Any]:
@@ -112,15 +96,13 @@ def _commands(document: Document, name: str) -> list[str]:
     )
 
 
-def _own_commands(document: Document) -> Iterator[tuple[str, str]]:
-    return (
-        (name, one) for name in EVENTS for one in _commands(document, name) if _OURS.search(one)
-    )
+def own_commands(document: Document) -> Iterator[tuple[str, str]]:
+    return ((name, one) for name in EVENTS for one in _commands(document, name) if is_our_hook(one))
 
 
-def _without_ours(group: Any) -> Any:
-    """None if nothing else is left in it."""
-    others = [entry for entry in _entries(group) if not _OURS.search(_command_of(entry))]
+def _without_ours(group: Any) -> list[Any]:
+    """The group, unless nothing else is left in it."""
+    others = [entry for entry in _entries(group) if not is_our_hook(_command_of(entry))]
     if len(others) == len(_entries(group)):
-        return group
-    return group | {"hooks": others} if others else None
+        return [group]
+    return [group | {"hooks": others}] if others else []

@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -13,6 +14,7 @@ from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.setup import commands, hooks
 from tokenbook.setup.client_settings import ClientSettings, Document, parse
+from tokenbook.setup.slash_commands import slash_commands
 
 
 class Receipt(Struct):
@@ -28,6 +30,7 @@ class Plan(Struct):
 
     changes: list[str]
     apply: Callable[[], str | None]  # returns the path of the backup
+    link_target: str | None  # the file that changes, if the settings are a link to it
 
 
 def user_settings(claude: str) -> ClientSettings:
@@ -43,29 +46,35 @@ def configured_command(document: Document) -> str | None:
     return command if isinstance(command, str) else ""
 
 
-def is_ours(claude: str, command: str) -> bool:
-    """A receipt recognises our command even after that installation is gone."""
-    receipt = _receipt(claude)
-    is_recorded = bool(command and receipt and command == receipt.command)
-    return is_recorded or commands.runs_our_status_line(command)
+def has_our_status_line(claude: str, document: Document) -> bool:
+    """When our script is gone, a receipt or a hook from the same folder shows that it was ours."""
+    command, receipt = configured_command(document) or "", _receipt(claude)
+    if not commands.is_missing_status_line(command):
+        return commands.runs_our_status_line(command)
+    witnesses = (receipt.command if receipt else "", hooks.own_command(document) or "")
+    return any(commands.are_side_by_side(command, witness) for witness in witnesses)
 
 
 def plan_install(claude: str, force: bool, status_line: bool = True) -> Plan:
     settings, receipt = user_settings(claude), _receipt(claude)
     document, changes = copy.deepcopy(settings.document), []
-    current = configured_command(document)
-    has_our_line = is_ours(claude, current or "")
+    current = configured_command(document) or ""
+    has_our_line = has_our_status_line(claude, document)
     is_first = receipt is None or not (has_our_line or hooks.own_command(document))
     if receipt is None or is_first:
         receipt = Receipt()
 
     if status_line:
-        if current and not has_our_line and not force:
+        is_renewal = has_our_line or commands.is_missing_status_line(current)
+        if current and not is_renewal and not force:
             raise TokenbookError(
                 f"{settings.path} already has another status line: {current}. To replace it, add"
                 " --force (`tokenbook uninstall` brings it back); to keep it, --no-statusline."
             )
-        entry, receipt.command = document.get("statusLine"), commands.status_line_command()
+        entry = document.get("statusLine")
+        receipt.command = commands.renewed(
+            current if is_renewal else "", commands.status_line_command()
+        )
         receipt.replaced = receipt.replaced if has_our_line else entry
         kept = entry if isinstance(entry, dict) else {}  # such as `padding`
         document["statusLine"] = kept | {"type": "command", "command": receipt.command}
@@ -74,30 +83,42 @@ def plan_install(claude: str, force: bool, status_line: bool = True) -> Plan:
                 f"set statusLine to {receipt.command}" + f", replacing {current}" * bool(current)
             )
     if (hooked := hooks.with_hooks(document, commands.hook_command())) != document:
-        changes.append(f"run {commands.hook_command()} on {', '.join(hooks.EVENTS)}")
-    written = {
-        path: text for path, text, present in hooks.slash_commands(claude) if text != present
-    }
+        changes += _hook_changes(document, hooked)
+    written = {path: text for path, text, present in slash_commands(claude) if text != present}
     changes += [f"write {path}" for path in written]
 
     def apply() -> str | None:
-        backup = settings.back_up() if hooked != settings.document else None
+        if is_edited := hooked != settings.document:
+            settings.check_writable()
+        backup = settings.back_up() if is_edited or is_first else None
         if is_first:
             receipt.backup = backup
         files.replace(_receipt_file(claude), json.dumps(msgspec.structs.asdict(receipt)).encode())
         for path, text in written.items():
             files.replace(path, text)
-        if hooked != settings.document:
+        if is_edited:
             settings.save(settings.encoded(hooked))
         return backup
 
-    return Plan(changes, apply)
+    return Plan(changes, apply, _link_target(settings, hooked))
+
+
+def _hook_changes(before: Document, after: Document) -> list[str]:
+    present, events = set(hooks.own_commands(before)), defaultdict(list)
+    for name, command in hooks.own_commands(after):
+        if (name, command) not in present:
+            events[command].append(name)
+    return [f"run {command} on {', '.join(names)}" for command, names in events.items()]
+
+
+def _link_target(settings: ClientSettings, document: Document) -> str | None:
+    return settings.path if settings.is_linked and document != settings.document else None
 
 
 def plan_uninstall(claude: str) -> Plan:
     settings, receipt = user_settings(claude), _receipt(claude)
     document, changes = copy.deepcopy(settings.document), []
-    if is_ours(claude, configured_command(document) or ""):
+    if has_our_status_line(claude, document):
         if receipt and receipt.replaced is not None:
             document["statusLine"] = receipt.replaced
             changes.append(f"restore statusLine to {json.dumps(receipt.replaced)}")
@@ -105,34 +126,43 @@ def plan_uninstall(claude: str) -> Plan:
             del document["statusLine"]
             changes.append("remove statusLine")
     if hooks.own_command(document):
-        document = hooks.with_hooks(document, None)
+        document = hooks.without_hooks(document)
         changes.append("remove our hooks")
-    removed = [path for path, _, present in hooks.slash_commands(claude) if present is not None]
+    removed = [path for path, _, present in slash_commands(claude) if present is not None]
     changes += [f"remove {path}" for path in removed]
 
     def apply() -> str | None:
         backup = None
         if document != settings.document:
+            settings.check_writable()
             backup = settings.back_up()
             settings.save(_restored(settings, document, receipt))
         for path in [*removed, _receipt_file(claude)]:
             files.remove(path)
         return backup
 
-    return Plan(changes, apply)
+    return Plan(changes, apply, _link_target(settings, document))
 
 
 def _restored(
     settings: ClientSettings, document: Document, receipt: Receipt | None
 ) -> bytes | None:
     """The very bytes from before `install` if they say the same, or no file if there was none."""
-    if receipt and receipt.backup is None and not document:
+    if receipt and receipt.backup is None and not document and not settings.is_linked:
         return None
     if receipt and receipt.backup and (original := files.read(receipt.backup)) is not None:
         with suppress(TokenbookError):
-            if parse(receipt.backup, original) == document:
+            if _says_the_same(parse(receipt.backup, original), document):
                 return original
     return settings.encoded(document)
+
+
+def _says_the_same(original: Document, document: Document) -> bool:
+    """An empty list of hooks that we filled goes when ours go, which is no change by the user."""
+    if hooks.own_command(original):
+        return False
+    emptied = hooks.without_hooks(hooks.with_hooks(original, commands.hook_command()))
+    return document in (original, emptied)
 
 
 def _receipt_file(claude: str) -> str:
