@@ -9,7 +9,7 @@ from tokenbook.analysis.book import Book, Selection
 from tokenbook.analysis.logs import Scope
 from tokenbook.analysis.lookup import select
 from tokenbook.analysis.measures import Measures, total
-from tokenbook.analysis.periods import HOUR_MS
+from tokenbook.analysis.periods import HOUR_MS, future_start
 from tokenbook.analysis.pieces import priced_pieces
 from tokenbook.analysis.rebuilds import Rebuild, extra_cost
 from tokenbook.analysis.usage import grouped
@@ -71,12 +71,13 @@ class Block(Struct, frozen=True):
     tokens_per_minute: float | None
     cost_per_hour_usd: float | None
     projected_usd: float | None  # by its end, at this pace
+    is_future: bool = False  # whether its first response is dated in the future
 
 
 class Limits(Struct, frozen=True):
     windows: list[Window]  # oldest first, like `blocks`
     blocks: list[Block]  # only without readings
-    last_block: Filling | None
+    last_block: Filling | None  # of the last that is not in the future
 
 
 def limit_windows(book: Book, span: Span | None) -> list[tuple[str, Span, list[tuple[int, float]]]]:
@@ -86,6 +87,8 @@ def limit_windows(book: Book, span: Span | None) -> list[tuple[str, Span, list[t
     for limit, length in pace.LIMIT_SECONDS.items():
         windows: list[tuple[int, list[tuple[int, float]]]] = []
         for resets, time, percentage in book.view.facts.limit_readings(limit, start // 1000):
+            if time >= future_start(book.now):
+                continue
             if not windows or resets - windows[-1][0] > _SAME_RESET_SECONDS:
                 windows.append((resets, []))
             windows[-1][1].append((time, percentage))
@@ -100,8 +103,12 @@ def limits(book: Book, scope: Scope, rebuilds_in: Callable[[Span], list[Rebuild]
         rebuilds = rebuilds_in(Span(min(one[1].start for one in seen), seen[-1][1].end))
         return Limits([_window(book, *one, rebuilds) for one in seen], [], None)
     found = blocks(book, Scope(scope.span))
-    last = _filling(book, found[-1].span, rebuilds_in(found[-1].span)) if found else None
-    return Limits([], found, last)
+    last = last_begun(found)
+    return Limits([], found, _filling(book, last.span, rebuilds_in(last.span)) if last else None)
+
+
+def last_begun(found: list[Block]) -> Block | None:
+    return next((block for block in reversed(found) if not block.is_future), None)
 
 
 def blocks(book: Book, scope: Scope) -> list[Block]:
@@ -123,7 +130,9 @@ def blocks(book: Book, scope: Scope) -> list[Block]:
 
 
 def _block(span: Span, first: int, last: int, totals: Measures, now: int) -> Block:
-    is_active, cost, minutes = now < span.end, totals.cost_usd, (last - first) / 60_000
+    is_future, cost = first >= future_start(now), totals.cost_usd
+    is_active = now < span.end and not is_future
+    minutes = (last - first) / 60_000 if last < future_start(now) else 0  # else it has no pace
     hourly = 60 * cost / minutes if is_active and minutes and cost is not None else None
     return Block(
         span,
@@ -134,6 +143,7 @@ def _block(span: Span, first: int, last: int, totals: Measures, now: int) -> Blo
         totals.total_tokens / minutes if is_active and minutes else None,
         hourly,
         None if hourly is None else (cost or 0) + hourly * (span.end - now) / HOUR_MS,
+        is_future,
     )
 
 

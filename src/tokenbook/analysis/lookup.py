@@ -1,17 +1,23 @@
 """From what a user types to the projects and sessions that it means."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import product
 
 from tokenbook.analysis.book import Selection
-from tokenbook.analysis.threads import MAIN, named_threads
+from tokenbook.analysis.periods import future_start
+from tokenbook.analysis.places import places
+from tokenbook.analysis.threads import MAIN, NamedThread, is_among, named_threads
 from tokenbook.core.errors import TokenbookError
-from tokenbook.core.paths import comparable, is_within, path_parts
+from tokenbook.core.folders import checkout_on_disk, folder, is_within
+from tokenbook.core.paths import path_parts
 from tokenbook.core.text import encodable
 from tokenbook.ledger.view import Span, View
-from tokenbook.sources.records import Session
+from tokenbook.sources.records import NEVER, Session
+from tokenbook.sources.times import now_ms
 
 _LISTED = 5
+_FOLDS: tuple[Callable[[str], str], ...] = (str, str.casefold)  # as typed, then in any case
 
 
 class NotFound(TokenbookError):
@@ -23,7 +29,7 @@ def select(view: View, span: Span | None, project: str | None, session: str | No
     if project is None and session is None:
         return Selection(span)
     threads = named_threads(view, None if session is None else [session])
-    return Selection(span, frozenset(t.id for t in threads if project in (None, t.project)))
+    return Selection(span, frozenset(t.id for t in threads if t.is_in(project)))
 
 
 def filters(view: View, project: str | None, session: str | None) -> tuple[str | None, str | None]:
@@ -42,48 +48,66 @@ def find_session(view: View, typed: str) -> str:
 
 
 def find_project(view: View, typed: str) -> str:
-    """The project at this path, or the only one whose path ends so."""
-    projects = _projects_by_cwd(view)
-    by_parts = {comparable(cwd): project for cwd, project in projects.items()}
+    """The project or worktree at this path, or the only one whose path ends so."""
+    threads = named_threads(view)
+    by_cwd = _places_by_cwd(view, threads)
+    by_folder = {folder(cwd): place for cwd, place in by_cwd.items()}
     path = os.path.expanduser(typed)
     # A whole path is also tried as typed, since it may be from another operating system.
     as_typed = [typed] if typed.startswith(("/", "\\")) or typed[1:2] == ":" else []
     for spelling in (os.path.abspath(path), os.path.realpath(path), *as_typed):
-        if comparable(spelling) in by_parts:
-            return by_parts[comparable(spelling)]
+        if folder(spelling) in by_folder:
+            return by_folder[folder(spelling)]
     if (ending := path_parts(typed)) and not os.path.isabs(path):
-        for fold in (str, str.casefold):
+        # A worktree may have its project's name, which then means the project.
+        every = set(by_cwd.values())
+        worktrees = {t.worktree for t in threads} - {t.project for t in threads}
+        for fold, among in product(_FOLDS, (every - worktrees, every)):
             wanted = list(map(fold, ending))
             if found := {
-                project
-                for project in projects.values()
-                if list(map(fold, path_parts(project)[-len(wanted) :])) == wanted
+                place
+                for place in among
+                if list(map(fold, path_parts(place)[-len(wanted) :])) == wanted
             }:
                 return _only(found, typed, "projects", "Give its path")
     raise NotFound(f"no sessions in the project {typed!r}")
 
 
 def enclosing_project(view: View, directory: str) -> str | None:
-    """The innermost project that holds `directory`."""
-    projects = _projects_by_cwd(view)
-    around = [cwd for cwd in projects if is_within(directory, cwd)]
-    return projects[max(around, key=len)] if around else None
+    """The innermost project or worktree with sessions that holds `directory`."""
+    by_cwd = _places_by_cwd(view, named_threads(view))
+    around = [cwd for cwd in by_cwd if is_within(directory, cwd)]
+    if tops := checkout_on_disk(directory):
+        top, main = tops
+        if not any(is_within(cwd, top) for cwd in around):  # a worktree with no sessions yet
+            around = [cwd for cwd in by_cwd if folder(cwd) == folder(main)] or around
+    return by_cwd[max(around, key=len)] if around else None
 
 
-def newest_here(view: View, directory: str) -> tuple[str | None, bool]:
+def newest_here(view: View, directory: str, now: int | None = None) -> tuple[str | None, bool]:
     """The newest session of the project around `directory`, else of all; and whether it is here."""
     project = enclosing_project(view, directory)
-    return newest_session(view, project), project is not None
+    return newest_session(view, project, now), project is not None
 
 
-def newest_session(view: View, project: str | None) -> str | None:
-    """The session that replied last. One without a main thread counts only if there is no other."""
-    threads = [t for t in named_threads(view) if project in (None, t.project)]
-    latest = view.latest([t.id for t in threads if t.role == MAIN] or [t.id for t in threads])
-    active = [(latest.time, latest.session)] if latest else []
-    active += [(s.started, s.session) for s in view.sampled_sessions() if project in (None, s.cwd)]
-    silent = [(s.started, s.session) for s in view.sessions() if project in (None, s.cwd)]
-    return max(active or silent)[1] if active or silent else None
+def newest_session(view: View, project: str | None, now: int | None = None) -> str | None:
+    """The session that replied last.
+
+    One without a main thread, or dated in the future, counts only if there is no other.
+    """
+    threads = [t for t in named_threads(view) if t.is_in(project)]
+    main, every = [t.id for t in threads if t.role == MAIN], [t.id for t in threads]
+    sampled = sessions_in(view, project, view.sampled_sessions())
+    for end in (future_start(now_ms() if now is None else now), NEVER + 1):
+        latest = view.latest(main, end) or view.latest(every, end)
+        active = [(latest.time, latest.session)] if latest else []
+        active += [(s.started, s.session) for s in sampled if s.started < end]
+        if active:
+            return max(active)[1]
+        seen = sessions_in(view, project, view.sessions())
+        if silent := [(s.started, s.session) for s in seen if s.started < end]:
+            return max(silent)[1]
+    return None
 
 
 def known_sessions(view: View) -> list[Session]:
@@ -91,12 +115,27 @@ def known_sessions(view: View) -> list[Session]:
     return [*view.sessions(), *view.sampled_sessions()]
 
 
-def _projects_by_cwd(view: View) -> dict[str, str]:
-    threads = named_threads(view)
-    projects = {seen.cwd: seen.cwd for seen in known_sessions(view)}
-    projects |= {thread.cwd: thread.project for thread in sorted(threads, key=lambda t: t.project)}
-    projects |= {thread.project: thread.project for thread in threads}
-    return {cwd: project for cwd, project in projects.items() if cwd}
+def sessions_in(view: View, project: str | None, sessions: Iterable[Session]) -> list[Session]:
+    """Those that began in this project or worktree. None is anywhere."""
+    known = places(view)
+    return [
+        seen
+        for seen in sessions
+        if is_among(project, seen.cwd)
+        or is_among(
+            project, known.project(seen.session, seen.cwd), known.worktree(seen.session, seen.cwd)
+        )
+    ]
+
+
+def _places_by_cwd(view: View, threads: list[NamedThread]) -> dict[str, str]:
+    """The project, directory or worktree that each known path stands for."""
+    known, begun = places(view), known_sessions(view)
+    projects = (known.project(seen.session, seen.cwd) for seen in begun)
+    found = {path: path for path in (*projects, *(known.spelled(seen.cwd) for seen in begun))}
+    found |= {t.cwd: t.worktree or t.directory for t in sorted(threads, key=lambda t: t.directory)}
+    found |= {path: path for t in threads for path in (t.project, t.directory, t.worktree)}
+    return {cwd: place for cwd, place in found.items() if cwd}
 
 
 def _only(candidates: Iterable[str], typed: str, kind: str, fix: str) -> str:

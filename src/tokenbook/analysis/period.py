@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokenbook.analysis import sampled
 from tokenbook.analysis.book import Book
@@ -15,7 +16,7 @@ from tokenbook.analysis.measures import Measures, average, rises, total
 from tokenbook.analysis.periods import moment
 from tokenbook.analysis.pieces import cost_by_kind, priced_pieces
 from tokenbook.analysis.threads import MAIN, UNTYPED_SUBAGENT
-from tokenbook.analysis.usage import shown_threads
+from tokenbook.analysis.usage import future_responses, shown_threads
 from tokenbook.ledger.view import Span
 
 LOW_HIT_RATE = 0.1
@@ -82,6 +83,7 @@ class Period(Struct, frozen=True):
     cost_by_kind: dict[str, float]
     responses_by_hour: list[list[int]]  # Monday first, by local hour
     productivity: list[Productivity]
+    future_responses: int = 0
 
 
 def periods(
@@ -118,7 +120,8 @@ def _recorded(book: Book, span: Span | None, project: str | None, session: str |
     for thread in threads.values():
         by_session[thread.session].append(thread)
     times = view.quarter_hours(span or Span(), selection.threads)
-    return _period(book, parts[::-1], times, lines, cost_by_kind(pieces), False)
+    period = _period(book, parts[::-1], times, lines, cost_by_kind(pieces), False)
+    return replace(period, future_responses=future_responses(book, selection))
 
 
 def _sampled(book: Book, span: Span | None, project: str | None, session: str | None) -> Period:

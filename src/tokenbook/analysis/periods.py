@@ -8,12 +8,24 @@ from tokenbook.ledger.view import Span
 PERIODS = ("day", "week", "month")  # finest first
 HOUR_MS, DAY_MS = 3_600_000, 86_400_000
 CACHE_LIFETIME_MS = {False: 300_000, True: HOUR_MS}  # by whether it was written for an hour
+CLOCK_SKEW_MS = 600_000  # how far another clock may be ahead of ours and still be believed
 
 _AGO = re.compile(r"(\d{1,6})([dh])")
 _DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d))")
 _UNIT_MS = {"d": DAY_MS, "h": HOUR_MS}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 _EARLIEST, _LATEST = date(1970, 1, 3), date(2999, 1, 1)  # the system's zones fail far outside
+
+
+class BadTime(ValueError):
+    def __init__(self, message: str, name: str) -> None:
+        super().__init__(message)
+        self.name = name  # "since" or "until"
+
+
+def future_start(now: int) -> int:
+    """What is dated from here on is counted on its day, but is never taken for the present."""
+    return now + CLOCK_SKEW_MS
 
 
 def moment(milliseconds: int, zone: tzinfo | None) -> datetime:
@@ -71,6 +83,28 @@ def span_between(start: int | None, end: int | None) -> Span | None:
     if start is None and end is None:
         return None
     return Span(max(start or 0, 0), Span().end if end is None else max(end, 1))
+
+
+def typed_span(
+    since: str | date | None, until: str | date | None, zone: tzinfo | None, now: int
+) -> Span | None:
+    """Raises `BadTime`. A span that is counted back from now leaves out the future."""
+    start, end = _typed_limit("since", since, zone, now), _typed_limit("until", until, zone, now)
+    if end is None and isinstance(since, str):
+        if _AGO.fullmatch(since.strip().lower()):
+            end = future_start(now)
+        elif since.strip().lower() in _DAYS_AGO:
+            end = max(current_span("day", now, zone)[1], future_start(now))
+    return span_between(start, end)
+
+
+def _typed_limit(name: str, when: str | date | None, zone: tzinfo | None, now: int) -> int | None:
+    if isinstance(when, datetime):
+        return round(1000 * (when if when.tzinfo else when.replace(tzinfo=zone)).timestamp())
+    try:
+        return None if when is None else parse_limit(str(when), zone, now, is_end=name == "until")
+    except ValueError as error:
+        raise BadTime(str(error), name) from error
 
 
 def parse_zone(name: str | None) -> tzinfo | None:

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from tokenbook.analysis.book import Book, Selection
 from tokenbook.analysis.detail import session_detail
+from tokenbook.analysis.periods import future_start
 from tokenbook.analysis.usage import usage_report
 from tokenbook.core import files
 from tokenbook.ledger.view import Span
@@ -20,7 +21,8 @@ class Recent(Struct, frozen=True):
 
 def recent_sessions(book: Book, since: int, claude: str) -> list[Recent]:
     """Newest first. As in context-stats, a sampled session is active when its file changes."""
-    rows = usage_report(book, Selection(Span(since)), ["session"]).rows
+    end = future_start(book.now)
+    rows = usage_report(book, Selection(Span(since, end)), ["session"]).rows
     times = {
         row.key[0] or "": int(1000 * row.activity.last_time.timestamp())
         for row in rows
@@ -28,10 +30,12 @@ def recent_sessions(book: Book, since: int, claude: str) -> list[Recent]:
     }
     for seen in book.view.sampled_sessions():
         changed = files.modified(state_file(claude, seen.session)) or 0
-        times[seen.session] = max(seen.started, int(1000 * changed))
+        times[seen.session] = max(
+            (t for t in (seen.started, int(1000 * changed)) if t < end), default=-1
+        )
     found = []
     for session, time in sorted(times.items(), key=lambda pair: -pair[1]):
-        if time >= since:
+        if time >= max(since, 0):
             detail = session_detail(book, session)
             report, model = detail.report, detail.points[-1].model if detail.points else ""
             found.append(

@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
-from tokenbook.core.paths import comparable, is_within, path_parts, with_capital_drive
+from tokenbook.analysis.places import Places, places
+from tokenbook.core.folders import folder, ignores_case, is_within
+from tokenbook.core.paths import path_parts
 from tokenbook.ledger.view import StoredThread, View
 from tokenbook.sources.records import COMPACTION, MAIN_THREAD
 
@@ -24,10 +26,18 @@ class NamedThread(Struct, frozen=True):
     agent_id: str
     kind: str
     directory: str  # where the session began: the project, or one of its worktrees
+    worktree: str = ""  # the top of the one that it ran in, wherever the session began
 
     def is_in(self, place: str | None) -> bool:
         """Whether it ran in this project or this worktree. None is anywhere."""
-        return place in (None, self.project, self.directory)
+        return is_among(place, self.project, self.directory, self.worktree)
+
+
+def is_among(place: str | None, *paths: str) -> bool:
+    """Whether `place` is None or one of `paths`. Views may differ in how they spell it."""
+    if place is None or not ignores_case(place):
+        return place is None or place in paths
+    return folder(place) in map(folder, paths)
 
 
 def named_threads(view: View, sessions: Collection[str] | None = None) -> list[NamedThread]:
@@ -35,24 +45,25 @@ def named_threads(view: View, sessions: Collection[str] | None = None) -> list[N
     cwds: dict[str, set[str]] = defaultdict(set)
     for one in stored:
         cwds[one.session].add(one.thread.cwd)
-    projects = {session: _projects(visited) for session, visited in cwds.items()}
-    return [_named(one, projects[one.session][one.thread.cwd]) for one in stored]
+    tops = {session: _directories(visited) for session, visited in cwds.items()}
+    known = places(view)
+    return [_named(one, tops[one.session][one.thread.cwd], known) for one in stored]
 
 
-def _projects(cwds: set[str]) -> dict[str, str]:
-    """An agent that steps into a subdirectory is still in the session's project."""
+def _directories(cwds: set[str]) -> dict[str, str]:
+    """An agent that steps into a subdirectory is still in the session's directory."""
     if len(cwds) == 1:
-        return {cwd: with_capital_drive(cwd) for cwd in cwds}
+        return {cwd: cwd for cwd in cwds}
     tops: list[str] = []
-    projects = {}
-    for cwd in sorted(cwds, key=lambda path: (comparable(path), path)):
+    directories = {}
+    for cwd in sorted(cwds, key=lambda path: (folder(path), path)):
         if not (tops and is_within(cwd, tops[-1])):
             tops.append(cwd)
-        projects[cwd] = with_capital_drive(tops[-1])
-    return projects
+        directories[cwd] = tops[-1]
+    return directories
 
 
-def _named(stored: StoredThread, project: str) -> NamedThread:
+def _named(stored: StoredThread, directory: str, known: Places) -> NamedThread:
     thread = stored.thread
     if thread.kind == COMPACTION:
         role = agent = COMPACTION
@@ -63,14 +74,15 @@ def _named(stored: StoredThread, project: str) -> NamedThread:
     return NamedThread(
         stored.id,
         stored.session,
-        project,
+        known.project(stored.session, directory),
         thread.cwd,
         thread.branch,
         role,
         agent,
         thread.agent,
         thread.kind,
-        project,
+        known.spelled(directory),
+        known.worktree(stored.session, thread.cwd),
     )
 
 

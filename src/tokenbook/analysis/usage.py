@@ -11,15 +11,16 @@ from msgspec.structs import replace
 from tokenbook.analysis.book import Book, Selection
 from tokenbook.analysis.measures import Measures, total
 from tokenbook.analysis.mode_log import mode_logs
-from tokenbook.analysis.periods import PERIODS, moment, period_label
+from tokenbook.analysis.periods import PERIODS, future_start, moment, period_label
 from tokenbook.analysis.pieces import Piece, priced_pieces
 from tokenbook.analysis.threads import MAIN, NamedThread, named_threads
+from tokenbook.ledger.view import Span
 from tokenbook.sources.records import NEVER
 
-_THREAD_KEYS = frozenset({"session", "project", "branch", "agent", "role", "mode"})
+_THREAD_KEYS = frozenset({"session", "project", "directory", "branch", "agent", "role", "mode"})
 _LABEL_FIELDS = {"skill": "skill", "plugin": "plugin", "mcp": "mcp_server"}
 KEYS = (
-    *(*PERIODS, "session", "project", "model", "branch", "agent"),
+    *(*PERIODS, "session", "project", "directory", "model", "branch", "agent"),
     *(*_LABEL_FIELDS, "mode", "machine", "source"),
 )
 
@@ -35,6 +36,7 @@ class Activity(Struct, frozen=True):
     title: str | None  # if the row is one session's
     first_time: datetime | None
     last_time: datetime | None
+    is_future: bool = False  # whether `last_time` is
 
 
 class Row(Struct, frozen=True):
@@ -48,6 +50,7 @@ class UsageReport(Struct, frozen=True):
     rows: list[Row]
     totals: Measures
     unpriced_models: list[str]
+    future_responses: int = 0
 
 
 def parse_keys(given: Iterable[str]) -> list[str]:
@@ -66,9 +69,15 @@ def usage_report(book: Book, selection: Selection, keys: Sequence[str]) -> Usage
     periods = [key for key in keys if key in PERIODS]
     logs = mode_logs(book).values() if "mode" in keys else ()
     cuts = {time for log in logs for time in log.times}
-    return grouped(
-        book, list(priced_pieces(book, selection, periods, by_thread, by_labels, cuts)), keys
-    )
+    pieces = list(priced_pieces(book, selection, periods, by_thread, by_labels, cuts))
+    return replace(grouped(book, pieces, keys), future_responses=future_responses(book, selection))
+
+
+def future_responses(book: Book, selection: Selection) -> int:
+    """How many of the selected responses are dated in the future."""
+    start, end = selection.span or Span()
+    ahead = Span(max(start, future_start(book.now)), end)
+    return sum(count for _, count in book.view.quarter_hours(ahead, selection.threads))
 
 
 def grouped(book: Book, pieces: list[Piece], keys: Sequence[str]) -> UsageReport:
@@ -81,7 +90,7 @@ def grouped(book: Book, pieces: list[Piece], keys: Sequence[str]) -> UsageReport
     for piece in pieces:
         groups[tuple(read(piece) or None for read in readers)].append(piece)
 
-    with_activity = "session" in keys or "project" in keys
+    with_activity = not {"session", "project", "directory"}.isdisjoint(keys)
     titles = book.view.titles(sessions) if "session" in keys else {}
     rows = [
         Row(
@@ -103,7 +112,14 @@ def shown_threads(book: Book, sessions: Collection[str]) -> dict[int, NamedThrea
     """These sessions' threads by id, under the names that the report may show."""
     project, branch = book.names.project, book.names.branch
     return {
-        t.id: replace(t, project=project(t.project), cwd="", branch=branch(t.branch))
+        t.id: replace(
+            t,
+            project=project(t.project),
+            directory=project(t.directory),
+            cwd="",
+            worktree="",
+            branch=branch(t.branch),
+        )
         for t in named_threads(book.view, sessions)
     }
 
@@ -150,11 +166,12 @@ def _activity(
         book.names.title(titles.get(min(sessions), "")) or None,
         moment(first, book.zone) if last else None,
         moment(last, book.zone) if last else None,
+        last >= future_start(book.now),
     )
 
 
 def _ordered(rows: list[Row], keys: Sequence[str]) -> list[Row]:
-    """Periods and sessions run oldest first, and all else dearest first, key within key."""
+    """Periods and sessions run oldest first, and all else most expensive first, key within key."""
     sharing: dict[Key, list[Row]] = defaultdict(list)
     for row in rows:
         for depth in range(len(keys)):

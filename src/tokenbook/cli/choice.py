@@ -14,8 +14,9 @@ from tokenbook.analysis.lookup import (
     find_session,
     newest_here,
     newest_session,
+    select,
 )
-from tokenbook.analysis.usage import usage_report
+from tokenbook.analysis.usage import future_responses, usage_report
 from tokenbook.cli.hook_call import HookCall, hook_call
 from tokenbook.cli.options import Command, ReportOptions, source_option
 from tokenbook.cli.reports import Problems, own_settings, synced_book
@@ -26,6 +27,7 @@ from tokenbook.ledger.database import open_ledger
 from tokenbook.ledger.sync import sync_files
 from tokenbook.ledger.view import open_view
 from tokenbook.pricing.load import load_prices
+from tokenbook.render.labels import future_notes
 from tokenbook.sources.claude import files
 from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.registry import SOURCES
@@ -88,20 +90,26 @@ def _from_ledger(options: ReportOptions, typed: str | None) -> Iterator[Chosen]:
     with synced_book(options) as (book, problems):
         if typed is not None:
             session = find_session(book.view, typed)
-            yield _of_one_source(book, session), session, [], problems
+            yield _chosen(book, session, [], problems)
             return
         if options.project is None:
-            newest, is_here = newest_here(book.view, os.getcwd())
+            newest, is_here = newest_here(book.view, os.getcwd(), book.now)
         else:
             newest, is_here = (
-                newest_session(book.view, find_project(book.view, options.project)),
+                newest_session(book.view, find_project(book.view, options.project), book.now),
                 True,
             )
         if newest is None:
             problems.warn()
             raise NotFound("found no sessions")
         remarks = [] if is_here else ["This directory has no sessions: this is the newest of all."]
-        yield _of_one_source(book, newest), newest, remarks, problems
+        yield _chosen(book, newest, remarks, problems)
+
+
+def _chosen(book: Book, session: str, remarks: list[str], problems: Problems) -> Chosen:
+    book = _of_one_source(book, session)
+    ahead = future_responses(book, select(book.view, None, None, session))
+    return book, session, remarks + future_notes(ahead), problems
 
 
 def _of_one_source(book: Book, session: str) -> Book:

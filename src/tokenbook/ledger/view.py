@@ -278,16 +278,17 @@ class View:
                 (*span, *([] if threads is None else [json_list(threads)])),
             )
 
-    def latest(self, threads: Collection[int]) -> Latest | None:
-        """The newest response of these threads."""
+    def latest(self, threads: Collection[int], before: int = NEVER) -> Latest | None:
+        """The newest response of these threads, of those before a time."""
         found = [
             Latest(*row)
             for part in self._parts
             for row in self._db.execute(
                 "SELECT coalesce(time, 0), line, context, session, tariff"
                 f" FROM (SELECT * FROM {part} AND thread IN {_LIST}) JOIN threads"
-                " ON threads.id = thread ORDER BY 1 DESC, 2 DESC, 3 DESC, 4 DESC LIMIT 1",
-                (json_list(threads),),
+                " ON threads.id = thread WHERE coalesce(time, 0) < ?"
+                " ORDER BY 1 DESC, 2 DESC, 3 DESC, 4 DESC LIMIT 1",
+                (json_list(threads), before),
             )
         ]
         return max(found, default=None)

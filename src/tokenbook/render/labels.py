@@ -1,7 +1,17 @@
-"""How sessions and missing names appear in tables and sentences."""
+"""How sessions, missing names and odd dates appear in tables and sentences."""
+
+from tokenbook.core.numbers import counted
 
 UNNAMED = "(unknown)"
 _SHORT_ID = 8
+
+
+def future_notes(responses: int) -> list[str]:
+    note = (
+        f"Dated in the future: {counted(responses, 'response')}. A clock is or was wrong."
+        " Each response is counted on the day that its log gives."
+    )
+    return [note] if responses else []
 
 
 def short_id(session: str) -> str:

@@ -6,14 +6,14 @@ from datetime import tzinfo
 from msgspec import to_builtins
 
 from tokenbook.analysis import limits as analysis
-from tokenbook.analysis.limits import Filling, Limits, Window
+from tokenbook.analysis.limits import Filling, Limits, Window, last_begun
 from tokenbook.analysis.measures import total
 from tokenbook.analysis.periods import moment
 from tokenbook.core import numbers, paths
 from tokenbook.render import measures
 from tokenbook.render.data import Record
 from tokenbook.render.document import Block, Column, Findings, Heading, Notes, Table
-from tokenbook.render.labels import short_id
+from tokenbook.render.labels import future_notes, short_id
 from tokenbook.render.measures import LIST_PRICE_NOTE, clock, known, money
 from tokenbook.render.output import Output
 
@@ -50,8 +50,11 @@ def blocks_output(blocks: list[analysis.Block], zone: tzinfo | None) -> Output:
     def shown() -> list[Block]:
         if not blocks:
             return [Findings([("There are no responses, so no blocks.", "")])]
-        lead = Findings([_block_finding(blocks[-1], zone)])
-        return [lead, _block_table(blocks, zone), Notes([_BLOCKS_NOTE, LIST_PRICE_NOTE])]
+        return [
+            Findings([_block_finding(blocks, zone)]),
+            _block_table(blocks, zone),
+            _block_notes(blocks),
+        ]
 
     return Output({"basis": "inferred", "blocks": rows, "totals": totals}, _BLOCK_KEYS, rows, shown)
 
@@ -90,7 +93,7 @@ def _block_data(block: analysis.Block, zone: tzinfo | None) -> Record:
         "first_time": block.first_time,
         "last_time": block.last_time,
     }
-    own = ("is_active", "tokens_per_minute", "cost_per_hour_usd", "projected_usd")
+    own = ("is_active", "is_future", "tokens_per_minute", "cost_per_hour_usd", "projected_usd")
     return (
         {key: moment(time, zone) for key, time in times.items()}
         | {key: getattr(block, key) for key in own}
@@ -99,15 +102,15 @@ def _block_data(block: analysis.Block, zone: tzinfo | None) -> Record:
 
 
 def _limit_blocks(limits: Limits, zone: tzinfo | None) -> Iterator[Block]:
-    if limits.last_block:
+    if limits.blocks:
         why = "The status line records them on a subscription: tokenbook install."
         lead = ("No official percentage was recorded, so these are inferred 5-hour blocks.", why)
-        yield Findings(
-            [lead, _block_finding(limits.blocks[-1], zone), *_advice(limits.last_block, "block")]
-        )
-        yield _filling_table(limits.last_block)
+        advice = _advice(limits.last_block, "block") if limits.last_block else ()
+        yield Findings([lead, _block_finding(limits.blocks, zone), *advice])
+        if limits.last_block:
+            yield _filling_table(limits.last_block)
         yield _block_table(limits.blocks[-_EARLIER:], zone)
-        yield Notes([_BLOCKS_NOTE, LIST_PRICE_NOTE])
+        yield _block_notes(limits.blocks)
         return
     if not limits.windows:
         yield Findings([("There are no readings of limits, and no responses.", "")])
@@ -207,7 +210,14 @@ def _filling_table(filling: Filling) -> Table:
     )
 
 
-def _block_finding(block: analysis.Block, zone: tzinfo | None) -> tuple[str, str]:
+def _block_notes(blocks: list[analysis.Block]) -> Notes:
+    ahead = sum(one.totals.responses for one in blocks if one.is_future)
+    return Notes([_BLOCKS_NOTE, LIST_PRICE_NOTE, *future_notes(ahead)])
+
+
+def _block_finding(blocks: list[analysis.Block], zone: tzinfo | None) -> tuple[str, str]:
+    if (block := last_begun(blocks)) is None:
+        return "No block has begun yet.", ""
     cost = money(block.totals.cost_usd, at_least=block.totals.is_lower_bound)
     if not block.is_active:
         return f"The last block cost {cost}.", f"It ended at {clock(block.span.end, zone)}."

@@ -21,7 +21,7 @@ from tokenbook.render.document import (
     Shares,
     Table,
 )
-from tokenbook.render.labels import UNNAMED, short_ids
+from tokenbook.render.labels import UNNAMED, future_notes, short_ids
 from tokenbook.render.measures import known
 from tokenbook.render.sampled import SAMPLED_NOTE
 
@@ -156,7 +156,9 @@ class _Report:
         if self._period.is_sampled:
             return [SAMPLED_NOTE]
         unpriced = [one.name for one in self._period.models if one.measures.unpriced_responses]
-        return measures.caveats(self._totals, unpriced)
+        return measures.caveats(self._totals, unpriced) + future_notes(
+            self._period.future_responses
+        )
 
     def _optimisation(self) -> Section:
         period, low = self._period, self._period.low_cache_sessions

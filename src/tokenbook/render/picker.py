@@ -37,10 +37,14 @@ def history_listing(report: UsageReport) -> Listing:
 def session_listing(
     report: UsageReport, sampled: list[SampledSession], within: Key = ()
 ) -> Listing:
-    """Newest first. `within` picks the rows of a report whose last key is the session."""
+    """Newest first, then any that are dated in the future.
+
+    `within` picks the rows of a report whose last key is the session.
+    """
     decimals = measures.cost_decimals(report.totals)
     entries = [
         (
+            not one.is_future,
             f"{one.last_time:%Y-%m-%d %H:%M}" if one.last_time else "",
             row.key[-1] or "",
             one.project or "",
@@ -53,6 +57,7 @@ def session_listing(
     ]
     entries += [
         (
+            True,
             f"{one.last_time:%Y-%m-%d %H:%M}",
             one.session,
             one.project or "",
@@ -65,7 +70,7 @@ def session_listing(
     if not entries:
         return Listing("No sessions yet.", Table([]), [])
     times, ids, projects, titles, counts, costs = map(
-        list, zip(*sorted(entries, reverse=True), strict=True)
+        list, zip(*(entry[1:] for entry in sorted(entries, reverse=True)), strict=True)
     )
     names = short_names(set(projects))
     columns = [

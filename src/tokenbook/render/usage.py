@@ -16,12 +16,12 @@ from tokenbook.core import numbers
 from tokenbook.render import measures
 from tokenbook.render.data import Record
 from tokenbook.render.document import Block, Column, Facts, Heading, Notes, Table
-from tokenbook.render.labels import UNNAMED, short_ids
+from tokenbook.render.labels import UNNAMED, future_notes, short_ids
 from tokenbook.render.output import Output
 from tokenbook.render.sampled import sampled_blocks, sampled_data
 
 _TITLES = {"mcp": "MCP server", "week": "Week of"}
-_ALWAYS_HAS_ONE = (*PERIODS, "project", "model")
+_ALWAYS_HAS_ONE = (*PERIODS, "project", "directory", "model")
 _SESSION_DETAILS = ("project", "title", "first_time", "last_time")
 _SPARKS = "▁▂▃▄▅▆▇█"
 
@@ -39,12 +39,14 @@ def usage_output(
     columns = [*report.keys, *measures.MEASURE_KEYS, *_detail_keys(report)]
     notes = measures.caveats(report.totals, report.unpriced_models)
     notes += measures.unitemised_notes(unitemised)
+    notes += future_notes(report.future_responses)
     data = {
         "rows": rows,
         "totals": measures.measure_data(report.totals),
         "cost_basis": measures.COST_BASIS,
         "unpriced_models": report.unpriced_models,
         "unitemised_usd": unitemised,
+        "future_responses": report.future_responses,
         "notes": notes,
     }
     if summary:
@@ -109,6 +111,7 @@ def _key_column(report: UsageReport, position: int) -> Column:
 
 _SHORTENERS: dict[str, Callable[[set[str]], dict[str, str]]] = {
     "project": short_names,
+    "directory": short_names,
     "session": short_ids,
 }
 

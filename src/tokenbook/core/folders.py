@@ -1,0 +1,65 @@
+"""Which recorded paths are the same folder, and which folders are git worktrees."""
+
+import os
+import re
+
+from tokenbook.core import files, paths
+from tokenbook.core.text import encodable
+
+Folder = tuple[str, ...]
+
+LONGEST_PATH = 4096
+# A Windows drive, one seen from WSL, or a network share other than WSL's own files.
+_IGNORES_CASE = re.compile(r"(?i:[a-z]:[\\/]|\\\\(?!wsl[$.]))|/mnt/[a-z]/")
+_CONVENTION = re.compile(r"(.+)[\\/](?:\.claude[\\/]|\.)worktrees[\\/][^\\/]+")
+_HOME = re.compile(r"(?i)/root|(?:[a-z]:|/mnt/[a-z])?[\\/](?:home|users)[\\/][^\\/]+")
+
+
+def ignores_case(path: str) -> bool:
+    return bool(_IGNORES_CASE.match(path))
+
+
+def folder(path: str) -> Folder:
+    """The same for every spelling of one folder."""
+    return paths.path_parts(path.casefold() if ignores_case(path) else path)
+
+
+def is_within(path: str, top: str) -> bool:
+    """Whether `path` is `top` or lies below it."""
+    above = folder(top)
+    return bool(top) and folder(path)[: len(above)] == above
+
+
+def worktree_by_name(path: str) -> tuple[str, str] | None:
+    """The worktree around `path` and its project, if it is kept where worktrees usually are."""
+    found = _CONVENTION.match(path)
+    # Such a folder in a home holds the worktrees of any project.
+    return (found[0], found[1]) if found and not _HOME.fullmatch(found[1]) else None
+
+
+def checkout_on_disk(path: str) -> tuple[str, str] | None:
+    """The top of the git checkout around `path`, and of the main one, which may be the same."""
+    # Looking at a network share would open a connection.
+    if not os.path.isabs(path) or path.startswith(("\\\\", "//")) or len(path) > LONGEST_PATH:
+        return None
+    while not os.path.isdir(marker := os.path.join(path, ".git")):
+        if main := _main_checkout(marker):
+            return path, main
+        if path == (parent := os.path.dirname(path)):
+            return None
+        path = parent
+    return path, path
+
+
+def _main_checkout(marker: str) -> str | None:
+    """A worktree's `.git` is a file that says `gitdir: REPOSITORY/worktrees/NAME`."""
+    text = (files.read(marker, LONGEST_PATH) or b"").decode("utf-8", "surrogateescape")
+    if not text.startswith("gitdir:"):
+        return None
+    own = os.path.join(os.path.dirname(marker), text.removeprefix("gitdir:").strip())
+    repository, kind = os.path.split(os.path.dirname(os.path.normpath(own)))
+    above, name = os.path.split(repository)
+    if kind != "worktrees" or ".git" in paths.path_parts(above):  # a submodule
+        return None
+    # A bare repository stands for itself, unless it is hidden in the project's folder.
+    return encodable(above if name.startswith(".") else repository)
