@@ -166,6 +166,24 @@ def test_a_forgotten_worktree_stays_forgotten_and_new_work_is_placed(world, app,
     assert world.by("project") == {str(app): 10}
 
 
+def test_forgetting_one_worktree_of_a_session_removes_its_path_alone(world, app, beside):
+    kept = link(world.root / "hot", app / ".git" / "worktrees" / "kept")
+    for at, cwd in enumerate((app, beside, kept)):
+        work(world, "s1", cwd, 10**at, at)
+    world.run("sync")
+    shutil.rmtree(kept)
+    world.run("forget", "--project", beside, "--yes")
+    assert world.by("project") == {str(app): 101}
+    assert b"hotfix" not in world.stored_bytes()
+
+
+def test_rows_by_directory_have_the_keys_of_rows_by_project(world):
+    work(world, "s1", APP, 1)
+    [row] = world.json("usage", "--by", "directory")["rows"]
+    row["project"] = row.pop("directory")
+    assert [row] == world.json("projects")["rows"]
+
+
 @posix_only
 def test_the_newest_session_of_the_worktree_that_one_is_in(world, app, beside, monkeypatch):
     entered = app / ".worktrees" / "entered"

@@ -47,7 +47,7 @@ def sessions_summary(report: UsageReport) -> SessionsSummary:
 
 
 def project_efficiency(report: UsageReport) -> list[Efficiency]:
-    """One for each row of a report by project."""
+    """One for each row of a report by project or directory."""
     return [_efficiency(row.measures, row.activity.sessions) for row in report.rows if row.activity]
 
 

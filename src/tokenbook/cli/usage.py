@@ -77,7 +77,7 @@ def _report(options: ReportOptions, keys: list[str]) -> None:
         report,
         scope_words(options, project, session),
         sessions_summary(report) if keys == ["session"] else None,
-        project_efficiency(report) if keys == ["project"] else None,
+        project_efficiency(report) if keys in (["project"], ["directory"]) else None,
         sampled,
         hidden,
     )

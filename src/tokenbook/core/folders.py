@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 
 from tokenbook.core import files, paths
 from tokenbook.core.text import encodable
@@ -15,10 +16,12 @@ _CONVENTION = re.compile(r"(.+)[\\/](?:\.claude[\\/]|\.)worktrees[\\/][^\\/]+")
 _HOME = re.compile(r"(?i)/root|(?:[a-z]:|/mnt/[a-z])?[\\/](?:home|users)[\\/][^\\/]+")
 
 
+@lru_cache(maxsize=4096)
 def ignores_case(path: str) -> bool:
     return bool(_IGNORES_CASE.match(path))
 
 
+@lru_cache(maxsize=4096)
 def folder(path: str) -> Folder:
     """The same for every spelling of one folder."""
     return paths.path_parts(path.casefold() if ignores_case(path) else path)
@@ -30,6 +33,7 @@ def is_within(path: str, top: str) -> bool:
     return bool(top) and folder(path)[: len(above)] == above
 
 
+@lru_cache(maxsize=4096)
 def worktree_by_name(path: str) -> tuple[str, str] | None:
     """The worktree around `path` and its project, if it is kept where worktrees usually are."""
     found = _CONVENTION.match(path)
