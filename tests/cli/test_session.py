@@ -185,3 +185,19 @@ def test_current_context(world, after, tokens):
 def test_a_context_beyond_the_default_window_shows_the_extended_one(world):
     world.write(reply(r=250_000))
     assert world.json("session")["context"]["share"] == 0.25
+
+
+def test_a_provider_that_reports_only_zeros_has_unknown_context(world):
+    world.write(reply("a", 1), reply("b", 2))
+    context = world.json("session")["context"]
+    assert (context["tokens"], context["share"], context["zone"]) == (None, None, None)
+    shown = world.run("graph", "s1").stdout
+    assert "Context unknown" in shown and "No responses" not in shown
+
+
+def test_shares_of_cost_include_web_searches(world):
+    """Output is $0.015, and the searches $0.20."""
+    world.write(reply(o=1000, more={"server_tool_use": {"web_search_requests": 20}}))
+    for command in ("export", "report"):
+        world.run(command, "-o", world.home / f"{command}.md")
+        assert "Web searches were 93%" in (world.home / f"{command}.md").read_text()

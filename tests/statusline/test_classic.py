@@ -29,7 +29,11 @@ def test_every_zone_boundary(world):
     configure(world, "show_mi=true\nshow_cost=false\nshow_session=false\nshow_delta=false")
     for row in (SAMPLES / "zones.tsv").read_text(encoding="utf-8").splitlines()[1:]:
         window, used, expected = row.split("\t")
-        assert line(world, payload(int(used), window=int(window))) == expected
+        shown = line(world, payload(int(used), window=int(window)))
+        if int(used) <= int(window):
+            assert shown == expected
+        else:  # context-stats believes a window that is smaller than its contents
+            assert ("(1M assumed)" if int(used) <= 10**6 else "window unknown") in shown
 
 
 def test_every_segment_with_its_default_colour(world):

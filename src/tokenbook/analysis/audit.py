@@ -1,24 +1,21 @@
 """Do the books balance? What we itemised, against the client's own counter."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from operator import add, sub
+from collections.abc import Iterable
+from operator import sub
 
-import msgspec
 from msgspec import Struct
 
 from tokenbook.analysis.book import Book
+from tokenbook.analysis.counter_models import NOTHING, counted_by_model
 from tokenbook.analysis.counter_runs import Run, counter_runs
 from tokenbook.analysis.logs import Scope, SessionLog, Step, cost_of
 from tokenbook.analysis.measures import known_sum
 from tokenbook.analysis.pieces import billed
 from tokenbook.pricing.model_ids import base_name
 from tokenbook.pricing.table import Billed
-from tokenbook.sources.claude.wire import ModelUsage
-from tokenbook.sources.records import Counter
 
 _TOLERANCE, _LEAST_DIFFERENCE = 0.005, 0.00005
-_NOTHING = Billed(0, 0, 0, 0, 0)
 
 
 class SessionAudit(Struct, frozen=True):
@@ -29,11 +26,12 @@ class SessionAudit(Struct, frozen=True):
     unitemised_usd: float | None
     uncovered_responses: int  # that no counter covers
     is_counter_short: bool  # it shows less than the responses that it should cover
+    client_guess_usd: float | None  # the part of `client_usd` that rests on a guessed price
 
     @property
     def is_complete(self) -> bool:
         return self.client_usd is not None and not (
-            self.uncovered_responses or self.is_counter_short
+            self.uncovered_responses or self.is_counter_short or self.client_guess_usd
         )
 
 
@@ -46,10 +44,11 @@ class ModelAudit(Struct):
     is_unpriced: bool = False  # then only the client's figure is known
     our_price_usd: float = 0  # of the counted tokens on which the two prices disagree
     client_price_usd: float = 0
+    is_client_guess: bool = False
 
     @property
     def gap_usd(self) -> float | None:
-        if self.client_usd is None or self.is_unpriced:
+        if self.client_usd is None or self.is_unpriced or self.is_client_guess:
             return None
         return round(self.client_usd - (self.itemised_usd or 0), 9)
 
@@ -63,9 +62,12 @@ class Audit(Struct, frozen=True):
     models: list[ModelAudit]
     itemised_usd: float | None
     unitemised_usd: float | None
+    client_guess_usd: float | None  # in no total
 
     @property
     def total_usd(self) -> float | None:
+        if self.itemised_usd is None and self.client_guess_usd and not self.unitemised_usd:
+            return None
         return known_sum([self.itemised_usd, self.unitemised_usd])
 
     @property
@@ -83,7 +85,7 @@ def audit(book: Book, scope: Scope, logs: Iterable[SessionLog]) -> Audit:
         covered = {
             id(step) for run in every_run if run.baseline is not None for step in run.covered
         }
-        if selected or any(run.gap for run in runs):
+        if selected or any(run.gap or run.guessed_usd for run in runs):
             sessions.append(
                 SessionAudit(
                     log.session,
@@ -93,9 +95,11 @@ def audit(book: Book, scope: Scope, logs: Iterable[SessionLog]) -> Audit:
                     known_sum(run.gap for run in runs),
                     sum(id(step) not in covered for step in selected),
                     any(
-                        _differs(run.counted_usd or 0, run.covered_usd) and not run.gap
+                        _differs((run.counted_usd or 0) - (run.guessed_usd or 0), run.covered_usd)
+                        and not run.gap
                         for run in runs
                     ),
+                    known_sum(run.guessed_usd for run in runs),
                 )
             )
         for run in runs:
@@ -105,6 +109,7 @@ def audit(book: Book, scope: Scope, logs: Iterable[SessionLog]) -> Audit:
         sorted(models.values(), key=lambda one: -(one.client_usd or 0)),
         known_sum(one.itemised_usd for one in sessions) if sessions else 0.0,
         known_sum(one.unitemised_usd for one in sessions),
+        known_sum(one.client_guess_usd for one in sessions),
     )
 
 
@@ -113,48 +118,27 @@ def _differs(a: float, b: float) -> bool:
 
 
 def _add_models(book: Book, run: Run, models: dict[str, ModelAudit]) -> None:
-    if run.saved is None or (run.baseline and run.started_from is None):
+    if run.saved is None or not run.is_split_by_model:
         return
     ours: dict[str, list[Step]] = defaultdict(list)
     for step in run.covered:
-        if not run.is_live or (step.request.time or 0) <= (run.saved.time or 0):
+        if run.is_saved(step):
             ours[base_name(step.tariff.model)].append(step)
-    theirs = _counted(run.saved, run.started_from)
+    theirs = counted_by_model(run.saved, run.started_from)
     for model in {*ours, *theirs} if theirs else ():
         row, steps = models.setdefault(model, ModelAudit(model)), ours[model]
         itemised = known_sum(cost_of(book, step) for step in steps)
-        tokens, cost = theirs.get(model, (_NOTHING, 0.0))
+        tokens, cost = theirs.get(model, (NOTHING, 0.0))
         row.itemised_usd = known_sum([row.itemised_usd, itemised])
         row.client_usd = known_sum([row.client_usd, cost])
         row.is_unpriced |= any(step.price is None for step in steps)
-        if (price := _our_price(book, steps, tokens, itemised)) is not None and _differs(
+        if model in run.guessed_models:
+            row.is_client_guess = True
+        elif (price := _our_price(book, steps, tokens, itemised)) is not None and _differs(
             price, cost
         ):
             row.our_price_usd += price
             row.client_price_usd += cost
-
-
-def _counted(saved: Counter, before: Counter | None) -> dict[str, tuple[Billed, float]]:
-    """The tokens and the cost of each model, less those that the run began with."""
-    totals: dict[str, tuple[Billed, float]] = {}
-    for counter, operation in ((saved, add), (before, sub)):
-        for model, tokens, cost in _models_of(counter) if counter else ():
-            so_far, spent = totals.get(model, (_NOTHING, 0.0))
-            totals[model] = Billed._make(map(operation, so_far, tokens)), operation(spent, cost)
-    return {model: pair for model, pair in totals.items() if any(pair[0]) or abs(pair[1]) > 1e-9}
-
-
-def _models_of(counter: Counter) -> Iterator[tuple[str, Billed, float]]:
-    for model, use in msgspec.json.decode(counter.models, type=dict[str, ModelUsage]).items():
-        if use.cost_usd is not None:
-            hour = use.cache_creation_ephemeral1h_input_tokens or 0
-            writes = ((use.cache_creation_input_tokens or 0) - hour, hour)
-            rest = (use.cache_read_input_tokens, use.output_tokens, use.web_search_requests)
-            yield (
-                base_name(model),
-                Billed(use.input_tokens or 0, *writes, *(n or 0 for n in rest)),
-                use.cost_usd,
-            )
 
 
 def _our_price(

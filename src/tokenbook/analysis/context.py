@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
+from tokenbook.analysis.believed import is_outgrown, sample_window
 from tokenbook.analysis.book import Book
 from tokenbook.analysis.periods import moment
 from tokenbook.core.zones import Zone, zone_of
@@ -42,20 +43,23 @@ def current_context(book: Book, session: str) -> Context:
     """The prompt of the newest main-thread response, or what a later compaction left of it."""
     facts, threads = book.view.facts, reply_threads(book, session)
     reply, after_compaction = book.view.latest(threads), False
-    tokens = (
-        reply.context if reply else next((s.context for s in facts.samples(session)[-1:]), None)
-    )
+    sample = None if reply else next(iter(facts.samples(session)[-1:]), None)
+    tokens = reply.context if reply else sample.context if sample else None
     for last in facts.compactions(session)[-1:]:
         if reply is None or (last.time or 0, last.line) > (reply.time, reply.line):
             tokens, after_compaction = last.tokens_after, True
+    tokens = tokens or None  # no prompt is empty: some providers report only zeros
 
     told = facts.latest_window(session)
-    window, is_assumed = told.window if told else None, False
+    window, is_assumed = told.window if told and not is_outgrown(told) else None, False
     # A window that a later request has outgrown was an earlier model's.
-    if reply and not (told and window and reply.context <= max(window, told.context or 0)):
+    if reply and not (window and reply.context <= window):
         model = book.view.tariffs()[reply.tariff].model
         window = assumed_windows(book, threads, reply.time)[model]
         is_assumed = window is not None
+    elif sample and not (window and sample.context <= window):
+        window = sample_window(book, sample)
+        is_assumed = window not in (None, sample.window)
     zone = zone_of(tokens, window, book.settings) if tokens is not None and window else None
     compacts_at = told.compacts_at if isinstance(told, Reading) and not is_assumed else None
     return Context(tokens, window, is_assumed, zone, after_compaction, compacts_at)

@@ -8,9 +8,12 @@ smaller gap is taken, so that no amount is ever added twice.
 from msgspec import Struct
 
 from tokenbook.analysis.book import Book
+from tokenbook.analysis.counter_models import counted_by_model, guessed_models
 from tokenbook.analysis.logs import SessionLog, Step, cost_of
 from tokenbook.analysis.threads import MAIN
+from tokenbook.pricing.model_ids import base_name
 from tokenbook.sources.records import NEVER, Counter, Reading
+from tokenbook.statusline.payload import is_foreign_model
 
 EPSILON = 1e-7
 
@@ -24,7 +27,10 @@ class Run(Struct):
     started_from: Counter | None = None  # the line that it restored or inherited
     is_live: bool = False  # its last value is a status line's
     covered: list[Step] = []
-    covered_usd: float = 0
+    covered_usd: float = 0  # without the responses whose price the client guessed
+    guessed_models: set[str] = set()
+    guessed_usd: float | None = None
+    is_guess_apart: bool = True  # if not, `guessed_usd` has the hidden calls of other models too
 
     @property
     def counted_usd(self) -> float | None:
@@ -32,8 +38,21 @@ class Run(Struct):
 
     @property
     def gap(self) -> float | None:
-        counted = self.counted_usd
-        return None if counted is None else max(round(counted - self.covered_usd, 9), 0.0)
+        """What it shows beyond its responses, at prices that the client knew."""
+        if self.counted_usd is None or not self.is_guess_apart:
+            return None
+        return max(round(self.counted_usd - (self.guessed_usd or 0) - self.covered_usd, 9), 0.0)
+
+    @property
+    def is_split_by_model(self) -> bool:
+        """Whether a saved counter tells what each model cost in this run."""
+        return self.saved is not None and not (self.baseline and self.started_from is None)
+
+    def is_saved(self, step: Step) -> bool:
+        """Whether the saved counter has this covered response."""
+        if self.saved is None:
+            return False
+        return not self.is_live or (step.request.time or 0) <= (self.saved.time or 0)
 
 
 def counter_runs(book: Book, log: SessionLog) -> list[Run]:
@@ -52,7 +71,33 @@ def counter_runs(book: Book, log: SessionLog) -> list[Run]:
         start = end
     if runs:
         _inherit(book, log, runs[0], readings)
+    for run in runs:
+        _set_guess_apart(book, run)
     return runs
+
+
+def _set_guess_apart(book: Book, run: Run) -> None:
+    """A saved counter says if it guessed. A status line is not told, so there the model decides."""
+    unsaved = {step.tariff.model for step in run.covered if not run.is_saved(step)}
+    foreign = {base_name(model) for model in unsaved if is_foreign_model(model)}
+    is_admitted = run.saved is not None and run.saved.has_unknown_model
+    if run.counted_usd is None or not (foreign or is_admitted):
+        return
+    used = {base_name(model) for model in {step.tariff.model for step in run.covered}}
+    run.guessed_models = foreign | (guessed_models(book, run.saved, used) if run.saved else set())
+    run.covered_usd = sum(
+        cost_of(book, step) or 0
+        for step in run.covered
+        if base_name(step.tariff.model) not in run.guessed_models
+    )
+    costs = counted_by_model(run.saved, run.started_from) if run.saved else {}
+    is_all_saved = run.guessed_models.isdisjoint(map(base_name, unsaved))
+    run.is_guess_apart = bool(costs) and run.is_split_by_model and is_all_saved
+    if run.is_guess_apart:
+        amount = sum(cost for model, (_, cost) in costs.items() if model in run.guessed_models)
+    else:
+        amount = run.counted_usd - run.covered_usd
+    run.guessed_usd = max(round(amount, 9), 0.0) or None
 
 
 def _split(counters: list[Counter], readings: list[Reading]) -> list[Run]:

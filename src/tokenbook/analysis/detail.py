@@ -5,6 +5,7 @@ from datetime import tzinfo
 
 from msgspec import Struct
 
+from tokenbook.analysis.believed import limit_readings
 from tokenbook.analysis.book import Book
 from tokenbook.analysis.measures import known_sum, rises
 from tokenbook.analysis.periods import CACHE_LIFETIME_MS
@@ -14,6 +15,7 @@ from tokenbook.core import pace
 from tokenbook.core.settings import Settings
 from tokenbook.core.zones import Zone, free_tokens, mi_of, zone_limits
 from tokenbook.sources.records import Reading
+from tokenbook.statusline.payload import LONGEST_CACHE_SECONDS
 
 _RECENT_POINTS = 10
 _SAME_REQUEST_MS = 60_000
@@ -82,7 +84,7 @@ def session_detail(book: Book, session: str) -> SessionDetail:
         zone_limits(window, settings) if window else [],
         Counter(point.zone for point in points if point.zone),
         *_cache_expiry(points, readings, is_sampled=report.sampled is not None),
-        _limits(readings),
+        [one for name in pace.LIMIT_SECONDS if (one := _limit(book, name, readings))],
         lines_changed(book, session, points[0].time if points else None),
         book.zone,
         settings,
@@ -109,7 +111,12 @@ def _cache_expiry(
     """Any request that reads or writes the cache starts its lifetime again."""
     used = [point for point in points if point.time and (point.cache_write or point.cache_read)]
     last_use = (used[-1].time or 0) if used else 0
-    for told in [one for one in readings if one.cache_expires_at][-1:]:
+    expiring = [
+        one
+        for one in readings
+        if pace.plausible_end(one.cache_expires_at, LONGEST_CACHE_SECONDS, one.time / 1000)
+    ]
+    for told in expiring[-1:]:
         if told.time + _SAME_REQUEST_MS >= last_use and (
             not used or told.context in (None, used[-1].context)
         ):
@@ -120,18 +127,27 @@ def _cache_expiry(
     return last_use + CACHE_LIFETIME_MS[any(writes[-1:])], is_sampled or not writes
 
 
-def _limits(readings: list[Reading]) -> list[Limit]:
-    limits = []
-    for name in pace.LIMIT_SECONDS:
-        for last in [one for one in readings if getattr(one, f"{name}_percent") is not None][-1:]:
-            percentage, resets = (
-                getattr(last, f"{name}_percent"),
-                getattr(last, f"{name}_resets_at"),
+def _limit(book: Book, name: str, readings: list[Reading]) -> Limit | None:
+    """The last window that the session heard of, at the most that any session saw used."""
+    for one in reversed(readings):
+        resets = pace.plausible_reset(name, getattr(one, f"{name}_resets_at"), one.time / 1000)
+        if resets:
+            seen = [
+                (percentage, time)
+                for end, time, percentage in limit_readings(
+                    book, name, resets - pace.SAME_RESET_SECONDS - 1
+                )
+                if end <= resets + pace.SAME_RESET_SECONDS
+            ]
+            if not seen:
+                return None
+            highest, time = max(seen)
+            return Limit(
+                name, highest, resets, pace.exhausted_at(name, highest, resets, time / 1000)
             )
-            resets = resets if resets and resets < pace.LATEST_SECONDS else None
-            end = pace.exhausted_at(name, percentage, resets, last.time / 1000) if resets else None
-            limits.append(Limit(name, percentage, resets, end))
-    return limits
+        if (own := pace.plausible_percentage(getattr(one, f"{name}_percent"))) is not None:
+            return Limit(name, own, None, None)
+    return None
 
 
 def lines_changed(book: Book, session: str, began: int | None) -> Lines | None:

@@ -20,6 +20,8 @@ from tokenbook.pricing.rates import Rates
 from tokenbook.pricing.table import Billed, PriceTable
 from tokenbook.sources.records import Tariff, Usage
 
+WEB_SEARCH = "web search"
+
 
 class Piece(Struct, frozen=True):
     day: date | None  # a local day in the piece's period; None if the time is unknown
@@ -90,13 +92,17 @@ def prompt_tokens(counts: Request | Usage) -> int:
 
 
 def cost_by_kind(pieces: Iterable[Piece]) -> dict[str, float]:
-    """What each kind of token cost, over the priced responses."""
+    """What each kind of token cost, and web searches if any did, over the priced responses."""
     kinds = ("input", "cache write", "cache write", "cache read", "output")
     costs = dict.fromkeys(kinds, Decimal(0))
+    whole = Decimal(0)
     for piece in pieces:
+        whole += piece.measures.priced_usd
         for kind, count, rate in zip(kinds, billed(piece.sums), piece.rates or (), strict=False):
-            costs[kind] += count * rate
-    return {kind: float(cost / 10**6) for kind, cost in costs.items()}
+            costs[kind] += count * rate / 10**6
+    if fees := whole - sum(costs.values()):
+        costs[WEB_SEARCH] = fees
+    return {kind: float(cost) for kind, cost in costs.items()}
 
 
 def _measures(sums: Sums, rates: Rates | None, prices: PriceTable, day: date) -> Measures:

@@ -6,11 +6,13 @@ from typing import TypeVar
 
 from msgspec import Struct
 
+from tokenbook.analysis.believed import sample_window
 from tokenbook.analysis.book import Book
 from tokenbook.analysis.measures import Measures, known_sum, rises
 from tokenbook.analysis.periods import moment
 from tokenbook.ledger.view import Span
 from tokenbook.sources.records import Reading, Sample
+from tokenbook.statusline.payload import is_foreign_model
 
 Seen = TypeVar("Seen", Sample, Reading)
 
@@ -30,6 +32,7 @@ class SampledSession(Struct, frozen=True):
     lines_removed: int | None
     context: int
     window: int | None
+    is_client_guess: bool = False  # its cost has a model that the client has no price for
 
 
 def requests(samples: Sequence[Seen]) -> list[Seen]:
@@ -63,7 +66,8 @@ def sampled_session(book: Book, session: str, span: Span | None = None) -> Sampl
         None if added is None else int(added),
         None if removed is None else int(removed),
         last.context,
-        last.window,
+        last.window and sample_window(book, last),
+        any(is_foreign_model(sample.model) for sample in within if sample.cost_usd),
     )
 
 

@@ -10,7 +10,7 @@ from tokenbook.analysis.measures import Measures
 from tokenbook.analysis.pieces import cost_by_kind, priced_pieces
 from tokenbook.analysis.sampled import SampledSession, sampled_session
 from tokenbook.analysis.threads import MAIN, UNTYPED_SUBAGENT
-from tokenbook.analysis.unitemised import unitemised
+from tokenbook.analysis.unitemised import counted_by_client
 from tokenbook.analysis.usage import Activity, UsageReport, grouped
 from tokenbook.ledger.view import Span
 from tokenbook.sources.records import COMPACTION
@@ -29,6 +29,7 @@ class SessionReport(Struct, frozen=True):
     compactions: int
     cost_by_kind: dict[str, float]
     unitemised_usd: float | None
+    client_guess_usd: float | None
     sampled: SampledSession | None  # only if no transcript has a response of it
 
 
@@ -40,6 +41,7 @@ def session_report(book: Book, session: str, span: Span | None = None) -> Sessio
     )
     by_role = {row.key[0]: row.measures for row in roles.rows}
     activity = whole.rows[0].activity if whole.rows else None
+    counted = counted_by_client(book, Scope(span, None, session))
     return SessionReport(
         session,
         activity or _without_responses(book, session),
@@ -52,7 +54,8 @@ def session_report(book: Book, session: str, span: Span | None = None) -> Sessio
         current_context(book, session),
         len(own_compactions(book, session, activity.first_time if activity else None)),
         cost_by_kind(pieces),
-        unitemised(book, Scope(span, None, session)),
+        counted.unitemised_usd,
+        counted.client_guess_usd,
         None if book.view.threads([session]) else sampled_session(book, session, span),
     )
 

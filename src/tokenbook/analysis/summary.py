@@ -17,10 +17,12 @@ def summary(book: Book) -> dict[str, Any]:
     models = {model for model in book.prices.models if not model.startswith(_OTHER_AGENTS)}
     models.update(tariff.model for tariff in book.view.tariffs().values())
     rates = {model: _write_rates(book.prices, model, price_day) for model in sorted(models)}
+    listed = ((model, book.prices.price(model, price_day)) for model in rates)
     return {
         "day": _spent(book, "day"),
         "month": _spent(book, "month"),
         "rates": {model: tiers for model, tiers in rates.items() if tiers},
+        "windows": {model: one.extended_window or one.window for model, one in listed if one},
     }
 
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from tokenbook.analysis import sampled
+from tokenbook.analysis.believed import sample_window
 from tokenbook.analysis.book import Book
 from tokenbook.analysis.context import assumed_windows, own_compactions, reply_threads
 from tokenbook.analysis.logs import Scope, cost_of, session_logs
@@ -60,7 +61,7 @@ class Timeline(Struct, frozen=True):
 
 def timeline(book: Book, report: SessionReport, readings: list[Reading]) -> Timeline:
     samples = sampled.requests(book.view.facts.samples(report.session))
-    points = _sampled_points(samples) if report.sampled else _recorded_points(book, report)
+    points = _sampled_points(book, samples) if report.sampled else _recorded_points(book, report)
     limits = {w: zone_limits(w, book.settings) for w in {point.window for point in points} if w}
     exponents = {model: mi_exponent(model, book.settings) for model in {p.model for p in points}}
     for point in points:
@@ -99,12 +100,13 @@ def _recorded_points(book: Book, report: SessionReport) -> list[Point]:
     return points
 
 
-def _sampled_points(samples: list[Sample]) -> list[Point]:
+def _sampled_points(book: Book, samples: list[Sample]) -> list[Point]:
     points, spent = [], None
     for one, cost in zip(samples, rises(one.cost_usd for one in samples), strict=True):
         spent = spent if cost is None else (spent or 0) + cost
         counts = (one.input, one.output, one.cache_write, one.cache_read)
-        points.append(Point(one.time, 0, one.model, one.context, *counts, False, spent, one.window))
+        window = sample_window(book, one)
+        points.append(Point(one.time, 0, one.model, one.context, *counts, False, spent, window))
     return points
 
 

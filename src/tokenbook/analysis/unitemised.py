@@ -15,22 +15,30 @@ from tokenbook.analysis.measures import known_sum
 from tokenbook.analysis.threads import named_threads
 from tokenbook.core import files
 
-_VERSION = 1  # raise it when `counter_runs` changes its answers
+_VERSION = 2  # raise it when `counter_runs` changes its answers
 _MAX_BYTES = 2**28
 
-# Session -> what its gaps were worked out from, and each gap with its time.
-Kept = dict[str, tuple[str, list[tuple[int, float | None]]]]
+# Session -> what its gaps were worked out from, and the time, gap and guess of each run.
+Kept = dict[str, tuple[str, list[tuple[int, float | None, float | None]]]]
+
+
+class Counted(msgspec.Struct, frozen=True):
+    unitemised_usd: float | None = None  # None if no counter in the scope tells it
+    client_guess_usd: float | None = None  # for models that the client has no price for
 
 
 def unitemised(book: Book, scope: Scope) -> float | None:
-    """None if there is no counter in the scope."""
+    return counted_by_client(book, scope).unitemised_usd
+
+
+def counted_by_client(book: Book, scope: Scope) -> Counted:
     book = book.of_claude()
     states = book.view.facts.counter_states(scope.session, scope.span.start if scope.span else 0)
     if states and scope.project is not None:
         inside = {t.session for t in named_threads(book.view, states) if t.is_in(scope.project)}
         states = {session: state for session, state in states.items() if session in inside}
     if not states:
-        return None
+        return Counted()
     prices = msgspec.msgpack.encode(
         [book.prices.models, book.prices.web_search_fees], order="sorted"
     )
@@ -38,12 +46,13 @@ def unitemised(book: Book, scope: Scope) -> float | None:
     kept = _load(book.audit_file)
     stale = [one for one, state in states.items() if kept.get(one, ("",))[0] != f"{basis} {state}"]
     for log in session_logs(book, Scope(), stale) if stale else ():
-        gaps = [(run.time, run.gap) for run in counter_runs(book, log)]
+        gaps = [(run.time, run.gap, run.guessed_usd) for run in counter_runs(book, log)]
         kept[log.session] = f"{basis} {states[log.session]}", gaps
     if stale and book.audit_file:
         with suppress(OSError):
             files.replace(book.audit_file, msgspec.msgpack.encode(kept))
-    return known_sum(gap for one in states for time, gap in kept[one][1] if scope.has(time))
+    runs = [run for one in states for run in kept[one][1] if scope.has(run[0])]
+    return Counted(known_sum(gap for _, gap, _ in runs), known_sum(guess for _, _, guess in runs))
 
 
 def _load(path: str | None) -> Kept:

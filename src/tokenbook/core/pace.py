@@ -3,7 +3,11 @@
 LIMIT_SECONDS = {"five_hour": 5 * 3600, "seven_day": 7 * 86_400}
 LIMIT_NAMES = {"five_hour": "5h", "seven_day": "7d"}
 LATEST_SECONDS = 2**32  # a later time is in another unit, or nonsense
+SAME_RESET_SECONDS = 600  # the time given for one window's end wavers
 
+_EARLIEST_RESET = 1_600_000_000  # an earlier one is a duration, or nonsense
+_CLOCK_ERROR_SECONDS = 2 * 3600
+_MAX_PERCENTAGE = 200  # requests under way can take a limit somewhat past 100
 _FAR_SLOWER = 8
 _TOO_EARLY = 0.1  # of a limit's window: a pace taken from less is mostly noise
 
@@ -28,6 +32,20 @@ def own_turns(turns: list[tuple[int, float]]) -> list[tuple[int, float]]:
 def tokens_per_second(turns: list[tuple[int, float]]) -> float | None:
     own = own_turns(turns)
     return sum(output for output, _ in own) / sum(seconds for _, seconds in own) if own else None
+
+
+def plausible_percentage(percentage: float | None) -> float | None:
+    return percentage if percentage is not None and 0 <= percentage <= _MAX_PERCENTAGE else None
+
+
+def plausible_end(end: int | None, length: int, now: float) -> int | None:
+    """`end`, if something that lasts `length` seconds and has begun by `now` can end then."""
+    return end if end and end <= min(now + length + _CLOCK_ERROR_SECONDS, LATEST_SECONDS) else None
+
+
+def plausible_reset(limit: str, resets_at: int | None, now: float) -> int | None:
+    end = plausible_end(resets_at, LIMIT_SECONDS[limit], now)
+    return end if end and end >= _EARLIEST_RESET else None
 
 
 def exhausted_at(limit: str, percentage: float, resets_at: float, now: float) -> float | None:

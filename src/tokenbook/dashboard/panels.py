@@ -106,6 +106,7 @@ class Summary(Panel):
     _ESSENTIAL: ClassVar = (
         "List cost",
         "Client's cost",
+        "Client's guess",
         "Responses",
         "Subagents",
         "Subagent cost",

@@ -18,7 +18,10 @@ _SESSION_KEYS = (*SessionAudit.__struct_fields__, "is_complete")
 
 def audit_output(audit: Audit) -> Output:
     sessions = [{key: getattr(one, key) for key in _SESSION_KEYS} for one in audit.sessions]
-    totals = {key: getattr(audit, key) for key in ("itemised_usd", "unitemised_usd", "total_usd")}
+    totals = {
+        key: getattr(audit, key)
+        for key in ("itemised_usd", "unitemised_usd", "total_usd", "client_guess_usd")
+    }
     totals |= {"is_lower_bound": not audit.is_complete, "incomplete": not audit.is_complete}
     models = [
         asdict(one) | {"gap_usd": one.gap_usd, "prices_disagree": one.prices_disagree}
@@ -38,7 +41,14 @@ def _findings(audit: Audit) -> Iterator[tuple[str, str]]:
     if not audit.sessions:
         yield "There is nothing to audit.", ""
         return
-    if gap is None:
+    if audit.client_guess_usd and audit.total_usd is None:
+        yield "The total is unknown: nothing here has a price.", ""
+    elif audit.client_guess_usd and gap is None:
+        yield (
+            f"The total is a lower bound: {itemised} is itemised.",
+            "A counter with a guess in it cannot check that.",
+        )
+    elif gap is None:
         yield (
             f"The total is a lower bound: {itemised} is itemised, and no counter checks it.",
             "Recent clients save one on exit, and the status line records one: tokenbook install.",
@@ -51,19 +61,25 @@ def _findings(audit: Audit) -> Iterator[tuple[str, str]]:
             " more by the client's counter.",
             hidden if gap else "",
         )
-        if short := sum(not one.is_complete for one in audit.sessions):
+        if short := sum(_state(one) in ("none", "incomplete") for one in audit.sessions):
             yield (
                 f"It is incomplete, so a lower bound: in {counted(short, 'session')}, no"
                 " counter covers every response.",
                 "A kill loses the counter; the status line keeps it.",
             )
+    if audit.client_guess_usd:
+        names = ", ".join(one.model for one in audit.models if one.is_client_guess)
+        yield (
+            f"{money(audit.client_guess_usd)} of the client's counter is a guess.",
+            f"It has no price for {names or 'a model that was used'}, so it charges another"
+            " model's rates. The guess is in no total. To see or add rates: tokenbook prices.",
+        )
     for one in audit.models:
-        if one.is_unpriced:
+        if one.is_unpriced and not one.is_client_guess:
             yield (
                 f"We have no price for {one.model}; the client's figure is"
                 f" {money(one.client_usd)}.",
-                "It is counted as unitemised, and the client guesses for"
-                " models that it does not know.",
+                "It is counted as unitemised.",
             )
         elif one.prices_disagree:
             prices = f"ours {money(one.our_price_usd)}, the client's {money(one.client_price_usd)}"
@@ -88,6 +104,9 @@ def _blocks(audit: Audit) -> list[Block]:
         Column("Unitemised", [money(one.unitemised_usd) for one in shown]),
         Column("Counter", list(map(_state, shown))),
     ]
+    if audit.client_guess_usd:
+        guesses = [money(one.client_guess_usd) if one.client_guess_usd else "-" for one in shown]
+        columns.insert(4, Column("Of which\nguessed", guesses))
     blocks.append(Table(columns))
     if models:
         columns = [
@@ -96,7 +115,10 @@ def _blocks(audit: Audit) -> list[Block]:
                 "Itemised",
                 ["unpriced" if one.is_unpriced else money(one.itemised_usd or 0) for one in models],
             ),
-            Column("Client", [money(one.client_usd) for one in models]),
+            Column(
+                "Client",
+                [money(one.client_usd) + " (guess)" * one.is_client_guess for one in models],
+            ),
             Column("Gap", [money(one.gap_usd) for one in models]),
         ]
         blocks.append(Table(columns))
@@ -110,4 +132,6 @@ def _blocks(audit: Audit) -> list[Block]:
 
 
 def _state(one: SessionAudit) -> str:
+    if one.client_guess_usd and not (one.uncovered_responses or one.is_counter_short):
+        return "guessed"
     return "none" if one.client_usd is None else "whole" if one.is_complete else "incomplete"

@@ -4,9 +4,11 @@ from collections.abc import Callable
 
 from tokenbook.analysis.detail import SessionDetail
 from tokenbook.analysis.periods import moment
+from tokenbook.analysis.pieces import WEB_SEARCH
 from tokenbook.analysis.timeline import Point
 from tokenbook.core import numbers, zones
 from tokenbook.render.document import Band, Chart
+from tokenbook.render.sampled import cost_basis
 
 BLUE, TEAL, VIOLET, AMBER, GREEN, ROSE = (
     "#5b9cf5",
@@ -16,7 +18,13 @@ BLUE, TEAL, VIOLET, AMBER, GREEN, ROSE = (
     "#4cb86b",
     "#ea6a86",
 )
-KIND_COLOURS = {"input": BLUE, "cache write": AMBER, "cache read": TEAL, "output": VIOLET}
+KIND_COLOURS = {
+    "input": BLUE,
+    "cache write": AMBER,
+    "cache read": TEAL,
+    "output": VIOLET,
+    WEB_SEARCH: ROSE,
+}
 ZONE_COLOURS = {
     zones.PLAN: GREEN,
     zones.PRICING: "#a9bf3a",
@@ -51,6 +59,7 @@ TYPES = {
 
 _NO_WINDOW = "Unknown: the size of the context window is not known."
 _NO_READINGS = "Unknown: only the status line's readings give API time."
+_ONLY_ZEROS = "Unknown: the provider reported no prompt tokens."
 _NO_COUNTS = "Unknown: these samples hold only the context size."
 
 # Chart -> its title, its field of a point, its unit and colour, and why it may be unknown.
@@ -87,11 +96,13 @@ def session_charts(detail: SessionDetail, names: tuple[str, ...], first: int = 0
     """From the point at `first` on."""
     points, context = detail.points[first:], detail.report.context
     labels, charts = time_labels(detail, points), []
+    has_only_zeros = detail.report.main.responses and not detail.points
+    without_points = _ONLY_ZEROS if has_only_zeros else "No responses yet."
     for name in names:
         title, field, unit, colour, why = _CHARTS[name]
         values = [getattr(point, field) for point in points]
         chart = Chart(title, labels, values, unit, colour, name in ("context", "cost", "mi"))
-        chart.if_unknown = why if points else "No responses yet."
+        chart.if_unknown = why if points else without_points
         if name in ("context", "mi"):
             chart.marks = [
                 one.position - first for one in detail.compactions if one.position > first
@@ -101,7 +112,7 @@ def session_charts(detail: SessionDetail, names: tuple[str, ...], first: int = 0
             ends = [*detail.zone_ends, (zones.DEAD, max(context.window, detail.peak or 0))]
             chart.bands = [Band(zone.name, end, ZONE_COLOURS[zone]) for zone, end in ends]
         if name == "cost" and detail.report.sampled:
-            chart.title += ", by the client's counter"
+            chart.title += f", {cost_basis(detail.report.sampled)}"
         elif name in ("cost", "output") and detail.report.totals.is_lower_bound:
             is_short = name == "cost" or detail.report.main.unfinished_responses
             chart.title += " (a lower bound)" if is_short else ""

@@ -1,16 +1,19 @@
-"""What each kind of token cost, as a sentence and as a figure."""
+"""What each kind of token and web searches cost, as a sentence and as a figure."""
 
+from tokenbook.analysis.pieces import WEB_SEARCH
 from tokenbook.core import numbers
 from tokenbook.render.charts import KIND_COLOURS
 from tokenbook.render.document import Shares
 
 
 def largest_cost(kinds: dict[str, float]) -> str:
-    """A sentence on the kind of token that cost the most."""
+    """A sentence on the kind of charge that cost the most."""
     if not (whole := sum(kinds.values())):
         return ""
     kind = max(kinds, key=kinds.__getitem__)
     share = numbers.percent(kinds[kind] / whole, 0)
+    if kind == WEB_SEARCH:
+        return f"Web searches were {share} of it: each has a fee, on top of its tokens."
     hints = {
         "cache read": "every request reads the whole context again, so a smaller one costs less",
         "cache write": "all that enters the context is written, and again if the cache goes cold",
@@ -22,4 +25,6 @@ def largest_cost(kinds: dict[str, float]) -> str:
 
 def kind_shares(kinds: dict[str, float]) -> Shares:
     parts = [(kind.capitalize(), cost, KIND_COLOURS[kind]) for kind, cost in kinds.items()]
-    return Shares("Cost by Kind of Token", "dollars", parts)
+    return Shares(
+        "Cost by Kind" if WEB_SEARCH in kinds else "Cost by Kind of Token", "dollars", parts
+    )

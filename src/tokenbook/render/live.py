@@ -83,6 +83,11 @@ def summary_pairs(detail: SessionDetail, now: int) -> list[tuple[str, str]]:
 
     return [
         ("Client's cost" if report.sampled else "List cost", cost(detail)),
+        *(
+            [("Client's guess", measures.money(guess))]
+            if (guess := report.client_guess_usd)
+            else []
+        ),
         ("Samples", f"{report.sampled.samples:,}")
         if report.sampled
         else ("Responses", count("responses")),

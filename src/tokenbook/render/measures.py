@@ -66,6 +66,15 @@ def unitemised_notes(amount: float | None) -> list[str]:
     return [f"The client's counter shows {money(amount)} more, unitemised. See: tokenbook audit"]
 
 
+def guess_notes(amount: float | None) -> list[str]:
+    if not amount:
+        return []
+    return [
+        f"The client's guess for models that it has no price for is {money(amount)}."
+        " That is in no total. See: tokenbook audit"
+    ]
+
+
 def cost_decimals(totals: Measures) -> int:
     return 4 if 0 < totals.priced_usd < 1 else 2
 

@@ -30,7 +30,7 @@ def sampled_facts(one: SampledSession) -> Facts:
     rate = one.tokens.cache_hit_rate if one.tokens else None
     return Facts(
         [
-            ("Cost", client_cost(one), "by the client's counter"),
+            ("Cost", known(one.client_cost_usd, numbers.dollars), cost_basis(one)),
             ("Samples", numbers.exact(one.samples), ""),
             *((name, _count(one, key), "") for key, name in _TOKEN_KEYS.items()),
             ("Cache hit rate", known(rate, numbers.percent), ""),
@@ -56,7 +56,11 @@ def sampled_blocks(sessions: list[SampledSession]) -> list[Block]:
 
 
 def client_cost(one: SampledSession) -> str:
-    return known(one.client_cost_usd, numbers.dollars)
+    return known(one.client_cost_usd, numbers.dollars) + " (guess)" * one.is_client_guess
+
+
+def cost_basis(one: SampledSession) -> str:
+    return "by the client's guess" if one.is_client_guess else "by the client's counter"
 
 
 def _count(one: SampledSession, key: str) -> str:

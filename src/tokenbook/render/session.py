@@ -48,6 +48,7 @@ def session_output(report: SessionReport, remarks: list[str]) -> Output:
         "cost_basis": measures.COST_BASIS,
         "unpriced_models": report.models.unpriced_models,
         "unitemised_usd": report.unitemised_usd,
+        "client_guess_usd": report.client_guess_usd,
         "notes": notes,
     }
 
@@ -91,7 +92,11 @@ def session_notes(report: SessionReport) -> list[str]:
     if report.sampled:
         return [SAMPLED_NOTE]
     caveats = measures.caveats(report.totals, report.models.unpriced_models)
-    return [*caveats, *measures.unitemised_notes(report.unitemised_usd)]
+    return [
+        *caveats,
+        *measures.unitemised_notes(report.unitemised_usd),
+        *measures.guess_notes(report.client_guess_usd),
+    ]
 
 
 def window_basis(context: Context) -> str | None:

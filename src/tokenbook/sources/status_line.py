@@ -5,11 +5,12 @@ from collections import Counter
 
 import msgspec
 
-from tokenbook.core import paths
+from tokenbook.core import pace, paths
 from tokenbook.core.text import encodable
 from tokenbook.sources.records import Problem, Reading, Sample
 from tokenbook.sources.source import SideFiles
 from tokenbook.statusline import state
+from tokenbook.statusline.payload import LONGEST_CACHE_SECONDS, MAX_COST_USD
 
 _PREFIX, _SUFFIX = "statusline", ".state"
 _NO_ID = "statusline"
@@ -48,7 +49,7 @@ def _parse_state_file(path: str, data: bytes) -> tuple[list[Sample], list[Proble
                     output=row[state.OUTPUT],
                     cache_write=row[state.CACHE_WRITE],
                     cache_read=row[state.CACHE_READ],
-                    cost_usd=row[state.COST],
+                    cost_usd=row[state.COST] if (row[state.COST] or 0) < MAX_COST_USD else None,
                     lines_added=row[state.LINES_ADDED],
                     lines_removed=row[state.LINES_REMOVED],
                     model=row[state.MODEL] or "",
@@ -63,6 +64,20 @@ def _parse_state_file(path: str, data: bytes) -> tuple[list[Sample], list[Proble
 STATE_FILES = SideFiles("samples", 1, _find_state_files, _parse_state_file)
 
 
+def plausible_reading(one: Reading) -> Reading:
+    """Without the values that cannot be true, which an older status line let through."""
+    now = one.time / 1000
+    kept: dict[str, float | None] = {
+        "cache_expires_at": pace.plausible_end(one.cache_expires_at, LONGEST_CACHE_SECONDS, now),
+        "cost_usd": one.cost_usd if (one.cost_usd or 0) < MAX_COST_USD else None,
+    }
+    for limit in pace.LIMIT_SECONDS:
+        percent, resets = f"{limit}_percent", f"{limit}_resets_at"
+        kept[percent] = pace.plausible_percentage(getattr(one, percent))
+        kept[resets] = pace.plausible_reset(limit, getattr(one, resets), now)
+    return msgspec.structs.replace(one, **kept)
+
+
 def parse_readings(data: bytes) -> list[Reading]:
     """A line can only be damaged by a crash, and the next reading repeats its counters."""
     readings = []
@@ -71,7 +86,7 @@ def parse_readings(data: bytes) -> list[Reading]:
             given = msgspec.json.decode(line, type=dict[str, object])
             values = [given.get(name) for name in Reading.__struct_fields__]
             if all(0 <= one < _MAX_NUMBER for one in values if isinstance(one, int | float)):
-                readings.append(msgspec.convert(values, Reading))
+                readings.append(plausible_reading(msgspec.convert(values, Reading)))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             continue
     return readings

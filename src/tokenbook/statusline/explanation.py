@@ -7,6 +7,7 @@ from tokenbook.statusline.moment import Moment
 
 _USAGE = "context_window.current_usage"
 _WINDOW = "context_window.context_window_size"
+_LIMIT = "the official share, or another session's if this one is behind, with the average pace"
 
 # Segment -> its rule, and the fields of the input that it reads.
 _RULES = {
@@ -24,7 +25,11 @@ _RULES = {
         "cost.total_api_duration_ms",
     ),
     "delta": ("the rise in used since the previous request in the state file", "session_id"),
-    "cost": ("the client's own counter", "cost.total_cost_usd"),
+    "cost": (
+        "the client's own counter: a guess for a model that is not Claude",
+        "cost.total_cost_usd",
+        "model.id",
+    ),
     "model": ("name, thinking budget and effort", "model.display_name", "effort.level"),
     "account": ("oauthAccount.emailAddress in .claude.json",),
     "session": ("the id, if it is safe in a file name", "session_id"),
@@ -32,8 +37,8 @@ _RULES = {
         "the expiry, and tokens x the cache-write rate from the last sync",
         *(f"prompt_cache.{key}" for key in ("warm", "ttl", "expires_at", "recache_tokens_if_cold")),
     ),
-    "five_hour": ("the official share, with the window's average pace", "rate_limits.five_hour"),
-    "seven_day": ("the official share, with the window's average pace", "rate_limits.seven_day"),
+    "five_hour": (_LIMIT, "rate_limits.five_hour"),
+    "seven_day": (_LIMIT, "rate_limits.seven_day"),
     "today": ("the list price of all sessions today, as of the last sync",),
     "caveman": ("caveman's mode file for this session, else its global one",),
     "budget": ("the budgets that the client's counter, or the last sync's sums, have crossed",),
@@ -68,6 +73,6 @@ def derived_values(now: Moment) -> dict[str, int | None]:
     payload = now.payload
     return {
         "used": payload.used,
-        "window": payload.window,
+        "window": now.window(),
         "auto_compact_window": payload.compacts_at,
     }

@@ -5,11 +5,13 @@ import os
 from tokenbook.core import files, paths, quickjson
 from tokenbook.core.settings import Settings
 from tokenbook.statusline import background, readings, state
-from tokenbook.statusline.payload import Payload
+from tokenbook.statusline.payload import Payload, is_foreign_model
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+_LARGEST_CLAUDE_WINDOW = 1_000_000
 
 
 class Moment:
@@ -44,8 +46,18 @@ class Moment:
             self._rows = self._read_rows(record=False) if self.payload.session else []
         return self._rows
 
+    def window(self) -> int | None:
+        """The client's figure or, if the context is larger than that, the model's largest."""
+        payload = self.payload
+        if not payload.has_outgrown_window:
+            return payload.window
+        largest = self.summary().count("windows", payload.model.removesuffix("[1m]"))
+        if largest is None and not is_foreign_model(payload.model):
+            largest = _LARGEST_CLAUDE_WINDOW
+        return largest if largest and largest >= (payload.used or 0) else None
+
     def summary(self) -> Payload:
-        """What the last sync left for us: today's cost, and rates."""
+        """What the last sync left for us: today's cost, rates and windows."""
         if self._summary is None:
             try:
                 document: Any = quickjson.loads(

@@ -4,8 +4,9 @@ import time
 
 from tokenbook.core import budgets, numbers, pace
 from tokenbook.core import caveman as caveman_files
+from tokenbook.statusline import readings
 from tokenbook.statusline.moment import Moment
-from tokenbook.statusline.segments import Parts, quiet
+from tokenbook.statusline.segments import GUESS_MARK, Parts, quiet
 
 _CAVEMAN_ORANGE = "38;5;172"
 
@@ -18,7 +19,7 @@ def _clock(now: Moment, seconds: float) -> str:
 
 def cache(now: Moment) -> Parts:
     payload = now.payload
-    warm, expires = payload.get("prompt_cache", "warm"), payload.time("prompt_cache", "expires_at")
+    warm, expires = payload.get("prompt_cache", "warm"), payload.cache_expiry(now.now)
     if not isinstance(warm, bool) or payload.get("prompt_cache", "caching_observed") is False:
         return []
     rewrite = _rewrite_cost(now)
@@ -34,7 +35,7 @@ def cache(now: Moment) -> Parts:
 def _rewrite_cost(now: Moment) -> float | None:
     """The list price of writing the whole prompt to the cache again."""
     payload, summary = now.payload, now.summary()
-    tokens = payload.count("prompt_cache", "recache_tokens_if_cold")
+    tokens = payload.cache_tokens()
     if not tokens:
         return None
     for model in (payload.model, payload.model.removesuffix("[1m]")):
@@ -57,10 +58,11 @@ def seven_day(now: Moment) -> Parts:
 
 
 def _limit(now: Moment, limit: str) -> Parts:
-    percentage = now.payload.number("rate_limits", limit, "used_percentage")
-    resets = now.payload.time("rate_limits", limit, "resets_at")
+    percentage, resets = now.payload.limit(limit, now.now)
     if percentage is None:
         return []
+    if resets:
+        percentage = readings.current_percentage(now.live, limit, percentage, resets)
     name, used = pace.LIMIT_NAMES[limit], f"{percentage:.0f}%"
     if resets is None:
         return quiet(now, f"{name} {used}")
@@ -99,7 +101,10 @@ def budget(now: Moment) -> Parts:
                     now.summary().number(period, "cost_usd") if _is_current(now, period) else None
                 )
             if budgets.is_crossed(spent, limit):
-                crossed.append(budgets.spending_warning(period, spent or 0, limit))
+                is_guess = period == "session" and readings.is_cost_guessed(now.live, now.payload)
+                crossed.append(
+                    budgets.spending_warning(period, spent or 0, limit) + GUESS_MARK * is_guess
+                )
     return [("⚠ " + ", ".join(crossed), now.settings["color_red"])] if crossed else []
 
 
@@ -111,12 +116,12 @@ def caveman(now: Moment) -> Parts:
 
 
 def warning(now: Moment) -> Parts:
-    payload, settings = now.payload, now.settings
+    payload, settings, window = now.payload, now.settings, now.window()
     threshold = settings["budget_context"] or settings["context_warning"]
-    if not (threshold and payload.used and payload.window):
+    if not (threshold and payload.used and window):
         return []
-    share = payload.used / payload.window
-    text = budgets.context_fill(payload.used, payload.window)
+    share = payload.used / window
+    text = budgets.context_fill(payload.used, window)
     if payload.percentage is not None and payload.percentage > 100 * share + 1:
         # The client's own share is of the auto-compact window, whose size we can only infer.
         share = payload.percentage / 100

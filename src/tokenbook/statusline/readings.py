@@ -3,11 +3,12 @@
 import os
 
 from tokenbook.core import files, quickjson
-from tokenbook.core.pace import LIMIT_SECONDS
+from tokenbook.core.pace import LIMIT_SECONDS, SAME_RESET_SECONDS
 from tokenbook.core.text import encodable
-from tokenbook.statusline.payload import Payload, is_session_id
+from tokenbook.statusline.payload import Payload, is_foreign_model, is_session_id
 
 _SPOOL, _TAKEN, _SEEN, _LOCK = "readings.jsonl", "taken-", "seen", "readings.lock"
+_GUESSED = "guessed,"  # before a session's id, which never has a comma
 _MAX_SPOOL_BYTES = 64 * 2**20  # weeks of use, should sync never manage to run
 _LOCK_WAIT = 3.0
 _SEEN_SECONDS = 7 * 86_400
@@ -30,14 +31,22 @@ def record(live: str, payload: Payload, now: float) -> bool:
         "lines_removed": payload.count("cost", "total_lines_removed"),
         "cache_warm": warm if isinstance(warm, bool) else None,
         "cache_ttl": encodable(payload.text("prompt_cache", "ttl")),
-        "cache_expires_at": payload.time("prompt_cache", "expires_at"),
-        "cache_tokens": payload.count("prompt_cache", "recache_tokens_if_cold"),
+        "cache_expires_at": payload.cache_expiry(now),
+        "cache_tokens": payload.cache_tokens(),
     }
+    seen = os.path.join(live, _SEEN, payload.session)
+    last, news = files.read(seen), {}
     for limit in LIMIT_SECONDS:
-        reading[f"{limit}_percent"] = payload.number("rate_limits", limit, "used_percentage")
-        reading[f"{limit}_resets_at"] = payload.time("rate_limits", limit, "resets_at")
-    content, seen = quickjson.dumps(reading).encode(), os.path.join(live, _SEEN, payload.session)
-    if files.read(seen) == content:
+        percentage, resets = payload.limit(limit, now)
+        if percentage is not None and resets:
+            known_resets, known = _known_limit(live, limit)
+            if _is_behind(percentage, resets, known_resets, known) and not _replied(payload, last):
+                percentage = None
+            elif resets >= known_resets - SAME_RESET_SECONDS:
+                news[limit] = f"{resets} {percentage}\n".encode()
+        reading[f"{limit}_percent"], reading[f"{limit}_resets_at"] = percentage, resets
+    content = quickjson.dumps(reading).encode()
+    if last == content:
         return False
 
     # These two always move, so they do not make a reading new.
@@ -46,7 +55,51 @@ def record(live: str, payload: Payload, now: float) -> bool:
     with files.Lock(os.path.join(live, _LOCK), _LOCK_WAIT), files.Uninterrupted():
         _write(os.path.join(live, _SPOOL), quickjson.dumps(reading).encode() + b"\n", 0)
         _write(seen, content, os.O_TRUNC)
+        for limit, text in news.items():
+            _write(os.path.join(live, limit), text, os.O_TRUNC)
+        if is_foreign_model(payload.model) and (payload.cost or 0) > (_was(last, "cost_usd") or 0):
+            _write(os.path.join(live, _SEEN, _GUESSED + payload.session), b"\n", os.O_TRUNC)
     return True
+
+
+def is_cost_guessed(live: str, payload: Payload) -> bool:
+    """The counter keeps a guess after the session changes to a model that the client knows."""
+    return bool(payload.cost) and (
+        is_foreign_model(payload.model)
+        or os.path.exists(os.path.join(live, _SEEN, _GUESSED + payload.session))
+    )
+
+
+def current_percentage(live: str, limit: str, percentage: float, resets: int) -> float:
+    """A limit is the account's, and an idle session repeats what it was last told."""
+    known_resets, known = _known_limit(live, limit)
+    return known if _is_behind(percentage, resets, known_resets, known) else percentage
+
+
+def _known_limit(live: str, limit: str) -> tuple[int, float]:
+    """When the newest window that any session was told of resets, and its percentage."""
+    try:
+        resets, percentage = (files.read(os.path.join(live, limit)) or b"").split()
+        return int(resets), float(percentage)
+    except ValueError:
+        return 0, 0
+
+
+def _is_behind(percentage: float, resets: int, known_resets: int, known: float) -> bool:
+    return percentage < known and abs(resets - known_resets) <= SAME_RESET_SECONDS
+
+
+def _replied(payload: Payload, last: bytes | None) -> bool:
+    """A fall that comes with a reply is real, as after a change of plan."""
+    before = _was(last, "api_ms")
+    return before is not None and (payload.count("cost", "total_api_duration_ms") or 0) > before
+
+
+def _was(last: bytes | None, key: str) -> float | None:
+    try:
+        return Payload(quickjson.loads(last or b"")).number(key)
+    except ValueError:
+        return None
 
 
 def _write(path: str, data: bytes, flags: int) -> None:
@@ -75,3 +128,4 @@ def take(live: str, now: float) -> list[str]:
 def forget(live: str, session: str) -> None:
     if is_session_id(session):
         files.remove(os.path.join(live, _SEEN, session))
+        files.remove(os.path.join(live, _SEEN, _GUESSED + session))

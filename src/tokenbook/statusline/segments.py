@@ -4,11 +4,12 @@ import os
 
 from tokenbook.core import files, numbers, pace, paths, quickjson, zones
 from tokenbook.statusline import git as repository
-from tokenbook.statusline import state
+from tokenbook.statusline import readings, state
 from tokenbook.statusline.moment import Moment
 
 Parts = list[tuple[str, str]]  # text, and the parameters of its colour
 
+GUESS_MARK = " (client's guess)"
 _MAX_ACCOUNT_FILE = 64 * 2**20
 
 
@@ -49,24 +50,28 @@ def pr(now: Moment) -> Parts:
 
 
 def context(now: Moment) -> Parts:
-    payload, settings = now.payload, now.settings
-    if not (payload.used and payload.window):
-        return quiet(now, "context unknown") if payload.usage and payload.window else []
-    free = zones.free_tokens(payload.used, payload.window, payload.compacts_at, settings)
-    zone = zones.zone_of(payload.used, payload.window, settings)
-    figure = f"{_tokens(now, free)} ({100 * free / payload.window:.1f}%)"
+    payload, settings, window = now.payload, now.settings, now.window()
+    if payload.used and payload.has_outgrown_window and not window:
+        return quiet(now, f"{_tokens(now, payload.used)} used, window unknown")
+    if not (payload.used and window):
+        return quiet(now, "context unknown") if payload.usage and window else []
+    free = zones.free_tokens(payload.used, window, payload.compacts_at, settings)
+    zone = zones.zone_of(payload.used, window, settings)
+    figure = f"{_tokens(now, free)} ({100 * free / window:.1f}%)"
     parts = [(figure, settings["color_context_length"] or zone.colour(settings))]
     for mark in (zone.name, zone.icon) if settings["show_pacman"] else (zone.name,):
         parts += [("·", ""), (mark, settings["color_zone"] or zone.colour(settings))]
+    if payload.has_outgrown_window:
+        parts += [(" ", ""), *quiet(now, f"({numbers.rounded(window)} assumed)")]
     return parts
 
 
 def mi(now: Moment) -> Parts:
-    payload, settings = now.payload, now.settings
-    if not (payload.used and payload.window):
+    payload, settings, window = now.payload, now.settings, now.window()
+    if not (payload.used and window):
         return []
-    score = zones.mi_of(payload.used, payload.window, payload.model, settings)
-    fill = payload.used / payload.window
+    score = zones.mi_of(payload.used, window, payload.model, settings)
+    fill = payload.used / window
     if score <= 0.8 or fill >= 0.8:
         slot = "color_red"
     else:
@@ -96,7 +101,10 @@ def delta(now: Moment) -> Parts:
 
 
 def cost(now: Moment) -> Parts:
-    return [] if now.payload.cost is None else quiet(now, f"${now.payload.cost:.2f}", "cost")
+    if now.payload.cost is None:
+        return []
+    mark = GUESS_MARK * readings.is_cost_guessed(now.live, now.payload)
+    return quiet(now, f"${now.payload.cost:.2f}{mark}", "cost")
 
 
 def model(now: Moment) -> Parts:
