@@ -155,9 +155,13 @@ def test_redacting_leaves_no_name(world, command, form):
     args = (command, "--format", form, "--project", "QZXproject")
     assert all(name in world.run(*args).stdout for name in ("QZXtitle", "QZXfile"))
     text = world.run(*args, "--redact").stdout
-    assert "QZX" not in text and "project-1" in text and str(world.root) not in text
+    assert (
+        "QZX" not in text
+        and re.search("project-[0-9a-f]{10}", text)
+        and str(world.root) not in text
+    )
     sampled = world.run(command, "--session", SESSION, "--redact").stdout
-    assert "shop" not in sampled and "project-1" in sampled
+    assert "shop" not in sampled and re.search("project-[0-9a-f]{10}", sampled)
 
 
 def test_names_stay_text_in_tables_and_mermaid(world):

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator
 import msgspec
 from msgspec import Struct
 
-from tokenbook.analysis.book import Book
 from tokenbook.analysis.logs import SessionLog, Step
 from tokenbook.analysis.pieces import prompt_tokens
 from tokenbook.sources.records import MCP_TOOL, Input
@@ -66,7 +65,7 @@ class Carrying(Struct, frozen=True):
         return sum(item.cost_usd for item in (*self.items, self.unexplained))
 
 
-def carrying(book: Book, logs: Iterable[SessionLog]) -> Carrying:
+def carrying(logs: Iterable[SessionLog]) -> Carrying:
     sources: dict[Source, Item] = defaultdict(Item)
     recorded = requests = unpriced = 0
     for log in logs:
@@ -93,7 +92,7 @@ def carrying(book: Book, logs: Iterable[SessionLog]) -> Carrying:
         grouped(
             lambda kind, tool, _: (kind, tool.split("__")[1]) if tool.startswith(MCP_TOOL) else None
         ),
-        grouped(lambda kind, _, path: (kind, book.names.path(path)) if path else None),
+        grouped(lambda kind, _, path: (kind, path) if path else None),
         unexplained,
         recorded,
         requests,

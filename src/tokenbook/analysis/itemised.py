@@ -42,29 +42,29 @@ def items(book: Book, machine: str | None, redactor: Redactor | None) -> Iterato
     view, pricer = book.view, Pricer(book)
     machines, threads = view.machines(machine), {t.id: t for t in named_threads(view)}
 
-    def shown(kind: str, name: str) -> str:
-        return redactor.name(kind, name) if redactor else name
+    def shown(field: str, text: str) -> str:
+        return redactor.hide(text, field) if redactor else text
 
     for root, number, response in view.responses():
         thread, usage = threads[number], response.usage
         tariff, labels = response.setting.tariff, response.setting.labels
         is_typed = thread.role == UNTYPED_SUBAGENT != thread.agent
         yield Item(
-            usage.key,
+            shown("key", usage.key),
             view.roots[root].source,
             shown("machine", machines[root]),
             usage.time,
-            thread.session,
+            shown("session", thread.session),
             shown("project", thread.project) or None,
             shown("branch", thread.branch) or None,
-            shown("agent", thread.agent) if is_typed else thread.agent,
-            (redactor.model(tariff.model) if redactor else tariff.model) or None,
-            tariff.speed or None,
-            tariff.geo or None,
+            shown("agent_type", thread.agent) if is_typed else thread.agent,
+            shown("model", tariff.model) or None,
+            shown("speed", tariff.speed) or None,
+            shown("geo", tariff.geo) or None,
             shown("skill", labels.skill) or None,
             shown("plugin", labels.plugin) or None,
-            shown("mcp", labels.mcp_server) or None,
-            labels.client_version or None,
+            shown("mcp_server", labels.mcp_server) or None,
+            shown("client_version", labels.client_version) or None,
             usage.input,
             usage.output,
             usage.cache_write,

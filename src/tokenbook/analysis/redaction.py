@@ -1,33 +1,41 @@
-"""Stand-ins for the names in a dump. Each is the same in every dump that one key makes."""
+"""Stand-ins for the user's names. Each is the same in every file that one key makes.
+
+A text is hidden unless a rule here or in `public_names` lets it stay, so a new field is hidden.
+"""
 
 import hmac
 import secrets
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import asdict, replace
 
+from tokenbook.analysis.public_names import FORMS, is_public_model
 from tokenbook.analysis.threads import NamedThread
-from tokenbook.core import caveman, files
-from tokenbook.pricing.model_ids import base_name
+from tokenbook.core import files
+from tokenbook.pricing.model_ids import base_name, is_regional
 from tokenbook.sources import records
+from tokenbook.sources.claude.wire import ModelUsage
 from tokenbook.sources.dump import Entry
+from tokenbook.sources.shared_ids import shared_id
 
 _KEY_BYTES = 32
-# The fields of records that hold a name of the user's, and the kind of stand-in that each gets.
+_REMEMBERED_TEXTS = 2**14
+# The kind of a field's stand-in, where that is not the field's own name.
 _KINDS = {
-    "branch": "branch",
-    "title": "title",
-    "path": "path",
-    "machine": "machine",
     "agent_type": "agent",
-    "skill": "skill",
-    "plugin": "plugin",
+    "noted_type": "agent",
     "mcp_server": "mcp",
     "mcp_tool": "tool",
+    "name": "tool",
+    "previous": "mode",
 }
-_Struct = TypeVar("_Struct", bound=msgspec.Struct)
+_THREAD_IDS = frozenset({"session", "parent", "agent"})
+_OTHER_IDS = frozenset({"key", "new_key", "after_response", "request_id", "prompt_id"})
+_Value = TypeVar("_Value")
 
 
 def redaction_key(path: str) -> bytes:
@@ -38,51 +46,136 @@ def redaction_key(path: str) -> bytes:
 
 
 class Redactor:
-    def __init__(self, key: bytes, threads: Iterable[NamedThread]) -> None:
-        self._key = key
-        # Stand-ins do not nest as directories do, so a directory gives way to its project first.
-        self._projects = {(thread.session, thread.cwd): thread.project for thread in threads}
+    def __init__(
+        self,
+        key: bytes,
+        threads: Iterable[NamedThread],
+        *,
+        priced: Collection[str] = (),
+        names_servers: bool = False,
+    ) -> None:
+        """The ids in `priced` have a price of their own, so none is shortened to another.
+
+        With `names_servers`, an MCP tool's stand-in follows its server's, so that they group.
+        """
+        self._key, self._priced, self._names_servers = key, priced, names_servers
+        # Stand-ins do not nest as paths do, so a path gives way to where its session began.
+        self._threads = {(thread.session, thread.cwd): thread for thread in threads}
+        self._text = lru_cache(_REMEMBERED_TEXTS)(self._plain_text)
+        self._originals: dict[str, str] = {}
 
     def name(self, kind: str, name: str) -> str:
         digest = hmac.digest(self._key, f"{kind}/{name}".encode(), "sha256")
         return name and f"{kind}-{digest[:5].hex()}"
 
-    def model(self, model: str) -> str:
-        """An id that is a path names a cloud account. Its last part prices the same, if it can."""
-        last = model.rpartition("/")[2]
-        return last if base_name(last) == base_name(model) else self.name("model", model)
+    def original(self, shown: str) -> str:
+        """The session, subagent or model that this redactor hid as `shown`, else `shown`."""
+        return self._originals.get(shown, shown)
 
     def entry(self, entry: Entry) -> Entry:
-        return self._struct(entry, "")
+        """Responses bring their worktrees along, since a stand-in's path cannot show one."""
+        settings = (group.setting for group in entry.responses)
+        places = [(one.claim.session, one.place.thread.cwd) for one in settings]
+        shown = self.hide(entry)
+        return replace(shown, worktrees=[*shown.worktrees, *self.worktrees(places)])
 
-    def _struct(self, struct: _Struct, session: str) -> _Struct:
-        fields = asdict(struct)
-        session = fields.get("session", session)
-        if isinstance(struct, records.Setting):
-            session = struct.claim.session
-        hidden = {name: self._field(name, value, session) for name, value in fields.items()}
-        return replace(struct, **hidden)
+    def worktrees(self, places: Iterable[tuple[str, str]] | None = None) -> list[records.Worktree]:
+        """As stand-ins, the worktrees of these sessions and paths, or of all."""
+        threads = map(self._threads.get, self._threads if places is None else places)
+        found = {
+            records.Worktree(one.session, one.cwd, one.project)
+            for one in threads
+            if one and one.directory != one.project
+        }
+        return sorted(set(map(self.hide, found)))
 
-    def _field(self, field: str, value: Any, session: str) -> Any:
-        if isinstance(value, list):
-            return [self._struct(one, session) for one in value]
-        if isinstance(value, msgspec.Struct):
-            return self._struct(value, session)
-        if not (value and isinstance(value, str)):
+    def hide(self, value: _Value, field: str = "", session: str = "") -> _Value:
+        """A record, a collection of them, or the text of a field with this name."""
+        shown: _Value = self._hide(value, field, session)
+        return shown
+
+    def _hide(self, value: Any, field: str, session: str) -> Any:
+        if isinstance(value, str):
+            return value and self._field(field, value, session)
+        if value is None or isinstance(value, int | float):
             return value
+        if isinstance(value, msgspec.Struct):
+            return replace(value, **self._fields(value, asdict(value), session))
+        if hasattr(value, "_asdict"):
+            return value._replace(**self._fields(value, value._asdict(), session))
+        if isinstance(value, list | tuple | set | frozenset):
+            return type(value)(self._hide(one, field, session) for one in value)
+        if isinstance(value, dict):
+            return dict(self._hide(pair, field, session) for pair in value.items())
+        raise TypeError(f"redaction has no rule for {type(value).__name__}")
+
+    def _fields(self, record: object, fields: dict[str, Any], session: str) -> dict[str, Any]:
+        session = fields.get("session", session)
+        if isinstance(record, records.Setting):
+            session = record.claim.session
+        if isinstance(record, records.Worktree) and (
+            thread := self._threads.get((session, record.cwd))
+        ):
+            fields["project"] = thread.project
+        return {
+            name: self._hide(value, name, session)
+            for name, value in fields.items()
+            if value and not isinstance(value, int)
+        }
+
+    def _field(self, field: str, value: str, session: str) -> str:
+        if field in _OTHER_IDS:
+            return shared_id(value)
         match field:
+            case "":
+                raise TypeError("redaction has no rule for a text outside a record")
             case "cwd":
-                return self.name("project", self._projects.get((session, value), value))
-            case "model":
-                return self.model(value)
-            case "name" if value.startswith(records.MCP_TOOL):
-                return records.MCP_TOOL + self.name("tool", value)
-            case "mode" | "previous" if value != caveman.OFF and value not in caveman.MODES:
-                return self.name("mode", value)
+                thread = self._threads.get((session, value))
+                return self._text("project", thread.directory if thread else value)
             case "inputs":
-                inputs = msgspec.json.decode(value, type=list[records.Input])
-                return msgspec.json.encode(self._field(field, inputs, session)).decode()
+                return _json(self.hide(msgspec.json.decode(value, type=list[records.Input])))
+            case "by_mode":
+                return _json(self.hide(msgspec.json.decode(value, type=dict[str, int]), "mode"))
             case "models":
-                counts = msgspec.json.decode(value, type=dict[str, Any])
-                return msgspec.json.encode({self.model(m): counts[m] for m in counts}).decode()
-        return self.name(_KINDS[field], value) if field in _KINDS else value
+                return _json(self._by_model(msgspec.json.decode(value, type=dict[str, ModelUsage])))
+        return self._text(field, value)
+
+    def _plain_text(self, field: str, value: str) -> str:
+        if field in _THREAD_IDS:
+            return self._remembered(shared_id(value), value)
+        if field == "model":
+            return self._model(value)
+        if field in FORMS and FORMS[field].fullmatch(value):
+            return value
+        shown = self.name(_KINDS.get(field, field), value)
+        if field == "name" and value.startswith(records.MCP_TOOL):
+            server = self.name("mcp", value.split("__")[1])
+            return records.MCP_TOOL + f"{server}__" * self._names_servers + shown
+        return shown
+
+    def _model(self, model: str) -> str:
+        """A public id that prices the same, if there is one. A path may name a cloud account."""
+        base, last = base_name(model), model.rpartition("/")[2]
+        for shown in [model] if model.lower() in self._priced else [last, base]:
+            prices_alike = base_name(shown) == base and is_regional(shown) == is_regional(model)
+            if prices_alike and is_public_model(shown):
+                return shown
+        return self._remembered(self.name("model", model), model)
+
+    def _by_model(self, uses: dict[str, ModelUsage]) -> dict[str, dict[str, float]]:
+        """Two ids may be shown as one, which then has the sum of their counts."""
+        sums: dict[str, dict[str, float]] = defaultdict(dict)
+        for model, use in uses.items():
+            counts = sums[self.hide(model, "model")]
+            for name, count in msgspec.to_builtins(use).items():
+                counts[name] = counts.get(name, 0) + count
+        return sums
+
+    def _remembered(self, shown: str, original: str) -> str:
+        if shown != original:
+            self._originals[shown] = original
+        return shown
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

@@ -2,11 +2,14 @@
 
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from tokenbook.analysis.audit import Audit, audit
 from tokenbook.analysis.book import Book
 from tokenbook.analysis.carrying import Carrying, carrying
 from tokenbook.analysis.limits import Limits, limits
 from tokenbook.analysis.logs import Scope, SessionLog, session_logs
+from tokenbook.analysis.own_share import own_share
 from tokenbook.analysis.rebuilds import CacheReport, Rebuild, cache_report
 from tokenbook.ledger.view import Span
 
@@ -25,7 +28,9 @@ class Why:
 
     @cached_property
     def _logs(self) -> list[SessionLog]:
-        return list(session_logs(self.book, self.scope))
+        """A session that began in another project goes under the one that was asked for."""
+        logs = session_logs(self.book, self.scope)
+        return list(logs if self.scope == Scope() else map(_under_selected_project, logs))
 
     @cached_property
     def audit(self) -> Audit:
@@ -45,7 +50,7 @@ class Why:
 
     @cached_property
     def context(self) -> Carrying:
-        return carrying(self.book, self._logs)
+        return carrying(self._logs)
 
     @cached_property
     def limits(self) -> Limits:
@@ -58,5 +63,17 @@ class Why:
             span = Span(times[0], times[-1] + 1) if times else Span(self.book.now)
         return limits(self.book, Scope(span), self._rebuilds_in)
 
+    @cached_property
+    def own_limits(self) -> Limits:
+        """`limits`, naming nothing outside the scope."""
+        if self.scope == Scope():
+            return self.limits
+        return own_share(self.book, self.scope, self.limits, self.cache.rebuilds)
+
     def _rebuilds_in(self, span: Span) -> list[Rebuild]:
         return cache_report(session_logs(self.book, Scope(span))).rebuilds
+
+
+def _under_selected_project(log: SessionLog) -> SessionLog:
+    projects = (step.thread.project for step in log.steps if step.is_selected)
+    return replace(log, project=next(projects, log.project))

@@ -1,14 +1,18 @@
 """`export` and `report`: one session, or a period, as a Markdown file or an HTML page."""
 
-import click
-from msgspec.structs import replace
+import os
+from collections.abc import Iterable
 
+import click
+
+from tokenbook.analysis.book import Book
 from tokenbook.analysis.detail import session_detail
 from tokenbook.analysis.logs import Scope
 from tokenbook.analysis.lookup import filters
-from tokenbook.analysis.names import Names
 from tokenbook.analysis.period import periods
 from tokenbook.analysis.periods import moment
+from tokenbook.analysis.redacted_book import redacted
+from tokenbook.analysis.redaction import redaction_key
 from tokenbook.analysis.sampled import sampled_sessions
 from tokenbook.analysis.why import Why
 from tokenbook.cli.choice import chosen_session, session_choice
@@ -17,6 +21,7 @@ from tokenbook.cli.hook_call import hook_call
 from tokenbook.cli.options import Command, ReportOptions, scope_options, source_option, span_options
 from tokenbook.cli.output_file import OUTPUT, STDOUT, output_file
 from tokenbook.cli.reports import scope_words, synced_book, where_we_looked
+from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.core.text import printable
@@ -25,12 +30,13 @@ from tokenbook.render.export import session_document
 from tokenbook.render.markdown import markdown_document
 from tokenbook.render.period import period_document
 from tokenbook.render.why import why_sections
+from tokenbook.sources.claude.files import companions
 
 
 def _file_options(command: Command) -> Command:
     for option in (
         click.option(
-            "--redact", is_flag=True, help="Replace project, branch, path and title names."
+            "--redact", is_flag=True, help="Replace your names with stand-ins, as `dump` does."
         ),
         click.option(
             "--format",
@@ -64,14 +70,13 @@ def export(
     redact: bool,
 ) -> None:
     """One session in depth, as Markdown or a self-contained page."""
-    with chosen_session(options, session_id, file) as (book, session, remarks, problems):
-        shown = replace(book, names=Names(redact))
-        detail, answers = (
-            session_detail(shown, session),
-            why_sections(Why(shown, Scope(session=session))),
-        )
+    with chosen_session(options, session_id, file) as (own_book, chosen, remarks, problems):
+        book, scope = _shown(own_book, Scope(session=chosen), redact)
+        session = scope.session or ""
+        detail, answers = session_detail(book, session), why_sections(Why(book, scope))
+    inputs = [file, *companions(os.path.expanduser(file))] if file else []
     command = f"{_made(options)} with: tokenbook export {session}{' --redact' * redact}"
-    if write_document(session_document(detail, command, answers), output, kind):
+    if write_document(session_document(detail, command, answers), output, kind, inputs):
         model = "".join(f", {point.model}" for point in detail.points[-1:])
         about = f"Session {session}: {counted(len(detail.points), 'main-thread response')}{model}"
         click.echo(f"Exported to {printable(output)}\n{printable(about)}")
@@ -88,29 +93,38 @@ def export(
 def report(options: ReportOptions, output: str, kind: str | None, redact: bool) -> None:
     """A period in depth, as Markdown or a self-contained page."""
     with synced_book(options) as (own_book, problems):
-        book = replace(own_book, names=Names(redact))
-        project, session = filters(book.view, options.project, options.session)
+        wanted = Scope(options.span, *filters(own_book.view, options.project, options.session))
+        book, scope = _shown(own_book, wanted, redact)
+        project, session = scope.project, scope.session
         found = periods(book, options.span, project, session)
-        answers = why_sections(Why(book, Scope(options.span, project, session)))
+        answers = why_sections(Why(book, scope))
         sampled = sampled_sessions(book, options.span, project, session)
     problems.warn()
     if not (found or sampled):
         raise TokenbookError(f"found nothing to report. {where_we_looked(options.roots)}")
-    scope = scope_words(options, project and book.names.project(project), session) or "All history"
+    words = scope_words(options, project, session) or "All history"
     notes = [f"{_made(options)} with: tokenbook report{' --redact' * redact}"]
     if bare := sum(one.tokens is None for one in sampled):
         notes.append(f"Left out: {counted(bare, 'sampled session')} with only context sizes.")
     if problems.skipped_lines:
         notes.append(f"Left out: {counted(problems.skipped_lines, 'unreadable line')}.")
-    if write_document(period_document(found, scope, notes, answers), output, kind):
+    if write_document(period_document(found, words, notes, answers), output, kind):
         click.echo(f"✓ Report generated: {printable(output)}")
+
+
+def _shown(book: Book, scope: Scope, redact: bool) -> tuple[Book, Scope]:
+    if not redact:
+        return book, scope
+    return redacted(book, scope, redaction_key(paths.redaction_key_file()))
 
 
 def _made(options: ReportOptions) -> str:
     return f"Made on {moment(options.now, options.zone):%Y-%m-%d at %H:%M %Z}"
 
 
-def write_document(document: Document, output: str, kind: str | None) -> bool:
+def write_document(
+    document: Document, output: str, kind: str | None, inputs: Iterable[str] = ()
+) -> bool:
     """Returns whether it went to a file."""
     if hook_call() and (output != STDOUT or kind == "html"):
         raise TokenbookError("/tokenbook writes no files or pages. Run this in a terminal.")
@@ -123,6 +137,6 @@ def write_document(document: Document, output: str, kind: str | None) -> bool:
     if output == STDOUT:
         click.echo(text, nl=False)
         return False
-    with output_file(output) as file:
+    with output_file(output, inputs) as file:
         file.write(text.encode())
     return True

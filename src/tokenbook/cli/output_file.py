@@ -2,13 +2,14 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
 import click
 
-from tokenbook.core import files, paths
+from tokenbook.cli.own_files import refuse_input
+from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
 
 STDOUT = "-"
@@ -16,15 +17,14 @@ OUTPUT = click.Path(readable=False, allow_dash=True)  # so that shells complete 
 
 
 @contextmanager
-def output_file(typed: str) -> Iterator[BinaryIO]:
+def output_file(typed: str, inputs: Iterable[str] = ()) -> Iterator[BinaryIO]:
     """A private file that takes the place of any older one only once it is whole."""
     if typed == STDOUT:
         yield sys.stdout.buffer
         return
     named = os.path.expanduser(typed)
     path = os.path.realpath(named)
-    if path.startswith(os.path.realpath(paths.ledger_file())):
-        raise TokenbookError(f"{typed} would overwrite the ledger")
+    refuse_input(typed, inputs)
     temporary = f"{path}.{os.getpid()}.tmp"
     try:
         if os.path.exists(named) and not os.path.isfile(named):  # a device or a pipe

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from collections.abc import Iterator
 from datetime import date
 
 import click
@@ -9,7 +10,8 @@ import click
 from tokenbook.cli.console import show, warn
 from tokenbook.cli.documents import write_document
 from tokenbook.cli.options import format_options
-from tokenbook.cli.output_file import STDOUT
+from tokenbook.cli.output_file import STDOUT, output_file
+from tokenbook.cli.own_files import refuse_input
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
@@ -23,7 +25,7 @@ from tokenbook.render.trial import (
     trial_output,
 )
 from tokenbook.trial.comparison import compare
-from tokenbook.trial.definition import EXAMPLES, example, load_trial
+from tokenbook.trial.definition import EXAMPLES, Trial, example, load_trial
 from tokenbook.trial.links import Link, save_link
 from tokenbook.trial.results import read_results
 from tokenbook.trial.runner import Runner
@@ -46,10 +48,10 @@ def init(file: str, name: str) -> None:
     if file == STDOUT:
         click.echo(example(name), nl=False)
         return
-    if os.path.lexists(file):
+    if os.path.lexists(os.path.expanduser(file)):
         raise TokenbookError(f"{file} already exists; give another name")
-    with open(file, "x", encoding="utf-8") as out:
-        out.write(example(name))
+    with output_file(file) as out:
+        out.write(example(name).encode())
     click.echo(
         printable(f"Wrote {file}. Edit it, then see the plan: tokenbook trial run {file} --dry-run")
     )
@@ -67,6 +69,8 @@ def run(file: str, results: str | None, yes: bool, dry_run: bool) -> None:
     """
     path = os.path.abspath(results or f"{os.path.splitext(file)[0]}.results.csv")
     definition = load_trial(file)
+    for written in (path, f"{path}.state"):
+        refuse_input(written, [file, *_arm_files(definition)])
     if not os.access(os.path.dirname(path), os.W_OK):
         raise TokenbookError(f"cannot write {path}; give --results")
     name = paths.name_for(os.path.normcase(os.path.realpath(path)))
@@ -96,12 +100,18 @@ def report(results: str, baseline: str | None, output: str | None, form: str) ->
     if output not in (None, STDOUT) and form in ("json", "csv"):
         raise click.UsageError(f"--output is for Markdown and HTML; redirect {form} with >.")
     if form in ("markdown", "html") or (output and form == "table"):
-        if write_document(
-            trial_document(found), output or STDOUT, None if form == "table" else form
-        ):
+        kind, inputs = None if form == "table" else form, [results, f"{results}.state"]
+        if write_document(trial_document(found), output or STDOUT, kind, inputs):
             click.echo(printable(f"Wrote {output}"))
     else:
         show(trial_output(found), form)
+
+
+def _arm_files(definition: Trial) -> Iterator[str]:
+    for arm in definition.arms:
+        yield from arm.overlay.values()
+        if arm.settings and isinstance(arm.settings, str):
+            yield arm.settings
 
 
 def _carry_out(runner: Runner, yes: bool) -> None:

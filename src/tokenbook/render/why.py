@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 
+from tokenbook.analysis.own_share import remainder
 from tokenbook.analysis.why import Why
+from tokenbook.core import numbers
 from tokenbook.render.audit import audit_output
 from tokenbook.render.carrying import context_output
-from tokenbook.render.document import Notes, Section
+from tokenbook.render.document import Block, Notes, Section
 from tokenbook.render.limits import limits_output
+from tokenbook.render.measures import money
 from tokenbook.render.output import Output
 from tokenbook.render.rebuilds import cache_output
 
@@ -31,5 +34,27 @@ def why_sections(why: Why) -> list[Section]:
         return []
     notes = [Notes(["Of Claude Code alone."])] if why.leaves_out_others else []
     return [
-        Section(question, [*answer(why).blocks(), *notes]) for question, answer in ANSWERS.values()
+        Section(
+            question,
+            [*(_own_limits(why) if command == "limits" else answer(why).blocks()), *notes],
+        )
+        for command, (question, answer) in ANSWERS.items()
     ]
+
+
+def _own_limits(why: Why) -> list[Block]:
+    """A document is passed on, so what its filters leave out is one sum with no name."""
+    limits = why.own_limits
+    latest = {f"{one.limit.replace('_', '-')} window": one.filling for one in limits.windows}
+    rests = [
+        f"Usage outside this document was {money(rest.cost_usd)} of the last {name}'s local cost"
+        f" ({numbers.percent(rest.share or 0, 0)})."
+        for name, filling in ({"block": limits.last_block} if limits.last_block else latest).items()
+        if (rest := remainder(filling))
+    ]
+    blocks = list(limits_output(limits, why.book.zone).blocks())
+    return (
+        [*blocks, Notes(["Limits and blocks are the whole account's.", *rests])]
+        if rests
+        else blocks
+    )
