@@ -21,7 +21,7 @@ MARKED = re.compile(rf"qzx[a-z]*|{ACCOUNT}", re.IGNORECASE)
 IN_ROWS = """session project branch agenttype model path skill plugin server version speed geo key
     machine cxmodel cxproject cxsession gmmodel gmsession gmkey"""
 IN_DUMPS = f"""{IN_ROWS} title tool custom file attachment effort miss cause compaction agentid
-    counted mode previous ownmode past pastmode sampled stateproject statemodel told toldproject"""
+    counted ownmode past sampled stateproject statemodel told toldproject"""
 IN_EXPORTS = "session project branch title agenttype model path server tool custom file miss"
 IN_REPORTS = f"{IN_EXPORTS.replace('branch', '')} cxmodel cxproject gmmodel stateproject"
 
@@ -109,7 +109,7 @@ def written(user, name, *args):
                 ("report --project qzxproject", "project"),
                 ("report --session qzxsession", "session"),
                 ("export qzxsession", IN_EXPORTS),
-                ("export qzxsampled", "sampled stateproject statemodel"),
+                ("export qzxsampled", "sampled stateproject"),
                 ("export qzxcxsession", "cxsession cxproject cxmodel"),
             )
         ),
@@ -125,10 +125,33 @@ def test_no_marker_is_left(world, args, name, names):
 @pytest.mark.parametrize("args", ["report", "report --project qzxproject", "export qzxsession"])
 def test_redacting_changes_no_amount(world, args):
     user = plant(world)
-    user.write_prices('[models."qzxmodel"]\ninput = 70000\noutput = 1\n')
+    rates = ("output", "cache_read", "cache_write_5m", "cache_write_1h")
+    user.write_prices(
+        '[models."qzxmodel"]\ninput = 70000\n' + "".join(f"{one} = 1\n" for one in rates)
+    )
     plain, hidden = (user.run(*args.split(), *more).stdout for more in ([], ["--redact"]))
     assert "$0.70" in plain
     assert sorted(re.findall(r"\$[\d.]+", hidden)) == sorted(re.findall(r"\$[\d.]+", plain))
+
+
+@pytest.mark.parametrize(
+    ("place", "cost"),
+    [("/w/app", 15), ("/w/app/.worktrees/fix", 14), ("/w/app/.worktrees/fix/api", 8)],
+)
+def test_a_redacted_report_selects_and_groups_worktrees_as_a_plain_one_does(world, place, cost):
+    tree = "/w/app/.worktrees/fix"
+    visits = [("s1", "/w/app"), ("s1", tree), ("s2", tree), ("s3", f"{tree}/api"), ("s4", "/w/b")]
+    world.write(  # $3, $6, $12, $24 and $48
+        *(
+            reply(str(n), n, i=1_000_000 * 2**n, session=session, cwd=cwd)
+            for n, (session, cwd) in enumerate(visits)
+        )
+    )
+    text = world.run("report", "--project", place, "--redact").stdout
+    assert f"cost ${3 * cost}.00" in text
+    assert len(set(re.findall("project-[0-9a-f]{10}", text))) == (1 if place == "/w/app" else 2)
+    (other := world.other("other")).run("merge", world.dump("--redact"))
+    assert sorted(other.by("project", measure="cost_usd").values()) == [45, 48]
 
 
 def test_every_file_has_the_stand_ins_of_the_first_release(world):

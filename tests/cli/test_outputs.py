@@ -80,16 +80,16 @@ def test_a_new_trial_file_is_private(world):
         "report --project shop",
         "report --session s1",
         "export s1",
-        "report --until 2026-12-20T12:30",
+        "report --until 2026-12-20",
     ],
 )
 def test_a_filtered_document_names_nothing_outside_its_filter(world, args, with_readings):
-    world.write(reply("a", 1, i=1_000_000))  # $3
+    world.write(reply("a", 11 * 3600, i=1_000_000))  # $3, an hour before midnight
     other = {"session": "qzxother", "cwd": "/qzxproject", "attributionAgent": "qzxagent"}
-    outside = agent_reply("b", 3600, i=1_000_000, model="claude-haiku-4-5", **other)  # $1
+    outside = agent_reply("b", 13 * 3600, i=1_000_000, model="claude-haiku-4-5", **other)  # $1
     world.write(outside, name="qzxother.jsonl")
     if with_readings:
-        limit = {"used_percentage": 40, "resets_at": millis(4 * 3600) // 1000}
+        limit = {"used_percentage": 40, "resets_at": millis(15 * 3600) // 1000}
         status.line(world, status.payload(rate_limits={"five_hour": limit}))
     whole, text = world.run("report").stdout, world.run(*args.split()).stdout
     limits = whole.partition("What used the limit")[2]

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from tokenbook.analysis.book import Book, Selection
-from tokenbook.analysis.limits import Filling, Limits, Part
+from tokenbook.analysis.limits import Filling, Limits, Part, last_begun
 from tokenbook.analysis.logs import Scope
 from tokenbook.analysis.lookup import select
 from tokenbook.analysis.pieces import priced_pieces
@@ -27,7 +27,7 @@ def own_share(book: Book, scope: Scope, limits: Limits, rebuilds: list[Rebuild])
                     filling,
                     row.key[0],
                     row.measures.cost_usd,
-                    row.activity and row.activity.project,
+                    row.activity.project if row.activity else None,
                 )
                 for row in grouped(book, pieces, [key]).rows
             ]
@@ -37,10 +37,11 @@ def own_share(book: Book, scope: Scope, limits: Limits, rebuilds: list[Rebuild])
         rebuilt = _part(filling, filling.rebuilds.name, extra)
         return Filling(filling.totals, by("session"), by("agent"), by("model"), rebuilt)
 
+    block = last_begun(limits.blocks)
     return replace(
         limits,
         windows=[replace(one, filling=narrowed(one.filling, one.span)) for one in limits.windows],
-        last_block=limits.last_block and narrowed(limits.last_block, limits.blocks[-1].span),
+        last_block=narrowed(limits.last_block, block.span) if limits.last_block and block else None,
     )
 
 

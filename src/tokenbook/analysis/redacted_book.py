@@ -7,8 +7,10 @@ from msgspec.structs import replace
 
 from tokenbook.analysis.book import Book
 from tokenbook.analysis.logs import Scope
+from tokenbook.analysis.lookup import known_sessions
+from tokenbook.analysis.places import places
 from tokenbook.analysis.redaction import Redactor
-from tokenbook.analysis.threads import named_threads
+from tokenbook.analysis.threads import MAIN, NamedThread, named_threads
 from tokenbook.ledger.facts import SessionFacts
 from tokenbook.ledger.view import View
 from tokenbook.pricing.table import PriceTable
@@ -27,10 +29,26 @@ _BARE_TEXTS = {
 
 def redacted(book: Book, scope: Scope, key: bytes) -> tuple[Book, Scope]:
     """The book, and what `scope` is called in it."""
-    threads = named_threads(book.view)
+    # Stand-ins do not nest, so whatever ran within the chosen place is given that place's name.
+    threads = [
+        replace(one, directory=scope.project) if scope.project and one.is_in(scope.project) else one
+        for one in (*_beginnings(book.view), *named_threads(book.view))
+    ]
     redactor = Redactor(key, threads, priced=book.prices.models, names_servers=True)
     view, prices = cast(View, _View(book.view, redactor)), _Prices(book.prices, redactor)
     return replace(book, view=view, prices=prices, audit_file=None), redactor.hide(scope)
+
+
+def _beginnings(view: View) -> Iterator[NamedThread]:
+    """Where each session began, since one with no responses has no thread to say so."""
+    known = places(view)
+    for seen in known_sessions(view):
+        project, worktree = (
+            find(seen.session, seen.cwd) for find in (known.project, known.worktree)
+        )
+        yield NamedThread(
+            0, seen.session, project, seen.cwd, "", MAIN, MAIN, "", "", seen.cwd, worktree
+        )
 
 
 class _Redacted:
