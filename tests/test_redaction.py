@@ -3,6 +3,7 @@
 import inspect
 import json
 import re
+import shutil
 
 import pyarrow.parquet
 import pytest
@@ -10,8 +11,11 @@ from msgspec import Struct
 
 from tests.support import agents, lines, status
 from tests.support.lines import agent_reply, calling, reply, result
+from tests.support.world import DATA, counts
 from tokenbook.analysis.redacted_book import _BARE_TEXTS, _Redacted
 from tokenbook.analysis.redaction import Redactor
+from tokenbook.ledger import hidden_keys
+from tokenbook.ledger.database import open_ledger
 from tokenbook.ledger.facts import SessionFacts
 from tokenbook.ledger.view import View
 
@@ -181,6 +185,30 @@ def test_redacted_dumps_under_different_keys_count_once_and_group_alike(world):
     assert sorted(world.by("project").values()) == sorted(user.by("project").values())
     world.run("merge", second)
     assert world.totals() == user.totals()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_hidden_key_is_reunited_with_the_real_one(world, order):
+    user = plant(world)
+    for dump in [user.dump(name="plain"), user.dump("--redact", name="hidden")][::order]:
+        world.run("merge", dump)
+    with open_ledger(str(world.ledger)) as ledger, ledger.transaction():
+        hidden_keys.reunite(ledger.db)
+    assert counts(world.totals()) == counts(user.totals())
+
+
+def test_the_ids_and_models_that_real_agents_write_stay(world):
+    for sample in (DATA / "client").iterdir():
+        if sample.is_dir():
+            shutil.copytree(sample, world.claude, dirs_exist_ok=True)
+    agents.write_both(world)
+    columns = ["response_id", "session", "model", "speed", "geo", "client_version", "cost_usd"]
+    plain, hidden = (
+        pyarrow.parquet.read_table(world.dump(*more, name="a.parquet"), columns=columns).to_pylist()
+        for more in ([], ["--redact"])
+    )
+    assert len(plain) > 20 and hidden == plain
+    assert "-hidden" not in world.dump("--redact").read_text()
 
 
 def test_two_accounts_counts_of_one_model_are_added(world):

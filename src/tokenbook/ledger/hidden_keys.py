@@ -17,5 +17,6 @@ def reunite(db: sqlite3.Connection) -> None:
     plain = db.execute(f"{keys} WHERE key NOT LIKE '%{HIDDEN}'")
     if pairs := {(key, shared) for (key,) in plain if (shared := shared_id(key)) in hidden}:
         for table in ("responses", "forgotten_responses"):
-            db.executemany(f"UPDATE OR REPLACE {table} SET key = ? WHERE key = ?", pairs)
+            db.executemany(f"UPDATE OR IGNORE {table} SET key = ? WHERE key = ?", pairs)
+            db.executemany(f"DELETE FROM {table} WHERE key = ?", [pair[1:] for pair in pairs])
         overlap.discard(db)

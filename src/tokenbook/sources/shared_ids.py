@@ -14,9 +14,10 @@ _MADE_UP = re.compile(
       [0-9a-f]{8} (?: -[0-9a-f]{4} ){3} -[0-9a-f]{12}
     | (?: acompact- | aprompt_suggestion- | aside_question- )? [0-9a-f]{6,}
     | (?: msg | req | resp | chatcmpl | gen ) [_-] (?: bdrk_ | vrtx_ )?
-      (?: [0-9a-f-]+ | (?: \d+- )? [A-Za-z0-9]{20,} )
+      (?: [0-9a-f-]+ | (?: \d+- )? [A-Za-z0-9]+ (?: _\d+ )? )
     | \d+ (?: \.\d+ )? | [a-z]? \d{0,3}
-    | None | (?: advisor | compaction ) \d+ | [0-9a-f]{24}-hidden
+    | \d{4}-\d\d-\d\d [\ T] [\d:.+-]+
+    | None | codex | gemini | gateway | (?: advisor | compaction ) \d+ | [0-9a-f]{24}-hidden
     """,
     re.VERBOSE | re.ASCII,
 )
