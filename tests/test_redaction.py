@@ -200,7 +200,8 @@ def test_a_hidden_key_is_reunited_with_the_real_one(world, order):
 def test_the_ids_and_models_that_real_agents_write_stay(world):
     for sample in (DATA / "client").iterdir():
         if sample.is_dir():
-            shutil.copytree(sample, world.claude, dirs_exist_ok=True)
+            named = shutil.ignore_patterns("model-calls*")  # its session is called after the file
+            shutil.copytree(sample, world.claude, ignore=named, dirs_exist_ok=True)
     agents.write_both(world)
     columns = ["response_id", "session", "model", "speed", "geo", "client_version", "cost_usd"]
     plain, hidden = (
