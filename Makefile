@@ -3,8 +3,10 @@ BIN := .venv/bin
 READY := .venv/.ready
 CLIENT_VERSION := 2.1.358
 CLIENT := .cache/client-$(CLIENT_VERSION)
+SQLITE_VERSION := 3.34.0
+SQLITE := .cache/sqlite-$(SQLITE_VERSION)
 
-.PHONY: demo test e2e format bench check-prices pictures reference
+.PHONY: demo test test-old-sqlite e2e format bench check-prices pictures reference
 
 demo: $(READY)
 	$(BIN)/tokenbook demo
@@ -15,6 +17,11 @@ test: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto
+
+# The oldest SQLite that we support, from conda-forge, loaded in the place of the system's.
+test-old-sqlite: $(READY)
+	scripts/with-sqlite $(SQLITE_VERSION) $(SQLITE) $(BIN)/python \
+		-m pytest -n auto $(or $(ONLY),tests/ledger tests/sources tests/analysis tests/cli)
 
 # A private copy of the real client, against a mock API. Needs Linux, npm, tmux, git and ip.
 e2e: $(READY) $(CLIENT)/.ready
