@@ -74,17 +74,20 @@ def test_an_entry_point_syncs(world, run, name):
     assert_synced_by_workers(world, is_in_background)
 
 
-def test_a_process_that_had_workers_can_hand_over_to_the_background(world, run):
-    """As a hook does when its time is up. The ledger must not be taken for a closed pipe."""
-    code = """
+def test_work_detached_after_a_sync_does_not_write_to_the_wrong_file(world, run):
+    """As when a hook's time is up. Workers leave a pipe, whose number a later file may take."""
+    (world.root / "site" / "work.py").write_text("""
 from multiprocessing import resource_tracker
-from tokenbook.core import paths
-from tokenbook.statusline.background import request_sync
 
-resource_tracker.ensure_running()
-request_sync(paths.live_dir(paths.claude_dir()), paths.claude_dir())
-"""
-    run("-P", "-c", code, TOKENBOOK_BACKGROUND_SYNC="1")
-    assert_synced_by_workers(world, True)
-    assert b"PROBE" not in world.stored_bytes()
-    assert world.sql("PRAGMA integrity_check") == [("ok",)]
+def run():
+    held = [open(f"file{number}", "w") for number in range(20)]
+    resource_tracker.ensure_running()
+    open("done", "w").close()
+""")
+    code = "import work; from tokenbook.statusline.background import detach"
+    run("-P", "-c", f"{code}; work.resource_tracker.ensure_running(); detach('work')")
+    deadline = time.monotonic() + 60
+    while not (world.home / "done").exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert [path.read_bytes() for path in world.home.glob("file*")] == [b""] * 20
