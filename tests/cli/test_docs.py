@@ -1,6 +1,11 @@
 import os
+from pathlib import Path
+
+import pytest
 
 from tests.support.lines import reply
+from tests.support.memory import CASES
+from tests.support.world import posix_only
 
 
 def put(path, text):
@@ -67,3 +72,26 @@ def test_compressed_files_show_only_bytes(world):
     assert report["first_request"] is None
     text = world.run("modes").stdout
     assert "1,000 → 300 bytes, 700 fewer" in text and "not billing" in text and "%" not in text
+
+
+@posix_only
+@pytest.mark.parametrize("name", CASES)
+def test_the_clients_rules(world, name):
+    """`e2e/test_memory_files.py` holds the real client to the same cases."""
+    sent, claude = CASES[name].lay_out(world.root), world.home / ".claude"
+    (claude / "projects").mkdir(parents=True, exist_ok=True)
+    project = world.root / CASES[name].directory
+    report = world.json("docs", "--project", project, CLAUDE_CONFIG_DIR=str(claude))
+    assert {Path(one["path"]).resolve(): one["bytes"] for one in report["files"]} == {
+        path: len(text.encode()) for path, text in sent.items()
+    }
+
+
+def test_what_is_not_sent_is_mentioned_and_odd_settings_are_passed_over(world):
+    put(world.home / "CLAUDE.md", "<!-- 1234 -->kept")
+    put(world.claude / "settings.json", '{"claudeMdExcludes": [1, "%s"]}' % ("{a,b}" * 50))
+    put(world.home / ".claude/settings.json", "[")
+    world.write(reply(o=1))
+    (file,) = world.json("docs")["files"]
+    assert (file["bytes"], file["bytes_on_disk"]) == (4, 17)
+    assert "Another 13 bytes" in world.run("docs").stdout

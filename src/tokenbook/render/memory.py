@@ -4,7 +4,8 @@ import os
 
 from msgspec.structs import asdict
 
-from tokenbook.analysis.memory import BYTES_PER_TOKEN, ON_DEMAND, Memory
+from tokenbook.analysis.memory import Memory
+from tokenbook.analysis.memory_files import BYTES_PER_TOKEN, ON_DEMAND
 from tokenbook.core import numbers, paths
 from tokenbook.render.document import Block, Column, Facts, Heading, Notes, Table
 from tokenbook.render.labels import short_id
@@ -33,6 +34,11 @@ def memory_output(memory: Memory) -> Output:
         ]
         if any(one.kind == ON_DEMAND for one in memory.files):
             notes.append("Rules for certain paths load on demand, and are not in the total.")
+        if left_out := loaded.bytes_on_disk - loaded.bytes:
+            notes.append(
+                f"Another {left_out:,} bytes of these files are not sent: Claude Code leaves out"
+                " comments, front matter and the end of a long MEMORY.md."
+            )
         pairs: list[Block] = [_pairs(memory), Notes([BYTES_CAVEAT])] if memory.pairs else []
         table = _files(memory) if rows else Notes(["There are none."])
         return [

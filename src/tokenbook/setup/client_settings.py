@@ -6,7 +6,6 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterator
 from typing import Any
 
 from tokenbook.core import files, paths
@@ -64,19 +63,6 @@ class ClientSettings:
             backup = f"{stem}-{number}"
         files.replace(backup, self.data)
         return backup
-
-
-def settings_in_force(claude: str, project: str) -> Iterator[Document]:
-    """The user's, the project's and the local settings. A later one overrides an earlier one."""
-    for place in (
-        (claude, "settings.json"),
-        (project, ".claude", "settings.json"),
-        (project, ".claude", "settings.local.json"),
-    ):
-        try:
-            yield ClientSettings(os.path.join(*place)).document
-        except (TokenbookError, OSError):
-            continue  # the client cannot use it either
 
 
 def parse(path: str, data: bytes) -> Document:

@@ -7,8 +7,9 @@ from typing import Any
 
 from tokenbook.core.errors import TokenbookError
 from tokenbook.hooks import event
-from tokenbook.setup.client_settings import Document, settings_in_force
+from tokenbook.setup.client_settings import Document
 from tokenbook.setup.commands import is_our_hook, renewed
+from tokenbook.sources.claude.settings_files import settings_in_force
 
 EVENTS = (event.PROMPT, event.STOP, event.SESSION_START, event.SESSION_END)
 TIMEOUT_SECONDS = 30
