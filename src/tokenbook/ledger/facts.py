@@ -26,7 +26,9 @@ class SessionFacts:
 
     def __init__(self, db: sqlite3.Connection, in_roots: str) -> None:
         self._db = db
-        self._in_roots = in_roots
+        # Nearly every row is in the roots, but SQLite takes a root to be selective, and would read
+        # a whole index by root and time for each session. A plus sign rules those indexes out.
+        self._in_roots, self._by_root = f"+{in_roots}", in_roots
 
     def compactions(self, session: str, agent: str | None = MAIN_THREAD) -> list[Compaction]:
         """Those of one thread, or with None of all, with any that a fork copied."""
@@ -48,9 +50,20 @@ class SessionFacts:
     def counter_states(self, session: str | None, since: int) -> dict[str, str]:
         """Each session with a counter, and a text that changes whenever its audit may have."""
         own = f"{self._in_roots} AND session = counted.session"
-        chosen = f"{self._in_roots} AND {'?1 IS NULL' if session is None else 'session = ?1'}"
-        # A plus sign keeps SQLite from choosing the index by time over the session's own rows.
-        recent = f"{'' if session is None else '+'}time >= ?2" if since else "?2 = 0"
+        if session is None and since:
+            recent = f"{self._by_root} AND time >= ?2"
+            counted = f"""
+                SELECT session FROM counters WHERE {recent}
+                UNION SELECT session FROM (SELECT DISTINCT session FROM readings
+                    WHERE {recent} AND cost_usd IS NOT NULL) AS counted
+                WHERE EXISTS (SELECT 1 FROM sessions WHERE {own})"""
+        else:
+            chosen = f"{self._in_roots} AND {'?1 IS NULL' if session is None else 'session = ?1'}"
+            recent = "time >= ?2" if since else "?2 = 0"
+            counted = f"""
+                SELECT session FROM counters WHERE {chosen} AND {recent}
+                UNION SELECT session FROM sessions AS counted WHERE {chosen} AND EXISTS
+                    (SELECT 1 FROM readings WHERE {own} AND {recent} AND cost_usd IS NOT NULL)"""
         rows = self._db.execute(
             f"""
             SELECT session, json_array(
@@ -61,11 +74,7 @@ class SessionFacts:
                  WHERE start_time IN (SELECT start_time FROM counters WHERE {own})),
                 (SELECT max(time) FROM readings WHERE {own}),
                 (SELECT max(parent) FROM forks WHERE {own}))
-            FROM (SELECT session FROM counters WHERE {chosen} AND {recent}
-                  UNION SELECT session FROM (SELECT DISTINCT session FROM readings
-                      WHERE {chosen} AND {recent} AND cost_usd IS NOT NULL) AS counted
-                  WHERE EXISTS (SELECT 1 FROM sessions WHERE {own})
-            ) AS counted
+            FROM ({counted}) AS counted
             """,
             (session, since),
         )

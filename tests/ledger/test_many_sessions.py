@@ -1,0 +1,31 @@
+"""SQLite's work, counted in its own steps, grows no faster than the number of sessions."""
+
+import sqlite3
+
+import pytest
+
+from tests.support.lines import millis, reply
+
+
+@pytest.mark.parametrize("report", ["daily", "daily --since 2026-12-20", "audit"])
+def test_reports_on_sessions_with_counters(world, monkeypatch, report):
+    connect, steps = sqlite3.connect, []
+
+    def counting(*args, **options):
+        db = connect(*args, **options)
+        db.set_progress_handler(lambda: steps.append(None), 10)
+        return db
+
+    def work(count):
+        user = world.other(str(count))
+        for n in range(count):
+            counter = {"type": "cost-state", "sessionId": f"s{n}", "totalCostUSD": 0.5}
+            counter["startTime"] = millis(n)
+            user.write(reply(str(n), n + 1, o=9, session=f"s{n}"), counter, name=f"s{n}.jsonl")
+        user.run("sync")
+        steps.clear()
+        user.run(*report.split())
+        return len(steps)
+
+    monkeypatch.setattr(sqlite3, "connect", counting)
+    assert 0 < work(200) <= 5 * work(50)
