@@ -1,10 +1,8 @@
-"""Sets up rivals and corpora under `.cache/bench`, and times commands side by side."""
+"""Sets up rivals under `.cache/bench`, and times commands side by side."""
 
-import json
 import os
 import platform
 import resource
-import shutil
 import statistics
 import subprocess
 import sys
@@ -14,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
-WORK = CHECKOUT / ".cache" / "bench"
+WORK = (CHECKOUT / ".cache" / "bench").resolve()
 CCUSAGE, AIBURN, CONTEXT_STATS = "20.0.24", "0.4.5", "2.0.0"
 
 
@@ -26,6 +24,7 @@ class Command:
     stdin: bytes = b""
     cwd: Path = WORK
     seconds: list[float] = field(default_factory=list)
+    cpu_seconds: float = 0  # of the last run, workers included
     max_rss: int = 0
     stdout: bytes = b""
 
@@ -56,6 +55,7 @@ class Command:
         if status:
             raise SystemExit(f"failed: {' '.join(map(str, self.args))}")
         self.max_rss = max(self.max_rss, usage.ru_maxrss)
+        self.cpu_seconds = usage.ru_utime + usage.ru_stime
         return elapsed
 
 
@@ -106,37 +106,20 @@ def ccusage(claude_dir: Path) -> Command:
 
 
 def aiburn(claude_dir: Path) -> Command:
-    scripts = _venv("aiburn")
-    _pip(scripts, f"aiburn=={AIBURN}")
+    scripts = _rival("aiburn", AIBURN)
     return Command([scripts / "aiburn", "daily", "--claude", "--json"], environment(claude_dir))
 
 
 def context_stats() -> Path:
-    scripts = _venv("context-stats")
-    _pip(scripts, f"context-stats=={CONTEXT_STATS}")
-    return scripts / "claude-statusline"
+    return _rival("context-stats", CONTEXT_STATS) / "claude-statusline"
 
 
-def corpus(megabytes: int) -> Path:
-    """A generated `.claude` in a scratch home of its own."""
-    claude_dir = WORK / f"home-{megabytes}" / ".claude"
-    if not (claude_dir / "truth.json").exists():
-        shutil.rmtree(claude_dir, ignore_errors=True)
-        make = [sys.executable, Path(__file__).with_name("mkcorpus.py"), claude_dir]
-        subprocess.run([*make, "--mb", str(megabytes)], check=True, stdout=subprocess.DEVNULL)
-    return claude_dir
-
-
-def truth(claude_dir: Path) -> dict:
-    return json.loads((claude_dir / "truth.json").read_text())
-
-
-def environment(claude_dir: Path) -> dict[str, str]:
+def environment(claude_dir: Path, ledger: str = "tokenbook") -> dict[str, str]:
     home = claude_dir.parent
     return {
         "HOME": str(home),
         "CLAUDE_CONFIG_DIR": str(claude_dir),
-        "TOKENBOOK_HOME": str(home / "tokenbook"),
+        "TOKENBOOK_HOME": str(home / ledger),
         "PATH": os.defpath,
         "LANG": "C.UTF-8",
         "TZ": "UTC",
@@ -148,6 +131,13 @@ def machine() -> str:
         f"{os.cpu_count()} cores, {platform.system()} {platform.machine()},"
         f" Python {platform.python_version()}"
     )
+
+
+def _rival(name: str, version: str) -> Path:
+    scripts = _venv(f"{name}-{version}")
+    if not (scripts / name).exists():
+        _pip(scripts, f"{name}=={version}")
+    return scripts
 
 
 def _venv(name: str) -> Path:

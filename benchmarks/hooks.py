@@ -1,20 +1,18 @@
 """`tokenbook hook`, through the installed executable, against a bare interpreter."""
 
 import json
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import harness
+from benchmarks import corpora
 from benchmarks.harness import Command, Result, race, ratio
 
 ROUNDS = 40
 
 
 def measure(scripts: Path) -> Iterator[Result]:
-    large, tokenbook = harness.corpus(1000), scripts / "tokenbook"
-    env, transcript = harness.environment(large), large / harness.truth(large)["large_session"]
-    subprocess.run([tokenbook, "sync"], env=env, check=True, stdout=subprocess.DEVNULL)
+    large, tokenbook = corpora.of_size(1000), scripts / "tokenbook"
+    env, transcript = corpora.in_use(scripts, large), large / corpora.truth(large)["large_session"]
 
     def hook(prompt: str) -> Command:
         event = {"hook_event_name": "UserPromptSubmit", "prompt": prompt}

@@ -1,12 +1,14 @@
-"""`make bench`, or `make bench ONLY=ledger`. Exits 1 if a target is missed."""
+"""`make bench`, or `make bench ONLY=ledger,hooks`. Exits 1 if a target is missed."""
 
 import sys
+import time
 
-from benchmarks import harness, hooks, ledger, scale, statusline, views
+from benchmarks import harness, hooks, ledger, scale, sessions, statusline, views
 
 SUITES = {
     "ledger": ledger.measure,
     "scale": scale.measure,
+    "sessions": sessions.measure,
     "statusline": statusline.measure,
     "views": views.measure,
     "hooks": hooks.measure,
@@ -14,17 +16,22 @@ SUITES = {
 
 
 def main() -> int:
+    names = " ".join(sys.argv[1:]).replace(",", " ").split() or list(SUITES)
+    if unknown := sorted(set(names) - set(SUITES)):
+        sys.exit(f"There is no suite {unknown[0]!r}. The suites: {', '.join(SUITES)}.")
     harness.WORK.mkdir(parents=True, exist_ok=True)
     scripts = harness.install()
     print(harness.machine())
     missed = False
-    for name in sys.argv[1:] or SUITES:
+    for name in names:
+        started = time.monotonic()
         for result in SUITES[name](scripts):
             target = "" if result.target is None else f"at most {result.target:g}"
             verdict = "MISSED" if result.missed else ""
             line = f"{result.name:38}{result.value:8.3f}  {target:13}{result.detail}  {verdict}"
             print(line.rstrip(), flush=True)
             missed |= result.missed
+        print(f"({name} took {time.monotonic() - started:.0f} s)", flush=True)
     return int(missed)
 
 

@@ -3,29 +3,23 @@
 import itertools
 import json
 import shutil
-import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import harness
+from benchmarks import corpora, harness
 from benchmarks.harness import Command, Result, race, ratio
 
-ROUNDS = 100
+ROUNDS = 60
 TARGET = 1.6
 PAYLOAD = harness.CHECKOUT / "tests/data/payloads/statusline/subscriber_worktree_over_200k.json"
 
 
 def measure(scripts: Path) -> Iterator[Result]:
-    large, empty = harness.corpus(1000), harness.WORK / "home-empty" / ".claude"
+    large, empty = corpora.of_size(1000), harness.WORK / "home-empty" / ".claude"
     shutil.rmtree(empty.parent, ignore_errors=True)
-    transcript = large / harness.truth(large)["large_session"]
-    subprocess.run(
-        [scripts / "tokenbook", "sync"],
-        env=harness.environment(large),
-        check=True,
-        stdout=subprocess.DEVNULL,
-    )
+    transcript = large / corpora.truth(large)["large_session"]
+    corpora.in_use(scripts, large)
 
     ours = scripts / "claude-statusline"
     bare = Command([scripts / "python", "-c", "pass"], harness.environment(empty))

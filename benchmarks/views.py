@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks import harness
+from benchmarks import corpora, harness
 from benchmarks.harness import Command, Result, race, ratio
 
-ROUNDS = 7
-IDLE_SECONDS = 20
+ROUNDS = 5
+IDLE_SECONDS = 15
 _PAINTED = b"Hit rate"  # in the summary, which is painted after the chart
 
 
@@ -27,10 +27,12 @@ class _FirstPaint(Command):
 
 
 def measure(scripts: Path) -> Iterator[Result]:
-    large = harness.corpus(1000)
-    env, tokenbook = harness.environment(large) | {"TERM": "xterm-256color"}, scripts / "tokenbook"
-    subprocess.run([tokenbook, "sync"], env=env, check=True, stdout=subprocess.DEVNULL)
-    session = Path(harness.truth(large)["large_session"]).stem
+    large = corpora.of_size(1000)
+    env, tokenbook = (
+        corpora.in_use(scripts, large) | {"TERM": "xterm-256color"},
+        scripts / "tokenbook",
+    )
+    session = Path(corpora.truth(large)["large_session"]).stem
     ccusage, paint = harness.ccusage(large), _FirstPaint([tokenbook, "watch", session], env)
     report = Command([tokenbook, "report", "-o", harness.WORK / "report.html"], env)
     race([ccusage, paint, report], ROUNDS)
