@@ -212,6 +212,15 @@ def test_the_ids_and_models_that_real_agents_write_stay(world):
     assert "-hidden" not in world.dump("--redact").read_text()
 
 
+def test_a_redacted_dump_does_not_rename_its_machines_plain_history(world):
+    (user := world.other("desk")).write(reply(o=1))
+    world.run("merge", user.dump())
+    world.run("merge", user.dump("--redact"))
+    entries = map(json.loads, world.dump().read_text().splitlines())
+    names = {entry["directory"]["machine"][:4] for entry in entries if "directory" in entry}
+    assert {"desk", "mach"} <= names
+
+
 def test_two_accounts_counts_of_one_model_are_added(world):
     counted = {ARN: {"outputTokens": 2}, ARN.replace(ACCOUNT, "1"): {"outputTokens": 3}}
     world.write(reply(o=1), {"type": "cost-state", "totalCostUSD": 2, "modelUsage": counted})

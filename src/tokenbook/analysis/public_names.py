@@ -47,7 +47,6 @@ FORMS = {
     "kind": _one_of(
         records.ADVISOR, records.COMPACTION, "attachment meta prompt summary tool_result"
     ),
-    "ledger": re.compile(r"[0-9a-f-]+"),  # a ledger's identity is random
     "miss_reason": _one_of(_MISS_REASONS),
     "mode": _MODES,
     "name": _one_of(_TOOLS, _ATTACHMENTS),
