@@ -23,7 +23,7 @@ def world(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("CLAUDE", "ANTHROPIC", "CAVEMAN", "CODEX", "GEMINI", "XDG_", "GIT_")):
             monkeypatch.delenv(name)
-    for name in ("NO_COLOR", "LOCALAPPDATA"):
+    for name in ("NO_COLOR", "LOCALAPPDATA", "APPDATA"):
         monkeypatch.delenv(name, raising=False)
     scratch = World(tmp_path.resolve())
     for name, value in scratch.env.items():

@@ -19,6 +19,7 @@ from tokenbook.ledger.sync import sync
 from tokenbook.ledger.view import Located, open_view
 from tokenbook.pricing.load import load_prices
 from tokenbook.render.measures import measure_data
+from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.times import now_ms
 
@@ -56,7 +57,7 @@ class Ledger:
     """It holds nothing open between calls, so there is nothing to close."""
 
     def __init__(self, home: str, claude_dirs: Sequence[str]) -> None:
-        self._home, self._claude_dirs = home, claude_dirs
+        self._home, self._named = home, [(CLAUDE.name, path) for path in claude_dirs]
         self.path = paths.ledger_file(home)
 
     def __repr__(self) -> str:
@@ -64,7 +65,7 @@ class Ledger:
 
     def sync(self) -> SyncResult:
         """Read what the agents have logged since the last sync."""
-        roots = every_root(self._claude_dirs)
+        roots = every_root(self._named)
         with database.open_ledger(self.path) as ledger:
             # Worker processes would run the caller's script again on macOS and Windows.
             synced = sync(ledger, roots, parallel=False)
@@ -90,7 +91,7 @@ class Ledger:
             raise ValueError(f"since={since!r} is after until={until!r}")
         if source is not None and source not in SOURCES:
             raise ValueError(f"{source!r} is not one of {', '.join(SOURCES)}.")
-        roots = every_root(self._claude_dirs, [source] if source else [])
+        roots = every_root(self._named, [source] if source else [])
         prices = load_prices(paths.prices_file(self._home))
         with database.open_ledger(self.path) as ledger, open_view(ledger, roots) as view:
             named = filters(view, None if project is None else os.fspath(project), session)

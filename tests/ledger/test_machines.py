@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 from collections import Counter
 
@@ -16,6 +17,8 @@ from tests.support.sampled import write_samples
 from tests.support.status import line, payload
 from tests.support.world import DATA, counts, posix_only
 from tokenbook.ledger import overlap
+from tokenbook.sources import dump_rows, records
+from tokenbook.sources.dump import Entry
 
 
 @pytest.fixture
@@ -35,7 +38,15 @@ def laptop(world):
 
 def test_a_response_seen_on_two_machines_counts_once(desk, laptop):
     merged = desk.json("merge", laptop.dump())
-    assert merged == {"machines": ["laptop"], "new_responses": 1, "responses": 3}
+    assert merged == {
+        "machines": ["laptop"],
+        "new_responses": 1,
+        "responses": 3,
+        "removed_responses": 0,
+        "removed_local_responses": 0,
+        "removed_from_sessions": [],
+        "kept_forgotten_responses": 0,
+    }
     laptop.run("merge", desk.dump())
     for either in (desk, laptop):
         assert either.by("machine") == {"desk": 21, "laptop": 300}
@@ -83,6 +94,12 @@ def full(world):
     for name in ("print_resume", "relocation"):
         shutil.copytree(DATA / "client" / name, user.claude, dirs_exist_ok=True)
     user.run("forget", "--session", "236ac3a1", "--yes")
+    [(root, session)] = user.sql("SELECT root, session FROM forks LIMIT 1")
+    pull_request = (root, session, "acme/shop", 7, 5, "/work/fix", "fix")
+    user.sql("INSERT INTO pull_requests VALUES (?, ?, ?, ?, ?, ?, ?)", *pull_request)
+    user.sql("INSERT INTO worktrees VALUES (?, ?, '/work/fix', '/work/shop')", root, session)
+    user.sql("INSERT INTO old_keys VALUES ('before', 'after')")
+    user.sql("UPDATE responses SET request_id = 'req_' || line, prompt_id = 'prompt_' || line")
     return user
 
 
@@ -96,14 +113,31 @@ def test_a_backup_restores_everything(full, has_transcripts):
     before, backup = reports(full), full.dump()
     tables = {key for one in backup.read_text().splitlines()[1:-1] for key in json.loads(one)}
     stored = {name for (name,) in full.sql("SELECT name FROM sqlite_master WHERE type = 'table'")}
-    rebuilt = {"roots", "files", "problems", "settled", "settled_roots"}
+    rebuilt = {"roots", "files", "problems", "settled", "settled_roots", "worktree_checks"}
+    rebuilt |= {"identity"}  # it is in each directory's line
     assert tables - {"directory"} == stored - rebuilt - {"tariffs", "labels", "threads"}
 
     for folder in [full.data] if has_transcripts else [full.data, full.claude, full.home]:
         shutil.rmtree(folder)
     full.run("merge", backup)
     assert reports(full) == before
+    assert full.totals("--claude-dir", full.claude) == full.totals("--source", "claude")
+    # The new ledger has an identity of its own, so its dump has its own directories too.
+    again = full.dump(name="again").read_text().splitlines()
+    assert set(backup.read_text().splitlines()[:-1]) <= set(again)
+
+
+def test_merging_ones_own_dump_changes_nothing(full):
+    backup = full.dump()
+    assert full.json("merge", backup)["new_responses"] == 0
     assert full.dump(name="again").read_bytes() == backup.read_bytes()
+
+
+def test_a_dump_has_a_place_for_every_field_of_a_record():
+    """Rows are converted by name, so a field with no place would be dropped in silence."""
+    assert dump_rows.Line.__struct_fields__ == Entry.__struct_fields__
+    for row in dump_rows.Row.__subclasses__():
+        assert set(getattr(records, row.__name__).__struct_fields__) == set(row.__struct_fields__)
 
 
 def test_a_backup_counts_wherever_it_is_restored(world, full):
@@ -200,13 +234,16 @@ DAMAGE = {
     "empty": (lambda data: b"", "not a tokenbook dump"),
     "other": (lambda data: lines.encode([reply()]), "not a tokenbook dump"),
     "utf-16": (lambda data: data.decode().encode("utf-16"), "UTF-8"),
-    "newer": (lambda data: data.replace(b'"version":1', b'"version":2'), "Upgrade"),
+    "newer": (lambda data: data.replace(b'"version":2', b'"version":3'), "Upgrade"),
     "cut in a line": (lambda data: data[: len(data) // 2], "damaged at line"),
     "cut at a line": (lambda data: data[: data.rindex(b'{"sha')], "cut short"),
     "one digit": (lambda data: data.replace(b",300,", b",301,"), "checksum"),
     "joined": (lambda data: data + data, "follows its end"),
     "negative": (lambda data: resealed(data.replace(b",300,", b",-300,")), "`output` is out of"),
-    "negative context": (lambda data: resealed(data.replace(b",0]]", b",-1]]")), "`context`"),
+    "negative context": (
+        lambda data: resealed(re.sub(rb',0(,"\w*",""\]\])', rb",-1\1", data)),
+        "`context`",
+    ),
     "enormous": (lambda data: resealed(data.replace(b",300,", b",%d," % 10**12)), "impossible"),
     "huge": (lambda data: resealed(data.replace(b",300,", b",%d," % 2**63)), "out of range"),
     "new source": (lambda data: resealed(data.replace(b':"claude"', b':"new"')), "Upgrade"),

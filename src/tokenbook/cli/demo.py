@@ -9,6 +9,7 @@ import click
 
 from tokenbook.cli.console import warn
 from tokenbook.demo.history import write_history
+from tokenbook.sources import places
 from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.times import now_ms
@@ -27,10 +28,11 @@ def demo(context: click.Context, command: Sequence[str]) -> None:
     """
     tokenbook = context.find_root().command
     with tempfile.TemporaryDirectory(prefix="tokenbook-demo-") as scratch:
-        places = {one.variable: os.path.join(scratch, one.name) for one in SOURCES.values()}
+        folders = {one.variable: os.path.join(scratch, one.name) for one in SOURCES.values()}
+        folders |= dict.fromkeys(places.VARIABLES, os.path.join(scratch, "home"))
         warn("this history is made up; none of your data is read or written.")
-        with _environment(**places, TOKENBOOK_HOME=os.path.join(scratch, "data")):
-            write_history(places[CLAUDE.variable], now_ms())
+        with _environment(**folders, TOKENBOOK_HOME=os.path.join(scratch, "data")):
+            write_history(folders[CLAUDE.variable], now_ms())
             for args in [list(command)] if command else _TOUR:
                 if not command:
                     click.echo(f"\n$ tokenbook {' '.join(args)}\n")

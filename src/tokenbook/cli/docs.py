@@ -7,9 +7,9 @@ import click
 
 from tokenbook.analysis.lookup import find_session, newest_here
 from tokenbook.analysis.memory import memory
-from tokenbook.cli.options import claude_dir_option, default_options, format_options
+from tokenbook.cli.options import claude_roots, default_options, directory_options, format_options
 from tokenbook.cli.reports import show_report, synced_book
-from tokenbook.ledger.coverage import roots_in_force
+from tokenbook.ledger.coverage import Named
 from tokenbook.render.memory import memory_output
 
 
@@ -23,12 +23,12 @@ from tokenbook.render.memory import memory_output
 @click.option(
     "--session", metavar="ID", help="Whose first request to show. Default: the newest here."
 )
-@claude_dir_option
+@directory_options
 @format_options()
-def docs(project: str, session: str | None, claude_dirs: Sequence[str], form: str) -> None:
+def docs(project: str, session: str | None, named: Sequence[Named], form: str) -> None:
     """The size of the memory and documentation files in use."""
     options, directory = (
-        default_options()._replace(roots=roots_in_force(claude_dirs)),
+        default_options()._replace(roots=claude_roots(named)),
         os.path.realpath(project),
     )
     with synced_book(options) as (book, problems):

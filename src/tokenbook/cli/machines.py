@@ -1,6 +1,7 @@
 """`dump` and `merge`: the ledger written out, and other machines' folded in."""
 
 import os
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import BinaryIO
@@ -12,16 +13,17 @@ from tokenbook.analysis.itemised import Item, items
 from tokenbook.analysis.redaction import Redactor, redaction_key
 from tokenbook.analysis.threads import named_threads
 from tokenbook.cli.console import warn
-from tokenbook.cli.options import claude_dir_option, source_option
+from tokenbook.cli.options import directory_options, source_option
 from tokenbook.cli.output_file import OUTPUT, STDOUT, output_file
 from tokenbook.cli.reports import Problems, leave_summary, synced_ledger
-from tokenbook.core import paths
+from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.core.text import printable
 from tokenbook.ledger import transfer
-from tokenbook.ledger.coverage import MACHINE_VARIABLE, bare_name, every_root
-from tokenbook.ledger.database import Ledger
+from tokenbook.ledger.coverage import Named, bare_name, every_root
+from tokenbook.ledger.directories import stored_directories
+from tokenbook.ledger.identity import MACHINE_VARIABLE
 from tokenbook.ledger.view import open_view
 from tokenbook.pricing.load import load_prices
 from tokenbook.render.data import json_text
@@ -45,38 +47,44 @@ from tokenbook.sources.times import now_ms
     help=f"This machine's name. Default: ${MACHINE_VARIABLE}, else its host name.",
 )
 @source_option("all")
-@claude_dir_option
+@directory_options
 def dump(
     output: str,
     redact: bool,
     machine: str | None,
     sources: Sequence[str],
-    claude_dirs: Sequence[str],
+    named: Sequence[Named],
 ) -> None:
     """Write the ledger out, for backup, `merge` or a team.
 
     A dump holds what reports cover, merged machines included, and no text of a conversation.
     """
     write_rows = _parquet_writer() if output.lower().endswith(".parquet") else None
-    roots = every_root(claude_dirs, sources)
-    with synced_ledger(roots) as (ledger, synced), open_view(ledger, roots) as view:
-        redactor = None
-        if redact:
-            redactor = Redactor(redaction_key(paths.redaction_key_file()), named_threads(view))
-        with output_file(output) as file:
-            if write_rows:
-                book = Book(view, load_prices(paths.prices_file()), None, now_ms())
-                write_rows(file, items(book, machine, redactor))
-            else:
-                entries = transfer.entries(ledger, view.roots, machine)
-                write_dump(file, map(redactor.entry, entries) if redactor else entries)
-        written, problems = view.count(), Problems.of(view, synced)
-        others = [root.path for number, root in ledger.roots().items() if number not in view.roots]
+    roots = every_root(named, sources)
+    with synced_ledger(roots) as (ledger, synced):
+        left_out = [] if sources or named else stored_directories(ledger, roots)
+        with open_view(ledger, roots) as view:
+            redactor = None
+            if redact:
+                redactor = Redactor(redaction_key(paths.redaction_key_file()), named_threads(view))
+            with output_file(output) as file:
+                if write_rows:
+                    book = Book(view, load_prices(paths.prices_file()), None, now_ms())
+                    write_rows(file, items(book, machine, redactor))
+                else:
+                    entries = transfer.entries(ledger, view.roots, machine)
+                    write_dump(file, map(redactor.entry, entries) if redactor else entries)
+            written, problems = view.count(), Problems.of(view, synced)
     if output != STDOUT:
         click.echo(f"Wrote {counted(written, 'response')} to {printable(output)}.")
     problems.warn()
-    if others and not (sources or claude_dirs):
-        warn(f"left out, as in reports: {', '.join(others)}. Dump them with --claude-dir.")
+    for one in left_out:
+        if one.left_out:
+            option = shlex.quote(f"{one.source}={one.path}")
+            warn(
+                f"left out, as in reports: {counted(one.left_out, 'response')} from {one.path}."
+                f" Dump them with --dir {option}."
+            )
 
 
 def _parquet_writer() -> Callable[[BinaryIO, Iterator[Item]], None]:
@@ -99,24 +107,50 @@ def merge(dumps: Sequence[str], as_json: bool) -> None:
     """Fold in other machines' dumps, or a backup.
 
     A response counts once, however often and in whatever order it arrives. If any dump is damaged
-    or too new, nothing changes. To undo it: tokenbook forget --machine NAME
+    or too new, nothing changes. What a dump's machine forgot of its own history is removed here
+    too. To take out what a merge added: tokenbook forget --machine NAME
     """
-    files = [os.path.expanduser(path) for path in dumps]
-    machines = sorted({name for path in files for name in _machines_in(path)})
+    given = [os.path.expanduser(path) for path in dumps]
+    machines = sorted({name for path in given for name in _machines_in(path)})
     roots = every_root()
     with synced_ledger(roots) as (ledger, _):
-        before = _count(ledger)
-        transfer.merge(ledger, chain.from_iterable(map(read_dump, files)), roots)
-        after = _count(ledger)
+        merged = transfer.merge(ledger, chain.from_iterable(map(read_dump, given)), roots)
         leave_summary(ledger, roots)
-    new = max(after - before, 0)
+    if merged.removed:
+        files.remove(paths.audit_file())
     if as_json:
-        merged = {"machines": machines, "new_responses": new, "responses": after}
-        click.echo(json_text(merged), nl=False)
+        click.echo(json_text({"machines": machines, **_merged_data(merged)}), nl=False)
     else:
-        click.echo(
-            f"Merged {printable(', '.join(machines)) or 'an empty dump'}:"
-            f" {counted(new, 'new response')}, {after:,} in all."
+        click.echo("\n".join(map(printable, _merged_lines(machines, merged))))
+
+
+def _merged_data(merged: transfer.Merged) -> dict[str, object]:
+    return {
+        "new_responses": merged.new,
+        "responses": merged.responses,
+        "removed_responses": merged.removed,
+        "removed_local_responses": merged.removed_here,
+        "removed_from_sessions": merged.removed_sessions,
+        "kept_forgotten_responses": merged.kept,
+    }
+
+
+def _merged_lines(machines: list[str], merged: transfer.Merged) -> Iterator[str]:
+    yield (
+        f"Merged {', '.join(machines) or 'an empty dump'}:"
+        f" {counted(merged.new, 'new response')}, {merged.responses:,} in all."
+    )
+    if merged.removed:
+        here = f" This machine had read {merged.removed_here:,} of them from its own logs."
+        yield (
+            f"Removed {counted(merged.removed, 'response')} of"
+            f" {counted(len(merged.removed_sessions), 'session')}, forgotten on the machine that"
+            f" they came from.{here if merged.removed_here else ''}"
+        )
+    if merged.kept:
+        yield (
+            f"Kept {counted(merged.kept, 'response')} that a dump of format 1 calls forgotten,"
+            " since it does not say whose it is. `tokenbook forget` removes them."
         )
 
 
@@ -125,8 +159,3 @@ def _machines_in(path: str) -> set[str]:
     if os.path.exists(path) and not os.path.isfile(path):
         raise TokenbookError(f"{path} is not a file. Nothing was merged.")
     return {bare_name(entry.directory.machine) for entry in read_dump(path) if entry.directory}
-
-
-def _count(ledger: Ledger) -> int:
-    with open_view(ledger, every_root()) as view:
-        return view.count()

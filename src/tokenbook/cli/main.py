@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -42,6 +43,7 @@ _MODULES = {
     "dump": "machines",
     "merge": "machines",
     "forget": "forget",
+    "directories": "directories",
     "install": "install",
     "uninstall": "install",
     "doctor": "doctor",
@@ -54,7 +56,7 @@ _MODULES = {
 # What a slash command may run. None of these changes anything but the ledger, by syncing it.
 _READ_ONLY = (
     *(name for name, module in _MODULES.items() if module in ("usage", "why")),
-    *("session", "graph", "export", "report", "modes", "docs", "budget", "prices"),
+    *("session", "graph", "export", "report", "modes", "docs", "budget", "prices", "directories"),
 )
 _DEFAULT_COMMAND = "session"
 _OWN_OPTIONS = ("-h", "--help", "-V", "--version")
@@ -132,4 +134,21 @@ def prepare_process() -> None:
 
 def main() -> None:
     prepare_process()
-    cli(prog_name="tokenbook")
+    try:
+        cli(prog_name="tokenbook")
+    except OSError as error:  # from printing the help or the version, before any command runs
+        sys.exit(f"Error: {printable(str(error))}")
+    finally:
+        _drop_unwritable_output()
+
+
+def _drop_unwritable_output() -> None:
+    """Otherwise Python tries it again as it exits, and reports the same failure a second time."""
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        ending = sys.exception()
+        if isinstance(ending, SystemExit) and not ending.code:
+            sys.exit(f"Error: {printable(str(error))}")

@@ -14,10 +14,10 @@ from tokenbook.analysis.periods import span_between
 from tokenbook.cli.choice import chosen_session
 from tokenbook.cli.console import warn
 from tokenbook.cli.hook_call import hook_call
-from tokenbook.cli.options import claude_dir_option, default_options, limit
+from tokenbook.cli.options import claude_roots, default_options, directory_options, limit
 from tokenbook.cli.reports import synced_book, synced_ledger
 from tokenbook.core import caveman
-from tokenbook.ledger.coverage import roots_in_force
+from tokenbook.ledger.coverage import Named
 from tokenbook.ledger.own_modes import record_mode
 from tokenbook.ledger.view import open_view
 from tokenbook.render.data import json_text
@@ -43,7 +43,7 @@ _NAME = re.compile(r"\w[\w.+-]{0,63}")
     help="The agent that is asking.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
-@claude_dir_option
+@directory_options
 def modes(
     is_lifetime: bool,
     since: str | None,
@@ -52,14 +52,14 @@ def modes(
     session_id: str | None,
     host: str | None,
     as_json: bool,
-    claude_dirs: Sequence[str],
+    named: Sequence[Named],
 ) -> None:
     """Output tokens by mode: what /caveman-stats shows."""
     if host == "gemini" or (host is None and os.environ.get("GEMINI_CLI") == "1"):
         data = {"host": "gemini", "note": GEMINI, "savings": None}
         click.echo(json_text(data) if as_json else f"{GEMINI}\n{savings(is_lifetime)}\n", nl=False)
         return
-    options, call = default_options()._replace(roots=roots_in_force(claude_dirs)), hook_call()
+    options, call = default_options()._replace(roots=claude_roots(named)), hook_call()
     claude, pairs = options.roots[0].path, []
     remarks: list[str] = []
     if is_lifetime or since is not None:

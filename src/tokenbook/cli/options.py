@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 import click
 
 from tokenbook.analysis.periods import parse_limit, parse_zone, span_between
-from tokenbook.ledger.coverage import every_root, roots_in_force
+from tokenbook.ledger.coverage import Named, every_root, roots_in_force
 from tokenbook.ledger.database import Root
 from tokenbook.ledger.view import Span
 from tokenbook.render.output import FORMATS
+from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.times import now_ms
 
 Command = Callable[..., None]
+_DIRECTORY = click.Path(file_okay=False, readable=False)
 
 
 class ReportOptions(NamedTuple):
@@ -26,20 +28,58 @@ class ReportOptions(NamedTuple):
     project: str | None
     session: str | None
     form: str
-    sources: Sequence[str] = ()  # as named by --source
+    sources: Sequence[str] = ()  # as named by --source or --dir
 
 
 def default_options() -> ReportOptions:
     return ReportOptions(roots_in_force(), None, None, now_ms(), None, None, "table")
 
 
-claude_dir_option = click.option(
-    "--claude-dir",
-    "claude_dirs",
-    multiple=True,
-    type=click.Path(file_okay=False, readable=False),
-    help="Use this directory, not $CLAUDE_CONFIG_DIR or ~/.claude. Repeatable.",
-)
+def _named_directories(
+    context: click.Context, option: click.Parameter, values: Sequence[str]
+) -> list[Named]:
+    named = []
+    for value in values:
+        source, _, path = value.partition("=")
+        if source.lower() not in SOURCES or not path:
+            raise click.BadParameter(
+                f"{value!r} is not SOURCE=PATH. The sources are {', '.join(SOURCES)}."
+            )
+        _DIRECTORY.convert(path, option, context)
+        named.append((source.lower(), path))
+    return named
+
+
+def directory_options(command: Command) -> Command:
+    """Adds --dir and --claude-dir, and passes what they name as `named`."""
+
+    @click.option(
+        "--dir",
+        "dirs",
+        multiple=True,
+        metavar="SOURCE=PATH",
+        callback=_named_directories,
+        help="Use this directory of an agent's, as in codex=/mnt/old/.codex. Repeatable.",
+    )
+    @click.option(
+        "--claude-dir",
+        "claude_dirs",
+        multiple=True,
+        type=_DIRECTORY,
+        help="Use this directory, not $CLAUDE_CONFIG_DIR or ~/.claude. Repeatable.",
+    )
+    @wraps(command)
+    def run(dirs: Sequence[Named], claude_dirs: Sequence[str], **others: Any) -> None:
+        command(named=[*((CLAUDE.name, path) for path in claude_dirs), *dirs], **others)
+
+    return run
+
+
+def claude_roots(named: Sequence[Named]) -> list[Root]:
+    """For a command that is about Claude Code alone."""
+    if any(source != CLAUDE.name for source, _ in named):
+        raise click.UsageError("This command is about Claude Code alone: give --dir claude=PATH.")
+    return roots_in_force(named)
 
 
 def source_option(default: str) -> Callable[[Command], Command]:
@@ -84,13 +124,13 @@ def scope_options(command: Command) -> Command:
     @click.option("--timezone", metavar="ZONE", help="Such as Europe/Paris. Default: local.")
     @click.option("--project", metavar="PATH", help="Only this project, by path or name.")
     @click.option("--session", metavar="ID", help="Only this session, by id or a prefix.")
-    @claude_dir_option
+    @directory_options
     @wraps(command)
     def run(
         timezone: str | None,
         project: str | None,
         session: str | None,
-        claude_dirs: Sequence[str],
+        named: Sequence[Named],
         since: str | None = None,
         until: str | None = None,
         form: str = "table",
@@ -99,7 +139,9 @@ def scope_options(command: Command) -> Command:
     ) -> None:
         zone, now = _zone(timezone), now_ms()
         span = _span(since, until, zone, now)
-        roots = roots_in_force(claude_dirs) if sources is None else every_root(claude_dirs, sources)
+        roots = claude_roots(named) if sources is None else every_root(named, sources)
+        if not sources and any(source != CLAUDE.name for source, _ in named):
+            sources = list(dict.fromkeys(root.source for root in roots))
         options = ReportOptions(roots, span, zone, now, project, session, form, sources or ())
         command(options, **others)
 

@@ -150,8 +150,8 @@ def where_we_looked(roots: Sequence[Root]) -> str:
     source = SOURCES[roots[0].source]
     how = (
         "For another directory, one that holds `projects`, give --claude-dir or set"
-        if source is CLAUDE
-        else "To look elsewhere, set"
+        if source.name == CLAUDE.name
+        else f"To look elsewhere, give --dir {source.name}=PATH or set"
     )
     return f"Looked in {', '.join(places)}. {how} {source.variable}."
 

@@ -5,25 +5,25 @@ from collections.abc import Sequence
 import click
 
 from tokenbook.cli.console import warn
-from tokenbook.cli.options import claude_dir_option, source_option
+from tokenbook.cli.options import directory_options, source_option
 from tokenbook.cli.reports import Problems, leave_summary, synced_ledger, where_we_looked
 from tokenbook.core.numbers import counted
-from tokenbook.ledger.coverage import every_root
+from tokenbook.ledger.coverage import Named, every_root
 from tokenbook.ledger.view import open_view
 from tokenbook.render.data import json_text
 
 
 @click.command()
 @source_option("all")
-@claude_dir_option
+@directory_options
 @click.option("--json", "as_json", is_flag=True, help="Print what was read as JSON.")
-def sync(sources: Sequence[str], claude_dirs: Sequence[str], as_json: bool) -> None:
+def sync(sources: Sequence[str], named: Sequence[Named], as_json: bool) -> None:
     """Read new transcript lines into the ledger.
 
     Every report does this first. Run it on a schedule if you may go 30 days without one, since
     Claude Code then deletes its transcripts.
     """
-    roots = every_root(claude_dirs, sources)
+    roots = every_root(named, sources)
     with synced_ledger(roots) as (ledger, synced):
         with open_view(ledger, roots) as view:
             problems = Problems.of(view, synced)

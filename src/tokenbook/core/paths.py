@@ -39,7 +39,12 @@ def state_dir(claude: str) -> str:
 
 def live_dir(claude: str, data: str | None = None) -> str:
     """Where the status line and sync leave things for each other, about one Claude directory."""
-    return os.path.join(data or data_dir(), "live", name_for(os.path.realpath(claude)))
+    return live_dir_of(os.path.realpath(claude), data)
+
+
+def live_dir_of(stored_path: str, data: str | None = None) -> str:
+    """`live_dir` for a path that was a real one, even if it is a link by now."""
+    return os.path.join(data or data_dir(), "live", name_for(stored_path))
 
 
 def name_for(path: str) -> str:

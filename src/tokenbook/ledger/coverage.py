@@ -8,51 +8,78 @@ from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.text import encodable
 from tokenbook.ledger.database import Ledger, Root
+from tokenbook.ledger.identity import host_name
 from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.registry import SOURCES
 
-MACHINE_VARIABLE = "TOKENBOOK_MACHINE"
-_TAG = "#"
+_TAG, _LEDGER_MARK = "#", "@"
+
+Named = tuple[str, str]  # a source, and a directory of its logs as it was typed
 
 
-def roots_in_force(claude_dirs: Sequence[str] = (), sources: Iterable[str] = ()) -> list[Root]:
-    """These sources' own directories with merged machines, or for Claude just `claude_dirs`."""
+def roots_in_force(named: Sequence[Named] = (), sources: Iterable[str] = ()) -> list[Root]:
+    """For each source, the directories named for it, or else its own with merged machines."""
     roots = []
     for name in dict.fromkeys(sources) or [CLAUDE.name]:
-        if name == CLAUDE.name and claude_dirs:
-            typed = (os.path.realpath(os.path.expanduser(path)) for path in claude_dirs)
-            roots += [Root(name, path) for path in dict.fromkeys(typed)]
-        else:
-            roots.append(Root(name, os.path.realpath(SOURCES[name].directory()), with_merged=True))
+        typed = [os.path.realpath(os.path.expanduser(path)) for of, path in named if of == name]
+        roots += [Root(name, path) for path in dict.fromkeys(typed)] or [default_root(name)]
     return roots
 
 
-def every_root(claude_dirs: Sequence[str] = (), sources: Sequence[str] = ()) -> list[Root]:
+def every_root(named: Sequence[Named] = (), sources: Sequence[str] = ()) -> list[Root]:
     """What usage reports cover: every source, unless directories or sources are named."""
-    return roots_in_force(claude_dirs, sources or (() if claude_dirs else SOURCES))
+    return roots_in_force(named, sources or [source for source, _ in named] or SOURCES)
+
+
+def default_root(source: str, directory: str | None = None) -> Root:
+    directory, home = directory or SOURCES[source].directory(), os.path.expanduser("~") + os.sep
+    return Root(
+        source,
+        os.path.realpath(directory),
+        with_merged=True,
+        usual_place=directory.removeprefix(home) if directory.startswith(home) else "",
+        other_places=tuple(map(os.path.realpath, SOURCES[source].other_places())),
+    )
+
+
+def with_other_places(roots: Sequence[Root]) -> list[Root]:
+    """These roots, then the other default directories of their agents."""
+    named = {root.place for root in roots}
+    others = (Root(root.source, path) for root in roots for path in root.other_places)
+    new = (other for other in dict.fromkeys(others) if other not in named)
+    return [*roots, *(other._replace(with_merged=True) for other in new)]
 
 
 def covered(ledger: Ledger, roots: Sequence[Root]) -> dict[int, Root]:
-    """By id, in an order that is the same in every ledger that holds them."""
-    named = {root._replace(with_merged=False) for root in roots}
+    """By id, in an order that is the same in every ledger that holds them.
+
+    A backup of this machine is given as this machine's, though the ledger keeps it apart.
+    """
+    stored, wanted = ledger.roots(), with_other_places(roots)
+    named = {root.place for root in wanted}
     merged = {root.source for root in roots if root.with_merged}
-    found = {
-        number: root
-        for number, root in ledger.roots().items()
-        if root in named or (root.machine and root.source in merged)
-    }
-    own = this_machine(ledger) if any(root.machine for root in found.values()) else ""
+    own = this_machine(ledger) if any(root.machine for root in stored.values()) else ""
+    # A place that a directory has left stands only for what was read there.
+    present = {root.place for root in wanted if root.with_merged or os.path.exists(root.path)}
+    families = ledger.families()
+    kin = {family for number, family in families.items() if stored[number] in present}
+    found = {}
+    for number, root in stored.items():
+        shown = root._replace(machine="") if root.machine == own else root
+        if (
+            root in named
+            or families.get(number) in kin
+            or (root.machine and root.source in merged)
+            or (not shown.machine and Root(root.source, os.path.realpath(root.path)) in named)
+        ):
+            found[number] = shown
     return dict(sorted(found.items(), key=lambda pair: (pair[1].machine or own, pair[1])))
 
 
 def this_machine(ledger: Ledger, name: str | None = None) -> str:
-    """A name, and a tag that tells this ledger from others on machines of the same name."""
-    import platform
-
-    # A Mac's domain changes with the network that it is on.
-    name = name or os.environ.get(MACHINE_VARIABLE) or platform.node().partition(".")[0]
+    """What people call it: a name, and a tag for machines of the same name. It is no identity."""
     tag = paths.name_for(os.path.realpath(ledger.folder))
-    return f"{encodable(name) or 'unnamed'}{_TAG}{int(tag, 16) % 0xFFF1:04x}"
+    return f"{encodable(name or host_name()) or 'unnamed'}{_TAG}{int(tag, 16) % 0xFFF1:04x}"
 
 
 def machine_names(
@@ -69,14 +96,20 @@ def machine_names(
 
 
 def find_machine(ledger: Ledger, typed: str) -> list[Root]:
-    """The roots of the one merged machine with this name, or name and tag."""
+    """The roots of the one merged machine with this name, name and tag, or `full_name`."""
     merged = [root for root in ledger.roots().values() if root.machine]
-    found = [root for root in merged if typed in (root.machine, bare_name(root.machine))]
-    if len({root.machine for root in found}) != 1:
-        known = ", ".join(sorted({root.machine for root in found or merged})) or "none"
+    found = [r for r in merged if typed in (r.machine, bare_name(r.machine), full_name(r))]
+    ledgers = {root.ledger for root in found if root.ledger}
+    if len({root.machine for root in found}) != 1 or len(ledgers) > 1:
+        known = ", ".join(sorted(set(map(full_name, found or merged)))) or "none"
         problem = "several merged machines are" if found else "no merged machine is"
         raise TokenbookError(f"{problem} called {typed!r}. The choices: {known}")
     return found
+
+
+def full_name(root: Root) -> str:
+    """A merged machine's name, with enough of its ledger's identity to tell it from any other."""
+    return root.machine + (root.ledger and _LEDGER_MARK + root.ledger[-6:])
 
 
 def bare_name(machine: str) -> str:

@@ -27,7 +27,16 @@ class Root(NamedTuple):
     source: str
     path: str
     machine: str = ""  # empty for this one
+    ledger: str = ""  # the identity of the one that read it, if it was merged and that is known
+    # Only a default directory has the rest.
     with_merged: bool = False  # a view of it takes in the same agent's logs from other machines
+    usual_place: str = ""  # below the home folder, before links are followed
+    other_places: tuple[str, ...] = ()  # where other programs keep the same agent's logs
+
+    @property
+    def place(self) -> "Root":
+        """As the ledger lists it."""
+        return Root(self.source, self.path, self.machine, self.ledger)
 
 
 class Ledger:
@@ -67,21 +76,25 @@ class Ledger:
             raise _damaged(self.path, verdict)
 
     def roots(self) -> dict[int, Root]:
-        rows = self.db.execute("SELECT id, source, path, machine FROM roots")
-        return {row[0]: Root(row[1], os.fsdecode(row[2]), row[3]) for row in rows}
+        rows = self.db.execute("SELECT id, source, path, machine, ledger FROM roots")
+        return {row[0]: Root(row[1], os.fsdecode(row[2]), row[3], row[4]) for row in rows}
+
+    def families(self) -> dict[int, int]:
+        """For each root that is one of several places of a directory, a number that they share."""
+        return dict(self.db.execute("SELECT id, family FROM roots WHERE family IS NOT NULL"))
 
     def root_id(self, root: Root) -> int | None:
-        query = "SELECT id FROM roots WHERE (source, path, machine) = (?, ?, ?)"
+        query = "SELECT id FROM roots WHERE (source, path, machine, ledger) = (?, ?, ?, ?)"
         row = self.db.execute(query, _identity(root)).fetchone()
         return int(row[0]) if row else None
 
     def add_root(self, root: Root) -> int:
-        insert = "INSERT INTO roots (source, path, machine) VALUES (?, ?, ?)"
+        insert = "INSERT INTO roots (source, path, machine, ledger) VALUES (?, ?, ?, ?)"
         return self.root_id(root) or inserted_id(self.db.execute(insert, _identity(root)))
 
 
-def _identity(root: Root) -> tuple[str, bytes, str]:
-    return root.source, os.fsencode(root.path), root.machine
+def _identity(root: Root) -> tuple[str, bytes, str, str]:
+    return root.source, os.fsencode(root.path), root.machine, root.ledger
 
 
 def inserted_id(cursor: sqlite3.Cursor) -> int:

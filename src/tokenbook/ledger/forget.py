@@ -1,13 +1,24 @@
 """Removes data from the ledger, and from the free pages of its file."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
-from tokenbook.ledger import overlap
+from tokenbook.ledger import forgotten, overlap
 from tokenbook.ledger.database import Ledger, json_list
-from tokenbook.ledger.store import FACTS, FORGOTTEN, TIMED
+from tokenbook.ledger.store import DATED, FACTS
+from tokenbook.sources.records import ForgottenSession
 
-_ROOT_TABLES = ("responses", "files", *FORGOTTEN, *FACTS)
+_ROOT_TABLES = ("responses", "files", *forgotten.TABLES, *FACTS)
 _SHARED_TABLES = {"threads": "thread", "labels": "labels", "tariffs": "tariff"}
+_LIST = "(SELECT value FROM json_each(?))"
+_HOLDS_HERE = f"reach > {forgotten.DIRECTORY}"
+_KEYS = f"(SELECT key FROM forgotten_responses WHERE {_HOLDS_HERE})"
+
+
+class Removed(NamedTuple):
+    key: str
+    root: int
+    session: str
 
 
 def forget_roots(ledger: Ledger, roots: Collection[int]) -> None:
@@ -30,47 +41,71 @@ def forget_threads(
     now: int,
 ) -> None:
     """Remove these threads' responses, and all else about these sessions, for good."""
-    db, listed = ledger.db, "(SELECT value FROM json_each(?))"
+    db = ledger.db
     with ledger.sole_writer():
         with ledger.transaction():
+            chosen = [
+                key
+                for table in ("responses", "settled")
+                for (key,) in db.execute(
+                    f"SELECT key FROM {table} WHERE thread IN {_LIST} AND root IN {_LIST}",
+                    (json_list(threads), json_list(roots)),
+                )
+            ]
+            # Only a root that held something marks it, since the root decides how far that holds.
             for root in roots:
-                for table in ("responses", "settled"):
+                reach = forgotten.reach_of(db, root)
+                known = _known_sessions(ledger, root, sessions)
+                forgotten.mark_sessions(db, root, [ForgottenSession(s, now) for s in known], reach)
+                own = f"FROM responses WHERE key IN {_LIST} AND +root = {root:d}"
+                held = [key for (key,) in db.execute(f"SELECT key {own}", (json_list(chosen),))]
+                forgotten.mark_responses(db, root, held, reach)
+                db.execute(f"DELETE {own}", (json_list(held),))
+                for table in FACTS:
                     db.execute(
-                        f"INSERT OR IGNORE INTO forgotten_responses SELECT ?, key FROM {table}"
-                        f" WHERE thread IN {listed} AND root IN {listed}",
-                        (root, json_list(threads), json_list(roots)),
+                        f"DELETE FROM {table} WHERE session IN {_LIST} AND root = ?",
+                        (json_list(known), root),
                     )
-                for session in sessions:
-                    db.execute(
-                        "INSERT OR REPLACE INTO forgotten_sessions VALUES (?, ?, ?)",
-                        (root, session, now),
-                    )
-                    for table in FACTS:
-                        db.execute(
-                            f"DELETE FROM {table} WHERE session = ? AND root = ?", (session, root)
-                        )
             remove_forgotten(ledger)
+            _remove_unused_names(ledger)
         shrink(ledger)
 
 
+def _known_sessions(ledger: Ledger, root: int, sessions: Collection[str]) -> list[str]:
+    tables = (*FACTS, "threads CROSS JOIN responses ON thread = threads.id")
+    query = " UNION ".join(
+        f"SELECT session FROM {table} WHERE session IN (SELECT value FROM json_each(?1))"
+        " AND +root = ?2"
+        for table in tables
+    )
+    return [session for (session,) in ledger.db.execute(query, (json_list(sessions), root))]
+
+
+def forgotten_but_stored(ledger: Ledger) -> list[Removed]:
+    """The responses that `remove_forgotten` would remove."""
+    rows = ledger.db.execute(
+        "SELECT key, root, session FROM responses CROSS JOIN threads ON threads.id = thread"
+        f" WHERE key IN {_KEYS}"
+    )
+    return list(map(Removed._make, rows))
+
+
 def remove_forgotten(ledger: Ledger) -> bool:
-    """Remove what is marked as forgotten, in the caller's transaction. True if there was any."""
+    """Apply the forgets that hold for every root, in the caller's transaction. True if any did."""
     db, before = ledger.db, ledger.db.total_changes
-    db.execute(
-        "DELETE FROM responses WHERE (key, root) IN (SELECT key, root FROM forgotten_responses)"
-    )
-    has_gone_on = (
-        "SELECT 1 FROM threads CROSS JOIN responses ON thread = threads.id"
-        " WHERE session = gone.session AND root = gone.root"
-    )
+    db.execute(f"DELETE FROM responses WHERE key IN {_KEYS}")
+    query = f"SELECT session, max(until) FROM forgotten_sessions WHERE {_HOLDS_HERE} GROUP BY 1"
+    sessions = db.execute(query).fetchall()
     for table in FACTS:
         # A session that the user went on with is known again, with its title.
-        is_old = f"{table}.time <= until" if table in TIMED else f"NOT EXISTS ({has_gone_on})"
-        db.execute(
-            f"DELETE FROM {table} WHERE (session, root) IN"
-            f" (SELECT session, root FROM forgotten_sessions) AND EXISTS"
-            " (SELECT 1 FROM forgotten_sessions AS gone"
-            f"  WHERE (root, session) = ({table}.root, {table}.session) AND {is_old})"
+        has_ended = (
+            "NOT EXISTS (SELECT 1 FROM threads CROSS JOIN responses ON thread = threads.id"
+            f" WHERE threads.session = ?1 AND responses.root = {table}.root)"
+        )
+        is_old = f"coalesce(time <= ?2, {has_ended})" if table in DATED else has_ended
+        db.executemany(
+            f"DELETE FROM {table} WHERE session = ?1 AND {is_old}",
+            sessions if table in DATED else [(session,) for session, _ in sessions],
         )
     if has_removed := db.total_changes > before:
         _remove_unused_names(ledger)

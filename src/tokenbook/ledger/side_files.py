@@ -26,7 +26,8 @@ def sync_side_files(ledger: Ledger, root: Root, on_error: OnError) -> None:
     live, spooled = paths.live_dir(root.path, ledger.folder), []
     try:
         if ledger.path:  # taking readings removes them, so only a ledger that keeps them may
-            spooled = readings.take(live, time.time())
+            for folder in [*_former_spools(ledger, root), live]:
+                spooled += readings.take(folder, time.time())
     except OSError as error:
         on_error(live, error)
     with ledger.transaction():
@@ -47,6 +48,14 @@ def sync_side_files(ledger: Ledger, root: Root, on_error: OnError) -> None:
                     store.put("readings", parse_readings(b"".join(lines)))
     for path in spooled:
         files.remove(path)
+
+
+def _former_spools(ledger: Ledger, root: Root) -> list[str]:
+    """The status line may have left readings under a path that the directory has since left."""
+    families, stored = ledger.families(), ledger.roots()
+    own = families.get(ledger.root_id(root) or 0)
+    places = (stored[number].path for number, family in families.items() if family == own)
+    return [paths.live_dir_of(path, ledger.folder) for path in places if path != root.path]
 
 
 def _on_disk(

@@ -9,10 +9,10 @@ from typing import Any
 from msgspec.structs import astuple
 
 from tokenbook.ledger import old_keys
-from tokenbook.ledger.database import json_list
+from tokenbook.ledger.forgotten import Forgotten
 from tokenbook.ledger.rows import ResponseWriter, select_responses
 from tokenbook.sources import records
-from tokenbook.sources.records import Findings, Group, Record, Response, Usage
+from tokenbook.sources.records import Findings, Group, Record, Response
 from tokenbook.sources.settle import settle
 
 # Each table's record, the columns that decide between two rows with one key, and which wins.
@@ -29,12 +29,10 @@ _RULES: dict[str, tuple[type[Record], str, str]] = {
     "readings": (records.Reading, "time", ">"),
     "mode_changes": (records.ModeChange, "time", ">"),
     "past_reports": (records.PastReport, "time", ">"),
-    "forgotten_responses": (records.ForgottenResponse, "key", ">"),
-    "forgotten_sessions": (records.ForgottenSession, "until", ">"),
 }
 # SQLite before 3.35 must be told the columns of the key.
 _KEYS = {
-    **dict.fromkeys(("sessions", "titles", "forks", "forgotten_sessions"), "session"),
+    **dict.fromkeys(("sessions", "titles", "forks"), "session"),
     **dict.fromkeys(("compactions", "counters"), "session, key"),
     **dict.fromkeys(("readings", "past_reports"), "session, time"),
     "agents": "session, agent",
@@ -42,11 +40,10 @@ _KEYS = {
     "worktrees": "session, cwd",
     "samples": "session, time, nth",
     "mode_changes": "session, time, origin, nth",
-    "forgotten_responses": "key",
 }
-FORGOTTEN = {table: rule[0] for table, rule in _RULES.items() if table.startswith("forgotten")}
-FACTS = {table: rule[0] for table, rule in _RULES.items() if table not in FORGOTTEN}
-TIMED = [table for table in FACTS if table not in Findings.__struct_fields__]
+FACTS = {table: rule[0] for table, rule in _RULES.items()}
+# What happened at one time, as against what describes a whole session.
+DATED = [table for table in FACTS if "time" in FACTS[table].__struct_fields__ and table != "titles"]
 
 
 @cache
@@ -75,25 +72,23 @@ class Store:
         self._db = db
         self._root = root
         self._writer = ResponseWriter(db, root)
-        self._forgotten_until: dict[str, int] = dict(
-            db.execute("SELECT session, until FROM forgotten_sessions WHERE root = ?", (root,))
-        )
-        [(self._any_forgotten,)] = db.execute("SELECT EXISTS (SELECT 1 FROM forgotten_responses)")
+        self.forgotten = Forgotten(db, root)
 
-    def add(self, findings: Findings, last_change: int) -> int:
-        """Returns the number of new responses. `last_change` is when their file last changed."""
+    def add(self, findings: Findings) -> int:
+        """Returns the number of new responses."""
+        old_keys.replace(self._db, self._root, findings.old_keys)
+        added = sum(self._add_group(group, is_from_log=True) for group in findings.responses)
         for table in FACTS:
             facts: Sequence[Record] = getattr(findings, table, ())
-            if self._forgotten_until:
-                facts = [fact for fact in facts if not self._is_forgotten(fact, last_change)]
             self.merge(table, facts, is_reread=True)
-        old_keys.replace(self._db, self._root, findings.old_keys)
-        return self.add_responses(findings.responses)
+        return added
 
     def add_responses(self, groups: list[Group]) -> int:
         return sum(map(self._add_group, groups))
 
     def merge(self, table: str, facts: Sequence[Record], is_reread: bool = False) -> None:
+        if self.forgotten.until:
+            facts = [fact for fact in facts if not self._is_forgotten(table, fact)]
         if facts:
             rows = [(self._root, *astuple(fact)) for fact in facts]
             self._db.executemany(_upsert(table, is_reread), rows)
@@ -101,19 +96,27 @@ class Store:
     def put(self, table: str, facts: Sequence[Record]) -> None:
         """Store facts that start with a session and a time, over any with the same key."""
         rows: list[Any] = [(self._root, *astuple(fact)) for fact in facts]
-        if rows := [row for row in rows if row[2] > self._forgotten_until.get(row[1], -1)]:
+        if rows := [row for row in rows if row[2] > self.forgotten.until.get(row[1], -1)]:
             columns = ("root", *facts[0].__struct_fields__)
             marks = ", ".join("?" * len(columns))
             self._db.executemany(
                 f"INSERT OR REPLACE INTO {table} ({', '.join(columns)}) VALUES ({marks})", rows
             )
 
-    def _is_forgotten(self, fact: Record, last_change: int) -> bool:
-        """A forgotten session is known again, with its title, only if the user goes on with it."""
-        return last_change <= self._forgotten_until.get(astuple(fact)[0], -1)
+    def _is_forgotten(self, table: str, fact: Record) -> bool:
+        """A forgotten session is known again, with its title, only once it has a new response."""
+        session = astuple(fact)[0]
+        if (until := self.forgotten.until.get(session)) is None:
+            return False
+        time: int | None = getattr(fact, "time", None) if table in DATED else None
+        return not self.forgotten.has_gone_on(session) if time is None else time <= until
 
-    def _add_group(self, group: Group) -> int:
-        usages = self._unforgotten(group.usages) if self._any_forgotten else group.usages
+    def _add_group(self, group: Group, is_from_log: bool = False) -> int:
+        usages = group.usages
+        if self.forgotten.has_responses and (gone := self.forgotten.among(u.key for u in usages)):
+            usages = [usage for usage in usages if usage.key not in gone]
+            if is_from_log:
+                self.forgotten.confirm(group.setting.claim.session, gone)
         added = self._writer.add_new(group.setting, usages)
         if added < len(usages):
             newest = "SELECT key FROM responses ORDER BY rowid DESC LIMIT ?"
@@ -129,12 +132,3 @@ class Store:
         [stored] = select_responses(self._db, "key = ? AND root = ?", copy.usage.key, self._root)
         if (settled := settle(stored, copy)) != stored:
             self._writer.put(settled)
-
-    def _unforgotten(self, usages: list[Usage]) -> list[Usage]:
-        rows = self._db.execute(
-            "SELECT key FROM forgotten_responses"
-            " WHERE root = ? AND key IN (SELECT value FROM json_each(?))",
-            (self._root, json_list(usage.key for usage in usages)),
-        )
-        forgotten = {key for (key,) in rows}
-        return [usage for usage in usages if usage.key not in forgotten]

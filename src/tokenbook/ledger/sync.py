@@ -12,9 +12,12 @@ from functools import partial
 
 from msgspec import Struct
 
-from tokenbook.ledger import worktrees
+from tokenbook.ledger import moves, worktrees
+from tokenbook.ledger.coverage import with_other_places
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.files import FileIndex, Pending
+from tokenbook.ledger.forget import remove_forgotten
+from tokenbook.ledger.identity import notice_copy
 from tokenbook.ledger.reading import read_pending
 from tokenbook.ledger.side_files import sync_side_files
 from tokenbook.ledger.store import Store
@@ -55,8 +58,9 @@ def sync(
     """With `seconds`, it stops after about that long, and raises `Busy` rather than wait longer."""
     synced, deadline = Synced(), time.monotonic() + (math.inf if seconds is None else seconds)
     with ledger.sole_writer() if seconds is None else ledger.sole_writer(seconds):
-        for root in roots:
-            if not (os.path.lexists(root.path) or _is_expected(ledger, root)):
+        notice_copy(ledger)
+        for root in with_other_places(roots):
+            if not (os.path.lexists(root.path) or _is_expected(ledger, root, root in roots)):
                 continue
             on_disk = find_files(SOURCES[root.source], root.path, synced.note_error)
             pending = partial(FileIndex.compare, on_disk=on_disk)
@@ -65,9 +69,9 @@ def sync(
     return synced
 
 
-def _is_expected(ledger: Ledger, root: Root) -> bool:
+def _is_expected(ledger: Ledger, root: Root, has_status_line: bool) -> bool:
     """Whether a missing directory may still have readings to take in, or files to let go."""
-    return bool(SOURCES[root.source].side_files or ledger.root_id(root))
+    return bool((has_status_line and SOURCES[root.source].side_files) or ledger.root_id(root))
 
 
 def sync_files(
@@ -96,12 +100,13 @@ def _sync_root(
     source = SOURCES[root.source]
     with ledger.transaction():
         root_id = ledger.add_root(root)
+        moves.recognise(ledger, root)
         index, store = FileIndex(ledger.db, root_id, source.version), Store(ledger.db, root_id)
         pending = find_pending(index)
         to_read = synced.bytes_read + sum(file.unread for file in pending)
         if to_read > _LONG_HISTORY_BYTES:
             ledger.db.execute("PRAGMA cache_size = -16000")
-        interval = COMMIT_SECONDS
+        interval, has_new_keys = COMMIT_SECONDS, False
         commit_at = time.monotonic() + interval
         for path, read in read_pending(source, pending, index.cursor, parallel):
             if time.monotonic() > deadline:
@@ -110,7 +115,8 @@ def _sync_root(
             if isinstance(read, str):
                 synced.unreadable[path] = read
                 continue
-            synced.new_responses += store.add(read.findings, int(read.cursor.mtime * 1000))
+            synced.new_responses += store.add(read.findings)
+            has_new_keys |= bool(read.findings.old_keys)
             index.advance(path, read)
             synced.bytes_read += read.bytes_read
             synced.files_read += bool(read.cursor.stamp)
@@ -121,4 +127,8 @@ def _sync_root(
                 ledger.db.execute("BEGIN IMMEDIATE")
                 interval *= _COMMIT_SPACING
                 commit_at = time.monotonic() + interval
+        if pending:
+            moves.recognise(ledger, root)  # what was just read may show where it came from
+        if has_new_keys and store.forgotten.has_responses:
+            remove_forgotten(ledger)  # a copy and its forget may only now have the same key
         worktrees.remember(ledger.db, root_id)

@@ -1,5 +1,6 @@
 """Finds a source's files."""
 
+import glob
 import os
 import stat
 from collections.abc import Callable, Iterator
@@ -12,6 +13,9 @@ def find_files(
 ) -> Iterator[tuple[str, os.stat_result]]:
     """Every regular file of the source, at any depth. Links are followed, each target once."""
     folders = [os.path.join(directory, name) for name in (source.folder, *source.archives)]
+    if not os.path.isdir(folders[0]):
+        for pattern in source.nested:
+            folders += glob.glob(os.path.join(glob.escape(directory), pattern, source.folder))
     linked = set(map(os.path.realpath, folders))
     while folders:
         path = folders.pop()

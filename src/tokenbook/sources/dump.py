@@ -1,39 +1,40 @@
 """The dump format: JSON Lines between a header and a checksum. docs/machines.md describes it.
 
-Rows are `records` as arrays, so changing a record's fields needs a new version, and a reader
-for the old one.
+Callers give and get records. They are converted to and from `dump_rows` by their fields' names.
 """
 
 import codecs
 import hashlib
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from tokenbook.core.errors import TokenbookError
-from tokenbook.sources import records
+from tokenbook.sources import dump_rows, records
 from tokenbook.sources.claude.wire import ModelUsage
 from tokenbook.sources.decoding import DECODE_ERRORS, MAX_TOTAL
 from tokenbook.sources.reader import MAX_LINE_BYTES
 from tokenbook.sources.records import NEVER, Record
 from tokenbook.sources.registry import SOURCES
 
-FORMAT, VERSION = "tokenbook dump", 1
+FORMAT, VERSION = "tokenbook dump", 2
 _MAX_TIME, _MAX_COUNT = 10**14, 10**11
 _STARTS = {"started", "file_start"}
 _TIMES = {"time", "until", "copied_until", *_STARTS}
+_Struct = TypeVar("_Struct", bound=Struct)
 
 
 class Directory(Struct, frozen=True):
     machine: str
     source: str
     path: str
+    ledger: str = ""  # the identity of the one that read it; empty if that is not known
 
 
-class Entry(Struct, omit_defaults=True, forbid_unknown_fields=True):
+class Entry(Struct):
     """One line: a directory, or rows of the last directory that was named."""
 
     directory: Directory | None = None
@@ -52,6 +53,7 @@ class Entry(Struct, omit_defaults=True, forbid_unknown_fields=True):
     past_reports: list[records.PastReport] = []
     forgotten_responses: list[records.ForgottenResponse] = []
     forgotten_sessions: list[records.ForgottenSession] = []
+    old_keys: list[records.OldKey] = []
 
 
 class _Header(Struct):
@@ -59,9 +61,9 @@ class _Header(Struct):
     version: int
 
 
-_decode_entry = msgspec.json.Decoder(Entry, strict=False).decode
+_decode_line = msgspec.json.Decoder(dump_rows.Line, strict=False).decode
 _EMBEDDED = {
-    "inputs": msgspec.json.Decoder(list[records.Input]).decode,
+    "inputs": msgspec.json.Decoder(list[dump_rows.Input]).decode,
     "models": msgspec.json.Decoder(dict[str, ModelUsage]).decode,
     "by_mode": msgspec.json.Decoder(dict[str, int]).decode,
 }
@@ -71,7 +73,7 @@ def write_dump(file: BinaryIO, entries: Iterable[Entry]) -> None:
     file.write(msgspec.json.encode(_Header(FORMAT, VERSION)) + b"\n")
     digest = hashlib.sha256()
     for entry in entries:
-        digest.update(line := msgspec.json.encode(entry) + b"\n")
+        digest.update(line := msgspec.json.encode(_converted(entry, dump_rows.Line)) + b"\n")
         file.write(line)
     file.write(_ending(digest.hexdigest()) + b"\n")
 
@@ -88,6 +90,10 @@ def read_dump(path: str) -> Iterator[Entry]:
         ) from error
     except ValueError as error:
         raise TokenbookError(f"{path} {error}. Nothing was merged.") from error
+
+
+def _converted(value: Struct, kind: type[_Struct]) -> _Struct:
+    return msgspec.convert(value, kind, from_attributes=True, strict=False)
 
 
 def _ending(digest: str) -> bytes:
@@ -123,7 +129,7 @@ def _entries(file: BinaryIO) -> Iterator[Entry]:
             continue
         digest.update(line + b"\n")
         try:
-            entry = _decode_entry(line)
+            entry = _converted(_decode_line(line), Entry)
             _check_rows(entry)
         except (*DECODE_ERRORS, ValueError) as error:
             raise ValueError(f"is damaged at line {number}: {error}") from error

@@ -44,3 +44,5 @@ class Source(NamedTuple):
     archives: tuple[str, ...] = ()  # folders to which the agent moves old logs
     packed: Mapping[str, Unpack] = {}  # by suffix, the logs that are not growing JSON Lines
     side_files: tuple[SideFiles, ...] = ()
+    other_places: Callable[[], list[str]] = list  # more directories that are read by default
+    nested: tuple[str, ...] = ()  # patterns of the agent's directories inside such a place
