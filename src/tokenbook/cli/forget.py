@@ -6,12 +6,19 @@ from collections.abc import Sequence
 
 import click
 
-from tokenbook.analysis.lookup import find_project, find_session, known_sessions, select
+from tokenbook.analysis.lookup import (
+    find_project,
+    find_session,
+    known_sessions,
+    select,
+    sessions_in,
+)
 from tokenbook.analysis.threads import NamedThread, named_threads
 from tokenbook.cli.options import directory_options
 from tokenbook.cli.reports import leave_summary, synced_ledger
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
+from tokenbook.core.folders import is_within
 from tokenbook.core.numbers import counted
 from tokenbook.core.text import printable
 from tokenbook.ledger.coverage import Named, covered, every_root, find_machine
@@ -107,8 +114,9 @@ def _forget_part(roots: list[Root], session: str | None, project: str | None, ye
             session = None if session is None else find_session(view, session)
             project = None if project is None else find_project(view, project)
             threads = select(view, None, project, session).threads or frozenset()
+            begun = sessions_in(view, project, known_sessions(view)) if project else []
             touched = view.sessions_of(threads)
-            touched |= {seen.session for seen in known_sessions(view) if seen.cwd == project}
+            touched |= {seen.session for seen in begun}
             # A session that also worked in another project keeps its title and counters.
             going_on = {t.session for t in named_threads(view, touched) if t.id not in threads}
             what = _described(view, threads, project or f"session {session}")
@@ -127,7 +135,7 @@ def _staying_below(view: View, project: str, going: frozenset[int]) -> list[str]
     """A session that began in a folder inside the project is in a project of its own."""
     below: dict[str, list[NamedThread]] = defaultdict(list)
     for thread in named_threads(view):
-        if thread.id not in going and paths.is_within(thread.project, project):
+        if thread.id not in going and is_within(thread.project, project):
             below[thread.project].append(thread)
     return [
         f"This leaves {counted(view.count([t.id for t in threads]), 'response')} in"

@@ -1,5 +1,6 @@
 """The ledger as a dump's entries, and dumps folded into the ledger."""
 
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice, starmap
@@ -97,8 +98,13 @@ class _Arrival:
             self._local = ledger.root_id(Root(directory.source, directory.path))
         elif directory.ledger:  # its host may have been renamed
             self._db.execute(
-                "UPDATE roots SET machine = ? WHERE ledger = ?",
-                (directory.machine, directory.ledger),
+                "UPDATE roots SET machine = ? WHERE (ledger, source, path) = (?, ?, ?)",
+                (
+                    directory.machine,
+                    directory.ledger,
+                    directory.source,
+                    os.fsencode(directory.path),
+                ),
             )
         self._store = Store(self._db, self._local or ledger.add_root(self._merged))
 
