@@ -15,13 +15,16 @@ from genai_prices import data
 from tokenbook.pricing.load import load_prices
 from tokenbook.pricing.table import Billed, PriceTable
 
+SERVICE_TIERS = ("priority", "flex", "ultrafast")
 PROBES = {
     **{kind: Billed(0, 0, 0, 0, 0)._replace(**{kind: 1000}) for kind in Billed._fields},
     "150k prompt": Billed(50_000, 20_000, 30_000, 50_000, 1000),
     "250k prompt": Billed(50_000, 20_000, 30_000, 150_000, 1000),
     "300k prompt": Billed(100_000, 0, 0, 200_000, 1000),
     "fast": Billed(1000, 1000, 1000, 1000, 1000),
+    **dict.fromkeys(SERVICE_TIERS, Billed(1000, 0, 0, 1000, 1000)),
 }
+CONTEXTS = {"fast": {"speed": "fast"}, **{tier: {"service_tier": tier} for tier in SERVICE_TIERS}}
 CLAUDE_ONLY = ("fast", "web_searches")  # the other agents' logs record neither
 
 # Where genai-prices lacks what the pricing page says.
@@ -29,6 +32,10 @@ EXPLAINED = {
     ("claude-opus-4-6", "fast"): "it has no fast mode for this model",
     ("claude-opus-4-7", "fast"): "it has no fast mode for this model",
     ("claude-opus-4-8", "fast"): "its fast mode does not end on 2026-11-30",
+    ("gpt-6-astra", "ultrafast"): "only litellm has this tier",
+    ("gpt-6.1-sol", "ultrafast"): "only litellm has this tier",
+    ("o4-mini", "flex"): "it rounds the cache read rate of $0.1375 up",
+    ("gpt-5.4", "flex"): "it rounds the cache read rate of $0.125 up",
     **{
         (model, probe): reason
         for probe in ("250k prompt", "300k prompt")
@@ -61,7 +68,7 @@ def theirs(model: str, probe: str, day: date) -> Decimal:
         model,
         provider_id=provider(model),
         genai_request_timestamp=datetime.combine(day, time(12), UTC),
-        price_context={"speed": "fast"} if probe == "fast" else None,
+        price_context=CONTEXTS.get(probe),
     ).total_price
 
 
@@ -70,9 +77,11 @@ def differences(table: PriceTable, model: str, days: list[date]) -> Iterator[tup
     for probe, billed in PROBES.items():
         if provider(model) != "anthropic" and probe in CLAUDE_ONLY:
             continue
-        for day in sorted(days, reverse=True):
-            rates = table.rates(model, day, sum(billed[:4]), "fast" if probe == "fast" else "")
-            if rates and (ours := table.cost(billed, rates, day)) != theirs(model, probe, day):
+        # Their service tiers start on the day on which they were added to the package.
+        for day in days[:1] if probe in SERVICE_TIERS else sorted(days, reverse=True):
+            rates = table.rates(model, day, sum(billed[:4]), probe if probe in CONTEXTS else "")
+            ours = round(table.cost(billed, rates, day), 12) if rates else None
+            if ours is not None and ours != round(theirs(model, probe, day), 12):
                 yield probe, f"on {day}: ours ${ours}, theirs ${theirs(model, probe, day)}"
                 break
 

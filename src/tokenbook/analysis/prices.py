@@ -1,6 +1,7 @@
 """The prices that apply on a day."""
 
 from datetime import date
+from decimal import Decimal
 
 from msgspec import Struct
 
@@ -15,6 +16,7 @@ class ModelRates(Struct, frozen=True):
     long_prompt_over: int | None
     long_prompt_rates: Rates | None
     is_fast_priced: bool
+    service_tiers: dict[str, Decimal]  # multipliers
 
 
 class PriceList(Struct, frozen=True):
@@ -33,7 +35,12 @@ def price_list(table: PriceTable, day: date, models: list[str]) -> PriceList:
             over = table.threshold(model, day)
             long_rates = table.rates(model, day, over + 1) if over else None
             fast = bool(price.fast and price.fast.applies(day))
-            listed.append(ModelRates(model, price, rates, over, long_rates, fast))
+            tiers = {
+                name: tier.multiplier
+                for name, tier in price.service_tiers.items()
+                if tier.applies(day)
+            }
+            listed.append(ModelRates(model, price, rates, over, long_rates, fast, tiers))
         elif models:
             unpriced.append(model)
     return PriceList(day, listed, table.web_search(day), unpriced)

@@ -53,6 +53,11 @@ class Fast(Dated, frozen=True):
     multiplier: Decimal
 
 
+class ServiceTier(Dated, frozen=True):
+    multiplier: Decimal
+    long_prompts: bool = True  # whether it is known to apply on top of `long_prompt`
+
+
 class WebSearch(Dated, frozen=True):
     per_thousand: Decimal
     source: str = ""
@@ -67,6 +72,7 @@ class Price(Dated, frozen=True):
     aliases: tuple[str, ...] = ()
     long_prompt: LongPrompt | None = None
     fast: Fast | None = None
+    service_tiers: dict[str, ServiceTier] = {}
     us_multiplier: Decimal = Decimal(1)
     regional_multiplier: Decimal = Decimal(1)
     window: Tokens | None = None  # what Claude Code gives the model by default
@@ -80,10 +86,21 @@ class Price(Dated, frozen=True):
         rates = Rates(
             self.input, self.cache_write_5m, self.cache_write_1h, self.cache_read, self.output
         )
-        if (tier := self.long_prompt) and tier.applies(day) and prompt > tier.over:
+        if tier := self._long_prompt(day, prompt):
             rates = rates.times(tier.input_multiplier, tier.output_multiplier)
         if fast and self.fast and self.fast.applies(day):
             rates = rates.times(self.fast.multiplier, self.fast.multiplier)
         if region:
             return rates.times(self.regional_multiplier, self.regional_multiplier)
         return rates.times(self.us_multiplier, self.us_multiplier) if us else rates
+
+    def tier_multiplier(self, name: str, day: date, prompt: int = 0) -> Decimal | None:
+        """None if the price of such a request in that service tier is unknown."""
+        tier = self.service_tiers.get(name)
+        if tier and tier.applies(day) and (tier.long_prompts or not self._long_prompt(day, prompt)):
+            return tier.multiplier
+        return None
+
+    def _long_prompt(self, day: date, prompt: int) -> LongPrompt | None:
+        tier = self.long_prompt
+        return tier if tier and tier.applies(day) and prompt > tier.over else None

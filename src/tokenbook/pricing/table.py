@@ -9,6 +9,7 @@ from tokenbook.pricing.model_ids import base_name, is_regional
 from tokenbook.pricing.rates import Price, Rates, WebSearch
 
 _MILLION = Decimal(10**6)
+_SPEEDS = ("", "standard", "fast")  # any other value names a service tier
 
 
 class Billed(NamedTuple):
@@ -38,13 +39,17 @@ class PriceTable:
     def rates(
         self, model: str, day: date, prompt: int = 0, speed: str = "", geo: str = ""
     ) -> Rates | None:
-        """None for a model that is unpriced on that day."""
+        """None for a model that is unpriced on that day, or in the service tier `speed`."""
         price = self.price(model, day)
         if price is None:
             return None
         # A price given for the very spelling is already the regional one.
         region = is_regional(model) and price not in self.models.get(model.lower(), ())
-        return price.rates(day, prompt, speed == "fast", geo == "us", region)
+        rates = price.rates(day, prompt, speed == "fast", geo == "us", region)
+        if speed in _SPEEDS:
+            return rates
+        factor = price.tier_multiplier(speed, day, prompt)
+        return None if factor is None else rates.times(factor, factor)
 
     def web_search(self, day: date) -> WebSearch:
         return next(fee for fee in self.web_search_fees if fee.applies(day))
@@ -65,7 +70,8 @@ class PriceTable:
         """The days on which any price starts or ends. Between two, all rates stand still."""
         prices = [price for prices in self.models.values() for price in prices]
         parts = [part for price in prices for part in (price, price.long_prompt, price.fast)]
-        dated = [part for part in (*parts, *self.web_search_fees) if part]
+        tiers = [tier for price in prices for tier in price.service_tiers.values()]
+        dated = [part for part in (*parts, *tiers, *self.web_search_fees) if part]
         return sorted({day for part in dated for day in (part.since, part.before) if day})
 
     def threshold(self, model: str, day: date) -> int | None:

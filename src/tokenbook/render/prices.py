@@ -39,6 +39,7 @@ def prices_output(prices: PriceList, user_file: str) -> Output:
         sources = list(dict.fromkeys(model.price.source for model in prices.models))
         notes = [
             *(f"{model} is unpriced." for model in prices.unpriced),
+            *_tier_notes(prices.models),
             *(f"[{number}] {source}" for number, source in enumerate(sources, 1)),
             f"Web search: ${_amount(fee.per_thousand)} per 1,000 ({fee.source}).",
             LIST_PRICE_NOTE,
@@ -59,6 +60,7 @@ def _row(model: ModelRates) -> Record:
         "long_prompt_over": model.long_prompt_over,
         "long_prompt_rates": long_rates._asdict() if long_rates else None,
         "fast_multiplier": price.fast.multiplier if price.fast and model.is_fast_priced else None,
+        "service_tier_multipliers": model.service_tiers,
         "us_multiplier": price.us_multiplier,
         "regional_multiplier": price.regional_multiplier,
         "from": price.since,
@@ -85,6 +87,18 @@ def _table(models: list[ModelRates], sources: list[str]) -> Table:
             for title, cells in zip(titles, zip(*lines, strict=True), strict=True)
         ]
     )
+
+
+def _tier_notes(models: list[ModelRates]) -> list[str]:
+    alike: dict[str, list[str]] = {}
+    for model in models:
+        if tiers := [
+            f"{name} ×{factor:.4g}"
+            + ("" if model.price.service_tiers[name].long_prompts else " (long prompts unpriced)")
+            for name, factor in model.service_tiers.items()
+        ]:
+            alike.setdefault(", ".join(tiers), []).append(model.model)
+    return [f"Service tiers of {', '.join(names)}: {tiers}." for tiers, names in alike.items()]
 
 
 def _amount(rate: Decimal) -> str:
