@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from tests.support.agents import ROLLOUT, count, meta, said, turn, uuid7
+from tests.support.agents import ROLLOUT, count, meta, record, said, spawned_by, tier, turn, uuid7
 from tests.support.lines import encode
-from tests.support.world import PUBLIC, counts, public_only
+from tests.support.world import DATA, PUBLIC, counts, public_only
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -43,9 +43,9 @@ def test_a_rise_beyond_the_last_request_counts_whole(world):
     [
         ((3000, 1400, 200), (3000, 1400, 200), (3, 2700, 330, 0, 2800)),
         ((80, 0, 9), (70, 0, 5), (3, 1170, 135, 0, 1400)),
-        (FIRST, FIRST, (3, 1700, 230, 0, 1800)),
+        (FIRST, FIRST, (2, 1100, 130, 0, 1400)),
     ],
-    ids=["above the old total", "below it", "at an earlier total"],
+    ids=["above the old total", "below it", "an earlier total is a late event"],
 )
 def test_a_counter_that_starts_again(world, total, last, expected):
     assert totals(world, *PARENT, count(total, last, 30)) == expected
@@ -143,6 +143,72 @@ def test_a_bad_line_is_named_and_the_rest_counts(world, bad):
     world.write_at_home(ROLLOUT, *PARENT, bad, said("bye"))
     report = world.json("daily")
     assert (report["totals"]["output_tokens"], report["problems"][0]["line"]) == (130, 6)
+
+
+@pytest.mark.parametrize("child", [fork(), fork(False), fork(False, replay_takes=20)])
+def test_a_parent_named_only_in_the_source(world, child):
+    world.write_at_home(ROLLOUT, *PARENT)
+    world.write_at_home(".codex/sessions/b.jsonl", meta(100, **spawned_by(0)), *child[2:])
+    assert world.by("session") == {uuid7(0): 137}
+    assert world.by("agent") == {"main": 130, "explorer": 7}
+
+
+def test_a_total_that_arrives_after_the_next_one(world):
+    step = (1000, 0, 10)
+    events = [count((1000 * n, 0, 10 * n), step, at) for at, n in enumerate((1, 3, 2, 4), 2)]
+    assert totals(world, meta(), turn(), *events)[1:3] == (4000, 40)
+
+
+def test_a_fork_that_opens_by_repeating_the_total_that_it_inherits(world):
+    child = [meta(100, forked_from_id=uuid7(0)), turn(101), said("go", 101, role="user")]
+    child += [count(SECOND, (1500, 1000, 30), 101), count((4500, 1400, 137), (2000, 0, 7), 105)]
+    assert totals(world, *child) == (1, 2000, 7, 0, 0)
+
+
+def test_a_thread_that_clients_with_and_without_records_share(world):
+    lines = [*PARENT[:3], turn(10), record("r2", (1500, 1000, 30), 11), PARENT[4]]
+    lines += [turn(20), count((4500, 1400, 137), (2000, 0, 7), 22)]
+    assert totals(world, *lines) == (3, 3100, 137, 0, 1400)
+
+
+@pytest.mark.parametrize("is_growing", [False, True])
+def test_a_remote_compaction(world, is_growing):
+    """Written by Codex 0.177.3. The mock served 10,000 tokens of input, then 20,000 and so on."""
+    for log in sorted((DATA / "codex_compaction").iterdir()):
+        lines = log.read_bytes().splitlines(keepends=True)
+        path = world.write_at_home(f".codex/sessions/{log.name}")
+        for part in lines if is_growing else [b"".join(lines)]:
+            with path.open("ab") as file:
+                file.write(part)
+            world.run("sync")
+    assert world.by("agent", measure="input_tokens") == {"main": 80_000, "compaction": 20_000}
+    ids = world.sql("SELECT request_id, substr(prompt_id, 10, 4) FROM responses ORDER BY input")
+    assert ids == [("resp_1", "bf02"), ("resp_2", "bf54"), ("resp_3", "bf75"), ("resp_4", "bfc0")]
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "prompt", "cost"),
+    [
+        ("gpt-5.5", "default", 1000, 0.008),  # at $5 and $30
+        ("gpt-5.5", "priority", 1000, 0.02),  # at $12.50 and $75
+        ("gpt-5.5", "fast", 1000, 0.02),
+        ("gpt-5.5", "flex", 1000, 0.004),
+        ("gpt-5.5", "priority", 300_000, None),
+        ("gpt-6-sol", "priority", 300_000, 2.403),  # at $8 and $30
+        ("gpt-5.3-codex", "flex", 1000, None),
+        ("gpt-5.5", "unheard-of", 1000, None),
+    ],
+)
+def test_service_tiers(world, model, name, prompt, cost):
+    world.write_at_home(ROLLOUT, meta(), tier(name), turn(1, model), record("r", (prompt, 0, 100)))
+    assert world.totals()["cost_usd"] == cost
+
+
+def test_a_user_can_price_a_service_tier(world):
+    world.write_prices('[models."gpt-5.5"]\nservice_tiers.scale = { multiplier = 3 }')
+    world.write_at_home(ROLLOUT, meta(), tier("scale"), turn(), record("r", (1000, 0, 100)))
+    assert world.totals()["cost_usd"] == 0.024
+    assert "scale ×3" in world.run("prices", "gpt-5.5").stdout
 
 
 @public_only

@@ -1,5 +1,8 @@
+import hashlib
 import json
 import shutil
+
+import pytest
 
 from tests.support.agents import CHAT, header, message
 from tests.support.world import PUBLIC, counts, public_only
@@ -49,11 +52,31 @@ def test_only_chats_are_read(world):
     assert world.json("sync")["files_read"] == 0
 
 
-def test_the_project_is_known_only_from_its_marker(world):
+def test_the_project_is_known_from_its_marker(world):
     world.write_at_home(CHAT, header(), ONE)
     world.write_at_home(".gemini/tmp/shop/.project_root", b"/work/shop\n")
     world.write_at_home(".gemini/tmp/0af3/chats/old.jsonl", header("g2"), TWO)
     assert world.by("project") == {"/work/shop": 30, None: 1}
+
+
+@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf"])
+def test_a_hash_folder_is_found_in_the_list_of_projects(world, start):
+    listed = b'{\r\n"projects": {\r\n"/work/blog": "blog", "/work/shop": "shop"}}'
+    world.write_at_home(".gemini/projects.json", start + listed)
+    folder = hashlib.sha256(b"/work/shop").hexdigest()
+    world.write_at_home(f".gemini/tmp/{folder}/chats/a.jsonl", header(), ONE)
+    world.write_at_home(".gemini/tmp/0af3/chats/old.jsonl", header("g2"), TWO)
+    assert world.by("project") == {"/work/shop": 30, None: 1}
+
+
+def test_a_prompt_is_a_message_that_the_user_sent(world):
+    asked = {"id": "u1", "type": "user", "content": [{"text": "hi"}]}
+    result = {"id": "u2", "type": "user", "content": [{"functionResponse": {"name": "ls"}}]}
+    again = {"id": "u3", "type": "user", "content": "more"}
+    world.write_at_home(CHAT, header(), asked, ONE, result, TWO, again, message("m9", input=5))
+    world.run("sync")
+    prompts = world.sql("SELECT prompt_id FROM responses ORDER BY line")
+    assert prompts == [("u1",), ("u1",), ("u3",)]
 
 
 def test_a_subagent_belongs_to_its_parent(world):

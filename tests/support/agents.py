@@ -26,16 +26,34 @@ def turn(at=1, model="gpt-5.5", **fields):
     return _line(at, "turn_context", model=model, **{"turn_id": uuid7(at), **fields})
 
 
-def count(total, last=None, at=2):
+def _counts(counts):
     """Counts are (input, cached, output), with any cache writes fourth."""
     names = ("input_tokens", "cached_input_tokens", "output_tokens", "cache_write_input_tokens")
+    return dict(zip(names, counts, strict=False))
+
+
+def count(total, last=None, at=2):
     given = {"total_token_usage": total, "last_token_usage": last or total}
-    info = {key: dict(zip(names, one, strict=False)) for key, one in given.items() if one}
+    info = {key: _counts(one) for key, one in given.items() if one}
     return _line(at, "event_msg", type="token_count", info=info or None)
 
 
-def said(text, at=1):
-    return _line(at, "response_item", type="message", content=[{"text": text}])
+def record(name, usage, at=2, **fields):
+    return _line(at, "token_usage_record", response_id=name, usage=_counts(usage), **fields)
+
+
+def tier(name, at=1):
+    settings = {"service_tier": name}
+    return _line(at, "event_msg", type="thread_settings_applied", thread_settings=settings)
+
+
+def spawned_by(made):
+    spawn = {"parent_thread_id": uuid7(made), "agent_role": "explorer"}
+    return {"source": {"subagent": {"thread_spawn": spawn}}}
+
+
+def said(text, at=1, **fields):
+    return _line(at, "response_item", type="message", content=[{"text": text}], **fields)
 
 
 def header(session="g1", **fields):

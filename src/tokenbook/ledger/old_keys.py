@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 
-from msgspec.structs import astuple
 from msgspec.structs import replace as changed
 
 from tokenbook.ledger import overlap
@@ -12,22 +11,40 @@ from tokenbook.sources.records import Group, OldKey
 
 
 def replace(db: sqlite3.Connection, root: int, keys: Sequence[OldKey]) -> None:
-    """Move rows and forgets to their new keys. `root` is about to be given its own rows again."""
-    if not keys:
+    """Move rows and forgets to their new keys. `root` is about to be given its own rows again.
+
+    Its old rows are deleted, not moved, so that nothing wrong in them is settled with the new.
+    """
+    new = {one.key: one.new_key for one in keys if one.key != one.new_key}
+    if not new:
         return
-    pairs = list(map(astuple, keys))
-    db.executemany("INSERT OR REPLACE INTO old_keys VALUES (?, ?)", pairs)
-    db.executemany(
-        "UPDATE OR IGNORE forgotten_responses SET key = ?2 WHERE key = ?1 AND ?2 != ''", pairs
-    )
+    db.executemany("INSERT OR REPLACE INTO old_keys VALUES (?, ?)", new.items())
     before = db.total_changes
+    held = [(key, new[key]) for key in _held(db, "responses", new)]
     db.executemany(
         f"UPDATE OR IGNORE responses SET key = ?2 WHERE key = ?1 AND ?2 != '' AND root != {root:d}",
-        pairs,
+        held,
     )
-    db.executemany("DELETE FROM responses WHERE key = ?", [(key,) for key, _ in pairs])
+    db.executemany("DELETE FROM responses WHERE key = ?", [(key,) for key, _ in held])
+    if forgotten := [(key, new[key]) for key in _held(db, "forgotten_responses", new) if new[key]]:
+        _forget_under_new_keys(db, forgotten)
     if db.total_changes > before:
         overlap.discard(db)
+
+
+def _held(db: sqlite3.Connection, table: str, keys: Iterable[str]) -> list[str]:
+    query = f"SELECT DISTINCT key FROM {table} WHERE key IN (SELECT value FROM json_each(?))"
+    return [key for (key,) in db.execute(query, (json_list(keys),))]
+
+
+def _forget_under_new_keys(db: sqlite3.Connection, pairs: list[tuple[str, str]]) -> None:
+    db.executemany("UPDATE OR IGNORE forgotten_responses SET key = ?2 WHERE key = ?1", pairs)
+    # The line that gives the new key may have been stored before the one that gives the old.
+    db.executemany(
+        "DELETE FROM responses WHERE key = ?1"
+        " AND root IN (SELECT root FROM forgotten_responses WHERE key = ?1)",
+        [(key,) for _, key in pairs],
+    )
 
 
 def stored(db: sqlite3.Connection) -> Iterator[OldKey]:
@@ -43,10 +60,13 @@ def new_keys(db: sqlite3.Connection, keys: Iterable[str]) -> dict[str, str]:
 def updated(db: sqlite3.Connection, groups: list[Group]) -> list[Group]:
     """Responses from a dump, which may be older than the correction, under today's keys."""
     new = new_keys(db, (usage.key for group in groups for usage in group.usages))
-    return [
+    if not new:
+        return groups
+    renamed = (
         Group(
             group.setting,
             [changed(one, key=key) for one in group.usages if (key := new.get(one.key, one.key))],
         )
         for group in groups
-    ]
+    )
+    return [group for group in renamed if group.usages]

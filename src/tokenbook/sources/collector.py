@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tokenbook.sources import records
-from tokenbook.sources.records import MAIN_THREAD, NEVER, REPLY
+from tokenbook.sources.records import COMPACTION, MAIN_THREAD, NEVER, REPLY
 from tokenbook.sources.times import milliseconds, usable
 
 
@@ -24,6 +24,8 @@ class Conversation(Struct):
     model: str = ""
     effort: str = ""
     client_version: str = ""
+    service_tier: str = ""
+    prompt_id: str = ""
 
 
 class Tokens(NamedTuple):
@@ -48,17 +50,26 @@ class Collector:
         self.findings.sessions.append(records.Session(where.session, _start(where), where.cwd))
 
     def add(
-        self, where: Conversation, key: str, time: datetime | None, line: int, tokens: Tokens
+        self,
+        where: Conversation,
+        key: str,
+        time: datetime | None,
+        line: int,
+        tokens: Tokens,
+        request_id: str = "",
+        kind: str = REPLY,
     ) -> str | None:
         """`key` is the same for every copy of a request. Returns the reason if it is unusable."""
         prompt, read, write, output = tokens
         if read + write > prompt:
             return "unusable usage: more cached tokens than input tokens"
-        thread = records.Thread(where.agent, where.agent_type, REPLY, where.cwd, where.branch)
+        thread = records.Thread(where.agent, where.agent_type, kind, where.cwd, where.branch)
+        # A log may say only later that a request was a compaction. That copy must then win.
+        rank = -1 if kind == COMPACTION else 0
         setting = records.Setting(
-            records.Tariff(where.model, "", ""),
+            records.Tariff(where.model, where.service_tier, ""),
             records.Claim(0, _start(where), where.session),
-            records.Place(0, _start(where), self._version, thread),
+            records.Place(rank, _start(where), self._version, thread),
             records.Labels(where.client_version, where.effort, "", "", "", "", ""),
             self._version,
             self._origin,
@@ -68,7 +79,7 @@ class Collector:
             groups.append(records.Group(setting, []))
         groups[-1].usages.append(
             records.Usage(
-                key=f"{self._source}/{key}",  # so that no two sources share a key
+                key=self._qualified(key),
                 time=milliseconds(usable(time)),
                 finished=1,
                 line=line,
@@ -80,9 +91,21 @@ class Collector:
                 cache_write_1h=0,
                 web_searches=0,
                 context=prompt,
+                request_id=request_id,
+                prompt_id=where.prompt_id,
             )
         )
         return None
+
+    def replace(self, old_key: str, key: str) -> None:
+        """An earlier parser stored this request under `old_key`. An empty `key`: it was none."""
+        if old_key != key:
+            self.findings.old_keys.append(
+                records.OldKey(self._qualified(old_key), key and self._qualified(key))
+            )
+
+    def _qualified(self, key: str) -> str:
+        return f"{self._source}/{key}"  # so that no two sources share a key
 
 
 def _start(where: Conversation) -> int:

@@ -1,5 +1,6 @@
 """Gemini CLI's chats: JSON Lines, or in older versions one JSON document."""
 
+import hashlib
 import os
 from datetime import datetime
 from typing import Any, BinaryIO
@@ -10,12 +11,13 @@ from msgspec import Raw, field
 from tokenbook.core import files
 from tokenbook.core.text import encodable
 from tokenbook.sources.collector import Collector, Conversation, Tokens
-from tokenbook.sources.decoding import Count, Wire, decode_all
+from tokenbook.sources.decoding import DECODE_ERRORS, Count, Wire, decode_all, decode_as
 from tokenbook.sources.source import Source
 from tokenbook.sources.times import usable
 
-_NAME, _VERSION, _VARIABLE = "gemini", 1, "GEMINI_CLI_HOME"
+_NAME, _VERSION, _VARIABLE = "gemini", 2, "GEMINI_CLI_HOME"
 _CHATS = "chats"
+_MAX_LIST_BYTES = 2**22
 
 
 class _Tokens(Wire):
@@ -34,9 +36,19 @@ class _Record(Wire, rename="camel"):
     messages: list[Raw] | None = None  # decoded one by one, so that a bad one loses no other
     update: "_Record | None" = field(default=None, name="$set")
     id: str | None = None
+    type: str | None = None
+    content: Raw = field(default_factory=Raw)
     timestamp: datetime | None = None
     model: str | None = None
     tokens: _Tokens | None = None
+
+
+class _Part(Wire, rename="camel"):
+    function_response: Wire | None = None
+
+
+class _Projects(Wire):
+    projects: dict[str, Raw] = field(default_factory=dict)  # by path
 
 
 def _holds_usage(path: str, _: dict[str, Any]) -> bool:
@@ -75,9 +87,7 @@ class _ChatParser:
         if os.path.basename(folder) != _CHATS:
             where = Conversation(encodable(os.path.basename(folder)), agent=self._name)
             folder = os.path.dirname(folder)
-        # The chat has only a hash of the project. Newer versions leave its path beside `chats`.
-        marker = files.read(os.path.join(os.path.dirname(folder), ".project_root"), 4096)
-        where.cwd = (marker or b"").decode("utf-8-sig", "replace").strip()
+        where.cwd = _project(os.path.dirname(folder))
         return where
 
     def _begin(self, header: _Record) -> None:
@@ -88,6 +98,8 @@ class _ChatParser:
         self._collector.begin(where)
 
     def _message(self, message: _Record, number: int, nth: int) -> str | None:
+        if message.type == "user" and not _is_tool_result(message.content):
+            self._where.prompt_id = message.id or ""
         if (counts := message.tokens) is None:
             return None
         tokens = Tokens(
@@ -100,6 +112,25 @@ class _ChatParser:
         self._where.model = message.model or ""
         key = message.id or f"{self._name}/{number}/{nth}"
         return self._collector.add(self._where, key, message.timestamp, number, tokens)
+
+
+def _is_tool_result(content: Raw) -> bool:
+    """The result of a tool is logged as a message from the user, but begins no turn."""
+    try:
+        parts = msgspec.json.decode(content, type=list[_Part])
+    except DECODE_ERRORS:  # plain text
+        return False
+    return any(part.function_response is not None for part in parts)
+
+
+def _project(folder: str) -> str:
+    """A chat has only a hash of its project's path. Older versions name the folder after it."""
+    if marker := files.read(os.path.join(folder, ".project_root"), 4096):
+        return marker.decode("utf-8-sig", "replace").strip()
+    logs, name = os.path.split(folder)
+    listed = files.read(os.path.join(os.path.dirname(logs), "projects.json"), _MAX_LIST_BYTES)
+    paths = decode_as(_Projects, listed).projects if listed else {}
+    return next((path for path in paths if hashlib.sha256(path.encode()).hexdigest() == name), "")
 
 
 def _directory() -> str:

@@ -1,0 +1,192 @@
+"""Counts a rollout's requests: from their own records, or in older logs from running totals."""
+
+import os
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from tokenbook.core.text import encodable
+from tokenbook.sources.codex.first_keys import FirstKeys
+from tokenbook.sources.codex.replay import COPIED, UNSURE, Replay
+from tokenbook.sources.codex.totals import MAX_RISE, NOTHING, RunningTotals, minus, total_of
+from tokenbook.sources.codex.wire import Info, Line, Payload, holds_usage, tokens
+from tokenbook.sources.collector import Collector, Conversation, Tokens
+from tokenbook.sources.decoding import decode_all
+from tokenbook.sources.records import COMPACTION, REPLY
+from tokenbook.sources.times import usable
+
+NAME, VERSION = "codex", 2
+_TIER_NAMES = {"default": "", "auto": "", "fast": "priority"}
+_MAX_UNMATCHED = 8
+
+
+class _Request(Struct):
+    """A `token_usage_record`."""
+
+    where: Conversation
+    key: str
+    time: datetime | None
+    line: int
+    tokens: Tokens
+    response_id: str
+
+
+class _Thread(Struct):
+    id: str
+    where: Conversation
+    replay: Replay
+    parent: str = ""
+    totals: RunningTotals = field(default_factory=RunningTotals)
+    turn: str = ""
+    recorded_turn: str | None = None  # the latest that has a record
+    unmatched: list[_Request] = []  # records that the running total has not shown yet
+    awaits_reply: bool = False
+
+
+class _State(Struct):
+    thread: _Thread
+    first_keys: FirstKeys
+
+
+class RolloutParser:
+    def __init__(self, path: str, state: bytes) -> None:
+        self._collector = Collector(NAME, VERSION, path)
+        self.findings = self._collector.findings
+        name = encodable(os.path.basename(path).partition(".jsonl")[0])
+        known = (
+            msgspec.msgpack.decode(state, type=_State)
+            if state
+            else _State(_Thread(name, Conversation(name), Replay(name)), FirstKeys(name))
+        )
+        self._thread, self._first_keys = known.thread, known.first_keys
+
+    def read(self, record: bytes | memoryview, number: int, /) -> str | None:
+        lines, reason = decode_all(Line, record, holds_usage)
+        for line in lines:
+            reason = self._line(line, number) or reason
+        return reason
+
+    def finish(self) -> bytes:
+        return msgspec.msgpack.encode(_State(self._thread, self._first_keys))
+
+    def _line(self, line: Line, number: int) -> str | None:
+        thread, payload, time = self._thread, line.payload, usable(line.timestamp)
+        where, old_key = thread.where, self._first_keys.read(line)
+        thread.replay.watch(payload.turn_id or "", time)
+        if line.type == "turn_context" or payload.type == "task_started":
+            thread.turn = payload.turn_id or ""
+            where.prompt_id = payload.root_turn_id or thread.turn
+        if line.type == "session_meta" and payload.id:
+            self._meta(payload.id, payload, usable(payload.timestamp) or time)
+        elif line.type == "turn_context":
+            where.model, where.effort = payload.model or "", payload.effort or ""
+            where.cwd = payload.cwd or where.cwd
+        elif line.type == "response_item":
+            thread.awaits_reply = payload.role in ("user", "developer")
+        elif line.type == "token_usage_record":
+            return self._record(payload, time, number)
+        elif line.type == "compacted":
+            for request in thread.unmatched:
+                if request.response_id == payload.compaction_response_id:
+                    self._add(request, COMPACTION)
+        elif payload.thread_settings:
+            tier = (payload.thread_settings.service_tier or "").lower()
+            where.service_tier = _TIER_NAMES.get(tier, tier)
+        elif payload.type == "token_count" and payload.info:
+            return self._count(payload.info, time, number, old_key)
+        return None
+
+    def _meta(self, name: str, meta: Payload, created: datetime | None) -> None:
+        thread, started = self._thread, self._thread.where.started
+        if name == thread.id:
+            return
+        is_fresh = thread.totals.latest is None and thread.recorded_turn is None
+        is_older = bool(created and started and created < started)
+        if name in (thread.parent, thread.replay.ancestor) or (is_older and is_fresh):
+            if is_fresh:
+                thread.replay.begin(meta.parent or name)
+            return
+        spawn = meta.spawn
+        top = meta.session_id if meta.session_id != name else None
+        where = Conversation(
+            (top or spawn.parent_thread_id) if spawn.parent_thread_id else name,
+            created,
+            name if spawn.parent_thread_id else "",
+            spawn.agent_role or "",
+            meta.cwd or "",
+            (meta.git.branch or "") if meta.git else "",
+            client_version=meta.cli_version or "",
+        )
+        self._thread = _Thread(name, where, Replay(name, created), meta.parent)
+        if meta.parent:
+            self._thread.replay.begin(meta.parent)
+        self._collector.begin(where)
+
+    def _record(self, record: Payload, time: datetime | None, number: int) -> str | None:
+        thread, used = self._thread, tokens(record.usage)
+        is_copy = thread.replay.author == COPIED
+        if thread.replay.ancestor and record.thread_id:
+            is_copy = record.thread_id != thread.id
+        if not any(used):
+            return None
+        where = replace(
+            thread.where,
+            model=record.model or thread.where.model,
+            prompt_id=record.root_turn_id or record.turn_id or thread.where.prompt_id,
+        )
+        # A gateway may leave the response's id out, or use it twice.
+        response_id, so_far = record.response_id or "", tokens(record.thread_token_usage).prompt
+        key = f"{record.thread_id or thread.id}/{response_id or time}/{so_far}"
+        request = _Request(where, "" if is_copy else key, time, number, used, response_id)
+        thread.unmatched = [*thread.unmatched[-_MAX_UNMATCHED:], request]
+        if not is_copy:
+            thread.recorded_turn = thread.turn
+        return self._add(request, REPLY)
+
+    def _add(self, request: _Request, kind: str) -> str | None:
+        where, key, time, line, used, response_id = msgspec.structs.astuple(request)
+        return self._collector.add(where, key, time, line, used, response_id, kind) if key else None
+
+    def _count(self, info: Info, time: datetime | None, number: int, old_key: str) -> str | None:
+        thread, before = self._thread, self._thread.totals.latest
+        total, last = total_of(info, before), tokens(info.last_token_usage)
+        if before and max(minus(total, before)) > MAX_RISE:
+            return f"unusable usage: the total rose by more than {MAX_RISE:,}"
+        added = thread.totals.advance(total, last)
+        if before is None:
+            if not (info.last_token_usage or thread.parent) and max(total) <= MAX_RISE:
+                added = total
+            elif thread.awaits_reply and total != last:
+                added = NOTHING  # a turn may open by repeating the total that it inherits
+
+        key, reason = "", None
+        if any(added) and (request := self._take_record(last)):
+            key = request.key
+        elif any(added) and thread.replay.author != COPIED and thread.recorded_turn != thread.turn:
+            # What may be a copy gets the key that its original would have, and so counts once.
+            is_unsure = thread.replay.author == UNSURE
+            key = _key(thread.replay.ancestor if is_unsure else thread.id, total)
+            reason = self._collector.add(thread.where, key, time, number, added)
+        elif old_key == _key(thread.id, total) and not (any(added) or self._is_foreign(before)):
+            return None  # a repeat, whose key belongs to the request that it repeats
+        if old_key:
+            self._collector.replace(old_key, key)
+        return reason
+
+    def _is_foreign(self, before: Tokens | None) -> bool:
+        """Whether the total is a parent's, and not from another file of this same thread."""
+        thread = self._thread
+        return thread.replay.author == COPIED or (before is None and bool(thread.parent))
+
+    def _take_record(self, used: Tokens) -> _Request | None:
+        unmatched = self._thread.unmatched
+        request = next((one for one in reversed(unmatched) if one.tokens == used), None)
+        if request:
+            unmatched.remove(request)
+        return request
+
+
+def _key(thread: str, total: Tokens) -> str:
+    return f"{thread}/0/{total.prompt}/{total.output}"
