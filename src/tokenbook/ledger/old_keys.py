@@ -7,6 +7,7 @@ from msgspec.structs import replace as changed
 
 from tokenbook.ledger import overlap
 from tokenbook.ledger.database import json_list
+from tokenbook.ledger.forgotten import DIRECTORY
 from tokenbook.sources.records import Group, OldKey
 
 
@@ -41,8 +42,8 @@ def _forget_under_new_keys(db: sqlite3.Connection, pairs: list[tuple[str, str]])
     db.executemany("UPDATE OR IGNORE forgotten_responses SET key = ?2 WHERE key = ?1", pairs)
     # The line that gives the new key may have been stored before the one that gives the old.
     db.executemany(
-        "DELETE FROM responses WHERE key = ?1"
-        " AND root IN (SELECT root FROM forgotten_responses WHERE key = ?1)",
+        "DELETE FROM responses WHERE key = ?1 AND EXISTS (SELECT 1 FROM forgotten_responses AS gone"
+        f" WHERE gone.key = ?1 AND (gone.root = responses.root OR reach > {DIRECTORY}))",
         [(key,) for _, key in pairs],
     )
 

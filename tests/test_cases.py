@@ -1,0 +1,128 @@
+"""Homes that were once counted wrongly, from an empty ledger and from one of the first release."""
+
+import hashlib
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.support.world import DATA
+
+CASES = DATA / "cases"
+NAMES = sorted(path.parent.name for path in CASES.glob("*/expected.json"))
+CODEX_NAMES = [name for name in NAMES if name.startswith("codex")]
+
+
+class Case:
+    def __init__(self, world, name):
+        self.world, self.folder = world, CASES / name
+        self.expected = json.loads((self.folder / "expected.json").read_text())
+        world.env["CLAUDE_CONFIG_DIR"] = str(world.home / ".claude")
+        world.env["XDG_CONFIG_HOME"] = str(world.home / ".config")
+
+    def write_logs(self):
+        shutil.copytree(self.folder, self.world.home, dirs_exist_ok=True)
+
+    def released(self, name):
+        text = (self.folder / "released" / name).read_text()
+        return text.replace("{HOME}", self.world.home.as_posix())
+
+    def write_released_ledger(self):
+        self.world.data.mkdir()
+        schema = (CASES / "released_schema.sql").read_text()
+        with closing(sqlite3.connect(self.world.ledger)) as db:
+            db.executescript(f"BEGIN; {schema} {self.released('rows.sql')} COMMIT;")
+
+    def merge_released_dump(self):
+        dump, path = self.released("dump.jsonl"), self.world.root / "old.dump"
+        digest = hashlib.sha256(dump.partition("\n")[2].encode()).hexdigest()
+        path.write_text(f'{dump}{{"sha256":"{digest}"}}\n')
+        self.world.run("merge", path)
+
+    def check(self, expected=None):
+        expected, totals = expected or self.expected, self.world.totals()
+        assert {key: totals[key] for key in expected} == expected
+
+
+@pytest.fixture(params=NAMES)
+def case(request, world):
+    return Case(world, request.param)
+
+
+def test_from_an_empty_ledger(case):
+    case.write_logs()
+    case.check()
+
+
+def test_a_released_ledger_is_corrected(case):
+    case.write_released_ledger()
+    case.write_logs()
+    case.check()
+
+
+def test_a_released_ledger_keeps_what_it_stored_when_the_logs_are_gone(case):
+    case.write_released_ledger()
+    case.check(json.loads(case.released("totals.json")))
+
+
+@pytest.mark.parametrize("is_merged_first", [False, True])
+def test_a_released_dump_adds_nothing(case, is_merged_first):
+    if is_merged_first:
+        case.merge_released_dump()
+    case.write_logs()
+    case.world.run("sync")
+    case.merge_released_dump()
+    case.check()
+
+
+@pytest.mark.parametrize("name", CODEX_NAMES)
+@pytest.mark.parametrize("is_growing", [False, True])
+def test_what_a_released_ledger_forgot_stays_forgotten(world, name, is_growing):
+    case = Case(world, name)
+    case.write_released_ledger()
+    world.sql("INSERT INTO forgotten_responses (root, key) SELECT root, key FROM responses")
+    world.sql("DELETE FROM responses")
+    for log in sorted(case.folder.rglob("rollout*")):
+        path = world.write_at_home(log.relative_to(case.folder))
+        # A record and the total that repeats it may be read by different syncs.
+        for line in log.read_bytes().splitlines():
+            with path.open("ab") as file:
+                file.write(line + b"\n")
+            if is_growing and b"token_usage_record" in line:
+                world.run("sync")
+    assert world.totals()["responses"] == 0
+
+
+def test_a_child_that_was_stored_as_a_session_becomes_a_subagent(world):
+    case = Case(world, "codex_child_replays_parent")
+    case.write_released_ledger()
+    case.write_logs()
+    assert world.by("agent") == {"main": 30, "subagent": 50}
+    [session] = world.json("sessions")["rows"]
+    assert session["session"] == "01a2310c-0100-7000-8000-000000000000"
+
+
+@pytest.mark.parametrize(
+    "name", ["codex_child_replays_parent", "codex_slow_replay", "codex_revert"]
+)
+def test_a_released_ledger_is_corrected_when_only_the_later_log_is_left(world, name):
+    case = Case(world, name)
+    case.write_released_ledger()
+    case.write_logs()
+    min(world.home.rglob("rollout*")).unlink()
+    case.check()
+
+
+@pytest.mark.parametrize("name", CODEX_NAMES)
+def test_a_released_dump_adds_nothing_to_a_corrected_one_on_another_machine(world, name):
+    Case(world, name).write_logs()
+    corrected = world.dump()
+    for order in ("old first", "old last"):
+        case = Case(world.other(order), name)
+        if order == "old first":
+            case.merge_released_dump()
+        case.world.run("merge", corrected)
+        case.merge_released_dump()
+        case.check()
