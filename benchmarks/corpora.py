@@ -49,12 +49,12 @@ def of_ten_years() -> Path:
 
 
 @contextmanager
-def older_transcripts_on_disk(claude_dir: Path) -> Iterator[None]:
+def older_transcripts_on_disk(claude_dir: Path) -> Iterator[Path]:
     """Otherwise they are out of sight, as after Claude Code's clean-up."""
     there, away = claude_dir / "projects" / OLDER, claude_dir / OLDER
     away.rename(there)
     try:
-        yield
+        yield there
     finally:
         there.rename(away)
 

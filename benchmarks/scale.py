@@ -36,8 +36,8 @@ def measure(scripts: Path) -> Iterator[Result]:
             raise SystemExit("older history changed the last week")
         return ratio(name, long, short, target)
 
-    with corpora.older_transcripts_on_disk(ten):
-        corpora.take_readings(scripts, envs[1], histories)
+    with corpora.older_transcripts_on_disk(ten) as older:
+        corpora.take_readings(scripts, envs[1], [ten, *sorted(older.iterdir())])
         yield last_week("Last week, old transcripts on disk", None)
     yield last_week("Last week, 10x / 1x", 1.1)
 

@@ -8,6 +8,7 @@ from history.thread import Thread
 
 LIMIT_SECONDS = {"five_hour": 5 * 3600, "seven_day": 7 * 86_400}
 _FULLEST_PERCENT = 98
+_REPLY_SECONDS = 60  # a window opens with a request, which comes before its reading
 
 
 class Readings:
@@ -55,7 +56,7 @@ class Readings:
         resets, spent, states = 0, defaultdict[int, float](float), []
         for time, usd, _ in self._taken:
             if time // 1000 >= resets:
-                resets = time // 1000 + seconds
+                resets = time // 1000 - _REPLY_SECONDS + seconds
             spent[resets] += usd
             states.append((resets, spent[resets]))
         scale = _FULLEST_PERCENT / max(spent.values())

@@ -13,7 +13,10 @@ VERSIONS = ("2.1.217", "2.1.219", "2.1.240", "2.1.259", "2.1.283")
 PROJECTS = ("api", "web-app", "infra", "ml_pipeline", "docs.site", "cli", "mobile", "sdk")
 BRANCHES = ("main", "main", "feat/search", "fix/login")
 TITLE_MODEL = b"claude-haiku-4-5-20251001"
-_NOT_COPIED = (b'{"type":"cost-state"', b'{"type":"pr-link"', b'{"type":"worktree-state"')
+_NOT_COPIED = tuple(
+    b'{"type":"%s"' % kind
+    for kind in (b"cost-state", b"pr-link", b"worktree-state", b"queue-operation")
+)
 
 
 class Mark(NamedTuple):
@@ -41,6 +44,7 @@ class Sessions:
         else:
             now = self.start + int(rng.random() * (span - DAY // 4))
             t = self._in_worktree(now) if rng.random() < 0.15 else self._begin(self._project(), now)
+        can_be_forked = not large and t.parent == b"null"  # forks are not forked again
         self.talk.readings.take(t)
         self.talk.hidden_call(t, TITLE_MODEL, Tokens(400, 15))
         marks, began, budget = [], t.now, budget + t.size
@@ -54,7 +58,7 @@ class Sessions:
         if rng.random() < 0.2:
             self._link_pull_request(t)
         self._save_counter(t)
-        if not large and t.size < 5_000_000:
+        if can_be_forked and t.size < 5_000_000:
             self.forkable = [*self.forkable[-7:], (t, marks)]
         self.stats["sessions"] += 1
         self.talk.truth.add_file(t)
@@ -106,6 +110,9 @@ class Sessions:
         t.counter = source.counter.inherited() if inherits else Counter(t.now)
         count, t.parent, t.cached, t.last_call = marks[-1] if inherits else self.rng.choice(marks)
         t.pending = 0
+        if kind in ("new id", "old id"):  # only this line shows which of the two files came later
+            queued = {"type": "queue-operation", "operation": "enqueue"}
+            _emit(t, queued | {"timestamp": timestamp(t.now).decode(), "sessionId": t.session})
         for line in source.lines[:count]:
             if line.startswith(_NOT_COPIED):
                 continue
