@@ -1,7 +1,7 @@
 """What `import tokenbook` offers."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 from typing import Any
@@ -14,7 +14,7 @@ from tokenbook.analysis.usage import parse_keys, usage_report
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError as TokenbookError
 from tokenbook.ledger import database
-from tokenbook.ledger.coverage import every_root
+from tokenbook.ledger.coverage import Named, every_root
 from tokenbook.ledger.sync import sync
 from tokenbook.ledger.view import Located, open_view
 from tokenbook.pricing.load import load_prices
@@ -56,8 +56,9 @@ class Usage:
 class Ledger:
     """It holds nothing open between calls, so there is nothing to close."""
 
-    def __init__(self, home: str, claude_dirs: Sequence[str]) -> None:
-        self._home, self._named = home, [(CLAUDE.name, path) for path in claude_dirs]
+    def __init__(self, home: str, claude_dirs: Sequence[str], dirs: Sequence[Named] = ()) -> None:
+        self._home = home
+        self._named = [*((CLAUDE.name, path) for path in claude_dirs), *dirs]
         self.path = paths.ledger_file(home)
 
     def __repr__(self) -> str:
@@ -89,9 +90,7 @@ class Ledger:
         span = span_between(_limit(since, zone, now, False), _limit(until, zone, now, True))
         if span and span.start >= span.end:
             raise ValueError(f"since={since!r} is after until={until!r}")
-        if source is not None and source not in SOURCES:
-            raise ValueError(f"{source!r} is not one of {', '.join(SOURCES)}.")
-        roots = every_root(self._named, [source] if source else [])
+        roots = every_root(self._named, [] if source is None else [_known(source)])
         prices = load_prices(paths.prices_file(self._home))
         with database.open_ledger(self.path) as ledger, open_view(ledger, roots) as view:
             named = filters(view, None if project is None else os.fspath(project), session)
@@ -100,12 +99,29 @@ class Ledger:
         return Usage(rows, report.totals, report.unpriced_models)
 
 
-def open_ledger(home: _Path | None = None, claude_dirs: _Path | Iterable[_Path] = ()) -> Ledger:
-    """The user's ledger, or the one in the folder `home`. `claude_dirs` is as `--claude-dir`."""
-    named = [claude_dirs] if isinstance(claude_dirs, str | os.PathLike) else claude_dirs
-    ledger = Ledger(_absolute(home or paths.data_dir()), list(map(_absolute, named)))
+def open_ledger(
+    home: _Path | None = None,
+    claude_dirs: _Path | Iterable[_Path] = (),
+    dirs: Mapping[str, _Path | Iterable[_Path]] | None = None,
+) -> Ledger:
+    """The user's ledger, or the one in the folder `home`.
+
+    `claude_dirs` is as `--claude-dir`, and `dirs`, by source, as `--dir`.
+    """
+    named = [(_known(of), path) for of, given in (dirs or {}).items() for path in _each(given)]
+    ledger = Ledger(_absolute(home or paths.data_dir()), _each(claude_dirs), named)
     with database.open_ledger(ledger.path):  # so that a damaged or newer one is refused here
         return ledger
+
+
+def _known(source: str) -> str:
+    if source not in SOURCES:
+        raise ValueError(f"{source!r} is not one of {', '.join(SOURCES)}.")
+    return source
+
+
+def _each(given: _Path | Iterable[_Path]) -> list[str]:
+    return list(map(_absolute, [given] if isinstance(given, str | os.PathLike) else given))
 
 
 def _absolute(path: _Path) -> str:

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+import tokenbook
 from tests.support import agents
 from tests.support.lines import boundary, prompt, reply
 from tests.support.status import line, payload
@@ -123,7 +124,6 @@ def test_forgetting_in_a_borrowed_folder_stays_there(world, desk):
 
 
 def test_any_sources_directory_is_listed_reported_dumped_and_forgotten(world):
-    shutil.rmtree(world.write_at_home(agents.CHAT).parents[3])
     rollout = world.write_at_home(
         agents.ROLLOUT, agents.meta(), agents.turn(), agents.count((1000, 400, 100))
     )
@@ -146,6 +146,7 @@ def test_any_sources_directory_is_listed_reported_dumped_and_forgotten(world):
     }
     assert "leave out 1 response" in world.run("directories").stdout
     assert (output(world), output(world, *named)) == (0, 100)
+    assert tokenbook.open_ledger(dirs={"codex": old}).usage().totals.output_tokens == 100
     assert world.json("session", *named)["totals"]["output_tokens"] == 100
     assert f"codex={old}" in world.run("dump", "-o", world.root / "dump").stderr
     other = world.other("other")
@@ -272,10 +273,12 @@ def test_the_question_names_the_sessions_that_stay(world):
 
 
 def test_the_question_says_how_much_cannot_be_read_again(forgetful):
+    line(forgetful, payload())
+    forgetful.run("sync")
     whole = ("forget", "--claude-dir", forgetful.claude)
     asked = forgetful.run(*whole, stdin="n\n", code=1).stderr
     assert "1 response cannot be read again" in asked and "Forget 2 responses" in asked
-    assert "bring back 1 response" in asked
+    assert "bring back 1 response" in asked and "1 status line reading" in asked
     assert "afresh" not in forgetful.run(*whole, "--yes").stdout
     assert output(forgetful) == 4005
     assert "afresh" in forgetful.run(*whole, "--yes").stdout

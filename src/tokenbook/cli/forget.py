@@ -100,8 +100,10 @@ def _loss_remarks(lost: Loss) -> list[str]:
     remarks = [
         f"{counted(lost.unreadable, 'response')} cannot be read again: the logs are gone."
         if lost.unreadable
-        else "Nothing is lost for good: a report on that directory would read it afresh."
+        else "A report on that directory would read all its responses afresh."
     ]
+    if lost.readings:
+        remarks.append(f"{counted(lost.readings, 'status line reading')} cannot be read again.")
     if lost.returning:
         earlier = counted(lost.returning, "response")
         remarks.append(f"Reading it again would bring back {earlier} that you forgot earlier.")

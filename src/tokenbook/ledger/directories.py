@@ -30,6 +30,7 @@ class Loss(NamedTuple):
 
     unreadable: int  # responses that are in no log that is still there
     returning: int  # responses forgotten earlier, which reading those logs would bring back
+    readings: int  # the status line's, which only the ledger keeps
 
 
 def stored_directories(ledger: Ledger, roots: Sequence[Root]) -> list[StoredDirectory]:
@@ -79,6 +80,9 @@ def loss(ledger: Ledger, stored: Collection[int], on_disk: Sequence[Root]) -> Lo
         ledger.db.execute(query.format(table), (json_list(stored),))
         for table in ("responses", "forgotten_responses")
     )
+    readings = f"SELECT count(*) FROM readings WHERE root IN {_LIST}"
     return Loss(
-        sum(key not in readable for (key,) in held), sum(key in readable for (key,) in forgotten)
+        sum(key not in readable for (key,) in held),
+        sum(key in readable for (key,) in forgotten),
+        ledger.db.execute(readings, (json_list(stored),)).fetchone()[0],
     )

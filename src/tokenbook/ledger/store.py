@@ -109,7 +109,10 @@ class Store:
         if (until := self.forgotten.until.get(session)) is None:
             return False
         time: int | None = getattr(fact, "time", None) if table in DATED else None
-        return not self.forgotten.has_gone_on(session) if time is None else time <= until
+        if time is not None and time <= until:
+            return True
+        is_from_log = table in Findings.__struct_fields__
+        return is_from_log and not self.forgotten.has_gone_on(session)
 
     def _add_group(self, group: Group, is_from_log: bool = False) -> int:
         usages = group.usages
