@@ -11,6 +11,7 @@ from tests.support.lines import boundary, calling, encode, prompt, relayed, repl
 from tests.support.world import counts, posix_only
 from tokenbook.sources import reader
 from tokenbook.sources.claude.parser import CLAUDE
+from tokenbook.sources.registry import SOURCES
 
 LINES = [reply("a", i=1, o=10), prompt("hello"), reply("b", i=2, o=20)]
 CLEAN = encode(LINES)
@@ -128,6 +129,37 @@ def test_a_line_over_256_mb_is_skipped_without_being_held(world):
     report = world.json("daily")
     assert report["totals"]["output_tokens"] == 30
     assert [one["line"] for one in report["problems"]] == [2, 4]
+
+
+BLOCKS = b'{"type":"user","message":{"content":[%s{}]},"messages":[{}]}'
+CROWDED = {
+    "clean": (b"", b"\n"),
+    "after a byte order mark": (b"\xef\xbb\xbf", b"\n"),
+    "after a record that was cut in a text": (b'{"text":"cut', b"\n"),
+    "with no line break yet": (b"", b""),
+}
+
+
+@pytest.mark.parametrize("source", SOURCES.values(), ids=lambda source: source.name)
+@pytest.mark.parametrize("form", CROWDED)
+def test_a_line_of_ten_million_blocks_is_skipped_without_being_built(world, source, form):
+    before, after = CROWDED[form]
+    path = world.write(before + BLOCKS % (b"{}," * 10**7) + after)
+    tracemalloc.start()
+    try:
+        read = reader.read_slice(source, str(path), reader.Cursor(), 10**9)
+        assert tracemalloc.get_traced_memory()[1] < 200 * 2**20
+    finally:
+        tracemalloc.stop()
+    assert [problem.line for problem in read.problems] == [1]
+
+
+@pytest.mark.parametrize("before", [b"", b"\xef\xbb\xbf"], ids=["clean", "slow path"])
+def test_a_long_text_is_read_whatever_it_holds(world, before):
+    text = '{},"[\\",{},{},' * 2_000_000
+    world.write(before, reply(o=7, message=calling("Write", content=text)))
+    report = world.json("daily")
+    assert (report["totals"]["output_tokens"], report["problems"]) == (7, [])
 
 
 def test_an_unreadable_file_is_reported_and_tried_again(world, monkeypatch):

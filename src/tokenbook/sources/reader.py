@@ -7,7 +7,7 @@ from typing import BinaryIO
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokenbook.sources.damaged import is_whole
+from tokenbook.sources.damaged import CROWDED, is_crowded, is_whole
 from tokenbook.sources.records import Findings, Problem
 from tokenbook.sources.source import Parser, Source, Unpack
 
@@ -115,7 +115,7 @@ class _Lines:
         for number, record in enumerate(unpack(self._file, MAX_LINE_BYTES + 1), 1):
             if len(record) > MAX_LINE_BYTES:
                 raise OSError(f"holds a record longer than {MAX_LINE_BYTES >> 20} MB")
-            if reason := self._read(record, number):
+            if reason := CROWDED if is_crowded(record) else self._read(record, number):
                 self._skip(number, reason)
         self._cursor.offset = self._file.tell()
         return True
@@ -146,9 +146,12 @@ class _Lines:
         else:
             self._file.seek(cursor.offset)
             line = self._file.read(length)
-            if not ended and not is_whole(line):
+            if is_crowded(line):
+                self._skip(cursor.line, CROWDED)
+                cursor.in_oversized_line = not ended
+            elif not ended and not is_whole(line):
                 return False  # the writer is in the middle of it
-            if reason := self._read(line, cursor.line):
+            elif reason := self._read(line, cursor.line):
                 self._skip(cursor.line, reason)
         cursor.offset += length
         cursor.line += ended
