@@ -1,6 +1,7 @@
 """Totals that were worked out without tokenbook: by the mock API, or by the corpus generator."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -28,6 +29,35 @@ def test_totals_equal_the_expected_ones(world, sample):
         assert tuple(map(sum, zip(*map(counts, report["rows"]), strict=True))) == expected
         assert report["problems"] == []
         assert report["totals"]["unpriced_responses"] == 0
+
+
+@pytest.mark.parametrize(
+    "sample", [*CLIENT, *(PUBLIC / name for name in PUBLIC_SETS)], ids=lambda path: path.name
+)
+def test_the_same_history_through_a_gateway_with_its_own_ids(world, sample):
+    if not sample.exists():
+        pytest.skip("the public samples are not in this repository, and are not beside it")
+    shutil.copytree(sample, world.claude, copy_function=shutil.copyfile)
+    for path in world.claude.rglob("*.jsonl"):
+        content = re.sub(rb'"requestId":\s*"[^"]*"', b'"requestId":null', path.read_bytes())
+        path.write_bytes(content.replace(b'"msg_', b'"gen-1796123456-'))
+    assert counts(world.totals()) == counts(json.loads((sample / "expected.json").read_text()))
+
+
+def test_a_forks_copies_keep_the_prompts_of_their_originals(world):
+    """The fork's file gives every line that it copied the prompt id 7a25."""
+    shutil.copytree(DATA / "client" / "print_resume", world.claude)
+    world.run("sync")
+    query = "SELECT substr(request_id, -2), substr(prompt_id, 1, 4) FROM responses"
+    assert dict(world.sql(query)) == {
+        **dict.fromkeys(["01", "02"], "cdc2"),
+        "03": "cc59",
+        **dict.fromkeys(["04", "05", "06", "07"], "12f5"),  # 5 and 6 are a subagent's
+        "08": "7a25",
+        "09": "845c",  # a compaction
+        "10": "c331",
+        "11": "dfc0",
+    }
 
 
 def test_the_subscriber_sample_costs_what_was_served(world):

@@ -25,6 +25,7 @@ def replies(draw, relays):
     }
     oddities = [
         {"cwd": "/other"},
+        {"requestId": "req_replay"},
         {"attributionSkill": "review"},
         {"requestSessionId": "s0"},
         {"forkedFrom": {"sessionId": "s9"}},
@@ -36,6 +37,7 @@ def replies(draw, relays):
     if relays:
         oddities += [
             {"requestId": None, "message": {"id": "relay"}},
+            {"requestId": None, "message": {"id": "gen-1796123456-aBcDeFgH"}},
             {"more": {"iterations": [lines.usage(o=draw(small), type="compaction")]}},
             {"isSidechain": True, "parentUuid": "u-a"},
         ]
@@ -46,7 +48,8 @@ def replies(draw, relays):
 
 def transcripts(relays):
     others = [
-        lines.prompt("é"),
+        lines.prompt("é", uuid="typed"),
+        lines.prompt(promptId="p1"),
         lines.result("xyz"),
         lines.boundary(1, postTokens=5),
         {"type": "ai-title", "aiTitle": "T"},
@@ -110,14 +113,14 @@ def test_totals_follow_the_rule_however_much_history_is_copied(world, many, data
     for one in (one for transcript in many for one in transcript if isinstance(one, dict)):
         message = one.get("data", {}).get("message", one).get("message", {})
         if "usage" in message:
-            largest[message["id"]] = max(
-                largest.get(message["id"], 0),
-                sum(n for key, n in message["usage"].items() if key.endswith("_tokens")),
-            )
+            total = sum(n for key, n in message["usage"].items() if key.endswith("_tokens"))
+            copy = (bool(message["stop_reason"] and total), total)
+            largest[message["id"]] = max(largest.get(message["id"], copy), copy)
     files = {f"f{n}.jsonl": lines.encode(transcript) for n, transcript in enumerate(many)}
     user = synced_at_once(world, files)
     before = user.totals()
-    assert (before["responses"], sum(counts(before)[1:])) == (len(largest), sum(largest.values()))
+    tokens = sum(total for _, total in largest.values())
+    assert (before["responses"], sum(counts(before)[1:])) == (len(largest), tokens)
 
     original = data.draw(st.sampled_from(many))
     copy = lines.encode(original[: data.draw(st.integers(0, len(original)))])

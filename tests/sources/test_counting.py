@@ -120,11 +120,12 @@ def test_the_cache_write_total_is_trusted_over_its_split(world, total, hour, fiv
     assert world.totals()["cost_usd"] == cost
 
 
-def test_a_response_is_finished_if_any_copy_has_a_stop_reason(world):
+def test_a_response_is_finished_if_the_copy_that_counts_has_a_stop_reason(world):
     world.write(reply("a", o=1), reply("a", o=9, stop=None), reply("b", o=1, stop=None))
     world.write(reply("c", o=9, stop=None), name="b.jsonl")
     world.write(reply("c", o=0), name="c.jsonl")
-    assert world.totals()["unfinished_responses"] == 1
+    totals = world.totals()
+    assert (totals["output_tokens"], totals["unfinished_responses"]) == (1 + 1 + 9, 2)
 
 
 def test_a_response_without_a_time_counts_on_an_unknown_day(world):

@@ -2,7 +2,17 @@
 
 import json
 
-from tests.support.lines import boundary, calling, line, millis, prompt, reply, result
+from tests.support.lines import (
+    agent_reply,
+    boundary,
+    calling,
+    line,
+    millis,
+    prompt,
+    reply,
+    result,
+    stamp,
+)
 
 
 def test_a_responses_labels(world):
@@ -104,3 +114,28 @@ def test_no_text_of_the_conversation_is_stored(world):
     )
     assert secret not in world.run("daily", "--json").output
     assert secret.encode() not in world.stored_bytes()
+
+
+def test_a_pull_request_keeps_where_the_session_was_when_it_was_first_linked(world):
+    def link(at, number=7):
+        fields = {"prNumber": number, "prRepository": "acme/shop", "timestamp": stamp(at)}
+        return {"type": "pr-link", "sessionId": "s1", **fields}
+
+    world.write(reply(gitBranch="fix"), agent_reply(cwd="/elsewhere"))
+    world.run("sync")
+    world.append(link(5), reply("b"), link(9), link(9, "none"))
+    world.run("sync")
+    assert world.sql(
+        "SELECT session, repository, number, time, cwd, branch FROM pull_requests"
+    ) == [("s1", "acme/shop", 7, millis(5), "/work/shop", "fix")]
+
+
+def test_a_worktree_is_kept_after_the_session_leaves_it(world):
+    def state(tree):
+        return {"type": "worktree-state", "sessionId": "s1", "worktreeSession": tree}
+
+    world.write(state({"originalCwd": "/work/shop", "worktreePath": "/trees/fix"}), state(None))
+    world.run("sync")
+    assert world.sql("SELECT session, cwd, project FROM worktrees") == [
+        ("s1", "/trees/fix", "/work/shop")
+    ]

@@ -12,7 +12,11 @@ from tokenbook.sources.records import Labels, Response, Setting
 
 
 def settle(a: Response, b: Response) -> Response:
-    """Two copies of one response as one. Counts, ownership and place are settled apart."""
+    """Two copies of one response as one. Counts, ownership and place are settled apart.
+
+    `finished` goes with the counts. Taken from another copy, it would make an estimate look final
+    to the next comparison. The ids go with the place, since replays and forks rewrite them.
+    """
     counted, placed = _fuller(a, b), _nearer_original(a, b)
     times = [time for time in (a.usage.time, b.usage.time) if time is not None]
     setting = Setting(
@@ -26,11 +30,10 @@ def settle(a: Response, b: Response) -> Response:
     usage = replace(
         counted.usage,
         time=min(times, default=None),
-        finished=a.usage.finished | b.usage.finished,
         line=placed.usage.line,
         inputs=placed.usage.inputs,
-        request_id=max(a.usage.request_id, b.usage.request_id),
-        prompt_id=max(a.usage.prompt_id, b.usage.prompt_id),
+        request_id=placed.usage.request_id,
+        prompt_id=placed.usage.prompt_id,
     )
     return Response(setting, usage)
 
@@ -46,7 +49,11 @@ def _fullness(response: Response) -> tuple[Any, ...]:
     usage, setting = response.usage, response.setting
     counts = (usage.output, usage.input, usage.cache_write, usage.cache_read)
     details = (usage.cache_write_1h, usage.web_searches, usage.context)
-    return (sum(counts), counts, details, setting.tariff, setting.parser, setting.origin)
+    total = sum(counts)
+    # A proxy's first line may hold a larger estimate, and a fork zeroes the counts of a copy.
+    is_final = bool(usage.finished and total)
+    source = (setting.parser, setting.origin)
+    return (is_final, total, counts, details, usage.finished, setting.tariff, source)
 
 
 def _nearer_original(a: Response, b: Response) -> Response:
@@ -55,4 +62,5 @@ def _nearer_original(a: Response, b: Response) -> Response:
 
 def _distance(response: Response) -> tuple[Any, ...]:
     place, usage = response.setting.place, response.usage
-    return (place.rank, place.file_start, -place.parser, usage.line, place.thread, usage.inputs)
+    carried = (place.thread, usage.inputs, usage.request_id, usage.prompt_id)
+    return (place.rank, place.file_start, -place.parser, usage.line, carried)

@@ -9,6 +9,7 @@ from tokenbook.sources import records
 from tokenbook.sources.caveman import HISTORY, MODE_LOG
 from tokenbook.sources.claude import files, wire
 from tokenbook.sources.claude.inputs import add_inputs, note_calls
+from tokenbook.sources.claude.prompts import note_prompt
 from tokenbook.sources.claude.responses import VERSION, ResponseCollector
 from tokenbook.sources.claude.settings import copied_from
 from tokenbook.sources.claude.state import State, remember
@@ -57,11 +58,14 @@ class TranscriptParser:
         if line.session_id != state.session or state.summaries:
             self._enter_session(line, time)
         agent = self._agent(line) if line.is_sidechain or line.agent_id else self._file_agent
+        if line.cwd and not agent:
+            state.cwd, state.branch = line.cwd, line.git_branch or ""
         self._converse(line, agent, time, False)
         return None
 
     def finish(self) -> bytes:
         self.findings.responses = self._responses.finish()
+        self.findings.old_keys = self._responses.old_keys()
         if self._file_agent and self._state.session:
             self._note_agent(self._file_agent, files.agent_type_beside(self._path))
         return msgspec.msgpack.encode(self._state)
@@ -77,6 +81,7 @@ class TranscriptParser:
                 self._note_copy(line, time)
             self._responses.add(line, message, self._number, time, agent, relayed)
         elif line.type == "user":
+            note_prompt(state, line, message, agent)
             ended = add_inputs(line, message, state.calls, state.unsent.setdefault(agent, []))
             if ended and (result := self._links().tool_use_result):
                 self._note_agent(result.agent_id or MAIN_THREAD, ended)
@@ -96,6 +101,10 @@ class TranscriptParser:
                 self._system(line)
             case "custom-title" | "ai-title" | "summary":
                 self._titles(line, decode_as(wire.Titles, self._record))
+            case "pr-link":
+                self._pull_request(line, decode_as(wire.PullRequestLink, self._record))
+            case "worktree-state":
+                self._worktree(line, decode_as(wire.WorktreeState, self._record))
             case "cost-state":
                 return self._counter(line, decode_as(wire.CostState, self._record))
         return None
@@ -207,6 +216,26 @@ class TranscriptParser:
             )
         )
         return None
+
+    def _pull_request(self, line: wire.Line, link: wire.PullRequestLink) -> None:
+        state = self._state
+        if link.pr_number:
+            self.findings.pull_requests.append(
+                records.PullRequest(
+                    self._session(line),
+                    link.pr_repository or "",
+                    link.pr_number,
+                    milliseconds(state.last_time),
+                    line.cwd or state.cwd,
+                    line.git_branch or state.branch,
+                )
+            )
+
+    def _worktree(self, line: wire.Line, now: wire.WorktreeState) -> None:
+        if (tree := now.worktree_session) and tree.worktree_path and tree.original_cwd:
+            self.findings.worktrees.append(
+                records.Worktree(self._session(line), tree.worktree_path, tree.original_cwd)
+            )
 
     def _titles(self, line: wire.Line, titles: wire.Titles) -> None:
         self._title(line, _CUSTOM_TITLE, titles.custom_title)

@@ -8,12 +8,24 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokenbook.sources.claude import wire
-from tokenbook.sources.claude.settings import MARKED_COPY, setting_of
-from tokenbook.sources.claude.state import State, remember
-from tokenbook.sources.records import ADVISOR, COMPACTION, REPLY, Group, Setting, Tariff, Usage
+from tokenbook.sources.claude.gateways import gateway_key
+from tokenbook.sources.claude.prompts import prompt_of
+from tokenbook.sources.claude.released_keys import released_key
+from tokenbook.sources.claude.settings import UNMARKED_COPY, setting_of
+from tokenbook.sources.claude.state import State
+from tokenbook.sources.records import (
+    ADVISOR,
+    COMPACTION,
+    REPLY,
+    Group,
+    OldKey,
+    Setting,
+    Tariff,
+    Usage,
+)
 from tokenbook.sources.times import milliseconds
 
-VERSION = 2
+VERSION = 3
 
 _EXTRA_ITERATIONS = {"advisor_message": ADVISOR, "compaction": COMPACTION}
 _encode_json = msgspec.json.Encoder().encode
@@ -30,6 +42,9 @@ class _Run(Struct, gc=False):
     finished: bool
     traits: tuple[Any, ...]
     setting: Setting
+    request_id: str
+    prompt_id: str
+    old_key: str  # empty unless the released parser's was another
 
 
 class ResponseCollector:
@@ -46,6 +61,7 @@ class ResponseCollector:
         self._groups: dict[Setting, list[Usage]] = {}
         self._latest: tuple[Setting | None, str | None, str | None] = (None, None, None)
         self._latest_group: list[Usage] = []
+        self._new_keys: dict[str, str] = {}  # by old key
 
     def add(
         self,
@@ -79,7 +95,7 @@ class ResponseCollector:
         )
         run = self._runs.get(agent)
         if run is not None and run.traits == traits:
-            if message.id == run.key and _continues(run, counts, time):
+            if message.id == run.key and _continues(run, counts, time, message.stop_reason):
                 run.counts = counts
                 if message.stop_reason:
                     run.finished = True
@@ -90,13 +106,22 @@ class ResponseCollector:
                 line, message, state, agent, kind, file_existed, relayed, VERSION, self._origin
             )
 
-        key = message.id
+        key, old_key = message.id, ""
         if not key:
             key = uuid or f"{setting.claim.session}/{agent}/{milliseconds(time)}/{number}"
         elif not request_id and not key.startswith("msg_"):
-            if setting.place.rank == MARKED_COPY and not _prompt(counts):
-                return  # a fork zeroed the counts that would have told us which response it is
-            key = _relay_key(f"{setting.claim.session}/{agent}/{key}", counts, state)
+            old_key, session = released_key(state, setting, key, counts), setting.claim.session
+            if setting.place.rank >= UNMARKED_COPY and not (
+                _prompt(counts) or counts.output_tokens
+            ):
+                key = ""  # a fork zeroed the counts that would have told us which response it is
+            else:
+                name = f"{uuid or number}/{milliseconds(time) or session}"
+                key = gateway_key(state, session, agent, message, counts, name)
+            if old_key and not self._new_keys.get(old_key):
+                self._new_keys[old_key] = key
+            if not key:
+                return
 
         inputs = ""
         if state.latest.get(agent) != key:
@@ -105,13 +130,28 @@ class ResponseCollector:
                 inputs = _encode_json(unsent).decode()
         if run is not None:
             self._close(run)
-        finished = bool(message.stop_reason)
-        self._runs[agent] = _Run(key, time, number, inputs, counts, finished, traits, setting)
+        self._runs[agent] = _Run(
+            key,
+            time,
+            number,
+            inputs,
+            counts,
+            bool(message.stop_reason),
+            traits,
+            setting,
+            request_id or "",
+            prompt_of(state, line, agent),
+            old_key,
+        )
 
     def finish(self) -> list[Group]:
         for run in self._runs.values():
             self._close(run)
         return [Group(setting, usages) for setting, usages in self._groups.items()]
+
+    def old_keys(self) -> list[OldKey]:
+        """Complete after `finish`."""
+        return [OldKey(*pair) for pair in self._new_keys.items()]
 
     def _close(self, run: _Run) -> None:
         counts, context = run.counts, 0
@@ -145,11 +185,14 @@ class ResponseCollector:
                 place=replace(place, thread=replace(place.thread, kind=kind)),
                 labels=replace(run.setting.labels, miss_reason=""),
             )
-            usage = _usage(run, f"{run.key}#{kind}{seen[kind]}", "", step, 0)
+            suffix = f"#{kind}{seen[kind]}"
+            usage = _usage(run, run.key + suffix, "", step, 0)
+            if run.old_key:
+                self._new_keys[run.old_key + suffix] = usage.key
             self._groups.setdefault(setting, []).append(usage)
 
 
-def _continues(run: _Run, counts: wire.Usage, time: datetime | None) -> bool:
+def _continues(run: _Run, counts: wire.Usage, time: datetime | None, stop: str | None) -> bool:
     """Whether settling this line with the run would keep all of the run but its counts."""
     so_far = run.counts
     if time is None or run.time is None or time < run.time:
@@ -162,6 +205,7 @@ def _continues(run: _Run, counts: wire.Usage, time: datetime | None) -> bool:
         and counts.cache_creation_input_tokens == so_far.cache_creation_input_tokens
         and counts.cache_read_input_tokens == so_far.cache_read_input_tokens
         and not so_far.iterations
+        and (bool(stop) or not run.finished)
     )
 
 
@@ -196,18 +240,6 @@ def _usage(run: _Run, key: str, inputs: str, counts: wire.Usage, last_prompt: in
         hour if hour < write else write,
         (tools.web_search_requests or 0) if tools else 0,
         last_prompt or fresh + write + read,
+        run.request_id,
+        run.prompt_id,
     )
-
-
-def _relay_key(scope: str, counts: wire.Usage, state: State) -> str:
-    """A key for a gateway's id, which may be the same on every response of the `scope`."""
-    prompt = (
-        counts.input_tokens,
-        counts.cache_creation_input_tokens,
-        counts.cache_read_input_tokens,
-    )
-    key = "/".join([scope, *(str(count or 0) for count in prompt)])
-    if state.relay_latest.get(scope) != key:
-        remember(state.relay_latest, scope, key)
-        remember(state.relay_runs, key, state.relay_runs.get(key, 0) + 1)
-    return f"{key}/{state.relay_runs.get(key, 1)}"

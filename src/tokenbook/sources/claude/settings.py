@@ -19,7 +19,7 @@ from tokenbook.sources.times import milliseconds
 _NAMED, _FILE_EXISTED, _FORKED_FROM, _FILE_CAME_LATER = range(4)
 
 # Ranks of a place.
-_ORIGINAL, _RELAYED, _UNMARKED_COPY, MARKED_COPY = range(4)
+_ORIGINAL, _RELAYED, UNMARKED_COPY, MARKED_COPY = range(4)
 
 _COMPACTING_AGENT = "acompact-"
 
@@ -82,4 +82,4 @@ def _evidence(line: wire.Line, session: str, file_existed: bool) -> tuple[int, s
         return _FORKED_FROM, parent, MARKED_COPY
     if file_existed:
         return _FILE_EXISTED, session, _ORIGINAL
-    return _FILE_CAME_LATER, session, _UNMARKED_COPY
+    return _FILE_CAME_LATER, session, UNMARKED_COPY

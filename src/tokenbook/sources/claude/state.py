@@ -19,6 +19,15 @@ class Call(Struct, array_like=True, gc=False):
     agent_type: str
 
 
+class GatewayResponse(Struct, array_like=True, gc=False):
+    """The latest response with a gateway's id, as of its latest line."""
+
+    key: str
+    prompt: str  # its input and cache counts
+    finished: bool
+    is_estimate: bool
+
+
 class State(Struct, omit_defaults=True):
     file_start: datetime | None = None
     last_time: datetime | None = None
@@ -29,8 +38,16 @@ class State(Struct, omit_defaults=True):
     calls: dict[str, Call] = {}
     sidechains: dict[str, str] = {}  # line uuid -> its unnamed subagent
     summaries: dict[str, str] = {}  # line uuid -> the title of its session
-    relay_latest: dict[str, str] = {}
-    relay_runs: dict[str, int] = {}
+    cwd: str = ""  # of the main thread
+    branch: str = ""
+    prompt: str = ""  # the id of the main thread's latest
+    typed_line: str = ""  # the uuid of the line that the user typed last
+    agent_prompts: dict[str, str] = {}  # subagent -> the prompt that set it off
+    gateway_latest: dict[str, GatewayResponse] = {}  # by session, thread and id
+    gateway_uses: dict[str, int] = {}  # id and counts -> how many responses have had them
+    gateway_starts: dict[str, int] = {}  # a response's first line -> which of those it is
+    released_latest: dict[str, str] = {}
+    released_runs: dict[str, int] = {}
     sent_model: str = ""
     sent_effort: str = ""
 

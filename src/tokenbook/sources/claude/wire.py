@@ -119,6 +119,7 @@ class Line(Camel):
     agent_id: str | None = None
     message: Message | None = None
     request_id: str | None = None
+    prompt_id: str | None = None
     type: str | None = None
     uuid: str | None = None
     timestamp: datetime | None = None
@@ -170,6 +171,20 @@ class Titles(Camel):
     ai_title: str | None = None
     summary: str | None = None
     leaf_uuid: str | None = None
+
+
+class PullRequestLink(Camel):
+    pr_number: Total | None = None
+    pr_repository: str | None = None
+
+
+class WorktreeSession(Camel):
+    original_cwd: str | None = None
+    worktree_path: str | None = None
+
+
+class WorktreeState(Camel):
+    worktree_session: WorktreeSession | None = None  # null once the session has left it
 
 
 class ModelUsage(Camel, omit_defaults=True):
