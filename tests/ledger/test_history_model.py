@@ -1,7 +1,7 @@
 """Three machines do anything that users do, and must agree with a model made of sets.
 
 A response's output is a power of two, so a total says exactly which responses count, and that none
-counts twice. EXAMPLES=1500 runs it for longer.
+counts twice. For a longer run: EXAMPLES=900 pytest --timeout 0
 """
 
 import itertools
@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
-    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -40,6 +39,11 @@ class Model:
     def sync(self):
         self.read |= set().union(*self.logs.values()) - self.forgotten
 
+    def take(self, responses, forgets):
+        self.merged |= responses
+        self.forgotten |= forgets
+        self.announced |= forgets
+
     def shown(self):
         return (self.read | self.merged) - self.forgotten
 
@@ -53,8 +57,15 @@ class Histories(RuleBasedStateMachine):
         self.session_of, self.dumps = {}, []
 
     def teardown(self):
+        """Whatever happened, each then forgets something, and gets every dump, old and new."""
         try:
             for n in range(3):
+                self.forget(n, len(self.dumps) + n, by_project=False)
+                self.dump(n)
+            for n, user in enumerate(self.users):
+                user.run("merge", *(path for path, _, _ in self.dumps))
+                for _, responses, forgets in self.dumps:
+                    self.models[n].take(responses, forgets)
                 self.report(n)
         finally:
             shutil.rmtree(self.scratch.root)
@@ -137,9 +148,7 @@ class Histories(RuleBasedStateMachine):
         model, (path, responses, forgets) = self.models[n], self.dumps[which % len(self.dumps)]
         model.sync()
         before, said = model.shown(), self.users[n].json("merge", path)
-        model.merged |= responses
-        model.forgotten |= forgets
-        model.announced |= forgets
+        model.take(responses, forgets)
         assert said["new_responses"] == len(model.shown() - before)
         assert said["removed_responses"] >= len(before - model.shown())
         self.report(n)
@@ -160,7 +169,6 @@ class Histories(RuleBasedStateMachine):
         self.models[n].logs = logs
         self.merge(n, -1)
 
-    @precondition(lambda self: self.session_of)
     @rule(n=MACHINES, which=ANY, by_project=st.booleans())
     def forget(self, n, which, by_project):
         self.report(n)
