@@ -1,0 +1,226 @@
+"""Each setting that we recommend changes what the real client sends, against a control run."""
+
+import json
+import re
+
+import pytest
+
+from e2e.scripted import (
+    Reply,
+    add_agent,
+    add_skill,
+    converse,
+    delegate,
+    echo,
+    furnish,
+    servers,
+    subscribe,
+    update,
+    write,
+)
+from tokenbook.core import client_settings as advised
+
+OPUS, HAIKU = "claude-opus-5-6", "claude-haiku-5-5"
+ALLOWED = ("--permission-mode", "default", "--allowedTools", "Bash,Agent,mcp__shelf")
+
+
+def run(client, replies=(), settings=None, prompt="go"):
+    given = ("--settings", json.dumps(settings)) if settings else ()
+    return converse(client, ["-p", prompt, *given, *ALLOWED], replies)
+
+
+def compare(client, settings, observe, replies=()):
+    """What `observe` sees without the settings and with them, from a trial's arm or the file."""
+    control = observe(run(client, replies))
+    from_an_arm = observe(run(client, replies, settings))
+    update(client.config / "settings.json", settings)
+    assert observe(run(client, replies)) == from_an_arm
+    return control, from_an_arm
+
+
+def replies_before_compaction(requests):
+    purposes = [request.purpose for request in requests]
+    return purposes.index("compaction") if "compaction" in purposes else None
+
+
+@pytest.mark.parametrize("tokens", [advised.MIN_COMPACT_AT, 150_000])
+def test_it_compacts_at_the_chosen_size(client, tokens):
+    replies = [echo(size) for size in (20_000, 30_000, tokens - 200, tokens)]
+    seen = compare(client, advised.compact_at(tokens), replies_before_compaction, replies)
+    assert seen == (None, 4)
+
+
+def test_the_default_and_the_greatest_compaction_points(client):
+    default, greatest = advised.DEFAULT_COMPACT_AT, advised.MAX_COMPACT_AT
+    replies = [echo(size) for size in (20_000, default - 200, default, greatest - 200, greatest)]
+    seen = compare(client, advised.compact_at(greatest), replies_before_compaction, replies)
+    assert seen == (3, 5)
+
+
+def test_a_compaction_point_below_the_least_is_refused_because_the_client_ignores_it(client):
+    with pytest.raises(ValueError, match="from 67,000 to 967,000"):
+        advised.compact_at(66_999)
+    replies = [echo(size) for size in (20_000, 30_000, 150_000)]
+    assert replies_before_compaction(run(client, replies, {"autoCompactWindow": 99_999})) is None
+
+
+def test_a_subagent_compacts_at_the_same_size(client):
+    sizes = (20_000, 30_000, 99_800, 100_000)
+    replies = [delegate("general-purpose"), *(echo(size, "subagent") for size in sizes)]
+    seen = compare(client, advised.compact_at(100_000), replies_before_compaction, replies)
+    assert seen == (None, 5)
+
+
+def lifetimes(requests):
+    """The main thread's, then the subagent's."""
+    return " ".join(
+        lifetime
+        for thread in ("main", "subagent")
+        for lifetime in set().union(*(r.cache_lifetimes for r in requests if r.purpose == thread))
+    )
+
+
+@pytest.mark.parametrize(
+    ("login", "settings", "before", "after"),
+    [
+        ("key", advised.cache_lifetime("1h"), "5m 5m", "1h 5m"),
+        ("key", advised.subagent_cache_lifetime("1h"), "5m 5m", "5m 1h"),
+        ("key, opted in", advised.cache_lifetime("5m"), "1h 1h", "5m 1h"),
+        ("key, opted in", advised.subagent_cache_lifetime("5m"), "1h 1h", "1h 5m"),
+        ("subscription", advised.cache_lifetime("5m"), "1h 5m", "5m 5m"),
+        ("subscription", advised.subagent_cache_lifetime("1h"), "1h 5m", "1h 1h"),
+        ("subscription, opted in", advised.subagent_cache_lifetime("5m"), "1h 1h", "1h 5m"),
+        ("subscription, opted out", advised.cache_lifetime("1h"), "5m 5m", "1h 5m"),
+    ],
+)
+def test_cache_lifetime(client, login, settings, before, after):
+    if "subscription" in login:
+        subscribe(client)
+    if "opted in" in login:
+        client.env["ENABLE_PROMPT_CACHING_1H"] = "1"
+    if "opted out" in login:
+        update(client.config / "settings.json", {"promptCacheTtl": "5m"})
+    assert compare(client, settings, lifetimes, [delegate("general-purpose")]) == (before, after)
+
+
+def subagent_models(requests):
+    assert {request.body["model"] for request in requests if request.purpose == "main"} == {OPUS}
+    return [request.body["model"] for request in requests if request.purpose == "subagent"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        (advised.subagent_model("haiku"), [HAIKU] * 6),
+        (advised.default_subagent_model("haiku"), [HAIKU] * 2 + [OPUS] * 4),
+    ],
+)
+def test_subagent_model(client, settings, expected):
+    add_agent(client.config, "plain")
+    add_agent(client.config, "pinned", "model: opus\n")
+    replies = [delegate(name) for name in ("general-purpose", "plain", "Explore", "Plan", "pinned")]
+    replies.append(delegate("plain", model="opus"))
+    assert compare(client, settings, subagent_models, replies) == ([OPUS] * 6, expected)
+
+
+def test_the_model_of_one_agent_type(client):
+    add_agent(client.config, "reader")
+    replies = [delegate("reader"), delegate("general-purpose")]
+    assert subagent_models(run(client, replies)) == [OPUS, OPUS]
+    # In the project, where a trial's overlay would put it.
+    add_agent(client.project / ".claude", "reader", advised.agent_model_line("haiku") + "\n")
+    assert subagent_models(run(client, replies)) == [HAIKU, OPUS]
+
+
+def loaded(requests):
+    """The descriptions, instructions and MCP tools of `furnish`, and two built-in entries."""
+    return set(
+        re.findall(r"(?<=All about the )\S+|mcp__[\w-]+|- Plan:|- simplify:", requests[0].text)
+    )
+
+
+def server(name, in_tools=None):
+    return {name, *(f"mcp__{in_tools or name}__{tool}" for tool in ("fetch", "count"))}
+
+
+KIT_SERVER = server("kit-server", "plugin_kit_kit-server")
+LEFT_OUT = {
+    "user skill": (advised.without_skill("user-skill"), {"user-skill"}),
+    "project skill": (advised.without_skill("project-skill"), {"project-skill"}),
+    "built-in skill": (advised.without_skill("simplify"), {"- simplify:"}),
+    "plugin": (advised.without_plugin("kit", "market"), {"kit-skill", "kit-agent", *KIT_SERVER}),
+    "user server": (advised.without_mcp_server("user-server"), server("user-server")),
+    "project server": (advised.without_mcp_server("project-server"), server("project-server")),
+    "plugin server": (advised.without_mcp_server("plugin:kit:kit-server"), KIT_SERVER),
+    "user agent": (advised.without_agent("user-agent"), {"user-agent"}),
+    "plugin agent": (advised.without_agent("kit:kit-agent"), {"kit-agent"}),
+    "built-in agent": (advised.without_agent("Plan"), {"- Plan:"}),
+    "rule by glob": (advised.without_memory_file("**/rules/style.md"), {"rule-memory"}),
+}
+
+
+@pytest.mark.parametrize("case", LEFT_OUT)
+def test_one_thing_leaves_the_start_up_load(client, case):
+    settings, gone = LEFT_OUT[case]
+    furnish(client)
+    before, after = compare(client, settings, loaded)
+    assert before ^ after == gone <= before
+
+
+def test_one_memory_file_is_left_out_by_its_path(client):
+    furnish(client)
+    settings = advised.without_memory_file(str(client.config / "CLAUDE.md"))
+    before, after = compare(client, settings, loaded)
+    assert before - after == {"user-memory"}
+
+
+def test_auto_memory_is_left_out(client):
+    folder = client.config / "projects" / re.sub("[^A-Za-z0-9]", "-", str(client.project))
+    write(folder / "memory/MEMORY.md", "All about the auto-memory file.\n")
+    before, after = compare(client, advised.without_auto_memory(), loaded)
+    assert before - after == {"auto-memory"}
+
+
+def test_a_skill_that_was_left_out_can_still_be_typed(client):
+    add_skill(client.config, "tidy")
+    [request] = run(client, settings=advised.without_skill("tidy"), prompt="/tidy")
+    assert "Do it well." in request.text and "All about the tidy" not in request.text
+
+
+def result_sizes(requests):
+    return ["short" if len(text) < 2500 else len(text) for text in requests[-1].tool_results]
+
+
+@pytest.mark.parametrize("limit", [advised.MIN_BASH_CHARACTERS, 10_000])
+def test_long_bash_output_is_kept_out(client, limit):
+    default = advised.DEFAULT_BASH_CHARACTERS
+    sizes = [limit - 100, limit + 100, default - 100, default + 100]
+    replies = [Reply("Bash", {"command": f"printf %0{size}d 0"}) for size in sizes]
+    seen = compare(client, advised.bash_result_limit(limit), result_sizes, replies)
+    assert seen == ([*sizes[:3], "short"], [sizes[0], "short", "short", "short"])
+
+
+def test_long_mcp_results_are_kept_out(client):
+    update(client.home / ".claude.json", servers("shelf"))
+    sizes = [7900, 8100, 49_000]
+    replies = [Reply("mcp__shelf__count", {"size": size}) for size in sizes]
+    seen = compare(client, advised.mcp_result_limit(2000), result_sizes, replies)
+    assert seen == (sizes, [7900, "short", "short"])
+
+
+def test_fast_mode_is_off_in_a_trial(client):
+    [control] = run(client, settings={"fastMode": True})
+    [changed] = run(client, settings=advised.fast_mode_off())
+    assert (control.body.get("speed"), changed.body.get("speed")) == ("fast", None)
+
+
+@pytest.mark.parametrize(("settings", "speed"), [({}, "fast"), (advised.fast_mode_off(), None)])
+def test_fast_mode_is_off_in_a_terminal(client, settings, speed):
+    # The mock has no organisation to ask whether fast mode is allowed.
+    client.env["CLAUDE_CODE_SKIP_FAST_MODE_ORG_CHECK"] = "1"
+    update(client.config / "settings.json", {"fastMode": True} | settings)
+    client.start()
+    client.type("hello")
+    client.see("Reply")
+    served = client.mock.served
+    assert [one["requested_speed"] for one in served if one["purpose"] == "main"] == [speed]
