@@ -9,15 +9,15 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 from textual.pilot import Pilot
 
-from tokenbook.cli.main import cli
-from tokenbook.dashboard.app import Dashboard
+from tokenbook.frontends.cli.main import cli
+from tokenbook.frontends.dashboard.app import Dashboard
 
 PICTURES = Path(__file__).resolve().parent.parent / "docs" / "pictures"
 
 
 def dashboard_svg() -> str:
     """`tokenbook demo watch` on a virtual terminal, saved as soon as it is painted."""
-    import tokenbook.cli.watch
+    import tokenbook.frontends.cli.watch
 
     shots: list[str] = []
 
@@ -28,7 +28,7 @@ def dashboard_svg() -> str:
 
     run = Dashboard.run
     Dashboard.run = lambda app: run(app, headless=True, size=(100, 28), auto_pilot=shoot)
-    tokenbook.cli.watch.has_terminal = lambda: True
+    tokenbook.frontends.cli.watch.has_terminal = lambda: True
     cli.main(["demo", "watch"], standalone_mode=False)
     svg = re.sub(r"@font-face \{.*?\}", "", shots[0], flags=re.DOTALL)  # it would be downloaded
     # In this font, blocks meet without seams only at a slightly larger size.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from tokenbook.cli.main import cli
+from tokenbook.frontends.cli.main import cli
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "commands.md"
 _SHARED_BY = 8  # an option of at least this many commands is described once

@@ -8,8 +8,8 @@ import pytest
 
 from scripts.reference import PAGE, reference
 from tests.support.world import CHECKOUT
-from tokenbook.cli.main import cli
 from tokenbook.core.settings import KEYS, Settings
+from tokenbook.frontends.cli.main import cli
 from tokenbook.sources.registry import SOURCES
 
 PAGES = {

@@ -15,7 +15,7 @@ import pytest
 
 from tests.support import agents, lines, status
 from tests.support.world import World
-from tokenbook.cli.main import cli
+from tokenbook.frontends.cli.main import cli
 
 MARKER = "zq7marker"
 pytestmark = [

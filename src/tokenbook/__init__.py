@@ -8,7 +8,7 @@
 # Every status line imports this package, so the API is imported only when it is first used.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tokenbook.api import (
+    from tokenbook.frontends.api import (
         Ledger,
         Measures,
         Problem,
@@ -35,7 +35,7 @@ if not TYPE_CHECKING:  # or a type checker would accept any name
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'tokenbook' has no attribute {name!r}")
-        from tokenbook import api
+        from tokenbook.frontends import api
 
         return getattr(api, name)
 

@@ -12,16 +12,16 @@ def main() -> None:
 
         status_line()
     else:
-        from tokenbook.cli.main import main as command_line
+        from tokenbook.frontends.cli.main import main as command_line
 
         command_line()
 
 
 def run_hook(is_plugin: bool) -> None:
-    from tokenbook.hooks.event import Event, respond
+    from tokenbook.frontends.hooks.event import Event, respond
 
     def answer(event: Event) -> dict[str, object] | None:
-        from tokenbook.cli.answers import answer
+        from tokenbook.frontends.hooks.answers import answer
 
         return answer(event, is_plugin)
 

@@ -14,7 +14,7 @@ from tests.support.world import DATA
 from tokenbook.core import paths, quickjson
 from tokenbook.core.settings import Settings
 from tokenbook.core.text import display_width
-from tokenbook.hooks.event import Event
+from tokenbook.frontends.hooks.event import Event
 from tokenbook.sources.caveman import HISTORY, MODE_LOG
 from tokenbook.sources.status_line import STATE_FILES, parse_readings
 from tokenbook.statusline import git, layout, readings

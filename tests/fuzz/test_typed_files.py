@@ -15,13 +15,13 @@ from hypothesis import strategies as st
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.settings import KEYS, Settings
 from tokenbook.pricing.load import load_prices
-from tokenbook.render.trial import trial_output
 from tokenbook.setup import install
 from tokenbook.setup.doctor import _hooks as check_hooks
 from tokenbook.trial import client
 from tokenbook.trial.comparison import compare
 from tokenbook.trial.definition import load_trial
 from tokenbook.trial.results import Result, read_results, write_results
+from tokenbook.trial.view import trial_output
 
 NUMERALS = st.text("0123456789", min_size=1, max_size=4)
 TYPED_NUMBERS = st.lists(NUMERALS | st.sampled_from([*",,.._ '", "000"]), max_size=5).map("".join)

@@ -15,7 +15,7 @@ from tests.support.world import CHECKOUT, posix_only
 # Commits after every small slice, and dies just before the given SQL statement runs.
 KILLED_SYNC = """
 import os, signal, sqlite3, sys
-from tokenbook.cli.main import cli
+from tokenbook.frontends.cli.main import cli
 from tokenbook.ledger import reading, sync
 
 sync.COMMIT_SECONDS, reading.BATCH_BYTES = 0, 50_000

@@ -19,7 +19,7 @@ SCRIPTS = Path(sys.executable).parent
 # Runs first in every process. A second thread is what makes Linux spawn its workers too.
 LIKE_MACOS = """
 import os, sys, threading
-from tokenbook.cli import background
+from tokenbook.frontends import background
 from tokenbook.ledger import reading
 
 threading.active_count = lambda: 2

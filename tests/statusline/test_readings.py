@@ -10,7 +10,7 @@ from tokenbook.core import files
 # The real status line, with the background sync's clock sped up and each sync noted.
 HURRIED = """
 import os, time
-from tokenbook.cli import background
+from tokenbook.frontends import background
 from tokenbook.statusline.main import main
 
 background.INTERVAL_SECONDS, background.LAG_SECONDS, sync = 3.0, 0.5, background._sync

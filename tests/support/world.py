@@ -12,7 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support.lines import encode
-from tokenbook.cli.main import cli
+from tokenbook.frontends.cli.main import cli
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 DATA = CHECKOUT / "tests" / "data"

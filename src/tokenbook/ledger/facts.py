@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from tokenbook.core.pace import LATEST_SECONDS
 from tokenbook.ledger.database import json_list
-from tokenbook.sources.records import (
+from tokenbook.model.records import (
     MAIN_THREAD,
     Compaction,
     Counter,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tokenbook.ledger import forgotten, overlap
 from tokenbook.ledger.database import Ledger, json_list
 from tokenbook.ledger.store import DATED, FACTS
-from tokenbook.sources.records import ForgottenSession
+from tokenbook.model.records import ForgottenSession
 
 _ROOT_TABLES = ("responses", "files", *forgotten.TABLES, *FACTS)
 _SHARED_TABLES = {"threads": "thread", "labels": "labels", "tariffs": "tariff"}

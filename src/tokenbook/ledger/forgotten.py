@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import starmap
 
 from tokenbook.ledger.database import json_list
-from tokenbook.sources.records import ForgottenResponse, ForgottenSession, Record
+from tokenbook.model.records import ForgottenResponse, ForgottenSession, Record
 
 # `reach`. The first only keeps an id out of one directory, and never deletes anything.
 DIRECTORY, LEDGER, EVERYWHERE = range(3)

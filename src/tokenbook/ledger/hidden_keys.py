@@ -3,7 +3,7 @@
 import sqlite3
 
 from tokenbook.ledger import overlap
-from tokenbook.sources.shared_ids import HIDDEN, shared_id
+from tokenbook.model.shared_ids import HIDDEN, shared_id
 
 
 def reunite(db: sqlite3.Connection) -> None:

@@ -8,7 +8,7 @@ from msgspec.structs import replace as changed
 from tokenbook.ledger import overlap
 from tokenbook.ledger.database import json_list
 from tokenbook.ledger.forgotten import DIRECTORY
-from tokenbook.sources.records import Group, OldKey
+from tokenbook.model.records import Group, OldKey
 
 
 def replace(db: sqlite3.Connection, root: int, keys: Sequence[OldKey]) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.rows import ResponseWriter, select_responses
-from tokenbook.sources.settle import settle
+from tokenbook.model.settle import settle
 
 _MAX_UNCHECKED = 2000  # rows that a view looks through before it takes the lock to record that
 

@@ -2,7 +2,7 @@
 
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.store import Store
-from tokenbook.sources.records import OWN, ModeChange
+from tokenbook.model.records import OWN, ModeChange
 
 
 def record_mode(ledger: Ledger, root: Root, session: str, time: int, mode: str) -> None:

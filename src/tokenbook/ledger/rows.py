@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from msgspec.structs import astuple
 
 from tokenbook.ledger.database import inserted_id
-from tokenbook.sources.records import (
+from tokenbook.model.records import (
     Claim,
     Labels,
     Place,

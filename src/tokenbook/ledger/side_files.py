@@ -9,9 +9,9 @@ from tokenbook.core import files, paths
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.files import FileIndex
 from tokenbook.ledger.store import Store
+from tokenbook.model.records import Findings
 from tokenbook.sources.caveman import MODE_LOG
 from tokenbook.sources.reader import MAX_PROBLEMS_PER_FILE, Cursor, Slice, file_stamp
-from tokenbook.sources.records import Findings
 from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.source import SideFiles
 from tokenbook.sources.status_line import parse_readings

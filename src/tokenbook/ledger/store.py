@@ -11,9 +11,9 @@ from msgspec.structs import astuple
 from tokenbook.ledger import old_keys
 from tokenbook.ledger.forgotten import Forgotten
 from tokenbook.ledger.rows import ResponseWriter, select_responses
-from tokenbook.sources import records
-from tokenbook.sources.records import Findings, Group, Record, Response
-from tokenbook.sources.settle import settle
+from tokenbook.model import records
+from tokenbook.model.records import Findings, Group, Record, Response
+from tokenbook.model.settle import settle
 
 # Each table's record, the columns that decide between two rows with one key, and which wins.
 _RULES: dict[str, tuple[type[Record], str, str]] = {

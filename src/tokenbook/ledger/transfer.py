@@ -10,13 +10,13 @@ from tokenbook.core.text import encodable
 from tokenbook.ledger import forgotten, old_keys
 from tokenbook.ledger.coverage import covered, this_machine
 from tokenbook.ledger.database import Ledger, Root, json_list
+from tokenbook.ledger.dump import Directory, Entry
 from tokenbook.ledger.forget import forgotten_but_stored, remove_forgotten, shrink
 from tokenbook.ledger.identity import ledger_id
 from tokenbook.ledger.rows import select_responses
 from tokenbook.ledger.store import FACTS, Store
 from tokenbook.ledger.view import open_view
-from tokenbook.sources.dump import Directory, Entry
-from tokenbook.sources.records import Group, Record
+from tokenbook.model.records import Group, Record
 
 _ROWS_PER_ENTRY = 200
 _NO_ROOT = 0

@@ -14,7 +14,7 @@ from tokenbook.ledger.database import Ledger, Root, json_list
 from tokenbook.ledger.facts import SessionFacts
 from tokenbook.ledger.overlap import Part
 from tokenbook.ledger.rows import select_threaded
-from tokenbook.sources.records import NEVER, Labels, Response, Session, Tariff, Thread, Worktree
+from tokenbook.model.records import NEVER, Labels, Response, Session, Tariff, Thread, Worktree
 
 _FEW_THREADS = 200  # up to here, reading their responses beats reading a time range
 _LIST = "(SELECT value FROM json_each(?))"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tokenbook.core.errors import TokenbookError
-from tokenbook.hooks import event
+from tokenbook.frontends.hooks import event
 from tokenbook.setup.client_settings import Document
 from tokenbook.setup.commands import is_our_hook, renewed
 from tokenbook.sources.claude.settings_files import settings_in_force

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from tokenbook.core.caveman import MODES, OFF
-from tokenbook.sources.records import CAVEMAN, ModeChange, PastReport, Problem
+from tokenbook.model.records import CAVEMAN, ModeChange, PastReport, Problem
 from tokenbook.sources.source import SideFiles
 
 Time = Annotated[float, Meta(ge=1, lt=2**42)]

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from tokenbook.sources import records
-from tokenbook.sources.records import COMPACTION, MAIN_THREAD, NEVER, REPLY
+from tokenbook.model import records
+from tokenbook.model.records import COMPACTION, MAIN_THREAD, NEVER, REPLY
 from tokenbook.sources.times import milliseconds, usable
 
 

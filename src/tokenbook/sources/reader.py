@@ -7,8 +7,8 @@ from typing import BinaryIO
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tokenbook.model.records import Findings, Problem
 from tokenbook.sources.damaged import CROWDED, is_crowded, is_whole
-from tokenbook.sources.records import Findings, Problem
 from tokenbook.sources.source import Parser, Source, Unpack
 
 MAX_LINE_BYTES = 256 * 2**20

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import BinaryIO, NamedTuple, Protocol
 
-from tokenbook.sources.records import Findings, Problem, Record
+from tokenbook.model.records import Findings, Problem, Record
 
 
 class Parser(Protocol):

@@ -7,7 +7,7 @@ import msgspec
 
 from tokenbook.core import pace, paths
 from tokenbook.core.text import encodable
-from tokenbook.sources.records import Problem, Reading, Sample
+from tokenbook.model.records import Problem, Reading, Sample
 from tokenbook.sources.source import SideFiles
 from tokenbook.statusline import state
 from tokenbook.statusline.payload import LONGEST_CACHE_SECONDS, MAX_COST_USD

@@ -16,7 +16,7 @@ def request_sync(live: str, claude: str) -> None:
         return
     files.touch(os.path.join(live, SYNC_WANTED))
     if not files.is_locked(os.path.join(live, SYNC_LOCK)):
-        detach("tokenbook.cli.background", os.path.abspath(claude))
+        detach("tokenbook.frontends.background", os.path.abspath(claude))
 
 
 def detach(module: str, *args: str) -> None:

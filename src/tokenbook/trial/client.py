@@ -12,15 +12,15 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from tokenbook.analysis.book import Book
-from tokenbook.analysis.session import session_report
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.text import printable
+from tokenbook.engine.book import Book
 from tokenbook.ledger.database import Root, open_ledger
 from tokenbook.ledger.sync import sync_files
 from tokenbook.ledger.view import open_view
 from tokenbook.pricing.load import load_prices
+from tokenbook.reports.session.compute import session_report
 from tokenbook.sources.claude.files import companions
 from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.claude.wire import ModelUsage, Usage

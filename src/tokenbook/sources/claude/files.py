@@ -4,9 +4,9 @@ import glob
 import os
 
 from tokenbook.core.text import encodable
+from tokenbook.model.records import MAIN_THREAD
 from tokenbook.sources.claude import wire
 from tokenbook.sources.decoding import decode_as
-from tokenbook.sources.records import MAIN_THREAD
 
 _SUFFIXES = (".jsonl", ".jsonl.record")
 _AGENT_PREFIX = "agent-"

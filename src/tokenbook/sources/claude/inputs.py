@@ -2,10 +2,10 @@
 
 import msgspec
 
+from tokenbook.model.records import Input
 from tokenbook.sources.claude import wire
 from tokenbook.sources.claude.state import Call, remember
 from tokenbook.sources.decoding import DECODE_ERRORS
-from tokenbook.sources.records import Input
 
 _MAX_PATH = 4096
 _QUOTE = ord('"')

@@ -5,7 +5,8 @@ from datetime import datetime
 import msgspec
 
 from tokenbook.core import paths
-from tokenbook.sources import records
+from tokenbook.model import records
+from tokenbook.model.records import COMPACTION, MAIN_THREAD, NEVER
 from tokenbook.sources.caveman import HISTORY, MODE_LOG
 from tokenbook.sources.claude import files, wire
 from tokenbook.sources.claude.inputs import add_inputs, note_calls
@@ -15,7 +16,6 @@ from tokenbook.sources.claude.settings import copied_from
 from tokenbook.sources.claude.state import State, remember
 from tokenbook.sources.collector import origin_of
 from tokenbook.sources.decoding import DECODE_ERRORS, decode_as, salvage
-from tokenbook.sources.records import COMPACTION, MAIN_THREAD, NEVER
 from tokenbook.sources.source import Source
 from tokenbook.sources.status_line import STATE_FILES
 from tokenbook.sources.times import milliseconds, usable

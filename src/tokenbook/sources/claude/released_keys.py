@@ -1,10 +1,10 @@
 """The keys that parser 2 gave to a gateway's responses. Ledgers and dumps hold them: never edit."""
 
+from tokenbook.model.records import Setting
 from tokenbook.sources.claude import wire
 from tokenbook.sources.claude.gateways import prompt_counts
 from tokenbook.sources.claude.settings import MARKED_COPY
 from tokenbook.sources.claude.state import State, remember
-from tokenbook.sources.records import Setting
 
 
 def released_key(state: State, setting: Setting, given: str, counts: wire.Usage) -> str:

@@ -7,13 +7,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokenbook.sources.claude import wire
-from tokenbook.sources.claude.gateways import gateway_key
-from tokenbook.sources.claude.prompts import prompt_of
-from tokenbook.sources.claude.released_keys import released_key
-from tokenbook.sources.claude.settings import UNMARKED_COPY, setting_of
-from tokenbook.sources.claude.state import State
-from tokenbook.sources.records import (
+from tokenbook.model.records import (
     ADVISOR,
     COMPACTION,
     REPLY,
@@ -23,6 +17,12 @@ from tokenbook.sources.records import (
     Tariff,
     Usage,
 )
+from tokenbook.sources.claude import wire
+from tokenbook.sources.claude.gateways import gateway_key
+from tokenbook.sources.claude.prompts import prompt_of
+from tokenbook.sources.claude.released_keys import released_key
+from tokenbook.sources.claude.settings import UNMARKED_COPY, setting_of
+from tokenbook.sources.claude.state import State
 from tokenbook.sources.times import milliseconds
 
 VERSION = 3

@@ -1,8 +1,6 @@
 """Whose response a line holds, and under what labels."""
 
-from tokenbook.sources.claude import wire
-from tokenbook.sources.claude.state import State
-from tokenbook.sources.records import (
+from tokenbook.model.records import (
     COMPACTION,
     NEVER,
     Claim,
@@ -12,6 +10,8 @@ from tokenbook.sources.records import (
     Tariff,
     Thread,
 )
+from tokenbook.sources.claude import wire
+from tokenbook.sources.claude.state import State
 from tokenbook.sources.times import milliseconds
 
 # Ranks of a claim. A fork of a fork names its parent, which need not have made the request, so

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from tokenbook.sources.records import Input
+from tokenbook.model.records import Input
 
 _Value = TypeVar("_Value")
 _REMEMBERED = 256

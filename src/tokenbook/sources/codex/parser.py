@@ -8,13 +8,13 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from tokenbook.core.text import encodable
+from tokenbook.model.records import COMPACTION, REPLY
 from tokenbook.sources.codex.first_keys import FirstKeys
 from tokenbook.sources.codex.replay import COPIED, UNSURE, Replay
 from tokenbook.sources.codex.totals import MAX_RISE, NOTHING, RunningTotals, minus, total_of
 from tokenbook.sources.codex.wire import Info, Line, Payload, holds_usage, tokens
 from tokenbook.sources.collector import Collector, Conversation, Tokens
 from tokenbook.sources.decoding import decode_all
-from tokenbook.sources.records import COMPACTION, REPLY
 from tokenbook.sources.times import usable
 
 NAME, VERSION = "codex", 2

@@ -1,0 +1,29 @@
+"""What a status line was told, without what cannot be true. A merged dump may hold anything."""
+
+from datetime import UTC
+
+from tokenbook.core import pace
+from tokenbook.engine.book import Book
+from tokenbook.engine.periods import moment
+from tokenbook.model.records import Reading, Sample
+
+
+def is_outgrown(seen: Reading | Sample) -> bool:
+    return bool(seen.window and (seen.context or 0) > seen.window)
+
+
+def sample_window(book: Book, sample: Sample) -> int | None:
+    """The recorded window if it holds the context, or else one of the model's that does."""
+    if sample.window and not is_outgrown(sample):
+        return sample.window
+    return book.prices.window(sample.model, moment(sample.time, UTC).date(), sample.context)
+
+
+def limit_readings(book: Book, limit: str, resets_after: int) -> list[tuple[int, int, float]]:
+    """When its window resets, the time and the percentage, of every plausible reading."""
+    return [
+        (resets, time, percentage)
+        for resets, time, percentage in book.view.facts.limit_readings(limit, resets_after)
+        if pace.plausible_percentage(percentage) is not None
+        and pace.plausible_reset(limit, resets, time / 1000)
+    ]

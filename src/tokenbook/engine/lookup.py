@@ -1,0 +1,146 @@
+"""From what a user types to the projects and sessions that it means."""
+
+import os
+from collections.abc import Callable, Iterable
+from itertools import product
+
+from tokenbook.core.errors import TokenbookError
+from tokenbook.core.folders import checkout_on_disk, folder, is_within
+from tokenbook.core.paths import path_parts
+from tokenbook.core.text import encodable
+from tokenbook.engine.book import Selection
+from tokenbook.engine.periods import future_start
+from tokenbook.engine.places import places
+from tokenbook.engine.threads import MAIN, NamedThread, is_among, named_threads
+from tokenbook.ledger.view import Span, View
+from tokenbook.model.records import NEVER, Session
+from tokenbook.sources.times import now_ms
+
+_LISTED = 5
+_FOLDS: tuple[Callable[[str], str], ...] = (str, str.casefold)  # as typed, then in any case
+
+
+class NotFound(TokenbookError):
+    """Nothing in the directories in force matches."""
+
+
+def select(view: View, span: Span | None, project: str | None, session: str | None) -> Selection:
+    """`project` and `session` are as `find_project` and `find_session` return them."""
+    if project is None and session is None:
+        return Selection(span)
+    threads = named_threads(view, None if session is None else [session])
+    return Selection(span, frozenset(t.id for t in threads if t.is_in(project)))
+
+
+def filters(view: View, project: str | None, session: str | None) -> tuple[str | None, str | None]:
+    """The project and the session that were typed, for `select`."""
+    found = None if project is None else find_project(view, project)
+    return found, None if session is None else find_session(view, session)
+
+
+def find_session(view: View, typed: str) -> str:
+    """The session with this id, or the only one whose id starts so."""
+    prefix = encodable(typed.strip())
+    found = prefix and (view.sessions_starting(prefix) or view.sessions_starting(prefix.lower()))
+    if not found:
+        raise NotFound(f"no session's id starts with {typed!r}")
+    return prefix if prefix in found else _only(found, typed, "sessions", "Type more of its id")
+
+
+def find_project(view: View, typed: str) -> str:
+    """The project or worktree at this path, or the only one whose path ends so."""
+    threads = named_threads(view)
+    by_cwd = _places_by_cwd(view, threads)
+    by_folder = {folder(cwd): place for cwd, place in by_cwd.items()}
+    path = os.path.expanduser(typed)
+    # A whole path is also tried as typed, since it may be from another operating system.
+    as_typed = [typed] if typed.startswith(("/", "\\")) or typed[1:2] == ":" else []
+    for spelling in (os.path.abspath(path), os.path.realpath(path), *as_typed):
+        if folder(spelling) in by_folder:
+            return by_folder[folder(spelling)]
+    if (ending := path_parts(typed)) and not os.path.isabs(path):
+        # A worktree may have its project's name, which then means the project.
+        every = set(by_cwd.values())
+        worktrees = {t.worktree for t in threads} - {t.project for t in threads}
+        for fold, among in product(_FOLDS, (every - worktrees, every)):
+            wanted = list(map(fold, ending))
+            if found := {
+                place
+                for place in among
+                if list(map(fold, path_parts(place)[-len(wanted) :])) == wanted
+            }:
+                return _only(found, typed, "projects", "Give its path")
+    raise NotFound(f"no sessions in the project {typed!r}")
+
+
+def enclosing_project(view: View, directory: str) -> str | None:
+    """The innermost project or worktree with sessions that holds `directory`."""
+    by_cwd = _places_by_cwd(view, named_threads(view))
+    around = [cwd for cwd in by_cwd if is_within(directory, cwd)]
+    if tops := checkout_on_disk(directory):
+        top, main = tops
+        if not any(is_within(cwd, top) for cwd in around):  # a worktree with no sessions yet
+            around = [cwd for cwd in by_cwd if folder(cwd) == folder(main)] or around
+    return by_cwd[max(around, key=len)] if around else None
+
+
+def newest_here(view: View, directory: str, now: int | None = None) -> tuple[str | None, bool]:
+    """The newest session of the project around `directory`, else of all; and whether it is here."""
+    project = enclosing_project(view, directory)
+    return newest_session(view, project, now), project is not None
+
+
+def newest_session(view: View, project: str | None, now: int | None = None) -> str | None:
+    """The session that replied last.
+
+    One without a main thread, or dated in the future, counts only if there is no other.
+    """
+    threads = [t for t in named_threads(view) if t.is_in(project)]
+    main, every = [t.id for t in threads if t.role == MAIN], [t.id for t in threads]
+    sampled = sessions_in(view, project, view.sampled_sessions())
+    for end in (future_start(now_ms() if now is None else now), NEVER + 1):
+        latest = view.latest(main, end) or view.latest(every, end)
+        active = [(latest.time, latest.session)] if latest else []
+        active += [(s.started, s.session) for s in sampled if s.started < end]
+        if active:
+            return max(active)[1]
+        seen = sessions_in(view, project, view.sessions())
+        if silent := [(s.started, s.session) for s in seen if s.started < end]:
+            return max(silent)[1]
+    return None
+
+
+def known_sessions(view: View) -> list[Session]:
+    """Every session that a transcript or a state file was seen for; the sampled ones last."""
+    return [*view.sessions(), *view.sampled_sessions()]
+
+
+def sessions_in(view: View, project: str | None, sessions: Iterable[Session]) -> list[Session]:
+    """Those that began in this project or worktree. None is anywhere."""
+    known = places(view)
+    return [
+        seen
+        for seen in sessions
+        if is_among(project, seen.cwd)
+        or is_among(
+            project, known.project(seen.session, seen.cwd), known.worktree(seen.session, seen.cwd)
+        )
+    ]
+
+
+def _places_by_cwd(view: View, threads: list[NamedThread]) -> dict[str, str]:
+    """The project, directory or worktree that each known path stands for."""
+    known, begun = places(view), known_sessions(view)
+    projects = (known.project(seen.session, seen.cwd) for seen in begun)
+    found = {path: path for path in (*projects, *(known.spelled(seen.cwd) for seen in begun))}
+    found |= {t.cwd: t.worktree or t.directory for t in sorted(threads, key=lambda t: t.directory)}
+    found |= {path: path for t in threads for path in (t.project, t.directory, t.worktree)}
+    return {cwd: place for cwd, place in found.items() if cwd}
+
+
+def _only(candidates: Iterable[str], typed: str, kind: str, fix: str) -> str:
+    first, *others = sorted(candidates)
+    if others:
+        listed = ", ".join([first, *others][:_LISTED]) + (", ..." if len(others) >= _LISTED else "")
+        raise TokenbookError(f"{typed!r} fits {len(others) + 1} {kind}: {listed}. {fix}.")
+    return first

@@ -1,0 +1,113 @@
+"""A book that gives only stand-ins, so that no analysis or renderer has to hide anything."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, cast
+
+from msgspec.structs import replace
+
+from tokenbook.engine.book import Book
+from tokenbook.engine.lookup import known_sessions
+from tokenbook.engine.places import places
+from tokenbook.engine.redaction.redactor import Redactor
+from tokenbook.engine.steps import Scope
+from tokenbook.engine.threads import MAIN, NamedThread, named_threads
+from tokenbook.ledger.facts import SessionFacts
+from tokenbook.ledger.view import View
+from tokenbook.model.records import Worktree
+from tokenbook.pricing.table import PriceTable
+
+# The methods whose answers hold text outside a record: the field that an item, or a key and its
+# value, would be in a record. Such text from any other method is an error.
+_BARE_TEXTS = {
+    "counter_states": ("session", "state"),
+    "machines": ("", "machine"),
+    "sessions_of": ("session", ""),
+    "sessions_starting": ("session", ""),
+    "titles": ("session", "title"),
+}
+
+
+def redacted(book: Book, scope: Scope, key: bytes) -> tuple[Book, Scope]:
+    """The book, and what `scope` is called in it."""
+    # Stand-ins do not nest, so whatever ran within the chosen place is given that place's name.
+    threads = [
+        replace(one, directory=scope.project) if scope.project and one.is_in(scope.project) else one
+        for one in (*_beginnings(book.view), *named_threads(book.view))
+    ]
+    redactor = Redactor(key, threads, priced=book.prices.models, names_servers=True)
+    view, prices = cast(View, _View(book.view, redactor)), _Prices(book.prices, redactor)
+    return replace(book, view=view, prices=prices, audit_file=None), redactor.hide(scope)
+
+
+def _beginnings(view: View) -> Iterator[NamedThread]:
+    """Where each session began, since one with no responses has no thread to say so."""
+    known = places(view)
+    for seen in known_sessions(view):
+        project, worktree = (
+            find(seen.session, seen.cwd) for find in (known.project, known.worktree)
+        )
+        yield NamedThread(
+            0, seen.session, project, seen.cwd, "", MAIN, MAIN, "", "", seen.cwd, worktree
+        )
+
+
+class _Redacted:
+    """Passes each call on with the real ids, and hides the names in its answer."""
+
+    def __init__(self, real: View | SessionFacts, redactor: Redactor) -> None:
+        self.__real, self._redactor = real, redactor
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        found = getattr(self.__real, name)
+        if not callable(found):
+            return self._hidden(name, found)
+
+        def call(*args: Any, **named: Any) -> Any:
+            real = {key: self._original(value) for key, value in named.items()}
+            return self._hidden(name, found(*map(self._original, args), **real))
+
+        return call
+
+    def _original(self, given: Any) -> Any:
+        if isinstance(given, str):
+            return self._redactor.original(given)
+        if isinstance(given, list | set | frozenset | dict) and any(
+            isinstance(one, str) for one in given
+        ):
+            return list(map(self._original, given))
+        return given
+
+    def _hidden(self, name: str, answer: Any) -> Any:
+        hide: Callable[[Any, str], Any] = self._redactor.hide
+        item, value = _BARE_TEXTS.get(name, ("", ""))
+        if isinstance(answer, View):
+            return _View(answer, self._redactor)
+        if isinstance(answer, SessionFacts):
+            return _Redacted(answer, self._redactor)
+        if isinstance(answer, Iterator):
+            return (hide(one, item) for one in answer)
+        if isinstance(answer, dict):
+            return {hide(key, item): hide(one, value) for key, one in answer.items()}
+        return hide(answer, item)
+
+
+class _View(_Redacted):
+    def worktrees(self) -> list[Worktree]:
+        """With those that only a path shows, since a stand-in cannot."""
+        return self._redactor.worktrees()
+
+
+class _Prices(PriceTable):
+    """A hidden model costs what the real one does."""
+
+    def __init__(self, real: PriceTable, redactor: Redactor) -> None:
+        vars(self).update(vars(real))
+        self._original = redactor.original
+
+    def price(self, model: str, *args: Any, **named: Any) -> Any:
+        return super().price(self._original(model), *args, **named)
+
+    def rates(self, model: str, *args: Any, **named: Any) -> Any:
+        return super().rates(self._original(model), *args, **named)

@@ -1,0 +1,75 @@
+"""The texts that redaction may leave, because an agent's maker chose them and not its user."""
+
+import re
+from functools import cache
+
+from tokenbook.core import caveman
+from tokenbook.model import records
+from tokenbook.pricing.load import load_prices
+from tokenbook.sources.registry import SOURCES
+
+_TOOLS = """
+    Agent AskUserQuestion Bash BashOutput CronCreate CronDelete CronList Edit EnterPlanMode
+    EnterWorktree ExitPlanMode ExitWorktree Glob Grep KillBash KillShell LS LSP ListMcpResourcesTool
+    Monitor MultiEdit NotebookEdit NotebookRead PowerShell Read ReadMcpResourceTool SendMessage
+    Skill SlashCommand Task TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate TeamCreate
+    TeamDelete TodoRead TodoWrite ToolSearch WebFetch WebSearch Write
+"""
+_ATTACHMENTS = """
+    agent_listing_delta date deferred_tools_delta environment file hook_additional_context
+    hook_success model prompt_snapshot remote_session_change session_context skill_listing
+    task_reminder task_status total_tokens_reminder
+"""
+_MISS_REASONS = """
+    messages_changed model_changed previous_message_not_found system_changed tools_changed
+    unavailable
+"""
+# Besides the words in the shipped models' names: those of clouds, and of models with no price.
+_MODEL_WORDS = """
+    anthropic apac au ca default eu global gov jp latest us
+    air b chat coder deepseek exp glm grok instruct k kimi llama m max minimax mistral o oss plus
+    preview qwen r reasoner thinking turbo v
+"""
+
+
+def _one_of(*words: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(re.escape, " ".join(words).split())))
+
+
+_MODES = _one_of(caveman.OFF, *caveman.MODES)
+# By the name of a record's field, what it may hold and still be shown.
+FORMS = {
+    "cache_ttl": re.compile(r"\d{1,4}[smh]"),
+    "cause": _one_of("auto last_resort manual"),
+    "client_version": re.compile(r"\d{1,4}(\.\d{1,4}){1,3}(-(alpha|beta|preview|rc)(\.\d{1,4})*)?"),
+    "effort": re.compile(r"none|minimal|low|medium|x?high|max|auto|\d{1,6}"),
+    "geo": _one_of("eu global not_available us"),
+    "kind": _one_of(
+        records.ADVISOR, records.COMPACTION, "attachment meta prompt summary tool_result"
+    ),
+    "miss_reason": _one_of(_MISS_REASONS),
+    "mode": _MODES,
+    "name": _one_of(_TOOLS, _ATTACHMENTS),
+    "origin": _one_of(records.CAVEMAN, records.OWN),
+    "previous": _MODES,
+    "source": _one_of(*SOURCES),
+    "speed": _one_of("auto batch default fast flex priority scale standard"),
+}
+
+
+def is_public_model(model: str) -> bool:
+    """Whether it is made of known words and of numbers no longer than a date."""
+    return (
+        re.fullmatch(r"[\w.:@\[\]-]+", model, re.ASCII) is not None
+        and not re.search(r"\d{9}", model)
+        and _model_words().issuperset(_words(model))
+    )
+
+
+@cache
+def _model_words() -> frozenset[str]:
+    return frozenset(_words(" ".join([_MODEL_WORDS, *load_prices().models])))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall("[a-z]+", text.lower())

@@ -1,0 +1,94 @@
+"""Sessions that only a state file tells of. They are never added to transcript totals."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TypeVar
+
+from msgspec import Struct
+
+from tokenbook.engine.believed import sample_window
+from tokenbook.engine.book import Book
+from tokenbook.engine.measures import Measures, known_sum, rises
+from tokenbook.engine.periods import moment
+from tokenbook.ledger.view import Span
+from tokenbook.model.records import Reading, Sample
+from tokenbook.statusline.payload import is_foreign_model
+
+Seen = TypeVar("Seen", Sample, Reading)
+
+
+class SampledSession(Struct, frozen=True):
+    """Token sums are lower bounds: a status line misses subagents, and requests between redraws."""
+
+    session: str
+    project: str | None
+    model: str | None
+    first_time: datetime
+    last_time: datetime
+    samples: int
+    tokens: Measures | None  # None if its rows hold only the context size
+    client_cost_usd: float | None
+    lines_added: int | None
+    lines_removed: int | None
+    context: int
+    window: int | None
+    is_client_guess: bool = False  # its cost has a model that the client has no price for
+
+
+def requests(samples: Sequence[Seen]) -> list[Seen]:
+    """The last sample or reading of each run that shows the same request."""
+    following = [*(sample.context for sample in samples[1:]), None]
+    return [one for one, then in zip(samples, following, strict=False) if one.context != then]
+
+
+def sampled_session(book: Book, session: str, span: Span | None = None) -> SampledSession | None:
+    samples = requests(book.view.facts.samples(session))
+    start, end = span or Span()
+    chosen = [n for n, sample in enumerate(samples) if start <= sample.time < end]
+    if not chosen:
+        return None
+
+    def risen(field: str) -> float | None:
+        added = rises(getattr(sample, field) for sample in samples)
+        return known_sum(added[n] for n in chosen)
+
+    within, last = [samples[n] for n in chosen], samples[chosen[-1]]
+    added, removed = risen("lines_added"), risen("lines_removed")
+    return SampledSession(
+        session,
+        book.names.project(last.cwd) or None,
+        last.model or None,
+        moment(within[0].time, book.zone),
+        moment(last.time, book.zone),
+        len(within),
+        _tokens([sample for sample in within if sample.input is not None]),
+        risen("cost_usd"),
+        None if added is None else int(added),
+        None if removed is None else int(removed),
+        last.context,
+        last.window and sample_window(book, last),
+        any(is_foreign_model(sample.model) for sample in within if sample.cost_usd),
+    )
+
+
+def sampled_sessions(
+    book: Book, span: Span | None, project: str | None, session: str | None
+) -> list[SampledSession]:
+    found = (
+        sampled_session(book, seen.session, span)
+        for seen in book.view.sampled_sessions()
+        if project in (None, seen.cwd) and session in (None, seen.session)
+    )
+    return [one for one in found if one]
+
+
+def _tokens(samples: list[Sample]) -> Measures | None:
+    if not samples:
+        return None
+    return Measures(
+        responses=len(samples),
+        input_tokens=sum(sample.input or 0 for sample in samples),
+        output_tokens=sum(sample.output or 0 for sample in samples),
+        cache_write_tokens=sum(sample.cache_write or 0 for sample in samples),
+        cache_read_tokens=sum(sample.cache_read or 0 for sample in samples),
+    )

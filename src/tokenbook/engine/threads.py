@@ -1,0 +1,104 @@
+"""Names a thread's project and agent, which takes the rest of its session."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from msgspec import Struct
+
+from tokenbook.core.folders import folder, ignores_case, is_within
+from tokenbook.core.paths import path_parts
+from tokenbook.engine.places import Places, places
+from tokenbook.ledger.view import StoredThread, View
+from tokenbook.model.records import COMPACTION, MAIN_THREAD
+
+MAIN = "main"
+UNTYPED_SUBAGENT = "subagent"
+
+
+class NamedThread(Struct, frozen=True):
+    id: int
+    session: str
+    project: str
+    cwd: str
+    branch: str
+    role: str  # MAIN, COMPACTION or UNTYPED_SUBAGENT, whatever a subagent's type is called
+    agent: str  # the role, or the subagent's type
+    agent_id: str
+    kind: str
+    directory: str  # where the session began: the project, or one of its worktrees
+    worktree: str = ""  # the top of the one that it ran in, wherever the session began
+
+    def is_in(self, place: str | None) -> bool:
+        """Whether it ran in this project or this worktree. None is anywhere."""
+        return is_among(place, self.project, self.directory, self.worktree)
+
+
+def is_among(place: str | None, *paths: str) -> bool:
+    """Whether `place` is None or one of `paths`. Views may differ in how they spell it."""
+    if place is None or not ignores_case(place):
+        return place is None or place in paths
+    return folder(place) in map(folder, paths)
+
+
+def named_threads(view: View, sessions: Collection[str] | None = None) -> list[NamedThread]:
+    stored = view.threads(sessions)
+    cwds: dict[str, set[str]] = defaultdict(set)
+    for one in stored:
+        cwds[one.session].add(one.thread.cwd)
+    tops = {session: _directories(visited) for session, visited in cwds.items()}
+    known = places(view)
+    return [_named(one, tops[one.session][one.thread.cwd], known) for one in stored]
+
+
+def _directories(cwds: set[str]) -> dict[str, str]:
+    """An agent that steps into a subdirectory is still in the session's directory."""
+    if len(cwds) == 1:
+        return {cwd: cwd for cwd in cwds}
+    tops: list[str] = []
+    directories = {}
+    for cwd in sorted(cwds, key=lambda path: (folder(path), path)):
+        if not (tops and is_within(cwd, tops[-1])):
+            tops.append(cwd)
+        directories[cwd] = tops[-1]
+    return directories
+
+
+def _named(stored: StoredThread, directory: str, known: Places) -> NamedThread:
+    thread = stored.thread
+    if thread.kind == COMPACTION:
+        role = agent = COMPACTION
+    elif thread.agent == MAIN_THREAD:
+        role = agent = MAIN
+    else:
+        role, agent = UNTYPED_SUBAGENT, thread.agent_type or stored.noted_type or UNTYPED_SUBAGENT
+    return NamedThread(
+        stored.id,
+        stored.session,
+        known.project(stored.session, directory),
+        thread.cwd,
+        thread.branch,
+        role,
+        agent,
+        thread.agent,
+        thread.kind,
+        known.spelled(directory),
+        known.worktree(stored.session, thread.cwd),
+    )
+
+
+def short_names(projects: Iterable[str]) -> dict[str, str]:
+    """For each path, the fewest trailing names that tell it from the others."""
+    names: dict[str, str] = {}
+    unnamed = {project: path_parts(project) for project in projects}
+    depth = 1
+    while unnamed:
+        sharing: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for project, parts in unnamed.items():
+            sharing[parts[-depth:]].append(project)
+        for ending, paths in sharing.items():
+            if len(paths) == 1 or len(ending) < depth:
+                for path in paths:
+                    names[path] = "/".join(ending) if len(ending) == depth else path
+                    del unnamed[path]
+        depth += 1
+    return names

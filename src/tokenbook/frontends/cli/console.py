@@ -1,0 +1,71 @@
+"""Data goes to stdout; progress and warnings go to stderr."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import click
+
+from tokenbook.core.text import printable
+from tokenbook.ledger.reading import PARALLEL_BYTES
+from tokenbook.ledger.sync import Progress
+from tokenbook.present.media import Output
+
+
+def show(output: Output, form: str) -> None:
+    echo(output.text(form, terminal_width()))
+
+
+def terminal_width() -> int:
+    return max(shutil.get_terminal_size().columns, 20)
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def wants_ascii() -> bool:
+    """We always write UTF-8, so this asks what the environment expects."""
+    environ = os.environ
+    locale = environ.get("LC_ALL") or environ.get("LC_CTYPE") or environ.get("LANG") or "UTF-8"
+    encoding = environ.get("PYTHONIOENCODING") or locale
+    is_named = "." in locale or locale in ("C", "POSIX") or encoding != locale
+    return environ.get("TERM") == "dumb" or (is_named and "utf" not in encoding.lower())
+
+
+def echo(text: str, plain: bool = False) -> None:
+    """Print text that may have colours, which stay only where they are wanted."""
+    plain = plain or bool(os.environ.get("NO_COLOR")) or os.environ.get("TERM") == "dumb"
+    click.echo(text, nl=False, color=False if plain else None)
+
+
+def warn(message: str) -> None:
+    click.echo(f"tokenbook: {printable(message)}", err=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress | None]:
+    """A bar that appears on a terminal, once there turns out to be much to read."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    with ExitStack() as stack:
+        bar: Any = None
+
+        def advance(read: int, to_read: int) -> None:
+            nonlocal bar
+            if bar is None and to_read >= PARALLEL_BYTES:
+                label = "Reading transcripts"
+                bar = stack.enter_context(
+                    click.progressbar(
+                        length=to_read, label=label, file=sys.stderr, fill_char="█", empty_char="░"
+                    )
+                )
+            if bar is not None:
+                bar.length = max(read, to_read)
+                bar.update(read - bar.pos)
+
+        yield advance

@@ -1,0 +1,38 @@
+"""`doctor`: check the whole chain."""
+
+import click
+from msgspec import to_builtins
+
+from tokenbook.core import paths
+from tokenbook.core.errors import TokenbookError
+from tokenbook.frontends.cli.console import echo, warn
+from tokenbook.frontends.cli.doctor_view import doctor_lines
+from tokenbook.frontends.cli.install import carry_out
+from tokenbook.present.data import json_text
+from tokenbook.setup.doctor import FAILED, examine
+from tokenbook.setup.install import plan_install
+
+
+@click.command()
+@click.option(
+    "--fix", is_flag=True, help="First run `install`, which edits only your own settings."
+)
+@click.option("--force", is_flag=True, help="With --fix, replace another tool's status line.")
+@click.option("--json", "as_json", is_flag=True, help="Print the checks as JSON.")
+@click.pass_context
+def doctor(context: click.Context, fix: bool, force: bool, as_json: bool) -> None:
+    """Check the set-up, and name each fix. Exits 1 if a check fails."""
+    if force and not fix:
+        raise click.UsageError("--force needs --fix.")
+    if fix:
+        try:
+            carry_out(plan_install(paths.claude_dir(), force), False, "Already installed", as_json)
+        except TokenbookError as error:
+            warn(str(error))
+    checks = examine(paths.claude_dir())
+    echo(
+        json_text({"checks": to_builtins(checks)})
+        if as_json
+        else "\n".join(doctor_lines(checks)) + "\n"
+    )
+    context.exit(int(any(check.status == FAILED for check in checks)))

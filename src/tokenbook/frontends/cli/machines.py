@@ -1,0 +1,161 @@
+"""`dump` and `merge`: the ledger written out, and other machines' folded in."""
+
+import os
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import BinaryIO
+
+import click
+
+from tokenbook.core import files, paths
+from tokenbook.core.errors import TokenbookError
+from tokenbook.core.numbers import counted
+from tokenbook.core.text import printable
+from tokenbook.engine.book import Book
+from tokenbook.engine.itemised import Item, items
+from tokenbook.engine.redaction.redactor import Redactor, redaction_key
+from tokenbook.engine.threads import named_threads
+from tokenbook.frontends.cli.console import warn
+from tokenbook.frontends.cli.options import directory_options, source_option
+from tokenbook.frontends.cli.output_file import OUTPUT, STDOUT, output_file
+from tokenbook.frontends.cli.reports import Problems, leave_summary, synced_ledger
+from tokenbook.ledger import transfer
+from tokenbook.ledger.coverage import Named, bare_name, every_root
+from tokenbook.ledger.directories import stored_directories
+from tokenbook.ledger.dump import read_dump, write_dump
+from tokenbook.ledger.identity import MACHINE_VARIABLE
+from tokenbook.ledger.view import open_view
+from tokenbook.present.data import json_text
+from tokenbook.pricing.load import load_prices
+from tokenbook.sources.times import now_ms
+
+
+@click.command()
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=OUTPUT,
+    metavar="FILE",
+    help="Where to write; - for stdout. FILE.parquet gets one priced row per response.",
+)
+@click.option("--redact", is_flag=True, help="Replace machine, project, branch and other names.")
+@click.option(
+    "--machine",
+    metavar="NAME",
+    help=f"This machine's name. Default: ${MACHINE_VARIABLE}, else its host name.",
+)
+@source_option("all")
+@directory_options
+def dump(
+    output: str,
+    redact: bool,
+    machine: str | None,
+    sources: Sequence[str],
+    named: Sequence[Named],
+) -> None:
+    """Write the ledger out, for backup, `merge` or a team.
+
+    A dump holds what reports cover, merged machines included, and no text of a conversation.
+    """
+    write_rows = _parquet_writer() if output.lower().endswith(".parquet") else None
+    roots = every_root(named, sources)
+    with synced_ledger(roots) as (ledger, synced):
+        left_out = [] if sources or named else stored_directories(ledger, roots)
+        with open_view(ledger, roots) as view:
+            redactor = None
+            if redact:
+                redactor = Redactor(redaction_key(paths.redaction_key_file()), named_threads(view))
+            with output_file(output) as file:
+                if write_rows:
+                    book = Book(view, load_prices(paths.prices_file()), None, now_ms())
+                    write_rows(file, items(book, machine, redactor))
+                else:
+                    entries = transfer.entries(ledger, view.roots, machine)
+                    write_dump(file, map(redactor.entry, entries) if redactor else entries)
+            written, problems = view.count(), Problems.of(view, synced)
+    if output != STDOUT:
+        click.echo(f"Wrote {counted(written, 'response')} to {printable(output)}.")
+    problems.warn()
+    for one in left_out:
+        if one.left_out:
+            option = shlex.quote(f"{one.source}={one.path}")
+            warn(
+                f"left out, as in reports: {counted(one.left_out, 'response')} from {one.path}."
+                f" Dump them with --dir {option}."
+            )
+
+
+def _parquet_writer() -> Callable[[BinaryIO, Iterator[Item]], None]:
+    try:
+        from tokenbook.frontends.cli.parquet import write_parquet
+    except ImportError as error:
+        raise TokenbookError(
+            f"Parquet needs the `parquet` extra ({error}). In a clone: pip install '.[parquet]';"
+            " or: pipx inject tokenbook pyarrow"
+        ) from error
+    return write_parquet
+
+
+@click.command()
+@click.argument(
+    "dumps", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False)
+)
+@click.option("--json", "as_json", is_flag=True, help="Print what was merged as JSON.")
+def merge(dumps: Sequence[str], as_json: bool) -> None:
+    """Fold in other machines' dumps, or a backup.
+
+    A response counts once, however often and in whatever order it arrives. If any dump is damaged
+    or too new, nothing changes. What a dump's machine forgot of its own history is removed here
+    too. To take out what a merge added: tokenbook forget --machine NAME
+    """
+    given = [os.path.expanduser(path) for path in dumps]
+    machines = sorted({name for path in given for name in _machines_in(path)})
+    roots = every_root()
+    with synced_ledger(roots) as (ledger, _):
+        merged = transfer.merge(ledger, chain.from_iterable(map(read_dump, given)), roots)
+        leave_summary(ledger, roots)
+    if merged.removed:
+        files.remove(paths.audit_file())
+    if as_json:
+        click.echo(json_text({"machines": machines, **_merged_data(merged)}), nl=False)
+    else:
+        click.echo("\n".join(map(printable, _merged_lines(machines, merged))))
+
+
+def _merged_data(merged: transfer.Merged) -> dict[str, object]:
+    return {
+        "new_responses": merged.new,
+        "responses": merged.responses,
+        "removed_responses": merged.removed,
+        "removed_local_responses": merged.removed_here,
+        "removed_from_sessions": merged.removed_sessions,
+        "kept_forgotten_responses": merged.kept,
+    }
+
+
+def _merged_lines(machines: list[str], merged: transfer.Merged) -> Iterator[str]:
+    yield (
+        f"Merged {', '.join(machines) or 'an empty dump'}:"
+        f" {counted(merged.new, 'new response')}, {merged.responses:,} in all."
+    )
+    if merged.removed:
+        here = f" This machine had read {merged.removed_here:,} of them from its own logs."
+        yield (
+            f"Removed {counted(merged.removed, 'response')} of"
+            f" {counted(len(merged.removed_sessions), 'session')}, forgotten on the machine that"
+            f" they came from.{here if merged.removed_here else ''}"
+        )
+    if merged.kept:
+        yield (
+            f"Kept {counted(merged.kept, 'response')} that a dump of format 1 calls forgotten,"
+            " since it does not say whose it is. `tokenbook forget` removes them."
+        )
+
+
+def _machines_in(path: str) -> set[str]:
+    """Reads it to its end, so that a bad dump is refused before the ledger is opened."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise TokenbookError(f"{path} is not a file. Nothing was merged.")
+    return {bare_name(entry.directory.machine) for entry in read_dump(path) if entry.directory}

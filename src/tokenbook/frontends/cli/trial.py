@@ -1,0 +1,147 @@
+"""`trial init`, `trial run` and `trial report`: does a change really save anything?"""
+
+import os
+import signal
+from collections.abc import Iterator
+from datetime import date
+
+import click
+
+from tokenbook.core import files, paths
+from tokenbook.core.errors import TokenbookError
+from tokenbook.core.numbers import counted
+from tokenbook.core.text import printable
+from tokenbook.frontends.cli.console import show, warn
+from tokenbook.frontends.cli.options import format_options
+from tokenbook.frontends.cli.output_file import STDOUT, output_file
+from tokenbook.frontends.cli.own_files import refuse_input
+from tokenbook.reports.export.report import write_document
+from tokenbook.reports.parts.measures import money
+from tokenbook.trial.comparison import compare
+from tokenbook.trial.definition import EXAMPLES, Trial, example, load_trial
+from tokenbook.trial.links import Link, save_link
+from tokenbook.trial.results import read_results
+from tokenbook.trial.runner import Runner
+from tokenbook.trial.view import (
+    held_back_text,
+    plan_lines,
+    progress_line,
+    trial_document,
+    trial_output,
+)
+
+_DEFAULT_FILE = "trial.toml"
+
+
+@click.group()
+def trial() -> None:
+    """Measure whether a change really saves anything."""
+
+
+@trial.command()
+@click.argument("file", default=_DEFAULT_FILE)
+@click.option(
+    "--example", "name", type=click.Choice(EXAMPLES), default=EXAMPLES[0], help="Default: terse."
+)
+def init(file: str, name: str) -> None:
+    """Write a commented trial file, by default trial.toml; - is stdout."""
+    if file == STDOUT:
+        click.echo(example(name), nl=False)
+        return
+    if os.path.lexists(os.path.expanduser(file)):
+        raise TokenbookError(f"{file} already exists; give another name")
+    with output_file(file) as out:
+        out.write(example(name).encode())
+    click.echo(
+        printable(f"Wrote {file}. Edit it, then see the plan: tokenbook trial run {file} --dry-run")
+    )
+
+
+@trial.command()
+@click.argument("file", default=_DEFAULT_FILE)
+@click.option("-o", "--results", metavar="CSV", help="Default: beside FILE, as NAME.results.csv.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask before spending.")
+@click.option("--dry-run", is_flag=True, help="Check the file and show the plan; spend nothing.")
+def run(file: str, results: str | None, yes: bool, dry_run: bool) -> None:
+    """Run each task under each arm with your own `claude -p`. It spends real money.
+
+    Run it again to resume. Exits 1 if the cap stops it before the end.
+    """
+    path = os.path.abspath(results or f"{os.path.splitext(file)[0]}.results.csv")
+    definition = load_trial(file)
+    for written in (path, f"{path}.state"):
+        refuse_input(written, [file, *_arm_files(definition)])
+    if not os.access(os.path.dirname(path), os.W_OK):
+        raise TokenbookError(f"cannot write {path}; give --results")
+    name = paths.name_for(os.path.normcase(os.path.realpath(path)))
+    try:
+        with files.Lock(os.path.join(paths.data_dir(), "trials", f"{name}.lock"), 0):
+            runner = Runner(definition, path)
+            click.echo("\n".join(map(printable, plan_lines(runner))))
+            if not dry_run:
+                _carry_out(runner, yes)
+    except TimeoutError as error:
+        raise TokenbookError(f"another tokenbook is running the trial for {path}") from error
+
+
+@trial.command()
+@click.argument("results")
+@click.option(
+    "--baseline", metavar="ARM", help="Default: the arm named baseline or control, else the first."
+)
+@click.option("-o", "--output", metavar="FILE", help="Write Markdown or, for .html, a page.")
+@format_options("html")
+def report(results: str, baseline: str | None, output: str | None, form: str) -> None:
+    """Compare arms, from our results or any CSV.
+
+    It needs the columns task, arm, repeat, output_tokens, cost_usd and passed.
+    """
+    found = compare(read_results(results), baseline)
+    if output not in (None, STDOUT) and form in ("json", "csv"):
+        raise click.UsageError(f"--output is for Markdown and HTML; redirect {form} with >.")
+    if form in ("markdown", "html") or (output and form == "table"):
+        kind, inputs = None if form == "table" else form, [results, f"{results}.state"]
+        if write_document(trial_document(found), output or STDOUT, kind, inputs):
+            click.echo(printable(f"Wrote {output}"))
+    else:
+        show(trial_output(found), form)
+
+
+def _arm_files(definition: Trial) -> Iterator[str]:
+    for arm in definition.arms:
+        yield from arm.overlay.values()
+        if arm.settings and isinstance(arm.settings, str):
+            yield arm.settings
+
+
+def _carry_out(runner: Runner, yes: bool) -> None:
+    one, count = runner.trial, len(runner.remaining())
+    runner.write()
+    if count and runner.can_spend:
+        if not yes:
+            click.confirm(
+                f"Spend up to {money(runner.spent.left)} of real money?",
+                abort=True,
+                err=True,
+            )
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # to end the client too
+        try:
+            for number, result in enumerate(runner.run(), 1):
+                warn(f"[{number}/{count}] {progress_line(result, runner.spent)}")
+        finally:
+            signal.signal(signal.SIGTERM, before)
+    if left := len(runner.remaining()):
+        raise TokenbookError(
+            f"stopped at the cap of {money(one.cap_usd)}, with"
+            f" {counted(left, 'run')} to do. The results so"
+            f" far are in {runner.path}. Raise cap_usd and run this again to go on."
+            f" {held_back_text(runner.spent)}".rstrip()
+        )
+    found = compare(runner.results, one.arms[0].name)
+    modes = {arm.name: arm.mode.lower() for arm in one.arms}
+    day = max(result.finished_at[:10] for result in runner.results) or date.today().isoformat()
+    for comparison in found.comparisons:
+        if mode := modes.get(comparison.arm):
+            save_link(Link(mode, day, found.baseline, comparison))
+    click.echo()
+    show(trial_output(found), "table")

@@ -1,0 +1,150 @@
+"""The parts of the session screen. Each paints a finished `SessionDetail` at its own size."""
+
+from itertools import pairwise
+from typing import ClassVar
+
+from rich.console import RenderableType
+from rich.text import Text
+from textual.reactive import reactive
+from textual.widget import Widget
+
+from tokenbook.core import zones
+from tokenbook.core.text import display_width, printable, shorten
+from tokenbook.present.plot import plot
+from tokenbook.reports.graph import live
+from tokenbook.reports.graph.charts import TYPES, ZONE_COLOURS, session_charts
+from tokenbook.reports.graph.detail import SessionDetail
+from tokenbook.sources.times import now_ms
+
+TABS = {
+    "cumulative": "Context",
+    "delta": "Growth",
+    "cache": "Cache",
+    "io": "In/out",
+    "cost": "Cost",
+    "mi": "MI",
+    "tps": "Speed",
+}
+_ROOM_FOR_TWO = 22
+_CELL = 26
+
+
+def _line(*parts: tuple[str, str]) -> Text:
+    """Never markup: a name such as `[red]` stays text."""
+    return Text.assemble(
+        *((printable(text), style) for text, style in parts), no_wrap=True, overflow="ellipsis"
+    )
+
+
+class Panel(Widget):
+    detail: SessionDetail | None = None
+
+    def show(self, detail: SessionDetail | None) -> None:
+        self.detail = detail
+        self.refresh(layout=True)
+
+    def render(self) -> RenderableType:
+        return self.paint(self.detail, self.size.width) if self.detail else ""
+
+    def paint(self, detail: SessionDetail, width: int) -> RenderableType:
+        raise NotImplementedError
+
+
+class Title(Panel):
+    status: reactive[str] = reactive("")
+
+    def paint(self, detail: SessionDetail, width: int) -> RenderableType:
+        first, *rest = live.identity(detail)
+        line = _line((first, "bold"), *((f" · {word}", "dim") for word in rest))
+        line.truncate(max(width - display_width(self.status) - 1, 1), overflow="ellipsis", pad=True)
+        return line + _line((f" {self.status}", "cyan"))
+
+
+class Gauge(Panel):
+    def paint(self, detail: SessionDetail, width: int) -> RenderableType:
+        context, figure = detail.report.context, live.fill(detail)
+        if not (context.zone and context.window and context.tokens is not None):
+            return _line((figure, "bold"))
+        bar, cells = _line(), max(width - len(figure) - 1, 0)
+        for cell in range(cells):
+            at = context.window * cell // cells
+            colour = ZONE_COLOURS[zones.zone_among(detail.zone_ends, at)]
+            bar.append(*(("█", colour) if at < context.tokens else ("━", f"dim {colour}")))
+        bar.append(f" {figure}" if cells else figure, "bold")
+        zone, outlook = context.zone, live.outlook(detail)
+        advice = f": {zone.advice}" if len(zone.name + zone.advice + outlook) + 5 <= width else ""
+        words = _line(
+            (zone.name, f"bold {ZONE_COLOURS[zone]}"), (advice, ""), (f" · {outlook}", "dim")
+        )
+        return Text("\n", no_wrap=True, overflow="ellipsis").join([bar, words])
+
+
+class Charts(Panel):
+    kind: reactive[str] = reactive("cumulative")
+
+    def paint(self, detail: SessionDetail, width: int) -> RenderableType:
+        names, height = TYPES[self.kind], self.size.height - 1
+        if self.kind == "cumulative" and height >= _ROOM_FOR_TWO:
+            names = TYPES["both"]
+        drawn = "\n".join(
+            plot(one, width, height // len(names)) for one in session_charts(detail, names)
+        )
+        return Text("\n", no_wrap=True).join([self._tabs(width), Text.from_ansi(drawn)])
+
+    def _tabs(self, width: int) -> Text:
+        is_roomy = width >= sum(len(name) + 4 for name in TABS.values())
+        line = Text()
+        for number, (kind, name) in enumerate(TABS.items(), 1):
+            label = f" {number} {name} " if is_roomy or kind == self.kind else f" {number} "
+            tab = Text(label, "bold reverse" if kind == self.kind else "dim")
+            line += tab.on(click=f"app.chart('{kind}')")
+        return line
+
+
+class Summary(Panel):
+    # What a narrow screen keeps.
+    _ESSENTIAL: ClassVar = (
+        "List cost",
+        "Client's cost",
+        "Client's guess",
+        "Responses",
+        "Subagents",
+        "Subagent cost",
+        "Hit rate",
+        "Cache",
+        "5h limit",
+        "7d limit",
+    )
+    pairs: reactive[tuple[tuple[str, str], ...]] = reactive((), layout=True)
+
+    def show(self, detail: SessionDetail | None) -> None:
+        super().show(detail)
+        self.tick()
+
+    def tick(self) -> None:
+        """Repaints only if the countdown's text has changed."""
+        if self.detail:
+            self.pairs = tuple(live.summary_pairs(self.detail, now_ms()))
+
+    def get_content_height(self, container: object, viewport: object, width: int) -> int:
+        return max(map(len, self._columns(width)), default=0)
+
+    def paint(self, detail: SessionDetail, width: int) -> RenderableType:
+        columns = self._columns(width)
+        cell = min(width // max(len(columns), 1), _CELL + 12) - (2 if len(columns) > 1 else 0)
+        lines = [_line() for _ in range(max(map(len, columns), default=0))]
+        for column in columns:
+            for line, (name, value) in zip(
+                lines, [*column, *[("", "")] * len(lines)], strict=False
+            ):
+                name = shorten(name, max(cell - len(value) - 1, 3))
+                line.append(name, "dim").append(
+                    printable(value).rjust(cell - len(name)), "bold"
+                ).append("   ")
+        return Text("\n", no_wrap=True, overflow="crop").join(lines)
+
+    def _columns(self, width: int) -> list[list[tuple[str, str]]]:
+        count = min(max(width // _CELL, 1), 3)
+        pairs = [pair for pair in self.pairs if count > 1 or pair[0] in self._ESSENTIAL]
+        ends = [-(-len(pairs) * n // count) for n in range(count + 1)]
+        return [pairs[start:end] for start, end in pairwise(ends)]

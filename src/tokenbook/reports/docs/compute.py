@@ -1,0 +1,89 @@
+"""The memory files that a session loads, beside its recorded first request."""
+
+import glob
+import os
+
+from msgspec import Struct
+
+from tokenbook.engine.book import Book
+from tokenbook.engine.context_size import current_context, reply_threads
+from tokenbook.reports.docs.files import ON_DEMAND, MemoryFile, memory_files
+
+_ORIGINAL = ".original.md"
+
+
+class Pair(Struct, frozen=True):
+    path: str
+    original_path: str
+    original_bytes: int
+    bytes: int
+
+    @property
+    def difference(self) -> int:
+        return self.original_bytes - self.bytes
+
+
+class StartUp(Struct, frozen=True):
+    """A session's first request, as recorded."""
+
+    session: str
+    tokens: int
+    window: int | None
+    is_window_assumed: bool
+
+    @property
+    def left(self) -> int | None:
+        return max(self.window - self.tokens, 0) if self.window else None
+
+
+class Memory(Struct, frozen=True):
+    directory: str
+    files: list[MemoryFile]
+    pairs: list[Pair]
+    start_up: StartUp | None
+
+    @property
+    def loaded(self) -> MemoryFile:
+        always = [one for one in self.files if one.kind != ON_DEMAND]
+        return MemoryFile(
+            "", "", sum(one.bytes for one in always), sum(one.bytes_on_disk for one in always)
+        )
+
+
+def memory(book: Book, claude: str, directory: str, session: str | None) -> Memory:
+    found = memory_files(claude, directory)
+    folders = [os.path.dirname(one.path) for one in found]
+    pairs = compressed_pairs([claude, directory, *folders])
+    return Memory(directory, found, pairs, _start_up(book, session) if session else None)
+
+
+def compressed_pairs(folders: list[str]) -> list[Pair]:
+    """Files that caveman compressed, whose larger original is beside them or in its backups."""
+    data = os.environ.get("XDG_DATA_HOME") or os.environ.get("LOCALAPPDATA")
+    backups = os.path.join(
+        data or os.path.expanduser("~/.local/share"), "caveman-compress", "backups"
+    )
+    pairs: dict[str, Pair] = {}
+    for folder in dict.fromkeys(map(os.path.abspath, folders)):
+        for place in (folder, os.path.join(backups, os.path.basename(folder))):
+            for original in sorted(glob.glob(os.path.join(glob.escape(place), f"*{_ORIGINAL}"))):
+                path = os.path.join(
+                    folder, os.path.basename(original).removesuffix(_ORIGINAL) + ".md"
+                )
+                if os.path.isfile(path) and os.path.isfile(original):
+                    pair = Pair(path, original, os.path.getsize(original), os.path.getsize(path))
+                    if pair.difference > 0:
+                        pairs.setdefault(path, pair)
+    return list(pairs.values())
+
+
+def _start_up(book: Book, session: str) -> StartUp | None:
+    first = next(
+        (one for one in book.view.requests(reply_threads(book, session)) if one.context), None
+    )
+    context = current_context(book, session)
+    return (
+        StartUp(session, first.context, context.window, context.is_window_assumed)
+        if first
+        else None
+    )

@@ -1,0 +1,131 @@
+"""A session's charts, as every medium draws them, and how they are thinned to fit."""
+
+from collections.abc import Callable
+
+from tokenbook.core import numbers, zones
+from tokenbook.engine.periods import moment
+from tokenbook.engine.pieces import WEB_SEARCH
+from tokenbook.present.blocks import Band, Chart
+from tokenbook.reports.graph.detail import SessionDetail
+from tokenbook.reports.graph.timeline import Point
+from tokenbook.reports.parts.sampled import cost_basis
+
+BLUE, TEAL, VIOLET, AMBER, GREEN, ROSE = (
+    "#5b9cf5",
+    "#2bb8a8",
+    "#a283f0",
+    "#e8a33d",
+    "#4cb86b",
+    "#ea6a86",
+)
+KIND_COLOURS = {
+    "input": BLUE,
+    "cache write": AMBER,
+    "cache read": TEAL,
+    "output": VIOLET,
+    WEB_SEARCH: ROSE,
+}
+ZONE_COLOURS = {
+    zones.PLAN: GREEN,
+    zones.PRICING: "#a9bf3a",
+    zones.CODE: "#dfbb2c",
+    zones.DUMP: "#f08c2e",
+    zones.EXDUMP: "#e0503f",
+    zones.DEAD: "#8d8f98",
+}
+
+# `--type` -> its charts.
+TYPES = {
+    "cumulative": ("context",),
+    "delta": ("growth",),
+    "io": ("input", "output"),
+    "cache": ("cache_write", "cache_read"),
+    "cost": ("cost",),
+    "mi": ("mi",),
+    "tps": ("speed",),
+    "both": ("context", "growth"),
+    "all": (
+        "context",
+        "growth",
+        "input",
+        "output",
+        "cache_write",
+        "cache_read",
+        "mi",
+        "speed",
+        "cost",
+    ),
+}
+
+_NO_WINDOW = "Unknown: the size of the context window is not known."
+_NO_READINGS = "Unknown: only the status line's readings give API time."
+_ONLY_ZEROS = "Unknown: the provider reported no prompt tokens."
+_NO_COUNTS = "Unknown: these samples hold only the context size."
+
+# Chart -> its title, its field of a point, its unit and colour, and why it may be unknown.
+_CHARTS = {
+    "context": ("Context size", "context", "tokens", BLUE, ""),
+    "growth": ("Growth per response", "growth", "tokens", BLUE, "It takes two responses."),
+    "input": ("Input tokens", "input", "tokens", BLUE, _NO_COUNTS),
+    "output": ("Output tokens", "output", "tokens", VIOLET, _NO_COUNTS),
+    "cache_write": ("Cache writes", "cache_write", "tokens", AMBER, _NO_COUNTS),
+    "cache_read": ("Cache reads", "cache_read", "tokens", TEAL, _NO_COUNTS),
+    "cost": ("Cost so far", "spent", "dollars", GREEN, "Unknown: nothing is priced."),
+    "mi": ("MI, a heuristic of fill", "mi", "score", ROSE, _NO_WINDOW),
+    "speed": ("Tokens a second", "speed", "speed", VIOLET, _NO_READINGS),
+}
+
+FORMATS: dict[str, Callable[[float], str]] = {
+    "tokens": numbers.exact,
+    "dollars": numbers.dollars,
+    "score": "{:.3f}".format,
+    "speed": "{:,.1f}".format,
+}
+
+
+def time_labels(detail: SessionDetail, points: list[Point]) -> list[str]:
+    """With the day, if the points span more than one."""
+    minutes = [point.time // 60_000 if point.time else None for point in points]
+    local = {minute: moment(minute * 60_000, detail.zone) for minute in set(minutes) if minute}
+    form = "%H:%M" if len({time.date() for time in local.values()}) < 2 else "%m-%d %H:%M"
+    shown = {minute: time.strftime(form) for minute, time in local.items()}
+    return [shown[minute] if minute else "?" for minute in minutes]
+
+
+def session_charts(detail: SessionDetail, names: tuple[str, ...], first: int = 0) -> list[Chart]:
+    """From the point at `first` on."""
+    points, context = detail.points[first:], detail.report.context
+    labels, charts = time_labels(detail, points), []
+    has_only_zeros = detail.report.main.responses and not detail.points
+    without_points = _ONLY_ZEROS if has_only_zeros else "No responses yet."
+    for name in names:
+        title, field, unit, colour, why = _CHARTS[name]
+        values = [getattr(point, field) for point in points]
+        chart = Chart(title, labels, values, unit, colour, name in ("context", "cost", "mi"))
+        chart.if_unknown = why if points else without_points
+        if name in ("context", "mi"):
+            chart.marks = [
+                one.position - first for one in detail.compactions if one.position > first
+            ]
+            chart.title += " (window assumed)" if context.is_window_assumed else ""
+        if name == "context" and context.window:
+            ends = [*detail.zone_ends, (zones.DEAD, max(context.window, detail.peak or 0))]
+            chart.bands = [Band(zone.name, end, ZONE_COLOURS[zone]) for zone, end in ends]
+        if name == "cost" and detail.report.sampled:
+            chart.title += f", {cost_basis(detail.report.sampled)}"
+        elif name in ("cost", "output") and detail.report.totals.is_lower_bound:
+            is_short = name == "cost" or detail.report.main.unfinished_responses
+            chart.title += " (a lower bound)" if is_short else ""
+        charts.append(chart)
+    return charts
+
+
+def peaks(chart: Chart, count: int) -> list[int]:
+    """`count` positions at most, one from each equal run: its highest, or for MI its lowest."""
+    values, size = chart.values, len(chart.values)
+    if size <= count:
+        return list(range(size))
+    sign = -1 if chart.unit == "score" else 1
+    heights = [float("-inf") if value is None else sign * value for value in values]
+    runs = (range(size * run // count, size * (run + 1) // count) for run in range(count))
+    return [max(run, key=heights.__getitem__) for run in runs]

@@ -1,0 +1,172 @@
+"""One session in depth, for the dashboard, its charts and its export."""
+
+from collections import Counter
+from datetime import tzinfo
+
+from msgspec import Struct
+
+from tokenbook.core import pace
+from tokenbook.core.settings import Settings
+from tokenbook.core.zones import Zone, free_tokens, mi_of, zone_limits
+from tokenbook.engine.believed import limit_readings
+from tokenbook.engine.book import Book
+from tokenbook.engine.measures import known_sum, rises
+from tokenbook.engine.periods import CACHE_LIFETIME_MS
+from tokenbook.model.records import Reading
+from tokenbook.reports.graph.timeline import Compacted, Point, timeline
+from tokenbook.reports.session.compute import SessionReport, session_report
+from tokenbook.statusline.payload import LONGEST_CACHE_SECONDS
+
+_RECENT_POINTS = 10
+_SAME_REQUEST_MS = 60_000
+
+
+class Limit(Struct, frozen=True):
+    name: str  # a key of `pace.LIMIT_SECONDS`
+    percentage: float
+    resets_at: int | None  # seconds, like `runs_out_at`
+    runs_out_at: float | None
+
+
+class Lines(Struct, frozen=True):
+    added: int
+    removed: int
+
+
+class Growth(Struct, frozen=True):
+    average: float
+    largest: int
+    largest_at: int  # a position among the points
+    turns_left: int | None  # responses, at the pace of the last ten
+
+
+class SessionDetail(Struct, frozen=True):
+    report: SessionReport
+    points: list[Point]
+    compactions: list[Compacted]
+    growth: Growth | None
+    peak: int | None
+    free: int | None
+    mi: float | None
+    speed: float | None  # over the last turns, as on the status line
+    zone_ends: list[tuple[Zone, int]]
+    responses_by_zone: dict[Zone, int]
+    cache_expires: int | None
+    is_cache_lifetime_assumed: bool
+    limits: list[Limit]
+    lines: Lines | None
+    zone: tzinfo | None
+    settings: Settings
+
+
+def session_detail(book: Book, session: str) -> SessionDetail:
+    report, settings = session_report(book, session), book.settings
+    readings = book.view.facts.readings(session)
+    history = timeline(book, report, readings)
+    points, context = history.points, report.context
+    tokens, window = context.tokens, context.window
+    free = mi = None
+    if tokens is not None and window:
+        free = free_tokens(tokens, window, context.compacts_at, settings)
+        mi = mi_of(tokens, window, points[-1].model if points else "", settings)
+    limit = context.compacts_at or window
+    room = None if tokens is None or limit is None else max(limit - tokens, 0)
+    turns = [point.turn for point in points if point.turn][-settings["tps_window"] :]
+    return SessionDetail(
+        report,
+        points,
+        history.compactions,
+        _growth(points, history.compactions, room),
+        max((point.context for point in points), default=None),
+        free,
+        mi,
+        pace.tokens_per_second(turns),
+        zone_limits(window, settings) if window else [],
+        Counter(point.zone for point in points if point.zone),
+        *_cache_expiry(points, readings, is_sampled=report.sampled is not None),
+        [one for name in pace.LIMIT_SECONDS if (one := _limit(book, name, readings))],
+        lines_changed(book, session, points[0].time if points else None),
+        book.zone,
+        settings,
+    )
+
+
+def _growth(points: list[Point], compactions: list[Compacted], room: int | None) -> Growth | None:
+    resets = {compaction.position for compaction in compactions}
+    growths = [
+        (p.growth, n) for n, p in enumerate(points) if p.growth is not None and n not in resets
+    ]
+    if not growths:
+        return None
+    recent = [rise for rise, _ in growths[-_RECENT_POINTS:]]
+    grown = sum(recent)
+    left = room * len(recent) // grown if room is not None and grown else None
+    largest, position = max(growths, key=lambda rise: rise[0])
+    return Growth(sum(rise for rise, _ in growths) / len(growths), largest, position, left)
+
+
+def _cache_expiry(
+    points: list[Point], readings: list[Reading], is_sampled: bool
+) -> tuple[int | None, bool]:
+    """Any request that reads or writes the cache starts its lifetime again."""
+    used = [point for point in points if point.time and (point.cache_write or point.cache_read)]
+    last_use = (used[-1].time or 0) if used else 0
+    expiring = [
+        one
+        for one in readings
+        if pace.plausible_end(one.cache_expires_at, LONGEST_CACHE_SECONDS, one.time / 1000)
+    ]
+    for told in expiring[-1:]:
+        if told.time + _SAME_REQUEST_MS >= last_use and (
+            not used or told.context in (None, used[-1].context)
+        ):
+            return 1000 * (told.cache_expires_at or 0), False
+    if not used:
+        return None, False
+    writes = [point.writes_for_an_hour for point in used if point.cache_write]
+    return last_use + CACHE_LIFETIME_MS[any(writes[-1:])], is_sampled or not writes
+
+
+def _limit(book: Book, name: str, readings: list[Reading]) -> Limit | None:
+    """The last window that the session heard of, at the most that any session saw used."""
+    for one in reversed(readings):
+        resets = pace.plausible_reset(name, getattr(one, f"{name}_resets_at"), one.time / 1000)
+        if resets:
+            seen = [
+                (percentage, time)
+                for end, time, percentage in limit_readings(
+                    book, name, resets - pace.SAME_RESET_SECONDS - 1
+                )
+                if end <= resets + pace.SAME_RESET_SECONDS
+            ]
+            if not seen:
+                return None
+            highest, time = max(seen)
+            return Limit(
+                name, highest, resets, pace.exhausted_at(name, highest, resets, time / 1000)
+            )
+        if (own := pace.plausible_percentage(getattr(one, f"{name}_percent"))) is not None:
+            return Limit(name, own, None, None)
+    return None
+
+
+def lines_changed(book: Book, session: str, began: int | None) -> Lines | None:
+    """From whichever of the client's counters saw the most, less what a fork inherited."""
+    facts = book.view.facts
+    counters, start = facts.counters(session), (0, 0)
+    if counters and counters[0].start_time and began:
+        fork, earlier = (
+            facts.fork(session),
+            facts.earlier_counters(session, counters[0].start_time, began),
+        )
+        for parent in ([one for one in earlier if fork and one.session == fork.parent] or earlier)[
+            -1:
+        ]:
+            start = (parent.lines_added or 0, parent.lines_removed or 0)
+    found = []
+    for series in (counters, facts.readings(session), facts.samples(session)):
+        added = known_sum(rises((one.lines_added for one in series), start[0]))
+        removed = known_sum(rises((one.lines_removed for one in series), start[1]))
+        if added is not None and removed is not None:
+            found.append(Lines(int(added), int(removed)))
+    return max(found, key=lambda lines: lines.added + lines.removed, default=None)

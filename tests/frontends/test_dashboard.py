@@ -1,0 +1,204 @@
+import asyncio
+import shutil
+import time
+
+import pytest
+
+from tests.support.lines import agent_reply, boundary, reply
+from tests.support.sampled import write_samples
+from tests.support.status import line, payload
+from tokenbook.core.settings import Settings
+from tokenbook.frontends.dashboard.app import Dashboard
+from tokenbook.frontends.dashboard.feed import Feed
+from tokenbook.ledger.coverage import roots_in_force
+
+
+class Screen:
+    def __init__(self, pilot):
+        self.pilot, self.press = pilot, pilot.press
+
+    @property
+    def text(self):
+        return "\n".join(strip.text for strip in self.pilot.app.screen._compositor.render_strips())
+
+    async def shows(self, *texts):
+        deadline = time.monotonic() + 30
+        while not all(text in self.text for text in texts):
+            assert time.monotonic() < deadline, self.text
+            await self.pilot.pause(0.05)
+        return self.text
+
+
+def drive(steps, size=(80, 24), conf=None):
+    async def run():
+        feed = Feed(roots_in_force([]), None, Settings(conf), None)
+        async with Dashboard(feed, feed.detail(None), None).run_test(size=size) as pilot:
+            await steps(Screen(pilot))
+
+    asyncio.run(run())
+
+
+def just_now():
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+
+@pytest.fixture
+def history(world):
+    world.write(
+        reply("a", 1, w=160_000),
+        boundary(2, postTokens=9000),
+        reply("b", 3, w=50_000),
+        reply("c", 4, r=50_000, w=10_000, o=2000),
+        agent_reply(at=5, i=10_000),
+    )
+    old = {"session": "old", "cwd": "/work/[red]api", "model": "claude-opus-5-6"}
+    world.write(reply("o", -86_400, i=7777, **old), name="old.jsonl")
+
+
+def test_the_whole_session_fits_80_by_24(history):
+    async def steps(screen):
+        text = await screen.shows("60,000 / 200k assumed (30%)", "q Quit")
+        words = " ".join(text.split())
+        for expected in (
+            "Code: finish the current task · 140,000 free, ~14 turns left at this pace",
+            "List cost $0.9000",
+            "Subagent responses 1",
+            "Subagent cost $0.0300",
+            "Compactions 1, 1 late",
+            "Cache cold",
+            "Speed unknown",
+            "┈Dump┈",
+            "▼",
+        ):
+            assert expected in words
+
+    drive(steps)
+
+
+def test_every_chart_help_and_a_narrow_window(history):
+    async def steps(screen):
+        titles = [
+            "Growth per",
+            "Cache reads",
+            "Output tokens",
+            "Cost so far",
+            "MI, a heur",
+            "Unknown: only",
+        ]
+        for key, title in zip("234567", titles, strict=True):
+            await screen.press(key)
+            await screen.shows(title)
+        await screen.press("right", "question_mark")
+        await screen.shows("pick a session")
+        await screen.press("escape")
+        await screen.pilot.resize_terminal(40, 20)
+        await screen.shows("60,000 / 200k", "Context size", "$0.9000", "└")
+
+    drive(steps)
+
+
+def test_it_waits_then_follows_replies_and_new_sessions_and_outlives_the_files(world):
+    async def steps(screen):
+        await screen.shows("Waiting for the first reply")
+        world.write(reply("a", 1, i=11_111))
+        await screen.shows("11,111 / 200k")
+        world.append(reply("b", 2, i=22_222))
+        await screen.shows("22,222 / 200k")
+        shutil.rmtree(world.claude)
+        await screen.pilot.pause(1)
+        await screen.shows("22,222 / 200k", "33,333")
+        world.write(reply("c", 3, i=44_444, session="s2"), name="deep/s2.jsonl")
+        await screen.shows("44,444 / 200k", "s2")
+
+    drive(steps)
+
+
+def test_readings_bring_the_window_speed_limits_and_countdown(world):
+    world.write(reply("a", 1, i=5, r=995, o=700), reply("b", just_now(), i=5, r=259_995, o=700))
+    now = int(time.time())
+    given = {
+        "window": 10**6,
+        "rate_limits": {"five_hour": {"used_percentage": 12, "resets_at": now + 60}},
+        "prompt_cache": {"warm": True, "expires_at": now + 3000},
+    }
+
+    async def steps(screen):
+        line(world, payload(1000, api=1000, **given))
+        assert "Dump" in line(world, payload(260_000, api=15_000, **given))
+        await screen.shows("260,000 / 1M (26%)", "Dump ·", "50.0 tok/s", "12% to", "warm 49m")
+
+    drive(steps)
+
+
+def test_the_picker_pins_a_session_and_follow_lets_go(world, history):
+    write_samples(world)
+
+    async def steps(screen):
+        await screen.press("s")
+        await screen.shows("[red]api", "sampled")
+        await screen.press("down", "enter")
+        await screen.shows("[red]api · old", "pinned")
+        await screen.press("s")
+        await screen.shows("sampled")
+        await screen.press("end", "enter")
+        await screen.shows("44,000 / 200k (22%)", "≥11,400")
+        await screen.press("f")
+        await screen.shows("shop · s1", "following")
+
+    drive(steps)
+
+
+@pytest.mark.parametrize(
+    ("key", "name"), [("d", "2026-12-19"), ("p", "[red]api"), ("m", "claude-opus-5-6")]
+)
+def test_history_drills_down_to_a_session(history, key, name):
+    async def steps(screen):
+        await screen.press("h", key)
+        await screen.shows(name, "7,777", f"History by {key}")
+        await screen.press("down", "enter")
+        assert "shop" not in await screen.shows("Sessions of", "$0.0311")
+        await screen.press("enter")
+        await screen.shows("7,777 / 1M")
+
+    drive(steps)
+
+
+@pytest.mark.parametrize(("conf", "is_still"), [(None, False), ("reduced_motion=true", True)])
+def test_reduced_motion(world, conf, is_still):
+    world.write(reply(at=just_now(), i=1))
+
+    async def steps(screen):
+        assert ("● following" in await screen.shows("following")) == is_still
+
+    drive(steps, conf=conf)
+
+
+def test_a_failure_is_shown_over_the_last_figures_until_it_is_mended(world, history):
+    async def steps(screen):
+        world.write_prices("nonsense")
+        world.append(reply("d", 9, i=70_000))
+        await screen.shows("TOML", "/ 200k")
+        world.write_prices("")
+        await screen.press("f")
+        await screen.shows("70,000 / 200k")
+
+    drive(steps)
+
+
+def test_why_answers_each_question_for_the_session(history):
+    async def steps(screen):
+        await screen.press("w")
+        await screen.shows("$0.9000 is itemised")
+        for key, text in (
+            ("2", "compaction (inferred)"),
+            ("3", "(start-up load)"),
+            ("4", "inferred 5-hour"),
+        ):
+            await screen.press(key)
+            await screen.shows(text)
+
+    drive(steps)
+
+
+def test_a_pipe_is_pointed_to_graph(world):
+    assert "tokenbook graph" in world.run("watch", code=1).stderr
