@@ -34,14 +34,12 @@ def rounded(count: int) -> str:
     return f"{count / 1000:.0f}k" if count >= 1000 else str(count)
 
 
-def dollars(amount: float, decimals: int = 2, at_least: bool = False) -> str:
-    """An amount of money. One that is too small to show is not shown as nothing."""
+def dollars(amount: float, decimals: int = 2, mark: str = "") -> str:
+    """An amount of money, after any mark of its basis. A tiny one is not shown as nothing."""
     smallest = 10.0**-decimals
-    if at_least:
-        return f"{AT_LEAST}${amount:,.{decimals}f}"
-    if 0 < amount < smallest / 2:
+    if 0 < amount < smallest / 2 and mark != AT_LEAST:
         return f"<${smallest:.{decimals}f}"
-    return f"${amount:,.{decimals}f}"
+    return f"{mark}{'-' * (round(amount, decimals) < 0)}${abs(amount):,.{decimals}f}"
 
 
 def percent(share: float, decimals: int = 1) -> str:

@@ -17,12 +17,12 @@ def ledger_file(data: str | None = None) -> str:
     return os.path.join(data or data_dir(), "ledger.sqlite")
 
 
-def audit_file() -> str:
-    return os.path.join(data_dir(), "audit.cache")
+def audit_file(data: str) -> str:
+    return os.path.join(data, "audit.cache")
 
 
-def redaction_key_file() -> str:
-    return os.path.join(data_dir(), "redaction.key")
+def redaction_key_file(data: str) -> str:
+    return os.path.join(data, "redaction.key")
 
 
 def prices_file(data: str | None = None) -> str:

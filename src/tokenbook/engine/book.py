@@ -1,33 +1,87 @@
-"""What an analysis works from."""
+"""One snapshot of the ledger with a query on it: what every report is computed from."""
 
-from datetime import tzinfo
+from collections.abc import Callable, Hashable, Sequence
+from datetime import datetime, tzinfo
+from typing import Any, TypeVar
 
-from msgspec import Struct, field
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tokenbook.core.settings import Settings
-from tokenbook.engine.names import Names
+from tokenbook.engine.periods import moment
+from tokenbook.engine.pricer import Pricer
+from tokenbook.engine.problems import Problems
+from tokenbook.engine.query import Query
+from tokenbook.engine.threads import ThreadNames
+from tokenbook.engine.workspace import Workspace
+from tokenbook.ledger.database import Root
 from tokenbook.ledger.view import Span, View
 from tokenbook.pricing.table import PriceTable
-from tokenbook.sources.claude.parser import CLAUDE
+from tokenbook.sources.registry import sources_with
+
+_Kept = TypeVar("_Kept")
 
 
 class Book(Struct, frozen=True):
+    """It is good only while it is open, and in the thread that opened it."""
+
+    workspace: Workspace
     view: View
+    query: Query  # with its projects and sessions looked up
     prices: PriceTable
-    zone: tzinfo | None  # None is the machine's own
+    settings: Settings
     now: int
-    settings: Settings = field(default_factory=Settings)
-    names: Names = field(default_factory=Names)
-    audit_file: str | None = None  # where audited amounts may be kept between reports
+    roots: Sequence[Root] = ()  # where the logs were looked for
+    problems: Problems = Problems()
+    remarks: Sequence[str] = ()  # on how its session was chosen
+    memo: dict[Hashable, Any] = {}  # shared by the books that are derived from this one
 
-    def of_claude(self) -> "Book":
-        """Counters, modes, cache lifetimes and quotas are Claude Code's alone."""
-        return replace(self, view=self.view.of_source(CLAUDE.name))
+    @property
+    def span(self) -> Span | None:
+        return self.query.span
 
+    @property
+    def zone(self) -> tzinfo | None:
+        return self.query.zone
 
-class Selection(Struct, frozen=True):
-    """The responses that a report covers."""
+    @property
+    def pricer(self) -> Pricer:
+        return self.kept(Pricer, lambda: Pricer(self.prices, self.now))
 
-    span: Span | None = None  # None takes responses without a time too
-    threads: frozenset[int] | None = None
+    @property
+    def threads(self) -> ThreadNames:
+        return self.kept(ThreadNames, lambda: ThreadNames(self.view))
+
+    def moment(self, time: int) -> datetime:
+        return moment(time, self.zone)
+
+    def kept(self, key: Hashable, make: Callable[[], _Kept]) -> _Kept:
+        """What `make` gives, worked out once for this view."""
+        if (self.view, key) not in self.memo:
+            self.memo[self.view, key] = make()
+        kept: _Kept = self.memo[self.view, key]
+        return kept
+
+    def within(self, span: Span | None) -> "Book":
+        """The same filters, over another period."""
+        return replace(self, query=replace(self.query, span=span, ends_now=False))
+
+    def only(self, key: str, *values: str) -> "Book":
+        """With these values of a grouping key, in place of any that the query had."""
+        return replace(self, query=replace(self.query, where={**self.query.where, key: values}))
+
+    def unfiltered(self) -> "Book":
+        """The same period, with no filters."""
+        return replace(self, query=replace(self.query, where={}))
+
+    def whole(self) -> "Book":
+        return self.unfiltered().within(None)
+
+    def of_sources(self, *sources: str) -> "Book":
+        if all(root.source in sources for root in self.view.roots.values()):
+            return self
+        return replace(self, view=self.kept(sources, lambda: self.view.of_sources(sources)))
+
+    def able_to(self, ability: str) -> "Book":
+        """Without the sources whose logs lack this ability."""
+        return self.of_sources(*sources_with(ability))

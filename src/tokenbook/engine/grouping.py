@@ -1,34 +1,24 @@
-"""The one engine behind every usage report: responses, grouped by any keys."""
+"""The one grouping engine: the responses that a book covers, added up by any keys."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from operator import attrgetter
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from tokenbook.engine.book import Book, Selection
+from tokenbook.engine.book import Book
+from tokenbook.engine.keys import KEYS
 from tokenbook.engine.measures import Measures, total
-from tokenbook.engine.mode_log import mode_logs
-from tokenbook.engine.periods import PERIODS, future_start, moment, period_label
+from tokenbook.engine.periods import future_start
 from tokenbook.engine.pieces import Piece, priced_pieces
-from tokenbook.engine.threads import MAIN, NamedThread, named_threads
 from tokenbook.ledger.view import Span
 from tokenbook.model.records import NEVER
 
-_THREAD_KEYS = frozenset({"session", "project", "directory", "branch", "agent", "role", "mode"})
-_LABEL_FIELDS = {"skill": "skill", "plugin": "plugin", "mcp": "mcp_server"}
-KEYS = (
-    *(*PERIODS, "session", "project", "directory", "model", "branch", "agent"),
-    *(*_LABEL_FIELDS, "mode", "machine", "source"),
-)
-
-Key = tuple[str | None, ...]
+Values = tuple[str | None, ...]
 
 
 class Activity(Struct, frozen=True):
-    """Who and when, for rows that are grouped by session or project."""
+    """Who and when, for rows that are grouped by session or place."""
 
     sessions: int
     project: str | None  # that of the first response
@@ -40,67 +30,41 @@ class Activity(Struct, frozen=True):
 
 
 class Row(Struct, frozen=True):
-    key: Key  # one value for each of the report's keys; None where there is none
+    key: Values  # one value for each of the keys; None where there is none
     measures: Measures
     activity: Activity | None = None
 
 
-class UsageReport(Struct, frozen=True):
+class Grouped(Struct, frozen=True):
     keys: tuple[str, ...]
     rows: list[Row]
     totals: Measures
     unpriced_models: list[str]
-    future_responses: int = 0
 
 
-def parse_keys(given: Iterable[str]) -> list[str]:
-    """Keys as they are typed, several to an item if separated by commas. Raises ValueError."""
-    keys = [key.strip().lower() for listed in given for key in listed.split(",")]
-    for key in keys:
-        if key not in KEYS:
-            raise ValueError(f"{key!r} is not one of {', '.join(KEYS)}.")
-    return list(dict.fromkeys(keys))
-
-
-def usage_report(book: Book, selection: Selection, keys: Sequence[str]) -> UsageReport:
-    """`keys` are among `KEYS`, or "role" for the main thread against all subagents."""
-    by_thread = not _THREAD_KEYS.isdisjoint(keys)
-    by_labels = any(key in _LABEL_FIELDS for key in keys)
-    periods = [key for key in keys if key in PERIODS]
-    logs = mode_logs(book).values() if "mode" in keys else ()
-    cuts = {time for log in logs for time in log.times}
-    pieces = list(priced_pieces(book, selection, periods, by_thread, by_labels, cuts))
-    return replace(grouped(book, pieces, keys), future_responses=future_responses(book, selection))
-
-
-def future_responses(book: Book, selection: Selection) -> int:
-    """How many of the selected responses are dated in the future."""
-    start, end = selection.span or Span()
-    ahead = Span(max(start, future_start(book.now)), end)
-    return sum(count for _, count in book.view.quarter_hours(ahead, selection.threads))
-
-
-def grouped(book: Book, pieces: list[Piece], keys: Sequence[str]) -> UsageReport:
-    """Pieces that were cut finely enough for `keys`, as a report."""
-    by_thread = not _THREAD_KEYS.isdisjoint(keys)
-    sessions = book.view.sessions_of({piece.sums.thread for piece in pieces}) if by_thread else ()
-    threads = shown_threads(book, sessions)
-    readers = [_key_reader(book, key, threads) for key in keys]
-    groups: dict[Key, list[Piece]] = defaultdict(list)
+def grouped(
+    book: Book, keys: Sequence[str], pieces: list[Piece] | None = None, with_activity: bool = False
+) -> Grouped:
+    """Any `pieces` that are given were cut for these keys and, `with_activity`, by session."""
+    with_activity = with_activity or any(KEYS[key].spans_sessions for key in keys)
+    if pieces is None:
+        pieces = priced_pieces(book, [*keys, "session"] if with_activity else keys)
+    readers = [KEYS[key].reader(book) for key in keys]
+    groups: dict[Values, list[Piece]] = defaultdict(list)
     for piece in pieces:
-        groups[tuple(read(piece) or None for read in readers)].append(piece)
-
-    with_activity = not {"session", "project", "directory"}.isdisjoint(keys)
-    titles = book.view.titles(sessions) if "session" in keys else {}
+        groups[tuple(read(piece.sums) or None for read in readers)].append(piece)
+    titles = {}
+    if "session" in keys:
+        titles = book.view.titles({book.threads[piece.sums.thread].session for piece in pieces})
     rows = [
         Row(
-            key,
+            values,
             total(piece.measures for piece in group),
-            _activity(book, group, threads, titles) if with_activity else None,
+            _activity(book, group, titles) if with_activity else None,
         )
-        for key, group in groups.items()
+        for values, group in groups.items()
     ]
-    return UsageReport(
+    return Grouped(
         tuple(keys),
         _ordered(rows, keys),
         total(row.measures for row in rows),
@@ -108,53 +72,18 @@ def grouped(book: Book, pieces: list[Piece], keys: Sequence[str]) -> UsageReport
     )
 
 
-def shown_threads(book: Book, sessions: Collection[str]) -> dict[int, NamedThread]:
-    """These sessions' threads by id, under the names that the report may show."""
-    project, branch = book.names.project, book.names.branch
-    return {
-        t.id: replace(
-            t,
-            project=project(t.project),
-            directory=project(t.directory),
-            cwd="",
-            worktree="",
-            branch=branch(t.branch),
-        )
-        for t in named_threads(book.view, sessions)
-    }
+def totals(book: Book) -> Measures:
+    return total(piece.measures for piece in priced_pieces(book))
 
 
-def _key_reader(
-    book: Book, key: str, threads: dict[int, NamedThread]
-) -> Callable[[Piece], str | None]:
-    if key in PERIODS:
-        return lambda piece: period_label(key, piece.day) if piece.day else None
-    if key == "mode":
-        logs = mode_logs(book)
-
-        def mode(piece: Piece) -> str | None:
-            thread, log = threads[piece.sums.thread], logs.get(piece.sums.root)
-            if log is None or thread.role != MAIN:
-                return None
-            return log.mode_at(thread.session, piece.sums.first_time)
-
-        return mode
-    if key == "machine":
-        machines = book.view.machines()
-        return lambda piece: machines[piece.sums.root]
-    if key == "source":
-        return lambda piece: book.view.roots[piece.sums.root].source
-    if key == "model":
-        return lambda piece: piece.tariff.model
-    if key in _LABEL_FIELDS:
-        labels, label = book.view.labels(), attrgetter(_LABEL_FIELDS[key])
-        return lambda piece: label(labels[piece.sums.labels])
-    return lambda piece: getattr(threads[piece.sums.thread], key)
+def future_responses(book: Book) -> int:
+    """How many of the book's responses are dated in the future."""
+    start, end = book.span or Span()
+    return totals(book.within(Span(max(start, future_start(book.now)), end))).responses
 
 
-def _activity(
-    book: Book, group: list[Piece], threads: dict[int, NamedThread], titles: dict[str, str]
-) -> Activity:
+def _activity(book: Book, group: list[Piece], titles: dict[str, str]) -> Activity:
+    threads = book.threads
     placed = [(piece.sums, threads[piece.sums.thread]) for piece in group]
     first, project = min((sums.first_time or NEVER, thread.project) for sums, thread in placed)
     last, branch = max((sums.last_time or 0, thread.branch) for sums, thread in placed)
@@ -163,23 +92,23 @@ def _activity(
         len(sessions),
         project or None,
         branch or None,
-        book.names.title(titles.get(min(sessions), "")) or None,
-        moment(first, book.zone) if last else None,
-        moment(last, book.zone) if last else None,
+        titles.get(min(sessions)),
+        book.moment(first) if last else None,
+        book.moment(last) if last else None,
         last >= future_start(book.now),
     )
 
 
 def _ordered(rows: list[Row], keys: Sequence[str]) -> list[Row]:
     """Periods and sessions run oldest first, and all else most expensive first, key within key."""
-    sharing: dict[Key, list[Row]] = defaultdict(list)
+    sharing: dict[Values, list[Row]] = defaultdict(list)
     for row in rows:
         for depth in range(len(keys)):
             sharing[row.key[: depth + 1]].append(row)
 
-    def rank(prefix: Key, group: list[Row]) -> tuple[bool, float, float, str]:
+    def rank(prefix: Values, group: list[Row]) -> tuple[bool, float, float, str]:
         key, value = keys[len(prefix) - 1], prefix[-1]
-        if key in PERIODS or value is None:
+        if KEYS[key].period or value is None:
             return value is None, 0, 0, value or ""
         if key == "session":
             times = [row.activity.last_time for row in group if row.activity]

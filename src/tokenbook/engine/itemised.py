@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tokenbook.engine.book import Book
-from tokenbook.engine.pricer import Pricer, cost_at
 from tokenbook.engine.redaction.redactor import Redactor
 from tokenbook.engine.threads import UNTYPED_SUBAGENT, named_threads
 
@@ -39,7 +38,7 @@ class Item(NamedTuple):
 
 
 def items(book: Book, machine: str | None, redactor: Redactor | None) -> Iterator[Item]:
-    view, pricer = book.view, Pricer(book)
+    view, pricer = book.view, book.pricer
     machines, threads = view.machines(machine), {t.id: t for t in named_threads(view)}
 
     def shown(field: str, text: str) -> str:
@@ -73,5 +72,5 @@ def items(book: Book, machine: str | None, redactor: Redactor | None) -> Iterato
             usage.web_searches,
             bool(usage.finished),
             response.setting.claim.rank,
-            cost_at(book, usage, pricer.price(usage, tariff)),
+            pricer.cost(usage, pricer.price(usage, tariff)),
         )

@@ -1,41 +1,22 @@
 """From what a user types to the projects and sessions that it means."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 
-from tokenbook.core.errors import TokenbookError
+from tokenbook.core.errors import NotFound, TokenbookError
 from tokenbook.core.folders import checkout_on_disk, folder, is_within
 from tokenbook.core.paths import path_parts
 from tokenbook.core.text import encodable
-from tokenbook.engine.book import Selection
+from tokenbook.engine.book import Book
 from tokenbook.engine.periods import future_start
 from tokenbook.engine.places import places
-from tokenbook.engine.threads import MAIN, NamedThread, is_among, named_threads
-from tokenbook.ledger.view import Span, View
+from tokenbook.engine.threads import MAIN, is_among
+from tokenbook.ledger.view import View
 from tokenbook.model.records import NEVER, Session
-from tokenbook.sources.times import now_ms
 
 _LISTED = 5
 _FOLDS: tuple[Callable[[str], str], ...] = (str, str.casefold)  # as typed, then in any case
-
-
-class NotFound(TokenbookError):
-    """Nothing in the directories in force matches."""
-
-
-def select(view: View, span: Span | None, project: str | None, session: str | None) -> Selection:
-    """`project` and `session` are as `find_project` and `find_session` return them."""
-    if project is None and session is None:
-        return Selection(span)
-    threads = named_threads(view, None if session is None else [session])
-    return Selection(span, frozenset(t.id for t in threads if t.is_in(project)))
-
-
-def filters(view: View, project: str | None, session: str | None) -> tuple[str | None, str | None]:
-    """The project and the session that were typed, for `select`."""
-    found = None if project is None else find_project(view, project)
-    return found, None if session is None else find_session(view, session)
 
 
 def find_session(view: View, typed: str) -> str:
@@ -47,15 +28,14 @@ def find_session(view: View, typed: str) -> str:
     return prefix if prefix in found else _only(found, typed, "sessions", "Type more of its id")
 
 
-def find_project(view: View, typed: str) -> str:
+def find_project(book: Book, typed: str) -> str:
     """The project or worktree at this path, or the only one whose path ends so."""
-    threads = named_threads(view)
-    by_cwd = _places_by_cwd(view, threads)
+    threads, by_cwd = book.threads.of_sessions(), _places_by_cwd(book)
     by_folder = {folder(cwd): place for cwd, place in by_cwd.items()}
     path = os.path.expanduser(typed)
     # A whole path is also tried as typed, since it may be from another operating system.
     as_typed = [typed] if typed.startswith(("/", "\\")) or typed[1:2] == ":" else []
-    for spelling in (os.path.abspath(path), os.path.realpath(path), *as_typed):
+    for spelling in (whole := book.workspace.path(typed), os.path.realpath(whole), *as_typed):
         if folder(spelling) in by_folder:
             return by_folder[folder(spelling)]
     if (ending := path_parts(typed)) and not os.path.isabs(path):
@@ -73,9 +53,9 @@ def find_project(view: View, typed: str) -> str:
     raise NotFound(f"no sessions in the project {typed!r}")
 
 
-def enclosing_project(view: View, directory: str) -> str | None:
+def enclosing_project(book: Book, directory: str) -> str | None:
     """The innermost project or worktree with sessions that holds `directory`."""
-    by_cwd = _places_by_cwd(view, named_threads(view))
+    by_cwd = _places_by_cwd(book)
     around = [cwd for cwd in by_cwd if is_within(directory, cwd)]
     if tops := checkout_on_disk(directory):
         top, main = tops
@@ -84,27 +64,28 @@ def enclosing_project(view: View, directory: str) -> str | None:
     return by_cwd[max(around, key=len)] if around else None
 
 
-def newest_here(view: View, directory: str, now: int | None = None) -> tuple[str | None, bool]:
+def newest_here(book: Book, directory: str | None = None) -> tuple[str | None, bool]:
     """The newest session of the project around `directory`, else of all; and whether it is here."""
-    project = enclosing_project(view, directory)
-    return newest_session(view, project, now), project is not None
+    project = enclosing_project(book, directory or book.workspace.cwd)
+    return newest_session(book, [project] if project else ()), project is not None
 
 
-def newest_session(view: View, project: str | None, now: int | None = None) -> str | None:
-    """The session that replied last.
+def newest_session(book: Book, within: Sequence[str] = ()) -> str | None:
+    """The session that replied last, in any of these projects or worktrees, or anywhere.
 
     One without a main thread, or dated in the future, counts only if there is no other.
     """
-    threads = [t for t in named_threads(view) if t.is_in(project)]
+    view = book.view
+    threads = [t for t in book.threads.of_sessions() if not within or any(map(t.is_in, within))]
     main, every = [t.id for t in threads if t.role == MAIN], [t.id for t in threads]
-    sampled = sessions_in(view, project, view.sampled_sessions())
-    for end in (future_start(now_ms() if now is None else now), NEVER + 1):
+    sampled = sessions_in(view, within, view.sampled_sessions())
+    for end in (future_start(book.now), NEVER + 1):
         latest = view.latest(main, end) or view.latest(every, end)
         active = [(latest.time, latest.session)] if latest else []
         active += [(s.started, s.session) for s in sampled if s.started < end]
         if active:
             return max(active)[1]
-        seen = sessions_in(view, project, view.sessions())
+        seen = sessions_in(view, within, view.sessions())
         if silent := [(s.started, s.session) for s in seen if s.started < end]:
             return max(silent)[1]
     return None
@@ -115,22 +96,20 @@ def known_sessions(view: View) -> list[Session]:
     return [*view.sessions(), *view.sampled_sessions()]
 
 
-def sessions_in(view: View, project: str | None, sessions: Iterable[Session]) -> list[Session]:
-    """Those that began in this project or worktree. None is anywhere."""
-    known = places(view)
-    return [
-        seen
-        for seen in sessions
-        if is_among(project, seen.cwd)
-        or is_among(
-            project, known.project(seen.session, seen.cwd), known.worktree(seen.session, seen.cwd)
-        )
-    ]
+def sessions_in(view: View, within: Sequence[str], sessions: Iterable[Session]) -> list[Session]:
+    """Those that began in any of these projects or worktrees. With none, all of them."""
+
+    def is_within_one(seen: Session) -> bool:
+        known, begun = places(view), (seen.session, seen.cwd)
+        paths = (seen.cwd, known.project(*begun), known.worktree(*begun))
+        return any(is_among(place, *paths) for place in within)
+
+    return list(filter(is_within_one if within else None, sessions))
 
 
-def _places_by_cwd(view: View, threads: list[NamedThread]) -> dict[str, str]:
+def _places_by_cwd(book: Book) -> dict[str, str]:
     """The project, directory or worktree that each known path stands for."""
-    known, begun = places(view), known_sessions(view)
+    threads, known, begun = book.threads.of_sessions(), places(book.view), known_sessions(book.view)
     projects = (known.project(seen.session, seen.cwd) for seen in begun)
     found = {path: path for path in (*projects, *(known.spelled(seen.cwd) for seen in begun))}
     found |= {t.cwd: t.worktree or t.directory for t in sorted(threads, key=lambda t: t.directory)}

@@ -6,6 +6,7 @@ from collections import defaultdict
 from tokenbook.engine.book import Book
 from tokenbook.engine.periods import DAY_MS
 from tokenbook.model.records import ModeChange
+from tokenbook.sources.source import MODES
 
 UNKNOWN_MODE = "unknown"
 
@@ -41,8 +42,8 @@ class ModeLog:
 
 
 def mode_logs(book: Book) -> dict[int, ModeLog]:
-    """For each of Claude's roots. A change for every session stays on the machine that made it."""
-    view = book.of_claude().view
+    """For each root that has modes. A change for every session stays on its own machine."""
+    view = book.able_to(MODES).view
     machines: dict[str, list[int]] = defaultdict(list)
     for number, root in view.roots.items():
         machines[root.machine].append(number)

@@ -3,24 +3,19 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
+from tokenbook.core.errors import BadInput
 from tokenbook.ledger.view import Span
 
-PERIODS = ("day", "week", "month")  # finest first
 HOUR_MS, DAY_MS = 3_600_000, 86_400_000
 CACHE_LIFETIME_MS = {False: 300_000, True: HOUR_MS}  # by whether it was written for an hour
 CLOCK_SKEW_MS = 600_000  # how far another clock may be ahead of ours and still be believed
 
 _AGO = re.compile(r"(\d{1,6})([dh])")
 _DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d))")
+_MONTH = re.compile(r"(\d{4})[-/.](\d\d?)")
 _UNIT_MS = {"d": DAY_MS, "h": HOUR_MS}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 _EARLIEST, _LATEST = date(1970, 1, 3), date(2999, 1, 1)  # the system's zones fail far outside
-
-
-class BadTime(ValueError):
-    def __init__(self, message: str, name: str) -> None:
-        super().__init__(message)
-        self.name = name  # "since" or "until"
 
 
 def future_start(now: int) -> int:
@@ -58,58 +53,67 @@ def current_span(period: str, now: int, zone: tzinfo | None) -> tuple[int, int]:
     return midnight(first, zone), midnight(next_period(period, first), zone)
 
 
-def parse_limit(text: str, zone: tzinfo | None, now: int, *, is_end: bool) -> int:
-    """A date, which is included whole, or a length of time before `now`."""
+def _time_typed(text: str, zone: tzinfo | None, now: int, is_end: bool) -> int:
+    """A date or a month, which is included whole, or a length of time before `now`."""
     typed = text.strip().lower()
     if ago := _AGO.fullmatch(typed):
         return now - int(ago[1]) * _UNIT_MS[ago[2]]
+    day = min(first_day(text, zone, now), _LATEST)
+    period = "month" if is_month(typed) else "day"
+    return midnight(next_period(period, day) if is_end else day, zone)
+
+
+def is_month(text: str) -> bool:
+    return bool(_MONTH.fullmatch(text.strip()))
+
+
+def first_day(text: str, zone: tzinfo | None, now: int) -> date:
+    """The day that was typed, or the first of the month that was. Raises ValueError."""
+    typed = text.strip().lower()
+    if ago := _AGO.fullmatch(typed):
+        return moment(max(now - int(ago[1]) * _UNIT_MS[ago[2]], 0), zone).date()
     if typed in _DAYS_AGO:
-        day = moment(now, zone).date() - timedelta(_DAYS_AGO[typed])
-    elif written := _DATE.fullmatch(typed):
-        try:
-            day = date(*(int(part) for part in written.groups() if part))
-        except ValueError as error:
-            raise ValueError(f"{text!r} is not a date: {error}") from error
-    else:
+        return moment(now, zone).date() - timedelta(_DAYS_AGO[typed])
+    if not (written := _DATE.fullmatch(typed + "-1" * is_month(typed))):
         raise ValueError(
-            f"{text!r} is not a date, year first (2026-12-25), or a number of days or hours"
-            " (7d, 12h)"
+            f"{text!r} is not a date, year first (2026-12-25), a month (2026-12), or a number of"
+            " days or hours (7d, 12h)"
         )
-    return midnight(min(day, _LATEST) + timedelta(is_end), zone)
-
-
-def span_between(start: int | None, end: int | None) -> Span | None:
-    """From `parse_limit`'s times. None, which takes undated responses too, if there is neither."""
-    if start is None and end is None:
-        return None
-    return Span(max(start or 0, 0), Span().end if end is None else max(end, 1))
+    try:
+        return date(*(int(part) for part in written.groups() if part))
+    except ValueError as error:
+        raise ValueError(f"{text!r} is not a date: {error}") from error
 
 
 def typed_span(
     since: str | date | None, until: str | date | None, zone: tzinfo | None, now: int
 ) -> Span | None:
-    """Raises `BadTime`. A span that is counted back from now leaves out the future."""
+    """A span that is counted back from now leaves out the future."""
     start, end = _typed_limit("since", since, zone, now), _typed_limit("until", until, zone, now)
     if end is None and isinstance(since, str):
         if _AGO.fullmatch(since.strip().lower()):
             end = future_start(now)
         elif since.strip().lower() in _DAYS_AGO:
             end = max(current_span("day", now, zone)[1], future_start(now))
-    return span_between(start, end)
+    if start is None and end is None:
+        return None
+    return Span(max(start or 0, 0), Span().end if end is None else max(end, 1))
 
 
 def _typed_limit(name: str, when: str | date | None, zone: tzinfo | None, now: int) -> int | None:
     if isinstance(when, datetime):
         return round(1000 * (when if when.tzinfo else when.replace(tzinfo=zone)).timestamp())
     try:
-        return None if when is None else parse_limit(str(when), zone, now, is_end=name == "until")
+        return None if when is None else _time_typed(str(when), zone, now, name == "until")
     except ValueError as error:
-        raise BadTime(str(error), name) from error
+        raise BadInput(str(error), f"--{name}") from error
 
 
-def parse_zone(name: str | None) -> tzinfo | None:
+def parse_zone(name: str | tzinfo) -> tzinfo | None:
     """None is the machine's own."""
-    if name is None or name.lower() == "local":
+    if isinstance(name, tzinfo):
+        return name
+    if name.lower() == "local":
         return None
     if name.upper() == "UTC":
         return UTC

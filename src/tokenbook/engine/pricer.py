@@ -1,19 +1,22 @@
-"""Prices responses one at a time, looking each set of rates up once."""
+"""Chooses the rates of a response, or of a sum of them, and looks each set up only once."""
 
 from datetime import UTC, date
+from decimal import Decimal
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from tokenbook.engine.book import Book
 from tokenbook.engine.periods import DAY_MS, moment
-from tokenbook.engine.pieces import billed, prompt_tokens
-from tokenbook.ledger.view import Request
+from tokenbook.ledger.view import Request, Sums
 from tokenbook.model.records import Tariff, Usage
 from tokenbook.pricing.rates import Rates
+from tokenbook.pricing.table import Billed, PriceTable
+
+Counts = Sums | Request | Usage
 
 
 class Price(Struct, frozen=True, gc=False):
-    """One set of rates; in floats too, for shares of a cost, where exactness is no object."""
+    """One set of rates. The floats are for shares of a cost, which need not be exact."""
 
     rates: Rates
     day: date
@@ -23,25 +26,51 @@ class Price(Struct, frozen=True, gc=False):
     read: float
 
 
-def cost_at(book: Book, counts: Request | Usage, price: Price | None) -> float | None:
-    return float(book.prices.cost(billed(counts), price.rates, price.day)) if price else None
+class Tiers(NamedTuple):
+    """A tariff's prices on one day. None is unpriced."""
+
+    threshold: int | None  # the prompt size above which `long` applies
+    base: Price | None
+    long: Price | None
+
+    def at(self, prompt: int) -> Price | None:
+        return self.long if self.threshold and prompt > self.threshold else self.base
+
+
+def billed(counts: Counts) -> Billed:
+    hour = counts.cache_write_1h
+    short = counts.cache_write - hour
+    return Billed(counts.input, short, hour, counts.cache_read, counts.output, counts.web_searches)
+
+
+def prompt_tokens(counts: Request | Usage) -> int:
+    return counts.input + counts.cache_write + counts.cache_read
 
 
 class Pricer:
-    def __init__(self, book: Book) -> None:
-        self._prices, self._now = book.prices, book.now
-        self._known: dict[tuple[Tariff, int], tuple[int | None, Price | None, Price | None]] = {}
+    def __init__(self, prices: PriceTable, now: int) -> None:
+        self._prices, self._now = prices, now
+        self._known: dict[tuple[Tariff, int], Tiers] = {}
 
-    def price(self, counts: Request | Usage, tariff: Tariff) -> Price | None:
-        key = (tariff, (counts.time or self._now) // DAY_MS)
+    def tiers(self, tariff: Tariff, time: int | None) -> Tiers:
+        """A response without a time has today's prices."""
+        key = (tariff, (time or self._now) // DAY_MS)
         if (known := self._known.get(key)) is None:
             day = moment(key[1] * DAY_MS, UTC).date()
             over = self._prices.threshold(tariff.model, day)
-            known = over, self._at(tariff, day, 0), self._at(tariff, day, (over or 0) + 1)
-            self._known[key] = known
-        over, base, long = known
-        return long if over and prompt_tokens(counts) > over else base
+            long = self._price(tariff, day, over + 1) if over else None
+            known = self._known[key] = Tiers(over, self._price(tariff, day, 0), long)
+        return known
 
-    def _at(self, tariff: Tariff, day: date, prompt: int) -> Price | None:
+    def price(self, counts: Request | Usage, tariff: Tariff) -> Price | None:
+        return self.tiers(tariff, counts.time).at(prompt_tokens(counts))
+
+    def exact_cost(self, counts: Counts, price: Price) -> Decimal:
+        return self._prices.cost(billed(counts), price.rates, price.day)
+
+    def cost(self, counts: Counts, price: Price | None) -> float | None:
+        return float(self.exact_cost(counts, price)) if price else None
+
+    def _price(self, tariff: Tariff, day: date, prompt: int) -> Price | None:
         rates = self._prices.rates(tariff.model, day, prompt, tariff.speed, tariff.geo)
         return Price(rates, day, *(float(rate) / 1e6 for rate in rates[:4])) if rates else None

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from tokenbook.engine.believed import sample_window
 from tokenbook.engine.book import Book
+from tokenbook.engine.filters import keeps_sessions_whole, places_asked
+from tokenbook.engine.lookup import sessions_in
 from tokenbook.engine.measures import Measures, known_sum, rises
 from tokenbook.engine.periods import moment
 from tokenbook.ledger.view import Span
@@ -41,9 +43,9 @@ def requests(samples: Sequence[Seen]) -> list[Seen]:
     return [one for one, then in zip(samples, following, strict=False) if one.context != then]
 
 
-def sampled_session(book: Book, session: str, span: Span | None = None) -> SampledSession | None:
+def sampled_session(book: Book, session: str) -> SampledSession | None:
     samples = requests(book.view.facts.samples(session))
-    start, end = span or Span()
+    start, end = book.span or Span()
     chosen = [n for n, sample in enumerate(samples) if start <= sample.time < end]
     if not chosen:
         return None
@@ -56,7 +58,7 @@ def sampled_session(book: Book, session: str, span: Span | None = None) -> Sampl
     added, removed = risen("lines_added"), risen("lines_removed")
     return SampledSession(
         session,
-        book.names.project(last.cwd) or None,
+        last.cwd or None,
         last.model or None,
         moment(within[0].time, book.zone),
         moment(last.time, book.zone),
@@ -71,13 +73,14 @@ def sampled_session(book: Book, session: str, span: Span | None = None) -> Sampl
     )
 
 
-def sampled_sessions(
-    book: Book, span: Span | None, project: str | None, session: str | None
-) -> list[SampledSession]:
+def sampled_sessions(book: Book) -> list[SampledSession]:
+    if not keeps_sessions_whole(book):
+        return []
+    named = book.query.where.get("session")
     found = (
-        sampled_session(book, seen.session, span)
-        for seen in book.view.sampled_sessions()
-        if project in (None, seen.cwd) and session in (None, seen.session)
+        sampled_session(book, seen.session)
+        for seen in sessions_in(book.view, places_asked(book), book.view.sampled_sessions())
+        if named is None or seen.session in named
     )
     return [one for one in found if one]
 

@@ -1,17 +1,11 @@
-"""How sessions, missing names and odd dates appear in tables and sentences."""
+"""Short forms of paths and ids, for tables and sentences."""
 
-from tokenbook.core.numbers import counted
+from collections import defaultdict
+from collections.abc import Iterable
 
-UNNAMED = "(unknown)"
+from tokenbook.core.paths import path_parts
+
 _SHORT_ID = 8
-
-
-def future_notes(responses: int) -> list[str]:
-    note = (
-        f"Dated in the future: {counted(responses, 'response')}. A clock is or was wrong."
-        " Each response is counted on the day that its log gives."
-    )
-    return [note] if responses else []
 
 
 def short_id(session: str) -> str:
@@ -24,3 +18,21 @@ def short_ids(sessions: set[str]) -> dict[str, str]:
     while len({session[:length] for session in sessions}) < len(sessions):
         length += 1
     return {session: session[:length] for session in sessions}
+
+
+def short_names(projects: Iterable[str]) -> dict[str, str]:
+    """For each path, the fewest trailing names that tell it from the others."""
+    names: dict[str, str] = {}
+    unnamed = {project: path_parts(project) for project in projects}
+    depth = 1
+    while unnamed:
+        sharing: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for project, parts in unnamed.items():
+            sharing[parts[-depth:]].append(project)
+        for ending, paths in sharing.items():
+            if len(paths) == 1 or len(ending) < depth:
+                for path in paths:
+                    names[path] = "/".join(ending) if len(ending) == depth else path
+                    del unnamed[path]
+        depth += 1
+    return names

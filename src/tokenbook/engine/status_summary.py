@@ -1,18 +1,39 @@
 """What sync leaves for the status line, which may not open the ledger or the price table."""
 
+import os
+from collections.abc import Sequence
 from datetime import UTC, date
 from typing import Any
 
-from tokenbook.engine.book import Book, Selection
-from tokenbook.engine.grouping import usage_report
+import msgspec
+
+from tokenbook.core import files, paths
+from tokenbook.engine.book import Book
+from tokenbook.engine.grouping import totals
+from tokenbook.engine.opening import book_of
 from tokenbook.engine.periods import current_span, moment
+from tokenbook.engine.query import Query
+from tokenbook.engine.workspace import Workspace
+from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.view import Span
 from tokenbook.pricing.table import PriceTable
+from tokenbook.sources.registry import sources_with
+from tokenbook.sources.source import STATUS_LINE
+from tokenbook.statusline.background import SUMMARY
 
 _OTHER_AGENTS = ("gpt-", "gemini-")  # left out until seen, as every status line reads this
 
 
-def summary(book: Book) -> dict[str, Any]:
+def leave_summary(workspace: Workspace, ledger: Ledger, roots: Sequence[Root]) -> None:
+    """Refresh what the status line of each of these directories knows of costs and rates."""
+    for root in (root for root in roots if root.source in sources_with(STATUS_LINE)):
+        own = workspace.own_roots[root.source]
+        with book_of(workspace, ledger, Query(), [own if root.path == own.path else root]) as book:
+            figures = msgspec.json.encode(_summary(book))
+        files.replace(os.path.join(paths.live_dir(root.path, workspace.home), SUMMARY), figures)
+
+
+def _summary(book: Book) -> dict[str, Any]:
     price_day = moment(book.now, UTC).date()
     models = {model for model in book.prices.models if not model.startswith(_OTHER_AGENTS)}
     models.update(tariff.model for tariff in book.view.tariffs().values())
@@ -28,12 +49,12 @@ def summary(book: Book) -> dict[str, Any]:
 
 def _spent(book: Book, period: str) -> dict[str, Any]:
     span = Span(*current_span(period, book.now, book.zone))
-    totals = usage_report(book, Selection(span), []).totals
+    spent = totals(book.within(span))
     return {
         "start": span.start // 1000,
         "end": span.end // 1000,
-        "cost_usd": totals.cost_usd,
-        "is_lower_bound": totals.is_lower_bound,
+        "cost_usd": spent.cost_usd,
+        "is_lower_bound": spent.is_lower_bound,
     }
 
 

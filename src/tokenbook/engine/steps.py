@@ -7,23 +7,11 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from tokenbook.engine.book import Book
-from tokenbook.engine.grouping import shown_threads
-from tokenbook.engine.lookup import select
-from tokenbook.engine.pricer import Price, Pricer, cost_at
+from tokenbook.engine.filters import chosen_threads, selects
+from tokenbook.engine.pricer import Price
 from tokenbook.engine.threads import NamedThread
-from tokenbook.ledger.view import Request, Span
+from tokenbook.ledger.view import Request
 from tokenbook.model.records import REPLY, Labels, Tariff
-
-
-class Scope(Struct, frozen=True):
-    """`project` and `session` are as `lookup` returns them."""
-
-    span: Span | None = None
-    project: str | None = None
-    session: str | None = None
-
-    def has(self, time: int | None) -> bool:
-        return self.span is None or (time is not None and self.span.start <= time < self.span.end)
 
 
 class Step(Struct, gc=False):
@@ -59,24 +47,22 @@ class SessionLog(Struct, frozen=True):
 
 
 def cost_of(book: Book, step: Step) -> float | None:
-    return cost_at(book, step.request, step.price)
+    return book.pricer.cost(step.request, step.price)
 
 
-def session_logs(
-    book: Book, scope: Scope, sessions: Iterable[str] | None = None
-) -> Iterator[SessionLog]:
-    """Those of `sessions`, or of every session with a response in the scope."""
-    view, pricer = book.view, Pricer(book)
-    selected = select(view, None, scope.project, scope.session).threads
-    if sessions is None:
-        sessions = (
-            [scope.session]
-            if scope.session
-            else sorted(view.sessions_of(view.active_threads(scope.span, selected)))
-        )
-    tariffs, labels = view.tariffs(), view.labels()
-    for session in sessions:
-        threads = shown_threads(book, [session])
+def active_sessions(book: Book) -> list[str]:
+    """Those that the query names, or else those with a response in its period and places."""
+    if named := book.query.where.get("session"):
+        return list(named)
+    return sorted(book.view.sessions_of(book.view.active_threads(book.span, chosen_threads(book))))
+
+
+def session_logs(book: Book, sessions: Iterable[str] | None = None) -> Iterator[SessionLog]:
+    """Those of `sessions`, or of the active ones. Each is whole, with the book's steps selected."""
+    view, pricer, is_selected = book.view, book.pricer, selects(book)
+    tariffs, labels = book.kept("tariffs", view.tariffs), book.kept("labels", view.labels)
+    for session in active_sessions(book) if sessions is None else sessions:
+        threads = {thread.id: thread for thread in book.threads.of_sessions([session])}
         steps = [
             Step(
                 request,
@@ -84,7 +70,7 @@ def session_logs(
                 tariffs[request.tariff],
                 labels[request.labels],
                 pricer.price(request, tariffs[request.tariff]),
-                scope.has(request.time) and (selected is None or request.thread in selected),
+                is_selected(request),
             )
             for request in view.requests(threads)
         ]
@@ -96,4 +82,6 @@ def session_logs(
                 if (step.thread.agent_id, step.thread.kind) == (one.agent, REPLY):
                     step.follows_compaction = True
                     break
-        yield SessionLog(session, steps[0].thread.project if steps else "", steps)
+        # A session that began in another project goes under the one that was asked for.
+        first = next((step for step in steps if step.is_selected), steps[0] if steps else None)
+        yield SessionLog(session, first.thread.project if first else "", steps)

@@ -1,18 +1,18 @@
 """Names a thread's project and agent, which takes the rest of its session."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from msgspec import Struct
 
 from tokenbook.core.folders import folder, ignores_case, is_within
-from tokenbook.core.paths import path_parts
 from tokenbook.engine.places import Places, places
 from tokenbook.ledger.view import StoredThread, View
 from tokenbook.model.records import COMPACTION, MAIN_THREAD
 
 MAIN = "main"
 UNTYPED_SUBAGENT = "subagent"
+ROLES = (MAIN, UNTYPED_SUBAGENT, COMPACTION)
 
 
 class NamedThread(Struct, frozen=True):
@@ -50,6 +50,33 @@ def named_threads(view: View, sessions: Collection[str] | None = None) -> list[N
     return [_named(one, tops[one.session][one.thread.cwd], known) for one in stored]
 
 
+class ThreadNames(dict[int, NamedThread]):
+    """A view's threads by id, named when they are first needed."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._all: list[NamedThread] | None = None
+
+    def __missing__(self, thread: int) -> NamedThread:
+        of_session = self.of_sessions(self._view.sessions_of([thread]))
+        return {one.id: one for one in of_session}[thread]
+
+    def load(self, threads: Collection[int]) -> None:
+        """Name these at once, which is quicker than one by one."""
+        if missing := [thread for thread in threads if thread not in self]:
+            self.of_sessions(self._view.sessions_of(missing))
+
+    def of_sessions(self, sessions: Collection[str] | None = None) -> list[NamedThread]:
+        """Those of these sessions, or of all."""
+        if sessions is None and self._all is not None:
+            return self._all
+        found = named_threads(self._view, sessions)
+        self.update((thread.id, thread) for thread in found)
+        if sessions is None:
+            self._all = found
+        return found
+
+
 def _directories(cwds: set[str]) -> dict[str, str]:
     """An agent that steps into a subdirectory is still in the session's directory."""
     if len(cwds) == 1:
@@ -84,21 +111,3 @@ def _named(stored: StoredThread, directory: str, known: Places) -> NamedThread:
         known.spelled(directory),
         known.worktree(stored.session, thread.cwd),
     )
-
-
-def short_names(projects: Iterable[str]) -> dict[str, str]:
-    """For each path, the fewest trailing names that tell it from the others."""
-    names: dict[str, str] = {}
-    unnamed = {project: path_parts(project) for project in projects}
-    depth = 1
-    while unnamed:
-        sharing: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        for project, parts in unnamed.items():
-            sharing[parts[-depth:]].append(project)
-        for ending, paths in sharing.items():
-            if len(paths) == 1 or len(ending) < depth:
-                for path in paths:
-                    names[path] = "/".join(ending) if len(ending) == depth else path
-                    del unnamed[path]
-        depth += 1
-    return names

@@ -11,10 +11,11 @@ import msgspec
 from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
 from tokenbook.ledger import migrations
+from tokenbook.ledger.requirements import check_sqlite
 
 _APPLICATION_ID = 0x544B424B  # "TKBK"
 _WAIT_SECONDS = 300
-_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_TOOBIG)
 
 
 class Busy(TokenbookError):
@@ -110,6 +111,7 @@ def json_list(values: Iterable[str | int]) -> str:
 @contextmanager
 def open_ledger(path: str | None) -> Iterator[Ledger]:
     """The ledger at `path`, made if it is missing; with None, one in memory that stores nothing."""
+    check_sqlite()
     try:
         with closing(_connect(path)) as db:
             ledger = Ledger(db, path)

@@ -7,7 +7,7 @@ from itertools import groupby, islice, starmap
 from typing import Any, NamedTuple, TypeVar
 
 from tokenbook.core.text import encodable
-from tokenbook.ledger import forgotten, old_keys
+from tokenbook.ledger import forgotten, hidden_keys, old_keys
 from tokenbook.ledger.coverage import covered, this_machine
 from tokenbook.ledger.database import Ledger, Root, json_list
 from tokenbook.ledger.dump import Directory, Entry
@@ -66,6 +66,7 @@ def merge(ledger: Ledger, dumped: Iterable[Entry], own_roots: Sequence[Root]) ->
                 if entry.directory:
                     arrival = _Arrival(ledger, entry.directory)
                 doubted |= arrival.add(entry)
+            hidden_keys.reunite(ledger.db)
             removed, shown = forgotten_but_stored(ledger), covered(ledger, own_roots)
             has_removed = remove_forgotten(ledger)
             kept = len(_held(ledger.db, doubted, shown))

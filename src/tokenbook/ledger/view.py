@@ -18,6 +18,7 @@ from tokenbook.model.records import NEVER, Labels, Response, Session, Tariff, Th
 
 _FEW_THREADS = 200  # up to here, reading their responses beats reading a time range
 _LIST = "(SELECT value FROM json_each(?))"
+_SPLITS = {"thread": "0", "labels": "0", "prompt_id": "''"}  # each with its value when not split
 _PROMPT = "input + cache_write + cache_read"
 
 
@@ -36,6 +37,8 @@ class Sums(NamedTuple):
     over_threshold: int
     thread: int
     labels: int
+    prompt_id: str
+    time: int | None  # the start of the span that they lie in
     first_time: int | None  # like `last_time`, known only when grouping by thread
     last_time: int | None
     responses: int
@@ -80,6 +83,8 @@ class Request(Struct, gc=False):
     web_searches: int
     context: int
     inputs: str
+    root: int
+    prompt_id: str
 
 
 class Located(NamedTuple):
@@ -107,8 +112,8 @@ class View:
         self._parts = parts
         self.facts = SessionFacts(ledger.db, self._in_roots)
 
-    def of_source(self, source: str) -> "View":
-        roots = {number: root for number, root in self.roots.items() if root.source == source}
+    def of_sources(self, sources: Collection[str]) -> "View":
+        roots = {number: root for number, root in self.roots.items() if root.source in sources}
         return View(self._ledger, roots, [part for part in self._parts if part.root in roots])
 
     def machines(self, own_name: str | None = None) -> dict[int, str]:
@@ -154,15 +159,19 @@ class View:
         *,
         threshold: int | None = None,
         threads: Collection[int] | None = None,
-        by_thread: bool = False,
-        by_labels: bool = False,
+        split: Collection[str] = (),
     ) -> Iterator[Sums]:
-        """Add up the responses in `span`, or with None those that have no time."""
+        """Add up the responses in `span`, or with None those that have no time.
+
+        `split` names the columns of `_SPLITS` that sums must not mix.
+        """
         keys = [
             "tariff",
             f"{_PROMPT} > {threshold:d}" if threshold else "",
-            "thread" if by_thread else "",
-            "labels" if by_labels else "",
+            *(column if column in split else "" for column in _SPLITS),
+        ]
+        shown = [
+            key or empty for key, empty in zip(keys, ("0", "0", *_SPLITS.values()), strict=True)
         ]
         few = threads is not None and len(threads) <= _FEW_THREADS
         # A plus sign keeps SQLite from using the index on that column.
@@ -175,8 +184,8 @@ class View:
             values.append(json_list(threads))
         for part in self._parts:
             rows = self._db.execute(
-                f"SELECT {part.root}, {', '.join(key or '0' for key in keys)},"
-                f" {'min(time), max(time)' if by_thread else 'NULL, NULL'},"
+                f"SELECT {part.root}, {', '.join(shown)}, {span.start if span else 'NULL'},"
+                f" {'min(time), max(time)' if 'thread' in split else 'NULL, NULL'},"
                 " count(*), sum(finished), sum(input), sum(output), sum(cache_write),"
                 " sum(cache_read), sum(cache_write_1h), sum(web_searches)"
                 f" FROM {part} AND {' AND '.join(conditions)}"

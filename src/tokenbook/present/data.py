@@ -1,55 +1,109 @@
 """The formats that programs read: JSON, CSV and shell assignments."""
 
-import csv
 import io
-import json
-import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from tokenbook.core.text import printable
+from tokenbook.present.blocks import Finding
+from tokenbook.present.cells import Cell, Phrase, joined
+from tokenbook.present.formats import plain
 
 Record = dict[str, Any]
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
+class Fields:
+    """The public keys of one kind of record. Programs rely on them: add, but never rename.
+
+    A plain name is read from the attribute of that name. A keyword gives an attribute path, or a
+    function of the item.
+    """
+
+    def __init__(self, *names: str, **others: str | Callable[[Any], object]) -> None:
+        self._readers = {
+            key: attrgetter(how) if isinstance(how, str) else how
+            for key, how in ({name: name for name in names} | others).items()
+        }
+        self.keys = tuple(self._readers)
+
+    def of(self, item: object) -> Record:
+        return {key: read(item) for key, read in self._readers.items()}
+
+    def each(self, items: Iterable[object]) -> list[Record]:
+        return list(map(self.of, items))
+
+    def within(self, attribute: str) -> "Fields":
+        """The same keys, read from an attribute of the item."""
+        part = attrgetter(attribute)
+
+        def reader(read: Callable[[Any], object]) -> Callable[[Any], object]:
+            return lambda item: read(part(item))
+
+        return Fields(**{key: reader(read) for key, read in self._readers.items()})
+
+    def __add__(self, other: "Fields") -> "Fields":
+        return Fields(**(self._readers | other._readers))
+
+
+class Sheet(NamedTuple):
+    """A report as CSV. Its rows may have more keys than its columns."""
+
+    columns: Sequence[str]
+    rows: Iterable[Record]
+
+
 def json_text(document: Record) -> str:
     """ASCII only, so that no name can reach a terminal as a control sequence."""
-    return json.dumps(document, indent=2, default=_plain) + "\n"
+    import json
+
+    return json.dumps(document, indent=2, default=_simple) + "\n"
 
 
-def csv_text(columns: Sequence[str], rows: Sequence[Record]) -> str:
+def csv_text(sheet: Sheet) -> str:
     """An unknown value is an empty cell."""
+    import csv
+
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows([_cell(row[column]) for column in columns] for row in rows)
+    writer.writerow(sheet.columns)
+    writer.writerows([_csv_cell(row[column]) for column in sheet.columns] for row in sheet.rows)
     return out.getvalue()
 
 
 def env_text(values: Mapping[str, object]) -> str:
     """`KEY=value` lines that are safe to `eval`. An unknown value is empty."""
+    import shlex
+
     return "".join(
         f"{key}={'' if value is None else shlex.quote(printable(str(value)))}\n"
         for key, value in values.items()
     )
 
 
-def _plain(value: object) -> str | float:
-    if isinstance(value, datetime):
-        return value.isoformat(timespec="seconds")
-    if isinstance(value, date):
-        return value.isoformat()
-    if isinstance(value, Decimal):
-        return float(value)
-    raise TypeError(f"{type(value).__name__} has no plain form")
+def _simple(value: object) -> object:
+    match value:
+        case datetime():
+            return value.isoformat(timespec="seconds")
+        case date():
+            return value.isoformat()
+        case Decimal():
+            return float(value)
+        case Cell():
+            return value.value
+        case Phrase():
+            return plain(value, with_bars=False)
+        case Finding():
+            return plain(joined([value.statement, value.detail]), with_bars=False)
+    raise TypeError(f"{type(value).__name__} is not a declared part of a report's data")
 
 
-def _cell(value: object) -> object:
+def _csv_cell(value: object) -> object:
     if isinstance(value, str):
         text = printable(value)
         return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
-    return _plain(value) if isinstance(value, date | Decimal) else value
+    return value if isinstance(value, int | float | None) else _csv_cell(_simple(value))

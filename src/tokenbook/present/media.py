@@ -1,28 +1,22 @@
-"""A report in all its forms, and the choice among them."""
+"""Draws blocks for a person. Each medium is imported only when it is used."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from tokenbook.present.blocks import Block
-from tokenbook.present.data import Record, csv_text, json_text
-from tokenbook.present.terminal import terminal_text
 
-FORMATS = ("table", "json", "csv", "markdown")
+_LOWEST_CHART, _TALLEST_CHART = 11, 20
 
 
-class Output(NamedTuple):
-    data: Record  # the JSON document
-    csv_columns: Sequence[str]
-    csv_rows: Sequence[Record]
-    blocks: Callable[[], list[Block]]
+def drawn(blocks: Sequence[Block], form: str, width: int = 80, height: int = 24) -> str:
+    """`form` is markdown, html or table, which is for a terminal of this size."""
+    if form == "markdown":
+        from tokenbook.present.markdown import markdown_text
 
-    def text(self, form: str, width: int) -> str:
-        if form == "json":
-            return json_text(self.data)
-        if form == "csv":
-            return csv_text(self.csv_columns, self.csv_rows)
-        if form == "markdown":
-            from tokenbook.present.markdown import markdown_text  # it brings in all the charts
+        return markdown_text(blocks)
+    if form == "html":
+        from tokenbook.present.page.page import html_page
 
-            return markdown_text(self.blocks())
-        return terminal_text(self.blocks(), width)
+        return html_page(blocks)
+    from tokenbook.present.terminal import terminal_text
+
+    return terminal_text(blocks, width, min(max(height // 3, _LOWEST_CHART), _TALLEST_CHART))

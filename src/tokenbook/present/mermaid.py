@@ -4,11 +4,9 @@ from collections.abc import Iterator
 
 from tokenbook.core.text import printable
 from tokenbook.present.blocks import Chart, Shares
-from tokenbook.reports.graph.charts import peaks
 
 _POINTS = 60
 _LABELLED_POINTS = 12
-_AXES = {"tokens": "Tokens", "dollars": "USD", "score": "MI", "speed": "Tokens a second"}
 
 
 def mermaid_lines(figure: Chart | Shares) -> Iterator[str]:
@@ -27,7 +25,7 @@ def _pie(shares: Shares) -> Iterator[str]:
 
 def _xy(chart: Chart) -> Iterator[str]:
     """Mermaid has no gaps, so unknown values are left out rather than drawn as 0."""
-    kept = [(n, value) for n in peaks(chart, _POINTS) if (value := chart.values[n]) is not None]
+    kept = [(n, value) for n in chart.peaks(_POINTS) if (value := chart.values[n]) is not None]
     if not kept:
         return
     labels = [chart.labels[n] for n, _ in kept]
@@ -38,7 +36,7 @@ def _xy(chart: Chart) -> Iterator[str]:
     else:
         yield f"    x-axis {_quoted(f'{labels[0]} to {labels[-1]}')} 1 --> {len(chart.values)}"
     top = max(value for _, value in kept) or 1
-    yield f'    y-axis "{_AXES[chart.unit]}" 0 --> {_number(max(top, 0.0001))}'
+    yield f"    y-axis {_quoted(chart.axis)} 0 --> {_number(max(top, 0.0001))}"
     # A bar is as wide as the gap between ticks, so on a numeric axis bars would hide each other.
     shape = "line" if len(kept) > 1 and (chart.is_level or not is_labelled) else "bar"
     yield f"    {shape} [{', '.join(_number(value) for _, value in kept)}]"

@@ -8,8 +8,10 @@ from click import style
 from tokenbook.core import numbers
 from tokenbook.core.text import shorten
 from tokenbook.present.blocks import Chart, Heading
+from tokenbook.present.cells import Cell
+from tokenbook.present.colours import RED
+from tokenbook.present.formats import cell_text
 from tokenbook.present.terminal import terminal_text
-from tokenbook.reports.graph.charts import FORMATS, peaks
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _AXIS_CELLS = 7  # the labels on the left, and their line
@@ -30,7 +32,7 @@ def plot(chart: Chart, width: int, height: int) -> str:
     if not known:
         return terminal_text([Heading(chart.title, chart.if_unknown)], width).rstrip()
     columns, rows = max(width - _AXIS_CELLS, 2), max(height - _FRAME_ROWS, 2)
-    top = 1.0 if chart.unit == "score" else _round_up(max(known) * (1.08 if chart.marks else 1))
+    top = 1.0 if chart.is_score else _round_up(max(known) * (1.08 if chart.marks else 1))
     shown = _positions(chart, columns)
 
     plotext.clear_figure()
@@ -43,7 +45,7 @@ def plot(chart: Chart, width: int, height: int) -> str:
     cells = _band_cells(chart, bars, top, columns, rows) | bars
     for mark in chart.marks:
         after = (x for x, position in enumerate(shown) if position is not None and position >= mark)
-        cells[next(after, min(len(shown), columns - 1)), rows - 1] = ("▼", "#e0503f")
+        cells[next(after, min(len(shown), columns - 1)), rows - 1] = ("▼", RED)
     cells = cells or {(0, 0): (" ", chart.colour)}  # without a point there would be no axes
     xs, ys = map(list, zip(*cells, strict=True))
     characters, colours = zip(*cells.values(), strict=True)
@@ -64,7 +66,7 @@ def plot(chart: Chart, width: int, height: int) -> str:
 
 def _positions(chart: Chart, columns: int) -> list[int | None]:
     """The point that each column shows. Few points get wide bars, and amounts a gap."""
-    kept = peaks(chart, columns)
+    kept = chart.peaks(columns)
     used = min(columns, _WIDEST_BAR * len(kept))
     shown: list[int | None] = [kept[x * len(kept) // used] for x in range(used)]
     if not chart.is_level and used >= 3 * len(kept):
@@ -103,7 +105,9 @@ def _label_places(shown: list[int | None], label_width: int) -> dict[int, int]:
 
 
 def _title(chart: Chart, known: list[float], width: int) -> str:
-    number = FORMATS[chart.unit]
+    def number(value: float) -> str:
+        return cell_text(Cell(value, chart.unit, digits=chart.digits), money_decimals=2)
+
     facts = [
         f"Now: {number(known[-1])}",
         f"Max: {number(max(known))}",
@@ -118,8 +122,8 @@ def _title(chart: Chart, known: list[float], width: int) -> str:
 
 
 def _tick(chart: Chart, value: float) -> str:
-    if chart.unit == "dollars":
-        text = f"${value:.2f}" if 0 < value < 100 else f"${numbers.compact(value)}"
+    if chart.unit == "usd":
+        text = numbers.dollars(value) if 0 < value < 100 else f"${numbers.compact(value)}"
     else:
         text = f"{value:.2g}" if value < 10 else numbers.rounded(round(value))
     return text.rjust(_AXIS_CELLS - 1)

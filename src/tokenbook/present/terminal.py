@@ -5,37 +5,52 @@ from collections.abc import Iterable, Iterator
 from click import style
 
 from tokenbook.core.text import display_width, printable, shorten
-from tokenbook.present.blocks import Block, Facts, Findings, Heading, Table
+from tokenbook.present import blocks
+from tokenbook.present.blocks import Block
+from tokenbook.present.cells import Text
+from tokenbook.present.formats import plain
 from tokenbook.present.terminal_table import table_lines
 
 _LEAST_REMARK = 24
 
 
-def terminal_text(blocks: Iterable[Block], width: int) -> str:
-    return "\n\n".join("\n".join(_lines(block, width)) for block in blocks) + "\n"
+def terminal_text(shown: Iterable[Block], width: int, chart_height: int = 11) -> str:
+    texts = ("\n".join(_lines(block, width, chart_height)) for block in shown)
+    return "\n\n".join(filter(None, texts)) + "\n"
 
 
-def _lines(block: Block, width: int) -> Iterator[str]:
-    if isinstance(block, Table):
-        yield from table_lines(block, width)
-    elif isinstance(block, Heading):
-        yield from (style(line, bold=True) for line in _wrapped(block.text, width))
-        yield from (style(line, dim=True) for line in _wrapped(block.detail, width))
-    elif isinstance(block, Findings):
-        for lead, rest in block.items:
-            yield from (style(line, bold=True) for line in _wrapped(lead, width))
-            yield from (f"  {line}" for line in _wrapped(rest, width - 2))
-    elif isinstance(block, Facts):
-        yield from _fact_lines(block, width)
-    else:
-        yield from (style(line, dim=True) for note in block.lines for line in _wrapped(note, width))
+def _lines(block: Block, width: int, chart_height: int) -> Iterator[str]:
+    """Of the figures, only charts are drawn here. A table beside the others has their values."""
+    match block:
+        case blocks.Table():
+            yield from table_lines(block, width)
+        case blocks.Title(text, detail) | blocks.Heading(text, detail):
+            yield from (style(line, bold=True) for line in _wrapped(text, width))
+            yield from (style(line, dim=True) for line in _wrapped(detail, width))
+        case blocks.Section(title, inner):
+            yield terminal_text([blocks.Heading(title), *inner], width, chart_height).rstrip("\n")
+        case blocks.Findings(items):
+            for one in items:
+                yield from (style(line, bold=True) for line in _wrapped(one.statement, width))
+                yield from (f"  {line}" for line in _wrapped(one.detail, width - 2))
+        case blocks.Facts():
+            yield from _fact_lines(block, width)
+        case blocks.Notes(notes):
+            yield from (style(line, dim=True) for note in notes for line in _wrapped(note, width))
+        case blocks.Verbatim(lines):
+            yield from (printable(plain(line)) for line in lines)
+        case blocks.Chart():
+            from tokenbook.present.plot import plot  # plotext is slow to import
+
+            yield plot(block, width, chart_height)
 
 
-def _fact_lines(facts: Facts, width: int) -> Iterator[str]:
-    names = max(len(name) for name, _, _ in facts.lines)
-    figures = max(len(figure) for _, figure, _ in facts.lines)
+def _fact_lines(facts: blocks.Facts, width: int) -> Iterator[str]:
+    lines = [(name, printable(plain(figure)), remark) for name, figure, remark in facts.lines]
+    names = max(len(name) for name, _, _ in lines)
+    figures = max(len(figure) for _, figure, _ in lines)
     indent = names + figures + 4
-    for name, figure, remark in facts.lines:
+    for name, figure, remark in lines:
         line = f"{name:{names}}  {style(figure.rjust(figures), bold=True)}"
         if width - indent >= _LEAST_REMARK:
             first, *rest = list(_wrapped(remark, width - indent)) or [""]
@@ -46,10 +61,10 @@ def _fact_lines(facts: Facts, width: int) -> Iterator[str]:
             yield from (f"  {more}" for more in _wrapped(remark, width - 2))
 
 
-def _wrapped(text: str, width: int) -> Iterator[str]:
+def _wrapped(text: Text, width: int) -> Iterator[str]:
     """Whole words by display width, which `textwrap` does not know."""
     line = ""
-    for word in printable(text).split(" "):
+    for word in printable(plain(text)).split(" "):
         if line and display_width(f"{line} {word}") > width:
             yield line
             line = ""

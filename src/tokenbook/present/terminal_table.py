@@ -3,22 +3,45 @@
 from typing import NamedTuple
 
 from click import style
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tokenbook.core.text import display_width, printable, shorten
 from tokenbook.present.blocks import Column, Table
+from tokenbook.present.formats import column_texts
 
 _ROOMY_LABEL = 24
 _LEAST_LABEL = 10
 _INDENT = "  "
+_COLOURS = {"usd": "green", "bar": "cyan"}
+
+
+class _Drawn(Struct):
+    """A column as safe text."""
+
+    source: Column
+    title: str
+    cells: list[str]
+    total: str
+    is_label: bool
+
+    @property
+    def width(self) -> int:
+        return max(map(display_width, [*self.title.split("\n"), *self.cells, self.total]))
+
+
+def _drawn(column: Column, is_brief: bool = False) -> _Drawn:
+    *cells, total = map(printable, column_texts([*column.cells, column.total], is_brief))
+    title = (column.short_title if is_brief else "") or column.title
+    return _Drawn(column, title, cells, total, column.is_label)
 
 
 class _Fit:
     """Columns, with widths that tighten step by step until they fit."""
 
-    def __init__(self, columns: list[Column], width: int) -> None:
-        self.columns = [column for column in columns if not column.is_extra]
-        self.widths = [_natural_width(column) for column in self.columns]
+    def __init__(self, columns: list[_Drawn], width: int) -> None:
+        self.columns = [column for column in columns if not column.source.is_extra]
+        self.widths = [column.width for column in self.columns]
         self.gap = 2
         self._width = width
         self._shorten_labels(_ROOMY_LABEL)
@@ -28,21 +51,21 @@ class _Fit:
             self.gap = 1
             self._shorten_labels(_LEAST_LABEL)
         if self.excess > 0:
-            kept = [n for n, column in enumerate(self.columns) if not column.is_ornament]
+            kept = [n for n, column in enumerate(self.columns) if not _is_optional(column.source)]
             self.columns = [self.columns[n] for n in kept]
             self.widths = [self.widths[n] for n in kept]
-        for extra in (column for column in columns if column.is_extra):
-            if (room := -self.excess - self.gap) >= min(_LEAST_LABEL, _natural_width(extra)):
+        for extra in (column for column in columns if column.source.is_extra):
+            if (room := -self.excess - self.gap) >= min(_LEAST_LABEL, extra.width):
                 position = sum(column.is_label for column in self.columns)
                 self.columns.insert(position, extra)
-                self.widths.insert(position, min(room, _natural_width(extra)))
+                self.widths.insert(position, min(room, extra.width))
 
     @property
     def excess(self) -> int:
         return sum(self.widths) + self.gap * (len(self.widths) - 1) - self._width
 
     def _labels(self) -> list[int]:
-        return [n for n, c in enumerate(self.columns) if c.is_label and not c.keeps_whole]
+        return [n for n, c in enumerate(self.columns) if c.is_label and not c.source.keeps_whole]
 
     def _shorten_labels(self, least: int) -> None:
         for n in sorted(self._labels(), key=lambda n: -self.widths[n]):
@@ -50,25 +73,24 @@ class _Fit:
 
     def _widen_labels(self) -> None:
         for n in self._labels():
-            self.widths[n] += max(
-                0, min(-self.excess, _natural_width(self.columns[n]) - self.widths[n])
-            )
+            self.widths[n] += max(0, min(-self.excess, self.columns[n].width - self.widths[n]))
 
     def _abbreviate(self) -> None:
         """First the columns that lose only a long title, then the widest figures."""
-        briefs = [(n, column.brief) for n, column in enumerate(self.columns) if column.brief]
+        figures = enumerate(self.columns if self.excess > 0 else ())
+        briefs = [(n, _drawn(one.source, True)) for n, one in figures if not one.is_label]
         briefs.sort(key=lambda p: (p[1].title == self.columns[p[0]].title, -self.widths[p[0]]))
         for n, brief in briefs:
-            if self.excess > 0 and _natural_width(brief) < self.widths[n]:
-                self.columns[n], self.widths[n] = brief, _natural_width(brief)
+            if self.excess > 0 and brief.width < self.widths[n]:
+                self.columns[n], self.widths[n] = brief, brief.width
 
     def line(self, cells: list[str], coloured: bool = False) -> str:
         padded = []
         for column, width, cell in zip(self.columns, self.widths, cells, strict=True):
-            text = shorten(cell, width, column.is_extra) if column.is_label else cell
+            text = shorten(cell, width, column.source.is_extra) if column.is_label else cell
             space = " " * (width - display_width(text))
-            if coloured and column.colour:
-                text = style(text, fg=column.colour)
+            if coloured and (colour := _COLOURS.get(column.source.unit)):
+                text = style(text, fg=colour)
             padded.append(text + space if column.is_label else space + text)
         return (" " * self.gap).join(padded).rstrip()
 
@@ -85,7 +107,7 @@ def table_lines(table: Table, width: int) -> list[str]:
 
 
 def lay_out(table: Table, width: int) -> LaidOut:
-    safe = [replace(column, cells=list(map(printable, column.cells))) for column in table.columns]
+    safe = list(map(_drawn, table.columns))
     groups, columns = safe[: table.grouped], safe[table.grouped :]
     if groups:
         first = columns[0]
@@ -116,11 +138,7 @@ def lay_out(table: Table, width: int) -> LaidOut:
     return LaidOut([*header, rule], rows, footer)
 
 
-def _natural_width(column: Column) -> int:
-    return max(map(display_width, [*column.title.split("\n"), *column.cells, column.total]))
-
-
-def _stacked(columns: list[Column], headings: list[str], row: list[str], width: int) -> list[str]:
+def _stacked(columns: list[_Drawn], headings: list[str], row: list[str], width: int) -> list[str]:
     """For a terminal too narrow for columns: a row's labels, and its figures below them."""
     pairs = list(zip(columns, row, strict=True))
     labels = [cell.strip() for column, cell in pairs if column.is_label and cell]
@@ -132,3 +150,7 @@ def _stacked(columns: list[Column], headings: list[str], row: list[str], width: 
                 lines.append("")
             lines[-1] += figure
     return lines
+
+
+def _is_optional(column: Column) -> bool:
+    return column.is_optional or column.unit == "bar"

@@ -1,9 +1,19 @@
 """What the ledger needs from a kind of log."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import BinaryIO, NamedTuple, Protocol
 
 from tokenbook.model.records import Findings, Problem, Record
+
+# What a source's logs can tell, beyond counts. Reports ask for these, never for an agent's name.
+CACHE = "cache"  # enough about the prompt cache to explain a rebuild
+COUNTERS = "counters"  # the agent's own running cost
+INPUTS = "inputs"  # what was added to the context between two requests
+LIMITS = "limits"  # a subscription's windows
+MEMORY_FILES = "memory files"
+MODES = "modes"
+STATUS_LINE = "status line"  # it runs our status line and hooks
 
 
 class Parser(Protocol):
@@ -31,6 +41,10 @@ class SideFiles(NamedTuple):
 Unpack = Callable[[BinaryIO, int], Iterable[bytes]]
 
 
+def _no_companions(_path: str) -> list[str]:
+    return []
+
+
 class Source(NamedTuple):
     """Worker processes are sent this, so its functions must have names."""
 
@@ -46,3 +60,6 @@ class Source(NamedTuple):
     side_files: tuple[SideFiles, ...] = ()
     other_places: Callable[[], list[str]] = list  # more directories that are read by default
     nested: tuple[str, ...] = ()  # patterns of the agent's directories inside such a place
+    abilities: frozenset[str] = frozenset()
+    companions: Callable[[str], list[str]] = _no_companions  # a transcript's subagents' files
+    session_of: Callable[[str], str] = os.path.basename  # the session that a file's name suggests

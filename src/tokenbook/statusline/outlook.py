@@ -88,7 +88,11 @@ def today(now: Moment) -> Parts:
     if amount is None:
         return quiet(now, "today unpriced", "cost")
     is_lower_bound = now.summary().get("day", "is_lower_bound") is True
-    return quiet(now, f"today {numbers.dollars(amount, at_least=is_lower_bound)}", "cost")
+    return quiet(
+        now,
+        f"today {numbers.dollars(amount, mark=numbers.AT_LEAST if is_lower_bound else '')}",
+        "cost",
+    )
 
 
 def budget(now: Moment) -> Parts:

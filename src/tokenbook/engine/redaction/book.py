@@ -5,12 +5,13 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
+from tokenbook.core import paths
 from tokenbook.engine.book import Book
+from tokenbook.engine.keys import KEYS
 from tokenbook.engine.lookup import known_sessions
 from tokenbook.engine.places import places
-from tokenbook.engine.redaction.redactor import Redactor
-from tokenbook.engine.steps import Scope
-from tokenbook.engine.threads import MAIN, NamedThread, named_threads
+from tokenbook.engine.redaction.redactor import Redactor, redaction_key
+from tokenbook.engine.threads import MAIN, NamedThread
 from tokenbook.ledger.facts import SessionFacts
 from tokenbook.ledger.view import View
 from tokenbook.model.records import Worktree
@@ -27,16 +28,30 @@ _BARE_TEXTS = {
 }
 
 
-def redacted(book: Book, scope: Scope, key: bytes) -> tuple[Book, Scope]:
-    """The book, and what `scope` is called in it."""
-    # Stand-ins do not nest, so whatever ran within the chosen place is given that place's name.
-    threads = [
-        replace(one, directory=scope.project) if scope.project and one.is_in(scope.project) else one
-        for one in (*_beginnings(book.view), *named_threads(book.view))
-    ]
+def redacted(book: Book) -> Book:
+    """The same book and query, in stand-ins."""
+
+    def as_asked(thread: NamedThread) -> NamedThread:
+        """Stand-ins do not nest, so whatever ran within a chosen place is given its name."""
+        place = next(filter(thread.is_in, book.query.where.get("project", ())), None)
+        return replace(thread, directory=place) if place else thread
+
+    def hidden(key: str, value: str) -> str:
+        field = KEYS[key].hidden_as
+        return (
+            redactor.hide(value, field) if field and value not in KEYS[key].safe_values else value
+        )
+
+    threads = map(as_asked, (*_beginnings(book.view), *book.threads.of_sessions()))
+    key = redaction_key(paths.redaction_key_file(book.workspace.home))
     redactor = Redactor(key, threads, priced=book.prices.models, names_servers=True)
-    view, prices = cast(View, _View(book.view, redactor)), _Prices(book.prices, redactor)
-    return replace(book, view=view, prices=prices, audit_file=None), redactor.hide(scope)
+    where = {key: tuple(hidden(key, one) for one in of) for key, of in book.query.where.items()}
+    return replace(
+        book,
+        view=cast(View, _View(book.view, redactor)),
+        prices=_Prices(book.prices, redactor),
+        query=replace(book.query, where=where),
+    )
 
 
 def _beginnings(view: View) -> Iterator[NamedThread]:

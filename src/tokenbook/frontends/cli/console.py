@@ -10,13 +10,17 @@ from typing import Any
 import click
 
 from tokenbook.core.text import printable
+from tokenbook.engine.workspace import Syncing, Workspace, user_workspace
 from tokenbook.ledger.reading import PARALLEL_BYTES
 from tokenbook.ledger.sync import Progress
-from tokenbook.present.media import Output
 
 
-def show(output: Output, form: str) -> None:
-    echo(output.text(form, terminal_width()))
+def workspace() -> Workspace:
+    """The user's own, unless the command that is running was given another, as `demo` does."""
+    context = click.get_current_context(silent=True)
+    given = context.find_object(Workspace) if context else None
+    syncing = Syncing(is_parallel=True, progress=_progress_bar, say=warn)
+    return (given or user_workspace()).changed(syncing=syncing)
 
 
 def terminal_width() -> int:
@@ -47,7 +51,7 @@ def warn(message: str) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress | None]:
+def _progress_bar() -> Iterator[Progress | None]:
     """A bar that appears on a terminal, once there turns out to be much to read."""
     if not sys.stderr.isatty():
         yield None

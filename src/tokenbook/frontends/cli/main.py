@@ -10,40 +10,19 @@ from typing import Any
 
 import click
 
-from tokenbook.core.errors import TokenbookError
+from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.text import printable
-from tokenbook.frontends.cli.hook_call import HookCall
+from tokenbook.reports.registry import REPORTS
 
-# Each command's module is imported only when it runs.
-_MODULES = {
-    "session": "session",
-    "daily": "usage",
-    "weekly": "usage",
-    "monthly": "usage",
-    "sessions": "usage",
-    "projects": "usage",
-    "models": "usage",
-    "usage": "usage",
+# The commands that are not reports, and their modules. Each is imported only when it runs.
+_ACTIONS = {
     "watch": "watch",
-    "graph": "graph",
-    "export": "documents",
-    "report": "documents",
-    "audit": "why",
-    "cache": "why",
-    "context": "why",
-    "limits": "why",
-    "blocks": "why",
-    "modes": "modes",
     "mode": "modes",
-    "docs": "docs",
-    "budget": "budget",
     "trial": "trial",
-    "prices": "prices",
     "sync": "sync",
     "dump": "machines",
     "merge": "machines",
     "forget": "forget",
-    "directories": "directories",
     "install": "install",
     "uninstall": "install",
     "doctor": "doctor",
@@ -53,24 +32,23 @@ _MODULES = {
     "completion": "completion",
     "demo": "demo",
 }
-# What a slash command may run. None of these changes anything but the ledger, by syncing it.
-_READ_ONLY = (
-    *(name for name, module in _MODULES.items() if module in ("usage", "why")),
-    *("session", "graph", "export", "report", "modes", "docs", "budget", "prices", "directories"),
-)
 _DEFAULT_COMMAND = "session"
 _OWN_OPTIONS = ("-h", "--help", "-V", "--version")
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in _MODULES if name in _READ_ONLY or not ctx.find_object(HookCall)]
+        return [*REPORTS, *_ACTIONS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
+        if cmd_name in REPORTS:
+            from tokenbook.frontends.cli.report_command import report_command
+
+            return report_command(cmd_name)
+        if cmd_name not in _ACTIONS:
             return None
         command: click.Command = getattr(
-            import_module(f"tokenbook.cli.{_MODULES[cmd_name]}"), cmd_name
+            import_module(f"tokenbook.frontends.cli.{_ACTIONS[cmd_name]}"), cmd_name
         )
         return command
 
@@ -86,22 +64,21 @@ class _Commands(click.Group):
         options = [p for p in default.params if isinstance(p, click.Option)] if default else []
         take_values = {name for option in options if not option.is_flag for name in option.opts}
         for position, word in enumerate(args):
-            if word in _MODULES and args[position - 1] not in take_values:
+            if word in self.list_commands(ctx) and args[position - 1] not in take_values:
                 return [word, *args[:position], *args[position + 1 :]]
         return [_DEFAULT_COMMAND, *args]
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _MODULES and not ctx.resilient_parsing:
+        if args[0] not in self.list_commands(ctx) and not ctx.resilient_parsing:
             from difflib import get_close_matches
 
             hint = "".join(
-                f" Did you mean {name}?" for name in get_close_matches(args[0], _MODULES, 1)
+                f" Did you mean {name}?"
+                for name in get_close_matches(args[0], self.list_commands(ctx), 1)
             )
             ctx.fail(f"No such command {args[0]!r}.{hint}")
-        if args[0] in _MODULES and args[0] not in self.list_commands(ctx):
-            ctx.fail(f"/tokenbook only shows reports. Run `tokenbook {args[0]}` in a terminal.")
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -109,6 +86,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # Click ends quietly, as `| head` expects
+        except BadInput as error:
+            message, option = printable(str(error)), error.option
+            if option:
+                raise click.BadParameter(message, param_hint=option) from error
+            raise click.UsageError(message) from error
         except (TokenbookError, OSError) as error:
             raise click.ClickException(printable(str(error))) from error
 

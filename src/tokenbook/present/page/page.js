@@ -3,7 +3,7 @@ const root = document.documentElement;
 const css = (name) => getComputedStyle(root).getPropertyValue(`--${name}`).trim();
 // Plotly reads tags, entities and %{templates} in its labels.
 const asText = (name) => name.replace(/[&<>%]/g, (c) => `&#${c.charCodeAt(0)};`);
-const FORMATS = { dollars: "$,.2f", tokens: ",d", responses: ",d", score: ".3f", speed: ",.1f" };
+const format = ({ unit, digits }) => (unit === "usd" ? "$,.2f" : `,.${digits ?? 0}f`);
 
 function axis(more) {
   return { gridcolor: css("line"), linecolor: css("line"), zeroline: false, automargin: true, ...more };
@@ -15,7 +15,7 @@ function chart(figure) {
     x: positions,
     y: values,
     customdata: labels,
-    hovertemplate: `%{customdata}<br><b>%{y:${FORMATS[figure.unit]}}</b><extra></extra>`,
+    hovertemplate: `%{customdata}<br><b>%{y:${format(figure)}}</b><extra></extra>`,
     ...(figure.is_level
       ? { mode: values.length > 1 ? "lines" : "markers", line: { color: colour, width: 2 }, fill: "tozeroy", fillcolor: `${colour}26` }
       : { type: "bar", marker: { color: colour, line: { color: colour, width: values.length > 300 ? 1 : 0 } } }),
@@ -28,7 +28,7 @@ function chart(figure) {
   const everyStep = (_, n) => n % step === 0;
   return [trace, {
     xaxis: axis({ showgrid: false, ticklabelstandoff: 6, tickvals: positions.filter(everyStep), ticktext: labels.filter(everyStep) }),
-    yaxis: axis({ range: [0, top], ticklabelstandoff: 6, showgrid: !bands.length, tickprefix: figure.unit === "dollars" ? "$" : "" }),
+    yaxis: axis({ range: [0, top], ticklabelstandoff: 6, showgrid: !bands.length, tickprefix: figure.unit === "usd" ? "$" : "" }),
     hovermode: "x",
     shapes: [
       ...bands.map((band) => ({
@@ -55,7 +55,7 @@ function shares(figure) {
   return [{
     type: "bar", orientation: "h", y: places, x: amounts, width: 0.6, hoverinfo: "skip",
     marker: { color: parts.map(([, , colour]) => colour) },
-    texttemplate: `%{x:${FORMATS[figure.unit]}}`, textposition: "outside", cliponaxis: false,
+    texttemplate: `%{x:${format(figure)}}`, textposition: "outside", cliponaxis: false,
   }, {
     xaxis: { visible: false, fixedrange: true, range: [0, 1.3 * Math.max(...amounts, 1e-9)] },
     yaxis: axis({

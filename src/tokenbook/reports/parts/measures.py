@@ -1,19 +1,21 @@
-"""How measures appear in every report: as data, as columns, and in the notes below."""
+"""How measures appear in every report: as data, as cells and columns, and in the notes below."""
 
 from collections.abc import Callable, Sequence
-from datetime import tzinfo
+from decimal import Decimal
+from operator import attrgetter
 
-from tokenbook.core import numbers
-from tokenbook.core.numbers import AT_LEAST
+from tokenbook.core.numbers import AT_LEAST, counted
 from tokenbook.engine.measures import Measures
-from tokenbook.engine.periods import moment
+from tokenbook.engine.unitemised import Counted
+from tokenbook.present import cells
 from tokenbook.present.blocks import Column
-from tokenbook.present.data import Record
+from tokenbook.present.cells import Cell, Text, at_least, say
+from tokenbook.present.data import Fields
 
 COST_BASIS = "list price"
 LIST_PRICE_NOTE = "Costs are list-price equivalents, not a subscriber's bill."
 
-MEASURE_KEYS = (
+MEASURES = Fields(
     "responses",
     "input_tokens",
     "output_tokens",
@@ -26,113 +28,86 @@ MEASURE_KEYS = (
     "cache_write_1h_tokens",
     "web_searches",
 )
-_BAR_CELLS = 5
+
+# A name for `--sort` -> the attribute of `Measures`.
+_SORTS = {
+    "cost": "cost_usd",
+    "responses": "responses",
+    "tokens": "total_tokens",
+    "input": "input_tokens",
+    "output": "output_tokens",
+    "cache-write": "cache_write_tokens",
+    "cache-read": "cache_read_tokens",
+    "hit-rate": "cache_hit_rate",
+}
 
 
-def measure_data(measures: Measures) -> Record:
-    return {key: getattr(measures, key) for key in MEASURE_KEYS}
+def measure_sorts(attribute: str) -> dict[str, Callable[[object], object]]:
+    """For a list whose items have their `Measures` in this attribute."""
+    return {name: attrgetter(f"{attribute}.{field}") for name, field in _SORTS.items()}
 
 
-def known(value: float | None, show: Callable[[float], str]) -> str:
-    return numbers.UNKNOWN if value is None else show(value)
+def cost(measures: Measures) -> Cell:
+    return part_of_cost(measures.cost_usd, measures)
 
 
-def money(amount: float | None, at_least: bool = False) -> str:
-    """An amount on its own, with more decimals if it is small."""
-    if amount is None:
-        return numbers.UNKNOWN
-    return "-" * (amount < 0) + numbers.dollars(
-        abs(amount), 4 if 0 < abs(amount) < 1 else 2, at_least
-    )
+def part_of_cost(amount: float | Decimal | None, of: Measures, decimals: int | None = None) -> Cell:
+    """An amount that comes from these measures, marked if they leave something out."""
+    return cells.usd(amount, at_least(of.is_lower_bound), decimals, unknown="unpriced")
 
 
-def clock(time: int | None, zone: tzinfo | None) -> str:
-    return f"{moment(time, zone):%Y-%m-%d %H:%M}" if time else numbers.UNKNOWN
+def with_output(count: float | None, of: Measures) -> Cell:
+    """A count of tokens that includes output, which may be unfinished."""
+    return cells.tokens(count, at_least(of.unfinished_responses))
 
 
-def duration(milliseconds: float) -> str:
-    seconds = int(milliseconds / 1000)
-    if seconds < 600:
-        return f"{seconds // 60}m {seconds % 60:02}s" if seconds >= 60 else f"{seconds}s"
-    hours, minutes = divmod(seconds // 60, 60)
-    if hours >= 24:
-        return f"{hours // 24}d {hours % 24}h"
-    return f"{hours}h {minutes:02}m" if hours else f"{minutes}m"
+def measure_columns(rows: Sequence[Measures], totals: Measures | None = None) -> list[Column]:
+    def column(title: str, cell: Callable[[Measures], Cell], short_title: str = "") -> Column:
+        return Column(title, list(map(cell, rows)), cell(totals) if totals else "", short_title)
 
-
-def unitemised_notes(amount: float | None) -> list[str]:
-    if not amount:
-        return []
-    return [f"The client's counter shows {money(amount)} more, unitemised. See: tokenbook audit"]
-
-
-def guess_notes(amount: float | None) -> list[str]:
-    if not amount:
-        return []
     return [
-        f"The client's guess for models that it has no price for is {money(amount)}."
-        " That is in no total. See: tokenbook audit"
+        column("Responses", lambda one: cells.count(one.responses), "Resp."),
+        column("Input", lambda one: cells.tokens(one.input_tokens)),
+        column("Output", lambda one: with_output(one.output_tokens, one)),
+        column("Cache\nwrite", lambda one: cells.tokens(one.cache_write_tokens)),
+        column("Cache\nread", lambda one: cells.tokens(one.cache_read_tokens)),
+        column("Hit\nrate", lambda one: cells.share(one.cache_hit_rate, unknown="-")),
+        column("", lambda one: cells.bar(one.cache_hit_rate, 5)),
+        column("Cost", cost),
     ]
 
 
-def cost_decimals(totals: Measures) -> int:
-    return 4 if 0 < totals.priced_usd < 1 else 2
-
-
-def cost_text(amount: float | None, measures: Measures, decimals: int) -> str:
-    """An amount that comes from `measures`, marked if they are not all of it."""
-    if amount is None:
-        return "unpriced"
-    return numbers.dollars(amount, decimals, measures.is_lower_bound)
-
-
-def output_text(count: float, measures: Measures, number: Callable[[float], str]) -> str:
-    return (AT_LEAST if measures.unfinished_responses else "") + number(count)
-
-
-def measure_columns(
-    rows: Sequence[Measures], totals: Measures, with_total: bool = True
-) -> list[Column]:
-    def column(title: str, cell: Callable[[Measures], str]) -> Column:
-        return Column(title, list(map(cell, rows)), cell(totals) if with_total else "")
-
-    def count(title: str, cell: Callable[[Measures, Callable[[float], str]], str]) -> Column:
-        whole = column(title, lambda measures: cell(measures, numbers.exact))
-        whole.brief = column(title, lambda measures: cell(measures, numbers.compact))
-        return whole
-
-    def hit(show: Callable[[float], str], unknown: str) -> Callable[[Measures], str]:
-        return lambda m: unknown if m.cache_hit_rate is None else show(m.cache_hit_rate)
-
-    responses = column("Responses", lambda m: numbers.exact(m.responses))
-    responses.brief = column("Resp.", lambda m: numbers.exact(m.responses))
-    hit_bar = column("", hit(lambda rate: numbers.bar(rate, _BAR_CELLS), ""))
-    hit_bar.is_ornament, hit_bar.colour = True, "cyan"
-    cost = column("Cost", lambda m: cost_text(m.cost_usd, m, cost_decimals(totals)))
-    cost.colour = "green"
-    return [
-        responses,
-        count("Input", lambda m, number: number(m.input_tokens)),
-        count("Output", lambda m, number: output_text(m.output_tokens, m, number)),
-        count("Cache\nwrite", lambda m, number: number(m.cache_write_tokens)),
-        count("Cache\nread", lambda m, number: number(m.cache_read_tokens)),
-        column("Hit\nrate", hit(lambda rate: numbers.percent(rate, 0), "-")),
-        hit_bar,
-        cost,
-    ]
-
-
-def caveats(totals: Measures, unpriced_models: Sequence[str]) -> list[str]:
-    notes = [LIST_PRICE_NOTE]
+def caveats(totals: Measures, unpriced_models: Sequence[str]) -> list[Text]:
+    notes: list[Text] = [LIST_PRICE_NOTE]
     if totals.unfinished_responses:
         notes.append(
             f"{AT_LEAST} Output, and so cost, is a lower bound: the transcripts lack the final"
-            f" count of {numbers.counted(totals.unfinished_responses, 'response')}."
+            f" count of {counted(totals.unfinished_responses, 'response')}."
         )
     if totals.unpriced_responses:
         models = ", ".join(model or "no model named" for model in unpriced_models)
         notes.append(
-            f"Costs leave out {numbers.counted(totals.unpriced_responses, 'unpriced response')}"
+            f"Costs leave out {counted(totals.unpriced_responses, 'unpriced response')}"
             f" ({models}). To add rates, see: tokenbook prices"
         )
     return notes
+
+
+def counter_notes(by_client: Counted) -> list[Text]:
+    notes = {
+        "The client's counter shows {} more, unitemised.": by_client.unitemised_usd,
+        "The client's guess for models that it has no price for is {}. That is in no total.": (
+            by_client.client_guess_usd
+        ),
+    }
+    return [
+        say(f"{note} See: tokenbook audit", cells.usd(usd)) for note, usd in notes.items() if usd
+    ]
+
+
+def future_notes(responses: int) -> list[Text]:
+    note = (
+        f"Dated in the future: {counted(responses, 'response')}. A clock is or was wrong."
+        " Each response is counted on the day that its log gives."
+    )
+    return [note] if responses else []

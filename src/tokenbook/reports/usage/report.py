@@ -1,87 +1,105 @@
-"""`usage`, and its presets."""
+"""`usage` and its presets, and their public keys."""
 
-from collections.abc import Sequence
+from functools import partial
 
-import click
+from msgspec.structs import replace
 
-from tokenbook.engine.grouping import KEYS, parse_keys, usage_report
-from tokenbook.engine.lookup import filters, select
-from tokenbook.engine.sampled import sampled_sessions
-from tokenbook.engine.steps import Scope
-from tokenbook.engine.unitemised import unitemised
-from tokenbook.frontends.cli.console import warn
-from tokenbook.frontends.cli.options import ReportOptions, report_options, source_option
-from tokenbook.frontends.cli.reports import scope_words, show_report, synced_book, where_we_looked
-from tokenbook.reports.usage.summaries import project_efficiency, sessions_summary
-from tokenbook.reports.usage.view import usage_output
+from tokenbook.engine.keys import KEYS, parse_keys
+from tokenbook.present.data import Fields, Record, Sheet
+from tokenbook.reports.definition import Report
+from tokenbook.reports.listing import list_options
+from tokenbook.reports.options import QUERY, Option
+from tokenbook.reports.parts.groups import row_fields, rows_data
+from tokenbook.reports.parts.measures import COST_BASIS, MEASURES, measure_sorts
+from tokenbook.reports.usage.compute import Usage, compute
+from tokenbook.reports.usage.view import view
+
+_EFFICIENCY = Fields(
+    "sessions",
+    "cost_per_session_usd",
+    "cost_per_response_usd",
+    "context_per_response",
+    "output_per_response",
+)
+_TREND = Fields("earlier", "later", "direction", "points")
+_SUMMARY = Fields(
+    "sessions",
+    "responses_per_session",
+    "tokens_per_session",
+    "cost_per_session_usd",
+    cache_trend=lambda summary: summary.cache_trend and _TREND.of(summary.cache_trend),
+)
 
 
-def _keys(_context: click.Context, _option: click.Parameter, given: Sequence[str]) -> list[str]:
-    try:
-        return parse_keys(given)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from error
+def _rows(result: Usage) -> list[Record]:
+    rows = rows_data(result.usage)
+    for row, figures in zip(rows, result.efficiency or (), strict=False):
+        row.update(_EFFICIENCY.of(figures))
+    return rows
 
 
-def _complete_keys(_context: click.Context, _option: click.Parameter, typed: str) -> list[str]:
+def _data(result: Usage) -> Record:
+    data = {
+        "rows": _rows(result),
+        "totals": MEASURES.of(result.usage.totals),
+        "cost_basis": COST_BASIS,
+        "unpriced_models": result.usage.unpriced_models,
+        "unitemised_usd": result.by_client.unitemised_usd,
+        "client_guess_usd": result.by_client.client_guess_usd,
+        "future_responses": result.future_responses,
+        "rows_left_out": result.rows_left_out,
+        "notes": result.notes,
+    }
+    if result.summary:
+        from tokenbook.reports.parts.sampled import SAMPLED
+
+        data["summary"] = _SUMMARY.of(result.summary)
+        data["sampled_sessions"] = SAMPLED.each(result.sampled or ())
+    return data
+
+
+def _sheet(result: Usage) -> Sheet:
+    more = () if result.efficiency is None else _EFFICIENCY.keys
+    columns = [*row_fields(result.usage.keys).keys, *more, "cost_basis"]
+    return Sheet(columns, (row | {"cost_basis": COST_BASIS} for row in _rows(result)))
+
+
+def _complete_keys(typed: str) -> list[str]:
     earlier, comma, last = typed.rpartition(",")
     return [earlier + comma + key for key in KEYS if key.startswith(last)]
 
 
-@click.command()
-@click.option(
+_BY = Option(
+    "by",
     "--by",
-    "keys",
-    multiple=True,
-    default=["day"],
-    callback=_keys,
-    shell_complete=_complete_keys,
-    metavar="KEY[,KEY]",
-    help=f"Group by: {', '.join(KEYS)}. Default: day.",
+    f"Group by: {', '.join(KEYS)}. Default: day.",
+    "KEY[,KEY]",
+    is_repeatable=True,
+    default="day",
+    parse=parse_keys,
+    complete=_complete_keys,
 )
-@source_option("all")
-@report_options()
-def usage(options: ReportOptions, keys: list[str]) -> None:
-    """Usage and cost, grouped by any keys."""
-    _report(options, keys)
+_MEASURES = tuple(measure_sorts("measures"))
+
+REPORT = Report[Usage](
+    help="Usage and cost, grouped by any keys.",
+    options=(_BY, *list_options([*_MEASURES, *KEYS]), *QUERY),
+    compute=compute,
+    view=view,
+    data=_data,
+    sheet=_sheet,
+    warnings=lambda result, _: result.warnings,
+)
 
 
-def _preset(name: str, key: str, summary: str) -> click.Command:
-    @click.command(name, help=summary)
-    @source_option("all")
-    @report_options()
-    def preset(options: ReportOptions) -> None:
-        _report(options, [key])
-
-    return preset
+def preset(key: str, help: str) -> Report[Usage]:
+    options = (*list_options([*_MEASURES, key]), *QUERY)
+    return replace(REPORT, help=help, options=options, compute=partial(compute, by=[key]))
 
 
-daily = _preset("daily", "day", "Usage and cost by day.")
-weekly = _preset("weekly", "week", "Usage and cost by week, from Monday.")
-monthly = _preset("monthly", "month", "Usage and cost by month.")
-sessions = _preset("sessions", "session", "Each session, with averages and the cache trend.")
-projects = _preset("projects", "project", "Each project, and how efficient it is.")
-models = _preset("models", "model", "Usage and cost by model.")
-
-
-def _report(options: ReportOptions, keys: list[str]) -> None:
-    with synced_book(options) as (book, problems):
-        view = book.view
-        project, session = filters(view, options.project, options.session)
-        report = usage_report(book, select(view, options.span, project, session), keys)
-        hidden = unitemised(book, Scope(options.span, project, session))
-        sampled = (
-            sampled_sessions(book, options.span, project, session) if keys == ["session"] else None
-        )
-    output = usage_output(
-        report,
-        scope_words(options, project, session),
-        sessions_summary(report) if keys == ["session"] else None,
-        project_efficiency(report) if keys in (["project"], ["directory"]) else None,
-        sampled,
-        hidden,
-    )
-    show_report(output, problems, options.form)
-    if not (report.rows or sampled):
-        within = " in that period" if options.span else ""
-        warn(f"found no responses{within}. {where_we_looked(options.roots)}")
+DAILY = preset("day", "Usage and cost by day.")
+WEEKLY = preset("week", "Usage and cost by week, from Monday.")
+MONTHLY = preset("month", "Usage and cost by month.")
+SESSIONS = preset("session", "Each session, with averages and the cache trend.")
+PROJECTS = preset("project", "Each project, and how efficient it is.")
+MODELS = preset("model", "Usage and cost by model.")

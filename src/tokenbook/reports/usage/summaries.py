@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from tokenbook.engine.grouping import UsageReport
+from tokenbook.engine.grouping import Grouped
 from tokenbook.engine.measures import Measures, average, total
 
 _TREND_POINTS = 10
@@ -34,7 +34,7 @@ class Efficiency(Struct, frozen=True):
     output_per_response: float | None
 
 
-def sessions_summary(report: UsageReport) -> SessionsSummary:
+def sessions_summary(report: Grouped) -> SessionsSummary:
     """Of a report by session alone, whose rows are oldest first."""
     count, totals = len(report.rows), report.totals
     return SessionsSummary(
@@ -46,7 +46,7 @@ def sessions_summary(report: UsageReport) -> SessionsSummary:
     )
 
 
-def project_efficiency(report: UsageReport) -> list[Efficiency]:
+def project_efficiency(report: Grouped) -> list[Efficiency]:
     """One for each row of a report by project or directory."""
     return [_efficiency(row.measures, row.activity.sessions) for row in report.rows if row.activity]
 

@@ -1,0 +1,73 @@
+"""Which responses a query's filters keep."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from tokenbook.core.errors import BadInput
+from tokenbook.engine.book import Book
+from tokenbook.engine.keys import KEYS, Keyed, is_same
+
+_OF_WHOLE_SESSIONS = {"session", "project", "directory", "source"}
+
+
+def looked_up(book: Book) -> Book:
+    """The book with each typed value, such as the start of a session's id, made whole."""
+
+    def found(key: str, typed: str) -> str:
+        find = KEYS[key].find
+        try:
+            return find(book, typed) if find and (typed or key in _OF_WHOLE_SESSIONS) else typed
+        except ValueError as error:
+            raise BadInput(str(error), "--where") from error
+
+    where = {
+        key: tuple(dict.fromkeys(found(key, one) for one in typed))
+        for key, typed in book.query.where.items()
+    }
+    return replace(book, query=replace(book.query, where=where))
+
+
+def chosen_threads(book: Book) -> frozenset[int] | None:
+    """The threads that the filters on threads keep; None if there are no such filters."""
+    where = book.query.where
+    tests = [(has, values) for key, values in where.items() if (has := KEYS[key].has)]
+
+    def choose() -> frozenset[int]:
+        return frozenset(
+            thread.id
+            for thread in book.threads.of_sessions(where.get("session"))
+            if all(any(has(thread, one) for one in values) for has, values in tests)
+        )
+
+    return book.kept(("threads", *where.items()), choose) if tests else None
+
+
+def other_filters(book: Book) -> Callable[[Keyed], bool] | None:
+    """The test for what `chosen_threads` and the span leave open; None if that is nothing."""
+    where = book.query.where
+    tests = [(KEYS[key].reader(book), where[key]) for key in where if not KEYS[key].has]
+
+    def keeps(row: Keyed) -> bool:
+        return all(any(is_same(read(row), one) for one in values) for read, values in tests)
+
+    return keeps if tests else None
+
+
+def selects(book: Book) -> Callable[[Keyed], bool]:
+    """The whole query, as a test of one response."""
+    threads, keeps, has_time = chosen_threads(book), other_filters(book), book.query.has_time
+    return lambda row: (
+        has_time(row.time)
+        and (threads is None or row.thread in threads)
+        and (keeps is None or keeps(row))
+    )
+
+
+def keeps_sessions_whole(book: Book) -> bool:
+    """A session's counter and samples cannot be split by model, agent and the like."""
+    return _OF_WHOLE_SESSIONS.issuperset(book.query.where)
+
+
+def places_asked(book: Book) -> tuple[str, ...]:
+    return (*book.query.where.get("project", ()), *book.query.where.get("directory", ()))

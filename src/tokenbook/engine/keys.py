@@ -1,0 +1,202 @@
+"""The grouping keys. One entry here makes a key work in --by, --where, completion and redaction."""
+
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+from typing import Protocol
+
+from msgspec import Struct
+
+from tokenbook.engine.book import Book
+from tokenbook.engine.periods import first_day, is_month, period_label
+from tokenbook.engine.short_names import short_ids, short_names
+from tokenbook.engine.threads import MAIN, ROLES, NamedThread, is_among
+
+UNKNOWN, NONE = "(unknown)", "(none)"
+
+
+class Keyed(Protocol):
+    """A response, or a sum of responses that agree in whatever a key is read from."""
+
+    @property
+    def time(self) -> int | None: ...
+    @property
+    def root(self) -> int: ...
+    @property
+    def tariff(self) -> int: ...
+    @property
+    def thread(self) -> int: ...
+    @property
+    def labels(self) -> int: ...
+    @property
+    def prompt_id(self) -> str: ...
+
+
+Reader = Callable[[Keyed], str | None]
+
+
+class Key(Struct, frozen=True):
+    title: str
+    reader: Callable[[Book], Reader]
+    split: tuple[str, ...] = ()  # the ledger's columns that it is read from, besides the tariff
+    period: str | None = None  # that no sum may straddle
+    cuts: Callable[[Book], Iterable[int]] | None = None  # other times that no sum may straddle
+    # For a key of a thread: whether the thread has a value. It lets the ledger do the filtering.
+    has: Callable[[NamedThread, str], bool] | None = None
+    find: Callable[[Book, str], str] | None = None  # from what a user types to a value
+    shorten: Callable[[set[str]], dict[str, str]] | None = None
+    absent: str = NONE  # the name of the group without a value
+    hidden_as: str | None = None  # the field whose stand-ins its values get; None if they are safe
+    safe_values: tuple[str, ...] = ()
+    spans_sessions: bool = False  # its rows say how many sessions they have, and when
+
+
+def _period(period: str, title: str) -> Key:
+    def reader(book: Book) -> Reader:
+        return lambda row: period_label(period, book.moment(row.time).date()) if row.time else None
+
+    def find(book: Book, typed: str) -> str:
+        if period != "month" and is_month(typed):
+            raise ValueError(f"{typed!r} is a month. Give a date, or month={typed}.")
+        return period_label(period, first_day(typed, book.zone, book.now))
+
+    return Key(title, reader, period=period, find=find, absent=UNKNOWN)
+
+
+def _of_thread(field: str) -> Callable[[Book], Reader]:
+    value = attrgetter(field)
+
+    def reader(book: Book) -> Reader:
+        threads = book.threads
+        return lambda row: value(threads[row.thread])
+
+    return reader
+
+
+def _thread(title: str, field: str, hidden_as: str | None, safe: tuple[str, ...] = ()) -> Key:
+    def has(thread: NamedThread, wanted: str) -> bool:
+        return is_same(getattr(thread, field), wanted)
+
+    return Key(
+        title, _of_thread(field), ("thread",), has=has, hidden_as=hidden_as, safe_values=safe
+    )
+
+
+def _place(title: str, field: str, has: Callable[[NamedThread, str], bool]) -> Key:
+    def find(book: Book, typed: str) -> str:
+        from tokenbook.engine.lookup import find_project
+
+        return find_project(book, typed)
+
+    return Key(
+        title,
+        _of_thread(field),
+        ("thread",),
+        has=has,
+        find=find,
+        shorten=short_names,
+        absent=UNKNOWN,
+        hidden_as="project",
+        spans_sessions=True,
+    )
+
+
+def _label(title: str, field: str) -> Key:
+    def reader(book: Book) -> Reader:
+        labels, value = book.kept("labels", book.view.labels), attrgetter(field)
+        return lambda row: value(labels[row.labels])
+
+    return Key(title, reader, ("labels",), hidden_as=field)
+
+
+def _find_session(book: Book, typed: str) -> str:
+    from tokenbook.engine.lookup import find_session
+
+    return find_session(book.view, typed)
+
+
+def _model(book: Book) -> Reader:
+    tariffs = book.kept("tariffs", book.view.tariffs)
+    return lambda row: tariffs[row.tariff].model
+
+
+def _mode(book: Book) -> Reader:
+    from tokenbook.engine.mode_log import mode_logs
+
+    logs = mode_logs(book)
+
+    def mode(row: Keyed) -> str | None:
+        thread, log = book.threads[row.thread], logs.get(row.root)
+        return log.mode_at(thread.session, row.time) if log and thread.role == MAIN else None
+
+    return mode
+
+
+def _mode_changes(book: Book) -> Iterable[int]:
+    from tokenbook.engine.mode_log import mode_logs
+
+    return {time for log in mode_logs(book).values() for time in log.times}
+
+
+def _machine(book: Book) -> Reader:
+    machines = book.view.machines()
+    return lambda row: machines[row.root]
+
+
+def _source(book: Book) -> Reader:
+    sources = {number: root.source for number, root in book.view.roots.items()}
+    return lambda row: sources[row.root]
+
+
+KEYS = {
+    "day": _period("day", "Day"),
+    "week": _period("week", "Week of"),
+    "month": _period("month", "Month"),
+    "session": Key(
+        "Session",
+        _of_thread("session"),
+        ("thread",),
+        has=lambda thread, wanted: thread.session == wanted,
+        find=_find_session,
+        shorten=short_ids,
+        hidden_as="session",
+        spans_sessions=True,
+    ),
+    "project": _place("Project", "project", NamedThread.is_in),
+    "directory": _place("Directory", "directory", lambda one, path: is_among(path, one.directory)),
+    "model": Key("Model", _model, absent=UNKNOWN, hidden_as="model"),
+    "branch": _thread("Branch", "branch", "branch"),
+    "agent": _thread("Agent", "agent", "agent_type", ROLES),
+    "role": _thread("Role", "role", None),
+    "skill": _label("Skill", "skill"),
+    "plugin": _label("Plugin", "plugin"),
+    "mcp": _label("MCP server", "mcp_server"),
+    "mode": Key("Mode", _mode, ("thread",), cuts=_mode_changes, hidden_as="mode"),
+    "machine": Key("Machine", _machine, hidden_as="machine"),
+    "source": Key("Source", _source),
+}
+
+
+def is_same(value: str | None, wanted: str) -> bool:
+    return (value or "").casefold() == wanted.casefold()
+
+
+def parse_keys(given: Iterable[str]) -> list[str]:
+    """Keys as they are typed, several to an item if separated by commas. Raises ValueError."""
+    return list(dict.fromkeys(_known(key) for listed in given for key in listed.split(",")))
+
+
+def parse_conditions(given: Iterable[str]) -> list[tuple[str, str]]:
+    """From `KEY=VALUE`. Raises ValueError."""
+    conditions = []
+    for typed in given:
+        key, equals, value = typed.partition("=")
+        if not equals:
+            raise ValueError(f"{typed!r} is not KEY=VALUE, as in model=claude-opus-5.")
+        conditions.append((_known(key), "" if value.strip() in (NONE, UNKNOWN) else value.strip()))
+    return conditions
+
+
+def _known(typed: str) -> str:
+    if (key := typed.strip().lower()) not in KEYS:
+        raise ValueError(f"{key!r} is not one of {', '.join(KEYS)}.")
+    return key

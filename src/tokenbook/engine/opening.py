@@ -1,0 +1,79 @@
+"""Opens a book: syncs, takes a snapshot, looks up what was typed, and redacts if asked to."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Final, Literal
+
+from tokenbook.core.errors import NotFound
+from tokenbook.engine.book import Book
+from tokenbook.engine.filters import looked_up
+from tokenbook.engine.problems import Problems, where_we_looked
+from tokenbook.engine.query import Query
+from tokenbook.engine.workspace import Workspace
+from tokenbook.ledger.database import Ledger, Root, open_ledger
+from tokenbook.ledger.sync import Synced
+from tokenbook.ledger.view import open_view
+
+Subject = Literal["all sessions", "caller or all", "one session", "no history"]
+ALL_SESSIONS: Final = "all sessions"
+CALLER_OR_ALL: Final = "caller or all"  # an unfiltered question from a session is about that one
+ONE_SESSION: Final = "one session"  # the one named, else the caller's, else the newest here
+NO_HISTORY: Final = "no history"
+
+
+@contextmanager
+def open_book(
+    workspace: Workspace,
+    query: Query | None = None,
+    subject: Subject = ALL_SESSIONS,
+    needs: str | None = None,
+) -> Iterator[Book]:
+    """`needs` is an ability: only the sources that have it are covered."""
+    query, caller = query or Query(), workspace.caller
+    roots = workspace.roots(query, needs)
+    try:
+        with _opened(workspace, query, subject, roots) as book:
+            if subject == CALLER_OR_ALL and caller and not (query.where or query.span):
+                book = book.only("session", caller.session) if caller.session else book
+            if query.redact:
+                from tokenbook.engine.redaction.book import redacted
+
+                book = redacted(book)
+            yield book
+    except NotFound as error:
+        raise NotFound(f"{error}. {where_we_looked(roots)}") from error
+
+
+@contextmanager
+def _opened(
+    workspace: Workspace, query: Query, subject: Subject, roots: Sequence[Root]
+) -> Iterator[Book]:
+    if subject == ONE_SESSION:
+        from tokenbook.engine.one_session import open_session
+
+        with open_session(workspace, query, roots) as book:
+            yield book
+    elif subject == NO_HISTORY:
+        with open_ledger(None) as ledger, book_of(workspace, ledger, query, roots) as book:
+            yield book
+    else:
+        with (
+            workspace.synced(roots) as (ledger, synced),
+            book_of(workspace, ledger, query, roots, synced) as book,
+        ):
+            yield looked_up(book)
+
+
+@contextmanager
+def book_of(
+    workspace: Workspace,
+    ledger: Ledger,
+    query: Query,
+    roots: Sequence[Root],
+    synced: Synced | None = None,
+) -> Iterator[Book]:
+    """A snapshot of an open ledger, for work that also writes to it. `query` is taken as it is."""
+    prices, settings = workspace.prices(), workspace.settings()
+    with open_view(ledger, roots) as view:
+        problems = Problems.of(view, synced or Synced())
+        yield Book(workspace, view, query, prices, settings, workspace.clock(), roots, problems)

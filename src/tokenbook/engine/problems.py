@@ -1,0 +1,55 @@
+"""What an answer could not take into account."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tokenbook.core.numbers import counted
+from tokenbook.ledger.database import Root
+from tokenbook.ledger.sync import Synced
+from tokenbook.ledger.view import Located, View
+from tokenbook.sources.registry import SOURCES
+
+INCOMPLETE = "Older history is still being read, so these figures are incomplete. Ask again soon."
+
+
+class Problems(NamedTuple):
+    located: Sequence[Located] = ()
+    skipped_lines: int = 0
+    unreadable_files: int = 0
+    is_incomplete: bool = False  # the sync ran out of time, or another one was in its way
+
+    @classmethod
+    def of(cls, view: View, synced: Synced) -> "Problems":
+        unreadable = len(synced.unreadable)
+        return cls(synced.problems(view), view.skipped_lines(), unreadable, synced.is_cut_short)
+
+    def warnings(self) -> list[str]:
+        found = [INCOMPLETE] if self.is_incomplete else []
+        if self.located:
+            counts = ((self.skipped_lines, "line"), (self.unreadable_files, "file"))
+            what = " and ".join(counted(n, f"unreadable {noun}") for n, noun in counts if n)
+            file, line, reason = self.located[0]
+            more = "; --json lists the others" if len(self.located) > 1 else ""
+            found.insert(0, f"skipped {what}: {file}{f':{line}' if line else ''} ({reason}){more}")
+        return found
+
+    def data(self) -> dict[str, object]:
+        return {
+            "problems": [
+                {"file": file, "line": line, "reason": reason}
+                for file, line, reason in self.located
+            ],
+            "skipped_lines": self.skipped_lines,
+            "is_sync_incomplete": self.is_incomplete,
+        }
+
+
+def where_we_looked(roots: Sequence[Root]) -> str:
+    folders = [os.path.join(root.path, SOURCES[root.source].folder) for root in roots]
+    places = [name if os.path.isdir(name) else f"{name} (no such folder)" for name in folders]
+    source = SOURCES[roots[0].source]
+    return (
+        f"Looked in {', '.join(places)}. For another directory, one that holds `{source.folder}`,"
+        f" give --dir {source.name}=PATH or set {source.variable}."
+    )

@@ -1,0 +1,133 @@
+"""Everything outside the process that an answer depends on: folders, settings, prices and clock.
+
+A workspace holds nothing open and never changes, so any number of threads may share one.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tokenbook.core import paths
+from tokenbook.core.errors import BadInput
+from tokenbook.core.settings import Settings, load_settings
+from tokenbook.engine.query import Query
+from tokenbook.ledger.coverage import default_root
+from tokenbook.ledger.database import Busy, Ledger, Root, open_ledger
+from tokenbook.ledger.sync import Progress, Synced, sync, sync_files
+from tokenbook.pricing.load import load_prices
+from tokenbook.pricing.table import PriceTable
+from tokenbook.sources.registry import SOURCES, sources_with
+from tokenbook.sources.times import now_ms
+
+
+class Caller(Struct, frozen=True):
+    """The agent's session from which a question is asked."""
+
+    session: str
+    transcript: str = ""
+
+
+class Syncing(Struct, frozen=True):
+    """How a front end wants the ledger brought up to date before an answer."""
+
+    is_automatic: bool = True
+    is_parallel: bool = False  # worker processes suit only a front end that owns its process
+    seconds: float | None = None  # that it may take, after the caller's own files
+    progress: Callable[[], AbstractContextManager[Progress | None]] = nullcontext
+    say: Callable[[str], None] | None = None  # tells the user why it is waiting
+
+
+class Workspace(Struct, frozen=True):
+    home: str  # of the ledger and the user's prices
+    settings_dir: str  # of statusline.conf
+    own_roots: Mapping[str, Root]  # by source
+    cwd: str
+    environ: Mapping[str, str]
+    clock: Callable[[], int] = now_ms
+    caller: Caller | None = None
+    syncing: Syncing = Syncing()
+
+    def path(self, typed: str) -> str:
+        """The absolute path that the user means."""
+        return os.path.normpath(os.path.join(self.cwd, os.path.expanduser(typed)))
+
+    def prices(self) -> PriceTable:
+        return load_prices(paths.prices_file(self.home))
+
+    def settings(self) -> Settings:
+        return load_settings(self.settings_dir)
+
+    def ledger(self) -> AbstractContextManager[Ledger]:
+        return open_ledger(paths.ledger_file(self.home))
+
+    def roots(self, query: Query | None = None, needs: str | None = None) -> list[Root]:
+        """Those of the sources that the query names, or else of all that have the ability."""
+        query, able = query or Query(), sources_with(needs)
+        named = [(of, os.path.realpath(self.path(path))) for of, path in query.directories]
+        asked = [one.lower() for one in query.where.get("source", ())] or [of for of, _ in named]
+        for source in asked:
+            if source not in able:
+                raise BadInput(f"this covers {', '.join(able)}, and not {source!r}.")
+        for _, path in named:
+            if os.path.isfile(path):
+                raise BadInput(f"{path} is a file, not a directory.")
+        roots = []
+        for source in asked or able:
+            roots += [Root(*one) for one in named if one[0] == source] or [self.own_roots[source]]
+        return list(dict.fromkeys(roots))
+
+    @contextmanager
+    def synced(
+        self, roots: Sequence[Root], is_callers_enough: bool = False
+    ) -> Iterator[tuple[Ledger, Synced]]:
+        """The ledger, brought up to date as far as `syncing` allows."""
+        with self.ledger() as ledger:
+            try:
+                synced = self._sync(ledger, roots, is_callers_enough)
+            except Busy:
+                synced = Synced(is_cut_short=True)
+            yield ledger, synced
+
+    def _sync(self, ledger: Ledger, roots: Sequence[Root], is_callers_enough: bool) -> Synced:
+        how = self.syncing
+        if not how.is_automatic:
+            return Synced()
+        if own := self.callers_files(roots[0]):
+            synced = sync_files(ledger, roots[0], own, side_files=is_callers_enough)
+            if is_callers_enough:
+                return synced
+        with how.progress() as progress:
+            return sync(ledger, roots, progress, how.is_parallel, how.seconds)
+
+    def callers_files(self, root: Root) -> list[str]:
+        """The caller's transcripts, as a sync of `root` names them; none if they are elsewhere."""
+        if not (self.caller and os.path.isfile(self.caller.transcript)):
+            return []
+        source = SOURCES[root.source]
+        folder = os.path.join(root.path, source.folder)
+        real, top = os.path.realpath(self.caller.transcript), os.path.realpath(folder)
+        if not paths.is_within(real, top):
+            return []
+        path = os.path.join(folder, os.path.relpath(real, top))
+        return [path, *source.companions(path)]
+
+    def changed(self, **fields: object) -> "Workspace":
+        return replace(self, **fields)
+
+
+def user_workspace() -> Workspace:
+    """From this process's environment and working directory, as they are now."""
+    try:
+        cwd = os.getcwd()
+    except OSError:  # it was removed
+        cwd = os.path.abspath(os.sep)
+    return Workspace(
+        os.path.abspath(paths.data_dir()),
+        os.path.abspath(paths.claude_dir()),
+        {name: default_root(name) for name in SOURCES},
+        cwd,
+        dict(os.environ),
+    )

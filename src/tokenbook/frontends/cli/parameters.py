@@ -1,0 +1,51 @@
+"""Click's parameters, from the options that reports declare."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from tokenbook.core.errors import BadInput
+from tokenbook.reports.options import Option
+
+
+def parameter(option: Option) -> click.Parameter:
+    """It passes on what was typed. `Option.value` reads that, as for every front end."""
+    if not option.flags:
+        count = -1 if option.is_repeatable else 1
+        return click.Argument([option.name], False, metavar=option.metavar, nargs=count)
+    kind: Any = {"path": click.Path(readable=False), "number": int}.get(option.kind)
+    complete = option.complete
+    return click.Option(
+        [*option.flags.split(), option.name],
+        help=option.help,
+        metavar=option.metavar,
+        type=click.Choice(list(option.choices), case_sensitive=False) if option.choices else kind,
+        is_flag=option.kind == "switch" or None,
+        multiple=option.is_repeatable,
+        shell_complete=(lambda _context, _option, typed: complete(typed)) if complete else None,
+    )
+
+
+def with_options(*options: Option) -> Callable[[click.Command], click.Command]:
+    """Gives shared options to a command that is no report. It stands above `click.command`."""
+
+    def decorate(command: click.Command) -> click.Command:
+        command.params += map(parameter, options)
+        return command
+
+    return decorate
+
+
+def format_parameters(formats: list[str], default: str) -> list[click.Parameter]:
+    choice = click.Choice(formats, case_sensitive=False)
+    return [
+        click.Option(["--format", "form"], type=choice, help=f"Default: {default}."),
+        click.Option(["--json", "as_json"], is_flag=True, help="Short for --format json."),
+    ]
+
+
+def chosen_format(form: str | None, as_json: bool) -> str | None:
+    if as_json and form not in (None, "json"):
+        raise BadInput(f"--json contradicts --format {form}.")
+    return "json" if as_json else form

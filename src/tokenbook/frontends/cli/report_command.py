@@ -1,0 +1,67 @@
+"""The command of a report, made from its definition."""
+
+import os
+import shutil
+from typing import Any
+
+import click
+
+from tokenbook.core.text import printable
+from tokenbook.frontends.cli import console
+from tokenbook.frontends.cli.parameters import chosen_format, format_parameters, parameter
+from tokenbook.reports.answer import Answer, ask
+from tokenbook.reports.definition import Report
+from tokenbook.reports.options import ASCII, NO_COLOR
+from tokenbook.reports.registry import report_named
+
+STDOUT = "-"
+_SUFFIXES = {".html": "html", ".htm": "html", ".json": "json", ".csv": "csv", ".md": "markdown"}
+
+
+def report_command(name: str) -> click.Command:
+    report = report_named(name)
+    output = click.Option(
+        ["-o", "--output"],
+        type=click.Path(readable=False, allow_dash=True),
+        metavar="FILE",
+        default=STDOUT,
+        help="Write a file, in the format that its ending suggests. Default: -, for stdout.",
+    )
+    parameters = [
+        *map(parameter, report.options),
+        *format_parameters(report.formats, report.default_format),
+        output,
+    ]
+    return click.Command(
+        name, callback=lambda **given: _run(report, **given), params=parameters, help=report.help
+    )
+
+
+def _run(report: Report[Any], form: str | None, as_json: bool, output: str, **given: Any) -> None:
+    suggested = _SUFFIXES.get(os.path.splitext(output)[1].lower())
+    default = suggested if suggested in report.formats else None
+    form = chosen_format(form, as_json) or default or report.default_format
+    answer = ask(console.workspace(), report, given)
+    text = answer.text(form, console.terminal_width(), shutil.get_terminal_size().lines)
+    if ASCII.name in given and form == "table" and (given[ASCII.name] or console.wants_ascii()):
+        from tokenbook.present.plot import as_ascii
+
+        text = as_ascii(text)
+    if output == STDOUT:
+        console.echo(text, plain=given.get(NO_COLOR.name, False))
+    else:
+        _save(answer, click.unstyle(text) if form == "table" else text, output)
+    for warning in answer.warnings(form):
+        console.warn(warning)
+    if answer.has_failed:
+        click.get_current_context().exit(1)
+
+
+def _save(answer: Answer, text: str, output: str) -> None:
+    from tokenbook.frontends.cli.output_file import output_file
+
+    with output_file(output, [answer.query.file] if answer.query.file else []) as file:
+        file.write(text.encode())
+    saved = answer.report.saved
+    lines = saved(answer.result, output) if saved else [f"Wrote {output}"]
+    click.echo("\n".join(map(printable, lines)))

@@ -1,0 +1,130 @@
+"""Values as reports give them: with a unit, a basis and perhaps a link, until they are drawn."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Final, Literal
+
+from msgspec import Struct
+
+Basis = Literal["exact", "lower bound", "upper bound", "estimate", "unknown"]
+EXACT: Final = "exact"
+LOWER_BOUND: Final = "lower bound"
+UPPER_BOUND: Final = "upper bound"
+ESTIMATE: Final = "estimate"
+UNKNOWN: Final = "unknown"
+
+Unit = Literal[
+    "name", "time", "count", "tokens", "size", "usd", "share", "change", "bar", "seconds", "number"
+]
+
+
+class Link(Struct, frozen=True):
+    """What a cell stands for, as a grouping key and one of its values."""
+
+    key: str
+    value: str
+
+
+class Cell(Struct, frozen=True):
+    value: float | str | datetime | None
+    unit: Unit
+    basis: Basis = EXACT
+    digits: int | None = None  # decimals; a bar's width; how much of a time to show
+    label: str = ""  # a name's short form, or the word for a value that is unknown
+    link: Link | None = None
+
+
+class Phrase(Struct, frozen=True):
+    """A sentence whose figures are still cells. Users' text goes in `parts`, never `template`."""
+
+    template: str
+    parts: "tuple[Text, ...]"
+
+
+Text = str | Cell | Phrase
+
+
+def say(template: str, *parts: Text) -> Phrase:
+    """Each `{}` of the template stands for the next part."""
+    return Phrase(template, parts)
+
+
+def joined(parts: list[Text], separator: str = " ") -> Phrase:
+    """The parts that are not empty, one after another."""
+    kept = tuple(filter(None, parts))
+    return Phrase(separator.join(["{}"] * len(kept)), kept)
+
+
+def at_least(is_lower_bound: object) -> Basis:
+    return LOWER_BOUND if is_lower_bound else EXACT
+
+
+def estimated(is_estimate: object) -> Basis:
+    return ESTIMATE if is_estimate else EXACT
+
+
+def _cell(
+    value: float | datetime | None,
+    unit: Unit,
+    basis: Basis = EXACT,
+    digits: int | None = None,
+    unknown: str = "",
+) -> Cell:
+    if value is None:
+        return Cell(None, unit, UNKNOWN, digits, unknown)
+    return Cell(value, unit, basis, digits)
+
+
+def name(value: str, label: str = "", key: str = "") -> Cell:
+    """With `key`, it links to what has this value of that grouping key."""
+    return Cell(value, "name", label=label, link=Link(key, value) if key and value else None)
+
+
+def time(value: datetime | None, with_seconds: bool = False) -> Cell:
+    return _cell(value, "time", digits=19 if with_seconds else 16)
+
+
+def count(value: float | None, basis: Basis = EXACT) -> Cell:
+    return _cell(value, "count", basis)
+
+
+def tokens(value: float | None, basis: Basis = EXACT) -> Cell:
+    """A count that a narrow table may abbreviate."""
+    return _cell(value, "tokens", basis)
+
+
+def size(value: float | None, basis: Basis = EXACT) -> Cell:
+    """A round number of tokens, such as a context window: 200k."""
+    return _cell(value, "size", basis)
+
+
+def usd(
+    value: float | Decimal | None,
+    basis: Basis = EXACT,
+    decimals: int | None = None,
+    unknown: str = "",
+) -> Cell:
+    """Without `decimals`, the presenter chooses them, the same for a whole column."""
+    return _cell(None if value is None else float(value), "usd", basis, decimals, unknown)
+
+
+def share(value: float | None, decimals: int = 0, basis: Basis = EXACT, unknown: str = "") -> Cell:
+    return _cell(value, "share", basis, decimals, unknown)
+
+
+def change(value: float | None, decimals: int = 0) -> Cell:
+    """A relative change, with its sign."""
+    return _cell(value, "change", digits=decimals)
+
+
+def bar(value: float | None, width: int = 10) -> Cell:
+    """A share as a picture, which is left out wherever it would not help."""
+    return _cell(value, "bar", digits=width)
+
+
+def seconds(value: float | None, basis: Basis = EXACT) -> Cell:
+    return _cell(value, "seconds", basis)
+
+
+def number(value: float | None, decimals: int, basis: Basis = EXACT) -> Cell:
+    return _cell(value, "number", basis, decimals)

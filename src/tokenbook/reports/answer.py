@@ -1,0 +1,57 @@
+"""Asks a report a question, and gives the answer in any format."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from tokenbook.core.errors import BadInput
+from tokenbook.engine.opening import open_book
+from tokenbook.engine.problems import Problems
+from tokenbook.engine.query import Query, typed_query
+from tokenbook.engine.workspace import Workspace
+from tokenbook.present.data import Record, csv_text, json_text
+from tokenbook.present.formats import plain
+from tokenbook.present.media import drawn
+from tokenbook.reports.definition import Report
+from tokenbook.reports.options import OF_THE_QUERY, OF_THE_TERMINAL, read_options
+
+
+class Answer(NamedTuple):
+    report: Report[Any]
+    result: Any
+    problems: Problems
+    query: Query
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.report.fails and self.report.fails(self.result))
+
+    def data(self) -> Record:
+        return self.report.data(self.result) | self.problems.data()
+
+    def text(self, form: str, width: int = 80, height: int = 24) -> str:
+        report = self.report
+        if form not in report.formats:
+            raise BadInput(f"{form!r} is not one of {', '.join(report.formats)}.", "--format")
+        if form in report.own_formats:
+            return report.own_formats[form](self.result)
+        if form == "json":
+            return json_text(self.data())
+        if form == "csv" and report.sheet:
+            return csv_text(report.sheet(self.result))
+        return drawn(report.view(self.result), form, width, height)
+
+    def warnings(self, form: str) -> list[str]:
+        """What a front end should say beside the output."""
+        own = self.report.warnings(self.result, form) if self.report.warnings else ()
+        return [*self.problems.warnings(), *map(plain, own)]
+
+
+def ask(workspace: Workspace, report: Report[Any], given: Mapping[str, Any]) -> Answer:
+    """`given` has values for some of the report's options, by their names."""
+    values = read_options(report.options, given)
+    shared = {name: value for name, value in values.items() if name in OF_THE_QUERY}
+    own = {name: values[name] for name in values.keys() - OF_THE_QUERY - OF_THE_TERMINAL}
+    subject = report.subject(values) if callable(report.subject) else report.subject
+    query = typed_query(workspace.clock(), **shared)
+    with open_book(workspace, query, subject, report.needs) as book:
+        return Answer(report, report.compute(book, **own), book.problems, query)

@@ -1,0 +1,36 @@
+"""What a report is. The command line, the slash command and the Python API derive from this."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
+
+from tokenbook.engine.opening import ALL_SESSIONS, Subject
+from tokenbook.present.blocks import Block
+from tokenbook.present.cells import Text
+from tokenbook.present.data import Record, Sheet
+from tokenbook.reports.options import QUERY, Option
+
+Result = TypeVar("Result")
+
+
+class Report(Struct, Generic[Result], frozen=True, kw_only=True):
+    help: str  # its first line is a summary
+    compute: Callable[..., Result]  # takes the book, and its own options as keywords
+    view: Callable[[Result], Sequence[Block]]
+    data: Callable[[Result], Record]  # the public JSON
+    sheet: Callable[[Result], Sheet] | None = None  # the CSV
+    options: Sequence[Option] = QUERY
+    # A function chooses the subject from the values of the options.
+    subject: Subject | Callable[[Mapping[str, Any]], Subject] = ALL_SESSIONS
+    needs: str | None = None  # an ability: only the sources that have it are covered
+    default_format: str = "table"
+    own_formats: Mapping[str, Callable[[Result], str]] = {}
+    # Said beside the output, not in it. It takes the result and the format.
+    warnings: Callable[[Result, str], Sequence[Text]] | None = None
+    fails: Callable[[Result], bool] | None = None  # whether the command exits with 1
+    saved: Callable[[Result, str], list[str]] | None = None  # the lines to say of a written file
+
+    @property
+    def formats(self) -> list[str]:
+        return ["table", "json", *["csv"] * bool(self.sheet), "markdown", "html", *self.own_formats]

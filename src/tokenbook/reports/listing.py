@@ -1,0 +1,43 @@
+"""`--sort` and `--top`, for a report that is a list. Totals always cover the whole list."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from tokenbook.core.errors import BadInput
+from tokenbook.core.numbers import counted
+from tokenbook.reports.options import Option
+
+_Item = TypeVar("_Item")
+
+# A name for `--sort` -> the value of an item. Numbers run largest first, and all else upwards.
+Sorts = Mapping[str, Callable[[_Item], Any]]
+
+COST = "cost"
+
+
+def list_options(sorts: Iterable[str]) -> tuple[Option, Option]:
+    order = "Order by this: the largest figure, the earliest time or the first name comes first."
+    top = "Show only the first N rows: without --sort, the most expensive."
+    return (
+        Option("sort", "--sort", order, choices=sorts),
+        Option("top", "--top", top, "N", "number"),
+    )
+
+
+def arranged(
+    items: Sequence[_Item], sorts: Sorts[_Item], sort: str | None, top: int | None
+) -> list[_Item]:
+    """Items whose value is unknown come last."""
+    if not (sort := sort or (COST if top else None)):
+        return list(items)
+    if sort not in sorts:
+        raise BadInput(f"this list has no {sort}. Choose from {', '.join(sorts)}.", "--sort")
+    values = [(sorts[sort](item), item) for item in items]
+    known = [pair for pair in values if pair[0] is not None]
+    is_figure = bool(known) and isinstance(known[0][0], int | float)
+    known.sort(key=lambda pair: pair[0], reverse=is_figure)
+    return [item for _, item in known + [pair for pair in values if pair[0] is None]][:top]
+
+
+def left_out_notes(count: int) -> list[str]:
+    return [f"Not shown, but in the totals: {counted(count, 'more row')}."] if count else []

@@ -1,0 +1,48 @@
+"""Every report, by the name of its command. Its code is imported only when it is asked for."""
+
+from importlib import import_module
+from typing import Any
+
+from tokenbook.core.errors import BadInput
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tokenbook.reports.definition import Report
+
+
+def _folder(name: str, definition: str = "REPORT") -> str:
+    return f"tokenbook.reports.{name}.report:{definition}"
+
+
+# Command -> `module:name` of its definition, in the order of the help page.
+REPORTS = {
+    "session": _folder("session"),
+    "daily": _folder("usage", "DAILY"),
+    "weekly": _folder("usage", "WEEKLY"),
+    "monthly": _folder("usage", "MONTHLY"),
+    "sessions": _folder("usage", "SESSIONS"),
+    "projects": _folder("usage", "PROJECTS"),
+    "models": _folder("usage", "MODELS"),
+    "usage": _folder("usage"),
+    "graph": _folder("graph"),
+    "export": _folder("export"),
+    "report": _folder("report"),
+    "audit": _folder("audit"),
+    "cache": _folder("cache"),
+    "context": _folder("context"),
+    "limits": _folder("limits"),
+    "blocks": _folder("blocks"),
+    "modes": _folder("modes"),
+    "docs": _folder("docs"),
+    "budget": _folder("budget"),
+    "prices": _folder("prices"),
+    "directories": _folder("directories"),
+}
+
+
+def report_named(name: str) -> "Report[Any]":
+    if name not in REPORTS:
+        raise BadInput(f"{name!r} is not a report. The reports are {', '.join(REPORTS)}.")
+    module, _, definition = REPORTS[name].partition(":")
+    report: Report[Any] = getattr(import_module(module), definition)
+    return report

@@ -1,0 +1,69 @@
+"""Usage and cost, grouped by any keys."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tokenbook.engine.book import Book
+from tokenbook.engine.grouping import Grouped, Row, future_responses, grouped
+from tokenbook.engine.problems import where_we_looked
+from tokenbook.engine.unitemised import Counted, counted_by_client
+from tokenbook.present.cells import Text
+from tokenbook.reports.listing import Sorts, arranged, left_out_notes
+from tokenbook.reports.parts import measures
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:  # only `sessions` and `projects` need these, and `daily` must start quickly
+    from tokenbook.engine.sampled import SampledSession
+    from tokenbook.reports.usage.summaries import Efficiency, SessionsSummary
+
+
+class Usage(Struct):
+    usage: Grouped  # its rows are those that --sort and --top leave, and its totals are of all
+    scope: str
+    is_sorted: bool
+    rows_left_out: int
+    by_client: Counted
+    future_responses: int
+    notes: list[Text]
+    warnings: list[Text] = []
+    summary: "SessionsSummary | None" = None
+    sampled: "list[SampledSession] | None" = None
+    efficiency: "list[Efficiency] | None" = None  # one for each row
+
+
+def compute(book: Book, by: Sequence[str], sort: str | None, top: int | None) -> Usage:
+    whole, by_client, ahead = grouped(book, by), counted_by_client(book), future_responses(book)
+    shown = replace(whole, rows=arranged(whole.rows, _sorts(by), sort, top))
+    left_out = len(whole.rows) - len(shown.rows)
+    notes = [
+        *left_out_notes(left_out),
+        *measures.caveats(whole.totals, whole.unpriced_models),
+        *measures.counter_notes(by_client),
+        *measures.future_notes(ahead),
+    ]
+    found = Usage(
+        shown, book.query.in_words(), bool(sort or top), left_out, by_client, ahead, notes
+    )
+    if whole.keys == ("session",):
+        from tokenbook.engine.sampled import sampled_sessions
+        from tokenbook.reports.usage.summaries import sessions_summary
+
+        found.summary, found.sampled = sessions_summary(whole), sampled_sessions(book)
+    elif whole.keys in (("project",), ("directory",)):
+        from tokenbook.reports.usage.summaries import project_efficiency
+
+        found.efficiency = project_efficiency(shown)
+    if not (whole.rows or found.sampled):
+        which = " in that period" if book.span else " that match" if book.query.where else ""
+        found.warnings = [f"found no responses{which}. {where_we_looked(book.roots)}"]
+    return found
+
+
+def _sorts(by: Sequence[str]) -> Sorts[Row]:
+    def of_key(position: int) -> Sorts[Row]:
+        return {by[position]: lambda row: row.key[position]}
+
+    keys = {name: read for n in range(len(by)) for name, read in of_key(n).items()}
+    return {**measures.measure_sorts("measures"), **keys}
