@@ -11,6 +11,7 @@ LAG_SECONDS = 2.0  # the transcript is written after the status line hears of a 
 
 
 def run(claude: str) -> None:
+    # This is a process of its own. It imports the engine only at its first turn, in another folder.
     os.environ["TOKENBOOK_HOME"] = os.path.abspath(paths.data_dir())
     os.environ["CLAUDE_CONFIG_DIR"] = claude = os.path.abspath(claude)
     live = paths.live_dir(claude)
@@ -54,13 +55,15 @@ def _wait_for_turn(live: str) -> bool:
 
 def _sync(live: str) -> None:
     """No one sees this process fail, so it leaves the cause for `doctor`."""
-    from tokenbook.frontends.cli.reports import leave_summary, synced_ledger
-    from tokenbook.ledger.coverage import roots_in_force
+    from tokenbook.engine.status_summary import leave_summary
+    from tokenbook.engine.workspace import Syncing, user_workspace
+    from tokenbook.sources.source import STATUS_LINE
 
     try:
-        roots = roots_in_force()
-        with synced_ledger(roots) as (ledger, _):
-            leave_summary(ledger, roots)
+        workspace = user_workspace().changed(syncing=Syncing(is_parallel=True))
+        roots = workspace.roots(needs=STATUS_LINE)
+        with workspace.synced(roots) as (ledger, _):
+            leave_summary(workspace, ledger, roots)
     except Exception as error:
         files.replace(os.path.join(live, SYNC_ERROR), str(error).encode("utf-8", "replace"))
     else:

@@ -46,8 +46,9 @@ def echo(text: str, plain: bool = False) -> None:
     click.echo(text, nl=False, color=False if plain else None)
 
 
-def warn(message: str) -> None:
-    click.echo(f"tokenbook: {printable(message)}", err=True)
+def warn(*messages: str) -> None:
+    for message in messages:
+        click.echo(f"tokenbook: {printable(message)}", err=True)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
@@ -12,25 +12,23 @@ from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.core.text import printable
-from tokenbook.engine.book import Book
 from tokenbook.engine.itemised import Item, items
+from tokenbook.engine.opening import book_of
 from tokenbook.engine.redaction.redactor import Redactor, redaction_key
-from tokenbook.engine.threads import named_threads
-from tokenbook.frontends.cli.console import warn
-from tokenbook.frontends.cli.options import directory_options, source_option
+from tokenbook.engine.status_summary import leave_summary
+from tokenbook.frontends.cli import console
 from tokenbook.frontends.cli.output_file import OUTPUT, STDOUT, output_file
-from tokenbook.frontends.cli.reports import Problems, leave_summary, synced_ledger
+from tokenbook.frontends.cli.parameters import query_of, with_options
 from tokenbook.ledger import transfer
-from tokenbook.ledger.coverage import Named, bare_name, every_root
+from tokenbook.ledger.coverage import bare_name
 from tokenbook.ledger.directories import stored_directories
 from tokenbook.ledger.dump import read_dump, write_dump
 from tokenbook.ledger.identity import MACHINE_VARIABLE
-from tokenbook.ledger.view import open_view
 from tokenbook.present.data import json_text
-from tokenbook.pricing.load import load_prices
-from tokenbook.sources.times import now_ms
+from tokenbook.reports.options import PLACES, SOURCE
 
 
+@with_options(SOURCE, *PLACES)
 @click.command()
 @click.option(
     "-o",
@@ -46,42 +44,35 @@ from tokenbook.sources.times import now_ms
     metavar="NAME",
     help=f"This machine's name. Default: ${MACHINE_VARIABLE}, else its host name.",
 )
-@source_option("all")
-@directory_options
-def dump(
-    output: str,
-    redact: bool,
-    machine: str | None,
-    sources: Sequence[str],
-    named: Sequence[Named],
-) -> None:
+def dump(output: str, redact: bool, machine: str | None, **given: Any) -> None:
     """Write the ledger out, for backup, `merge` or a team.
 
     A dump holds what reports cover, merged machines included, and no text of a conversation.
     """
     write_rows = _parquet_writer() if output.lower().endswith(".parquet") else None
-    roots = every_root(named, sources)
-    with synced_ledger(roots) as (ledger, synced):
-        left_out = [] if sources or named else stored_directories(ledger, roots)
-        with open_view(ledger, roots) as view:
+    workspace = console.workspace()
+    query = query_of(workspace, given)
+    roots = workspace.roots(query)
+    with workspace.synced(roots) as (ledger, synced):
+        left_out = [] if query.where or query.directories else stored_directories(ledger, roots)
+        with book_of(workspace, ledger, query, roots, synced) as book, output_file(output) as file:
             redactor = None
             if redact:
-                redactor = Redactor(redaction_key(paths.redaction_key_file()), named_threads(view))
-            with output_file(output) as file:
-                if write_rows:
-                    book = Book(view, load_prices(paths.prices_file()), None, now_ms())
-                    write_rows(file, items(book, machine, redactor))
-                else:
-                    entries = transfer.entries(ledger, view.roots, machine)
-                    write_dump(file, map(redactor.entry, entries) if redactor else entries)
-            written, problems = view.count(), Problems.of(view, synced)
+                key = redaction_key(paths.redaction_key_file(workspace.home))
+                redactor = Redactor(key, book.threads.of_sessions())
+            if write_rows:
+                write_rows(file, items(book, machine, redactor))
+            else:
+                entries = transfer.entries(ledger, book.view.roots, machine)
+                write_dump(file, map(redactor.entry, entries) if redactor else entries)
+            written = book.view.count()
     if output != STDOUT:
         click.echo(f"Wrote {counted(written, 'response')} to {printable(output)}.")
-    problems.warn()
+    console.warn(*book.problems.warnings())
     for one in left_out:
         if one.left_out:
             option = shlex.quote(f"{one.source}={one.path}")
-            warn(
+            console.warn(
                 f"left out, as in reports: {counted(one.left_out, 'response')} from {one.path}."
                 f" Dump them with --dir {option}."
             )
@@ -112,12 +103,13 @@ def merge(dumps: Sequence[str], as_json: bool) -> None:
     """
     given = [os.path.expanduser(path) for path in dumps]
     machines = sorted({name for path in given for name in _machines_in(path)})
-    roots = every_root()
-    with synced_ledger(roots) as (ledger, _):
+    workspace = console.workspace()
+    roots = workspace.roots()
+    with workspace.synced(roots) as (ledger, _):
         merged = transfer.merge(ledger, chain.from_iterable(map(read_dump, given)), roots)
-        leave_summary(ledger, roots)
+        leave_summary(workspace, ledger, roots)
     if merged.removed:
-        files.remove(paths.audit_file())
+        files.remove(paths.audit_file(workspace.home))
     if as_json:
         click.echo(json_text({"machines": machines, **_merged_data(merged)}), nl=False)
     else:

@@ -1,12 +1,14 @@
 """Click's parameters, from the options that reports declare."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
 
 from tokenbook.core.errors import BadInput
-from tokenbook.reports.options import Option
+from tokenbook.engine.query import Query, typed_query
+from tokenbook.engine.workspace import Workspace
+from tokenbook.reports.options import QUERY, Option, read_options
 
 
 def parameter(option: Option) -> click.Parameter:
@@ -35,6 +37,11 @@ def with_options(*options: Option) -> Callable[[click.Command], click.Command]:
         return command
 
     return decorate
+
+
+def query_of(workspace: Workspace, given: Mapping[str, Any]) -> Query:
+    """From what such a command was given for the shared options."""
+    return typed_query(workspace.clock(), **read_options(QUERY, given))
 
 
 def format_parameters(formats: list[str], default: str) -> list[click.Parameter]:
