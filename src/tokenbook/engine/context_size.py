@@ -23,6 +23,10 @@ class Context(Struct, frozen=True):
     def share(self) -> float | None:
         return self.tokens / self.window if self.tokens is not None and self.window else None
 
+    @property
+    def window_basis(self) -> str | None:
+        return None if not self.window else "assumed" if self.is_window_assumed else "recorded"
+
 
 def reply_threads(book: Book, session: str) -> list[int]:
     """The threads of the main conversation: no subagent, advisor or compaction call."""

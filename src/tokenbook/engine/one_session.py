@@ -26,9 +26,9 @@ _CHOOSERS = ("session", "project", "directory")
 def open_session(workspace: Workspace, query: Query, roots: Sequence[Root]) -> Iterator[Book]:
     """The book's query then names that session. A project only serves to choose it."""
     where, caller = query.where, workspace.caller
-    if len(where.get("session", ())) > 1 or (
-        "project" in where and ("session" in where or query.file is not None)
-    ):
+    has_place = "project" in where or "directory" in where
+    is_named = "session" in where or query.file is not None
+    if len(where.get("session", ())) > 1 or (has_place and is_named):
         raise BadInput("Give only one of ID, --session, --file and --project.")
     if query.file is not None:
         with _from_file(workspace, query, roots[0], query.file, query.session) as book:
@@ -36,10 +36,8 @@ def open_session(workspace: Workspace, query: Query, roots: Sequence[Root]) -> I
         return
     if not ("session" in where or "source" in where or query.directories):
         roots = [root for root in roots if root.source in sources_with(STATUS_LINE)]
-    if not (caller and (caller.session or caller.transcript)) or where.keys() & {
-        *_CHOOSERS,
-        "source",
-    }:
+    is_chosen = is_named or has_place or "source" in where
+    if is_chosen or not (caller and (caller.session or caller.transcript)):
         with (
             workspace.synced(roots) as (ledger, synced),
             book_of(workspace, ledger, query, roots, synced) as book,
@@ -52,7 +50,7 @@ def open_session(workspace: Workspace, query: Query, roots: Sequence[Root]) -> I
     ):
         is_stored = workspace.callers_files(roots[0]) and not synced.is_cut_short
         if not os.path.isfile(caller.transcript) or (is_stored and _knows(book, caller.session)):
-            yield _about(looked_up(book), caller.session)
+            yield _about(book, caller.session)
             return
     # The ledger is busy, or the transcript is not in the user's own directory.
     with _from_file(workspace, query, roots[0], caller.transcript, caller.session) as book:
@@ -60,7 +58,10 @@ def open_session(workspace: Workspace, query: Query, roots: Sequence[Root]) -> I
 
 
 def session_meant(book: Book) -> tuple[str | None, bool]:
-    """The one named, else the newest of the project named or around us; and if there was one."""
+    """The session named, else the newest of the project that is named or that we are in.
+
+    The second value is false if there is no such project, and the session is the newest of all.
+    """
     if session := book.query.session:
         return session, True
     if places := places_asked(book):
@@ -85,8 +86,8 @@ def _knows(book: Book, session: str) -> bool:
 
 def _about(book: Book, session: str, remarks: Sequence[str] = ()) -> Book:
     others = {key: values for key, values in book.query.where.items() if key not in _CHOOSERS}
-    query = replace(book.query, where=others | {"session": (session,)})
-    return replace(book, query=query, remarks=remarks)
+    filtered = looked_up(replace(book, query=replace(book.query, where=others), remarks=remarks))
+    return filtered.only("session", session)
 
 
 @contextmanager

@@ -1,38 +1,14 @@
-"""A session's charts, as every medium draws them, and how they are thinned to fit."""
+"""A session's charts, as every medium draws them."""
 
-from collections.abc import Callable
-
-from tokenbook.core import numbers, zones
+from tokenbook.core import zones
 from tokenbook.engine.periods import moment
-from tokenbook.engine.pieces import WEB_SEARCH
 from tokenbook.present.blocks import Band, Chart
+from tokenbook.present.cells import LOWER_BOUND, Unit
+from tokenbook.present.colours import AMBER, BLUE, GREEN, ROSE, TEAL, VIOLET, ZONE_COLOURS
 from tokenbook.reports.graph.detail import SessionDetail
 from tokenbook.reports.graph.timeline import Point
+from tokenbook.reports.options import Option
 from tokenbook.reports.parts.sampled import cost_basis
-
-BLUE, TEAL, VIOLET, AMBER, GREEN, ROSE = (
-    "#5b9cf5",
-    "#2bb8a8",
-    "#a283f0",
-    "#e8a33d",
-    "#4cb86b",
-    "#ea6a86",
-)
-KIND_COLOURS = {
-    "input": BLUE,
-    "cache write": AMBER,
-    "cache read": TEAL,
-    "output": VIOLET,
-    WEB_SEARCH: ROSE,
-}
-ZONE_COLOURS = {
-    zones.PLAN: GREEN,
-    zones.PRICING: "#a9bf3a",
-    zones.CODE: "#dfbb2c",
-    zones.DUMP: "#f08c2e",
-    zones.EXDUMP: "#e0503f",
-    zones.DEAD: "#8d8f98",
-}
 
 # `--type` -> its charts.
 TYPES = {
@@ -62,7 +38,7 @@ _NO_READINGS = "Unknown: only the status line's readings give API time."
 _ONLY_ZEROS = "Unknown: the provider reported no prompt tokens."
 _NO_COUNTS = "Unknown: these samples hold only the context size."
 
-# Chart -> its title, its field of a point, its unit and colour, and why it may be unknown.
+# Chart -> its title, its field of a point, its axis and colour, and why it may be unknown.
 _CHARTS = {
     "context": ("Context size", "context", "tokens", BLUE, ""),
     "growth": ("Growth per response", "growth", "tokens", BLUE, "It takes two responses."),
@@ -71,16 +47,22 @@ _CHARTS = {
     "cache_write": ("Cache writes", "cache_write", "tokens", AMBER, _NO_COUNTS),
     "cache_read": ("Cache reads", "cache_read", "tokens", TEAL, _NO_COUNTS),
     "cost": ("Cost so far", "spent", "dollars", GREEN, "Unknown: nothing is priced."),
-    "mi": ("MI, a heuristic of fill", "mi", "score", ROSE, _NO_WINDOW),
-    "speed": ("Tokens a second", "speed", "speed", VIOLET, _NO_READINGS),
+    "mi": ("MI, a heuristic of fill", "mi", "MI", ROSE, _NO_WINDOW),
+    "speed": ("Tokens a second", "speed", "tokens a second", VIOLET, _NO_READINGS),
 }
 
-FORMATS: dict[str, Callable[[float], str]] = {
-    "tokens": numbers.exact,
-    "dollars": numbers.dollars,
-    "score": "{:.3f}".format,
-    "speed": "{:,.1f}".format,
+# Axis -> the unit and decimals of its values.
+_UNITS: dict[str, tuple[Unit, int | None]] = {
+    "tokens": ("tokens", None),
+    "dollars": ("usd", None),
+    "MI": ("number", 3),
+    "tokens a second": ("number", 1),
 }
+
+
+def chart_option(default: str) -> Option:
+    words = f"The chart to show. Default: {default}. `both` is cumulative and delta."
+    return Option("type", "--type", words, default=default, choices=TYPES)
 
 
 def time_labels(detail: SessionDetail, points: list[Point]) -> list[str]:
@@ -99,9 +81,11 @@ def session_charts(detail: SessionDetail, names: tuple[str, ...], first: int = 0
     has_only_zeros = detail.report.main.responses and not detail.points
     without_points = _ONLY_ZEROS if has_only_zeros else "No responses yet."
     for name in names:
-        title, field, unit, colour, why = _CHARTS[name]
+        title, field, axis, colour, why = _CHARTS[name]
+        unit, digits = _UNITS[axis]
         values = [getattr(point, field) for point in points]
-        chart = Chart(title, labels, values, unit, colour, name in ("context", "cost", "mi"))
+        chart = Chart(title, labels, values, unit, colour, axis, digits=digits)
+        chart.is_level, chart.is_score = name in ("context", "cost", "mi"), name == "mi"
         chart.if_unknown = why if points else without_points
         if name in ("context", "mi"):
             chart.marks = [
@@ -113,19 +97,9 @@ def session_charts(detail: SessionDetail, names: tuple[str, ...], first: int = 0
             chart.bands = [Band(zone.name, end, ZONE_COLOURS[zone]) for zone, end in ends]
         if name == "cost" and detail.report.sampled:
             chart.title += f", {cost_basis(detail.report.sampled)}"
-        elif name in ("cost", "output") and detail.report.totals.is_lower_bound:
-            is_short = name == "cost" or detail.report.main.unfinished_responses
-            chart.title += " (a lower bound)" if is_short else ""
+        elif (name == "cost" and detail.report.totals.is_lower_bound) or (
+            name == "output" and detail.report.main.unfinished_responses
+        ):
+            chart.title, chart.basis = f"{title} (a lower bound)", LOWER_BOUND
         charts.append(chart)
     return charts
-
-
-def peaks(chart: Chart, count: int) -> list[int]:
-    """`count` positions at most, one from each equal run: its highest, or for MI its lowest."""
-    values, size = chart.values, len(chart.values)
-    if size <= count:
-        return list(range(size))
-    sign = -1 if chart.unit == "score" else 1
-    heights = [float("-inf") if value is None else sign * value for value in values]
-    runs = (range(size * run // count, size * (run + 1) // count) for run in range(count))
-    return [max(run, key=heights.__getitem__) for run in runs]

@@ -1,7 +1,7 @@
 """One session in depth, for the dashboard, its charts and its export."""
 
 from collections import Counter
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 
 from msgspec import Struct
 
@@ -11,7 +11,7 @@ from tokenbook.core.zones import Zone, free_tokens, mi_of, zone_limits
 from tokenbook.engine.believed import limit_readings
 from tokenbook.engine.book import Book
 from tokenbook.engine.measures import known_sum, rises
-from tokenbook.engine.periods import CACHE_LIFETIME_MS
+from tokenbook.engine.periods import CACHE_LIFETIME_MS, moment
 from tokenbook.model.records import Reading
 from tokenbook.reports.graph.timeline import Compacted, Point, timeline
 from tokenbook.reports.session.compute import SessionReport, session_report
@@ -57,11 +57,20 @@ class SessionDetail(Struct, frozen=True):
     lines: Lines | None
     zone: tzinfo | None
     settings: Settings
+    now: int
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.points or self.report.totals.responses)
+
+    def moment(self, time: int | None) -> datetime | None:
+        return moment(time, self.zone) if time else None
 
 
-def session_detail(book: Book, session: str) -> SessionDetail:
-    report, settings = session_report(book, session), book.settings
-    readings = book.view.facts.readings(session)
+def session_detail(book: Book) -> SessionDetail:
+    """The book is narrowed to one session."""
+    report, settings = session_report(book), book.settings
+    readings = book.view.facts.readings(report.session)
     history = timeline(book, report, readings)
     points, context = history.points, report.context
     tokens, window = context.tokens, context.window
@@ -85,9 +94,10 @@ def session_detail(book: Book, session: str) -> SessionDetail:
         Counter(point.zone for point in points if point.zone),
         *_cache_expiry(points, readings, is_sampled=report.sampled is not None),
         [one for name in pace.LIMIT_SECONDS if (one := _limit(book, name, readings))],
-        lines_changed(book, session, points[0].time if points else None),
+        lines_changed(book, report.session, points[0].time if points else None),
         book.zone,
         settings,
+        book.now,
     )
 
 
@@ -128,7 +138,7 @@ def _cache_expiry(
 
 
 def _limit(book: Book, name: str, readings: list[Reading]) -> Limit | None:
-    """The last window that the session heard of, at the most that any session saw used."""
+    """The session's latest limit window, with the highest use that any session saw in it."""
     for one in reversed(readings):
         resets = pace.plausible_reset(name, getattr(one, f"{name}_resets_at"), one.time / 1000)
         if resets:

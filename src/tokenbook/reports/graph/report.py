@@ -1,42 +1,82 @@
-"""`graph`: the dashboard's charts, printed once."""
+"""`graph`: the dashboard's charts, printed once, and the public keys of a session in depth."""
 
-import shutil
+from tokenbook.present.data import Fields, Record
+from tokenbook.reports.definition import Report
+from tokenbook.reports.graph.charts import chart_option
+from tokenbook.reports.graph.compute import Graph, compute
+from tokenbook.reports.graph.detail import SessionDetail
+from tokenbook.reports.graph.view import view
+from tokenbook.reports.options import ASCII, FILE, FILTERS, ID, NO_COLOR, Option
+from tokenbook.reports.session.report import one_session, session_data
 
-import click
+_POINT = Fields(
+    model=lambda point: point.model or None,
+    input_tokens="input",
+    output_tokens="output",
+    cache_write_tokens="cache_write",
+    cache_read_tokens="cache_read",
+    context_tokens="context",
+    growth_tokens="growth",
+    window="window",
+    share="share",
+    zone=lambda point: point.zone and point.zone.name,
+    mi="mi",
+    tokens_per_second="speed",
+    cost_so_far_usd=lambda point: point.spent and round(point.spent, 9),
+)
+_COMPACTION = Fields(
+    "mi_before",
+    "is_inferred",
+    is_late=lambda one: None if one.mi_before is None else one.is_late,
+    after_response="position",
+    tokens_before="before",
+    tokens_after="after",
+)
+_GROWTH = Fields(
+    average_tokens="average",
+    largest_tokens="largest",
+    largest_response=lambda growth: growth.largest_at + 1,
+    estimated_turns_left="turns_left",
+)
+_SUMMARY = Fields(
+    "mi",
+    peak_context_tokens="peak",
+    free_tokens="free",
+    tokens_per_second="speed",
+    lines_added=lambda detail: detail.lines and detail.lines.added,
+    lines_removed=lambda detail: detail.lines and detail.lines.removed,
+    growth=lambda detail: detail.growth and _GROWTH.of(detail.growth),
+)
 
-from tokenbook.engine.one_session import chosen_session, session_choice
-from tokenbook.frontends.cli.console import echo, terminal_width, wants_ascii, warn
-from tokenbook.frontends.cli.options import ReportOptions, scope_options
-from tokenbook.present.plot import as_ascii
-from tokenbook.reports.graph.chart_option import chart_option
-from tokenbook.reports.graph.detail import session_detail
-from tokenbook.reports.graph.view import graph_parts
 
-_LOWEST, _TALLEST = 11, 20
+def detail_data(detail: SessionDetail, first: int = 0) -> Record:
+    """The keys of `session`, and the main thread from the point at `first` on."""
+    return session_data(detail.report) | {
+        "summary": _SUMMARY.of(detail),
+        "points": _points(detail, first),
+        "compaction_events": [
+            {"time": detail.moment(one.time)} | _COMPACTION.of(one)
+            for one in detail.compactions
+            if one.position > first
+        ],
+    }
 
 
-@click.command()
-@session_choice
-@chart_option("delta")
-@click.option("--minutes", type=click.IntRange(1), help="Chart only the session's last minutes.")
-@click.option("--ascii", "is_ascii", is_flag=True, help="Default: only without a UTF-8 locale.")
-@click.option("--no-color", is_flag=True, help="Default: colour on a terminal.")
-@scope_options
-def graph(
-    options: ReportOptions,
-    session_id: str | None,
-    file: str | None,
-    kind: str,
-    minutes: int | None,
-    is_ascii: bool,
-    no_color: bool,
-) -> None:
-    """Print a session's charts once, for pipes and logs."""
-    with chosen_session(options, session_id, file) as (book, session, remarks, problems):
-        detail = session_detail(book, session)
-    height = min(max(shutil.get_terminal_size().lines // 3, _LOWEST), _TALLEST)
-    text = "\n".join(graph_parts(detail, kind, minutes, (terminal_width(), height), options.now))
-    echo(as_ascii(text) if is_ascii or wants_ascii() else text, no_color)
-    problems.warn()
-    for remark in remarks:
-        warn(remark)
+def _points(detail: SessionDetail, first: int) -> list[Record]:
+    return [
+        {"response": number, "time": detail.moment(point.time)} | _POINT.of(point)
+        for number, point in enumerate(detail.points[first:], first + 1)
+    ]
+
+
+_MINUTES = Option("minutes", "--minutes", "Chart only the session's last minutes.", "N", "number")
+
+REPORT = Report[Graph](
+    help="Print a session's charts once, for pipes and logs.",
+    options=(ID, FILE, chart_option("delta"), _MINUTES, ASCII, NO_COLOR, *FILTERS),
+    subject=one_session,
+    compute=compute,
+    view=view,
+    data=lambda graph: detail_data(graph.detail, graph.first),
+    warnings=lambda graph, _: graph.detail.report.remarks,
+)

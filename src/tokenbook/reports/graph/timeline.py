@@ -1,10 +1,11 @@
-"""A session's main conversation, request by request: what every chart is drawn from."""
+"""A session's main conversation, response by response: what every chart is drawn from."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokenbook.core import pace
 from tokenbook.core.zones import Zone, mi_at, mi_exponent, mi_of, zone_among, zone_limits
@@ -13,7 +14,7 @@ from tokenbook.engine.believed import sample_window
 from tokenbook.engine.book import Book
 from tokenbook.engine.context_size import assumed_windows, own_compactions, reply_threads
 from tokenbook.engine.measures import rises
-from tokenbook.engine.steps import Scope, cost_of, session_logs
+from tokenbook.engine.steps import cost_of, session_logs
 from tokenbook.model.records import Reading, Sample
 from tokenbook.reports.session.compute import SessionReport
 
@@ -29,6 +30,7 @@ class Point(Struct, gc=False):
     cache_read: int | None
     writes_for_an_hour: bool
     spent: float | None  # by the whole session so far, subagents included
+    is_selected: bool = True  # by the book's filters
     window: int | None = None
     growth: int | None = None  # unknown for the first, and 0 where the context fell
     zone: Zone | None = None
@@ -60,6 +62,7 @@ class Timeline(Struct, frozen=True):
 
 
 def timeline(book: Book, report: SessionReport, readings: list[Reading]) -> Timeline:
+    """Growth and compactions are judged on the whole session, before the filters apply."""
     samples = sampled.requests(book.view.facts.samples(report.session))
     points = _sampled_points(book, samples) if report.sampled else _recorded_points(book, report)
     limits = {w: zone_limits(w, book.settings) for w in {point.window for point in points} if w}
@@ -74,25 +77,34 @@ def timeline(book: Book, report: SessionReport, readings: list[Reading]) -> Time
     for point in points if turns else ():
         point.turn = turns.get((point.context, point.output))
     found = _falls(book, points) if report.sampled else _boundaries(book, report, points)
-    return Timeline(points, list(found))
+    kept = [position for position, point in enumerate(points) if point.is_selected]
+    # A compaction goes with the response before it.
+    compactions = [
+        replace(one, position=bisect_left(kept, one.position))
+        for one in found
+        if points[one.position - 1].is_selected
+    ]
+    return Timeline([points[position] for position in kept], compactions)
 
 
 def _recorded_points(book: Book, report: SessionReport) -> list[Point]:
     main = set(reply_threads(book, report.session))
-    [log] = session_logs(book, Scope(), [report.session])
+    [log] = session_logs(book, [report.session])
     points: list[Point] = []
     spent: float | None = None
     for step in log.steps:
-        request, cost = step.request, cost_of(book, step)
+        request, cost = step.request, cost_of(book, step) if step.is_selected else None
         spent = spent if cost is None else (spent or 0) + cost
         if request.thread in main and request.context:
             counts = (request.input, request.output, request.cache_write, request.cache_read)
             model, hour = step.tariff.model, bool(request.cache_write_1h)
+            place = (request.time, request.line)
             points.append(
-                Point(request.time, request.line, model, request.context, *counts, hour, spent)
+                Point(*place, model, request.context, *counts, hour, spent, step.is_selected)
             )
+    for last in [point for point in points if point.is_selected][-1:]:
+        last.spent = spent  # subagents may have replied after it
     if points:
-        points[-1].spent = spent
         windows = assumed_windows(book, list(main), points[-1].time or 0)
         windows[points[-1].model] = report.context.window
         for point in points:
@@ -106,7 +118,9 @@ def _sampled_points(book: Book, samples: list[Sample]) -> list[Point]:
         spent = spent if cost is None else (spent or 0) + cost
         counts = (one.input, one.output, one.cache_write, one.cache_read)
         window = sample_window(book, one)
-        points.append(Point(one.time, 0, one.model, one.context, *counts, False, spent, window))
+        points.append(
+            Point(one.time, 0, one.model, one.context, *counts, False, spent, window=window)
+        )
     return points
 
 

@@ -1,30 +1,37 @@
 """What each kind of token and web searches cost, as a sentence and as a figure."""
 
-from tokenbook.core import numbers
 from tokenbook.engine.pieces import WEB_SEARCH
+from tokenbook.present import cells
 from tokenbook.present.blocks import Shares
-from tokenbook.reports.graph.charts import KIND_COLOURS
+from tokenbook.present.cells import Text, say
+from tokenbook.present.colours import AMBER, BLUE, ROSE, TEAL, VIOLET
+
+KIND_COLOURS = {
+    "input": BLUE,
+    "cache write": AMBER,
+    "cache read": TEAL,
+    "output": VIOLET,
+    WEB_SEARCH: ROSE,
+}
 
 
-def largest_cost(kinds: dict[str, float]) -> str:
+def largest_cost(kinds: dict[str, float]) -> Text:
     """A sentence on the kind of charge that cost the most."""
     if not (whole := sum(kinds.values())):
         return ""
     kind = max(kinds, key=kinds.__getitem__)
-    share = numbers.percent(kinds[kind] / whole, 0)
+    share = cells.share(kinds[kind] / whole)
     if kind == WEB_SEARCH:
-        return f"Web searches were {share} of it: each has a fee, on top of its tokens."
+        return say("Web searches were {} of it: each has a fee, on top of its tokens.", share)
     hints = {
         "cache read": "every request reads the whole context again, so a smaller one costs less",
         "cache write": "all that enters the context is written, and again if the cache goes cold",
         "output": "that is replies, tool calls and thinking",
         "input": "that is prompt that the cache did not cover",
     }
-    return f"{kind.capitalize()} tokens were {share} of it: {hints[kind]}."
+    return say("{} tokens were {} of it: {}.", kind.capitalize(), share, hints[kind])
 
 
 def kind_shares(kinds: dict[str, float]) -> Shares:
     parts = [(kind.capitalize(), cost, KIND_COLOURS[kind]) for kind, cost in kinds.items()]
-    return Shares(
-        "Cost by Kind" if WEB_SEARCH in kinds else "Cost by Kind of Token", "dollars", parts
-    )
+    return Shares("Cost by Kind" if WEB_SEARCH in kinds else "Cost by Kind of Token", "usd", parts)

@@ -4,16 +4,20 @@ from msgspec import Struct
 
 from tokenbook.engine.book import Book
 from tokenbook.engine.context_size import Context, current_context, own_compactions
-from tokenbook.engine.grouping import Activity, UsageReport, grouped
-from tokenbook.engine.lookup import known_sessions, select
+from tokenbook.engine.filters import keeps_sessions_whole
+from tokenbook.engine.grouping import Activity, Grouped, future_responses, grouped
+from tokenbook.engine.lookup import known_sessions
 from tokenbook.engine.measures import Measures
 from tokenbook.engine.pieces import cost_by_kind, priced_pieces
 from tokenbook.engine.sampled import SampledSession, sampled_session
-from tokenbook.engine.steps import Scope
 from tokenbook.engine.threads import MAIN, UNTYPED_SUBAGENT
-from tokenbook.engine.unitemised import counted_by_client
-from tokenbook.ledger.view import Span
+from tokenbook.engine.unitemised import Counted, counted_by_client
 from tokenbook.model.records import COMPACTION
+from tokenbook.present.cells import Text
+from tokenbook.reports.parts import measures
+from tokenbook.reports.parts.sampled import SAMPLED_NOTE
+
+_KEYS = ("session", "model", "agent", "role")
 
 
 class SessionReport(Struct, frozen=True):
@@ -23,25 +27,33 @@ class SessionReport(Struct, frozen=True):
     main: Measures
     subagents: Measures
     compaction_calls: Measures
-    models: UsageReport
-    agents: UsageReport
+    models: Grouped
+    agents: Grouped
     context: Context
     compactions: int
     cost_by_kind: dict[str, float]
-    unitemised_usd: float | None
-    client_guess_usd: float | None
+    by_client: Counted
     sampled: SampledSession | None  # only if no transcript has a response of it
+    remarks: list[Text]  # how the session was chosen, and what was left out
+
+    @property
+    def notes(self) -> list[Text]:
+        """What the figures do and do not cover."""
+        if self.sampled:
+            return [SAMPLED_NOTE]
+        caveats = measures.caveats(self.totals, self.models.unpriced_models)
+        return [*caveats, *measures.counter_notes(self.by_client)]
 
 
-def session_report(book: Book, session: str, span: Span | None = None) -> SessionReport:
-    selection = select(book.view, span, None, session)
-    pieces = list(priced_pieces(book, selection, (), True, False))
-    whole, models, agents, roles = (
-        grouped(book, pieces, [key]) for key in ("session", "model", "agent", "role")
-    )
+def session_report(book: Book) -> SessionReport:
+    """The book is narrowed to one session."""
+    session = book.query.session
+    assert session is not None
+    pieces = priced_pieces(book, _KEYS)
+    whole, models, agents, roles = (grouped(book, [key], pieces) for key in _KEYS)
     by_role = {row.key[0]: row.measures for row in roles.rows}
     activity = whole.rows[0].activity if whole.rows else None
-    counted = counted_by_client(book, Scope(span, None, session))
+    is_sampled = keeps_sessions_whole(book) and not book.view.threads([session])
     return SessionReport(
         session,
         activity or _without_responses(book, session),
@@ -54,13 +66,25 @@ def session_report(book: Book, session: str, span: Span | None = None) -> Sessio
         current_context(book, session),
         len(own_compactions(book, session, activity.first_time if activity else None)),
         cost_by_kind(pieces),
-        counted.unitemised_usd,
-        counted.client_guess_usd,
-        None if book.view.threads([session]) else sampled_session(book, session, span),
+        counted_by_client(book),
+        sampled_session(book, session) if is_sampled else None,
+        _remarks(book),
     )
+
+
+def _remarks(book: Book) -> list[Text]:
+    remarks = [*book.remarks, *measures.future_notes(future_responses(book.within(None)))]
+    if book.span:
+        remarks.append("Only responses within --since and --until are counted.")
+    if not keeps_sessions_whole(book):
+        remarks.append(
+            f"Only responses that match are counted: {book.query.in_words()}."
+            " The context is that of the whole session."
+        )
+    return remarks
 
 
 def _without_responses(book: Book, session: str) -> Activity:
     cwd = next((seen.cwd for seen in known_sessions(book.view) if seen.session == session), None)
-    title = book.names.title(book.view.titles([session]).get(session, ""))
-    return Activity(1, book.names.project(cwd or "") or None, None, title or None, None, None)
+    title = book.view.titles([session]).get(session)
+    return Activity(1, cwd or None, None, title or None, None, None)

@@ -1,35 +1,80 @@
-"""`session`: the default command."""
+"""`session`, the default command, and its public keys."""
 
-import click
+from collections.abc import Mapping
+from typing import Any
 
-from tokenbook.core.errors import TokenbookError
-from tokenbook.engine.one_session import chosen_session, session_choice
-from tokenbook.frontends.cli.console import warn
-from tokenbook.frontends.cli.options import ReportOptions, report_options
-from tokenbook.frontends.cli.reports import show_report
-from tokenbook.reports.session.compute import session_report
-from tokenbook.reports.session.view import session_env, session_output
+from tokenbook.core.errors import BadInput, TokenbookError
+from tokenbook.engine.opening import ONE_SESSION, Subject
+from tokenbook.present.data import Fields, Record, Sheet, env_text
+from tokenbook.reports.definition import Report
+from tokenbook.reports.options import FILE, ID, QUERY, SESSION
+from tokenbook.reports.parts.groups import rows_data
+from tokenbook.reports.parts.measures import COST_BASIS, MEASURES
+from tokenbook.reports.parts.sampled import SAMPLED
+from tokenbook.reports.session.compute import SessionReport, session_report
+from tokenbook.reports.session.navigator import env_values
+from tokenbook.reports.session.view import view
+
+_CONTEXT = Fields("tokens", "window", "window_basis") + Fields(
+    zone=lambda context: context.zone and context.zone.name,
+    share="share",
+    after_compaction="after_compaction",
+)
+_ROW = (
+    Fields("session")
+    + MEASURES.within("totals")
+    + Fields("project", "branch", "title", "first_time", "last_time").within("activity")
+)
+_IS_FUTURE = Fields(is_future="activity.is_future")
+_CSV = _ROW + Fields(context_tokens="context.tokens", cost_basis=lambda _: COST_BASIS) + _IS_FUTURE
 
 
-@click.command()
-@session_choice
-@report_options("env")
-def session(options: ReportOptions, session_id: str | None, file: str | None) -> None:
-    """What one session used.
+def session_data(report: SessionReport) -> Record:
+    return {
+        "session": report.session,
+        "rows": [(_ROW + _IS_FUTURE).of(report)],
+        "totals": MEASURES.of(report.totals),
+        "main": MEASURES.of(report.main),
+        "subagents": MEASURES.of(report.subagents),
+        "compaction_calls": MEASURES.of(report.compaction_calls),
+        "models": rows_data(report.models),
+        "agents": rows_data(report.agents),
+        "context": _CONTEXT.of(report.context),
+        "compactions": report.compactions,
+        "sampled": report.sampled and SAMPLED.of(report.sampled),
+        "cost_basis": COST_BASIS,
+        "unpriced_models": report.models.unpriced_models,
+        "unitemised_usd": report.by_client.unitemised_usd,
+        "client_guess_usd": report.by_client.client_guess_usd,
+        "notes": [*report.remarks, *report.notes],
+    }
 
-    By default, the newest session of the current project, or else the newest of all.
-    """
-    with chosen_session(options, session_id, file) as (book, chosen, remarks, problems):
-        report = session_report(book, chosen, options.span)
-    if options.span:
-        remarks.append("Only responses within --since and --until are counted.")
-    if options.form in ("env", "csv") and report.sampled:
-        raise TokenbookError(f"session {chosen} has no transcript, only samples: see --json")
-    if options.form == "env":
-        click.echo(session_env(report), nl=False)
-        problems.warn()
-    else:
-        show_report(session_output(report, remarks), problems, options.form)
-    if options.form in ("env", "csv"):
-        for remark in remarks:
-            warn(remark)
+
+def one_session(given: Mapping[str, Any]) -> Subject:
+    """The subject of a report for which a file alone says which session is meant."""
+    if given[FILE.name] is not None and given[SESSION.name] is not None:
+        raise BadInput("Give only one of ID, --session, --file and --project.")
+    return ONE_SESSION
+
+
+def _recorded(report: SessionReport) -> SessionReport:
+    """A format that cannot mark figures as sampled would show them as 0."""
+    if report.sampled:
+        raise TokenbookError(
+            f"session {report.session} has no transcript, only samples: see --json"
+        )
+    return report
+
+
+REPORT = Report[SessionReport](
+    help="What one session used.\n\n"
+    "By default, the newest session of the current project, or else the newest of all.",
+    options=(ID, FILE, *QUERY),
+    subject=one_session,
+    compute=session_report,
+    view=view,
+    data=session_data,
+    sheet=lambda report: Sheet(_CSV.keys, [_CSV.of(_recorded(report))]),
+    own_formats={"env": lambda report: env_text(env_values(_recorded(report)))},
+    warnings=lambda report, form: report.remarks if form in ("env", "csv") else [],
+)

@@ -1,180 +1,95 @@
-"""One session's report, and its figures as shell variables."""
+"""One session's figures, and its usage by model and agent."""
 
-from msgspec.structs import asdict
-
-from tokenbook.core import numbers
+from tokenbook.core.numbers import counted
 from tokenbook.engine.context_size import Context
 from tokenbook.engine.grouping import Activity
 from tokenbook.engine.threads import MAIN
+from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Facts, Heading, Notes
-from tokenbook.present.data import env_text
-from tokenbook.present.media import Output
-from tokenbook.reports.docs.compute import StartUp
+from tokenbook.present.cells import Text, joined, say
+from tokenbook.present.formats import plain
 from tokenbook.reports.parts import measures
-from tokenbook.reports.parts.sampled import SAMPLED_NOTE, client_cost, sampled_data, sampled_facts
+from tokenbook.reports.parts.groups import usage_table
+from tokenbook.reports.parts.sampled import client_cost, sampled_facts
 from tokenbook.reports.session.compute import SessionReport
-from tokenbook.reports.session.navigator import navigator_figures
-from tokenbook.reports.usage.view import usage_rows, usage_table
 
-_BAR_CELLS = 10
-
-
-def session_output(report: SessionReport, remarks: list[str]) -> Output:
-    """`remarks` say how the session was chosen, or what was left out."""
-    totals, context = measures.measure_data(report.totals), report.context
-    details = asdict(report.activity)
-    del details["sessions"]
-    row = {"session": report.session} | totals | details
-    notes = [*remarks, *session_notes(report)]
-    data = {
-        "session": report.session,
-        "rows": [row],
-        "totals": totals,
-        "main": measures.measure_data(report.main),
-        "subagents": measures.measure_data(report.subagents),
-        "compaction_calls": measures.measure_data(report.compaction_calls),
-        "models": usage_rows(report.models),
-        "agents": usage_rows(report.agents),
-        "context": {
-            "tokens": context.tokens,
-            "window": context.window,
-            "window_basis": window_basis(context),
-            "zone": context.zone.name if context.zone else None,
-            "share": context.share,
-            "after_compaction": context.after_compaction,
-        },
-        "compactions": report.compactions,
-        "sampled": sampled_data(report.sampled) if report.sampled else None,
-        "cost_basis": measures.COST_BASIS,
-        "unpriced_models": report.models.unpriced_models,
-        "unitemised_usd": report.unitemised_usd,
-        "client_guess_usd": report.client_guess_usd,
-        "notes": notes,
-    }
-
-    def blocks() -> list[Block]:
-        heading = Heading(f"Session {report.session}", about(report.activity))
-        if report.sampled:
-            return [heading, session_facts(report), Notes(notes)]
-        if not report.totals.responses:
-            return [heading, Notes([*remarks, "No responses."])]
-        tables: list[Block] = [usage_table(report.models, with_total=False)]
-        if any(agent.key != (MAIN,) for agent in report.agents.rows):
-            tables.append(usage_table(report.agents, with_total=False))
-        return [heading, session_facts(report), *tables, Notes(notes)]
-
-    flat = row | {"context_tokens": context.tokens, "cost_basis": measures.COST_BASIS}
-    return Output(data, list(flat), [flat], blocks)
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tokenbook.reports.docs.compute import StartUp
 
 
-def session_line(report: SessionReport, start: StartUp | None) -> str:
+def view(report: SessionReport) -> list[Block]:
+    heading = Heading(session_name(report), about(report.activity))
+    if not (report.totals.responses or report.sampled):
+        return [heading, Notes([*report.remarks, "No responses."])]
+    groups = [] if report.sampled else [report.models]
+    if any(agent.key != (MAIN,) for agent in report.agents.rows):
+        groups.append(report.agents)
+    tables = [usage_table(one, with_total=False) for one in groups]
+    return [heading, session_facts(report), *tables, Notes([*report.remarks, *report.notes])]
+
+
+def session_line(report: SessionReport, start: "StartUp | None") -> str:
     """The last session in a sentence or two, for the start of the next."""
     if report.sampled:
-        return f"Last session here: {client_cost(report.sampled)} by the client's counter."
+        return f"Last session here: {plain(client_cost(report.sampled))} by the client's counter."
     totals = report.totals
-    cost = measures.cost_text(totals.cost_usd, totals, measures.cost_decimals(totals))
-    rate = measures.known(totals.cache_hit_rate, numbers.percent)
-    output = measures.output_text(totals.output_tokens, totals, numbers.exact)
-    line = (
-        f"Last session here: {numbers.counted(totals.responses, 'response')}, "
-        f"{output} output tokens, cache hit rate {rate}, {cost} at list price."
+    line = say(
+        "Last session here: {}, {} output tokens, cache hit rate {}, {} at list price.",
+        counted(totals.responses, "response"),
+        measures.with_output(totals.output_tokens, totals),
+        cells.share(totals.cache_hit_rate, 1),
+        measures.cost(totals),
     )
     if start:
-        left = (
-            measures.known(start.left, numbers.exact)
-            + " (window assumed)" * start.is_window_assumed
-        )
-        line += f" Its first request was {start.tokens:,} tokens, leaving {left} for work."
-    return line
+        left = joined([cells.tokens(start.left), "(window assumed)" * start.is_window_assumed])
+        first = cells.tokens(start.tokens)
+        line = say("{} Its first request was {} tokens, leaving {} for work.", line, first, left)
+    return plain(line)
 
 
-def session_notes(report: SessionReport) -> list[str]:
-    if report.sampled:
-        return [SAMPLED_NOTE]
-    caveats = measures.caveats(report.totals, report.models.unpriced_models)
-    return [
-        *caveats,
-        *measures.unitemised_notes(report.unitemised_usd),
-        *measures.guess_notes(report.client_guess_usd),
-    ]
+def session_name(report: SessionReport) -> Text:
+    return say("Session {}", cells.name(report.session, key="session"))
 
 
-def window_basis(context: Context) -> str | None:
-    return None if not context.window else "assumed" if context.is_window_assumed else "recorded"
-
-
-def session_env(report: SessionReport) -> str:
-    """Navigator's eight keys, then ours. docs/navigator.md says what is left out, and why."""
-    totals, context = report.totals, report.context
-    navigator, rate = navigator_figures(report), totals.cache_hit_rate
-    return env_text(
-        {
-            "MESSAGES": totals.responses,
-            "INPUT_TOKENS": totals.input_tokens,
-            "OUTPUT_TOKENS": totals.output_tokens,
-            "CACHE_CREATION": totals.cache_write_tokens,
-            "CACHE_READ": totals.cache_read_tokens,
-            "TOTAL_FRESH": navigator.total_fresh,
-            "TOTAL_CACHED": navigator.total_cached,
-            "CACHE_EFFICIENCY": f"{navigator.cache_efficiency:.1f}",
-            "CACHE_HIT_RATE": None if rate is None else f"{100 * rate:.1f}",
-            "COST_USD": None if totals.cost_usd is None else f"{totals.priced_usd.normalize():f}",
-            "UNPRICED_MESSAGES": totals.unpriced_responses,
-            "UNFINISHED_MESSAGES": totals.unfinished_responses,
-            "MAIN_MESSAGES": report.main.responses,
-            "MAIN_OUTPUT_TOKENS": report.main.output_tokens,
-            "SUBAGENT_MESSAGES": report.subagents.responses,
-            "SUBAGENT_OUTPUT_TOKENS": report.subagents.output_tokens,
-            "CONTEXT_TOKENS": context.tokens,
-            "CONTEXT_WINDOW": context.window,
-            "CONTEXT_WINDOW_BASIS": window_basis(context),
-            "CONTEXT_USAGE_PERCENT": navigator.context_usage_percent,
-            "SESSION_ID": report.session,
-        }
-    )
-
-
-def about(activity: Activity) -> str:
+def about(activity: Activity) -> Text:
     first, last = activity.first_time, activity.last_time
-    when = None
+    when: Text = ""
     if first and last:
-        end = f"{last:%H:%M}" if first.date() == last.date() else f"{last:%Y-%m-%d %H:%M}"
-        when = f"{first:%Y-%m-%d %H:%M} to {end}"
-    return " · ".join(filter(None, [when, activity.project, activity.branch, activity.title]))
+        end = f"{last:%H:%M}" if first.date() == last.date() else cells.time(last)
+        when = say("{} to {}", cells.time(first), end)
+    places = {"project": activity.project, "branch": activity.branch}
+    linked = [cells.name(value, key=key) for key, value in places.items() if value]
+    return joined([when, *linked, activity.title or ""], " · ")
 
 
 def session_facts(report: SessionReport) -> Facts:
+    context = ("Context", cells.tokens(report.context.tokens), _fill(report.context))
     if report.sampled:
-        return Facts([*sampled_facts(report.sampled).lines, ("Context", *_context(report.context))])
+        return Facts([*sampled_facts(report.sampled).lines, context])
     totals, rate = report.totals, report.totals.cache_hit_rate
-    parts = [f"{report.main.responses:,} main thread", f"{report.subagents.responses:,} subagent"]
+    roles = {"main thread": report.main, "subagent": report.subagents}
     if report.compaction_calls.responses:
-        parts.append(f"{report.compaction_calls.responses:,} compaction")
-    figures = [
-        ("Cost", measures.cost_text(totals.cost_usd, totals, measures.cost_decimals(totals)), ""),
-        ("Responses", numbers.exact(totals.responses), ", ".join(parts)),
-        ("Input", numbers.exact(totals.input_tokens), ""),
-        ("Output", measures.output_text(totals.output_tokens, totals, numbers.exact), ""),
-        ("Cache write", numbers.exact(totals.cache_write_tokens), ""),
-        ("Cache read", numbers.exact(totals.cache_read_tokens), ""),
-        (
-            "Cache hit rate",
-            measures.known(rate, numbers.percent),
-            "" if rate is None else numbers.bar(rate, _BAR_CELLS),
-        ),
-        ("Context", *_context(report.context)),
-    ]
-    return Facts(figures)
+        roles["compaction"] = report.compaction_calls
+    by_role = [say("{} {}", cells.count(part.responses), role) for role, part in roles.items()]
+    return Facts(
+        [
+            ("Cost", measures.cost(totals), ""),
+            ("Responses", cells.count(totals.responses), joined([*by_role], ", ")),
+            ("Input", cells.tokens(totals.input_tokens), ""),
+            ("Output", measures.with_output(totals.output_tokens, totals), ""),
+            ("Cache write", cells.tokens(totals.cache_write_tokens), ""),
+            ("Cache read", cells.tokens(totals.cache_read_tokens), ""),
+            ("Cache hit rate", cells.share(rate, 1), cells.bar(rate)),
+            context,
+        ]
+    )
 
 
-def _context(context: Context) -> tuple[str, str]:
-    when = ", after a compaction" if context.after_compaction else ""
-    if context.tokens is None:
-        return numbers.UNKNOWN, when.removeprefix(", ")
-    if context.share is None or context.window is None:
-        return numbers.exact(context.tokens), f"window unknown{when}"
-    window = numbers.rounded(context.window)
-    assumed = " (assumed)" if context.is_window_assumed else ""
-    zone = f", zone {context.zone.name}" if context.zone else ""
-    fill = f"{numbers.bar(context.share, _BAR_CELLS)} {numbers.percent(context.share, 0)}"
-    return numbers.exact(context.tokens), f"{fill} of {window}{assumed}{zone}{when}"
+def _fill(context: Context) -> Text:
+    fill: Text = "" if context.tokens is None else "window unknown"
+    if (share := context.share) is not None:
+        window = joined([cells.size(context.window), "(assumed)" * context.is_window_assumed])
+        fill = say("{} {} of {}", cells.bar(share), cells.share(share), window)
+    zone = f"zone {context.zone.name}" if context.zone else ""
+    return joined([fill, zone, "after a compaction" * context.after_compaction], ", ")
