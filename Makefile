@@ -6,7 +6,7 @@ CLIENT := .cache/client-$(CLIENT_VERSION)
 SQLITE_VERSION := 3.34.0
 SQLITE := .cache/sqlite-$(SQLITE_VERSION)
 
-.PHONY: demo test test-old-sqlite e2e format bench check-prices pictures reference
+.PHONY: demo test test-old-sqlite e2e format bench compile-prices check-prices pictures reference
 
 demo: $(READY)
 	$(BIN)/tokenbook demo
@@ -40,6 +40,9 @@ reference: $(READY)
 # Needs Chromium on PATH.
 pictures: $(READY)
 	$(BIN)/python scripts/pictures.py
+
+compile-prices: $(READY)
+	$(BIN)/python scripts/compile_prices.py
 
 check-prices: $(READY)
 	$(BIN)/pip install --quiet --upgrade genai-prices

@@ -101,4 +101,4 @@ def test_an_alias_and_an_entry_of_its_own_each_keep_their_days(world):
 
 def test_every_shipped_price_has_a_source(world):
     sources = {row["source"] for row in world.json("prices")["rows"]}
-    assert sources and not sources & {"", "rates.toml"}
+    assert sources and not sources & {"", "anthropic.toml", "openai.toml", "google.toml"}

@@ -26,7 +26,7 @@ class Rates(NamedTuple):
         )
 
 
-class Dated(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Dated(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     since: date | None = field(default=None, name="from")
     before: date | None = None
 
@@ -77,7 +77,14 @@ class Price(Dated, frozen=True):
     regional_multiplier: Decimal = Decimal(1)
     window: Tokens | None = None  # what Claude Code gives the model by default
     extended_window: Tokens | None = None
+    priced_up_to: Tokens | None = None  # a larger prompt has no known price
+    provider: str = ""  # whose price it is
     source: str = ""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.priced_up_to and self.long_prompt:
+            raise ValueError("give `long_prompt` or `priced_up_to`, not both")
 
     def rates(
         self, day: date, prompt: int = 0, fast: bool = False, us: bool = False, region: bool = False

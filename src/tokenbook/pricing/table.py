@@ -1,13 +1,21 @@
 """Finds the price of a request, and does the arithmetic in decimals."""
 
+import zlib
+from collections.abc import Iterable, Iterator
 from datetime import date
 from decimal import Decimal
+from functools import cached_property
 from operator import mul
 from typing import NamedTuple
 
-from tokenbook.pricing.model_ids import base_name, is_regional
-from tokenbook.pricing.rates import Price, Rates, WebSearch
+import msgspec
 
+from tokenbook.pricing.makers import CacheRule, Maker, catalogue
+from tokenbook.pricing.model_ids import ModelId, base_name, parse_id
+from tokenbook.pricing.rates import Price, Rates, WebSearch
+from tokenbook.pricing.shipped import PriceFile, checksum, imported, written
+
+_WEB_SEARCH_SELLER = "anthropic"  # no other maker's searches are logged
 _MILLION = Decimal(10**6)
 _SPEEDS = ("", "standard", "fast")  # any other value names a service tier
 
@@ -24,27 +32,71 @@ class Billed(NamedTuple):
 
 
 class PriceTable:
-    def __init__(self, models: dict[str, list[Price]], web_search: list[WebSearch]) -> None:
-        """Within each list, the first entry that applies on a day wins."""
-        self.models = models
-        self.web_search_fees = web_search
+    """The user's prices, else those of the provider that served a request, else the maker's."""
 
-    def price(self, model: str, day: date) -> Price | None:
-        for name in (model.lower(), base_name(model)):
-            for price in self.models.get(name, ()):
-                if price.applies(day):
-                    return price
-        return None
+    def __init__(self, own: PriceFile) -> None:
+        self.own = own
+
+    @cached_property
+    def models(self) -> dict[str, list[Price]]:
+        """Every id with a price from its maker or the user. This reads every maker's table."""
+        return self.models_of(*(maker.id for maker in catalogue().makers))
+
+    def models_of(self, *makers: str) -> dict[str, list[Price]]:
+        """The ids that these makers price, and all that the user does."""
+        models: dict[str, list[Price]] = {}
+        for file in (self.own, *(read(maker) for maker in makers for read in (written, imported))):
+            for name, prices in file.models.items():
+                models[name] = models.get(name, []) + prices
+        return models
+
+    @property
+    def web_search_fees(self) -> list[WebSearch]:
+        return self.own.web_search + written(_WEB_SEARCH_SELLER).web_search
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes whenever any price may have. It parses no table."""
+        return f"{checksum():08x}{zlib.crc32(msgspec.json.encode(self.own)):08x}"
+
+    def maker(self, model: str) -> Maker | None:
+        """Judged by the id's words, so a model with no price may have one."""
+        return parse_id(model).maker
+
+    def family(self, model: str) -> str | None:
+        maker = self.maker(model)
+        return (
+            next((one for one in maker.families if one in model.lower()), None) if maker else None
+        )
+
+    def cache_rule(self, model: str) -> CacheRule | None:
+        """None if the rules of its maker's prompt cache are not known."""
+        parsed = parse_id(model)
+        return parsed.maker.cache_rule(parsed.name) if parsed.maker else None
+
+    def price(self, model: str, day: date, provider: str = "") -> Price | None:
+        return next((one for one in self._prices(model, provider) if one.applies(day)), None)
+
+    def gap(self, model: str, provider: str = "") -> str | None:
+        """Why the shipped prices leave out some or all of this model's requests, if they do."""
+        file, name = _listing(parse_id(model), provider)
+        return file.gaps.get(name)
 
     def rates(
-        self, model: str, day: date, prompt: int = 0, speed: str = "", geo: str = ""
+        self,
+        model: str,
+        day: date,
+        prompt: int = 0,
+        speed: str = "",
+        geo: str = "",
+        provider: str = "",
     ) -> Rates | None:
-        """None for a model that is unpriced on that day, or in the service tier `speed`."""
-        price = self.price(model, day)
-        if price is None:
+        """None if unpriced on that day, for such a prompt, or in the service tier `speed`."""
+        price = self.price(model, day, provider)
+        if price is None or prompt > (price.priced_up_to or prompt):
             return None
         # A price given for the very spelling is already the regional one.
-        region = is_regional(model) and price not in self.models.get(model.lower(), ())
+        region = parse_id(model).is_regional and price not in self.own.models.get(model.lower(), ())
         rates = price.rates(day, prompt, speed == "fast", geo == "us", region)
         if speed in _SPEEDS:
             return rates
@@ -66,16 +118,57 @@ class PriceTable:
         sizes = (price.window, price.extended_window) if price else ()
         return next((size for size in sizes if size and size >= context), None)
 
-    def change_days(self) -> list[date]:
-        """The days on which any price starts or ends. Between two, all rates stand still."""
-        prices = [price for prices in self.models.values() for price in prices]
+    def change_days(self, models: Iterable[str] | None = None) -> list[date]:
+        """The days on which a price of these models, or of any, starts or ends at any provider.
+
+        Between two, all their rates stand still.
+        """
+        if models is None:
+            resold = (imported(one.id).models for one in catalogue().resellers)
+            prices = [
+                one for table in (self.models, *resold) for of in table.values() for one in of
+            ]
+        else:
+            prices = [
+                price
+                for model in models
+                for provider in (
+                    "",
+                    *(one.id for one in catalogue().resellers_of(self.maker(model))),
+                )
+                for price in self._prices(model, provider)
+            ]
         parts = [part for price in prices for part in (price, price.long_prompt, price.fast)]
         tiers = [tier for price in prices for tier in price.service_tiers.values()]
         dated = [part for part in (*parts, *tiers, *self.web_search_fees) if part]
         return sorted({day for part in dated for day in (part.since, part.before) if day})
 
-    def threshold(self, model: str, day: date) -> int | None:
-        """The prompt size above which the model's rates are higher, if there is one."""
-        price = self.price(model, day)
-        tier = price.long_prompt if price else None
-        return tier.over if tier and tier.applies(day) else None
+    def threshold(self, model: str, day: date, provider: str = "") -> int | None:
+        """The prompt size above which the model's rates are higher or unknown, if there is one."""
+        price = self.price(model, day, provider)
+        if price is None:
+            return None
+        tier = price.long_prompt
+        return tier.over if tier and tier.applies(day) else price.priced_up_to
+
+    def _prices(self, model: str, provider: str) -> Iterator[Price]:
+        """The first that applies on a day wins."""
+        parsed = parse_id(model)
+        for name in (model.lower(), base_name(model), parsed.name):
+            yield from self.own.models.get(name, ())
+        file, name = _listing(parsed, provider)
+        yield from file.models.get(name, ())
+
+
+def _listing(model: ModelId, provider: str) -> tuple[PriceFile, str]:
+    """The shipped table that decides the model's price, and the model's name in it."""
+    resellers = catalogue().resellers_of(model.maker)
+    reseller = next((one.id for one in resellers if provider.lower() in one.names), model.reseller)
+    for seller in filter(None, (reseller, model.maker.id if model.maker else "")):
+        # A dated version may have a price of its own.
+        for name in (model.bare, model.name):
+            for read in (written, imported):
+                file = read(seller)
+                if name in file.models or name in file.gaps:
+                    return file, name
+    return PriceFile(), model.name
