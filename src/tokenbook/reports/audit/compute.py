@@ -1,19 +1,26 @@
 """Do the books balance? What we itemised, against the client's own counter."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from operator import sub
+from collections.abc import Iterable, Iterator
+from operator import attrgetter, sub
 
 from msgspec import Struct
 
 from tokenbook.engine.book import Book
 from tokenbook.engine.counter_models import NOTHING, counted_by_model
 from tokenbook.engine.counter_runs import Run, counter_runs
+from tokenbook.engine.filters import keeps_sessions_whole
 from tokenbook.engine.measures import known_sum
-from tokenbook.engine.pieces import billed
-from tokenbook.engine.steps import Scope, SessionLog, Step, cost_of
+from tokenbook.engine.pricer import billed
+from tokenbook.engine.steps import SessionLog, Step, cost_of, session_logs
+from tokenbook.engine.unitemised import counted_sessions
+from tokenbook.present.blocks import Finding
 from tokenbook.pricing.model_ids import base_name
 from tokenbook.pricing.table import Billed
+from tokenbook.reports.audit.findings import findings
+from tokenbook.reports.listing import Sorts
+from tokenbook.reports.parts.listed import Listed, listed
+from tokenbook.reports.parts.no_history import no_history_warnings
 
 _TOLERANCE, _LEAST_DIFFERENCE = 0.005, 0.00005
 
@@ -33,6 +40,21 @@ class SessionAudit(Struct, frozen=True):
         return self.client_usd is not None and not (
             self.uncovered_responses or self.is_counter_short or self.client_guess_usd
         )
+
+    @property
+    def counter_state(self) -> str:
+        if self.client_guess_usd and not (self.uncovered_responses or self.is_counter_short):
+            return "guessed"
+        return "none" if self.client_usd is None else "whole" if self.is_complete else "incomplete"
+
+
+SORTS: Sorts[SessionAudit] = {
+    "cost": lambda one: known_sum([one.itemised_usd, one.unitemised_usd]),
+    "itemised": attrgetter("itemised_usd"),
+    "unitemised": attrgetter("unitemised_usd"),
+    "session": attrgetter("session"),
+    "project": attrgetter("project"),
+}
 
 
 class ModelAudit(Struct):
@@ -57,12 +79,15 @@ class ModelAudit(Struct):
         return self.our_price_usd != self.client_price_usd
 
 
-class Audit(Struct, frozen=True):
-    sessions: list[SessionAudit]  # the largest gap first
+class Audit(Struct):
+    sessions: Listed[SessionAudit]  # the largest gap first
     models: list[ModelAudit]
     itemised_usd: float | None
     unitemised_usd: float | None
     client_guess_usd: float | None  # in no total
+    cannot_split_by: list[str]  # the filters that keep the counters from being compared
+    warnings: list[str]
+    findings: list[Finding] = []
 
     @property
     def total_usd(self) -> float | None:
@@ -72,19 +97,24 @@ class Audit(Struct, frozen=True):
 
     @property
     def is_complete(self) -> bool:
-        return all(one.is_complete for one in self.sessions)
+        return all(one.is_complete for one in self.sessions.every)
 
 
-def audit(book: Book, scope: Scope, logs: Iterable[SessionLog]) -> Audit:
+def compute(
+    book: Book,
+    sort: str | None = None,
+    top: int | None = None,
+    logs: Iterable[SessionLog] | None = None,
+) -> Audit:
     """A counter cannot be split by time, so its gap counts when it was last read."""
+    bare = book.unfiltered()
+    splitting = [key for key in book.query.where if not keeps_sessions_whole(bare.only(key))]
     sessions, models = [], dict[str, ModelAudit]()
-    for log in logs:
+    for log in _with_counters(book, session_logs(book) if logs is None else logs):
+        known = [] if splitting else [r for r in counter_runs(book, log) if r.baseline is not None]
+        runs = [run for run in known if book.query.has_time(run.time)]
         selected = [step for step in log.steps if step.is_selected]
-        every_run = counter_runs(book, log)
-        runs = [run for run in every_run if scope.has(run.time) and run.baseline is not None]
-        covered = {
-            id(step) for run in every_run if run.baseline is not None for step in run.covered
-        }
+        covered = {id(step) for run in known for step in run.covered}
         if selected or any(run.gap or run.guessed_usd for run in runs):
             sessions.append(
                 SessionAudit(
@@ -94,23 +124,38 @@ def audit(book: Book, scope: Scope, logs: Iterable[SessionLog]) -> Audit:
                     known_sum(run.counted_usd for run in runs),
                     known_sum(run.gap for run in runs),
                     sum(id(step) not in covered for step in selected),
-                    any(
-                        _differs((run.counted_usd or 0) - (run.guessed_usd or 0), run.covered_usd)
-                        and not run.gap
-                        for run in runs
-                    ),
+                    any(map(_is_short, runs)),
                     known_sum(run.guessed_usd for run in runs),
                 )
             )
         for run in runs:
             _add_models(book, run, models)
-    return Audit(
-        sorted(sessions, key=lambda one: (-(one.unitemised_usd or 0), -(one.itemised_usd or 0))),
+    sessions.sort(key=lambda one: (-(one.unitemised_usd or 0), -(one.itemised_usd or 0)))
+    audit = Audit(
+        listed(sessions, SORTS, sort, top),
         sorted(models.values(), key=lambda one: -(one.client_usd or 0)),
         known_sum(one.itemised_usd for one in sessions) if sessions else 0.0,
         known_sum(one.unitemised_usd for one in sessions),
         known_sum(one.client_guess_usd for one in sessions),
+        splitting,
+        no_history_warnings(book),
     )
+    audit.findings = list(findings(audit))
+    return audit
+
+
+def _with_counters(book: Book, logs: Iterable[SessionLog]) -> Iterator[SessionLog]:
+    """A session that made only hidden calls has a counter, but is not among the active ones."""
+    unseen = set(counted_sessions(book))
+    for log in logs:
+        unseen.discard(log.session)
+        yield log
+    yield from session_logs(book, sorted(unseen))
+
+
+def _is_short(run: Run) -> bool:
+    counted = (run.counted_usd or 0) - (run.guessed_usd or 0)
+    return not run.gap and _differs(counted, run.covered_usd)
 
 
 def _differs(a: float, b: float) -> bool:
@@ -151,13 +196,9 @@ def _our_price(
     ours = Billed._make(map(sum, zip(*(billed(step.request) for step in steps), strict=True)))
     hidden = Billed._make(map(sub, counted, ours))
     # Older counters do not split cache writes by lifetime, so only their sum is compared.
-    hidden = (
-        hidden
-        if counted.cache_write_1h
-        else hidden._replace(
-            cache_write_5m=hidden.cache_write_5m + hidden.cache_write_1h, cache_write_1h=0
-        )
-    )
+    if not counted.cache_write_1h:
+        writes = hidden.cache_write_5m + hidden.cache_write_1h
+        hidden = hidden._replace(cache_write_5m=writes, cache_write_1h=0)
     if not any(hidden):
         return itemised
     # The speed, tier or lifetime of a hidden call is unknown, so these would be guesses.

@@ -1,79 +1,71 @@
-"""The four answers to "why did it cost that?", sharing one reading of the sessions."""
+"""The four answers to "why did it cost that?", for documents and the dashboard."""
 
-from functools import cached_property
-
-from msgspec.structs import replace
+from msgspec import Struct
 
 from tokenbook.engine.book import Book
-from tokenbook.engine.steps import Scope, SessionLog, session_logs
-from tokenbook.ledger.view import Span
-from tokenbook.reports.audit.compute import Audit, audit
-from tokenbook.reports.cache.compute import CacheReport, Rebuild, cache_report
-from tokenbook.reports.context.compute import Carrying, carrying
-from tokenbook.reports.limits.compute import Limits, limits
-from tokenbook.reports.limits.own_share import own_share
+from tokenbook.engine.grouping import totals
+from tokenbook.engine.steps import SessionLog, session_logs
+from tokenbook.ledger.view import View
+from tokenbook.present.blocks import Notes, Section
+from tokenbook.present.data import Record
+from tokenbook.reports.audit import compute as audit
+from tokenbook.reports.cache import compute as cache
+from tokenbook.reports.context import compute as context
+from tokenbook.reports.limits import compute as limits
+from tokenbook.reports.registry import report_named
+from tokenbook.sources.source import CACHE, COUNTERS, INPUTS, LIMITS
+
+_REPORTS = {name: report_named(name) for name in ("audit", "cache", "context", "limits")}
+
+# Command -> its question.
+QUESTIONS = {name: report.help.partition("\n")[0] for name, report in _REPORTS.items()}
 
 
-class Why:
-    """Each answer is worked out when it is first asked for, while the book is open."""
-
-    def __init__(self, book: Book, scope: Scope) -> None:
-        self.book, self.scope = book.of_claude(), scope
-        self._whole = book.view
-
-    @cached_property
-    def leaves_out_others(self) -> bool:
-        """Whether the book has responses of other agents."""
-        return self._whole.count() > self.book.view.count()
-
-    @cached_property
-    def _logs(self) -> list[SessionLog]:
-        """A session that began in another project goes under the one that was asked for."""
-        logs = session_logs(self.book, self.scope)
-        return list(logs if self.scope == Scope() else map(_under_selected_project, logs))
-
-    @cached_property
-    def audit(self) -> Audit:
-        logs, scope = self._logs, self.scope
-        # A session may have a counter and no response: one that only made hidden calls.
-        counted = self.book.view.facts.counter_states(
-            scope.session, scope.span.start if scope.span else 0
-        )
-        silent = (
-            sorted(counted.keys() - {log.session for log in logs}) if scope.project is None else []
-        )
-        return audit(self.book, scope, [*logs, *session_logs(self.book, scope, silent)])
-
-    @cached_property
-    def cache(self) -> CacheReport:
-        return cache_report(self._logs)
-
-    @cached_property
-    def context(self) -> Carrying:
-        return carrying(self._logs)
-
-    @cached_property
-    def limits(self) -> Limits:
-        """For one session, the windows that it was active in."""
-        span = self.scope.span
-        if self.scope.session and span is None:
-            times = [
-                step.request.time for log in self._logs for step in log.steps if step.request.time
-            ]
-            span = Span(times[0], times[-1] + 1) if times else Span(self.book.now)
-        return limits(self.book, Scope(span), self._rebuilds_in)
-
-    @cached_property
-    def own_limits(self) -> Limits:
-        """`limits`, naming nothing outside the scope."""
-        if self.scope == Scope():
-            return self.limits
-        return own_share(self.book, self.scope, self.limits, self.cache.rebuilds)
-
-    def _rebuilds_in(self, span: Span) -> list[Rebuild]:
-        return cache_report(session_logs(self.book, Scope(span))).rebuilds
+class Why(Struct, frozen=True):
+    audit: audit.Audit
+    cache: cache.Cache
+    context: context.Context
+    limits: limits.Limits
+    leaves_out_others: bool  # some responses are from sources whose logs cannot tell why
+    has_only_others: bool
 
 
-def _under_selected_project(log: SessionLog) -> SessionLog:
-    projects = (step.thread.project for step in log.steps if step.is_selected)
-    return replace(log, project=next(projects, log.project))
+def why(book: Book) -> Why:
+    """It names nothing outside the book's filters and period, so that it can be passed on."""
+    read: dict[View, list[SessionLog]] = {}
+
+    def logs(able: Book) -> list[SessionLog]:
+        if able.view not in read:
+            read[able.view] = list(session_logs(able))
+        return read[able.view]
+
+    counted, cached, filled, limited = map(book.able_to, (COUNTERS, CACHE, INPUTS, LIMITS))
+    rebuilt = cache.compute(cached, logs=logs(cached))
+    covered = totals(cached).responses
+    has_others = cached is not book and totals(book).responses > covered
+    return Why(
+        audit.compute(counted, logs=logs(counted)),
+        rebuilt,
+        context.compute(filled, logs=logs(filled)),
+        limits.compute(limited, own_rebuilds=rebuilt.rebuilds.every),
+        has_others,
+        has_others and not covered,
+    )
+
+
+def why_sections(answers: Why) -> list[Section]:
+    """In the order of `QUESTIONS`. There are none if no response is from a source that can tell."""
+    notes = [Notes(["Of Claude Code alone."])] if answers.leaves_out_others else []
+    return [
+        Section(QUESTIONS[name], [*report.view(getattr(answers, name)), *notes])
+        for name, report in _REPORTS.items()
+        if not answers.has_only_others
+    ]
+
+
+def why_data(answers: Why) -> Record:
+    """Each command's own JSON under its name, or null where there would be no section."""
+    return {
+        name: None if answers.has_only_others else report.data(getattr(answers, name))
+        for name, report in _REPORTS.items()
+    }

@@ -1,0 +1,225 @@
+"""What fills the context, and what carrying it cost.
+
+Each request's growth is recorded. It is given to what came between the two requests, and each
+such item is then charged for every later request that holds it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+import msgspec
+from msgspec import Struct
+
+from tokenbook.engine.pricer import prompt_tokens
+from tokenbook.engine.steps import SessionLog, Step
+from tokenbook.model.records import MCP_TOOL, Input
+
+START_UP, SUMMARY, REPLY, UNEXPLAINED = "start_up", "summary", "reply", "unexplained"
+TOOL_RESULT = "tool_result"
+
+_IMAGE_BYTES = 6000  # as text of about as many tokens as a typical image has
+_FRAMING = 200  # tokens that may wrap a prompt or a result
+_decode_inputs = msgspec.json.Decoder(list[Input]).decode
+
+Origin = tuple[str, str, str]  # kind, tool, path
+
+
+class Item(Struct, gc=False):
+    kind: str = ""
+    name: str = ""  # of the tool, server or file
+    count: int = 0
+    tokens: int = 0
+    carried_tokens: int = 0  # tokens times the later requests that read them again
+    cost_usd: float = 0  # of sending and carrying it, over the priced requests
+    is_estimate: bool = False  # some growth had to be split by size
+    repeats: int = 0  # reads of a file that was already in the context
+    repeated_tokens: int = 0
+
+    def add(self, other: "Item") -> None:
+        self.count += other.count
+        self.tokens += other.tokens
+        self.carried_tokens += other.carried_tokens
+        self.cost_usd += other.cost_usd
+        self.is_estimate |= other.is_estimate
+        self.repeats += other.repeats
+        self.repeated_tokens += other.repeated_tokens
+
+
+class ContextItems(Struct, frozen=True):
+    """The most expensive come first. `items` and `unexplained` add up to `recorded_tokens`."""
+
+    items: list[Item]
+    mcp_servers: list[Item]
+    files: list[Item]
+    unexplained: Item
+    recorded_tokens: int
+    requests: int
+    unpriced_requests: int
+
+    def cost_of(self, item: Item) -> float | None:
+        """Unknown if no request has a price."""
+        return round(item.cost_usd, 9) if self.unpriced_requests < self.requests else None
+
+    @property
+    def cost_usd(self) -> float | None:
+        whole = sum(item.cost_usd for item in (*self.items, self.unexplained))
+        return whole if self.unpriced_requests < self.requests else None
+
+    @property
+    def repeated_reads(self) -> list[Item]:
+        files = (one for one in self.files if one.repeats)
+        return sorted(files, key=lambda one: -one.repeated_tokens)
+
+
+def context_items(logs: Iterable[SessionLog]) -> ContextItems:
+    origins: dict[Origin, Item] = defaultdict(Item)
+    recorded = requests = unpriced = 0
+    for log in logs:
+        for steps in log.conversations():
+            _Walk(origins).through(steps)
+            for step in steps:
+                if step.is_selected:
+                    recorded += prompt_tokens(step.request)
+                    requests += 1
+                    unpriced += step.price is None
+    unexplained = origins.pop((UNEXPLAINED, "", ""), Item())
+
+    def grouped(key: Callable[[str, str, str], tuple[str, str] | None]) -> list[Item]:
+        groups: dict[tuple[str, str], Item] = {}
+        for origin, item in origins.items():
+            if (item.tokens or item.carried_tokens) and (name := key(*origin)):
+                groups.setdefault(name, Item(*name)).add(item)
+        return sorted(
+            groups.values(), key=lambda one: (-one.cost_usd, -one.carried_tokens, one.name)
+        )
+
+    return ContextItems(
+        grouped(lambda kind, tool, _: (kind, tool if kind == TOOL_RESULT else "")),
+        grouped(
+            lambda kind, tool, _: (kind, tool.split("__")[1]) if tool.startswith(MCP_TOOL) else None
+        ),
+        grouped(lambda kind, _, path: (kind, path) if path else None),
+        unexplained,
+        recorded,
+        requests,
+        unpriced,
+    )
+
+
+class _Held(Struct, gc=False):
+    """Tokens in the context, with the walk's running sums from when they entered."""
+
+    item: Item
+    tokens: int
+    requests: int
+    rate: float
+
+
+class _Walk:
+    """One conversation. Running sums make charging an item one subtraction, when it leaves."""
+
+    def __init__(self, origins: dict[Origin, Item]) -> None:
+        self._origins = origins
+        self._held: list[_Held] = []
+        self._size = 0
+        self._requests = 0
+        self._rate = 0.0  # what one token would have cost to carry through every request so far
+        self._files_read: set[str] = set()
+
+    def through(self, steps: list[Step]) -> None:
+        previous = None
+        for step in steps:
+            context = step.request.context
+            parts: Iterable[tuple[Origin, int, bool]] = ()
+            if previous is None:
+                parts = [((START_UP, "", ""), context, False)]
+            elif step.follows_compaction:
+                self._drop(self._size)
+                self._files_read.clear()
+                fixed = min(steps[0].request.context, context)
+                parts = [
+                    ((START_UP, "", ""), fixed, True),
+                    ((SUMMARY, "", ""), context - fixed, True),
+                ]
+            elif context < self._size:
+                self._drop(self._size - context)  # a rewind, or text that the client cleared
+            else:
+                parts = _shares(context - self._size, previous, step)
+            self._send(step, parts)
+            previous = step
+        self._drop(self._size)
+
+    def _send(self, step: Step, parts: Iterable[tuple[Origin, int, bool]]) -> None:
+        new_rate = self._charge(step) if step.is_selected else 0
+        for origin, tokens, is_estimate in parts:
+            item = self._origins[origin]
+            self._held.append(_Held(item, tokens, self._requests, self._rate))
+            is_repeat = origin[1] == "Read" and origin[2] in self._files_read
+            if origin[1] == "Read" and origin[2]:
+                self._files_read.add(origin[2])
+            if step.is_selected:
+                item.count += 1
+                item.tokens += tokens
+                item.cost_usd += tokens * new_rate
+                item.is_estimate |= is_estimate
+                if is_repeat:
+                    item.repeats += 1
+                    item.repeated_tokens += tokens
+        self._size = step.request.context
+
+    def _charge(self, step: Step) -> float:
+        """Charge what is held for this request. Returns the rate of a token that is new in it."""
+        request, price = step.request, step.price
+        paid, new = request.input + request.cache_write, request.context - self._size
+        prompt = paid + request.cache_read
+        self._requests += 1
+        paid_cost = (
+            request.input * price.input + request.cache_write * step.write_rate if price else 0
+        )
+        read_rate = price.read if price else 0
+        cost = paid_cost + request.cache_read * read_rate
+        if beyond := prompt - request.context:  # the earlier iterations of a server tool
+            item = self._origins[UNEXPLAINED, "", ""]
+            item.tokens += beyond
+            item.cost_usd += cost * beyond / prompt if prompt else 0
+            if prompt:
+                self._rate += cost / prompt
+            return cost / prompt if prompt else 0
+        # The newest tokens are those that the cache did not have.
+        new_cost = paid_cost * new / paid if new < paid else paid_cost + (new - paid) * read_rate
+        if self._size:
+            self._rate += (cost - new_cost) / self._size
+        return new_cost / new if new else 0
+
+    def _drop(self, tokens: int) -> None:
+        """The newest tokens leave the context."""
+        self._size -= tokens
+        while tokens:
+            held = self._held[-1]
+            leaving = min(tokens, held.tokens)
+            held.item.carried_tokens += leaving * (self._requests - held.requests)
+            held.item.cost_usd += leaving * (self._rate - held.rate)
+            held.tokens -= leaving
+            tokens -= leaving
+            if not held.tokens:
+                self._held.pop()
+
+
+def _shares(growth: int, previous: Step, step: Step) -> Iterator[tuple[Origin, int, bool]]:
+    """The previous reply takes its recorded output, and what came after it shares the rest."""
+    if reply := min(previous.request.output, growth):
+        yield (REPLY, "", ""), reply, False
+    rest = growth - reply
+    inputs = _decode_inputs(step.request.inputs) if step.request.inputs else []
+    if not inputs:
+        if rest:
+            yield (UNEXPLAINED, "", ""), rest, False
+        return
+    weights = [one.size + one.images * _IMAGE_BYTES or 1 for one in inputs]
+    remaining = sum(weights)
+    # More tokens than bytes means that the client added text that it did not write down.
+    is_estimate = len(inputs) > 1 or not previous.request.finished or rest > remaining + _FRAMING
+    for one, weight in zip(inputs, weights, strict=True):
+        tokens = rest * weight // remaining
+        rest, remaining = rest - tokens, remaining - weight
+        yield (one.kind, one.name, one.path), tokens, is_estimate

@@ -1,0 +1,87 @@
+"""Where a prefix that had been cached was paid for again, and why."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from msgspec import Struct
+
+from tokenbook.engine.measures import known_sum
+from tokenbook.engine.periods import CACHE_LIFETIME_MS
+from tokenbook.engine.steps import Step
+
+RECORDED, INFERRED = "recorded", "inferred"
+UNKNOWN_CAUSE = "unknown"
+
+# Less than this is the ordinary shifting of the last cache breakpoint.
+_LEAST_TOKENS, _LEAST_SHARE = 1024, 0.05
+_NO_DIAGNOSIS = "unavailable"
+
+
+class Rebuild(Struct, frozen=True):
+    step: Step  # the request that paid again
+    cause: str
+    basis: str
+    tokens: int
+    extra_usd: float | None  # above what reading them would have cost
+    idle_seconds: float | None
+
+    @property
+    def time(self) -> int:
+        """0 if the log gives none, so that it sorts first."""
+        return self.step.request.time or 0
+
+
+def extra_cost(rebuilds: Sequence[Rebuild]) -> float | None:
+    return known_sum(one.extra_usd for one in rebuilds) if rebuilds else 0.0
+
+
+def rebuilds_in(steps: Sequence[Step]) -> Iterator[Rebuild]:
+    """Among the selected steps of one of a session's `conversations`."""
+    lives_an_hour = False
+    for earlier, step in pairwise(steps):
+        before, now = earlier.request, step.request
+        if before.cache_write:
+            lives_an_hour = bool(before.cache_write_1h)
+        cached = min(before.cache_read + before.cache_write, before.context)
+        # If the request wrote to the cache, its plain input follows the last breakpoint and is new.
+        tokens = min(cached - now.cache_read, now.cache_write or now.input)
+        if tokens <= 0 or not step.is_selected:
+            continue
+        idle = now.time - before.time if now.time and before.time else None
+        cause, basis = _cause(earlier, step, (idle or 0) > CACHE_LIFETIME_MS[lives_an_hour])
+        if basis == INFERRED and tokens < _LEAST_TOKENS:
+            continue
+        # With nothing to explain it, a small loss is noise, and a shorter prompt that is still
+        # mostly read is a rewind, whose writes are new text.
+        is_rewind = now.context < before.context and 2 * now.cache_read > now.context
+        if cause == UNKNOWN_CAUSE and (tokens < _LEAST_SHARE * cached or is_rewind):
+            continue
+        seconds = None if idle is None else idle / 1000
+        yield Rebuild(step, cause, basis, tokens, _extra_cost(step, tokens), seconds)
+
+
+def _cause(earlier: Step, step: Step, has_expired: bool) -> tuple[str, str]:
+    def changed(before: str, now: str) -> bool:
+        return bool(before and now and before != now)
+
+    recorded = step.labels.miss_reason
+    if recorded and recorded != _NO_DIAGNOSIS:
+        return recorded, RECORDED
+    signs = {
+        "expired": has_expired,
+        "model_changed": earlier.tariff.model != step.tariff.model,
+        "compaction": step.follows_compaction,
+        "effort_changed": changed(earlier.labels.effort, step.labels.effort),
+        "speed_changed": (earlier.tariff.speed == "fast") != (step.tariff.speed == "fast"),
+        "version_changed": changed(earlier.labels.client_version, step.labels.client_version),
+    }
+    if cause := next((cause for cause, holds in signs.items() if holds), None):
+        return cause, INFERRED
+    return (recorded, RECORDED) if recorded else (UNKNOWN_CAUSE, INFERRED)
+
+
+def _extra_cost(step: Step, tokens: int) -> float | None:
+    if step.price is None:
+        return None
+    paid = step.write_rate if step.request.cache_write else step.price.input
+    return round(tokens * (paid - step.price.read), 9)

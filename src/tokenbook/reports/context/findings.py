@@ -1,0 +1,68 @@
+"""What cost the most to carry, and what to do about it."""
+
+from collections.abc import Iterator
+
+from tokenbook.core.numbers import counted
+from tokenbook.engine.context_items import REPLY, START_UP, SUMMARY, TOOL_RESULT, ContextItems, Item
+from tokenbook.engine.short_names import short_names
+from tokenbook.present import cells
+from tokenbook.present.blocks import Finding
+from tokenbook.present.cells import Cell, at_least, say
+
+_NAMES = {
+    START_UP: "(start-up load)",
+    SUMMARY: "(compaction summary)",
+    REPLY: "(replies)",
+    "prompt": "(prompts)",
+    "attachment": "(attachments)",
+    "meta": "(injected text)",
+    TOOL_RESULT: "(unknown tool)",
+}
+_ADVICE = {
+    START_UP: (
+        "That is the system prompt, tools, memory files and first prompt. See tokenbook"
+        " docs, and drop unused MCP servers."
+    ),
+    REPLY: "Replies include tool calls, such as whole files written. /clear between tasks.",
+    TOOL_RESULT: "Ask for less output, or leave it to a subagent, whose context is dropped.",
+}
+_OTHER_ADVICE = "/clear between tasks drops it."
+
+
+def name_of(item: Item) -> str:
+    return item.name or _NAMES.get(item.kind, "(unexplained)")
+
+
+def findings(whole: ContextItems) -> Iterator[Finding]:
+    def share(item: Item) -> Cell:
+        return cells.share((item.tokens + item.carried_tokens) / whole.recorded_tokens)
+
+    if not (whole.items and whole.recorded_tokens):
+        yield Finding("There are no requests to look into.")
+        return
+    top = whole.items[0]
+    subject = f"Output of {top.name}" if top.name else f"The {name_of(top).strip('()')}"
+    costs = (
+        cells.usd(whole.cost_of(top)),
+        cells.usd(whole.cost_usd, at_least(whole.unpriced_requests)),
+    )
+    recorded, advice = cells.count(whole.recorded_tokens), _ADVICE.get(top.kind, _OTHER_ADVICE)
+    yield Finding(
+        say("{} cost the most to carry: {} of {} for all input.", subject, *costs),
+        say("It was {} of {} input tokens. {}", share(top), recorded, advice),
+    )
+    for item in whole.items:
+        if item.kind == START_UP and item.count:
+            average = cells.count(item.tokens / item.count)
+            yield Finding(
+                say("The fixed start-up load averages {} tokens.", average),
+                say("Every request carries it: {} of all input.", share(item)),
+            )
+    if repeated := whole.repeated_reads:
+        again, worst = sum(one.repeats for one in repeated), repeated[0]
+        file = cells.name(worst.name, short_names({one.name for one in whole.files})[worst.name])
+        tokens = cells.count(worst.repeated_tokens)
+        yield Finding(
+            f"A file already in the context was read again {counted(again, 'time')}.",
+            say("Most of all {}, for {} tokens; some may be other parts of it.", file, tokens),
+        )

@@ -1,0 +1,58 @@
+"""What filled a window or a block: its sessions, agents, models and cache rebuilds."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from operator import attrgetter
+
+from msgspec import Struct
+
+from tokenbook.engine.book import Book
+from tokenbook.engine.grouping import grouped
+from tokenbook.engine.measures import Measures, total
+from tokenbook.engine.pieces import priced_pieces
+from tokenbook.engine.rebuilds import Rebuild, extra_cost
+from tokenbook.ledger.view import Span
+
+_KEYS = ("session", "agent", "model")
+
+
+class Part(Struct, frozen=True):
+    name: str
+    cost_usd: float | None
+    share: float | None  # of the window's list cost; the real quota's formula is not public
+    project: str = ""
+
+
+class Filling(Struct, frozen=True):
+    totals: Measures  # always the whole account's
+    sessions: list[Part]
+    agents: list[Part]
+    models: list[Part]
+    rebuilds: Part  # what they cost above cache reads
+    outside: Part | None  # the priced cost that the book's filters and period leave out
+
+
+def filling(book: Book, span: Span, rebuilds: Sequence[Rebuild], names_all: bool) -> Filling:
+    """`rebuilds` run oldest first. Unless it `names_all`, it names only what the book covers."""
+    inside = every = priced_pieces(book.whole().within(span), _KEYS)
+    if book.query.where or book.span:
+        start, end = book.span or span
+        inside = priced_pieces(book.within(Span(max(span.start, start), min(span.end, end))), _KEYS)
+    totals = total(piece.measures for piece in every)
+
+    def part(name: str | None, cost: float | None, project: str | None = None) -> Part:
+        share = cost / float(totals.priced_usd) if cost is not None and totals.priced_usd else None
+        return Part(name or "", cost, share, project or "")
+
+    def by(key: str) -> list[Part]:
+        parts = [
+            part(row.key[0], row.measures.cost_usd, row.activity.project if row.activity else None)
+            for row in grouped(book, [key], every if names_all else inside).rows
+        ]
+        return sorted(parts, key=lambda one: -(one.cost_usd or 0))
+
+    first, after = (bisect_left(rebuilds, time, key=attrgetter("time")) for time in span)
+    rebuilt = part("rebuilds", extra_cost(rebuilds[first:after]))
+    rest = totals.priced_usd - sum(piece.measures.priced_usd for piece in inside)
+    outside = part("outside", float(rest)) if rest else None
+    return Filling(totals, by("session"), by("agent"), by("model"), rebuilt, outside)
