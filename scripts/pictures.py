@@ -9,6 +9,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 from textual.pilot import Pilot
 
+from tokenbook.frontends.cli import console
 from tokenbook.frontends.cli.main import cli
 from tokenbook.frontends.dashboard.app import Dashboard
 
@@ -17,8 +18,6 @@ PICTURES = Path(__file__).resolve().parent.parent / "docs" / "pictures"
 
 def dashboard_svg() -> str:
     """`tokenbook demo watch` on a virtual terminal, saved as soon as it is painted."""
-    import tokenbook.frontends.cli.watch
-
     shots: list[str] = []
 
     async def shoot(pilot: Pilot[None]) -> None:
@@ -28,7 +27,7 @@ def dashboard_svg() -> str:
 
     run = Dashboard.run
     Dashboard.run = lambda app: run(app, headless=True, size=(100, 28), auto_pilot=shoot)
-    tokenbook.frontends.cli.watch.has_terminal = lambda: True
+    console.has_terminal = lambda: True
     cli.main(["demo", "watch"], standalone_mode=False)
     svg = re.sub(r"@font-face \{.*?\}", "", shots[0], flags=re.DOTALL)  # it would be downloaded
     # In this font, blocks meet without seams only at a slightly larger size.

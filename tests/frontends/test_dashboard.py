@@ -7,10 +7,10 @@ import pytest
 from tests.support.lines import agent_reply, boundary, reply
 from tests.support.sampled import write_samples
 from tests.support.status import line, payload
-from tokenbook.core.settings import Settings
+from tokenbook.engine.query import Query
+from tokenbook.engine.workspace import user_workspace
 from tokenbook.frontends.dashboard.app import Dashboard
 from tokenbook.frontends.dashboard.feed import Feed
-from tokenbook.ledger.coverage import roots_in_force
 
 
 class Screen:
@@ -29,9 +29,9 @@ class Screen:
         return self.text
 
 
-def drive(steps, size=(80, 24), conf=None):
+def drive(steps, size=(80, 24)):
     async def run():
-        feed = Feed(roots_in_force([]), None, Settings(conf), None)
+        feed = Feed(user_workspace(), Query())
         async with Dashboard(feed, feed.detail(None), None).run_test(size=size) as pilot:
             await steps(Screen(pilot))
 
@@ -163,14 +163,15 @@ def test_history_drills_down_to_a_session(history, key, name):
     drive(steps)
 
 
-@pytest.mark.parametrize(("conf", "is_still"), [(None, False), ("reduced_motion=true", True)])
+@pytest.mark.parametrize(("conf", "is_still"), [("", False), ("reduced_motion=true", True)])
 def test_reduced_motion(world, conf, is_still):
     world.write(reply(at=just_now(), i=1))
 
     async def steps(screen):
         assert ("● following" in await screen.shows("following")) == is_still
 
-    drive(steps, conf=conf)
+    (world.claude / "statusline.conf").write_text(conf)
+    drive(steps)
 
 
 def test_a_failure_is_shown_over_the_last_figures_until_it_is_mended(world, history):

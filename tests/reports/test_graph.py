@@ -1,7 +1,7 @@
 import pytest
 from wcwidth import wcswidth
 
-from tests.support.lines import millis, reply
+from tests.support.lines import boundary, millis, reply
 from tests.support.sampled import write_samples
 from tests.support.status import state_file
 
@@ -88,3 +88,46 @@ def test_a_read_keeps_the_cache_warm_for_the_lifetime_of_its_write(world, monkey
         user.write(reply("a", -900, w=10, more=more), reply("b", -5, r=10))
         monkeypatch.setattr("time.time_ns", lambda: millis(0) * 10**6)
         assert left in user.run("graph").stdout
+
+
+@pytest.fixture
+def two_models(world):
+    """Sonnet's input is $3 a million, and Haiku's $1."""
+    world.write(
+        reply("a", 1, i=160_000),
+        boundary(2, postTokens=9000),
+        reply("b", 3, i=10_000, model="claude-haiku-4-5"),
+        reply("c", 4, i=30_000),
+    )
+
+
+@pytest.mark.parametrize("command", ["graph", "export"])
+def test_json_has_the_points_and_compactions(world, two_models, command):
+    data = world.json(command)
+    keys = ("response", "context_tokens", "growth_tokens", "cost_so_far_usd")
+    assert [tuple(point[key] for key in keys) for point in data["points"]] == [
+        (1, 160_000, None, 0.48),
+        (2, 10_000, 0, 0.49),
+        (3, 30_000, 20_000, 0.58),
+    ]
+    [one] = data["compaction_events"]
+    keys = ("after_response", "tokens_before", "tokens_after", "is_late")
+    assert [one[key] for key in keys] == [1, 160_000, 9000, True]
+    assert data["summary"]["estimated_turns_left"] == 170_000 // 20_000
+    assert data["summary"]["lines_added"] is None
+
+
+def test_an_exports_json_has_its_findings(world, two_models):
+    findings = world.json("export")["findings"]
+    assert findings[0].startswith("3 responses cost $0.5800 at list price.")
+    assert any(one.startswith("1 compaction came late.") for one in findings)
+
+
+def test_a_filter_keeps_only_its_points_and_the_whole_sessions_context(world, two_models):
+    data = world.json("graph", "--where", "model=claude-haiku-4-5")
+    [point] = data["points"]
+    assert (point["context_tokens"], point["cost_so_far_usd"]) == (10_000, 0.01)
+    assert (data["totals"]["cost_usd"], data["compaction_events"]) == (0.01, [])
+    assert (data["context"]["tokens"], data["summary"]["estimated_turns_left"]) == (30_000, 8)
+    assert "model claude-haiku-4-5" in data["notes"][0]
+    assert "No responses match" in world.run("graph", "--where", "model=other").stdout

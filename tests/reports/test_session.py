@@ -201,3 +201,15 @@ def test_shares_of_cost_include_web_searches(world):
     for command in ("export", "report"):
         world.run(command, "-o", world.home / f"{command}.md")
         assert "Web searches were 93%" in (world.home / f"{command}.md").read_text()
+
+
+@pytest.mark.parametrize("command", ["session", "graph", "export"])
+def test_a_file_and_a_session_are_not_given_together(world, with_subagent, command):
+    run = world.run(command, "--file", with_subagent, "--session", "s1", code=2)
+    assert "only one of" in run.stderr
+
+
+def test_a_filter_is_looked_up_for_a_file_too(world, with_subagent):
+    for month, responses in (("2026-12-01", 3), ("2026-11-01", 0)):
+        report = world.json("session", "--file", with_subagent, "--where", f"month={month}")
+        assert report["totals"]["responses"] == responses

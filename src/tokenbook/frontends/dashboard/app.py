@@ -2,7 +2,6 @@
 
 import queue
 import threading
-import time
 from typing import ClassVar
 
 from rich.text import Text
@@ -18,7 +17,7 @@ from tokenbook.frontends.dashboard.feed import Feed
 from tokenbook.frontends.dashboard.panels import TABS, Charts, Gauge, Panel, Summary, Title
 from tokenbook.reports.graph.detail import SessionDetail
 
-_ACTIVE_SECONDS = 30
+_ACTIVE_MS = 30_000
 _SPINNER = "◐◓◑◒"
 _HELP = """\
 1-7, ← →   choose a chart
@@ -80,7 +79,7 @@ class Dashboard(App[None]):
         self._notice = Static(id="notice")
         self._wanted: queue.Queue[None] = queue.Queue()
         self._ended = threading.Event()
-        self._is_still = feed.settings["reduced_motion"]
+        self._is_still = feed.workspace.settings()["reduced_motion"]
         if self._is_still:
             self.animation_level = "none"
 
@@ -104,9 +103,9 @@ class Dashboard(App[None]):
         if not snapshot.error:
             self._detail = snapshot.detail
         detail = self._detail
-        is_waiting = detail is None or not (detail.points or detail.report.totals.responses)
-        places = ", ".join(root.path for root in self._feed.roots)
-        waiting = f"Waiting for the first reply, in {self._feed.project or places}"
+        is_waiting = detail is None or detail.is_empty
+        places = ", ".join(self._feed.projects or [root.path for root in self._feed.roots])
+        waiting = f"Waiting for the first reply, in {places}"
         self._notice.update(Text(printable(snapshot.error or waiting)))
         self._notice.display = bool(snapshot.error) or is_waiting
         self._notice.set_class(is_waiting, "alone")
@@ -154,13 +153,13 @@ class Dashboard(App[None]):
             self._wanted.put(None)
 
     def _tick(self) -> None:
-        now = time.time()
+        now = self._feed.workspace.clock()
         last = self._detail.points[-1].time if self._detail and self._detail.points else None
-        is_active = last is not None and now - last / 1000 < _ACTIVE_SECONDS
-        mark = "●" if self._is_still else _SPINNER[int(now) % len(_SPINNER)]
+        is_active = last is not None and now - last < _ACTIVE_MS
+        mark = "●" if self._is_still else _SPINNER[now // 1000 % len(_SPINNER)]
         mode = "pinned" if self._pinned else "following"
         self._heading.status = f"{mark} {mode}" if is_active else f"idle, {mode}"
-        self._summary.tick()
+        self._summary.tick(now)
 
     def _start_workers(self) -> None:
         self.run_worker(self._watch, thread=True)

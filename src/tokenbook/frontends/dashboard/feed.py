@@ -2,39 +2,35 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from datetime import tzinfo
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 
 from tokenbook.core import paths
-from tokenbook.core.settings import Settings
-from tokenbook.engine.book import Book, Selection
-from tokenbook.engine.grouping import UsageReport, usage_report
+from tokenbook.engine.book import Book
+from tokenbook.engine.grouping import Grouped, grouped
 from tokenbook.engine.lookup import newest_session
+from tokenbook.engine.opening import open_book
+from tokenbook.engine.query import Query
 from tokenbook.engine.sampled import SampledSession, sampled_sessions
-from tokenbook.engine.steps import Scope
-from tokenbook.ledger.database import Root, open_ledger
-from tokenbook.ledger.sync import sync
-from tokenbook.ledger.view import open_view
-from tokenbook.pricing.load import load_prices
+from tokenbook.engine.workspace import Syncing, Workspace
+from tokenbook.present.blocks import Block
 from tokenbook.reports.graph.detail import SessionDetail, session_detail
-from tokenbook.reports.parts.why import Why
+from tokenbook.reports.options import OF_THE_QUERY, OF_THE_TERMINAL, read_options
+from tokenbook.reports.registry import report_named
 from tokenbook.sources.registry import SOURCES
-from tokenbook.sources.times import now_ms
+from tokenbook.sources.source import STATUS_LINE
+
+ABILITY = STATUS_LINE  # the dashboard covers the sources that have it
 
 _DATA_ENDINGS = (".jsonl", ".record", ".state")
 _POLL_SECONDS = 1.0
-_Answer = TypeVar("_Answer")
 
 
 class Feed:
-    def __init__(
-        self, roots: Sequence[Root], zone: tzinfo | None, settings: Settings, project: str | None
-    ) -> None:
-        """`project` limits the sessions that are followed; None follows all."""
-        self.roots, self.settings, self.project = roots, settings, project
-        self._zone = zone
+    def __init__(self, workspace: Workspace, query: Query, projects: Sequence[str] = ()) -> None:
+        """`projects` limits the sessions that are followed, but not the lists."""
+        self.workspace, self.query, self.projects = workspace, query, projects
+        self.roots = workspace.roots(query, ABILITY)
 
     def detail(self, session: str | None) -> SessionDetail | None:
         """After a sync: that session, or with None the newest."""
@@ -42,20 +38,23 @@ class Feed:
             return self.detail_in(book, session)
 
     def detail_in(self, book: Book, session: str | None) -> SessionDetail | None:
-        chosen = session or newest_session(book.view, self.project)
-        return session_detail(book, chosen) if chosen else None
+        chosen = session or newest_session(book, self.projects)
+        return session_detail(book.only("session", chosen)) if chosen else None
 
-    def usage(self, keys: Sequence[str]) -> UsageReport:
+    def usage(self, keys: Sequence[str]) -> Grouped:
         with self._book() as book:
-            return usage_report(book, Selection(), keys)
+            return grouped(book, keys)
 
     def sampled(self) -> list[SampledSession]:
         with self._book() as book:
-            return sampled_sessions(book, None, None, None)
+            return sampled_sessions(book)
 
-    def why(self, session: str, ask: Callable[[Why], _Answer]) -> _Answer:
+    def answer(self, name: str, session: str) -> Sequence[Block]:
+        """The report of this name for one session, with its options at their defaults."""
+        report, shared = report_named(name), OF_THE_QUERY | OF_THE_TERMINAL
+        own = read_options([one for one in report.options if one.name not in shared], {})
         with self._book() as book:
-            return ask(Why(book, Scope(session=session)))
+            return report.view(report.compute(book.only("session", session), **own))
 
     def changes(self, stop: threading.Event) -> Iterator[None]:
         """Yields whenever there may be something new, and sleeps in the kernel in between."""
@@ -98,17 +97,12 @@ class Feed:
             for folder in (
                 os.path.join(root.path, SOURCES[root.source].folder),
                 paths.state_dir(root.path),
-                paths.live_dir(root.path),
+                paths.live_dir(root.path, self.workspace.home),
             )
         ]
         return list(filter(os.path.isdir, wanted))
 
-    @contextmanager
-    def _book(self, syncs: bool = False) -> Iterator[Book]:
-        prices = load_prices(paths.prices_file())
-        with open_ledger(paths.ledger_file()) as ledger:
-            if syncs:
-                # Worker processes cannot be started from under Textual's captured streams.
-                sync(ledger, self.roots, parallel=False)
-            with open_view(ledger, self.roots) as view:
-                yield Book(view, prices, self._zone, now_ms(), self.settings)
+    def _book(self, syncs: bool = False) -> AbstractContextManager[Book]:
+        # No worker processes and no progress bar: Textual has captured the streams.
+        workspace = self.workspace.changed(syncing=Syncing(is_automatic=syncs))
+        return open_book(workspace, self.query, needs=ABILITY)

@@ -10,11 +10,12 @@ from textual.widget import Widget
 
 from tokenbook.core import zones
 from tokenbook.core.text import display_width, printable, shorten
+from tokenbook.present.colours import ZONE_COLOURS
+from tokenbook.present.formats import plain
 from tokenbook.present.plot import plot
 from tokenbook.reports.graph import live
-from tokenbook.reports.graph.charts import TYPES, ZONE_COLOURS, session_charts
+from tokenbook.reports.graph.charts import TYPES, session_charts
 from tokenbook.reports.graph.detail import SessionDetail
-from tokenbook.sources.times import now_ms
 
 TABS = {
     "cumulative": "Context",
@@ -54,7 +55,7 @@ class Title(Panel):
     status: reactive[str] = reactive("")
 
     def paint(self, detail: SessionDetail, width: int) -> RenderableType:
-        first, *rest = live.identity(detail)
+        first, *rest = map(plain, live.identity(detail))
         line = _line((first, "bold"), *((f" · {word}", "dim") for word in rest))
         line.truncate(max(width - display_width(self.status) - 1, 1), overflow="ellipsis", pad=True)
         return line + _line((f" {self.status}", "cyan"))
@@ -62,7 +63,7 @@ class Title(Panel):
 
 class Gauge(Panel):
     def paint(self, detail: SessionDetail, width: int) -> RenderableType:
-        context, figure = detail.report.context, live.fill(detail)
+        context, figure = detail.report.context, plain(live.fill(detail))
         if not (context.zone and context.window and context.tokens is not None):
             return _line((figure, "bold"))
         bar, cells = _line(), max(width - len(figure) - 1, 0)
@@ -71,7 +72,7 @@ class Gauge(Panel):
             colour = ZONE_COLOURS[zones.zone_among(detail.zone_ends, at)]
             bar.append(*(("█", colour) if at < context.tokens else ("━", f"dim {colour}")))
         bar.append(f" {figure}" if cells else figure, "bold")
-        zone, outlook = context.zone, live.outlook(detail)
+        zone, outlook = context.zone, plain(live.outlook(detail))
         advice = f": {zone.advice}" if len(zone.name + zone.advice + outlook) + 5 <= width else ""
         words = _line(
             (zone.name, f"bold {ZONE_COLOURS[zone]}"), (advice, ""), (f" · {outlook}", "dim")
@@ -117,14 +118,11 @@ class Summary(Panel):
     )
     pairs: reactive[tuple[tuple[str, str], ...]] = reactive((), layout=True)
 
-    def show(self, detail: SessionDetail | None) -> None:
-        super().show(detail)
-        self.tick()
-
-    def tick(self) -> None:
+    def tick(self, now: int) -> None:
         """Repaints only if the countdown's text has changed."""
         if self.detail:
-            self.pairs = tuple(live.summary_pairs(self.detail, now_ms()))
+            pairs = live.summary_pairs(self.detail, now)
+            self.pairs = tuple((name, plain(value)) for name, value in pairs)
 
     def get_content_height(self, container: object, viewport: object, width: int) -> int:
         return max(map(len, self._columns(width)), default=0)

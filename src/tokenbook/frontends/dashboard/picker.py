@@ -1,18 +1,29 @@
 """The tables that the dashboard lets one choose from."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tokenbook.core import numbers
-from tokenbook.engine.grouping import Key, UsageReport
+from tokenbook.engine.grouping import Grouped, Values
+from tokenbook.engine.keys import KEYS
 from tokenbook.engine.sampled import SampledSession
-from tokenbook.engine.short_names import UNNAMED, short_id
-from tokenbook.engine.threads import short_names
+from tokenbook.present import cells
 from tokenbook.present.blocks import Column, Table
+from tokenbook.present.cells import Text
 from tokenbook.reports.parts import measures
+from tokenbook.reports.parts.groups import key_cells, key_column, usage_table
 from tokenbook.reports.parts.sampled import client_cost
-from tokenbook.reports.usage.view import usage_table
+
+
+class _Entry(NamedTuple):
+    is_future: bool
+    time: datetime | None
+    session: str
+    project: str | None
+    title: str
+    responses: Text
+    cost: Text
 
 
 class Listing(NamedTuple):
@@ -22,7 +33,7 @@ class Listing(NamedTuple):
     key: str = "session"
 
 
-def history_listing(report: UsageReport) -> Listing:
+def history_listing(report: Grouped) -> Listing:
     [key] = report.keys
     rows = report.rows[::-1] if key == "day" else report.rows
     title = (
@@ -34,52 +45,40 @@ def history_listing(report: UsageReport) -> Listing:
     return Listing(title, table, [row.key[0] for row in rows], key)
 
 
-def session_listing(
-    report: UsageReport, sampled: list[SampledSession], within: Key = ()
-) -> Listing:
+def session_listing(report: Grouped, sampled: list[SampledSession], within: Values = ()) -> Listing:
     """Newest first, then any that are dated in the future.
 
     `within` picks the rows of a report whose last key is the session.
     """
-    decimals = measures.cost_decimals(report.totals)
     entries = [
-        (
-            not one.is_future,
-            f"{one.last_time:%Y-%m-%d %H:%M}" if one.last_time else "",
+        _Entry(
+            one.is_future,
+            one.last_time,
             row.key[-1] or "",
-            one.project or "",
+            one.project,
             one.title or "",
-            numbers.exact(row.measures.responses),
-            measures.cost_text(row.measures.cost_usd, row.measures, decimals),
+            cells.count(row.measures.responses),
+            measures.cost(row.measures),
         )
         for row in report.rows
         if row.key[:-1] == within and (one := row.activity)
     ]
+    unknown = cells.Cell(None, "count", cells.UNKNOWN, label="sampled")
     entries += [
-        (
-            True,
-            f"{one.last_time:%Y-%m-%d %H:%M}",
-            one.session,
-            one.project or "",
-            "",
-            "sampled",
-            client_cost(one),
-        )
+        _Entry(False, one.last_time, one.session, one.project, "", unknown, client_cost(one))
         for one in sampled
     ]
     if not entries:
         return Listing("No sessions yet.", Table([]), [])
-    times, ids, projects, titles, counts, costs = map(
-        list, zip(*(entry[1:] for entry in sorted(entries, reverse=True)), strict=True)
-    )
-    names = short_names(set(projects))
+    entries.sort(key=lambda one: (one.is_future, -one.time.timestamp() if one.time else 0))
+    sessions = [one.session for one in entries]
     columns = [
-        Column("Last active", times, is_label=True, keeps_whole=True),
-        Column("Session", [short_id(session) for session in ids], is_label=True, is_ornament=True),
-        Column("Project", [names[project] for project in projects], is_label=True),
-        Column("Title", titles, is_label=True, is_extra=True),
-        Column("Resp.", counts, is_ornament=True),
-        Column("Cost", costs, colour="green"),
+        Column("Last active", [cells.time(one.time) for one in entries], keeps_whole=True),
+        Column("Session", key_cells("session", sessions), is_optional=True),
+        key_column("project", [one.project for one in entries]),
+        Column("Title", [one.title for one in entries], is_extra=True),
+        Column("Resp.", [one.responses for one in entries], is_optional=True),
+        Column("Cost", [one.cost for one in entries]),
     ]
-    scope = f" of {within[0] or UNNAMED}" if within else ""
-    return Listing(f"Sessions{scope}. Enter opens one.", Table(columns), list(ids))
+    scope = f" of {within[0] or KEYS[report.keys[0]].absent}" if within else ""
+    return Listing(f"Sessions{scope}. Enter opens one.", Table(columns), list(sessions))

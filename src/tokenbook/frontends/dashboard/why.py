@@ -14,19 +14,19 @@ from tokenbook.core.errors import TokenbookError
 from tokenbook.frontends.dashboard.feed import Feed
 from tokenbook.present.blocks import Block, Heading, Notes
 from tokenbook.present.terminal import terminal_text
-from tokenbook.reports.parts.why_view import ANSWERS
+from tokenbook.reports.parts.why import QUESTIONS
 
 
 class WhyScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss", "Back"),
-        *(Binding(str(n), f"ask('{name}')", name.title()) for n, name in enumerate(ANSWERS, 1)),
+        *(Binding(str(n), f"ask('{name}')", name.title()) for n, name in enumerate(QUESTIONS, 1)),
     ]
 
     def __init__(self, feed: Feed, session: str) -> None:
         super().__init__()
         self._feed, self._session = feed, session
-        self._asked = next(iter(ANSWERS))
+        self._asked = next(iter(QUESTIONS))
         self._blocks: list[Block] = [Notes(["Reading the ledger…"])]
         self._text = Static(id="answer")
 
@@ -46,12 +46,11 @@ class WhyScreen(Screen[None]):
 
     @work(thread=True)
     def _answer(self, name: str) -> None:
-        question, answer = ANSWERS[name]
         try:
-            blocks = self._feed.why(self._session, lambda why: answer(why).blocks())
+            blocks = self._feed.answer(name, self._session)
         except (TokenbookError, OSError) as error:
             blocks = [Notes([str(error)])]
-        self.app.call_from_thread(self._show, name, [Heading(question), *blocks])
+        self.app.call_from_thread(self._show, name, [Heading(QUESTIONS[name]), *blocks])
 
     def _show(self, name: str, blocks: list[Block]) -> None:
         if name == self._asked:

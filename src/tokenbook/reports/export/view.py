@@ -1,132 +1,82 @@
 """One session in depth, as a document."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
-from tokenbook.core import numbers
+from tokenbook.core.numbers import UNKNOWN
 from tokenbook.engine.periods import moment
+from tokenbook.present import cells
 from tokenbook.present.blocks import (
+    Block,
     Column,
-    Document,
     Facts,
     Findings,
     Notes,
     Section,
     Shares,
     Table,
+    Title,
 )
+from tokenbook.present.cells import Text, at_least
+from tokenbook.present.colours import ZONE_COLOURS
+from tokenbook.reports.export.compute import Export
 from tokenbook.reports.graph import live
-from tokenbook.reports.graph.charts import KIND_COLOURS, ZONE_COLOURS, peaks, session_charts
+from tokenbook.reports.graph.charts import session_charts
 from tokenbook.reports.graph.detail import SessionDetail
 from tokenbook.reports.graph.timeline import Compacted, Point
-from tokenbook.reports.parts.cost_kinds import kind_shares, largest_cost
-from tokenbook.reports.parts.measures import known
-from tokenbook.reports.session.view import about, session_facts, session_notes
-from tokenbook.reports.usage.view import usage_table
+from tokenbook.reports.parts.cost_kinds import KIND_COLOURS, kind_shares
+from tokenbook.reports.parts.groups import usage_table
+from tokenbook.reports.parts.why import why_sections
+from tokenbook.reports.session.view import about, session_facts, session_name
 
 _TIMELINE_ROWS = 500
 _MI_NOTE = "MI is a heuristic of how full the context is; it measures nothing about the answers."
 
 
-def session_document(detail: SessionDetail, command: str, answers: list[Section]) -> Document:
-    """`command` is what would make the document again."""
-    report, notes = detail.report, Notes(session_notes(detail.report))
-    sections = [Section("Key Takeaways", [Findings(list(_findings(detail)))])]
+def view(export: Export) -> list[Block]:
+    detail, report = export.detail, export.detail.report
+    sections = [Section("Key Takeaways", [Findings(export.findings)])]
     if report.totals.responses or report.sampled:
-        sections.append(Section("Executive Snapshot", [session_facts(report), notes]))
+        sections.append(Section("Executive Snapshot", [session_facts(report), Notes(report.notes)]))
     if detail.points:
-        sections += [
-            Section("Summary", [_summary(detail), Notes([_MI_NOTE])]),
-            _visual_summary(detail),
-            _growth(detail),
-            Section(
-                "Cache Statistics",
-                [*session_charts(detail, ("cache_write", "cache_read")), _cache(detail)],
-            ),
-        ]
+        sections += [_summary(detail), _visual_summary(detail), _growth(detail), _cache(detail)]
     if report.totals.responses:
         tables = [usage_table(report.models), usage_table(report.agents)]
-        sections.append(Section("Models and Agents", [*tables]))
-        sections += answers
+        sections += [Section("Models and Agents", tables), *why_sections(export.why)]
     if detail.points:
         sections.append(_timeline(detail))
-    sections.append(Section("Generate", [Notes([command])]))
-    return Document(f"Session {report.session}", about(report.activity), sections)
+    made = f"Made on {moment(detail.now, detail.zone):%Y-%m-%d at %H:%M %Z} with: {export.command}"
+    title = Title(session_name(report), about(report.activity))
+    return [title, *sections, Section("Generate", [Notes([made])])]
 
 
-def _findings(detail: SessionDetail) -> Iterator[tuple[str, str]]:
-    report, context, growth = detail.report, detail.report.context, detail.growth
-    if report.sampled:
-        count = numbers.counted(report.sampled.samples, "request")
-        yield (
-            f"The client counted {live.cost(detail)}.",
-            f"Only {count} sampled by a status line are known.",
-        )
-    elif not report.totals.responses:
-        yield "This session has no responses.", ""
-    elif report.totals.cost_usd is None:
-        yield "This session's cost is unknown.", "None of its models has a price."
-    else:
-        count = numbers.counted(report.totals.responses, "response")
-        yield (
-            f"{count} cost {live.cost(detail)} at list price.",
-            largest_cost(detail.report.cost_by_kind),
-        )
-    if zone := context.zone:
-        advice = f"{live.fill(detail)}. Advice: {zone.advice}."
-        yield f"The context ends in the {zone.name} zone.", advice
-    if late := [one for one in detail.compactions if one.is_late]:
-        worst = max(late, key=lambda one: one.before)
-        yield (
-            f"{numbers.counted(len(late), 'compaction')} came late.",
-            f"The context had reached {worst.before:,} tokens (MI {worst.mi_before:.3f}).",
-        )
-    if growth and growth.largest:
-        when = _clock(detail, detail.points[growth.largest_at].time)
-        yield (
-            f"The largest jump was {growth.largest:,} tokens.",
-            f"It came with response {growth.largest_at + 1:,}, at {when};"
-            f" the average is {growth.average:,.0f}.",
-        )
-    if report.subagents.priced_usd:
-        share = numbers.percent(float(report.subagents.priced_usd / report.totals.priced_usd), 0)
-        count = numbers.counted(report.subagents.responses, "response")
-        yield f"Subagents were {share} of the cost.", f"They made {count}."
-
-
-def _summary(detail: SessionDetail) -> Facts:
-    context = detail.report.context
+def _summary(detail: SessionDetail) -> Section:
+    context, zone = detail.report.context, detail.report.context.zone
     basis = "assumed from the model" if context.is_window_assumed else ""
-    return Facts(
+    facts = Facts(
         [
-            ("Context window", known(context.window, numbers.exact), basis),
-            ("Peak context", known(detail.peak, numbers.exact), ""),
-            (
-                "Zone",
-                context.zone.name if context.zone else numbers.UNKNOWN,
-                context.zone.label if context.zone else "",
-            ),
-            ("MI", known(detail.mi, "{:.3f}".format), ""),
+            ("Context window", cells.tokens(context.window), basis),
+            ("Peak context", cells.tokens(detail.peak), ""),
+            ("Zone", zone.name if zone else UNKNOWN, zone.label if zone else ""),
+            ("MI", cells.number(detail.mi, 3), ""),
             ("Compactions", live.compactions(detail), ""),
             ("Duration", live.length(detail), ""),
             ("Lines changed", live.lines(detail), ""),
             ("Speed", live.speed(detail), ""),
         ]
     )
+    return Section("Summary", [facts, Notes([_MI_NOTE])])
 
 
 def _visual_summary(detail: SessionDetail) -> Section:
     context, cost, speed = session_charts(detail, ("context", "cost", "speed"))
     context.title = context.title.replace("Context size", "Context Trend")
-    last = detail.points[-1]
+    last, zones = detail.points[-1], detail.responses_by_zone
     counts = {"input": last.input, "cache write": last.cache_write, "cache read": last.cache_read}
     shares = [
         Shares(
             "Zone Distribution",
-            "responses",
-            [
-                (zone.name, count, ZONE_COLOURS[zone])
-                for zone, count in detail.responses_by_zone.items()
-            ],
+            "count",
+            [(zone.name, count, ZONE_COLOURS[zone]) for zone, count in zones.items()],
         ),
         Shares(
             "Final Context Composition",
@@ -142,86 +92,66 @@ def _visual_summary(detail: SessionDetail) -> Section:
 def _growth(detail: SessionDetail) -> Section:
     growth = detail.growth
     facts = [
-        ("Starting context", numbers.exact(detail.points[0].context), ""),
-        ("Last context", numbers.exact(detail.points[-1].context), ""),
-        ("Average growth", known(growth.average if growth else None, numbers.exact), "a response"),
-        ("Largest jump", known(growth.largest if growth else None, numbers.exact), ""),
+        ("Starting context", cells.tokens(detail.points[0].context), ""),
+        ("Last context", cells.tokens(detail.points[-1].context), ""),
+        ("Average growth", cells.tokens(growth.average if growth else None), "a response"),
+        ("Largest jump", cells.tokens(growth.largest if growth else None), ""),
     ]
-    section = Section("Context Growth", [Facts(facts), *session_charts(detail, ("growth",))])
+    blocks: list[Block] = [Facts(facts), *session_charts(detail, ("growth",))]
     if found := detail.compactions:
         columns = [
-            Column("Compaction", [_clock(detail, one.time) for one in found], is_label=True),
-            Column("Before", [numbers.exact(one.before) for one in found]),
-            Column("After", [known(one.after, numbers.exact) for one in found]),
-            Column("MI before", [known(one.mi_before, "{:.3f}".format) for one in found]),
-            Column("Verdict", list(map(_verdict, found)), is_label=True),
+            Column("Compaction", [live.clock(detail, one.time) for one in found]),
+            Column("Before", [cells.tokens(one.before) for one in found]),
+            Column("After", [cells.tokens(one.after) for one in found]),
+            Column("MI before", [cells.number(one.mi_before, 3) for one in found]),
+            Column("Verdict", list(map(_verdict, found))),
         ]
-        section.blocks.append(Table(columns))
-    return section
+        blocks.append(Table(columns))
+    return Section("Context Growth", blocks)
 
 
 def _verdict(one: Compacted) -> str:
-    verdict = numbers.UNKNOWN if one.mi_before is None else "late" if one.is_late else "in time"
-    return verdict + (" (inferred from a fall)" if one.is_inferred else "")
+    verdict = UNKNOWN if one.mi_before is None else "late" if one.is_late else "in time"
+    return verdict + " (inferred from a fall)" * one.is_inferred
 
 
-def _cache(detail: SessionDetail) -> Facts:
+def _cache(detail: SessionDetail) -> Section:
     report = detail.report
     totals = report.sampled.tokens if report.sampled else report.totals
+    prompt = cells.tokens(totals.prompt_tokens if totals else None, at_least(report.sampled))
+    is_short = report.sampled or report.totals.unfinished_responses
+    whole = cells.tokens(totals.total_tokens if totals else None, at_least(is_short))
+    rate = cells.share(totals.cache_hit_rate if totals else None, 1)
     hour = None if report.sampled else report.totals.cache_write_1h_tokens
-    return Facts(
-        [
-            (
-                "Prompt tokens",
-                known(totals.prompt_tokens if totals else None, numbers.exact),
-                "input, writes and reads",
-            ),
-            (
-                "Total tokens",
-                known(totals.total_tokens if totals else None, numbers.exact),
-                "with output",
-            ),
-            (
-                "Read from the cache",
-                known(totals.cache_hit_rate if totals else None, numbers.percent),
-                "of the prompt",
-            ),
-            (
-                "Written for an hour",
-                known(hour, numbers.exact),
-                "the rest for 5 minutes" if hour else "",
-            ),
-        ]
-    )
+    facts = [
+        ("Prompt tokens", prompt, "input, writes and reads"),
+        ("Total tokens", whole, "with output"),
+        ("Read from the cache", rate, "of the prompt"),
+        ("Written for an hour", cells.tokens(hour), "the rest for 5 minutes" if hour else ""),
+    ]
+    charts = session_charts(detail, ("cache_write", "cache_read"))
+    return Section("Cache Statistics", [*charts, Facts(facts)])
 
 
 def _timeline(detail: SessionDetail) -> Section:
     [context] = session_charts(detail, ("context",))
-    kept = peaks(context, _TIMELINE_ROWS)
-    points = [detail.points[position] for position in kept]
-
-    def column(
-        title: str, value: Callable[[Point], float | None], show: Callable[[float], str]
-    ) -> Column:
-        return Column(title, [known(value(point), show) for point in points])
-
+    kept = context.peaks(_TIMELINE_ROWS)
+    shown: dict[str, Callable[[Point], Text]] = {
+        "Time": lambda point: live.clock(detail, point.time),
+        "Input": lambda point: cells.tokens(point.input),
+        "Output": lambda point: cells.tokens(point.output),
+        "Cache write": lambda point: cells.tokens(point.cache_write),
+        "Cache read": lambda point: cells.tokens(point.cache_read),
+        "Context": lambda point: cells.tokens(point.context),
+        "Of window": lambda point: cells.share(point.share, 1),
+        "MI": lambda point: cells.number(point.mi, 3),
+        "Zone": lambda point: point.zone.name if point.zone else UNKNOWN,
+    }
     columns = [
-        Column("#", [numbers.exact(position + 1) for position in kept]),
-        Column("Time", [_clock(detail, point.time) for point in points], is_label=True),
-        column("Input", lambda point: point.input, numbers.exact),
-        column("Output", lambda point: point.output, numbers.exact),
-        column("Cache write", lambda point: point.cache_write, numbers.exact),
-        column("Cache read", lambda point: point.cache_read, numbers.exact),
-        column("Context", lambda point: point.context, numbers.exact),
-        column("Of window", lambda point: point.share, numbers.percent),
-        column("MI", lambda point: point.mi, "{:.3f}".format),
-        Column("Zone", [p.zone.name if p.zone else numbers.UNKNOWN for p in points], is_label=True),
+        Column("#", [cells.count(position + 1) for position in kept]),
+        *(Column(title, [cell(detail.points[n]) for n in kept]) for title, cell in shown.items()),
     ]
     note = "The main thread, without subagents."
     if len(kept) < len(detail.points):
         note += f" Of {len(detail.points):,} responses, the peak of each of {len(kept)} equal runs."
     return Section("Interaction Timeline", [Notes([note]), Table(columns)])
-
-
-def _clock(detail: SessionDetail, time: int | None) -> str:
-    return f"{moment(time, detail.zone):%Y-%m-%d %H:%M:%S}" if time else numbers.UNKNOWN

@@ -79,7 +79,8 @@ def session_charts(detail: SessionDetail, names: tuple[str, ...], first: int = 0
     points, context = detail.points[first:], detail.report.context
     labels, charts = time_labels(detail, points), []
     has_only_zeros = detail.report.main.responses and not detail.points
-    without_points = _ONLY_ZEROS if has_only_zeros else "No responses yet."
+    none = "No main-thread responses match." if detail.report.filters else "No responses yet."
+    without_points = _ONLY_ZEROS if has_only_zeros else none
     for name in names:
         title, field, axis, colour, why = _CHARTS[name]
         unit, digits = _UNITS[axis]

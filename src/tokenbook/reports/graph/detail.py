@@ -37,16 +37,18 @@ class Growth(Struct, frozen=True):
     average: float
     largest: int
     largest_at: int  # a position among the points
-    turns_left: int | None  # responses, at the pace of the last ten
 
 
 class SessionDetail(Struct, frozen=True):
+    """Filters choose its points. What tells of the present is the whole session's."""
+
     report: SessionReport
     points: list[Point]
     compactions: list[Compacted]
     growth: Growth | None
     peak: int | None
     free: int | None
+    turns_left: int | None  # responses, at the pace of the last ten
     mi: float | None
     speed: float | None  # over the last turns, as on the status line
     zone_ends: list[tuple[Zone, int]]
@@ -72,7 +74,7 @@ def session_detail(book: Book) -> SessionDetail:
     report, settings = session_report(book), book.settings
     readings = book.view.facts.readings(report.session)
     history = timeline(book, report, readings)
-    points, context = history.points, report.context
+    points, shown, context = history.points, history.selected(), report.context
     tokens, window = context.tokens, context.window
     free = mi = None
     if tokens is not None and window:
@@ -83,15 +85,16 @@ def session_detail(book: Book) -> SessionDetail:
     turns = [point.turn for point in points if point.turn][-settings["tps_window"] :]
     return SessionDetail(
         report,
-        points,
-        history.compactions,
-        _growth(points, history.compactions, room),
-        max((point.context for point in points), default=None),
+        shown.points,
+        shown.compactions,
+        _growth(shown.points),
+        max((point.context for point in shown.points), default=None),
         free,
+        _turns_left(points, room),
         mi,
         pace.tokens_per_second(turns),
         zone_limits(window, settings) if window else [],
-        Counter(point.zone for point in points if point.zone),
+        Counter(point.zone for point in shown.points if point.zone),
         *_cache_expiry(points, readings, is_sampled=report.sampled is not None),
         [one for name in pace.LIMIT_SECONDS if (one := _limit(book, name, readings))],
         lines_changed(book, report.session, points[0].time if points else None),
@@ -101,18 +104,25 @@ def session_detail(book: Book) -> SessionDetail:
     )
 
 
-def _growth(points: list[Point], compactions: list[Compacted], room: int | None) -> Growth | None:
-    resets = {compaction.position for compaction in compactions}
-    growths = [
-        (p.growth, n) for n, p in enumerate(points) if p.growth is not None and n not in resets
-    ]
-    if not growths:
+def _growths(points: list[Point]) -> dict[int, int]:
+    """By position, without the responses that follow a compaction."""
+    return {
+        position: point.growth
+        for position, point in enumerate(points)
+        if point.growth is not None and not point.follows_compaction
+    }
+
+
+def _growth(points: list[Point]) -> Growth | None:
+    if not (growths := _growths(points)):
         return None
-    recent = [rise for rise, _ in growths[-_RECENT_POINTS:]]
-    grown = sum(recent)
-    left = room * len(recent) // grown if room is not None and grown else None
-    largest, position = max(growths, key=lambda rise: rise[0])
-    return Growth(sum(rise for rise, _ in growths) / len(growths), largest, position, left)
+    position = max(growths, key=growths.__getitem__)
+    return Growth(sum(growths.values()) / len(growths), growths[position], position)
+
+
+def _turns_left(points: list[Point], room: int | None) -> int | None:
+    recent = list(_growths(points).values())[-_RECENT_POINTS:]
+    return room * len(recent) // sum(recent) if room is not None and any(recent) else None
 
 
 def _cache_expiry(

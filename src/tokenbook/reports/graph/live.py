@@ -40,7 +40,7 @@ def outlook(detail: SessionDetail) -> Text:
     if detail.free is None:
         return ""
     free = say("{} free", cells.tokens(detail.free))
-    if not detail.growth or (left := detail.growth.turns_left) is None:
+    if (left := detail.turns_left) is None:
         return free
     until = "to auto-compact" if detail.report.context.compacts_at else "left"
     turns = "turn" if left == 1 else "turns"
@@ -71,6 +71,10 @@ def speed(detail: SessionDetail) -> Text:
 def length(detail: SessionDetail) -> Cell:
     times = [point.time for point in detail.points if point.time]
     return cells.seconds((times[-1] - times[0]) / 1000 if times else None)
+
+
+def clock(detail: SessionDetail, time: int | None) -> Cell:
+    return cells.time(detail.moment(time), with_seconds=True)
 
 
 def summary_pairs(detail: SessionDetail, now: int) -> list[tuple[str, Text]]:
@@ -126,7 +130,7 @@ def _cache(detail: SessionDetail, now: int) -> Text:
 
 
 def _limit(detail: SessionDetail, limit: Limit, now: int) -> Text:
-    def clock(seconds: float) -> str:
+    def when(seconds: float) -> str:
         is_near = abs(1000 * seconds - now) < 12 * 3_600_000
         return moment(int(1000 * seconds), detail.zone).strftime("%H:%M" if is_near else "%a")
 
@@ -136,5 +140,5 @@ def _limit(detail: SessionDetail, limit: Limit, now: int) -> Text:
     if 1000 * limit.resets_at <= now:
         return say("reset, was {}", used)
     if limit.runs_out_at and limit.percentage < 100:
-        return say("{} out ~{}", used, clock(limit.runs_out_at))
-    return say("{} to {}", used, clock(limit.resets_at))
+        return say("{} out ~{}", used, when(limit.runs_out_at))
+    return say("{} to {}", used, when(limit.resets_at))

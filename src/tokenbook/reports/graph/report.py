@@ -36,12 +36,12 @@ _GROWTH = Fields(
     average_tokens="average",
     largest_tokens="largest",
     largest_response=lambda growth: growth.largest_at + 1,
-    estimated_turns_left="turns_left",
 )
 _SUMMARY = Fields(
     "mi",
     peak_context_tokens="peak",
     free_tokens="free",
+    estimated_turns_left="turns_left",
     tokens_per_second="speed",
     lines_added=lambda detail: detail.lines and detail.lines.added,
     lines_removed=lambda detail: detail.lines and detail.lines.removed,

@@ -33,6 +33,7 @@ class Point(Struct, gc=False):
     is_selected: bool = True  # by the book's filters
     window: int | None = None
     growth: int | None = None  # unknown for the first, and 0 where the context fell
+    follows_compaction: bool = False
     zone: Zone | None = None
     mi: float | None = None
     turn: tuple[int, float] | None = None  # output and API seconds, from a status line
@@ -60,9 +61,19 @@ class Timeline(Struct, frozen=True):
     points: list[Point]
     compactions: list[Compacted]
 
+    def selected(self) -> "Timeline":
+        """What the filters keep. A compaction goes with the response before it."""
+        kept = [position for position, point in enumerate(self.points) if point.is_selected]
+        compactions = [
+            replace(one, position=bisect_left(kept, one.position))
+            for one in self.compactions
+            if self.points[one.position - 1].is_selected
+        ]
+        return Timeline([self.points[position] for position in kept], compactions)
+
 
 def timeline(book: Book, report: SessionReport, readings: list[Reading]) -> Timeline:
-    """Growth and compactions are judged on the whole session, before the filters apply."""
+    """Of the whole session, whatever the book's filters are."""
     samples = sampled.requests(book.view.facts.samples(report.session))
     points = _sampled_points(book, samples) if report.sampled else _recorded_points(book, report)
     limits = {w: zone_limits(w, book.settings) for w in {point.window for point in points} if w}
@@ -77,14 +88,11 @@ def timeline(book: Book, report: SessionReport, readings: list[Reading]) -> Time
     for point in points if turns else ():
         point.turn = turns.get((point.context, point.output))
     found = _falls(book, points) if report.sampled else _boundaries(book, report, points)
-    kept = [position for position, point in enumerate(points) if point.is_selected]
-    # A compaction goes with the response before it.
-    compactions = [
-        replace(one, position=bisect_left(kept, one.position))
-        for one in found
-        if points[one.position - 1].is_selected
-    ]
-    return Timeline([points[position] for position in kept], compactions)
+    compactions = list(found)
+    for one in compactions:
+        for point in points[one.position : one.position + 1]:
+            point.follows_compaction = True
+    return Timeline(points, compactions)
 
 
 def _recorded_points(book: Book, report: SessionReport) -> list[Point]:

@@ -12,7 +12,10 @@ def view(graph: Graph) -> list[Block]:
     state = [live.fill(detail), f"{zone.name}: {zone.advice}" if zone else "", live.outlook(detail)]
     heading = Heading(joined(live.identity(detail), " · "), joined(state, " · "))
     if detail.is_empty:
-        return [heading, Notes(["No responses yet."])]
+        return [
+            heading,
+            Notes(["No responses match." if detail.report.filters else "No responses yet."]),
+        ]
     return [
         heading,
         *session_charts(detail, TYPES[graph.type], graph.first),

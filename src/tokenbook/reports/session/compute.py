@@ -9,11 +9,12 @@ from tokenbook.engine.grouping import Activity, Grouped, future_responses, group
 from tokenbook.engine.lookup import known_sessions
 from tokenbook.engine.measures import Measures
 from tokenbook.engine.pieces import cost_by_kind, priced_pieces
+from tokenbook.engine.query import Query
 from tokenbook.engine.sampled import SampledSession, sampled_session
 from tokenbook.engine.threads import MAIN, UNTYPED_SUBAGENT
 from tokenbook.engine.unitemised import Counted, counted_by_client
 from tokenbook.model.records import COMPACTION
-from tokenbook.present.cells import Text
+from tokenbook.present.cells import Text, say
 from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.sampled import SAMPLED_NOTE
 
@@ -35,6 +36,7 @@ class SessionReport(Struct, frozen=True):
     by_client: Counted
     sampled: SampledSession | None  # only if no transcript has a response of it
     remarks: list[Text]  # how the session was chosen, and what was left out
+    filters: str  # in words, if they split the session
 
     @property
     def notes(self) -> list[Text]:
@@ -42,6 +44,9 @@ class SessionReport(Struct, frozen=True):
         if self.sampled:
             return [SAMPLED_NOTE]
         caveats = measures.caveats(self.totals, self.models.unpriced_models)
+        if self.filters:
+            note = "Only these responses are counted: {}. The context is the whole session's."
+            caveats.insert(0, say(note, self.filters))
         return [*caveats, *measures.counter_notes(self.by_client)]
 
 
@@ -53,7 +58,9 @@ def session_report(book: Book) -> SessionReport:
     whole, models, agents, roles = (grouped(book, [key], pieces) for key in _KEYS)
     by_role = {row.key[0]: row.measures for row in roles.rows}
     activity = whole.rows[0].activity if whole.rows else None
-    is_sampled = keeps_sessions_whole(book) and not book.view.threads([session])
+    is_whole = keeps_sessions_whole(book)
+    others = {key: values for key, values in book.query.where.items() if key != "session"}
+    is_sampled = is_whole and not book.view.threads([session])
     return SessionReport(
         session,
         activity or _without_responses(book, session),
@@ -69,6 +76,7 @@ def session_report(book: Book) -> SessionReport:
         counted_by_client(book),
         sampled_session(book, session) if is_sampled else None,
         _remarks(book),
+        "" if is_whole else Query(where=others).in_words(),
     )
 
 
@@ -76,11 +84,6 @@ def _remarks(book: Book) -> list[Text]:
     remarks = [*book.remarks, *measures.future_notes(future_responses(book.within(None)))]
     if book.span:
         remarks.append("Only responses within --since and --until are counted.")
-    if not keeps_sessions_whole(book):
-        remarks.append(
-            f"Only responses that match are counted: {book.query.in_words()}."
-            " The context is that of the whole session."
-        )
     return remarks
 
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def view(report: SessionReport) -> list[Block]:
     heading = Heading(session_name(report), about(report.activity))
     if not (report.totals.responses or report.sampled):
-        return [heading, Notes([*report.remarks, "No responses."])]
+        return [heading, Notes([*report.remarks, f"No responses{report.filters and ' match'}."])]
     groups = [] if report.sampled else [report.models]
     if any(agent.key != (MAIN,) for agent in report.agents.rows):
         groups.append(report.agents)

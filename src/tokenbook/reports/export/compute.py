@@ -1,0 +1,27 @@
+"""One session in depth, with its findings and the answers to why it cost that."""
+
+import shlex
+
+from msgspec import Struct
+
+from tokenbook.engine.book import Book
+from tokenbook.present.blocks import Finding
+from tokenbook.reports.export.findings import findings
+from tokenbook.reports.graph.detail import SessionDetail, session_detail
+from tokenbook.reports.parts.why import Why, why
+
+
+class Export(Struct, frozen=True):
+    detail: SessionDetail
+    findings: list[Finding]
+    why: Why
+    command: str  # that makes the document again
+
+
+def compute(book: Book) -> Export:
+    detail, query = session_detail(book), book.query
+    words = ["tokenbook", "export", detail.report.session]
+    for key in [key for key in query.where if key != "session"]:
+        words += [f"--where {shlex.quote(f'{key}={value}')}" for value in query.where[key]]
+    command = " ".join(words) + " --redact" * query.redact
+    return Export(detail, list(findings(detail)), why(book), command)

@@ -1,0 +1,58 @@
+"""What matters most about one session."""
+
+from collections.abc import Iterator
+
+from tokenbook.core.numbers import counted
+from tokenbook.present import cells
+from tokenbook.present.blocks import Finding
+from tokenbook.present.cells import say
+from tokenbook.reports.graph import live
+from tokenbook.reports.graph.detail import SessionDetail
+from tokenbook.reports.parts.cost_kinds import largest_cost
+
+
+def findings(detail: SessionDetail) -> Iterator[Finding]:
+    report, growth = detail.report, detail.growth
+    yield _cost(detail)
+    if zone := report.context.zone:
+        advice = say("{}. Advice: {}.", live.fill(detail), zone.advice)
+        yield Finding(f"The context ends in the {zone.name} zone.", advice)
+    if late := [one for one in detail.compactions if one.is_late]:
+        worst = max(late, key=lambda one: one.before)
+        reached = (cells.tokens(worst.before), cells.number(worst.mi_before, 3))
+        yield Finding(
+            f"{counted(len(late), 'compaction')} came late.",
+            say("The context had reached {} tokens (MI {}).", *reached),
+        )
+    if growth and growth.largest:
+        yield Finding(
+            say("The largest jump was {} tokens.", cells.tokens(growth.largest)),
+            say(
+                "It came with response {}, at {}; the average is {}.",
+                cells.count(growth.largest_at + 1),
+                live.clock(detail, detail.points[growth.largest_at].time),
+                cells.tokens(growth.average),
+            ),
+        )
+    if report.subagents.priced_usd:
+        share = cells.share(float(report.subagents.priced_usd / report.totals.priced_usd))
+        yield Finding(
+            say("Subagents were {} of the cost.", share),
+            f"They made {counted(report.subagents.responses, 'response')}.",
+        )
+
+
+def _cost(detail: SessionDetail) -> Finding:
+    report = detail.report
+    if report.sampled:
+        known = f"Only {counted(report.sampled.samples, 'request')} sampled by a status line"
+        return Finding(say("The client counted {}.", live.cost(detail)), f"{known} are known.")
+    if not report.totals.responses:
+        return Finding(f"This session has no responses{report.filters and ' that match'}.")
+    if report.totals.cost_usd is None:
+        return Finding("This session's cost is unknown.", "None of its models has a price.")
+    responses = counted(report.totals.responses, "response")
+    return Finding(
+        say("{} cost {} at list price.", responses, live.cost(detail)),
+        largest_cost(report.cost_by_kind),
+    )
