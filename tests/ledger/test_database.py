@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.lines import reply
 from tests.support.world import DATA, counts, posix_only
-from tokenbook.ledger import migrations
+from tokenbook.ledger import database, migrations
 
 
 @pytest.fixture
@@ -29,9 +29,14 @@ def test_it_is_private(synced):
     assert {path.stat().st_mode & 0o077 for path in [synced.data, *synced.data.iterdir()]} == {0}
 
 
+def add_step(patch, step):
+    patch.setattr(migrations, "MIGRATIONS", (*migrations.MIGRATIONS, step))
+    patch.setattr(database, "STEPS", [*database.STEPS, "later.sql"])
+
+
 def test_a_migration_keeps_the_rows(synced, monkeypatch):
     step = "ALTER TABLE responses ADD COLUMN later INTEGER"
-    monkeypatch.setattr(migrations, "MIGRATIONS", (*migrations.MIGRATIONS, step))
+    add_step(monkeypatch, step)
     assert synced.totals()["output_tokens"] == 7
     assert synced.sql("SELECT later FROM responses") == [(None,)]
 
@@ -39,7 +44,7 @@ def test_a_migration_keeps_the_rows(synced, monkeypatch):
 def test_a_failed_migration_changes_nothing(synced, monkeypatch):
     with monkeypatch.context() as patch:
         step = "DELETE FROM responses; SELECT * FROM missing"
-        patch.setattr(migrations, "MIGRATIONS", (*migrations.MIGRATIONS, step))
+        add_step(patch, step)
         synced.run("daily", code=1)
     assert synced.totals()["output_tokens"] == 7
 

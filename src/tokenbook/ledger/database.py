@@ -1,25 +1,26 @@
 """Opens the ledger: private, in WAL mode, at the current version, or not at all."""
 
+import math
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
 import msgspec
 
 from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
-from tokenbook.ledger import migrations
+from tokenbook.ledger import write_lock
 from tokenbook.ledger.requirements import check_sqlite
+from tokenbook.ledger.write_lock import Busy as Busy
+from tokenbook.ledger.write_lock import Say
 
+SCHEMA_FOLDER = os.path.join(os.path.dirname(__file__), "schema")
+STEPS = sorted(name for name in os.listdir(SCHEMA_FOLDER) if name.endswith(".sql"))
 _APPLICATION_ID = 0x544B424B  # "TKBK"
-_WAIT_SECONDS = 300
+_SPARE_BYTES = 2**20  # of free pages, beyond which an upgrade gives them back
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_TOOBIG)
-
-
-class Busy(TokenbookError):
-    """Another process is writing."""
 
 
 class Root(NamedTuple):
@@ -41,8 +42,9 @@ class Root(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, db: sqlite3.Connection, path: str | None) -> None:
+    def __init__(self, db: sqlite3.Connection, path: str | None, say: Say | None = None) -> None:
         self.db = db
+        self._say = say
         self.path = path  # None in memory
         self.folder = os.path.dirname(os.path.abspath(path)) if path else ""
 
@@ -53,22 +55,22 @@ class Ledger:
             yield
 
     @contextmanager
-    def sole_writer(self, wait: float = _WAIT_SECONDS) -> Iterator[None]:
-        """Wait for any other sync to end. Readers do not wait.
-
-        The lock is a second, empty database: portable, and released when its holder is killed.
-        """
+    def sole_writer(self, wait: float = math.inf, say: Say | None = None) -> Iterator[None]:
+        """Raises `Busy` after `wait` seconds, or if the other writer stalls. Readers never wait."""
         if self.path is None:
             yield
             return
-        with closing(_connect(self.path + ".lock")) as lock:
+        with closing(_connect(self.path + write_lock.SUFFIX)) as lock:
             try:
-                lock.execute(f"PRAGMA busy_timeout = {int(1000 * wait)}")
-                lock.execute("PRAGMA journal_mode = OFF")
-                lock.execute("BEGIN IMMEDIATE")
+                write_lock.acquire(lock, self.path, wait, say or self._say)
             except sqlite3.OperationalError as error:
                 raise _explained(error, self.path) from error
             yield
+
+    def show_work(self) -> None:
+        """The sole writer calls this often in a long job, so that others go on waiting."""
+        if self.path:
+            write_lock.show_work(self.path)
 
     def check(self) -> None:
         """Read every page, and raise if any is damaged."""
@@ -109,12 +111,15 @@ def json_list(values: Iterable[str | int]) -> str:
 
 
 @contextmanager
-def open_ledger(path: str | None) -> Iterator[Ledger]:
-    """The ledger at `path`, made if it is missing; with None, one in memory that stores nothing."""
+def open_ledger(path: str | None, say: Say | None = None) -> Iterator[Ledger]:
+    """The ledger at `path`, made if it is missing; with None, one in memory that stores nothing.
+
+    `say` tells the user why a writer is waiting.
+    """
     check_sqlite()
     try:
         with closing(_connect(path)) as db:
-            ledger = Ledger(db, path)
+            ledger = Ledger(db, path, say)
             _upgrade(ledger)
             db.execute("PRAGMA synchronous = NORMAL")
             db.execute("PRAGMA foreign_keys = ON")
@@ -132,23 +137,35 @@ def _connect(path: str | None) -> sqlite3.Connection:
             raise TokenbookError(
                 f"cannot create {path}: {error.strerror}. Set TOKENBOOK_HOME to a writable folder."
             ) from error
-    return sqlite3.connect(path or ":memory:", timeout=_WAIT_SECONDS, isolation_level=None)
+    return sqlite3.connect(
+        path or ":memory:", timeout=write_lock.STALLED_SECONDS, isolation_level=None
+    )
 
 
 def _upgrade(ledger: Ledger) -> None:
-    steps = migrations.MIGRATIONS
-    if _checked_version(ledger) == len(steps):
+    if _checked_version(ledger) == len(STEPS):
         return
+    from tokenbook.ledger.migrations import MIGRATIONS
+
     with ledger.sole_writer():
         ledger.db.execute("PRAGMA page_size = 16384")
         ledger.db.execute("PRAGMA journal_mode = WAL")
-        for version in range(_checked_version(ledger), len(steps)):
+        for version in range(_checked_version(ledger), len(STEPS)):
             with ledger.db:  # a step and its number are committed together, or rolled back
                 ledger.db.executescript(
-                    f"BEGIN IMMEDIATE; {steps[version]};"
+                    f"BEGIN IMMEDIATE; {MIGRATIONS[version]};"
                     f"PRAGMA application_id = {_APPLICATION_ID};"
                     f"PRAGMA user_version = {version + 1};"
                 )
+            ledger.show_work()
+        [(spare,)] = ledger.db.execute(
+            "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+        )
+        if spare > _SPARE_BYTES:
+            from tokenbook.ledger.forget import shrink
+
+            with suppress(sqlite3.OperationalError):  # with no room for a copy, it stays larger
+                shrink(ledger)
 
 
 def _checked_version(ledger: Ledger) -> int:
@@ -163,10 +180,10 @@ def _checked_version(ledger: Ledger) -> int:
             f"{ledger.path} is another program's database, and was left untouched."
             " Move it, or set TOKENBOOK_HOME to another folder."
         )
-    if version > len(migrations.MIGRATIONS):
+    if version > len(STEPS):
         raise TokenbookError(
             f"{ledger.path} was written by a newer tokenbook (format {version}; this one reads up"
-            f" to {len(migrations.MIGRATIONS)}), and was left untouched. Upgrade tokenbook."
+            f" to {len(STEPS)}), and was left untouched. Upgrade tokenbook."
         )
     return int(version)
 
@@ -175,8 +192,8 @@ def _explained(error: sqlite3.DatabaseError, path: str | None) -> TokenbookError
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code in _DAMAGED:
         return _damaged(path, str(error))
-    if code == sqlite3.SQLITE_BUSY:
-        return Busy(f"another tokenbook has held {path} for too long. End it, and try again.")
+    if write_lock.is_busy(error):
+        return write_lock.stalled(path)
     return TokenbookError(
         f"cannot use the ledger {path}: {error}. Check the folder's permissions and free space,"
         " or set TOKENBOOK_HOME."

@@ -9,7 +9,14 @@ from tokenbook.ledger.store import DATED, FACTS
 from tokenbook.model.records import ForgottenSession
 
 _ROOT_TABLES = ("responses", "files", *forgotten.TABLES, *FACTS)
-_SHARED_TABLES = {"threads": "thread", "labels": "labels", "tariffs": "tariff"}
+# Each table of shared values, with the column that refers to it.
+_SHARED_TABLES = {
+    "threads": "thread FROM responses",
+    "labels": "labels FROM responses",
+    "tariffs": "tariff FROM responses",
+    "reading_sessions": "session_id FROM reading_figures",
+    "reading_settings": "setting FROM reading_figures",
+}
 _LIST = "(SELECT value FROM json_each(?))"
 _HOLDS_HERE = f"reach > {forgotten.DIRECTORY}"
 _KEYS = f"(SELECT key FROM forgotten_responses WHERE {_HOLDS_HERE})"
@@ -122,4 +129,4 @@ def shrink(ledger: Ledger) -> None:
 def _remove_unused_names(ledger: Ledger) -> None:
     overlap.discard(ledger.db)
     for table, column in _SHARED_TABLES.items():
-        ledger.db.execute(f"DELETE FROM {table} WHERE id NOT IN (SELECT {column} FROM responses)")
+        ledger.db.execute(f"DELETE FROM {table} WHERE id NOT IN (SELECT {column})")

@@ -6,12 +6,12 @@ the records.
 
 import os
 
-_FOLDER = os.path.join(os.path.dirname(__file__), "schema")
+from tokenbook.ledger.database import SCHEMA_FOLDER, STEPS
 
 
 def _step(name: str) -> str:
-    with open(os.path.join(_FOLDER, name), "rb") as file:
+    with open(os.path.join(SCHEMA_FOLDER, name), "rb") as file:
         return file.read().decode()
 
 
-MIGRATIONS = tuple(_step(name) for name in sorted(os.listdir(_FOLDER)) if name.endswith(".sql"))
+MIGRATIONS = tuple(map(_step, STEPS))

@@ -46,18 +46,30 @@ FACTS = {table: rule[0] for table, rule in _RULES.items()}
 DATED = [table for table in FACTS if "time" in FACTS[table].__struct_fields__ and table != "titles"]
 
 
+def _offered(columns: str) -> str:
+    return re.sub(r"\w+", r"excluded.\g<0>", columns)
+
+
 @cache
 def _upsert(table: str, is_reread: bool) -> str:
     """In a tie, a file that was read again corrects the row. Otherwise the values decide."""
     record, compared, wins = _RULES[table]
     columns = ", ".join(record.__struct_fields__)
-    offered, rival = (re.sub(r"\w+", r"excluded.\g<0>", names) for names in (columns, compared))
+    offered, rival = _offered(columns), _offered(compared)
     better = (
         f"({rival}) {wins}= ({compared})"
         if is_reread
         else f"({rival}, json_array({offered})) {wins} ({compared}, json_array({columns}))"
     )
     marks = ", ".join("?" * len(record.__struct_fields__))
+    if table == "readings":  # a view, which cannot take an upsert
+        key = f"root, {_KEYS[table]}"
+        return (
+            f"INSERT OR REPLACE INTO {table} (root, {columns})"
+            f" WITH excluded (root, {columns}) AS (VALUES (?, {marks}))"
+            f" SELECT * FROM excluded WHERE NOT EXISTS (SELECT 1 FROM {table}"
+            f" WHERE ({key}) = ({_offered(key)}) AND NOT {better})"
+        )
     return (
         f"INSERT INTO {table} (root, {columns}) VALUES (?, {marks})"
         f" ON CONFLICT (root, {_KEYS[table]})"

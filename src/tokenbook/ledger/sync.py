@@ -7,8 +7,9 @@ resumes from a point where they agree.
 import math
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 
 from msgspec import Struct
 
@@ -22,6 +23,7 @@ from tokenbook.ledger.reading import read_pending
 from tokenbook.ledger.side_files import sync_side_files
 from tokenbook.ledger.store import Store
 from tokenbook.ledger.view import Located, View
+from tokenbook.ledger.write_lock import Say
 from tokenbook.sources.discovery import find_files
 from tokenbook.sources.registry import SOURCES
 
@@ -29,6 +31,7 @@ from tokenbook.sources.registry import SOURCES
 COMMIT_SECONDS, _COMMIT_SPACING = 1.0, 1.5  # the first, and each interval over the one before
 _LONG_HISTORY_BYTES = 2 * 10**9  # beyond this, the index of keys outgrows the usual cache
 
+_File = tuple[str, os.stat_result]
 Progress = Callable[[int, int], None]  # bytes read, and bytes to read
 
 
@@ -54,19 +57,28 @@ def sync(
     progress: Progress | None = None,
     parallel: bool = True,
     seconds: float | None = None,
+    say: Say | None = None,
 ) -> Synced:
     """With `seconds`, it stops after about that long, and raises `Busy` rather than wait longer."""
-    synced, deadline = Synced(), time.monotonic() + (math.inf if seconds is None else seconds)
-    with ledger.sole_writer() if seconds is None else ledger.sole_writer(seconds):
+    wait = math.inf if seconds is None else seconds
+    synced, deadline = Synced(), time.monotonic() + wait
+    with ledger.sole_writer(wait, say):
         notice_copy(ledger)
         for root in with_other_places(roots):
             if not (os.path.lexists(root.path) or _is_expected(ledger, root, root in roots)):
                 continue
             on_disk = find_files(SOURCES[root.source], root.path, synced.note_error)
-            pending = partial(FileIndex.compare, on_disk=on_disk)
+            pending = partial(FileIndex.compare, on_disk=_showing_work(ledger, on_disk))
             _sync_root(ledger, root, pending, synced, progress, parallel, deadline)
             sync_side_files(ledger, root, synced.note_error)
     return synced
+
+
+def _showing_work(ledger: Ledger, found: Iterator[_File]) -> Iterator[_File]:
+    """Listing the files of a slow disk takes long, and writes nothing."""
+    while some := list(islice(found, 256)):
+        ledger.show_work()
+        yield from some
 
 
 def _is_expected(ledger: Ledger, root: Root, has_status_line: bool) -> bool:
@@ -112,6 +124,7 @@ def _sync_root(
             if time.monotonic() > deadline:
                 synced.is_cut_short = True
                 break
+            ledger.show_work()
             if isinstance(read, str):
                 synced.unreadable[path] = read
                 continue

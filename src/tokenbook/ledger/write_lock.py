@@ -1,0 +1,79 @@
+"""Lets one process write at a time. The others wait for as long as it is seen to be working.
+
+The lock is a second, empty database: portable, and released when its holder is killed.
+"""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from tokenbook.core.errors import TokenbookError
+
+SUFFIX = ".lock"
+STALLED_SECONDS = 5.0
+_QUIET_SECONDS = 1.0  # a shorter wait is not worth a message
+_POLL_SECONDS = 0.02
+
+Say = Callable[[str], None]
+
+
+class Busy(TokenbookError):
+    """Another process is writing."""
+
+
+def acquire(lock: sqlite3.Connection, path: str, wait: float, say: Say | None) -> None:
+    """For the ledger at `path`. It sleeps here and not in SQLite, which would ignore Ctrl-C."""
+    lock.execute("PRAGMA busy_timeout = 0")
+    began = worked = time.monotonic()
+    last_signs = None
+    while not _try(lock):
+        now, signs = time.monotonic(), _signs_of_work(path)
+        if signs != last_signs:
+            worked, last_signs = now, signs
+        if now - worked >= STALLED_SECONDS:
+            raise stalled(path)
+        if now - began >= wait:
+            raise Busy(f"another tokenbook is writing to {path}. Try again when it has finished.")
+        if say and now - began >= _QUIET_SECONDS:
+            say("Waiting for another tokenbook to finish writing to the ledger.")
+            say = None
+        time.sleep(_POLL_SECONDS)
+    show_work(path)
+
+
+def show_work(path: str) -> None:
+    """Tell those who wait that the holder is getting on, even if it has written nothing."""
+    with suppress(OSError):
+        os.utime(path + SUFFIX)
+
+
+def stalled(path: str | None) -> Busy:
+    return Busy(
+        f"another tokenbook holds {path}, and seems to be suspended or stuck."
+        " Resume it (`fg`, if it was stopped with Ctrl-Z) or end it, and try again."
+    )
+
+
+def is_busy(error: sqlite3.DatabaseError) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+
+
+def _try(lock: sqlite3.Connection) -> bool:
+    try:
+        lock.execute("PRAGMA journal_mode = OFF")
+        lock.execute("BEGIN IMMEDIATE")
+    except sqlite3.OperationalError as error:
+        if is_busy(error):
+            return False
+        raise
+    return True
+
+
+def _signs_of_work(path: str) -> list[int]:
+    times = []
+    for suffix in (SUFFIX, "", "-wal"):
+        with suppress(OSError):
+            times.append(os.stat(path + suffix).st_mtime_ns)
+    return times
