@@ -3,10 +3,11 @@ BIN := .venv/bin
 READY := .venv/.ready
 CLIENT_VERSION := 2.1.358
 CLIENT := .cache/client-$(CLIENT_VERSION)
+PRICE_TOOLS := .cache/prices
 SQLITE_VERSION := 3.34.0
 SQLITE := .cache/sqlite-$(SQLITE_VERSION)
 
-.PHONY: demo test test-old-sqlite e2e format bench compile-prices check-prices pictures reference
+.PHONY: demo test test-old-sqlite e2e format bench compile-prices import-prices check-prices price-tools pictures reference
 
 demo: $(READY)
 	$(BIN)/tokenbook demo
@@ -44,9 +45,17 @@ pictures: $(READY)
 compile-prices: $(READY)
 	$(BIN)/python scripts/compile_prices.py
 
-check-prices: $(READY)
-	$(BIN)/pip install --quiet --upgrade genai-prices
-	$(BIN)/python scripts/compare_prices.py
+import-prices: price-tools
+	PYTHONPATH=src $(PRICE_TOOLS)/bin/python scripts/import_prices.py
+
+check-prices: price-tools
+	PYTHONPATH=src $(PRICE_TOOLS)/bin/python scripts/compare_prices.py
+
+# The latest of both, apart from our own libraries. Of litellm, only its data file is read.
+price-tools:
+	$(PYTHON) -m venv $(PRICE_TOOLS)
+	$(PRICE_TOOLS)/bin/pip install --quiet --upgrade genai-prices msgspec
+	$(PRICE_TOOLS)/bin/pip install --quiet --upgrade --no-deps --no-compile litellm
 
 $(READY): pyproject.toml constraints.txt $(wildcard bin/*)
 	$(PYTHON) -m venv .venv

@@ -8,11 +8,16 @@ import sys
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cache
 
 import genai_prices
 from genai_prices import data
+from import_prices import GENAI_PROVIDERS, from_genai
 
 from tokenbook.pricing.load import load_prices
+from tokenbook.pricing.makers import catalogue
+from tokenbook.pricing.model_ids import parse_id
+from tokenbook.pricing.shipped import imported
 from tokenbook.pricing.table import Billed, PriceTable
 
 SERVICE_TIERS = ("priority", "flex", "ultrafast")
@@ -20,6 +25,7 @@ PROBES = {
     **{kind: Billed(0, 0, 0, 0, 0)._replace(**{kind: 1000}) for kind in Billed._fields},
     "150k prompt": Billed(50_000, 20_000, 30_000, 50_000, 1000),
     "250k prompt": Billed(50_000, 20_000, 30_000, 150_000, 1000),
+    "200k prompt": Billed(200_000, 0, 0, 0, 1000),
     "300k prompt": Billed(100_000, 0, 0, 200_000, 1000),
     "fast": Billed(1000, 1000, 1000, 1000, 1000),
     **dict.fromkeys(SERVICE_TIERS, Billed(1000, 0, 0, 1000, 1000)),
@@ -48,11 +54,16 @@ EXPLAINED = {
 }
 
 
-def provider(model: str) -> str:
-    return {"claude": "anthropic", "gemini": "google"}.get(model.partition("-")[0], "openai")
+@cache
+def their_id(model: str, provider: str) -> str:
+    """A reseller's ids start with their maker, which ours leave out."""
+    if provider not in (one.id for one in catalogue().resellers):
+        return model
+    ids = [name for name, *_ in from_genai(provider, False) if parse_id(name).bare == model]
+    return min(ids, key=lambda name: "/" not in name)
 
 
-def theirs(model: str, probe: str, day: date) -> Decimal:
+def theirs(model: str, provider: str, probe: str, day: date) -> Decimal:
     billed = PROBES[probe]
     writes = billed.cache_write_5m + billed.cache_write_1h
     usage = genai_prices.Usage(
@@ -65,34 +76,46 @@ def theirs(model: str, probe: str, day: date) -> Decimal:
     )
     return genai_prices.calc_price(
         usage,
-        model,
-        provider_id=provider(model),
+        their_id(model, provider),
+        provider_id=GENAI_PROVIDERS.get(provider, provider),
         genai_request_timestamp=datetime.combine(day, time(12), UTC),
         price_context=CONTEXTS.get(probe),
     ).total_price
 
 
-def differences(table: PriceTable, model: str, days: list[date]) -> Iterator[tuple[str, str]]:
+def differences(
+    table: PriceTable, model: str, provider: str, days: list[date]
+) -> Iterator[tuple[str, str]]:
     """Each probe that differs, with the latest day on which it does."""
     for probe, billed in PROBES.items():
-        if provider(model) != "anthropic" and probe in CLAUDE_ONLY:
+        if provider != "anthropic" and probe in CLAUDE_ONLY:
             continue
         # Their service tiers start on the day on which they were added to the package.
         for day in days[:1] if probe in SERVICE_TIERS else sorted(days, reverse=True):
-            rates = table.rates(model, day, sum(billed[:4]), probe if probe in CONTEXTS else "")
+            rates = table.rates(
+                model, day, sum(billed[:4]), probe if probe in CONTEXTS else "", provider=provider
+            )
             ours = round(table.cost(billed, rates, day), 12) if rates else None
-            if ours is not None and ours != round(theirs(model, probe, day), 12):
-                yield probe, f"on {day}: ours ${ours}, theirs ${theirs(model, probe, day)}"
+            if ours is not None and ours != round(theirs(model, provider, probe, day), 12):
+                yield (
+                    probe,
+                    f"on {day}: ours ${ours}, theirs ${theirs(model, provider, probe, day)}",
+                )
                 break
 
 
 def main() -> int:
     table, today = load_prices(), datetime.now(UTC).date()
-    days = [today, *(day - timedelta(back) for day in table.change_days() for back in (0, 1))]
+    listed = [(model, prices[0].provider) for model, prices in sorted(table.models.items())]
+    listed += [
+        (model, one.id) for one in catalogue().resellers for model in imported(one.id).models
+    ]
     unexplained, absent = 0, []
-    for model in sorted(table.models):
+    for model, provider in listed:
+        changes = table.change_days([model])
+        days = [today, *(day - timedelta(back) for day in changes for back in (0, 1))]
         try:
-            for probe, detail in differences(table, model, days):
+            for probe, detail in differences(table, model, provider, days):
                 reason = EXPLAINED.get((model, probe))
                 unexplained += reason is None
                 print(f"{'known' if reason else 'DIFFERS'}: {model}, {probe}, {reason or detail}")
@@ -102,7 +125,7 @@ def main() -> int:
     missing = [model.id for model in anthropic.models if not table.price(model.id, today)]
     print(f"Only in our table: {', '.join(absent) or 'none'}")
     print(f"Only in genai-prices {genai_prices.__version__}: {', '.join(missing) or 'none'}")
-    print(f"{len(table.models) - len(absent)} models compared, {unexplained} unexplained")
+    print(f"{len(listed) - len(absent)} models compared, {unexplained} unexplained")
     return int(unexplained > 0)
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from scripts.compile_prices import FOLDER, compiled
 from tokenbook.pricing.load import load_prices
+from tokenbook.pricing.shipped import written
 
 PRICES = load_prices()
 
@@ -63,7 +64,10 @@ def test_an_unknown_cache_rule_is_not_borrowed():
 
 
 def test_the_cache_rules_and_the_prices_agree_on_who_charges_for_writes():
-    ruled = {model: rule for model in PRICES.models if (rule := PRICES.cache_rule(model))}
+    models = [
+        model for maker in ("anthropic", "openai", "google") for model in written(maker).models
+    ]
+    ruled = {model: PRICES.cache_rule(model) for model in models}
     latest = {model: PRICES.models[model][0] for model in ruled}
     assert {model for model, rule in ruled.items() if rule.charges_writes} == {
         model for model, price in latest.items() if price.cache_write_5m > price.input

@@ -122,7 +122,7 @@ def test_modifiers(world, model, at, more, expected):
         ("claude-opus-4.6.1", None),
         ("anthropic/claude-opus-4.6:free", None),
         ("someone/claude-opus-4.6", None),
-        ("openrouter/z-ai/glm-5", None),
+        ("openrouter/z-ai/glm-0", None),
         ("claude-opus-4-9", None),
         ("claude-opus-4-60", None),
         ("claude-sonnet-4-5-turbo", None),
