@@ -104,6 +104,22 @@ def test_the_first_format_gains_later_detail_and_loses_nothing(world):
     assert world.json("audit")["totals"]["total_usd"] == 0.158554
 
 
+def test_an_upgrade_gives_back_the_room_that_readings_took(world):
+    world.data.mkdir()
+    with closing(sqlite3.connect(world.ledger)) as db, db:
+        db.executescript(";".join([*migrations.MIGRATIONS[:7], "PRAGMA user_version = 7"]))
+        db.execute(f"PRAGMA application_id = {int.from_bytes(b'TKBK')}")
+        db.executemany(
+            "INSERT INTO readings (root, session, time, model, cwd, cache_ttl, cost_usd)"
+            " VALUES (1, ?, ?, 'claude-sonnet-4-6', '/home/dev/code/shop', '1h', ?)",
+            [(f"{time // 100:036}", time, time / 7) for time in range(20_000)],
+        )
+    size, readings = world.ledger.stat().st_size, world.sql("SELECT * FROM readings ORDER BY time")
+    world.run("daily")
+    assert world.ledger.stat().st_size < size / 2
+    assert world.sql("SELECT * FROM readings ORDER BY time") == readings
+
+
 def test_a_ledger_from_before_machines_keeps_its_directories(world):
     world.data.mkdir()
     with closing(sqlite3.connect(world.ledger)) as db, db:

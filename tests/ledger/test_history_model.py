@@ -18,7 +18,7 @@ from hypothesis.stateful import (
 )
 
 from tests.support.lines import reply
-from tests.support.world import posix_only
+from tests.support.world import AFTER_ANY_FORGET, posix_only
 
 STEPS = 25
 MACHINES, ANY = st.integers(0, 2), st.integers(0, 100)
@@ -75,7 +75,9 @@ class Histories(RuleBasedStateMachine):
 
     def log(self, n, session, outputs):
         for output in sorted(outputs - self.models[n].logs.setdefault(session, set())):
-            line = reply(str(output), o=output, session=session, cwd=f"/w/{session}")
+            line = reply(
+                str(output), AFTER_ANY_FORGET, o=output, session=session, cwd=f"/w/{session}"
+            )
             self.users[n].append(line, name=f"{session}.jsonl")
         self.models[n].logs[session] |= outputs
 

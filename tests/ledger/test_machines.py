@@ -115,6 +115,7 @@ def test_a_backup_restores_everything(full, has_transcripts):
     stored = {name for (name,) in full.sql("SELECT name FROM sqlite_master WHERE type = 'table'")}
     rebuilt = {"roots", "files", "problems", "settled", "settled_roots", "worktree_checks"}
     rebuilt |= {"identity"}  # it is in each directory's line
+    stored = {"readings" if name.startswith("reading_") else name for name in stored}
     assert tables - {"directory"} == stored - rebuilt - {"tariffs", "labels", "threads"}
 
     for folder in [full.data] if has_transcripts else [full.data, full.claude, full.home]:

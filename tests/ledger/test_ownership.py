@@ -10,7 +10,7 @@ import tokenbook
 from tests.support import agents
 from tests.support.lines import boundary, prompt, reply
 from tests.support.status import line, payload
-from tests.support.world import DATA, posix_only
+from tests.support.world import AFTER_ANY_FORGET, DATA, posix_only
 from tokenbook.setup.stored_history import stored_history
 
 SECRET = {"session": "secret", "cwd": "/w/secret"}
@@ -257,7 +257,7 @@ def test_only_a_new_response_makes_a_forgotten_session_known_again(forgetful):
     forgetful.append(prompt(**SECRET), TITLE)
     dumped = forgetful.dump().read_text()
     assert "Hidden" not in dumped and "/w/secret" not in dumped
-    forgetful.append(reply("more", o=20, **SECRET), TITLE)
+    forgetful.append(reply("more", AFTER_ANY_FORGET, o=20, **SECRET), TITLE)
     os.utime(forgetful.path())
     assert output(forgetful) == 125
     assert "Hidden" in forgetful.dump().read_text()
@@ -278,9 +278,9 @@ def test_the_question_says_how_much_cannot_be_read_again(forgetful):
     whole = ("forget", "--claude-dir", forgetful.claude)
     asked = forgetful.run(*whole, stdin="n\n", code=1).stderr
     assert "1 response cannot be read again" in asked and "Forget 2 responses" in asked
-    assert "bring back 1 response" in asked and "1 status line reading" in asked
+    assert "bring back" not in asked and "1 status line reading" in asked
     assert "afresh" not in forgetful.run(*whole, "--yes").stdout
-    assert output(forgetful) == 4005
+    assert output(forgetful) == 5
     assert "afresh" in forgetful.run(*whole, "--yes").stdout
 
 

@@ -7,18 +7,21 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 
+from tests.support.lines import reply
 from tests.support.world import CHECKOUT, posix_only
+from tokenbook.ledger import database, write_lock
 
 # Commits after every small slice, and dies just before the given SQL statement runs.
 KILLED_SYNC = """
 import os, signal, sqlite3, sys
 from tokenbook.frontends.cli.main import cli
-from tokenbook.ledger import reading, sync
+from tokenbook.ledger import loading, reading
 
-sync.COMMIT_SECONDS, reading.BATCH_BYTES = 0, 50_000
+loading.COMMIT_SECONDS, reading.BATCH_BYTES = 0, 50_000
 reading.PARALLEL_BYTES = int(sys.argv[2])
 reading._cores = lambda: 2
 statements, connect = [0], sqlite3.connect
@@ -34,6 +37,32 @@ def traced(*args, **options):
     return db
 
 sqlite3.connect = traced
+cli(["sync"])
+"""
+
+# Stops itself, as Ctrl-Z would, inside the transaction that stores a file.
+SUSPENDED_SYNC = """
+import os, signal
+from tokenbook.frontends.cli.main import cli
+from tokenbook.ledger.files import FileIndex
+
+FileIndex.advance = lambda *_: os.kill(os.getpid(), signal.SIGSTOP)
+cli(["sync"])
+"""
+
+# Takes a tenth of a second over each file, and commits nothing until the end.
+SLOW_SYNC = """
+import time
+from tokenbook.frontends.cli.main import cli
+from tokenbook.ledger import loading
+from tokenbook.ledger.files import FileIndex
+
+def slowly(*args, advance=FileIndex.advance):
+    print(flush=True)
+    time.sleep(0.1)
+    advance(*args)
+
+FileIndex.advance, loading.COMMIT_SECONDS = slowly, 1000
 cli(["sync"])
 """
 
@@ -91,3 +120,83 @@ def test_a_long_read_shows_progress_on_a_terminal_only(world):
 
     shutil.rmtree(world.data)
     assert b"Reading" not in world.start("sync").communicate(timeout=60)[1]
+
+
+@contextmanager
+def suspended_sync(world):
+    world.append(reply("unread", o=100))
+    process = world.start(code=SUSPENDED_SYNC)
+    try:
+        assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+        yield
+    finally:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def impatient(world, monkeypatch):
+    world.write(reply(o=7))
+    world.run("sync")
+    monkeypatch.setattr(write_lock, "STALLED_SECONDS", 1.5)
+    return world
+
+
+@posix_only
+@pytest.mark.parametrize("has_merged", [False, True])
+def test_a_report_answers_from_what_is_stored_while_a_sync_is_suspended(impatient, has_merged):
+    if has_merged:
+        laptop = impatient.other("laptop")
+        laptop.write(reply(o=7), reply("theirs", o=20))
+        impatient.run("merge", laptop.dump())
+    stored = 27 if has_merged else 7
+    with suspended_sync(impatient):
+        run = impatient.run("daily", "--json")
+    assert json.loads(run.stdout)["totals"]["output_tokens"] == stored
+    assert "incomplete" in run.stderr
+    assert impatient.totals()["output_tokens"] == stored + 100
+
+
+@posix_only
+def test_a_wait_is_explained_and_can_be_interrupted(impatient):
+    code = """
+import signal
+from tokenbook.ledger import write_lock
+from tokenbook.ledger.database import open_ledger
+from tokenbook.ledger.sync import sync
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+write_lock.STALLED_SECONDS = 1000
+with open_ledger(__import__("sys").argv[1]) as ledger:
+    sync(ledger, [], say=lambda text: print(text, flush=True))
+"""
+    with suspended_sync(impatient):
+        waiting = impatient.start(impatient.ledger, code=code)
+        assert b"Waiting for another tokenbook" in waiting.stdout.readline()
+        waiting.send_signal(signal.SIGINT)
+        assert b"KeyboardInterrupt" in waiting.communicate(timeout=30)[1]
+
+
+@posix_only
+def test_what_must_write_fails_clearly_while_a_sync_is_suspended(impatient, monkeypatch):
+    backup = impatient.dump()
+    with suspended_sync(impatient):
+        for command in (
+            ["forget", "--session", "s1", "-y"],
+            ["merge", backup],
+            ["mode", "set", "x"],
+        ):
+            assert "suspended" in impatient.run(*command, code=1).stderr
+        with monkeypatch.context() as patch:
+            patch.setattr(database, "STEPS", [*database.STEPS, "later.sql"])
+            assert "suspended" in impatient.run("daily", code=1).stderr
+    assert impatient.totals()["output_tokens"] == 107
+
+
+def test_a_slow_sync_is_waited_for(impatient):
+    for number in range(40):
+        impatient.write(reply(str(number), o=1), name=f"more{number}.jsonl")
+    slow = impatient.start(code=SLOW_SYNC)
+    slow.stdout.readline()
+    assert impatient.totals()["output_tokens"] == 47
+    slow.communicate(timeout=60)

@@ -18,6 +18,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 DATA = CHECKOUT / "tests" / "data"
 PUBLIC = CHECKOUT.parent / "shared" / "samples" / "public"
 COUNTS = ("responses", "input_tokens", "output_tokens", "cache_write_tokens", "cache_read_tokens")
+AFTER_ANY_FORGET = "2099-01-01T00:00:00Z"  # a forget covers its session up to the real time
 
 public_only = pytest.mark.skipif(
     not PUBLIC.exists(), reason="the public samples are not in this repository, nor beside it"

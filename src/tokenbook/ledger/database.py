@@ -93,7 +93,12 @@ class Ledger:
 
     def add_root(self, root: Root) -> int:
         insert = "INSERT INTO roots (source, path, machine, ledger) VALUES (?, ?, ?, ?)"
-        return self.root_id(root) or inserted_id(self.db.execute(insert, _identity(root)))
+        if not (number := self.root_id(root)):
+            from tokenbook.ledger import forgotten
+
+            number = inserted_id(self.db.execute(insert, _identity(root)))
+            forgotten.pass_on(self.db, forgotten.absent(root), number)
+        return number
 
 
 def _identity(root: Root) -> tuple[str, bytes, str, str]:

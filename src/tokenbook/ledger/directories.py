@@ -29,8 +29,8 @@ class Loss(NamedTuple):
     """What forgetting whole directories would do, besides emptying them."""
 
     unreadable: int  # responses that are in no log that is still there
-    returning: int  # responses forgotten earlier, which reading those logs would bring back
     readings: int  # the status line's, which only the ledger keeps
+    returning: int = 0  # never any: the bare ids of what was forgotten outlast their directory
 
 
 def stored_directories(ledger: Ledger, roots: Sequence[Root]) -> list[StoredDirectory]:
@@ -75,14 +75,10 @@ def loss(ledger: Ledger, stored: Collection[int], on_disk: Sequence[Root]) -> Lo
     with open_ledger(None) as fresh:
         sync(fresh, on_disk)
         readable = {key for (key,) in fresh.db.execute("SELECT key FROM responses")}
-    query = f"SELECT DISTINCT key FROM {{}} WHERE root IN {_LIST}"
-    held, forgotten = (
-        ledger.db.execute(query.format(table), (json_list(stored),))
-        for table in ("responses", "forgotten_responses")
-    )
+    query = f"SELECT DISTINCT key FROM responses WHERE root IN {_LIST}"
+    held = ledger.db.execute(query, (json_list(stored),))
     readings = f"SELECT count(*) FROM readings WHERE root IN {_LIST}"
     return Loss(
         sum(key not in readable for (key,) in held),
-        sum(key in readable for (key,) in forgotten),
         ledger.db.execute(readings, (json_list(stored),)).fetchone()[0],
     )

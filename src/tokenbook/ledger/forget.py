@@ -8,7 +8,7 @@ from tokenbook.ledger.database import Ledger, json_list
 from tokenbook.ledger.store import DATED, FACTS
 from tokenbook.model.records import ForgottenSession
 
-_ROOT_TABLES = ("responses", "files", *forgotten.TABLES, *FACTS)
+_ROOT_TABLES = ("responses", "files", *FACTS)
 # Each table of shared values, with the column that refers to it.
 _SHARED_TABLES = {
     "threads": "thread FROM responses",
@@ -29,10 +29,13 @@ class Removed(NamedTuple):
 
 
 def forget_roots(ledger: Ledger, roots: Collection[int]) -> None:
-    """Remove every trace of these directories. Looking at one again reads it afresh."""
+    """Remove all of these directories but the bare ids of what was forgotten there."""
     with ledger.sole_writer():
         with ledger.transaction():
-            for root in roots:
+            for root, place in ledger.roots().items():
+                if root not in roots:
+                    continue
+                forgotten.pass_on(ledger.db, root, forgotten.absent(place))
                 for table in _ROOT_TABLES:
                     ledger.db.execute(f"DELETE FROM {table} WHERE root = ?", (root,))
                 ledger.db.execute("DELETE FROM roots WHERE id = ?", (root,))

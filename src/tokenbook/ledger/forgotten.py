@@ -1,11 +1,12 @@
 """The bare ids of what was forgotten, and how far each forget holds."""
 
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from itertools import starmap
 
-from tokenbook.ledger.database import json_list
-from tokenbook.model.records import ForgottenResponse, ForgottenSession, Record
+from tokenbook.ledger.database import Root, json_list
+from tokenbook.model.records import ForgottenResponse, ForgottenSession, Record, Usage
 
 # `reach`. The first only keeps an id out of one directory, and never deletes anything.
 DIRECTORY, LEDGER, EVERYWHERE = range(3)
@@ -50,6 +51,20 @@ def widen(db: sqlite3.Connection, root: int) -> bool:
     return sum(db.execute(update.format(table), (root,)).rowcount for table in TABLES) > 0
 
 
+def absent(root: Root) -> int:
+    """The `root` of a directory's forgets while it is itself forgotten: a hash, below zero."""
+    import hashlib
+
+    name = os.fsencode("\0".join((root.source, root.path, root.ledger or root.machine)))
+    return -1 - int.from_bytes(hashlib.sha256(name).digest()[:7])
+
+
+def pass_on(db: sqlite3.Connection, root: int, heir: int) -> None:
+    """Pass a root's forgets to another number."""
+    for table in TABLES:
+        db.execute(f"UPDATE OR REPLACE {table} SET root = ? WHERE root = ?", (heir, root))
+
+
 def travelling(db: sqlite3.Connection) -> dict[str, Iterator[Record]]:
     """What a dump carries, by table."""
     where = f"WHERE reach = {EVERYWHERE} GROUP BY 1 ORDER BY 1"
@@ -70,17 +85,26 @@ class Forgotten:
             f"(reach > {DIRECTORY} OR root = {root:d} OR root IN (SELECT id FROM roots"
             f" WHERE family = (SELECT family FROM roots WHERE id = {root:d})))"
         )
-        self.until: dict[str, int] = dict(
-            db.execute(
-                f"SELECT session, max(until) FROM forgotten_sessions WHERE {self._applies}"
-                " GROUP BY session"
-            )
+        query = f"SELECT session, max(until) FROM forgotten_sessions WHERE {self._applies}"
+        self.until: dict[str, int] = dict(db.execute(f"{query} GROUP BY session"))
+        self._until_by_own_forgets: dict[str, int] = dict(
+            db.execute(f"{query} AND root != {RECEIVED} GROUP BY session")
         )
         [(self.has_responses,)] = db.execute("SELECT EXISTS (SELECT 1 FROM forgotten_responses)")
 
     def among(self, keys: Iterable[str]) -> set[str]:
         query = f"SELECT key FROM forgotten_responses WHERE key IN {_LIST} AND {self._applies}"
         return {key for (key,) in self._db.execute(query, (json_list(keys),))}
+
+    def since_forgetting(self, session: str, usages: list[Usage], is_from_log: bool) -> list[Usage]:
+        """Ids are not enough: a newer parser may find responses that were never stored.
+
+        Between dumps only ids count, so that the order in which they are merged does not matter.
+        """
+        until = (self.until if is_from_log else self._until_by_own_forgets).get(session)
+        if until is None:
+            return usages
+        return [usage for usage in usages if usage.time is None or usage.time > until]
 
     def confirm(self, session: str, keys: Iterable[str]) -> None:
         """These are in the root's own logs, so a forget that predates `is_own` may travel."""

@@ -1,21 +1,34 @@
 """Joins the responses whose key a redacted dump hid with their copies under the real key."""
 
 import sqlite3
+from collections.abc import Collection, Iterable
 
 from tokenbook.ledger import overlap
+from tokenbook.ledger.database import json_list
 from tokenbook.model.shared_ids import HIDDEN, shared_id
+
+_KEYS = "SELECT key FROM (SELECT key FROM responses UNION ALL SELECT key FROM forgotten_responses)"
 
 
 def reunite(db: sqlite3.Connection) -> None:
     """Call it after a merge, and before what was forgotten is removed."""
-    keys = (
-        "SELECT key FROM (SELECT key FROM responses UNION ALL SELECT key FROM forgotten_responses)"
-    )
-    hidden = {key for (key,) in db.execute(f"{keys} WHERE key LIKE '%{HIDDEN}'")}
-    if not hidden:
-        return
-    plain = db.execute(f"{keys} WHERE key NOT LIKE '%{HIDDEN}'")
-    if pairs := {(key, shared) for (key,) in plain if (shared := shared_id(key)) in hidden}:
+    hidden = {key for (key,) in db.execute(f"{_KEYS} WHERE key LIKE '%{HIDDEN}'")}
+    if hidden:
+        plain = db.execute(f"{_KEYS} WHERE key NOT LIKE '%{HIDDEN}'")
+        _rename(db, {(key, shared) for (key,) in plain if (shared := shared_id(key)) in hidden})
+
+
+def reveal(db: sqlite3.Connection, keys: Iterable[str]) -> None:
+    """Call it before these keys are stored from a log. It costs a lookup, and never a scan."""
+    plain = {shared: key for key in keys if (shared := shared_id(key)) != key}
+    query = f"{_KEYS} WHERE key IN (SELECT value FROM json_each(?))"
+    if plain:
+        _rename(db, {(plain[key], key) for (key,) in db.execute(query, (json_list(plain),))})
+
+
+def _rename(db: sqlite3.Connection, pairs: Collection[tuple[str, str]]) -> None:
+    """Each pair is a real key, then its hidden form."""
+    if pairs:
         for table in ("responses", "forgotten_responses"):
             db.executemany(f"UPDATE OR IGNORE {table} SET key = ? WHERE key = ?", pairs)
             db.executemany(f"DELETE FROM {table} WHERE key = ?", [pair[1:] for pair in pairs])

@@ -8,9 +8,7 @@ import sqlite3
 from typing import NamedTuple
 
 from tokenbook.core.text import encodable
-from tokenbook.ledger import forgotten
 from tokenbook.ledger.database import Ledger, Root
-from tokenbook.ledger.forget import remove_forgotten
 
 
 class _Place(NamedTuple):
@@ -30,15 +28,23 @@ def recognise(ledger: Ledger, root: Root) -> None:
     places = {row[0]: _Place(*row) for row in db.execute(query, (root.source,))}
     here, has_forgets = places.pop(number), False
     if root.with_merged:
-        has_forgets = not here.is_own and forgotten.widen(db, number)
+        has_forgets = not here.is_own and _widen(db, number)
         here = _note_as_own(db, here, root)
     for old in places.values():
         is_apart = old.family is None or old.family != here.family
         if is_apart and (_leads_to(old, here) or (root.with_merged and _has_moved(db, old, here))):
             here = _join(db, old, here)
-            has_forgets |= bool(here.is_own) and forgotten.widen(db, old.id)
+            has_forgets |= bool(here.is_own) and _widen(db, old.id)
     if has_forgets:
+        from tokenbook.ledger.forget import remove_forgotten
+
         remove_forgotten(ledger)
+
+
+def _widen(db: sqlite3.Connection, root: int) -> bool:
+    from tokenbook.ledger.forgotten import widen  # only a new or moved directory needs it
+
+    return widen(db, root)
 
 
 def _note_as_own(db: sqlite3.Connection, here: _Place, root: Root) -> _Place:

@@ -8,7 +8,6 @@ from typing import Any
 
 from msgspec.structs import astuple
 
-from tokenbook.ledger import old_keys
 from tokenbook.ledger.forgotten import Forgotten
 from tokenbook.ledger.rows import ResponseWriter, select_responses
 from tokenbook.model import records
@@ -85,10 +84,19 @@ class Store:
         self._root = root
         self._writer = ResponseWriter(db, root)
         self.forgotten = Forgotten(db, root)
+        merged = db.execute("SELECT 1 FROM roots WHERE machine != ''").fetchall()
+        self._may_have_hidden_keys = bool(merged or self.forgotten.has_responses)
 
     def add(self, findings: Findings) -> int:
         """Returns the number of new responses."""
-        old_keys.replace(self._db, self._root, findings.old_keys)
+        if findings.old_keys:
+            from tokenbook.ledger import old_keys
+
+            old_keys.replace(self._db, self._root, findings.old_keys)
+        if self._may_have_hidden_keys:
+            from tokenbook.ledger.hidden_keys import reveal
+
+            reveal(self._db, (usage.key for group in findings.responses for usage in group.usages))
         added = sum(self._add_group(group, is_from_log=True) for group in findings.responses)
         for table in FACTS:
             facts: Sequence[Record] = getattr(findings, table, ())
@@ -127,11 +135,12 @@ class Store:
         return is_from_log and not self.forgotten.has_gone_on(session)
 
     def _add_group(self, group: Group, is_from_log: bool = False) -> int:
-        usages = group.usages
+        session, usages = group.setting.claim.session, group.usages
         if self.forgotten.has_responses and (gone := self.forgotten.among(u.key for u in usages)):
             usages = [usage for usage in usages if usage.key not in gone]
             if is_from_log:
-                self.forgotten.confirm(group.setting.claim.session, gone)
+                self.forgotten.confirm(session, gone)
+        usages = self.forgotten.since_forgetting(session, usages, is_from_log)
         added = self._writer.add_new(group.setting, usages)
         if added < len(usages):
             newest = "SELECT key FROM responses ORDER BY rowid DESC LIMIT ?"

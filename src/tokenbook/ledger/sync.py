@@ -1,8 +1,4 @@
-"""Brings the ledger up to date with the files on disk.
-
-A slice's rows and its file's cursor are always in one transaction, so a sync that is killed
-resumes from a point where they agree.
-"""
+"""Brings the ledger up to date with the files on disk."""
 
 import math
 import os
@@ -17,19 +13,12 @@ from tokenbook.ledger import moves, worktrees
 from tokenbook.ledger.coverage import with_other_places
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.files import FileIndex, Pending
-from tokenbook.ledger.forget import remove_forgotten
 from tokenbook.ledger.identity import notice_copy
-from tokenbook.ledger.reading import read_pending
 from tokenbook.ledger.side_files import sync_side_files
-from tokenbook.ledger.store import Store
 from tokenbook.ledger.view import Located, View
 from tokenbook.ledger.write_lock import Say
 from tokenbook.sources.discovery import find_files
 from tokenbook.sources.registry import SOURCES
-
-# A commit rewrites every index page touched, so frequent ones cost more than the rows do.
-COMMIT_SECONDS, _COMMIT_SPACING = 1.0, 1.5  # the first, and each interval over the one before
-_LONG_HISTORY_BYTES = 2 * 10**9  # beyond this, the index of keys outgrows the usual cache
 
 _File = tuple[str, os.stat_result]
 Progress = Callable[[int, int], None]  # bytes read, and bytes to read
@@ -113,35 +102,26 @@ def _sync_root(
     with ledger.transaction():
         root_id = ledger.add_root(root)
         moves.recognise(ledger, root)
-        index, store = FileIndex(ledger.db, root_id, source.version), Store(ledger.db, root_id)
-        pending = find_pending(index)
-        to_read = synced.bytes_read + sum(file.unread for file in pending)
-        if to_read > _LONG_HISTORY_BYTES:
-            ledger.db.execute("PRAGMA cache_size = -16000")
-        interval, has_new_keys = COMMIT_SECONDS, False
-        commit_at = time.monotonic() + interval
-        for path, read in read_pending(source, pending, index.cursor, parallel):
-            if time.monotonic() > deadline:
-                synced.is_cut_short = True
-                break
-            ledger.show_work()
-            if isinstance(read, str):
-                synced.unreadable[path] = read
-                continue
-            synced.new_responses += store.add(read.findings)
-            has_new_keys |= bool(read.findings.old_keys)
-            index.advance(path, read)
-            synced.bytes_read += read.bytes_read
-            synced.files_read += bool(read.cursor.stamp)
-            if progress:
-                progress(synced.bytes_read, to_read)
-            if time.monotonic() >= commit_at:
-                ledger.db.execute("COMMIT")
-                ledger.db.execute("BEGIN IMMEDIATE")
-                interval *= _COMMIT_SPACING
-                commit_at = time.monotonic() + interval
-        if pending:
+        index = FileIndex(ledger.db, root_id, source.version)
+        if pending := find_pending(index):
+            from tokenbook.ledger.loading import Loader
+            from tokenbook.ledger.reading import read_pending
+
+            to_read = synced.bytes_read + sum(file.unread for file in pending)
+            loader = Loader(ledger, root_id, index, to_read)
+            for path, read in read_pending(source, pending, index.cursor, parallel):
+                if time.monotonic() > deadline:
+                    synced.is_cut_short = True
+                    break
+                ledger.show_work()
+                if isinstance(read, str):
+                    synced.unreadable[path] = read
+                    continue
+                synced.new_responses += loader.add(path, read)
+                synced.bytes_read += read.bytes_read
+                synced.files_read += bool(read.cursor.stamp)
+                if progress:
+                    progress(synced.bytes_read, to_read)
             moves.recognise(ledger, root)  # what was just read may show where it came from
-        if has_new_keys and store.forgotten.has_responses:
-            remove_forgotten(ledger)  # a copy and its forget may only now have the same key
+            loader.finish()
         worktrees.remember(ledger.db, root_id)
