@@ -191,7 +191,7 @@ def test_why_answers_each_question_for_the_session(history):
         await screen.press("w")
         await screen.shows("$0.9000 is itemised")
         for key, text in (
-            ("2", "compaction (inferred)"),
+            ("2", '"compaction" (inferred): $0.1725'),
             ("3", "(start-up load)"),
             ("4", "inferred 5-hour"),
         ):

@@ -17,6 +17,6 @@ from tokenbook.present.mermaid import mermaid_lines
     ],
 )
 def test_amounts_are_bars_only_where_each_has_a_label(labels, axis, series):
-    chart = Chart("Cost", labels, list(range(1, len(labels) + 1)), "dollars", "cost")
+    chart = Chart("Cost", labels, list(range(1, len(labels) + 1)), "usd", "#4cb86b", "dollars")
     lines = [line.strip() for line in mermaid_lines(chart)]
     assert (lines[2], lines[4]) == (axis, series)
