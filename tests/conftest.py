@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.world import World
+from tokenbook.sources import registry
 
 settings.register_profile(
     "quick",
@@ -19,11 +20,11 @@ settings.load_profile("quick")
 
 @pytest.fixture(autouse=True)
 def world(tmp_path, monkeypatch):
-    """No test may see the real home, Claude Code directory or ledger."""
+    """No test may see the real home, any agent's directory, or the ledger."""
     for name in list(os.environ):
-        if name.startswith(("CLAUDE", "ANTHROPIC", "CAVEMAN", "CODEX", "GEMINI", "XDG_", "GIT_")):
+        if name.startswith(("CLAUDE", "ANTHROPIC", "CAVEMAN", "XDG_", "GIT_")):
             monkeypatch.delenv(name)
-    for name in ("NO_COLOR", "LOCALAPPDATA", "APPDATA"):
+    for name in ("NO_COLOR", *registry.variables()):
         monkeypatch.delenv(name, raising=False)
     scratch = World(tmp_path.resolve())
     for name, value in scratch.env.items():

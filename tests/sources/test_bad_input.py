@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from tests.support.lines import boundary, calling, encode, prompt, relayed, reply, result
 from tests.support.world import counts, posix_only
 from tokenbook.sources import reader
-from tokenbook.sources.claude.parser import CLAUDE
-from tokenbook.sources.registry import SOURCES
+from tokenbook.sources.drivers import lines as line_driver
+from tokenbook.sources.registry import CLAUDE, SOURCES
 
 LINES = [reply("a", i=1, o=10), prompt("hello"), reply("b", i=2, o=20)]
 CLEAN = encode(LINES)
@@ -172,7 +172,7 @@ def test_an_unreadable_file_is_reported_and_tried_again(world, monkeypatch):
         return open(path, *args)
 
     with monkeypatch.context() as patch:
-        patch.setattr(reader, "open", refusing, raising=False)
+        patch.setattr(line_driver, "open", refusing, raising=False)
         report = world.json("daily")
     assert report["problems"] == [
         {"file": str(locked), "line": None, "reason": "Permission denied"}

@@ -7,7 +7,7 @@ import pytest
 from tests.support.lines import agent_reply, prompt, relayed, reply, result, usage
 from tests.support.world import counts
 from tokenbook.sources import reader
-from tokenbook.sources.claude.parser import CLAUDE
+from tokenbook.sources.registry import CLAUDE
 
 RANDOM = "gen-1796123456-aBcDeFgH"
 any_id = pytest.mark.parametrize("given", ["chatcmpl", RANDOM])

@@ -8,9 +8,6 @@ import pytest
 from tests.support import agents
 from tests.support.lines import millis, reply
 from tests.support.status import configure, payload, segment
-from tokenbook.sources import registry
-from tokenbook.sources.collector import Collector, Conversation, Tokens
-from tokenbook.sources.source import Source
 
 
 @pytest.fixture(autouse=True)
@@ -63,26 +60,3 @@ def test_an_empty_source_says_where_it_looked(world):
 def test_the_demo_reads_none_of_them(world):
     rows = json.loads(world.run("demo", "usage", "--by", "source", "--json").stdout)["rows"]
     assert [row["source"] for row in rows] == ["claude"]
-
-
-def test_a_new_source_is_one_module_and_one_registration(world, monkeypatch):
-    class Parser:
-        def __init__(self, path, state):
-            self.collector = Collector("new", 1, path)
-            self.findings = self.collector.findings
-
-        def read(self, line, number):
-            tokens = Tokens(output=int(bytes(line)))
-            return self.collector.add(Conversation("n1"), str(number), None, number, tokens)
-
-        def finish(self):
-            return b""
-
-    source = Source("new", 1, "NEW_HOME", lambda: str(world.home), "logs", bool, Parser)
-    world.run("--help")  # loads every command now, so that none keeps this source as a choice
-    monkeypatch.setitem(registry.SOURCES, "new", source)
-    world.write_at_home("logs/a", b"4\n5\n")
-    assert world.by("source")["new"] == 9
-    other = world.other("other")
-    world.run("merge", world.dump(), TOKENBOOK_HOME=str(other.data))
-    assert other.by("session")["n1"] == 9

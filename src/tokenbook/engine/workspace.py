@@ -4,6 +4,7 @@ A workspace holds nothing open and never changes, so any number of threads may s
 """
 
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
@@ -14,13 +15,17 @@ from tokenbook.core import paths
 from tokenbook.core.errors import BadInput
 from tokenbook.core.settings import Settings, load_settings
 from tokenbook.engine.query import Query
-from tokenbook.ledger.coverage import default_root
+from tokenbook.ledger.coverage import own_roots
 from tokenbook.ledger.database import Busy, Ledger, Root, open_ledger
 from tokenbook.ledger.sync import Progress, Synced, sync, sync_files
 from tokenbook.pricing.load import load_prices
 from tokenbook.pricing.table import PriceTable
+from tokenbook.sources.places import home_in
 from tokenbook.sources.registry import SOURCES, sources_with
-from tokenbook.sources.times import now_ms
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
 
 
 class Caller(Struct, frozen=True):
@@ -52,6 +57,8 @@ class Workspace(Struct, frozen=True):
 
     def path(self, typed: str) -> str:
         """The absolute path that the user means."""
+        if typed == "~" or typed.startswith(("~/", "~" + os.sep)):
+            typed = home_in(self.environ) + typed[1:]
         return os.path.normpath(os.path.join(self.cwd, os.path.expanduser(typed)))
 
     def prices(self) -> PriceTable:
@@ -124,10 +131,11 @@ def user_workspace() -> Workspace:
         cwd = os.getcwd()
     except OSError:  # it was removed
         cwd = os.path.abspath(os.sep)
+    environ = dict(os.environ)
     return Workspace(
         os.path.abspath(paths.data_dir()),
         os.path.abspath(paths.claude_dir()),
-        {name: default_root(name) for name in SOURCES},
+        own_roots(environ, home_in(environ)),
         cwd,
-        dict(os.environ),
+        environ,
     )

@@ -2,15 +2,16 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.text import encodable
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.identity import host_name
-from tokenbook.sources.claude.parser import CLAUDE
-from tokenbook.sources.registry import SOURCES
+from tokenbook.sources.places import home_in, locate
+from tokenbook.sources.registry import SOURCES, sources_with
+from tokenbook.sources.source import STATUS_LINE, Source
 
 _TAG, _LEDGER_MARK = "#", "@"
 
@@ -20,7 +21,7 @@ Named = tuple[str, str]  # a source, and a directory of its logs as it was typed
 def roots_in_force(named: Sequence[Named] = (), sources: Iterable[str] = ()) -> list[Root]:
     """For each source, the directories named for it, or else its own with merged machines."""
     roots = []
-    for name in dict.fromkeys(sources) or [CLAUDE.name]:
+    for name in dict.fromkeys(sources) or sources_with(STATUS_LINE):
         typed = [os.path.realpath(os.path.expanduser(path)) for of, path in named if of == name]
         roots += [Root(name, path) for path in dict.fromkeys(typed)] or [default_root(name)]
     return roots
@@ -32,13 +33,28 @@ def every_root(named: Sequence[Named] = (), sources: Sequence[str] = ()) -> list
 
 
 def default_root(source: str, directory: str | None = None) -> Root:
-    directory, home = directory or SOURCES[source].directory(), os.path.expanduser("~") + os.sep
+    return _own_root(SOURCES[source], os.environ, home_in(os.environ), directory)
+
+
+def own_roots(environ: Mapping[str, str], home: str) -> dict[str, Root]:
+    """By source, where a user with this environment and home folder has its logs."""
+    return {name: _own_root(source, environ, home) for name, source in SOURCES.items()}
+
+
+def _own_root(
+    source: Source, environ: Mapping[str, str], home: str, directory: str | None = None
+) -> Root:
+    directory, above = (
+        directory or locate(source.directory, environ, home)[0],
+        os.path.join(home, ""),
+    )
+    others = (path for place in source.other_places for path in locate(place, environ, home))
     return Root(
-        source,
+        source.name,
         os.path.realpath(directory),
         with_merged=True,
-        usual_place=directory.removeprefix(home) if directory.startswith(home) else "",
-        other_places=tuple(map(os.path.realpath, SOURCES[source].other_places())),
+        usual_place=directory.removeprefix(above) if directory.startswith(above) else "",
+        other_places=tuple(map(os.path.realpath, others)),
     )
 
 

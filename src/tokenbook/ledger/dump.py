@@ -15,11 +15,14 @@ from msgspec.structs import asdict
 from tokenbook.core.errors import TokenbookError
 from tokenbook.ledger import dump_rows
 from tokenbook.model import records
+from tokenbook.model.bounds import MAX_TOTAL
+from tokenbook.model.counters import ModelUsage
 from tokenbook.model.records import NEVER, Record
-from tokenbook.sources.claude.wire import ModelUsage
-from tokenbook.sources.decoding import DECODE_ERRORS, MAX_TOTAL
+from tokenbook.sources.damaged import CROWDED, is_crowded
+from tokenbook.sources.decoding import DECODE_ERRORS
 from tokenbook.sources.reader import MAX_LINE_BYTES
 from tokenbook.sources.registry import SOURCES
+from tokenbook.sources.status_line import plausible_reading
 
 FORMAT, VERSION = "tokenbook dump", 2
 _MAX_TIME, _MAX_COUNT = 10**14, 10**11
@@ -128,6 +131,8 @@ def _entries(file: BinaryIO) -> Iterator[Entry]:
             if line != _ending(digest.hexdigest()):
                 raise ValueError("is damaged: its checksum is wrong")
             continue
+        if is_crowded(given):
+            raise ValueError(f"is damaged at line {number}: {CROWDED}")
         digest.update(line + b"\n")
         try:
             entry = _converted(_decode_line(line), Entry)
@@ -142,6 +147,7 @@ def _entries(file: BinaryIO) -> Iterator[Entry]:
             has_directory := has_directory or bool(entry.directory and entry.directory.machine)
         ):
             raise ValueError(f"is damaged at line {number}: it names no machine")
+        entry.readings = list(map(plausible_reading, entry.readings))
         yield entry
     if not has_ended:
         raise ValueError("is damaged: it was cut short")
@@ -171,6 +177,8 @@ def _check_record(record: Record) -> None:
                 raise ValueError(f"`{name}` is out of range")
         elif isinstance(value, str):
             if value and name in _EMBEDDED:
+                if is_crowded(value.encode()):  # to the check of its line, this was one text
+                    raise ValueError(CROWDED)
                 _EMBEDDED[name](value)
         elif isinstance(value, Record | list):
             for part in value if isinstance(value, list) else [value]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from tokenbook.sources.reader import Cursor, Slice, file_stamp
+from tokenbook.sources.reader import Cursor, Slice, Status, database_status, file_stamp
 
 _decode_cursor = msgspec.msgpack.Decoder(Cursor).decode
 
@@ -29,7 +29,7 @@ class FileIndex:
         self._kind = kind
         [(self._any_problems,)] = db.execute("SELECT EXISTS (SELECT 1 FROM problems)")
 
-    def compare(self, on_disk: Iterator[tuple[str, os.stat_result]]) -> list[Pending]:
+    def compare(self, on_disk: Iterator[tuple[str, Status]]) -> list[Pending]:
         """The files to read. A moved file keeps its cursor; a missing one loses it."""
         known = {
             path: stamp if parser == self._version else ""
@@ -64,7 +64,7 @@ class FileIndex:
         """Which of just these files to read."""
         pending = []
         for path in paths:
-            cursor, status = self.cursor(path), os.stat(path)
+            cursor, status = self.cursor(path), database_status(path)
             if (cursor.stamp, cursor.parser) != (file_stamp(status), self._version):
                 pending.append(Pending(path, self._unread(path, status.st_size)))
         return pending

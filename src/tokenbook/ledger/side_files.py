@@ -3,39 +3,39 @@
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from tokenbook.core import files, paths
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.files import FileIndex
 from tokenbook.ledger.store import Store
 from tokenbook.model.records import Findings
-from tokenbook.sources.caveman import MODE_LOG
+from tokenbook.sources.discovery import OnError
 from tokenbook.sources.reader import MAX_PROBLEMS_PER_FILE, Cursor, Slice, file_stamp
 from tokenbook.sources.registry import SOURCES
-from tokenbook.sources.source import SideFiles
-from tokenbook.sources.status_line import parse_readings
-from tokenbook.statusline import readings
+from tokenbook.sources.source import STATUS_LINE, SideFiles
 
 MAX_FILE_BYTES = 64 * 2**20
-
-OnError = Callable[[str, OSError], None]
+_SPOOLED = ("readings.jsonl", "taken-")  # how the names of `statusline.readings`' files start
 
 
 def sync_side_files(ledger: Ledger, root: Root, on_error: OnError) -> None:
-    live, spooled = paths.live_dir(root.path, ledger.folder), []
-    try:
-        if ledger.path:  # taking readings removes them, so only a ledger that keeps them may
-            for folder in [*_former_spools(ledger, root), live]:
-                spooled += readings.take(folder, time.time())
-    except OSError as error:
-        on_error(live, error)
+    source, spooled = SOURCES[root.source], []
+    # Taking readings removes them, so only a ledger that keeps them may.
+    if ledger.path and STATUS_LINE in source.abilities:
+        for folder in [*_former_spools(ledger, root), paths.live_dir(root.path, ledger.folder)]:
+            try:
+                spooled += _take_readings(folder)
+            except OSError as error:
+                on_error(folder, error)
+    if not (source.side_files or spooled):
+        return
     with ledger.transaction():
         root_id = ledger.add_root(root)
         store = Store(ledger.db, root_id)
-        for kind in SOURCES[root.source].side_files:
-            if ledger.path is None and kind.table != MODE_LOG.table:
-                continue  # one transcript's report needs only its modes
+        for kind in source.side_files:
+            if ledger.path is None and not kind.is_needed_for_one_file:
+                continue
             index = FileIndex(ledger.db, root_id, kind.version, kind.table)
             for path, _ in index.compare(_on_disk(kind, root.path, on_error)):
                 try:
@@ -43,11 +43,26 @@ def sync_side_files(ledger: Ledger, root: Root, on_error: OnError) -> None:
                 except OSError as error:
                     on_error(path, error)
         for path in spooled:
-            with open(path, "rb") as file:
-                while lines := file.readlines(2**20):
-                    store.put("readings", parse_readings(b"".join(lines)))
+            _import_readings(path, store)
     for path in spooled:
         files.remove(path)
+
+
+def _take_readings(folder: str) -> list[str]:
+    """The status line's code is imported only if it has left something."""
+    if not (os.path.isdir(folder) and any(one.startswith(_SPOOLED) for one in os.listdir(folder))):
+        return []
+    from tokenbook.statusline import readings
+
+    return readings.take(folder, time.time())
+
+
+def _import_readings(path: str, store: Store) -> None:
+    from tokenbook.sources.status_line import parse_readings
+
+    with open(path, "rb") as file:
+        while lines := file.readlines(2**20):
+            store.put("readings", parse_readings(b"".join(lines)))
 
 
 def _former_spools(ledger: Ledger, root: Root) -> list[str]:

@@ -80,7 +80,10 @@ class Labels(Record, frozen=True):
 
 
 class Setting(Record, frozen=True):
-    """What a response has in common with its neighbours. Made, sent and stored once for all."""
+    """A response's model, session, thread and labels: all but its own counts, time and ids.
+
+    Consecutive responses mostly have the same ones, so a `Group` holds them once.
+    """
 
     tariff: Tariff
     claim: Claim
@@ -115,7 +118,7 @@ class Response(Record, frozen=True):
 
 
 class Group(Record, frozen=True):
-    """Responses with one setting. A response may be here, and in other groups, many times."""
+    """Responses of one model, session and thread. Any of them may be a repeat of another."""
 
     setting: Setting
     usages: list[Usage]
@@ -173,7 +176,7 @@ class Counter(Record, frozen=True):
     lines_added: int | None
     lines_removed: int | None
     has_unknown_model: bool
-    models: str  # JSON: tokens and cost by model, in the client's own keys
+    models: str  # JSON: a `counters.ModelUsage` for each model
 
 
 class Fork(Record, frozen=True):

@@ -1,9 +1,7 @@
 """The caveman plugin's log of mode changes, and its history of reports."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -11,7 +9,8 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from tokenbook.core.caveman import MODES, OFF
 from tokenbook.model.records import CAVEMAN, ModeChange, PastReport, Problem
-from tokenbook.sources.source import SideFiles
+from tokenbook.sources.side_files import HISTORY as HISTORY
+from tokenbook.sources.side_files import MODE_LOG as MODE_LOG
 
 Time = Annotated[float, Meta(ge=1, lt=2**42)]
 Count = Annotated[int, Meta(ge=0, le=10**13)]
@@ -38,12 +37,6 @@ class _Report(Struct):
     mode_attribution: str | None = None
 
 
-def _find(name: str, claude: str) -> list[str]:
-    """caveman refuses these files if they are links, so a link is not its data."""
-    path = os.path.join(claude, name)
-    return [] if os.path.islink(path) else [path]
-
-
 def _rows(data: bytes, shape: type[_Row], problems: list[Problem]) -> Iterator[tuple[int, _Row]]:
     lines = data.decode("utf-8-sig", "replace").split("\n")
     decode = msgspec.json.Decoder(shape, strict=False).decode
@@ -61,7 +54,7 @@ def _mode(word: str | None) -> str | None:
     return OFF if name == "none" else name if name in MODES else None
 
 
-def _parse_log(_: str, data: bytes) -> tuple[list[ModeChange], list[Problem]]:
+def parse_log(_: str, data: bytes) -> tuple[list[ModeChange], list[Problem]]:
     changes: list[ModeChange] = []
     problems: list[Problem] = []
     at_once: Counter[tuple[str, int]] = Counter()
@@ -75,7 +68,7 @@ def _parse_log(_: str, data: bytes) -> tuple[list[ModeChange], list[Problem]]:
     return changes, problems
 
 
-def _parse_history(_: str, data: bytes) -> tuple[list[PastReport], list[Problem]]:
+def parse_history(_: str, data: bytes) -> tuple[list[PastReport], list[Problem]]:
     reports: list[PastReport] = []
     problems: list[Problem] = []
     for _number, row in _rows(data, _Report, problems):
@@ -100,7 +93,3 @@ def _parse_history(_: str, data: bytes) -> tuple[list[PastReport], list[Problem]
             )
         )
     return reports, problems
-
-
-MODE_LOG = SideFiles("mode_changes", 1, partial(_find, ".caveman-mode-log.jsonl"), _parse_log)
-HISTORY = SideFiles("past_reports", 2, partial(_find, ".caveman-history.jsonl"), _parse_history)

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from tokenbook.model import records
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, NEVER, REPLY
+from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.times import milliseconds, usable
 
 
@@ -42,9 +43,10 @@ def origin_of(path: str) -> int:
 
 
 class Collector:
-    def __init__(self, source: str, version: int, path: str) -> None:
+    def __init__(self, source: str, path: str) -> None:
         self.findings = records.Findings()
-        self._source, self._version, self._origin = source, version, origin_of(path)
+        self._source, self._origin = source, origin_of(path)
+        self._version = SOURCES[source].version
 
     def begin(self, where: Conversation) -> None:
         self.findings.sessions.append(records.Session(where.session, _start(where), where.cwd))

@@ -3,20 +3,16 @@
 import json
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
+from tokenbook.model.bounds import Amount as Amount
+from tokenbook.model.bounds import Total as Total
 from tokenbook.sources.damaged import split_records
 
 DECODE_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
-MAX_COUNT = 100_000_000  # a hundred times the largest context window
-MAX_TOTAL = 10**15
-
-Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
-Amount = Annotated[float, Meta(ge=0, le=MAX_TOTAL)]
-Total = Annotated[int, Meta(ge=0, le=MAX_TOTAL)]
 
 # Whether the field at a path such as `.message.usage` of a record holds counts.
 HoldsUsage = Callable[[str, dict[str, Any]], bool]

@@ -3,19 +3,18 @@
 import hashlib
 import os
 from datetime import datetime
-from typing import Any, BinaryIO
+from typing import Any
 
 import msgspec
 from msgspec import Raw, field
 
 from tokenbook.core import files
 from tokenbook.core.text import encodable
+from tokenbook.model.bounds import Count
 from tokenbook.sources.collector import Collector, Conversation, Tokens
-from tokenbook.sources.decoding import DECODE_ERRORS, Count, Wire, decode_all, decode_as
-from tokenbook.sources.source import Source
+from tokenbook.sources.decoding import DECODE_ERRORS, Wire, decode_all, decode_as
 from tokenbook.sources.times import usable
 
-_NAME, _VERSION, _VARIABLE = "gemini", 2, "GEMINI_CLI_HOME"
 _CHATS = "chats"
 _MAX_LIST_BYTES = 2**22
 
@@ -55,9 +54,9 @@ def _holds_usage(path: str, _: dict[str, Any]) -> bool:
     return path.startswith(".tokens") or path.endswith(".messages")
 
 
-class _ChatParser:
+class ChatParser:
     def __init__(self, path: str, state: bytes) -> None:
-        self._collector = Collector(_NAME, _VERSION, path)
+        self._collector = Collector("gemini", path)
         self.findings = self._collector.findings
         self._name = encodable(os.path.splitext(os.path.basename(path))[0])
         self._where = (
@@ -131,27 +130,3 @@ def _project(folder: str) -> str:
     listed = files.read(os.path.join(os.path.dirname(logs), "projects.json"), _MAX_LIST_BYTES)
     paths = decode_as(_Projects, listed).projects if listed else {}
     return next((path for path in paths if hashlib.sha256(path.encode()).hexdigest() == name), "")
-
-
-def _directory() -> str:
-    return os.path.join(os.environ.get(_VARIABLE) or os.path.expanduser("~"), ".gemini")
-
-
-def _is_chat(path: str) -> bool:
-    return path.endswith((".jsonl", ".json")) and _CHATS in path.split(os.sep)[-3:-1]
-
-
-def _document(file: BinaryIO, limit: int) -> list[bytes]:
-    return [file.read(min(limit, os.fstat(file.fileno()).st_size))]
-
-
-GEMINI = Source(
-    _NAME,
-    _VERSION,
-    _VARIABLE,
-    _directory,
-    "tmp",
-    _is_chat,
-    _ChatParser,
-    packed={".json": _document},
-)

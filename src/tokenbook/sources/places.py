@@ -1,40 +1,45 @@
-"""Where other programs run an agent for the user, and so keep its logs."""
+"""Where an agent keeps its files, given an environment and a home folder."""
 
-import glob
 import os
+from collections.abc import Mapping
 
-# Below Cowork's folder: an organisation, an account, then a Claude directory for each task.
-# The `audit.jsonl` beside that directory repeats its usage.
-COWORK_TASKS = ("*/*/local_*/.claude", "*/*/*/local_*/.claude")
+# Paths that start with `$VARIABLE` or `~`. The first whose variable is set is the place.
+# A name in one of a source's `other_places` may hold a `*`.
+Place = tuple[str, ...]
 
-
-def other_claude_places() -> list[str]:
-    """Cowork's on Linux, macOS and Windows, then Xcode's."""
-    store_apps = os.path.join(_folder("LOCALAPPDATA", "AppData", "Local"), "Packages")
-    settings = [
-        _folder("XDG_CONFIG_HOME", ".config"),
-        _at_home("Library", "Application Support"),
-        _folder("APPDATA", "AppData", "Roaming"),
-        *glob.glob(os.path.join(glob.escape(store_apps), "Claude_*", "LocalCache", "Roaming")),
-    ]
-    return [
-        *(os.path.join(folder, "Claude", "local-agent-mode-sessions") for folder in settings),
-        _at_home("Library", "Developer", "Xcode", "CodingAssistant", "ClaudeAgentConfig"),
-    ]
+HOME_VARIABLES = ("HOME", "USERPROFILE")
 
 
-def other_gemini_places() -> list[str]:
-    """Gemini CLI's, when it runs in a sandbox."""
-    return [_at_home(".cache", ".gemini")]
+def home_in(environ: Mapping[str, str]) -> str:
+    """Without the variable, the account's own."""
+    return environ.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
 
 
-def _folder(variable: str, *below_home: str) -> str:
-    return os.environ.get(variable) or _at_home(*below_home)
+def variables_in(place: Place) -> list[str]:
+    return [path[1:].partition("/")[0] for path in place if path.startswith("$")]
 
 
-def _at_home(*names: str) -> str:
-    return os.path.join(os.path.expanduser("~"), *names)
+def locate(place: Place, environ: Mapping[str, str], home: str) -> list[str]:
+    """One path, which need not exist; or with a `*`, those that do. Empty if none applies."""
+    for path in place:
+        start, *names = path.split("/")
+        if top := home if start == "~" else environ.get(start.removeprefix("$")):
+            return matches(top, "/".join(names)) if "*" in path else [os.path.join(top, *names)]
+    return []
 
 
-# Every variable that decides one of these places.
-VARIABLES = ("HOME", "USERPROFILE", "XDG_CONFIG_HOME", "APPDATA", "LOCALAPPDATA")
+def matches(folder: str, pattern: str) -> list[str]:
+    """The paths that exist and fit a pattern. The folder's own name is never taken for one."""
+    if "*" not in pattern:
+        path = os.path.join(folder, *pattern.split("/"))
+        return [path] if os.path.lexists(path) else []
+    if not os.path.isdir(os.path.join(folder, os.path.dirname(pattern.partition("*")[0]))):
+        return []
+    import glob  # few of these folders exist, and every command looks for them
+
+    found = glob.glob(pattern, root_dir=folder)
+    return sorted(os.path.join(folder, os.path.normpath(path)) for path in found)
+
+
+# The operating system's own. `registry.variables()` has these and every agent's.
+VARIABLES = (*HOME_VARIABLES, "XDG_CONFIG_HOME", "APPDATA", "LOCALAPPDATA")

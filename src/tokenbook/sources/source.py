@@ -1,10 +1,14 @@
-"""What the ledger needs from a kind of log."""
+"""What a source declares about its agent. Declaring one imports none of its code."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import BinaryIO, NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any, Final, Literal, NamedTuple
 
-from tokenbook.model.records import Findings, Problem, Record
+from msgspec import Struct
+
+from tokenbook.model.records import Problem, Record
+from tokenbook.sources.places import Place, variables_in
 
 # What a source's logs can tell, beyond counts. Reports ask for these, never for an agent's name.
 CACHE = "cache"  # enough about the prompt cache to explain a rebuild
@@ -15,30 +19,45 @@ MEMORY_FILES = "memory files"
 MODES = "modes"
 STATUS_LINE = "status line"  # it runs our status line and hooks
 
+# The drivers. Each is a module of `sources.drivers`, which says what it asks of a parser.
+LINES: Final = "lines"  # JSON Lines that grow
+DOCUMENT: Final = "document"  # one JSON document, which its writer replaces
+ZSTD_LINES: Final = "zstd_lines"  # JSON Lines that were compressed once they were complete
+DATABASE: Final = "database"  # another program's SQLite
 
-class Parser(Protocol):
-    """Reads the lines of one file, in order, from where an earlier parser left off."""
-
-    findings: Findings
-
-    def read(self, line: bytes | memoryview, number: int, /) -> str | None:
-        """Take in a line. Returns the reason if some of it could not be read."""
-
-    def finish(self) -> bytes:
-        """Complete `findings`. Returns the state from which another parser can go on."""
+Driver = Literal["lines", "document", "zstd_lines", "database"]
+TokenKind = Literal["input", "output", "cache_write", "cache_read"]
 
 
-class SideFiles(NamedTuple):
+class Lazy(Struct, frozen=True):
+    """A function or class whose module is imported when it is first called."""
+
+    module: str  # with a leading dot, it is in this package
+    name: str
+
+    def load(self) -> Any:
+        return getattr(import_module(self.module, __package__), self.name)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.load()(*arguments)
+
+
+class Format(Struct, frozen=True):
+    """One kind of file that an agent writes."""
+
+    endings: tuple[str, ...]  # of the files' names
+    driver: Driver
+    parser: Lazy  # made from a path and a state, which is empty at the file's start
+
+
+class SideFiles(Struct, frozen=True):
     """Small files beside the logs. Their writers rewrite them, so a changed one is read whole."""
 
     table: str
     version: int
     find: Callable[[str], list[str]]  # in the agent's directory
     parse: Callable[[str, bytes], tuple[Sequence[Record], list[Problem]]]
-
-
-# From a file to its records, each cut off at the given length. Raises OSError if it is damaged.
-Unpack = Callable[[BinaryIO, int], Iterable[bytes]]
+    is_needed_for_one_file: bool = False  # by a report on a transcript that is not in the ledger
 
 
 def _no_companions(_path: str) -> list[str]:
@@ -49,17 +68,31 @@ class Source(NamedTuple):
     """Worker processes are sent this, so its functions must have names."""
 
     name: str
-    version: int  # raise it to have every file that is still on disk read again
-    variable: str  # of the environment; it moves the agent's directory
-    directory: Callable[[], str]
+    version: int  # of its parsers. Raise it to have every file that is still on disk read again
+    directory: Place
     folder: str  # where the logs are, below the agent's directory
-    is_log: Callable[[str], bool]
-    parser: Callable[[str, bytes], Parser]  # from a path and a state, empty at the file's start
+    formats: tuple[Format, ...]
+    patterns: tuple[str, ...] = ()  # of the logs below `folder`. Without any, all of it is searched
+    inside: str = ""  # if given, a log is one or two levels below a folder of this name
     archives: tuple[str, ...] = ()  # folders to which the agent moves old logs
-    packed: Mapping[str, Unpack] = {}  # by suffix, the logs that are not growing JSON Lines
-    side_files: tuple[SideFiles, ...] = ()
-    other_places: Callable[[], list[str]] = list  # more directories that are read by default
+    other_places: tuple[Place, ...] = ()  # more directories that are read by default
     nested: tuple[str, ...] = ()  # patterns of the agent's directories inside such a place
+    side_files: tuple[SideFiles, ...] = ()
     abilities: frozenset[str] = frozenset()
+    not_logged: tuple[TokenKind, ...] = ()  # their counts are unknown, and stored as 0
     companions: Callable[[str], list[str]] = _no_companions  # a transcript's subagents' files
     session_of: Callable[[str], str] = os.path.basename  # the session that a file's name suggests
+
+    @property
+    def variable(self) -> str:
+        """The one to set to move the agent's directory. Empty if there is none."""
+        return next(iter(variables_in(self.directory)), "")
+
+    @property
+    def variables(self) -> list[str]:
+        """Every environment variable that moves any of its places."""
+        return [name for one in (self.directory, *self.other_places) for name in variables_in(one)]
+
+    def format_of(self, path: str) -> Format:
+        """A file that the user names may be called anything, and is then of the first format."""
+        return next((one for one in self.formats if path.endswith(one.endings)), self.formats[0])

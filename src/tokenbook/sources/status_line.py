@@ -5,31 +5,20 @@ from collections import Counter
 
 import msgspec
 
-from tokenbook.core import pace, paths
+from tokenbook.core import pace
 from tokenbook.core.text import encodable
 from tokenbook.model.records import Problem, Reading, Sample
-from tokenbook.sources.source import SideFiles
+from tokenbook.sources.side_files import STATE_FILES as STATE_FILES
+from tokenbook.sources.side_files import STATE_PREFIX, STATE_SUFFIX
 from tokenbook.statusline import state
 from tokenbook.statusline.payload import LONGEST_CACHE_SECONDS, MAX_COST_USD
 
-_PREFIX, _SUFFIX = "statusline", ".state"
 _NO_ID = "statusline"
 _MAX_NUMBER = 10**14  # above any that the status line writes, and within a date's range
 
 
-def _find_state_files(claude: str) -> list[str]:
-    """Those in the old place first, so that the newer file wins a row that both have."""
-    folders = [folder for folder in (claude, paths.state_dir(claude)) if os.path.isdir(folder)]
-    return [
-        os.path.join(folder, name)
-        for folder in folders
-        for name in sorted(os.listdir(folder))
-        if name.startswith(_PREFIX) and name.endswith(_SUFFIX)
-    ]
-
-
-def _parse_state_file(path: str, data: bytes) -> tuple[list[Sample], list[Problem]]:
-    named = encodable(os.path.basename(path)[len(_PREFIX) : -len(_SUFFIX)].lstrip("."))
+def parse_state_file(path: str, data: bytes) -> tuple[list[Sample], list[Problem]]:
+    named = encodable(os.path.basename(path)[len(STATE_PREFIX) : -len(STATE_SUFFIX)].lstrip("."))
     samples, problems = [], []
     in_second: Counter[int] = Counter()
     for number, line in enumerate(state.whole_lines(data), 1):
@@ -59,9 +48,6 @@ def _parse_state_file(path: str, data: bytes) -> tuple[list[Sample], list[Proble
                 )
             )
     return samples, problems
-
-
-STATE_FILES = SideFiles("samples", 1, _find_state_files, _parse_state_file)
 
 
 def plausible_reading(one: Reading) -> Reading:

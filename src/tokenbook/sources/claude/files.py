@@ -7,14 +7,10 @@ from tokenbook.core.text import encodable
 from tokenbook.model.records import MAIN_THREAD
 from tokenbook.sources.claude import wire
 from tokenbook.sources.decoding import decode_as
+from tokenbook.sources.registry import CLAUDE
 
-_SUFFIXES = (".jsonl", ".jsonl.record")
 _AGENT_PREFIX = "agent-"
 _MAX_META_BYTES = 2**20
-
-
-def is_transcript(path: str) -> bool:
-    return path.endswith(_SUFFIXES)
 
 
 def session_of(path: str) -> str:
@@ -45,7 +41,7 @@ def companions(path: str) -> list[str]:
         return []
     folder = glob.escape(os.path.dirname(path))
     own = os.path.join(glob.escape(path.removesuffix(".jsonl")), "**", "*")
-    patterns = [own + suffix for suffix in _SUFFIXES]
+    patterns = [own + suffix for suffix in CLAUDE.format_of(path).endings]
     patterns.append(os.path.join(folder, _AGENT_PREFIX + "*.jsonl"))  # before client 2.1
     found = {name for pattern in patterns for name in glob.glob(pattern, recursive=True)}
     return sorted(name for name in found - {path} if os.path.isfile(name))

@@ -4,20 +4,17 @@ from datetime import datetime
 
 import msgspec
 
-from tokenbook.core import paths
 from tokenbook.model import records
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, NEVER
-from tokenbook.sources.caveman import HISTORY, MODE_LOG
 from tokenbook.sources.claude import files, wire
+from tokenbook.sources.claude.attribution import copied_from
 from tokenbook.sources.claude.inputs import add_inputs, note_calls
 from tokenbook.sources.claude.prompts import note_prompt
-from tokenbook.sources.claude.responses import VERSION, ResponseCollector
-from tokenbook.sources.claude.settings import copied_from
+from tokenbook.sources.claude.responses import ResponseCollector
 from tokenbook.sources.claude.state import State, remember
 from tokenbook.sources.collector import origin_of
 from tokenbook.sources.decoding import DECODE_ERRORS, decode_as, salvage
-from tokenbook.sources.source import Source
-from tokenbook.sources.status_line import STATE_FILES
+from tokenbook.sources.registry import CLAUDE as CLAUDE
 from tokenbook.sources.times import milliseconds, usable
 
 _SUMMARY_TITLE, _AI_TITLE, _CUSTOM_TITLE = range(3)
@@ -250,15 +247,3 @@ class TranscriptParser:
             self.findings.titles.append(
                 records.Title(self._session(line), rank, time, self._number, title[:_MAX_TITLE])
             )
-
-
-CLAUDE = Source(
-    "claude",
-    VERSION,
-    "CLAUDE_CONFIG_DIR",
-    paths.claude_dir,
-    "projects",
-    files.is_transcript,
-    TranscriptParser,
-    side_files=(STATE_FILES, MODE_LOG, HISTORY),
-)

@@ -2,8 +2,8 @@
 
 from tokenbook.model.records import Setting
 from tokenbook.sources.claude import wire
+from tokenbook.sources.claude.attribution import MARKED_COPY
 from tokenbook.sources.claude.gateways import prompt_counts
-from tokenbook.sources.claude.settings import MARKED_COPY
 from tokenbook.sources.claude.state import State, remember
 
 

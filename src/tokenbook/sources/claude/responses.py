@@ -18,14 +18,15 @@ from tokenbook.model.records import (
     Usage,
 )
 from tokenbook.sources.claude import wire
+from tokenbook.sources.claude.attribution import UNMARKED_COPY, setting_of
 from tokenbook.sources.claude.gateways import gateway_key
 from tokenbook.sources.claude.prompts import prompt_of
 from tokenbook.sources.claude.released_keys import released_key
-from tokenbook.sources.claude.settings import UNMARKED_COPY, setting_of
 from tokenbook.sources.claude.state import State
+from tokenbook.sources.registry import CLAUDE
 from tokenbook.sources.times import milliseconds
 
-VERSION = 3
+VERSION = CLAUDE.version
 
 _EXTRA_ITERATIONS = {"advisor_message": ADVISOR, "compaction": COMPACTION}
 _encode_json = msgspec.json.Encoder().encode
@@ -50,8 +51,9 @@ class _Run(Struct, gc=False):
 class ResponseCollector:
     """Gathers one file's responses.
 
-    The ledger settles every copy that it is given, so folding a run of lines, and sharing one
-    setting among neighbours, only save work: most of the time of a first sync.
+    The ledger settles every copy that it is given. Folding a response's lines into one, and
+    grouping responses with the same model, session, thread and labels, therefore changes no
+    result. It saves most of the time of a first sync.
     """
 
     def __init__(self, state: State, origin: int) -> None:

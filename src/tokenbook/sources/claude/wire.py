@@ -10,7 +10,9 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Raw, UnsetType
 
-from tokenbook.sources.decoding import Amount, Count, Total, Wire
+from tokenbook.model.bounds import Amount, Count, Total
+from tokenbook.model.counters import ModelUsage as ModelUsage
+from tokenbook.sources.decoding import Wire
 
 _COUNT_PATH = re.compile(r"(\.usage|_tokens|_requests|\.iterations(\[\d+\])?)$")
 
@@ -185,16 +187,6 @@ class WorktreeSession(Camel):
 
 class WorktreeState(Camel):
     worktree_session: WorktreeSession | None = None  # null once the session has left it
-
-
-class ModelUsage(Camel, omit_defaults=True):
-    input_tokens: Total | None = None
-    output_tokens: Total | None = None
-    cache_read_input_tokens: Total | None = None
-    cache_creation_input_tokens: Total | None = None
-    cache_creation_ephemeral1h_input_tokens: Total | None = None
-    web_search_requests: Total | None = None
-    cost_usd: Amount | None = msgspec.field(default=None, name="costUSD")
 
 
 class CostState(Camel):

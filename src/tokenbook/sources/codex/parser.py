@@ -17,7 +17,6 @@ from tokenbook.sources.collector import Collector, Conversation, Tokens
 from tokenbook.sources.decoding import decode_all
 from tokenbook.sources.times import usable
 
-NAME, VERSION = "codex", 2
 _TIER_NAMES = {"default": "", "auto": "", "fast": "priority"}
 _MAX_UNMATCHED = 8
 
@@ -52,7 +51,7 @@ class _State(Struct):
 
 class RolloutParser:
     def __init__(self, path: str, state: bytes) -> None:
-        self._collector = Collector(NAME, VERSION, path)
+        self._collector = Collector("codex", path)
         self.findings = self._collector.findings
         name = encodable(os.path.basename(path).partition(".jsonl")[0])
         known = (

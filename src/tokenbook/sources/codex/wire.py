@@ -6,8 +6,9 @@ from typing import Any
 from msgspec import field
 from msgspec.structs import astuple
 
+from tokenbook.model.bounds import Count, Total
 from tokenbook.sources.collector import Tokens
-from tokenbook.sources.decoding import Count, Total, Wire
+from tokenbook.sources.decoding import Wire
 
 
 class Totals(Wire):

@@ -35,7 +35,7 @@ def setting_of(
     parser: int,
     origin: int,
 ) -> Setting:
-    """Its tariff has only the model: speed and region may come with a response's last line."""
+    """Speed and region are left empty, since they may come only with a response's last line."""
     claim_rank, session, place_rank = _evidence(line, state.session, file_existed)
     if relayed and place_rank == _ORIGINAL:
         place_rank = _RELAYED
