@@ -201,3 +201,12 @@ def test_a_fork_does_not_repeat_its_parents_guess(world):
     world.write(copy, paid("b", 20, 3, session="f"), saved, name="f.jsonl")
     assert books(world) == (3, 0.5, True)
     assert world.json("audit")["totals"]["client_guess_usd"] == 2
+
+
+def test_a_counter_is_not_split_by_model(world):
+    world.write(paid("a", 1, 3), counter(5))
+    where = ("--where", "model=claude-sonnet-4-6")
+    assert (books(world), books(world, *where)) == ((3, 2, False), (3, None, True))
+    assert world.json("audit", *where)["cannot_split_by"] == ["model"]
+    header = world.run("audit", "--format", "csv").stdout.splitlines()[0]
+    assert header.endswith("is_counter_short,is_complete,client_guess_usd")

@@ -73,3 +73,12 @@ def test_causes_are_ranked_by_cost(world):
         ("expired", "inferred", 18_000, 0.0486),
     ]
     assert [one["cause"] for one in world.json("cache")["causes"]] == ["expired", "compaction"]
+
+
+def test_top_keeps_the_totals_and_tables_use_plain_words(world):
+    lost = because("previous_message_not_found")
+    world.write(reply("a", 1, w=40_000), reply("b", 2, w=50_000), reply("c", 3, w=50_000, **lost))
+    report = world.json("cache", "--top", "1")
+    assert [one["cause"] for one in report["rebuilds"]] == ["previous_message_not_found"]
+    assert report["totals"]["tokens"] == 90_000
+    assert "earlier request not found" in world.run("cache").stdout

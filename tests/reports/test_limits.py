@@ -1,4 +1,6 @@
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
@@ -82,3 +84,25 @@ def test_blocks_follow_ccusages_rule_and_invent_no_quota(world):
 @pytest.mark.parametrize("form", ["table", "json", "csv", "markdown"])
 def test_with_no_data_each_says_where_it_looked(world, command, form):
     assert "Looked in" in world.run(command, "--format", form).stderr
+
+
+@pytest.mark.parametrize("bad", ["five_hour_percent = 1798282612", "five_hour_resets_at = 4e9"])
+def test_a_bad_reading_that_an_old_dump_brought_is_not_believed(world, bad):
+    world.write(reply("a", 60, o=1000))
+    told(world, 61, 10)
+    told(world, 70, 20)
+    assert [one["used_percentage"] for one in world.json("limits")["windows"]] == [20]
+    with closing(sqlite3.connect(paths.ledger_file(str(world.data)))) as db, db:
+        db.execute(f"UPDATE readings SET {bad} WHERE five_hour_percent = 20")
+    assert [one["used_percentage"] for one in world.json("limits")["windows"]] == [10]
+
+
+def test_what_a_filter_leaves_out_is_a_row(world):
+    world.write(reply("a", 60, o=200_000))  # $3
+    world.write(reply("b", 90, i=10**6, model="claude-haiku-4-5", session="s2"), name="s2.jsonl")
+    told(world, 91, 10)
+    for args in (["s1"], ["--where", "model=claude-sonnet-4-6"]):
+        [window] = world.json("limits", *args)["windows"]
+        assert (window["cost_usd"], window["outside_filters"]["share"]) == (4, 0.25)
+        assert "usage outside the filters" in world.run("limits", *args).stdout
+    assert world.json("limits")["windows"][0]["outside_filters"] is None

@@ -74,7 +74,10 @@ def _blocks(book: Book) -> Iterator[FiveHours]:
     while (first := book.view.first_time(Span(after, wanted.end), None)) is not None:
         start = first - first % HOUR_MS
         span, after = Span(start, start + _BLOCK_MS), start + _BLOCK_MS + 1
-        if span.end > wanted.start and (pieces := priced_pieces(book.within(Span(first, after)))):
+        if span.end <= wanted.start:
+            continue
+        # Only pieces that are cut by session have their first and last times.
+        if pieces := priced_pieces(book.within(Span(first, after)), ["session"]):
             yield _block(book, span, pieces)
 
 

@@ -114,7 +114,7 @@ def _period(book: Book) -> Span | None:
     """The one that was asked for, or else the time in which a session or the like was active."""
     if book.span or not book.query.where.keys() - {"project", "directory", "source"}:
         return book.span
-    sums = [piece.sums for piece in priced_pieces(book)]
+    sums = [piece.sums for piece in priced_pieces(book, ["session"])]
     times = [time for one in sums for time in (one.first_time, one.last_time) if time]
     return Span(min(times), max(times) + 1) if times else Span(book.now)
 
