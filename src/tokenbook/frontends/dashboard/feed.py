@@ -12,7 +12,9 @@ from tokenbook.engine.lookup import newest_session
 from tokenbook.engine.opening import open_book
 from tokenbook.engine.query import Query
 from tokenbook.engine.sampled import SampledSession, sampled_sessions
+from tokenbook.engine.steps import session_logs
 from tokenbook.engine.workspace import Syncing, Workspace
+from tokenbook.ledger.view import Span
 from tokenbook.present.blocks import Block
 from tokenbook.reports.graph.detail import SessionDetail, session_detail
 from tokenbook.reports.options import OF_THE_QUERY, OF_THE_TERMINAL, read_options
@@ -54,7 +56,12 @@ class Feed:
         report, shared = report_named(name), OF_THE_QUERY | OF_THE_TERMINAL
         own = read_options([one for one in report.options if one.name not in shared], {})
         with self._book() as book:
-            return report.view(report.compute(book.only("session", session), **own))
+            asked = book.only("session", session)
+            if name == "limits":  # they are the whole account's, so the session gives only a period
+                times = [s.request.time for log in session_logs(asked) for s in log.steps]
+                known = list(filter(None, times)) or [book.now]
+                asked = book.within(Span(known[0], known[-1] + 1))
+            return report.view(report.compute(asked, **own))
 
     def changes(self, stop: threading.Event) -> Iterator[None]:
         """Yields whenever there may be something new, and sleeps in the kernel in between."""

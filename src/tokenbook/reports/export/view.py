@@ -118,9 +118,10 @@ def _verdict(one: Compacted) -> str:
 def _cache(detail: SessionDetail) -> Section:
     report = detail.report
     totals = report.sampled.tokens if report.sampled else report.totals
-    prompt = cells.tokens(totals.prompt_tokens if totals else None, at_least(report.sampled))
-    is_short = report.sampled or report.totals.unfinished_responses
-    whole = cells.tokens(totals.total_tokens if totals else None, at_least(is_short))
+    prompt = cells.tokens(totals.prompt_tokens if totals else None)
+    whole = cells.tokens(
+        totals.total_tokens if totals else None, at_least(report.totals.unfinished_responses)
+    )
     rate = cells.share(totals.cache_hit_rate if totals else None, 1)
     hour = None if report.sampled else report.totals.cache_write_1h_tokens
     facts = [

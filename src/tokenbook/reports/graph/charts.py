@@ -40,23 +40,23 @@ _NO_COUNTS = "Unknown: these samples hold only the context size."
 
 # Chart -> its title, its field of a point, its axis and colour, and why it may be unknown.
 _CHARTS = {
-    "context": ("Context size", "context", "tokens", BLUE, ""),
-    "growth": ("Growth per response", "growth", "tokens", BLUE, "It takes two responses."),
-    "input": ("Input tokens", "input", "tokens", BLUE, _NO_COUNTS),
-    "output": ("Output tokens", "output", "tokens", VIOLET, _NO_COUNTS),
-    "cache_write": ("Cache writes", "cache_write", "tokens", AMBER, _NO_COUNTS),
-    "cache_read": ("Cache reads", "cache_read", "tokens", TEAL, _NO_COUNTS),
-    "cost": ("Cost so far", "spent", "dollars", GREEN, "Unknown: nothing is priced."),
+    "context": ("Context size", "context", "Tokens", BLUE, ""),
+    "growth": ("Growth per response", "growth", "Tokens", BLUE, "It takes two responses."),
+    "input": ("Input tokens", "input", "Tokens", BLUE, _NO_COUNTS),
+    "output": ("Output tokens", "output", "Tokens", VIOLET, _NO_COUNTS),
+    "cache_write": ("Cache writes", "cache_write", "Tokens", AMBER, _NO_COUNTS),
+    "cache_read": ("Cache reads", "cache_read", "Tokens", TEAL, _NO_COUNTS),
+    "cost": ("Cost so far", "spent", "USD", GREEN, "Unknown: nothing is priced."),
     "mi": ("MI, a heuristic of fill", "mi", "MI", ROSE, _NO_WINDOW),
-    "speed": ("Tokens a second", "speed", "tokens a second", VIOLET, _NO_READINGS),
+    "speed": ("Tokens a second", "speed", "Tokens a second", VIOLET, _NO_READINGS),
 }
 
 # Axis -> the unit and decimals of its values.
 _UNITS: dict[str, tuple[Unit, int | None]] = {
-    "tokens": ("tokens", None),
-    "dollars": ("usd", None),
+    "Tokens": ("tokens", None),
+    "USD": ("usd", None),
     "MI": ("number", 3),
-    "tokens a second": ("number", 1),
+    "Tokens a second": ("number", 1),
 }
 
 

@@ -12,7 +12,7 @@ from tokenbook.core.zones import Zone, mi_at, mi_exponent, mi_of, zone_among, zo
 from tokenbook.engine import sampled
 from tokenbook.engine.believed import sample_window
 from tokenbook.engine.book import Book
-from tokenbook.engine.context_size import assumed_windows, own_compactions, reply_threads
+from tokenbook.engine.context_size import assumed_windows, reply_threads
 from tokenbook.engine.measures import rises
 from tokenbook.engine.steps import cost_of, session_logs
 from tokenbook.model.records import Reading, Sample
@@ -147,7 +147,8 @@ def _turns(
 
 def _boundaries(book: Book, report: SessionReport, points: list[Point]) -> Iterator[Compacted]:
     places = [(point.time or 0, point.line) for point in points]
-    for one in own_compactions(book, report.session, report.activity.first_time):
+    for one in book.view.facts.compactions(report.session):
+        # One that is older than the first response was copied by a fork.
         if position := bisect_left(places, (one.time or 0, one.line)):
             last = points[position - 1]
             before = one.tokens_before or last.context
