@@ -10,11 +10,11 @@ import click
 from tokenbook.frontends.cli.main import cli
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "commands.md"
-_SHARED_BY = 8  # an option of at least this many commands is described once
+_SHARED_BY = 3  # an option of at least this many commands is described once
 _INTRODUCTION = """\
 # Commands
 
-<!-- Made by `make reference`, from the help texts in src/tokenbook/cli. -->
+<!-- Made by `make reference`, from the help texts in the code. -->
 
 `tokenbook` alone is `tokenbook session`. Every command takes `-h` or `--help`; `-V` or `--version` prints the version.
 [Reports](reports.md) gives the values that options take. [`context-stats`](context-stats.md) has its own grammar.
@@ -54,14 +54,18 @@ def _section(context: click.Context, shared: list[Option]) -> Iterator[str]:
         yield f"```{paragraph[1:]}\n```" if is_verbatim else " ".join(paragraph.split())
     options = _options(context)
     yield _table([one for one in options if one not in shared])
-    if names := [f"`{name.split()[0]}`" for name, text in options if (name, text) in shared]:
+    if names := [
+        f"`{name.split()[0].rstrip(',')}`" for name, text in options if (name, text) in shared
+    ]:
         yield f"[Shared](#shared-options): {', '.join(names)}."
 
 
 def reference() -> str:
     commands = list(_commands(click.Context(cli, info_name="tokenbook")))
     uses = Counter(option for context in commands for option in _options(context))
-    shared = [option for option, count in uses.items() if count >= _SHARED_BY]
+    # Of the options that are spelt alike, only the most common is the shared one.
+    flags = {one[0].split()[0]: one for one in sorted(uses, key=uses.__getitem__)}
+    shared = [one for one in uses if uses[one] >= _SHARED_BY and one in flags.values()]
     sections = [part for context in commands for part in _section(context, shared)]
     parts = [_INTRODUCTION.rstrip(), "## Shared options", _table(shared), *sections]
     return "\n\n".join(filter(None, parts)) + "\n"

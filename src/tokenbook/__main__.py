@@ -21,6 +21,9 @@ def run_hook(is_plugin: bool) -> None:
     from tokenbook.frontends.hooks.event import Event, respond
 
     def answer(event: Event) -> dict[str, object] | None:
+        import gc
+
+        gc.set_threshold(100_000)  # as `prepare_process` does for the command line
         from tokenbook.frontends.hooks.answers import answer
 
         return answer(event, is_plugin)

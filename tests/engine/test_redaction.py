@@ -14,8 +14,6 @@ from tests.support.lines import agent_reply, calling, reply, result
 from tests.support.world import DATA, counts
 from tokenbook.engine.redaction.book import _BARE_TEXTS, _Redacted
 from tokenbook.engine.redaction.redactor import Redactor
-from tokenbook.ledger import hidden_keys
-from tokenbook.ledger.database import open_ledger
 from tokenbook.ledger.facts import SessionFacts
 from tokenbook.ledger.view import View
 
@@ -192,8 +190,6 @@ def test_a_hidden_key_is_reunited_with_the_real_one(world, order):
     user = plant(world)
     for dump in [user.dump(name="plain"), user.dump("--redact", name="hidden")][::order]:
         world.run("merge", dump)
-    with open_ledger(str(world.ledger)) as ledger, ledger.transaction():
-        hidden_keys.reunite(ledger.db)
     assert counts(world.totals()) == counts(user.totals())
 
 

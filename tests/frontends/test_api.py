@@ -1,7 +1,9 @@
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, timedelta, timezone
+from threading import Barrier
 
 import pytest
 
@@ -82,3 +84,34 @@ def test_the_documented_example_runs_and_is_typed(world, ledger, capsys):
     command = [sys.executable, "-m", "mypy", "--strict", "-c", wrong]
     found = subprocess.run(command, capture_output=True, text=True, timeout=170).stdout
     assert re.findall(r"error: .*\[(.*)\]", found) == ["operator", "attr-defined"]
+
+
+def test_every_report_is_the_commands_json(world, ledger):
+    ledger.sync()
+    for name in ("daily", "projects", "session", "cache"):
+        assert name in ledger.reports and ledger.report(name) == world.json(name)
+    assert ledger.render("models", "csv") == world.run("models", "--format", "csv").stdout
+    mine = ledger.report("daily", source=["claude", "gemini"], where={"model": ["mine"]})
+    assert mine["totals"]["output_tokens"] == 7
+    for name, options in (("nope", {}), ("daily", {"nope": 1})):
+        with pytest.raises(ValueError, match="'nope'"):
+            ledger.report(name, **options)
+
+
+def test_eight_threads_ask_two_ledgers_at_once(world):
+    questions = []
+    for number, user in enumerate([world.other("a"), world.other("b")], 1):
+        user.write(*(reply(f"r{n}", o=number * 10**n, model=f"m{n}") for n in range(4)))
+        ledger = tokenbook.open_ledger(user.data, user.claude)
+        ledger.sync()
+        questions += [(ledger, f"m{n}", number * 10**n) for n in range(4)]
+    start = Barrier(8)
+
+    def asked(question):
+        ledger, model, _ = question
+        start.wait(60)
+        answers = (ledger.report("daily", where={"model": model}) for _ in range(10))
+        return {answer["totals"]["output_tokens"] for answer in answers}
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(asked, questions)) == [{output} for *_, output in questions]

@@ -19,3 +19,9 @@ def test_it_runs_any_report(world):
     report = world.json("demo", "usage", "--by", "agent")
     assert {row["agent"] for row in report["rows"]} == {"main", "Explore", "general-purpose"}
     assert (report["problems"], report["totals"]["unpriced_responses"]) == ([], 0)
+
+
+def test_it_refuses_the_users_own_setup(world):
+    for words in ("install", "--force install", "uninstall", "doctor --fix", "trial run x", "hook"):
+        assert "your own set-up" in world.run("demo", *words.split(), code=2).stderr
+    assert not (world.claude.exists() or world.data.exists())

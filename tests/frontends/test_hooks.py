@@ -60,7 +60,8 @@ def test_an_idle_hook_imports_next_to_nothing(world):
     )
     process = world.start("hook", code=code, stdin=-1)
     listed = process.communicate(json.dumps(event(world, prompt="hi")).encode())[0].decode().split()
-    own = "__main__ hooks hooks.event core core.files core.paths core.quickjson core.settings"
+    own = "__main__ frontends frontends.hooks frontends.hooks.event core core.hook_events"
+    own += " core.files core.paths core.quickjson core.settings"
     own += " core.numbers"  # for the settings
     assert set(listed) == {"_json", "tokenbook", *(f"tokenbook.{name}" for name in own.split())}
 
@@ -117,7 +118,6 @@ def test_the_session_is_answered_while_another_sync_holds_the_ledger(world, hist
 
 def test_a_first_sync_that_is_too_long_still_has_the_current_session(world, history, monkeypatch):
     monkeypatch.setattr(answers, "_REPORT_SECONDS", 0)
-    monkeypatch.setattr("gc.set_threshold", lambda _: None)
     text = answers.answer(Event(event(world, prompt="/tokenbook sessions")), False)["reason"]
     assert "1,000" in text and "newer" not in text and "incomplete" in text
 

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.settings import KEYS, Settings
+from tokenbook.engine.workspace import user_workspace
 from tokenbook.pricing.load import load_prices
 from tokenbook.setup import install
 from tokenbook.setup.doctor import _hooks as check_hooks
@@ -246,19 +247,19 @@ def said(document):
 
 @given(CLIENT_SETTINGS.map(str.encode) | CLIENT_SETTINGS.flatmap(damaged), st.booleans())
 def test_install_and_uninstall_keep_the_clients_settings(world, data, status_line):
-    claude, path = str(world.claude), world.claude / "settings.json"
+    workspace, path = user_workspace(), world.claude / "settings.json"
     world.claude.mkdir(exist_ok=True)
     path.write_bytes(data)
     try:
-        assert list(check_hooks(claude))
-        install.plan_install(claude, True, status_line).apply()
+        assert list(check_hooks(workspace))
+        install.plan_install(workspace, True, status_line).apply()
     except TokenbookError:
         assert path.read_bytes() == data
         return
     before = json.loads(data.decode("utf-8-sig").strip() or "{}")
     installed = json.loads(path.read_bytes(), parse_constant=pytest.fail)
     assert installed.get("other") == before.get("other") and installed["hooks"]["SessionEnd"]
-    install.plan_uninstall(claude).apply()
+    install.plan_uninstall(workspace).apply()
     assert said(json.loads(path.read_text("utf-8-sig").strip() or "{}")) == said(before)
-    for backup in world.claude.glob("*.bak.*"):
+    for backup in world.data.glob("backups/*"):
         backup.unlink()

@@ -1,32 +1,39 @@
 """What `import tokenbook` offers."""
 
+import json
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
-from typing import Any
+from typing import Any, TypeGuard
 
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError as TokenbookError
-from tokenbook.engine.book import Book
-from tokenbook.engine.grouping import parse_keys, usage_report
-from tokenbook.engine.lookup import filters, select
+from tokenbook.engine.grouping import grouped
+from tokenbook.engine.keys import parse_keys
 from tokenbook.engine.measures import Measures as Measures
-from tokenbook.engine.periods import parse_limit, parse_zone, span_between
-from tokenbook.ledger import database
-from tokenbook.ledger.coverage import Named, every_root
+from tokenbook.engine.opening import open_book
+from tokenbook.engine.query import Query, typed_query
+from tokenbook.engine.workspace import Syncing, Workspace, user_workspace
+from tokenbook.ledger.coverage import Named
 from tokenbook.ledger.sync import sync
 from tokenbook.ledger.view import Located, open_view
-from tokenbook.pricing.load import load_prices
-from tokenbook.reports.parts.measures import measure_data
+from tokenbook.present.plot import as_ascii
+from tokenbook.reports.answer import ask
+from tokenbook.reports.options import ASCII, DIR, PLACES, QUERY, read_options
+from tokenbook.reports.parts.measures import MEASURES
+from tokenbook.reports.registry import REPORTS, report_named
 from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.registry import SOURCES
-from tokenbook.sources.times import now_ms
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 Problem = Located
 
 _Path = str | os.PathLike[str]
 _When = str | date | datetime | None
+_Where = Mapping[str, str | Iterable[str | None] | None]
 
 
 @dataclass(frozen=True)
@@ -50,11 +57,11 @@ class Usage:
 
     def records(self) -> list[dict[str, Any]]:
         """Flat rows, named as in `--json`, for `pandas.DataFrame`."""
-        return [row.key | measure_data(row.measures) for row in self.rows]
+        return [row.key | MEASURES.of(row.measures) for row in self.rows]
 
 
 class Ledger:
-    """It holds nothing open between calls, so there is nothing to close."""
+    """It holds nothing open between calls, so there is nothing to close and threads may share it."""
 
     def __init__(self, home: str, claude_dirs: Sequence[str], dirs: Sequence[Named] = ()) -> None:
         self._home = home
@@ -64,14 +71,37 @@ class Ledger:
     def __repr__(self) -> str:
         return f"<tokenbook.Ledger {self.path!r}>"
 
+    @property
+    def reports(self) -> list[str]:
+        """The names that `report` and `render` take."""
+        return list(REPORTS)
+
     def sync(self) -> SyncResult:
         """Read what the agents have logged since the last sync."""
-        roots = every_root(self._named)
-        with database.open_ledger(self.path) as ledger:
+        workspace = self._workspace()
+        roots = workspace.roots(Query(directories=tuple(self._named)))
+        with workspace.ledger() as ledger:
             # Worker processes would run the caller's script again on macOS and Windows.
             synced = sync(ledger, roots, parallel=False)
             with open_view(ledger, roots) as view:
                 return SyncResult(synced.new_responses, synced.bytes_read, synced.problems(view))
+
+    def report(self, name: str, /, **options: Any) -> dict[str, Any]:
+        """What `tokenbook NAME --json` prints, as of the last sync."""
+        data: dict[str, Any] = json.loads(self.render(name, "json", **options))
+        return data
+
+    def render(self, name: str, /, format: str | None = None, **options: Any) -> str:
+        """What `tokenbook NAME --format FORMAT` prints, as of the last sync, without colours."""
+        report = report_named(name)
+        if DIR in report.options:
+            options = self._with_directories(options)
+        answer = ask(self._workspace(), report, _as_typed(options))
+        form = (format or report.default_format).lower()
+        if form != "table":
+            return answer.text(form)
+        text = _COLOUR.sub("", answer.text(form))
+        return as_ascii(text) if options.get(ASCII.name) else text
 
     def usage(
         self,
@@ -80,23 +110,29 @@ class Ledger:
         since: _When = None,
         until: _When = None,
         timezone: str | tzinfo | None = None,
-        project: _Path | None = None,
+        project: _Path | Iterable[_Path] | None = None,
         session: str | None = None,
-        source: str | None = None,
+        source: str | Iterable[str] | None = None,
+        where: _Where | None = None,
     ) -> Usage:
         """What `tokenbook usage` reports, as of the last sync."""
-        keys, now = parse_keys([by] if isinstance(by, str) else by), now_ms()
-        zone = timezone if isinstance(timezone, tzinfo) else parse_zone(timezone)
-        span = span_between(_limit(since, zone, now, False), _limit(until, zone, now, True))
-        if span and span.start >= span.end:
-            raise ValueError(f"since={since!r} is after until={until!r}")
-        roots = every_root(self._named, [] if source is None else [_known(source)])
-        prices = load_prices(paths.prices_file(self._home))
-        with database.open_ledger(self.path) as ledger, open_view(ledger, roots) as view:
-            named = filters(view, None if project is None else os.fspath(project), session)
-            report = usage_report(Book(view, prices, zone, now), select(view, span, *named), keys)
+        keys, workspace = parse_keys([by] if isinstance(by, str) else by), self._workspace()
+        period = {"since": since, "until": until, "timezone": timezone}
+        filters = {"project": project, "session": session, "source": source, "where": where}
+        given = read_options(QUERY, _as_typed(self._with_directories(period | filters)))
+        with open_book(workspace, typed_query(workspace.clock(), **given)) as book:
+            report = grouped(book, keys)
         rows = [Row(dict(zip(keys, row.key, strict=True)), row.measures) for row in report.rows]
         return Usage(rows, report.totals, report.unpriced_models)
+
+    def _workspace(self) -> Workspace:
+        return user_workspace().changed(home=self._home, syncing=Syncing(is_automatic=False))
+
+    def _with_directories(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """The ledger's directories hold unless the question names others."""
+        if any(options.get(option.name) for option in PLACES):
+            return dict(options)
+        return {**options, DIR.name: [f"{source}={path}" for source, path in self._named]}
 
 
 def open_ledger(
@@ -110,7 +146,7 @@ def open_ledger(
     """
     named = [(_known(of), path) for of, given in (dirs or {}).items() for path in _each(given)]
     ledger = Ledger(_absolute(home or paths.data_dir()), _each(claude_dirs), named)
-    with database.open_ledger(ledger.path):  # so that a damaged or newer one is refused here
+    with ledger._workspace().ledger():  # so that a damaged or newer one is refused here
         return ledger
 
 
@@ -128,7 +164,20 @@ def _absolute(path: _Path) -> str:
     return os.path.abspath(os.path.expanduser(path))
 
 
-def _limit(when: _When, zone: tzinfo | None, now: int, is_end: bool) -> int | None:
-    if isinstance(when, datetime):
-        return round(1000 * (when if when.tzinfo else when.replace(tzinfo=zone)).timestamp())
-    return None if when is None else parse_limit(str(when), zone, now, is_end=is_end)
+def _as_typed(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A mapping stands for its `KEY=VALUE` pairs, and any other collection for a list."""
+    return {name: _typed(value) for name, value in options.items()}
+
+
+def _typed(value: object) -> object:
+    if isinstance(value, Mapping):
+        return [f"{key}={'' if one is None else one}" for key in value for one in _all(value[key])]
+    return list(value) if _is_several(value) else value
+
+
+def _all(value: object) -> Iterable[object]:
+    return value if _is_several(value) else [value]
+
+
+def _is_several(value: object) -> TypeGuard[Iterable[object]]:
+    return isinstance(value, Iterable) and not isinstance(value, str)

@@ -8,7 +8,7 @@ import stat
 import time
 from typing import Any
 
-from tokenbook.core import files, paths
+from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.nesting import check_depth
 
@@ -51,12 +51,12 @@ class ClientSettings:
             mode = None if self.data is None else stat.S_IMODE(os.stat(self.path).st_mode)
             files.replace(self.path, data, mode)
 
-    def back_up(self) -> str | None:
+    def back_up(self, home: str) -> str | None:
         """Into our own folder, and private: settings may hold keys, and sit in a repository."""
         if self.data is None:
             return None
         name = f"settings.json.bak.{time.strftime('%Y%m%d-%H%M%S')}"
-        backup = stem = os.path.abspath(os.path.join(paths.data_dir(), "backups", name))
+        backup = stem = os.path.join(home, "backups", name)
         number = 1
         while os.path.lexists(backup):
             number += 1

@@ -13,13 +13,13 @@ from msgspec import Struct
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
-from tokenbook.core.settings import KEYS, load_settings
-from tokenbook.ledger.database import open_ledger
+from tokenbook.core.settings import KEYS
+from tokenbook.engine.workspace import Workspace
 from tokenbook.ledger.requirements import check_sqlite
-from tokenbook.pricing.load import load_prices
 from tokenbook.setup import commands, hooks, install
 from tokenbook.setup.client_settings import ClientSettings
 from tokenbook.setup.slash_commands import slash_commands
+from tokenbook.setup.stored_history import stored_history
 from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.discovery import find_files
 from tokenbook.statusline import layout
@@ -36,11 +36,11 @@ class Check(Struct, frozen=True):
     fix: str = ""
 
 
-def examine(claude: str) -> list[Check]:
+def examine(workspace: Workspace) -> list[Check]:
     checks: list[Check] = []
     for area, check in _AREAS.items():
         try:
-            for status, finding, *fix in check(claude):
+            for status, finding, *fix in check(workspace):
                 checks.append(Check(area, status, finding, *fix))
         except (TokenbookError, OSError) as error:
             checks.append(Check(area, FAILED, str(error)))
@@ -50,7 +50,7 @@ def examine(claude: str) -> list[Check]:
 Findings = Iterator[tuple[str, ...]]
 
 
-def _entry_points(claude: str) -> Findings:
+def _entry_points(workspace: Workspace) -> Findings:
     yield OK, f"the status line is {commands.status_line_command()}"
     on_path = shutil.which(commands.STATUS_LINE)
     if on_path and not commands.runs_our_status_line(commands.STATUS_LINE):
@@ -59,7 +59,7 @@ def _entry_points(claude: str) -> Findings:
         yield WARNING, "git is not on PATH, so changes are not counted", "install git"
 
 
-def _render(claude: str) -> Findings:
+def _render(workspace: Workspace) -> Findings:
     with tempfile.TemporaryDirectory() as home:
         scratch = dict.fromkeys(
             ("HOME", "USERPROFILE", "CLAUDE_CONFIG_DIR", "TOKENBOOK_HOME"), home
@@ -69,7 +69,7 @@ def _render(claude: str) -> Findings:
                 commands.status_line_words(),
                 input=json.dumps(_PROBE).encode(),
                 capture_output=True,
-                env=os.environ | scratch | {"TOKENBOOK_BACKGROUND_SYNC": "0"},
+                env={**workspace.environ, **scratch, "TOKENBOOK_BACKGROUND_SYNC": "0"},
                 timeout=20,
             )
             works, said = b"Probe" in run.stdout, run.stderr.decode("utf-8", "replace")[-200:]
@@ -81,8 +81,8 @@ def _render(claude: str) -> Findings:
         yield FAILED, f"it does not render a sample input: {said}", "reinstall tokenbook"
 
 
-def _wiring(claude: str) -> Findings:
-    user = install.user_settings(claude)
+def _wiring(workspace: Workspace) -> Findings:
+    user = install.user_settings(workspace)
     command = install.configured_command(user.document)
     if not command:
         yield FAILED, f"{user.path} sets no status line", "tokenbook install"
@@ -101,7 +101,10 @@ def _wiring(claude: str) -> Findings:
     else:
         yield FAILED, f"the status line is another tool's: {command}", "tokenbook install --force"
 
-    local = [os.path.join(".claude", name) for name in ("settings.json", "settings.local.json")]
+    local = [
+        os.path.join(workspace.cwd, ".claude", name)
+        for name in ("settings.json", "settings.local.json")
+    ]
     for settings in (user, *(one for one in map(ClientSettings, local) if one.path != user.path)):
         override = install.configured_command(settings.document)
         if settings is not user and override and not commands.runs_our_status_line(override):
@@ -114,27 +117,29 @@ def _wiring(claude: str) -> Findings:
             yield FAILED, f"{settings.path} switches status lines off", "remove disableAllHooks"
 
 
-def _hooks(claude: str) -> Findings:
-    document = install.user_settings(claude).document
+def _hooks(workspace: Workspace) -> Findings:
+    document = install.user_settings(workspace).document
     command = hooks.own_command(document)
     if gone := [one for _, one in hooks.own_commands(document) if not commands.can_start(one)]:
         yield FAILED, f"the hooks' command is gone: {gone[0]}", "tokenbook install"
-    elif command and any(present is None for _, _, present in slash_commands(claude)):
+    elif command and any(
+        present is None for _, _, present in slash_commands(workspace.settings_dir)
+    ):
         yield WARNING, "a slash command's file is missing", "tokenbook install"
     elif command:
         yield OK, f"the hooks run {command}"
-    elif not hooks.has_plugin(claude, "tokenbook"):
+    elif not hooks.has_plugin(workspace, "tokenbook"):
         yield WARNING, "no hooks, so no slash commands or budget messages", "tokenbook install"
     elif shutil.which("tokenbook"):
         yield OK, "the plugin is enabled"
     else:
         yield FAILED, "the plugin is enabled, but tokenbook is not on PATH", "tokenbook install"
-    if hooks.has_caveman(claude):
+    if hooks.has_caveman(workspace):
         yield OK, "caveman answers /caveman-stats; ours is /tokenbook modes"
 
 
-def _settings(claude: str) -> Findings:
-    settings, path = load_settings(claude), paths.settings_file(claude)
+def _settings(workspace: Workspace) -> Findings:
+    settings, path = workspace.settings(), paths.settings_file(workspace.settings_dir)
     for line, key, what in settings.mistakes:
         unknown = key and key not in KEYS
         yield (
@@ -156,8 +161,9 @@ def _suggestion(typed: str, known: Iterable[str]) -> str:
     return f"did you mean {close[0]}?" if close else "remove it"
 
 
-def _state(claude: str) -> Findings:
-    for what, folder in (("state files", paths.state_dir(claude)), ("data", paths.data_dir())):
+def _state(workspace: Workspace) -> Findings:
+    claude = workspace.settings_dir
+    for what, folder in (("state files", paths.state_dir(claude)), ("data", workspace.home)):
         existing = os.path.abspath(folder)
         while not os.path.lexists(existing):
             existing = os.path.dirname(existing)
@@ -167,12 +173,13 @@ def _state(claude: str) -> Findings:
             yield FAILED, f"{existing} is not writable, for the {what}", "change its permissions"
         else:
             yield OK, f"the {what} can be written to {folder}"
-    if error := files.read(os.path.join(paths.live_dir(claude), SYNC_ERROR)):
+    if error := files.read(os.path.join(paths.live_dir(claude, workspace.home), SYNC_ERROR)):
         cause = error.decode("utf-8", "replace")
         yield WARNING, f"the last background sync failed: {cause}", "tokenbook sync"
 
 
-def _transcripts(claude: str) -> Findings:
+def _transcripts(workspace: Workspace) -> Findings:
+    claude = workspace.settings_dir
     unreadable: list[str] = []
     found = sum(1 for _ in find_files(CLAUDE, claude, lambda path, _: unreadable.append(path)))
     folder = os.path.join(claude, CLAUDE.folder)
@@ -184,19 +191,19 @@ def _transcripts(claude: str) -> Findings:
         yield WARNING, f"cannot read {path}", "change its permissions"
 
 
-def _ledger(claude: str) -> Findings:
+def _ledger(workspace: Workspace) -> Findings:
     check_sqlite()
-    path = paths.ledger_file()
+    path = paths.ledger_file(workspace.home)
     if not os.path.exists(path):
         yield OK, f"the first report or sync will make {path}"
         return
-    with open_ledger(path) as ledger:
+    with workspace.ledger() as ledger:
         ledger.check()
     yield OK, f"{path} is sound"
 
 
-def _prices(claude: str) -> Findings:
-    yield OK, f"{counted(len(load_prices(paths.prices_file()).models), 'model')} priced"
+def _prices(workspace: Workspace) -> Findings:
+    yield OK, f"{counted(len(workspace.prices().models), 'model')} priced"
 
 
 _AREAS = {
@@ -208,5 +215,6 @@ _AREAS = {
     "Runtime state": _state,
     "Transcripts": _transcripts,
     "Ledger": _ledger,
+    "Stored history": stored_history,
     "Prices": _prices,
 }

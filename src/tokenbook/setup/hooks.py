@@ -1,17 +1,17 @@
 """Our hooks in Claude Code's settings, and caveman's."""
 
 import copy
-import os
 from collections.abc import Iterator
 from typing import Any
 
 from tokenbook.core.errors import TokenbookError
-from tokenbook.frontends.hooks import event
+from tokenbook.core.hook_events import PROMPT, SESSION_END, SESSION_START, STOP
+from tokenbook.engine.workspace import Workspace
 from tokenbook.setup.client_settings import Document
 from tokenbook.setup.commands import is_our_hook, renewed
 from tokenbook.sources.claude.settings_files import settings_in_force
 
-EVENTS = (event.PROMPT, event.STOP, event.SESSION_START, event.SESSION_END)
+EVENTS = (PROMPT, STOP, SESSION_START, SESSION_END)
 TIMEOUT_SECONDS = 30
 
 
@@ -54,28 +54,29 @@ def own_command(document: Document) -> str | None:
     return next((command for _, command in own_commands(document)), None)
 
 
-def are_installed(claude: str) -> bool:
-    return any(own_command(document) for document in _documents(claude))
+def are_installed(workspace: Workspace) -> bool:
+    return any(own_command(document) for document in _documents(workspace))
 
 
-def has_plugin(claude: str, name: str) -> bool:
+def has_plugin(workspace: Workspace, name: str) -> bool:
     """The narrowest settings that mention the plugin decide."""
     enabled: dict[str, object] = {}
-    for document in _documents(claude):
+    for document in _documents(workspace):
         enabled |= listed if isinstance(listed := document.get("enabledPlugins"), dict) else {}
     return any(on and key.partition("@")[0] == name for key, on in enabled.items())
 
 
-def has_caveman(claude: str) -> bool:
+def has_caveman(workspace: Workspace) -> bool:
     """Whether caveman's own hook would answer /caveman-stats."""
-    commands = (one for document in _documents(claude) for one in _commands(document, event.PROMPT))
-    return has_plugin(claude, "caveman") or any(
+    commands = (one for document in _documents(workspace) for one in _commands(document, PROMPT))
+    return has_plugin(workspace, "caveman") or any(
         "caveman" in one and not is_our_hook(one) for one in commands
     )
 
 
-def _documents(claude: str) -> Iterator[Document]:
-    return settings_in_force(claude, os.environ.get("CLAUDE_PROJECT_DIR", ""))
+def _documents(workspace: Workspace) -> Iterator[Document]:
+    project = workspace.path(workspace.environ.get("CLAUDE_PROJECT_DIR", ""))
+    return settings_in_force(workspace.settings_dir, project)
 
 
 def _entries(group: Any) -> list[Any]:

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
+from tokenbook.engine.workspace import Workspace
 from tokenbook.setup import commands, hooks
 from tokenbook.setup.client_settings import ClientSettings, Document, parse
 from tokenbook.setup.slash_commands import slash_commands
@@ -33,8 +34,8 @@ class Plan(Struct):
     link_target: str | None  # the file that changes, if the settings are a link to it
 
 
-def user_settings(claude: str) -> ClientSettings:
-    return ClientSettings(os.path.join(claude, "settings.json"))
+def user_settings(workspace: Workspace) -> ClientSettings:
+    return ClientSettings(os.path.join(workspace.settings_dir, "settings.json"))
 
 
 def configured_command(document: Document) -> str | None:
@@ -46,20 +47,20 @@ def configured_command(document: Document) -> str | None:
     return command if isinstance(command, str) else ""
 
 
-def has_our_status_line(claude: str, document: Document) -> bool:
+def has_our_status_line(workspace: Workspace, document: Document) -> bool:
     """When our script is gone, a receipt or a hook from the same folder shows that it was ours."""
-    command, receipt = configured_command(document) or "", _receipt(claude)
+    command, receipt = configured_command(document) or "", _receipt(workspace)
     if not commands.is_missing_status_line(command):
         return commands.runs_our_status_line(command)
     witnesses = (receipt.command if receipt else "", hooks.own_command(document) or "")
     return any(commands.are_side_by_side(command, witness) for witness in witnesses)
 
 
-def plan_install(claude: str, force: bool, status_line: bool = True) -> Plan:
-    settings, receipt = user_settings(claude), _receipt(claude)
+def plan_install(workspace: Workspace, force: bool, status_line: bool = True) -> Plan:
+    settings, receipt = user_settings(workspace), _receipt(workspace)
     document, changes = copy.deepcopy(settings.document), []
     current = configured_command(document) or ""
-    has_our_line = has_our_status_line(claude, document)
+    has_our_line = has_our_status_line(workspace, document)
     is_first = receipt is None or not (has_our_line or hooks.own_command(document))
     if receipt is None or is_first:
         receipt = Receipt()
@@ -84,16 +85,22 @@ def plan_install(claude: str, force: bool, status_line: bool = True) -> Plan:
             )
     if (hooked := hooks.with_hooks(document, commands.hook_command())) != document:
         changes += _hook_changes(document, hooked)
-    written = {path: text for path, text, present in slash_commands(claude) if text != present}
+    written = {
+        path: text
+        for path, text, present in slash_commands(workspace.settings_dir)
+        if text != present
+    }
     changes += [f"write {path}" for path in written]
 
     def apply() -> str | None:
         if is_edited := hooked != settings.document:
             settings.check_writable()
-        backup = settings.back_up() if is_edited or is_first else None
+        backup = settings.back_up(workspace.home) if is_edited or is_first else None
         if is_first:
             receipt.backup = backup
-        files.replace(_receipt_file(claude), json.dumps(msgspec.structs.asdict(receipt)).encode())
+        files.replace(
+            _receipt_file(workspace), json.dumps(msgspec.structs.asdict(receipt)).encode()
+        )
         for path, text in written.items():
             files.replace(path, text)
         if is_edited:
@@ -115,10 +122,10 @@ def _link_target(settings: ClientSettings, document: Document) -> str | None:
     return settings.path if settings.is_linked and document != settings.document else None
 
 
-def plan_uninstall(claude: str) -> Plan:
-    settings, receipt = user_settings(claude), _receipt(claude)
+def plan_uninstall(workspace: Workspace) -> Plan:
+    settings, receipt = user_settings(workspace), _receipt(workspace)
     document, changes = copy.deepcopy(settings.document), []
-    if has_our_status_line(claude, document):
+    if has_our_status_line(workspace, document):
         if receipt and receipt.replaced is not None:
             document["statusLine"] = receipt.replaced
             changes.append(f"restore statusLine to {json.dumps(receipt.replaced)}")
@@ -128,16 +135,18 @@ def plan_uninstall(claude: str) -> Plan:
     if hooks.own_command(document):
         document = hooks.without_hooks(document)
         changes.append("remove our hooks")
-    removed = [path for path, _, present in slash_commands(claude) if present is not None]
+    removed = [
+        path for path, _, present in slash_commands(workspace.settings_dir) if present is not None
+    ]
     changes += [f"remove {path}" for path in removed]
 
     def apply() -> str | None:
         backup = None
         if document != settings.document:
             settings.check_writable()
-            backup = settings.back_up()
+            backup = settings.back_up(workspace.home)
             settings.save(_restored(settings, document, receipt))
-        for path in [*removed, _receipt_file(claude)]:
+        for path in [*removed, _receipt_file(workspace)]:
             files.remove(path)
         return backup
 
@@ -165,13 +174,15 @@ def _says_the_same(original: Document, document: Document) -> bool:
     return document in (original, emptied)
 
 
-def _receipt_file(claude: str) -> str:
-    return os.path.join(paths.data_dir(), "installs", paths.name_for(os.path.realpath(claude)))
+def _receipt_file(workspace: Workspace) -> str:
+    return os.path.join(
+        workspace.home, "installs", paths.name_for(os.path.realpath(workspace.settings_dir))
+    )
 
 
-def _receipt(claude: str) -> Receipt | None:
+def _receipt(workspace: Workspace) -> Receipt | None:
     """Through `json`, like the settings: msgspec refuses the lone surrogates that they may hold."""
     try:
-        return msgspec.convert(json.loads(files.read(_receipt_file(claude)) or b""), Receipt)
+        return msgspec.convert(json.loads(files.read(_receipt_file(workspace)) or b""), Receipt)
     except (ValueError, RecursionError, msgspec.ValidationError):
         return None

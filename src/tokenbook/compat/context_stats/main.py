@@ -1,7 +1,6 @@
 """The `context-stats` executable: that tool's grammar, as a thin layer over our commands."""
 
 import difflib
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -12,16 +11,17 @@ import click
 
 from tokenbook.compat.context_stats.recent import recent_sessions
 from tokenbook.core import numbers, paths
-from tokenbook.core.errors import TokenbookError
+from tokenbook.core.errors import NotFound, TokenbookError
 from tokenbook.core.text import printable
-from tokenbook.engine.lookup import NotFound, find_session, newest_session
-from tokenbook.frontends.cli.console import has_terminal, warn
+from tokenbook.engine.lookup import find_session, newest_session
+from tokenbook.engine.opening import open_book
+from tokenbook.frontends.cli.console import has_terminal, warn, workspace
 from tokenbook.frontends.cli.main import cli, prepare_process
-from tokenbook.frontends.cli.options import default_options
-from tokenbook.frontends.cli.reports import own_settings, synced_book, where_we_looked
-from tokenbook.reports.graph.chart_option import chart_option
-from tokenbook.reports.parts.measures import duration
+from tokenbook.present import cells
+from tokenbook.present.formats import plain
+from tokenbook.reports.graph.charts import TYPES
 from tokenbook.setup.install import configured_command, user_settings
+from tokenbook.sources.source import STATUS_LINE
 from tokenbook.statusline.payload import is_session_id
 
 _HELP = """\
@@ -64,7 +64,7 @@ _output = click.option("-o", "--output")
 
 @_action(
     "graph",
-    chart_option("delta"),
+    click.option("--type", "kind", type=click.Choice(list(TYPES), False), default="delta"),
     click.option(*_WATCH, "seconds", type=click.FloatRange(0, min_open=True), expose_value=False),
     click.option("--no-watch", is_flag=True),
     click.option("--minutes", type=click.IntRange(1)),
@@ -105,16 +105,15 @@ def _report(_: str | None, output: str | None, since_days: int | None) -> int:
 
 @_action("sessions", click.option("--minutes", type=click.IntRange(1, 10**8), default=5))
 def _sessions(_: None, minutes: int) -> int:
-    options = default_options()
-    with synced_book(options) as (book, _problems):
-        found = recent_sessions(book, options.now - 60_000 * minutes, paths.claude_dir())
+    with open_book(workspace(), needs=STATUS_LINE) as book:
+        found = recent_sessions(book, book.now - 60_000 * minutes)
     for one in found:
         size = (
             "context unknown"
             if one.context is None
             else f"{numbers.rounded(one.context).upper()} tokens"
         )
-        ago = f"{duration(max(options.now - one.time, 0))} ago"
+        ago = f"{plain(cells.seconds(max(book.now - one.time, 0) // 1000))} ago"
         words = [*paths.path_parts(one.project)[-1:], one.model, size, ago]
         click.echo(f"{printable(one.session)}\n  {printable(' · '.join(filter(None, words)))}")
     if not found:
@@ -147,8 +146,7 @@ def run(args: list[str]) -> int:
     if {"-h", "--help"} & set(options) or not (args or has_terminal()):
         click.echo(_HELP, nl=False)
         return 0
-    if "--no-color" in options:
-        os.environ["NO_COLOR"] = "1"
+    color = False if "--no-color" in options else None
     action = ""
     try:
         action, typed = _action_and_id(words)
@@ -156,7 +154,7 @@ def run(args: list[str]) -> int:
             _hint_if_not_wired()
         return int(
             _ACTIONS[action].main(
-                options, f"context-stats {action}", standalone_mode=False, obj=typed
+                options, f"context-stats {action}", standalone_mode=False, obj=typed, color=color
             )
         )
     except click.ClickException as error:
@@ -211,30 +209,30 @@ def _action_and_id(words: list[str]) -> tuple[str, str | None]:
 
 def _resolve(typed: str | None) -> tuple[str, int]:
     """The session, which by default is the newest of any project, and how many requests it has."""
-    options = default_options()
-    with synced_book(options) as (book, _):
+    with open_book(workspace(), needs=STATUS_LINE) as book:
         view = book.view
         try:
-            session = newest_session(view, None) if typed is None else find_session(view, typed)
+            session = newest_session(book) if typed is None else find_session(view, typed)
         except NotFound:
             session = None
         if session:
             recorded = view.count([thread.id for thread in view.threads([session])])
             return session, recorded or len(view.facts.samples(session))
-    what = "no sessions" if typed is None else f"no session {typed!r}"
-    raise NotFound(f"found {what}. {where_we_looked(options.roots)}")
+        raise NotFound("found no sessions" if typed is None else f"found no session {typed!r}")
 
 
 def _run(*args: str) -> int:
-    return int(cli.main(args, "tokenbook", standalone_mode=False) or 0)
+    color = click.get_current_context().color
+    return int(cli.main(args, "tokenbook", standalone_mode=False, color=color) or 0)
 
 
 def _hint_if_not_wired() -> None:
-    variable = os.environ.get("CONTEXT_STATS_SUPPRESS_SETUP_HINT", "").lower()
-    if variable in ("1", "true") or own_settings()["suppress_setup_hint"]:
+    own = workspace()
+    variable = own.environ.get("CONTEXT_STATS_SUPPRESS_SETUP_HINT", "").lower()
+    if variable in ("1", "true") or own.settings()["suppress_setup_hint"]:
         return
     try:
-        settings = user_settings(paths.claude_dir())
+        settings = user_settings(own)
     except (TokenbookError, OSError):
         return  # `doctor` explains that
     if settings.data is not None and not configured_command(settings.document):

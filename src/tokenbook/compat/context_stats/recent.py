@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from tokenbook.core import files
-from tokenbook.engine.book import Book, Selection
-from tokenbook.engine.grouping import usage_report
+from tokenbook.engine.book import Book
+from tokenbook.engine.grouping import grouped
 from tokenbook.engine.periods import future_start
 from tokenbook.ledger.view import Span
 from tokenbook.reports.graph.detail import session_detail
@@ -19,24 +19,24 @@ class Recent(Struct, frozen=True):
     context: int | None
 
 
-def recent_sessions(book: Book, since: int, claude: str) -> list[Recent]:
+def recent_sessions(book: Book, since: int) -> list[Recent]:
     """Newest first. As in context-stats, a sampled session is active when its file changes."""
     end = future_start(book.now)
-    rows = usage_report(book, Selection(Span(since, end)), ["session"]).rows
+    rows = grouped(book.within(Span(since, end)), ["session"]).rows
     times = {
         row.key[0] or "": int(1000 * row.activity.last_time.timestamp())
         for row in rows
         if row.activity and row.activity.last_time
     }
     for seen in book.view.sampled_sessions():
-        changed = files.modified(state_file(claude, seen.session)) or 0
+        changed = files.modified(state_file(book.workspace.settings_dir, seen.session)) or 0
         times[seen.session] = max(
             (t for t in (seen.started, int(1000 * changed)) if t < end), default=-1
         )
     found = []
     for session, time in sorted(times.items(), key=lambda pair: -pair[1]):
         if time >= max(since, 0):
-            detail = session_detail(book, session)
+            detail = session_detail(book.only("session", session))
             report, model = detail.report, detail.points[-1].model if detail.points else ""
             found.append(
                 Recent(session, time, report.activity.project or "", model, report.context.tokens)

@@ -2,17 +2,17 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import click
 
-from tokenbook.frontends.cli.console import warn
+from tokenbook.engine.workspace import Workspace
+from tokenbook.frontends.cli import console
 from tokenbook.frontends.cli.demo_history import write_history
+from tokenbook.ledger.database import Root
 from tokenbook.sources import places
 from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.registry import SOURCES
-from tokenbook.sources.times import now_ms
 
 _TOUR = (["session", "--project", "shop"], ["daily", "--since", "7d"], ["projects"])
 
@@ -24,28 +24,29 @@ def demo(context: click.Context, command: Sequence[str]) -> None:
     """Try tokenbook on a made-up history.
 
     Shows a few reports, or runs COMMAND, as in `tokenbook demo usage --by agent`. None of your
-    data is read or written.
+    data is read or written, so commands that are about your own set-up are refused.
     """
     tokenbook = context.find_root().command
     with tempfile.TemporaryDirectory(prefix="tokenbook-demo-") as scratch:
-        folders = {one.variable: os.path.join(scratch, one.name) for one in SOURCES.values()}
-        folders |= dict.fromkeys(places.VARIABLES, os.path.join(scratch, "home"))
-        warn("this history is made up; none of your data is read or written.")
-        with _environment(**folders, TOKENBOOK_HOME=os.path.join(scratch, "data")):
-            write_history(folders[CLAUDE.variable], now_ms())
-            for args in [list(command)] if command else _TOUR:
-                if not command:
-                    click.echo(f"\n$ tokenbook {' '.join(args)}\n")
-                with tokenbook.make_context("tokenbook", list(args)) as inner:
-                    tokenbook.invoke(inner)
+        workspace = _moved(console.workspace(), os.path.realpath(scratch))
+        console.warn("this history is made up; none of your data is read or written.")
+        write_history(workspace.settings_dir, workspace.clock())
+        for args in [list(command)] if command else _TOUR:
+            if not command:
+                click.echo(f"\n$ tokenbook {' '.join(args)}\n")
+            with tokenbook.make_context("tokenbook", list(args), obj=workspace) as inner:
+                tokenbook.invoke(inner)
 
 
-@contextmanager
-def _environment(**values: str) -> Iterator[None]:
-    before = dict(os.environ)
-    os.environ.update(values)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
+def _moved(own: Workspace, scratch: str) -> Workspace:
+    """With every folder of the user's replaced by one in `scratch`."""
+    data = os.path.join(scratch, "data")
+    roots = {name: Root(name, os.path.join(scratch, name), with_merged=True) for name in SOURCES}
+    variables = {SOURCES[name].variable: root.path for name, root in roots.items()}
+    variables |= dict.fromkeys(places.VARIABLES, os.path.join(scratch, "home"))
+    return own.changed(
+        home=data,
+        settings_dir=roots[CLAUDE.name].path,
+        own_roots=roots,
+        environ={**own.environ, **variables, "TOKENBOOK_HOME": data},
+    )

@@ -1,16 +1,16 @@
 """`doctor`: check the whole chain."""
 
 import click
-from msgspec import to_builtins
 
-from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
-from tokenbook.frontends.cli.console import echo, warn
+from tokenbook.frontends.cli.console import echo, warn, workspace
 from tokenbook.frontends.cli.doctor_view import doctor_lines
 from tokenbook.frontends.cli.install import carry_out
-from tokenbook.present.data import json_text
+from tokenbook.present.data import Fields, json_text
 from tokenbook.setup.doctor import FAILED, examine
 from tokenbook.setup.install import plan_install
+
+_CHECK = Fields("area", "status", "finding", "fix")
 
 
 @click.command()
@@ -26,12 +26,12 @@ def doctor(context: click.Context, fix: bool, force: bool, as_json: bool) -> Non
         raise click.UsageError("--force needs --fix.")
     if fix:
         try:
-            carry_out(plan_install(paths.claude_dir(), force), False, "Already installed", as_json)
+            carry_out(plan_install(workspace(), force), False, "Already installed", as_json)
         except TokenbookError as error:
             warn(str(error))
-    checks = examine(paths.claude_dir())
+    checks = examine(workspace())
     echo(
-        json_text({"checks": to_builtins(checks)})
+        json_text({"checks": _CHECK.each(checks)})
         if as_json
         else "\n".join(doctor_lines(checks)) + "\n"
     )

@@ -2,8 +2,8 @@
 
 import click
 
-from tokenbook.core import paths
 from tokenbook.core.text import printable
+from tokenbook.frontends.cli import console
 from tokenbook.setup.install import Plan, plan_install, plan_uninstall
 
 _dry_run = click.option(
@@ -21,7 +21,7 @@ def install(force: bool, no_statusline: bool, dry_run: bool) -> None:
     Keeps every other setting, and a backup.
     """
     carry_out(
-        plan_install(paths.claude_dir(), force, not no_statusline), dry_run, "Already installed"
+        plan_install(console.workspace(), force, not no_statusline), dry_run, "Already installed"
     )
 
 
@@ -29,11 +29,11 @@ def install(force: bool, no_statusline: bool, dry_run: bool) -> None:
 @_dry_run
 def uninstall(dry_run: bool) -> None:
     """Undo `install`, restoring what was there. The ledger stays."""
-    carry_out(plan_uninstall(paths.claude_dir()), dry_run, "Not installed")
+    carry_out(plan_uninstall(console.workspace()), dry_run, "Not installed")
 
 
 def carry_out(plan: Plan, dry_run: bool, if_nothing: str, err: bool = False) -> None:
-    claude = paths.claude_dir()
+    claude = console.workspace().settings_dir
     if not plan.changes:
         lines = [f"{if_nothing} in {claude}: nothing to change."]
     elif dry_run:

@@ -12,73 +12,46 @@ import click
 
 from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.text import printable
+from tokenbook.frontends.cli.words import (
+    ACTIONS,
+    HELP,
+    VERSION,
+    command_first,
+    no_such_command,
+    usage_error,
+)
 from tokenbook.reports.registry import REPORTS
 
-# The commands that are not reports, and their modules. Each is imported only when it runs.
-_ACTIONS = {
-    "watch": "watch",
-    "mode": "modes",
-    "trial": "trial",
-    "sync": "sync",
-    "dump": "machines",
-    "merge": "machines",
-    "forget": "forget",
-    "install": "install",
-    "uninstall": "install",
-    "doctor": "doctor",
-    "explain": "explain",
-    "statusline": "statusline",
-    "hook": "hook",
-    "completion": "completion",
-    "demo": "demo",
-}
-_DEFAULT_COMMAND = "session"
-_OWN_OPTIONS = ("-h", "--help", "-V", "--version")
+# These are about the user's own Claude Code, or run it. `demo` must keep them from that.
+_OF_THE_SETUP = ("install", "uninstall", "doctor", "explain", "statusline", "hook", "trial")
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*REPORTS, *_ACTIONS]
+        return [*REPORTS, *ACTIONS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in REPORTS:
             from tokenbook.frontends.cli.report_command import report_command
 
             return report_command(cmd_name)
-        if cmd_name not in _ACTIONS:
+        if cmd_name not in ACTIONS:
             return None
         command: click.Command = getattr(
-            import_module(f"tokenbook.frontends.cli.{_ACTIONS[cmd_name]}"), cmd_name
+            import_module(f"tokenbook.frontends.cli.{ACTIONS[cmd_name]}"), cmd_name
         )
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        starts_with_option = bool(args) and args[0].startswith("-") and args[0] not in _OWN_OPTIONS
-        if (starts_with_option or not args) and not ctx.resilient_parsing:
-            args = self._command_first(ctx, args)
-        return super().parse_args(ctx, args)
-
-    def _command_first(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """`--json daily` is `daily --json`, and `--json` alone is `session --json`."""
-        default = self.get_command(ctx, _DEFAULT_COMMAND)
-        options = [p for p in default.params if isinstance(p, click.Option)] if default else []
-        take_values = {name for option in options if not option.is_flag for name in option.opts}
-        for position, word in enumerate(args):
-            if word in self.list_commands(ctx) and args[position - 1] not in take_values:
-                return [word, *args[:position], *args[position + 1 :]]
-        return [_DEFAULT_COMMAND, *args]
+        return super().parse_args(ctx, args if ctx.resilient_parsing else command_first(args))
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in self.list_commands(ctx) and not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
-            hint = "".join(
-                f" Did you mean {name}?"
-                for name in get_close_matches(args[0], self.list_commands(ctx), 1)
-            )
-            ctx.fail(f"No such command {args[0]!r}.{hint}")
+            ctx.fail(no_such_command(args[0], self.list_commands(ctx)))
+        if args[0] in _OF_THE_SETUP and ctx.obj is not None:  # it was given another workspace
+            ctx.fail(f"`{args[0]}` uses your own set-up. Run it without `demo`.")
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -87,18 +60,13 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # Click ends quietly, as `| head` expects
         except BadInput as error:
-            message, option = printable(str(error)), error.option
-            if option:
-                raise click.BadParameter(message, param_hint=option) from error
-            raise click.UsageError(message) from error
+            raise usage_error(error) from error
         except (TokenbookError, OSError) as error:
             raise click.ClickException(printable(str(error))) from error
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(
-    None, "-V", "--version", package_name="tokenbook", message="tokenbook %(version)s"
-)
+@click.group(cls=_Commands, context_settings={"help_option_names": list(HELP)})
+@click.version_option(None, *VERSION, package_name="tokenbook", message="tokenbook %(version)s")
 def cli() -> None:
     """What your coding agent used, and what it cost: exact, local and fast.
 

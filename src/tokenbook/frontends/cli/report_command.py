@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Mapping
 from typing import Any
 
 import click
@@ -42,19 +43,23 @@ def _run(report: Report[Any], form: str | None, as_json: bool, output: str, **gi
     default = suggested if suggested in report.formats else None
     form = chosen_format(form, as_json) or default or report.default_format
     answer = ask(console.workspace(), report, given)
-    text = answer.text(form, console.terminal_width(), shutil.get_terminal_size().lines)
-    if ASCII.name in given and form == "table" and (given[ASCII.name] or console.wants_ascii()):
-        from tokenbook.present.plot import as_ascii
-
-        text = as_ascii(text)
+    text = terminal_text(answer, form, given, console.terminal_width())
     if output == STDOUT:
         console.echo(text, plain=given.get(NO_COLOR.name, False))
     else:
         _save(answer, click.unstyle(text) if form == "table" else text, output)
-    for warning in answer.warnings(form):
-        console.warn(warning)
+    console.warn(*answer.warnings(form))
     if answer.has_failed:
         click.get_current_context().exit(1)
+
+
+def terminal_text(answer: Answer, form: str, given: Mapping[str, Any], width: int) -> str:
+    text = answer.text(form, width, shutil.get_terminal_size().lines)
+    if ASCII.name in given and form == "table" and (given[ASCII.name] or console.wants_ascii()):
+        from tokenbook.present.plot import as_ascii
+
+        return as_ascii(text)
+    return text
 
 
 def _save(answer: Answer, text: str, output: str) -> None:

@@ -4,6 +4,7 @@ import os
 import sys
 
 from tokenbook.core import paths, quickjson
+from tokenbook.core.hook_events import EXPANSION, PROMPT, SESSION_END, SESSION_START, STOP
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,8 +12,6 @@ if TYPE_CHECKING:
 
 MAX_INPUT_BYTES = 16 * 2**20
 TOKENBOOK, CAVEMAN_STATS = "tokenbook", "caveman-stats"
-PROMPT, EXPANSION = "UserPromptSubmit", "UserPromptExpansion"
-STOP, SESSION_START, SESSION_END = "Stop", "SessionStart", "SessionEnd"
 
 _COMMANDS = {
     "tokenbook": TOKENBOOK,

@@ -8,9 +8,9 @@ from tokenbook.core import files, paths
 _KEPT_SECONDS = 62 * 86_400
 
 
-def is_news(claude: str, subject: str, is_crossed: bool) -> bool:
+def is_news(live: str, subject: str, is_crossed: bool) -> bool:
     """True only for the first to hear of a crossing. Falling back below makes the next one news."""
-    folder = os.path.join(paths.live_dir(claude), "warned")
+    folder = os.path.join(live, "warned")
     mark = os.path.join(folder, paths.name_for(subject))
     if not is_crossed:
         files.remove(mark)

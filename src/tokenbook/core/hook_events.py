@@ -1,0 +1,4 @@
+"""Claude Code's names for the events that our hooks answer."""
+
+PROMPT, EXPANSION = "UserPromptSubmit", "UserPromptExpansion"
+STOP, SESSION_START, SESSION_END = "Stop", "SessionStart", "SessionEnd"
