@@ -22,6 +22,7 @@ class Step(Struct, gc=False):
     price: Price | None
     is_selected: bool  # an analysis needs the whole session, but counts only these
     follows_compaction: bool = False
+    is_inherited: bool = False  # another session paid for it, and this one goes on from it
 
     @property
     def write_rate(self) -> float:
