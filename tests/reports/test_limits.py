@@ -1,6 +1,5 @@
-import sqlite3
+import hashlib
 import time
-from contextlib import closing
 
 import pytest
 
@@ -86,15 +85,21 @@ def test_with_no_data_each_says_where_it_looked(world, command, form):
     assert "Looked in" in world.run(command, "--format", form).stderr
 
 
-@pytest.mark.parametrize("bad", ["five_hour_percent = 1798282612", "five_hour_resets_at = 4e9"])
-def test_a_bad_reading_that_an_old_dump_brought_is_not_believed(world, bad):
+@pytest.mark.parametrize(
+    ("good", "bad"), [("23.75", "1798282612"), (str(millis(5 * HOUR + 7) // 1000), "4000000000")]
+)
+def test_a_bad_reading_that_an_old_dump_brought_is_not_believed(world, good, bad):
     world.write(reply("a", 60, o=1000))
     told(world, 61, 10)
-    told(world, 70, 20)
-    assert [one["used_percentage"] for one in world.json("limits")["windows"]] == [20]
-    with closing(sqlite3.connect(paths.ledger_file(str(world.data)))) as db, db:
-        db.execute(f"UPDATE readings SET {bad} WHERE five_hour_percent = 20")
-    assert [one["used_percentage"] for one in world.json("limits")["windows"]] == [10]
+    told(world, 70, 23.75, resets=5 * HOUR + 7)
+    assert [one["used_percentage"] for one in world.json("limits")["windows"]] == [23.75]
+    dump, other = world.dump(), world.other("other")
+    header, *lines, _ = dump.read_bytes().splitlines(keepends=True)
+    body = b"".join(lines).replace(good.encode(), bad.encode())
+    checksum = f'{{"sha256":"{hashlib.sha256(body).hexdigest()}"}}\n'
+    dump.write_bytes(header + body + checksum.encode())
+    other.run("merge", dump)
+    assert [one["used_percentage"] for one in other.json("limits")["windows"]] == [10]
 
 
 def test_what_a_filter_leaves_out_is_a_row(world):
