@@ -60,7 +60,9 @@ def test_the_slash_command_reaches_it(world, owner):
     event = {"hook_event_name": "UserPromptSubmit", "prompt": "/tokenbook usage --by source"}
     event |= {"session_id": "s1", "transcript_path": str(world.path()), "cwd": str(world.home)}
     process = world.start("hook", os.path.dirname(acme.__file__) + "/../..", code=code, stdin=-1)
-    assert "acme" in json.loads(process.communicate(json.dumps(event).encode())[0])["reason"]
+    out, errors = process.communicate(json.dumps(event).encode())
+    assert out, errors
+    assert "acme" in json.loads(out)["reason"]
 
 
 def test_only_new_and_updated_rows_are_read(world, path, owner):
