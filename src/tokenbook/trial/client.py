@@ -15,12 +15,13 @@ from msgspec import Struct
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.text import printable
-from tokenbook.engine.book import Book
+from tokenbook.engine import grouping
+from tokenbook.engine.opening import book_of
+from tokenbook.engine.query import Query
+from tokenbook.engine.unitemised import counted_by_client
+from tokenbook.engine.workspace import user_workspace
 from tokenbook.ledger.database import Root, open_ledger
 from tokenbook.ledger.sync import sync_files
-from tokenbook.ledger.view import open_view
-from tokenbook.pricing.load import load_prices
-from tokenbook.reports.session.compute import session_report
 from tokenbook.sources.claude.files import companions
 from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.claude.wire import ModelUsage, Usage
@@ -147,13 +148,11 @@ def record_transcript(result: Result, arm: Arm) -> None:
         root = Root(CLAUDE.name, claude)
         with open_ledger(None) as ledger:
             sync_files(ledger, root, [path, *companions(path)])
-            with open_view(ledger, [root]) as view:
-                report = session_report(
-                    Book(view, load_prices(paths.prices_file()), None, 0), result.session
-                )
-        totals = report.totals
-        if totals.responses or report.unitemised_usd:
-            result.cost_usd = (totals.cost_usd or 0) + (report.unitemised_usd or 0) or None
+            query = Query(where={"session": (result.session,)})
+            with book_of(user_workspace(), ledger, query, [root]) as book:
+                totals, unitemised = grouping.totals(book), counted_by_client(book).unitemised_usd
+        if totals.responses or unitemised:
+            result.cost_usd = (totals.cost_usd or 0) + (unitemised or 0) or None
             for measure in TOKENS:
                 setattr(result, measure, getattr(totals, measure) if totals.responses else None)
             result.mark_lower_bounds(USAGE)

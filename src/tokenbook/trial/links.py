@@ -16,19 +16,20 @@ class Link(Struct, frozen=True):
     comparison: Comparison
 
 
-def _file(mode: str) -> str:
-    return os.path.join(paths.data_dir(), "trials", f"{paths.name_for(mode.lower())}.json")
+def _file(home: str, mode: str) -> str:
+    return os.path.join(home, "trials", f"{paths.name_for(mode.lower())}.json")
 
 
-def save_link(link: Link) -> None:
-    files.replace(_file(link.mode), msgspec.json.encode(link))
+def save_link(home: str, link: Link) -> None:
+    files.replace(_file(home, link.mode), msgspec.json.encode(link))
 
 
-def links_for(modes: list[str]) -> list[Link]:
+def links_for(home: str, modes: list[str]) -> list[Link]:
+    """`home` is our data folder."""
     found = []
     for mode in modes:
         try:
-            found.append(msgspec.json.decode(files.read(_file(mode)) or b"", type=Link))
+            found.append(msgspec.json.decode(files.read(_file(home, mode)) or b"", type=Link))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             continue  # there is none
     return found

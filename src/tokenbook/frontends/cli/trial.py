@@ -8,28 +8,27 @@ from datetime import date
 import click
 
 from tokenbook.core import files, paths
-from tokenbook.core.errors import TokenbookError
+from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.core.text import printable
-from tokenbook.frontends.cli.console import show, warn
-from tokenbook.frontends.cli.options import format_options
+from tokenbook.frontends.cli import console
 from tokenbook.frontends.cli.output_file import STDOUT, output_file
 from tokenbook.frontends.cli.own_files import refuse_input
-from tokenbook.reports.export.report import write_document
-from tokenbook.reports.parts.measures import money
-from tokenbook.trial.comparison import compare
+from tokenbook.frontends.cli.parameters import chosen_format, format_parameters
+from tokenbook.present import cells
+from tokenbook.present.data import csv_text, json_text
+from tokenbook.present.formats import plain
+from tokenbook.present.media import drawn
+from tokenbook.trial.comparison import TrialReport, compare
+from tokenbook.trial.data import trial_data, trial_sheet
 from tokenbook.trial.definition import EXAMPLES, Trial, example, load_trial
 from tokenbook.trial.links import Link, save_link
+from tokenbook.trial.progress import held_back, plan_lines, progress_line
 from tokenbook.trial.results import read_results
 from tokenbook.trial.runner import Runner
-from tokenbook.trial.view import (
-    held_back_text,
-    plan_lines,
-    progress_line,
-    trial_document,
-    trial_output,
-)
+from tokenbook.trial.view import trial_view
 
+_FORMATS = ["table", "json", "csv", "markdown", "html"]
 _DEFAULT_FILE = "trial.toml"
 
 
@@ -74,37 +73,49 @@ def run(file: str, results: str | None, yes: bool, dry_run: bool) -> None:
     if not os.access(os.path.dirname(path), os.W_OK):
         raise TokenbookError(f"cannot write {path}; give --results")
     name = paths.name_for(os.path.normcase(os.path.realpath(path)))
+    home = console.workspace().home
     try:
-        with files.Lock(os.path.join(paths.data_dir(), "trials", f"{name}.lock"), 0):
+        with files.Lock(os.path.join(home, "trials", f"{name}.lock"), 0):
             runner = Runner(definition, path)
-            click.echo("\n".join(map(printable, plan_lines(runner))))
+            click.echo("\n".join(printable(plain(line)) for line in plan_lines(runner)))
             if not dry_run:
-                _carry_out(runner, yes)
+                _carry_out(runner, yes, home)
     except TimeoutError as error:
         raise TokenbookError(f"another tokenbook is running the trial for {path}") from error
 
 
-@trial.command()
+@trial.command(params=format_parameters(_FORMATS, "table"))
 @click.argument("results")
 @click.option(
     "--baseline", metavar="ARM", help="Default: the arm named baseline or control, else the first."
 )
 @click.option("-o", "--output", metavar="FILE", help="Write Markdown or, for .html, a page.")
-@format_options("html")
-def report(results: str, baseline: str | None, output: str | None, form: str) -> None:
+def report(
+    results: str, baseline: str | None, output: str | None, form: str | None, as_json: bool
+) -> None:
     """Compare arms, from our results or any CSV.
 
     It needs the columns task, arm, repeat, output_tokens, cost_usd and passed.
     """
-    found = compare(read_results(results), baseline)
-    if output not in (None, STDOUT) and form in ("json", "csv"):
-        raise click.UsageError(f"--output is for Markdown and HTML; redirect {form} with >.")
-    if form in ("markdown", "html") or (output and form == "table"):
-        kind, inputs = None if form == "table" else form, [results, f"{results}.state"]
-        if write_document(trial_document(found), output or STDOUT, kind, inputs):
-            click.echo(printable(f"Wrote {output}"))
-    else:
-        show(trial_output(found), form)
+    form, found = chosen_format(form, as_json) or "table", compare(read_results(results), baseline)
+    if output and form == "table":
+        form = "html" if output.lower().endswith((".html", ".htm")) else "markdown"
+    if output is None or output == STDOUT:
+        console.echo(_text(found, form))
+        return
+    if form in ("json", "csv"):
+        raise BadInput(f"--output is for Markdown and HTML; redirect {form} with >.")
+    with output_file(output, [results, f"{results}.state"]) as file:
+        file.write(_text(found, form).encode())
+    click.echo(printable(f"Wrote {output}"))
+
+
+def _text(found: TrialReport, form: str) -> str:
+    if form == "json":
+        return json_text(trial_data(found))
+    if form == "csv":
+        return csv_text(trial_sheet(found))
+    return drawn(trial_view(found, is_document=form != "table"), form, console.terminal_width())
 
 
 def _arm_files(definition: Trial) -> Iterator[str]:
@@ -114,34 +125,34 @@ def _arm_files(definition: Trial) -> Iterator[str]:
             yield arm.settings
 
 
-def _carry_out(runner: Runner, yes: bool) -> None:
+def _carry_out(runner: Runner, yes: bool, home: str) -> None:
     one, count = runner.trial, len(runner.remaining())
     runner.write()
     if count and runner.can_spend:
         if not yes:
             click.confirm(
-                f"Spend up to {money(runner.spent.left)} of real money?",
+                f"Spend up to {plain(cells.usd(runner.spent.left))} of real money?",
                 abort=True,
                 err=True,
             )
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # to end the client too
         try:
             for number, result in enumerate(runner.run(), 1):
-                warn(f"[{number}/{count}] {progress_line(result, runner.spent)}")
+                console.warn(f"[{number}/{count}] {plain(progress_line(result, runner.spent))}")
         finally:
             signal.signal(signal.SIGTERM, before)
     if left := len(runner.remaining()):
         raise TokenbookError(
-            f"stopped at the cap of {money(one.cap_usd)}, with"
+            f"stopped at the cap of {plain(cells.usd(one.cap_usd))}, with"
             f" {counted(left, 'run')} to do. The results so"
             f" far are in {runner.path}. Raise cap_usd and run this again to go on."
-            f" {held_back_text(runner.spent)}".rstrip()
+            f" {plain(held_back(runner.spent))}".rstrip()
         )
     found = compare(runner.results, one.arms[0].name)
     modes = {arm.name: arm.mode.lower() for arm in one.arms}
     day = max(result.finished_at[:10] for result in runner.results) or date.today().isoformat()
     for comparison in found.comparisons:
         if mode := modes.get(comparison.arm):
-            save_link(Link(mode, day, found.baseline, comparison))
+            save_link(home, Link(mode, day, found.baseline, comparison))
     click.echo()
-    show(trial_output(found), "table")
+    console.echo(_text(found, "table"))

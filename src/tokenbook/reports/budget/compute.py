@@ -2,13 +2,16 @@
 
 from msgspec import Struct
 
-from tokenbook.core import budgets
-from tokenbook.engine.book import Book, Selection
+from tokenbook.core import budgets, paths
+from tokenbook.core.errors import TokenbookError
+from tokenbook.engine.book import Book
 from tokenbook.engine.context_size import current_context
-from tokenbook.engine.grouping import usage_report
-from tokenbook.engine.lookup import select
-from tokenbook.engine.periods import current_span, moment, period_label
+from tokenbook.engine.filters import places_asked
+from tokenbook.engine.grouping import totals
+from tokenbook.engine.one_session import session_meant
+from tokenbook.engine.periods import current_span, period_label
 from tokenbook.ledger.view import Span
+from tokenbook.reports.parts.choosing import check_filters_choose_a_session
 
 
 class Budget(Struct, frozen=True):
@@ -26,22 +29,42 @@ class Budget(Struct, frozen=True):
         return budgets.is_crossed(self.used, self.limit)
 
 
+class Budgets(Struct, frozen=True):
+    states: list[Budget]
+    settings_file: str
+    is_checked: bool  # whether an exceeded budget makes the command fail
+
+    @property
+    def exceeded(self) -> bool:
+        return any(one.exceeded for one in self.states)
+
+
+def compute(book: Book, check: bool) -> Budgets:
+    check_filters_choose_a_session(book)
+    path, caller = paths.settings_file(book.workspace.settings_dir), book.workspace.caller
+    for line, key, what in book.settings.mistakes:
+        if key.startswith("budget"):  # a mistyped budget must not pass for one that is kept
+            raise TokenbookError(f"{path}:{line}: {what}")
+    is_named = book.query.session or places_asked(book)
+    session = caller.session if caller and not is_named else None
+    return Budgets(budget_states(book, session or session_meant(book)[0]), path, check)
+
+
 def budget_states(book: Book, session: str | None) -> list[Budget]:
-    states = []
+    """The book's filters do not apply: a day and a month cover every session."""
+    book, states = book.whole(), []
     if limit := book.settings["budget_context"]:
         states.append(_context(book, session, limit))
     if limit := book.settings["budget_session"]:
         if session:
-            states.append(
-                _spending(book, "session", session, limit, select(book.view, None, None, session))
-            )
+            states.append(_spending(book.only("session", session), "session", session, limit))
         else:
             states.append(Budget("session", None, limit, None))
     for period in ("day", "month"):
         if limit := book.settings[f"budget_{period}"]:
-            label = period_label(period, moment(book.now, book.zone).date())
+            label = period_label(period, book.moment(book.now).date())
             span = Span(*current_span(period, book.now, book.zone))
-            states.append(_spending(book, period, label, limit, Selection(span)))
+            states.append(_spending(book.within(span), period, label, limit))
     return states
 
 
@@ -56,6 +79,6 @@ def _context(book: Book, session: str | None, limit: float) -> Budget:
     )
 
 
-def _spending(book: Book, name: str, subject: str, limit: float, selection: Selection) -> Budget:
-    totals = usage_report(book, selection, []).totals
-    return Budget(name, subject, limit, totals.cost_usd, totals.is_lower_bound)
+def _spending(book: Book, name: str, subject: str, limit: float) -> Budget:
+    spent = totals(book)
+    return Budget(name, subject, limit, spent.cost_usd, spent.is_lower_bound)

@@ -1,25 +1,23 @@
-"""`directories`: where the ledger's history came from."""
+"""`directories` and its public keys."""
 
-import click
+from tokenbook.ledger.directories import StoredDirectory
+from tokenbook.present.data import Fields, Sheet
+from tokenbook.reports.definition import Report
+from tokenbook.reports.directories.compute import compute, utc_day
+from tokenbook.reports.directories.view import view
 
-from tokenbook.frontends.cli.options import format_options
-from tokenbook.frontends.cli.reports import Problems, show_report, synced_ledger
-from tokenbook.ledger.coverage import every_root
-from tokenbook.ledger.directories import stored_directories
-from tokenbook.ledger.view import open_view
-from tokenbook.reports.directories.view import directories_output
+_ROW = Fields(
+    *("source", "path", "machine", "is_merged", "responses"),
+    first_day=lambda one: utc_day(one.first_time),
+    last_day=lambda one: utc_day(one.last_time),
+) + Fields(is_covered="is_covered", left_out_responses="left_out", is_on_disk="is_on_disk")
 
-
-@click.command()
-@format_options()
-def directories(form: str) -> None:
-    """The directories that the ledger has history from.
-
-    Shows which of them reports cover. Reach any other with --dir SOURCE=PATH.
-    """
-    roots = every_root()
-    with synced_ledger(roots) as (ledger, synced):
-        stored = stored_directories(ledger, roots)
-        with open_view(ledger, roots) as view:
-            problems = Problems.of(view, synced)
-    show_report(directories_output(stored), problems, form)
+REPORT = Report[list[StoredDirectory]](
+    help="The directories that the ledger has history from.\n\n"
+    "Shows which of them reports cover. Reach any other with --dir SOURCE=PATH.",
+    options=(),
+    compute=compute,
+    view=view,
+    data=lambda stored: {"rows": _ROW.each(stored)},
+    sheet=lambda stored: Sheet(_ROW.keys, _ROW.each(stored)),
+)

@@ -2,14 +2,20 @@
 
 import glob
 import os
+from collections.abc import Mapping
 
 from msgspec import Struct
 
+from tokenbook.core.errors import BadInput
 from tokenbook.engine.book import Book
 from tokenbook.engine.context_size import current_context, reply_threads
+from tokenbook.engine.lookup import newest_here
+from tokenbook.engine.one_session import session_meant
 from tokenbook.reports.docs.files import ON_DEMAND, MemoryFile, memory_files
+from tokenbook.reports.parts.choosing import check_filters_choose_a_session
 
 _ORIGINAL = ".original.md"
+BYTES_CAVEAT = "Bytes on disk are not tokens, and not billing."
 
 
 class Pair(Struct, frozen=True):
@@ -50,16 +56,26 @@ class Memory(Struct, frozen=True):
         )
 
 
+def compute(book: Book, directory: str) -> Memory:
+    check_filters_choose_a_session(book)
+    path = os.path.realpath(book.workspace.path(directory))
+    if not os.path.isdir(path):
+        why = "is a file" if os.path.exists(path) else "does not exist"
+        raise BadInput(f"Directory {directory!r} {why}.", "--project")
+    session, is_here = session_meant(book) if book.query.where else newest_here(book, path)
+    return memory(book, book.roots[0].path, path, session if is_here else None)
+
+
 def memory(book: Book, claude: str, directory: str, session: str | None) -> Memory:
-    found = memory_files(claude, directory)
+    found = memory_files(claude, directory, book.workspace.environ)
     folders = [os.path.dirname(one.path) for one in found]
-    pairs = compressed_pairs([claude, directory, *folders])
+    pairs = compressed_pairs([claude, directory, *folders], book.workspace.environ)
     return Memory(directory, found, pairs, _start_up(book, session) if session else None)
 
 
-def compressed_pairs(folders: list[str]) -> list[Pair]:
+def compressed_pairs(folders: list[str], environ: Mapping[str, str]) -> list[Pair]:
     """Files that caveman compressed, whose larger original is beside them or in its backups."""
-    data = os.environ.get("XDG_DATA_HOME") or os.environ.get("LOCALAPPDATA")
+    data = environ.get("XDG_DATA_HOME") or environ.get("LOCALAPPDATA")
     backups = os.path.join(
         data or os.path.expanduser("~/.local/share"), "caveman-compress", "backups"
     )

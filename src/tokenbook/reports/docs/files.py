@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,7 @@ class MemoryFile(Struct, frozen=True):
         return self.bytes // BYTES_PER_TOKEN
 
 
-def memory_files(claude: str, directory: str) -> list[MemoryFile]:
+def memory_files(claude: str, directory: str, environ: Mapping[str, str]) -> list[MemoryFile]:
     settings = list(settings_in_force(claude, directory))
     loader = _Loader(_excludes(settings))
     checkout, main = checkout_on_disk(directory) or (directory, directory)
@@ -51,7 +51,7 @@ def memory_files(claude: str, directory: str) -> list[MemoryFile]:
     loader.add_all(_project_places(directory, checkout, main, "CLAUDE.md"))
     if not any(one.kind in ("project", "local") for one in loader.found.values()):
         loader.add_all(_project_places(directory, checkout, main, "AGENTS.md"))
-    if _has_auto_memory(settings):
+    if _has_auto_memory(settings, environ):
         folder = re.sub(r"[^A-Za-z0-9]", "-", main)
         loader.add(os.path.join(claude, "projects", folder, "memory", "MEMORY.md"), _AUTO_MEMORY)
     loader.add(os.path.join(directory, ".agent", "DEVELOPMENT-README.md"), _NAVIGATOR)
@@ -63,8 +63,8 @@ def _excludes(settings: list[dict[str, Any]]) -> list[str]:
     return [text for one in lists if isinstance(one, list) for text in one if isinstance(text, str)]
 
 
-def _has_auto_memory(settings: list[dict[str, Any]]) -> bool:
-    if os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower() in ("1", "true"):
+def _has_auto_memory(settings: list[dict[str, Any]], environ: Mapping[str, str]) -> bool:
+    if environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower() in ("1", "true"):
         return False
     given = [one["autoMemoryEnabled"] for one in settings if "autoMemoryEnabled" in one]
     return not given or given[-1] is not False

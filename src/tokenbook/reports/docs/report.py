@@ -1,45 +1,51 @@
-"""`docs`: the size of the memory and documentation files that a session loads."""
+"""`docs` and its public keys."""
 
-import os
-from collections.abc import Sequence
+from msgspec.structs import replace
 
-import click
+from tokenbook.present.data import Fields, Record, Sheet
+from tokenbook.reports.definition import Report
+from tokenbook.reports.docs.compute import Memory, compute
+from tokenbook.reports.docs.view import view
+from tokenbook.reports.options import PLACES, SESSION, WHERE, Option
+from tokenbook.sources.source import MEMORY_FILES
 
-from tokenbook.engine.lookup import find_session, newest_here
-from tokenbook.frontends.cli.options import (
-    claude_roots,
-    default_options,
-    directory_options,
-    format_options,
+PAIR = Fields("path", "original_path", "original_bytes", "bytes")
+_FILE = Fields("path", "kind", "bytes", "bytes_on_disk", "estimated_tokens")
+_COLUMNS = ("path", "kind", "bytes", "estimated_tokens")
+_START_UP = Fields(
+    *("session", "tokens", "window", "is_window_assumed"),
+    basis=lambda _: "recorded",
+    context_left="left",
 )
-from tokenbook.frontends.cli.reports import show_report, synced_book
-from tokenbook.ledger.coverage import Named
-from tokenbook.reports.docs.compute import memory
-from tokenbook.reports.docs.view import memory_output
 
 
-@click.command()
-@click.option(
+def _data(memory: Memory) -> Record:
+    return {
+        "directory": memory.directory,
+        "files": _FILE.each(memory.files),
+        "totals": Fields("bytes", "estimated_tokens").of(memory.loaded),
+        "first_request": memory.start_up and _START_UP.of(memory.start_up),
+        "pairs": (PAIR + Fields(difference_bytes="difference")).each(memory.pairs),
+    }
+
+
+_DIRECTORY = Option(
+    "directory",
     "--project",
-    type=click.Path(exists=True, file_okay=False),
+    "Default: the current directory.",
+    "DIRECTORY",
+    "path",
     default=".",
-    help="Default: the current directory.",
+    names_files=True,
 )
-@click.option(
-    "--session", metavar="ID", help="Whose first request to show. Default: the newest here."
+_SESSION = replace(SESSION, help="Whose first request to show. Default: the newest here.")
+
+REPORT = Report[Memory](
+    help="The size of the memory and documentation files in use.",
+    options=(_DIRECTORY, _SESSION, WHERE, *PLACES),
+    needs=MEMORY_FILES,
+    compute=compute,
+    view=view,
+    data=_data,
+    sheet=lambda memory: Sheet(_COLUMNS, _FILE.each(memory.files)),
 )
-@directory_options
-@format_options()
-def docs(project: str, session: str | None, named: Sequence[Named], form: str) -> None:
-    """The size of the memory and documentation files in use."""
-    options, directory = (
-        default_options()._replace(roots=claude_roots(named)),
-        os.path.realpath(project),
-    )
-    with synced_book(options) as (book, problems):
-        newest, is_here = newest_here(book.view, directory)
-        chosen = (
-            find_session(book.view, session) if session is not None else newest if is_here else None
-        )
-        found = memory(book, options.roots[0].path, directory, chosen)
-    show_report(memory_output(found), problems, form)

@@ -4,13 +4,18 @@ from collections import Counter
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from tokenbook.engine.book import Book, Selection
-from tokenbook.engine.grouping import UsageReport, usage_report
-from tokenbook.engine.lookup import select
+from tokenbook.core import caveman
+from tokenbook.engine.book import Book
+from tokenbook.engine.grouping import Grouped, future_responses, grouped
 from tokenbook.engine.mode_log import UNKNOWN_MODE, mode_logs
-from tokenbook.ledger.view import Span
+from tokenbook.engine.periods import typed_span
 from tokenbook.model.records import PastReport
+from tokenbook.present.cells import Text
+from tokenbook.reports.docs.compute import Pair, compressed_pairs
+from tokenbook.reports.parts.measures import future_notes
+from tokenbook.trial.links import Link, links_for
 
 
 class Past(Struct, frozen=True):
@@ -20,7 +25,7 @@ class Past(Struct, frozen=True):
     output_tokens: int = 0
 
 
-class ModeReport(Struct, frozen=True):
+class ModeUsage(Struct, frozen=True):
     session: str | None  # None for a lifetime
     sessions: int
     turns: int
@@ -36,8 +41,46 @@ class ModeReport(Struct, frozen=True):
     undated_sessions: int = 0  # history rows that a period cannot place
 
 
-def session_modes(book: Book, session: str, current_mode: str) -> ModeReport:
-    usage = usage_report(book, select(book.view, None, None, session), ["mode"])
+class Modes(Struct, frozen=True):
+    usage: ModeUsage | None  # None if Gemini CLI is asking, which has no modes
+    is_lifetime: bool
+    is_one_line: bool = False
+    session_name: str = ""  # its path or its id
+    period: str | None = None  # as typed
+    filters: str = ""
+    pairs: list[Pair] = []
+    trials: list[Link] = []
+    warnings: list[Text] = []
+
+
+def compute(book: Book, lifetime: bool, period: str | None, share: bool, host: str | None) -> Modes:
+    workspace, session = book.workspace, book.query.session
+    if host == "gemini" or (host is None and workspace.environ.get("GEMINI_CLI") == "1"):
+        return Modes(None, lifetime)
+    # Caveman's hook names its session even when it asks for a lifetime.
+    where = {key: values for key, values in book.query.where.items() if key != "session"}
+    query = replace(book.query, where=where)
+    if lifetime or period is not None or session is None:
+        period = None if period in ("0d", "0h") else period
+        span = typed_span(period, None, book.zone, book.now)
+        usage = _lifetime_modes(replace(book, query=query).within(span))
+        found = Modes(usage, True, period=period)
+    else:
+        usage, caller = _session_modes(book, session), workspace.caller
+        own = caller.transcript if caller and caller.session in (session, "") else ""
+        found = Modes(
+            usage,
+            False,
+            session_name=book.query.file or own or session,
+            pairs=compressed_pairs([book.roots[0].path, workspace.cwd], workspace.environ),
+            warnings=[*book.remarks, *future_notes(future_responses(book))],
+        )
+    trials = links_for(workspace.home, list(usage.by_mode))
+    return replace(found, is_one_line=share, filters=query.in_words(), trials=trials)
+
+
+def _session_modes(book: Book, session: str) -> ModeUsage:
+    usage = grouped(book, ["mode"])
     report = _report(usage, session, 1, [])
     view, logs = book.view, mode_logs(book)
     roots = view.roots_of(session) or logs
@@ -45,22 +88,24 @@ def session_modes(book: Book, session: str, current_mode: str) -> ModeReport:
     is_elsewhere = bool(roots) and all(view.roots[root].machine for root in roots)
     if is_elsewhere or any(logs[root].covers(session) for root in roots):
         return report
-    by_mode = {current_mode: sum(report.by_mode.values())}
-    return msgspec.structs.replace(report, by_mode=by_mode, is_current_mode_only=True)
+    _, current = caveman.mode_file(book.roots[0].path, session) or ("", caveman.OFF)
+    by_mode = {current: sum(report.by_mode.values())}
+    return replace(report, by_mode=by_mode, is_current_mode_only=True)
 
 
-def lifetime_modes(book: Book, span: Span | None) -> ModeReport:
-    usage = usage_report(book, Selection(span), ["mode", "session"])
-    sessions, past = len({row.key[1] for row in usage.rows}), book.view.facts.past_reports()
-    if span:  # a row's time is that of its report, not of its responses
+def _lifetime_modes(book: Book) -> ModeUsage:
+    usage = grouped(book, ["mode", "session"])
+    sessions = len({row.key[1] for row in usage.rows})
+    past = [] if book.query.where else book.view.facts.past_reports()  # no filter can test them
+    if span := book.span:  # a row's time is that of its report, not of its responses
         undated = sum(one.time >= span.start for one in past)
-        return msgspec.structs.replace(_report(usage, None, sessions, []), undated_sessions=undated)
+        return replace(_report(usage, None, sessions, []), undated_sessions=undated)
     return _report(usage, None, sessions, past)
 
 
 def _report(
-    usage: UsageReport, session: str | None, sessions: int, past: list[PastReport]
-) -> ModeReport:
+    usage: Grouped, session: str | None, sessions: int, past: list[PastReport]
+) -> ModeUsage:
     by_mode: Counter[str] = Counter()
     for row in usage.rows:
         if mode := row.key[0]:
@@ -73,7 +118,7 @@ def _report(
         by_mode.update(known)
         by_mode.update({UNKNOWN_MODE: rest} if (rest := output - sum(known.values())) else {})
     history = _past(counted)
-    return ModeReport(
+    return ModeUsage(
         session,
         sessions + history.sessions,
         usage.totals.responses + sum(one.turns or 0 for one in counted),

@@ -2,23 +2,19 @@
 
 from collections.abc import Iterator
 
-from msgspec import to_builtins
-
 from tokenbook.core.caveman import OFF
 from tokenbook.core.numbers import counted
-from tokenbook.core.text import printable
 from tokenbook.engine.mode_log import UNKNOWN_MODE
-from tokenbook.present.data import Record
-from tokenbook.reports.docs.compute import Pair
-from tokenbook.reports.modes.compute import ModeReport
-from tokenbook.trial.links import Link
-from tokenbook.trial.view import link_line
+from tokenbook.present.blocks import Block, Verbatim
+from tokenbook.present.cells import Text
+from tokenbook.reports.docs.compute import BYTES_CAVEAT, Pair
+from tokenbook.reports.modes.compute import Modes, ModeUsage
+from tokenbook.trial.findings import link_line
 
 GEMINI = (
     "Modes are Claude Code's alone. For Gemini's usage, run `tokenbook session --source gemini`,"
     " or in Gemini CLI use /stats model and /stats session."
 )
-BYTES_CAVEAT = "Bytes on disk are not tokens, and not billing."
 _RULE = "─" * 34
 _PATH_CHARACTERS = 45
 
@@ -28,17 +24,16 @@ def savings(is_lifetime: bool) -> str:
     return f"Savings: unknown — no measured comparison for {subject}."
 
 
-def modes_data(report: ModeReport, pairs: list[Pair], trials: list[Link]) -> Record:
-    unknown = {"savings": None, "note": savings(report.session is None)}
-    return {
-        **to_builtins(report),
-        "memory_pairs": to_builtins(pairs),
-        "trials": to_builtins(trials),
-        **unknown,
-    }
+def view(result: Modes) -> list[Block]:
+    if result.usage is None:
+        return [Verbatim([GEMINI, savings(result.is_lifetime)])]
+    filters = [f"Only: {result.filters}"] if result.filters else []
+    if result.is_one_line:
+        return [Verbatim([_share_line(result.usage, result.period), *filters])]
+    return [Verbatim([*_lines(result, result.usage), *filters])]
 
 
-def share_line(report: ModeReport, since: str | None) -> str:
+def _share_line(report: ModeUsage, since: str | None) -> str:
     sessions = f"in {counted(report.sessions, 'session')}{_window(since)}"
     least = "at least " if report.is_partial else ""
     return (
@@ -47,10 +42,8 @@ def share_line(report: ModeReport, since: str | None) -> str:
     )
 
 
-def modes_text(
-    report: ModeReport, name: str, since: str | None, pairs: list[Pair], trials: list[Link]
-) -> str:
-    """`name` is the session's path or id."""
+def _lines(result: Modes, report: ModeUsage) -> list[Text]:
+    name, since = result.session_name, result.period
     if report.session:
         shown = name if len(name) <= _PATH_CHARACTERS else f"...{name[-_PATH_CHARACTERS:]}"
         lines = ["Caveman Stats", _RULE, f"Session:  {shown}", f"Turns:    {report.turns:,}"]
@@ -74,16 +67,16 @@ def modes_text(
             _RULE,
             "No responses yet." if report.session else "No responses in the transcripts.",
         ]
-    lines += [
+    return [
+        *lines,
         *_history_lines(report),
-        savings(report.session is None),
-        *map(link_line, trials),
-        *pair_lines(pairs),
+        savings(result.is_lifetime),
+        *map(link_line, result.trials),
+        *_pair_lines(result.pairs),
     ]
-    return "\n".join(map(printable, lines))
 
 
-def pair_lines(pairs: list[Pair]) -> Iterator[str]:
+def _pair_lines(pairs: list[Pair]) -> Iterator[str]:
     if pairs:
         yield "Memory file sizes:"
         for one in pairs:
@@ -104,7 +97,7 @@ def _known(count: int, is_whole: bool) -> str:
     return f"{count:,} known (partial; total unknown)" if count else "unknown (usage unavailable)"
 
 
-def _mode_lines(report: ModeReport) -> Iterator[str]:
+def _mode_lines(report: ModeUsage) -> Iterator[str]:
     def name(mode: str) -> str:
         return "caveman off" if mode == OFF else mode
 
@@ -126,7 +119,7 @@ def _mode_lines(report: ModeReport) -> Iterator[str]:
         yield f"  subagents and compactions: {report.other_output_tokens:,} tokens (no mode)"
 
 
-def _history_lines(report: ModeReport) -> Iterator[str]:
+def _history_lines(report: ModeUsage) -> Iterator[str]:
     for past, how in (
         (report.history, "Included, from caveman's history"),
         (report.line_counted, "Not included, as line-counted and so inflated"),

@@ -1,29 +1,52 @@
-"""`prices`: the rates that apply."""
+"""`prices` and its public keys."""
 
-from collections.abc import Sequence
-from datetime import UTC
+from tokenbook.engine.opening import NO_HISTORY
+from tokenbook.present.data import Fields, Record, Sheet
+from tokenbook.reports.definition import Report
+from tokenbook.reports.listing import list_options
+from tokenbook.reports.options import Option
+from tokenbook.reports.prices.compute import SORTS, PriceList, compute
+from tokenbook.reports.prices.view import view
 
-import click
+_RATES = Fields("input", "cache_write_5m", "cache_write_1h", "cache_read", "output")
+_ROW = (
+    Fields("model")
+    + _RATES.within("rates")
+    + Fields(
+        "long_prompt_over",
+        long_prompt_rates=lambda one: one.long_prompt_rates and _RATES.of(one.long_prompt_rates),
+    )
+    + Fields("fast_multiplier", service_tier_multipliers="service_tiers")
+    + Fields("us_multiplier", "regional_multiplier", **{"from": "since"}).within("price")
+    + Fields("before", "source").within("price")
+)
+_COLUMNS = [
+    key for key in _ROW.keys if key not in ("long_prompt_rates", "service_tier_multipliers")
+]
 
-from tokenbook.core import paths
-from tokenbook.engine.periods import moment
-from tokenbook.frontends.cli.console import show
-from tokenbook.frontends.cli.options import format_options, limit
-from tokenbook.pricing.load import load_prices
-from tokenbook.reports.prices.compute import price_list
-from tokenbook.reports.prices.view import prices_output
-from tokenbook.sources.times import now_ms
+
+def _data(prices: PriceList) -> Record:
+    return {
+        "day": prices.day,
+        "unit": "USD per million tokens",
+        "rows": _ROW.each(prices.models),
+        "web_search": Fields("per_thousand", "source").of(prices.web_search),
+        "unpriced_models": prices.unpriced,
+        "user_file": prices.user_file,
+    }
 
 
-@click.command()
-@click.argument("models", metavar="[MODEL]...", nargs=-1)
-@click.option("--date", default="today", metavar="WHEN", help="The prices of this UTC day.")
-@format_options()
-def prices(models: Sequence[str], date: str, form: str) -> None:
-    """The rates that apply, with their sources.
-
-    Lists every model, or the ids given, in any spelling that a transcript may have.
-    """
-    day = moment(max(limit("--date", date, UTC, now_ms()), 0), UTC).date()
-    listed = price_list(load_prices(paths.prices_file()), day, list(models))
-    show(prices_output(listed, paths.prices_file()), form)
+REPORT = Report[PriceList](
+    help="The rates that apply, with their sources.\n\n"
+    "Lists every model, or the ids given, in any spelling that a transcript may have.",
+    options=(
+        Option("models", "", metavar="[MODEL]...", is_repeatable=True),
+        Option("date", "--date", "The prices of this UTC day.", "WHEN", default="today", parse=str),
+        *list_options(SORTS),
+    ),
+    subject=NO_HISTORY,
+    compute=compute,
+    view=view,
+    data=_data,
+    sheet=lambda prices: Sheet(_COLUMNS, _ROW.each(prices.models)),
+)

@@ -1,0 +1,93 @@
+"""What a trial's comparisons show, and what they leave out."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tokenbook.core.numbers import counted
+from tokenbook.present import cells
+from tokenbook.present.blocks import Finding
+from tokenbook.present.cells import Text, joined, say
+from tokenbook.trial.comparison import Comparison
+from tokenbook.trial.links import Link
+from tokenbook.trial.statistics import INCONCLUSIVE, LEAST_TASKS, LOWER, Change
+
+MEASURE_NAMES = {
+    "cost_usd": "Cost",
+    "output_tokens": "Output",
+    "input_tokens": "Input",
+    "cache_write_tokens": "Cache write",
+    "cache_read_tokens": "Cache read",
+    "turns": "Turns",
+    "seconds": "Time",
+}
+
+
+def findings(one: Comparison, baseline: str) -> Iterator[Finding]:
+    cost = one.metrics["cost_usd"]
+    spread = say("{}, over {}.", interval(cost), counted(cost.tasks, "task"))
+    needed = (
+        f"About {cost.tasks_needed} tasks would do."
+        if cost.tasks_needed
+        else "Any difference is probably small."
+    )
+    if cost.tasks < LEAST_TASKS:
+        yield Finding(f"Inconclusive: too few tasks to judge cost, with {cost.tasks}.", needed)
+    elif cost.verdict == INCONCLUSIVE:
+        yield Finding(say("Inconclusive: cost changed by {}", spread), needed)
+    else:
+        amount = cells.share(abs(cost.change or 0))
+        statement = say("Cost was {} {} with {}.", amount, cost.verdict, one.arm)
+        yield Finding(statement, say("95% interval {}", spread))
+    if one.passes_less:
+        rates = (cells.share(side.pass_rate) for side in (one.quality, one.baseline_quality))
+        yield Finding(
+            say("It passed less often than {}: {} against {}.", baseline, *rates),
+            "An arm that is cheaper because it fails is no saving." * (cost.verdict == LOWER),
+        )
+    elif cost.verdict == LOWER and one.quality.unsure_cost_runs:
+        runs = counted(one.quality.unsure_cost_runs, "run")
+        yield Finding(f"Its full cost is unknown in {runs}, so this is not yet a saving.")
+    elif cost.verdict == LOWER and not one.is_saving:
+        yield Finding("No check shows that the work was done, so this is not yet a saving.")
+
+
+def caveats(one: Comparison) -> Iterator[str]:
+    if one.unpaired_tasks:
+        yield f"Unpaired, so left out: {', '.join(one.unpaired_tasks)}."
+    for measure, tasks in one.left_out.items():
+        yield f"{MEASURE_NAMES[measure]} is unknown or 0, so left out, in: {', '.join(tasks)}."
+    for measure, count in one.unknown_runs.items():
+        runs = counted(count, "run")
+        yield f"{MEASURE_NAMES[measure]} is unknown in {runs}, which the means leave out."
+    partial: defaultdict[int, list[str]] = defaultdict(list)
+    for measure, count in one.lower_bound_runs.items():
+        partial[count].append(MEASURE_NAMES[measure].lower())
+    for count, names in partial.items():
+        yield (
+            f"Only a lower bound is known in {counted(count, 'run')}, which the means take as"
+            f" it is: {', '.join(names)}."
+        )
+    if one.quality.statuses or one.baseline_quality.statuses:
+        yield "Runs that ended badly count as failures, with whatever they are known to have used."
+
+
+def link_line(link: Link) -> Text:
+    """A trial in one line, for its mode's report."""
+    one = link.comparison
+    results: list[Text] = [
+        say(
+            "{} {} (95% interval {}, {})",
+            *(MEASURE_NAMES[measure].lower(), cells.change(change.change)),
+            *(interval(change), change.verdict),
+        )
+        for measure, change in list(one.metrics.items())[:2]
+    ]
+    doubts = " It passed less often." * one.passes_less
+    doubts += " Some runs' figures are only lower bounds." * bool(one.lower_bound_runs)
+    which = f"{link.mode} against {link.baseline}, {counted(one.tasks, 'task')}, {link.date}"
+    return say("Trial of {}: {}.{}", which, joined(results, "; "), doubts)
+
+
+def interval(change: Change) -> Text:
+    low = cells.change(change.low)
+    return low if change.low is None else say("{} to {}", low, cells.change(change.high))
