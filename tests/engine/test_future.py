@@ -6,7 +6,8 @@ import pytest
 
 from tests.support.lines import millis, reply
 from tokenbook.compat.context_stats.main import run
-from tokenbook.engine.periods import BadTime, typed_span
+from tokenbook.core.errors import BadInput
+from tokenbook.engine.periods import typed_span
 from tokenbook.model.records import NEVER
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
@@ -93,6 +94,6 @@ def test_a_span_that_is_counted_back_from_now_ends_now(since, until, span):
 
 
 def test_a_bad_time_says_which_it_was():
-    with pytest.raises(BadTime, match="'soon' is not a date") as caught:
+    with pytest.raises(BadInput, match="'soon' is not a date") as caught:
         typed_span("7d", "soon", UTC, millis(0))
-    assert caught.value.name == "until"
+    assert caught.value.option == "--until"
