@@ -61,7 +61,7 @@ class Usage:
 
 
 class Ledger:
-    """It holds nothing open between calls, so there is nothing to close and threads may share it."""
+    """It holds nothing open between calls, so it needs no closing and threads may share it."""
 
     def __init__(self, home: str, claude_dirs: Sequence[str], dirs: Sequence[Named] = ()) -> None:
         self._home = home

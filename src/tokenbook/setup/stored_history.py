@@ -25,6 +25,7 @@ def stored_history(workspace: Workspace) -> Iterator[tuple[str, ...]]:
         option = "--dir " + shlex.quote(f"{one.source}={one.path}")
         fix = f"give {option} to a report, `dump` or `forget`"
         if not (one.is_on_disk or one.is_borrowed):
-            fix += f". If it moved to {workspace.own_roots[one.source].path}, leave a link at the old path"
+            own = workspace.own_roots[one.source].path
+            fix += f". If it moved to {own}, leave a link at the old path"
         finding = f"reports leave out {counted(one.left_out, 'stored response')} from {one.path}"
         yield "warning", finding + ("" if one.is_on_disk else ", which is no longer on disk"), fix

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from msgspec import field
 from msgspec.structs import asdict
 
 from tokenbook.core import paths
@@ -27,7 +28,7 @@ _VERBATIM = "Print the block below verbatim, inside a code fence, and add nothin
 class _HookWorkspace(Workspace, frozen=True):
     """Remembers its syncs, since one that was cut short must go on even if the answer fails."""
 
-    syncs: list[Synced] = []
+    syncs: list[Synced] = field(default_factory=list)
 
     @contextmanager
     def synced(
