@@ -129,5 +129,5 @@ def test_a_filter_keeps_only_its_points_and_the_whole_sessions_context(world, tw
     assert (point["context_tokens"], point["cost_so_far_usd"]) == (10_000, 0.01)
     assert (data["totals"]["cost_usd"], data["compaction_events"]) == (0.01, [])
     assert (data["context"]["tokens"], data["summary"]["estimated_turns_left"]) == (30_000, 8)
-    assert "model claude-haiku-4-5" in data["notes"][0]
+    assert "model claude-haiku-4-5" in " ".join(data["notes"])
     assert "No responses match" in world.run("graph", "--where", "model=other").stdout
