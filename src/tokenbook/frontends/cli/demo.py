@@ -30,7 +30,7 @@ def demo(context: click.Context, command: Sequence[str]) -> None:
     with tempfile.TemporaryDirectory(prefix="tokenbook-demo-") as scratch:
         workspace = _moved(console.workspace(), os.path.realpath(scratch))
         console.warn("this history is made up; none of your data is read or written.")
-        write_history(workspace.settings_dir, workspace.clock())
+        write_history(workspace.settings_dir, workspace.home, workspace.clock())
         for args in [list(command)] if command else _TOUR:
             if not command:
                 click.echo(f"\n$ tokenbook {' '.join(args)}\n")

@@ -104,7 +104,7 @@ class _Transcript:
         self.add("system", 40, subtype="compact_boundary", compactMetadata=about)
 
 
-def write_history(claude_dir: str, now: int) -> None:
+def write_history(claude_dir: str, home: str, now: int) -> None:
     rng = random.Random(7)
     for days_ago in range(_DAYS, 0, -1):
         for _ in range(rng.choice((0, 1, 2, 2, 3))):
@@ -112,10 +112,10 @@ def write_history(claude_dir: str, now: int) -> None:
             end = now - days_ago * _DAY + rng.randrange(-4 * _HOUR, 4 * _HOUR)
             _write_session(rng, claude_dir, project, rng.randrange(2, 10), end)
     newest = _write_session(rng, claude_dir, "shop", 29, now - _MINUTE)
-    _replay_status_line(rng, claude_dir, newest, now)
+    _replay_status_line(rng, paths.live_dir(claude_dir, home), newest, now)
 
 
-def _replay_status_line(rng: random.Random, claude_dir: str, main: _Transcript, now: int) -> None:
+def _replay_status_line(rng: random.Random, live: str, main: _Transcript, now: int) -> None:
     """The readings that a status line would have taken of the session."""
     api_ms = added = 0
     for number, (time, usage) in enumerate(main.requests, 1):
@@ -140,7 +140,7 @@ def _replay_status_line(rng: random.Random, claude_dir: str, main: _Transcript, 
                 },
             },
         }
-        readings.record(paths.live_dir(claude_dir), Payload(document), seconds)
+        readings.record(live, Payload(document), seconds)
 
 
 def _write_session(
