@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from functools import cache
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any, TypeVar
 
 from msgspec.structs import astuple
@@ -25,6 +25,7 @@ _EVIDENCE = ("claim_rank", "claim_file_start", "place_rank", "place_file_start",
 _THREAD_COLUMNS = ("session", *Thread.__struct_fields__, *_EVIDENCE)
 _SHARED_COLUMNS = ("root", "tariff", "thread", "labels", "parser", "origin")
 _PARTS = (Usage, Tariff, Thread, Labels)
+_OWN_COLUMNS = len(Usage.__struct_fields__)
 _CACHED_IDS = 4096
 _ROWS_PER_INSERT = 32  # a quarter faster than `executemany`, which starts afresh for each row
 _Record = TypeVar("_Record", bound=Record)
@@ -47,14 +48,18 @@ def select_threaded(
     db: sqlite3.Connection, table: str, where: str, *values: Any
 ) -> Iterator[tuple[int, Response]]:
     """Each with the id of its thread."""
+    last = None
     for row in db.execute(f"{_SELECT.format(table)} WHERE {where}", values):
-        columns = iter(row)
-        usage, tariff = _take(Usage, columns), _take(Tariff, columns)
-        thread, labels = _take(Thread, columns), _take(Labels, columns)
-        session, claim_rank, claim_start, rank, start, place_parser, parser, origin, own = columns
-        claim = Claim(claim_rank, claim_start, session)
-        place = Place(rank, start, place_parser, thread)
-        yield own, Response(Setting(tariff, claim, place, labels, parser, origin), usage)
+        if (shared := row[_OWN_COLUMNS:-1]) != last:  # neighbours mostly have one setting
+            last, setting = shared, _setting(iter(shared))
+        yield row[-1], Response(setting, Usage(*row[:_OWN_COLUMNS]))
+
+
+def _setting(columns: Iterator[Any]) -> Setting:
+    tariff, thread, labels = _take(Tariff, columns), _take(Thread, columns), _take(Labels, columns)
+    session, claim_rank, claim_start, rank, start, place_parser, parser, origin = columns
+    claim, place = Claim(claim_rank, claim_start, session), Place(rank, start, place_parser, thread)
+    return Setting(tariff, claim, place, labels, parser, origin)
 
 
 def _take(record: type[_Record], columns: Iterator[Any]) -> _Record:
@@ -102,18 +107,22 @@ class ResponseWriter:
 
     def add_new(self, setting: Setting, usages: list[Usage]) -> int:
         """Add those whose key is not there yet. Returns how many."""
-        shared, added = self._shared(setting), 0
+        return self._write("IGNORE", setting, usages)
+
+    def put(self, *responses: Response) -> None:
+        for setting, run in groupby(responses, key=lambda response: response.setting):
+            self._write("REPLACE", setting, [response.usage for response in run])
+
+    def _write(self, on_conflict: str, setting: Setting, usages: list[Usage]) -> int:
+        shared, written = self._shared(setting), 0
         for start in range(0, len(usages), _ROWS_PER_INSERT):
             some = usages[start : start + _ROWS_PER_INSERT]
             values: list[Any] = list(shared)
             for usage in some:
                 values += astuple(usage)
-            added += self._db.execute(_insert("IGNORE", self._table, len(some)), values).rowcount
-        return added
-
-    def put(self, response: Response) -> None:
-        row = self._shared(response.setting) + astuple(response.usage)
-        self._db.execute(_insert("REPLACE", self._table, 1), row)
+            insert = _insert(on_conflict, self._table, len(some))
+            written += self._db.execute(insert, values).rowcount
+        return written
 
     def _shared(self, setting: Setting) -> tuple[int, ...]:
         claim, place = setting.claim, setting.place

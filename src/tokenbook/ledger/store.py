@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import astuple
 
+from tokenbook.ledger.database import json_list
 from tokenbook.ledger.forgotten import Forgotten
 from tokenbook.ledger.rows import ResponseWriter, select_responses
 from tokenbook.model import records
@@ -99,8 +100,8 @@ class Store:
             reveal(self._db, (usage.key for group in findings.responses for usage in group.usages))
         added = sum(self._add_group(group, is_from_log=True) for group in findings.responses)
         for table in FACTS:
-            facts: Sequence[Record] = getattr(findings, table, ())
-            self.merge(table, facts, is_reread=True)
+            if facts := getattr(findings, table, None):
+                self.merge(table, facts, is_reread=True)
         return added
 
     def add_responses(self, groups: list[Group]) -> int:
@@ -145,14 +146,22 @@ class Store:
         if added < len(usages):
             newest = "SELECT key FROM responses ORDER BY rowid DESC LIMIT ?"
             new_keys = {key for (key,) in self._db.execute(newest, (added,))}
+            copies = []
             for usage in usages:
                 if usage.key in new_keys:
                     new_keys.remove(usage.key)
                 else:
-                    self._settle(Response(group.setting, usage))
+                    copies.append(Response(group.setting, usage))
+            self._settle(copies)
         return added
 
-    def _settle(self, copy: Response) -> None:
-        [stored] = select_responses(self._db, "key = ? AND root = ?", copy.usage.key, self._root)
-        if (settled := settle(stored, copy)) != stored:
-            self._writer.put(settled)
+    def _settle(self, copies: list[Response]) -> None:
+        """All at once, since a fork repeats its parent's responses in long runs."""
+        keys = json_list(copy.usage.key for copy in copies)
+        where = "key IN (SELECT value FROM json_each(?)) AND +root = ?"
+        stored = {one.usage.key: one for one in select_responses(self._db, where, keys, self._root)}
+        settled: dict[str, Response] = {}
+        for copy in copies:
+            key = copy.usage.key
+            settled[key] = settle(settled.get(key, stored[key]), copy)
+        self._writer.put(*(one for key, one in settled.items() if one != stored[key]))
