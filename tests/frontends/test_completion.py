@@ -26,7 +26,7 @@ SHELLS = {
     [
         ("me", ["merge"]),
         ("trial r", ["report", "run"]),
-        ("daily --so", ["--source"]),
+        ("daily --sou", ["--source"]),
         ("daily --source c", ["claude", "codex"]),
         ("usage --by ma", ["machine"]),
     ],

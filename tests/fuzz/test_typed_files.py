@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.settings import KEYS, Settings
 from tokenbook.engine.workspace import user_workspace
+from tokenbook.frontends.cli.trial import _text as trial_text
 from tokenbook.pricing.load import load_prices
 from tokenbook.setup import install
 from tokenbook.setup.doctor import _hooks as check_hooks
@@ -22,7 +23,6 @@ from tokenbook.trial import client
 from tokenbook.trial.comparison import compare
 from tokenbook.trial.definition import load_trial
 from tokenbook.trial.results import Result, read_results, write_results
-from tokenbook.trial.view import trial_output
 
 NUMERALS = st.text("0123456789", min_size=1, max_size=4)
 TYPED_NUMBERS = st.lists(NUMERALS | st.sampled_from([*",,.._ '", "000"]), max_size=5).map("".join)
@@ -183,11 +183,11 @@ def test_damaged_results_lose_no_run_in_silence(world, data):
     (world.home / "r.csv").write_bytes(data)
     try:
         results = read_results("r.csv")
-        report = trial_output(compare(results, None))
+        report = compare(results, None)
     except TokenbookError:
         return
-    assert json.loads(report.text("json", 80), parse_constant=pytest.fail)["comparisons"]
-    assert "95% interval" in report.text("table", 120)
+    assert json.loads(trial_text(report, "json"), parse_constant=pytest.fail)["comparisons"]
+    assert "95% interval" in trial_text(report, "table")
     if data.count(b'"') < 2 and b"#" not in data:
         assert len(results) >= len(re.findall(rb"\n[abc][,;\t|]", data))
 
