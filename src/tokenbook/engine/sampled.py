@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from decimal import Decimal
 from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokenbook.engine.believed import sample_window
 from tokenbook.engine.book import Book
@@ -12,8 +14,10 @@ from tokenbook.engine.filters import keeps_sessions_whole, places_asked
 from tokenbook.engine.lookup import sessions_in
 from tokenbook.engine.measures import Measures, known_sum, rises
 from tokenbook.engine.periods import moment
-from tokenbook.ledger.view import Span
-from tokenbook.model.records import Reading, Sample
+from tokenbook.engine.pieces import Piece
+from tokenbook.engine.threads import MAIN, NamedThread, ThreadNames
+from tokenbook.ledger.view import Span, Sums
+from tokenbook.model.records import Reading, Sample, Tariff
 from tokenbook.statusline.payload import is_foreign_model
 
 Seen = TypeVar("Seen", Sample, Reading)
@@ -83,6 +87,36 @@ def sampled_sessions(book: Book) -> list[SampledSession]:
         if named is None or seen.session in named
     )
     return [one for one in found if one]
+
+
+def sampled_pieces(book: Book, sessions: Sequence[SampledSession]) -> tuple[Book, list[Piece]]:
+    """Each request as a piece at the client's cost, and the book with which to group them.
+
+    The ledger has no threads or tariffs for samples, so that book names them itself.
+    """
+    threads, tariffs, pieces = ThreadNames(book.view), dict[Tariff, int](), []
+    for thread, one in enumerate(sessions):
+        place = one.project or ""
+        threads[thread] = NamedThread(
+            thread, one.session, place, place, "", MAIN, MAIN, "", "", place
+        )
+        samples = requests(book.view.facts.samples(one.session))
+        for sample, cost in zip(samples, rises(s.cost_usd for s in samples), strict=True):
+            if book.query.has_time(time := sample.time) and sample.input is not None:
+                tariff = Tariff(sample.model, "", "")
+                number = tariffs.setdefault(tariff, len(tariffs))
+                counts = (
+                    sample.input,
+                    sample.output or 0,
+                    sample.cache_write or 0,
+                    sample.cache_read or 0,
+                )
+                sums = Sums(0, number, 0, thread, 0, "", time, time, time, 1, 1, *counts, 0, 0)
+                usd = Decimal(f"{cost or 0:.9f}")
+                measures = Measures(1, *counts, unpriced_responses=cost is None, priced_usd=usd)
+                pieces.append(Piece(sums, tariff, None, measures))
+    names = {(book.view, ThreadNames): threads, (book.view, "tariffs"): dict(enumerate(tariffs))}
+    return replace(book, memo={**book.memo, **names}), pieces
 
 
 def _tokens(samples: list[Sample]) -> Measures | None:

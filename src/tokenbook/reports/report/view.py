@@ -1,16 +1,16 @@
 """A period in depth, as a document."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from datetime import date
 
-from tokenbook.core import numbers
-from tokenbook.engine.measures import Measures
-from tokenbook.engine.short_names import UNNAMED, future_notes, short_ids
-from tokenbook.engine.threads import short_names
+from tokenbook.core.numbers import counted
+from tokenbook.present import cells, colours
 from tokenbook.present.blocks import (
+    Block,
     Chart,
     Column,
-    Document,
     Facts,
+    Finding,
     Findings,
     Heading,
     HeatMap,
@@ -18,166 +18,110 @@ from tokenbook.present.blocks import (
     Section,
     Shares,
     Table,
+    Title,
 )
-from tokenbook.reports.graph import charts
-from tokenbook.reports.parts import measures
-from tokenbook.reports.parts.cost_kinds import kind_shares, largest_cost
-from tokenbook.reports.parts.measures import known
-from tokenbook.reports.parts.sampled import SAMPLED_NOTE
-from tokenbook.reports.report.compute import LOW_HIT_RATE, Group, Period
+from tokenbook.present.cells import LOWER_BOUND, Cell, at_least, estimated, say
+from tokenbook.present.formats import plain
+from tokenbook.reports.parts.cost_kinds import kind_shares
+from tokenbook.reports.parts.groups import key_cells
+from tokenbook.reports.parts.measures import measure_columns
+from tokenbook.reports.parts.why import why_sections
+from tokenbook.reports.report.compute import Analysis, UsageReport
+from tokenbook.reports.report.findings import cost_of
+from tokenbook.reports.report.period import LOW_HIT_RATE, Group
 
 _WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
-_PALETTE = (charts.BLUE, charts.TEAL, charts.VIOLET, charts.AMBER, charts.ROSE, charts.GREEN)
-_OTHERS_COLOUR = "#8d8f98"
 _TOP_SESSIONS, _FEW = 10, 5
 
 
-def period_document(
-    periods: list[Period], scope: str, notes: list[str], answers: list[Section]
-) -> Document:
-    sections = []
-    for period in periods:
-        for section in _Report(period).sections():
-            if period.is_sampled and len(periods) > 1:
-                section.title = f"Sampled sessions: {section.title}"
-            sections.append(section)
-        if not period.is_sampled:
-            sections += answers
-    if not periods:
-        sections.append(
-            Section("Key Findings", [Findings([("There are no responses to report.", "")])])
-        )
-    return Document("Usage report", scope, [*sections, Section("Generate", [Notes(notes)])])
+def view(report: UsageReport) -> list[Block]:
+    sections = list(_Sections(report.recorded).sections()) if report.recorded else []
+    sections += why_sections(report.why) if report.why else []
+    if report.sampled:
+        prefix = "Sampled sessions: " if report.recorded else ""
+        apart = _Sections(report.sampled).sections()
+        sections += [Section(prefix + one.title, one.blocks) for one in apart]
+    if not sections:
+        nothing = Findings([Finding("There are no responses to report.")])
+        sections = [Section("Key Findings", [nothing])]
+    title = Title("Usage report", report.scope)
+    return [title, *sections, Section("Generate", [Notes(report.notes)])]
 
 
-class _Report:
-    def __init__(self, period: Period) -> None:
-        self._period = period
-        self._totals = period.whole.measures
-        self._projects = short_names({one.name for one in period.projects if one.name})
-        self._ids = short_ids({one.name for one in period.sessions})
+class _Sections:
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis, self._period = analysis, analysis.period
+        period = analysis.period
+        keyed = {"project": period.projects, "session": period.sessions, "model": period.models}
+        names = {key: [one.name for one in groups] for key, groups in keyed.items()}
+        self._names = {
+            key: dict(zip(values, key_cells(key, values), strict=True))
+            for key, values in names.items()
+        }
+        self._names["family"] = {one.name: cells.name(one.name) for one in period.families}
+        self._names["day"] = {one.name: cells.name(one.name, key="day") for one in period.days}
+        self._names["week"] = {
+            one.name: cells.name(one.name, f"{date.fromisoformat(one.name):%G-W%V}", "week")
+            for one in period.weeks
+        }
 
     def sections(self) -> Iterator[Section]:
         period = self._period
-        yield Section("Key Findings", [Findings(list(self._findings()))])
-        daily = self._cost_chart("Cost by day", period.days)
-        yield Section("Executive Summary", [self._summary(), daily, Notes(self._notes())])
+        yield Section("Key Findings", [Findings(self._analysis.findings)])
+        daily = self._cost_chart("Cost by day", "day", period.days)
+        yield Section("Executive Summary", [self._summary(), daily, Notes(self._analysis.notes)])
         yield Section(
             "Model Usage Breakdown",
             [
-                self._shares("Cost by Model", period.models, str),
+                self._shares("Cost by Model", "model", period.models),
                 *([kind_shares(period.cost_by_kind)] if period.cost_by_kind else []),
-                self._table("Model", period.models, str),
+                self._table("model", period.models),
             ],
         )
         yield self._optimisation()
         yield self._efficiency()
         heat = HeatMap("Responses by weekday and local hour", _WEEKDAYS, period.responses_by_hour)
         yield Section("Daily Activity Heatmap", [heat])
-        weekly = self._cost_chart("Cost by ISO week", period.weeks)
-        yield Section("Weekly Activity Trend", [weekly, self._table("Week", period.weeks, str)])
+        weekly = self._cost_chart("Cost by ISO week", "week", period.weeks)
+        yield Section("Weekly Activity Trend", [weekly, self._table("week", period.weeks)])
         yield self._productivity()
-        yield Section("Projects", [self._table("Project", period.projects, self._project)])
-
-    def _findings(self) -> Iterator[tuple[str, str]]:
-        period, totals = self._period, self._totals
-        sessions = numbers.counted(period.whole.sessions, "session")
-        if period.is_sampled:
-            yield (
-                f"The client counted {self._cost(totals)} in {sessions}.",
-                "These are sampled, and in no other total.",
-            )
-        elif totals.cost_usd is None:
-            yield f"The cost of {sessions} is unknown.", "None of their models has a price."
-        else:
-            yield (
-                f"{sessions} cost {self._cost(totals)} at list price.",
-                largest_cost(period.cost_by_kind),
-            )
-        for kind, groups, name in (
-            ("project", period.projects, self._project),
-            ("model", period.models, str),
-        ):
-            if len(groups) > 1 and (top := groups[0]).cost_share:
-                count = numbers.counted(top.sessions, "session")
-                lead = f"The {kind} {name(top.name)} took {numbers.percent(top.cost_share, 0)}."
-                yield (
-                    lead,
-                    f"That is {self._cost(top.measures)}, in {count}.",
-                )
-        if len(period.sessions) > 1 and (top := period.sessions[0]).cost_share:
-            yield (
-                f"The dearest session cost {self._cost(top.measures)}.",
-                f"That is {numbers.percent(top.cost_share, 0)} of the period."
-                f" See: tokenbook export {self._ids[top.name]}",
-            )
-        if period.subagents and (share := period.subagents.cost_share):
-            yield f"Subagents were {numbers.percent(share, 0)} of the cost.", ""
-        if low := period.low_cache_sessions:
-            count = numbers.counted(len(low), "session")
-            yield (
-                f"{count} hardly used the cache.",
-                "They are listed under Cost Optimization Analysis.",
-            )
+        yield Section("Projects", [self._table("project", period.projects)])
 
     def _summary(self) -> Facts:
-        period, totals = self._period, self._totals
-        short = numbers.AT_LEAST if period.is_sampled else ""
-        days = [one.name for one in period.days]
-        average = measures.cost_text(
-            period.whole.cost_per_session, totals, measures.cost_decimals(totals)
-        )
+        period, whole, totals = self._period, self._period.whole, self._period.whole.measures
+        basis, days = at_least(period.is_sampled), period.days
+        with_output = LOWER_BOUND if totals.unfinished_responses else basis
+        each = cost_of(whole, whole.cost_per_session)
+        projects = counted(len(period.projects), "project")
         return Facts(
             [
-                ("Cost", self._cost(totals), f"{days[0]} to {days[-1]}" if days else ""),
-                (
-                    "Sessions",
-                    numbers.exact(period.whole.sessions),
-                    f"{average} each, in {numbers.counted(len(period.projects), 'project')}",
-                ),
-                ("Responses", short + numbers.exact(totals.responses), ""),
-                (
-                    "Total tokens",
-                    short + measures.output_text(totals.total_tokens, totals, numbers.exact),
-                    "",
-                ),
-                ("Cache hit rate", known(totals.cache_hit_rate, numbers.percent), "of the prompt"),
-                ("Input", short + numbers.exact(totals.input_tokens), ""),
-                (
-                    "Output",
-                    short + measures.output_text(totals.output_tokens, totals, numbers.exact),
-                    "",
-                ),
-                ("Cache write", short + numbers.exact(totals.cache_write_tokens), ""),
-                ("Cache read", short + numbers.exact(totals.cache_read_tokens), ""),
+                ("Cost", cost_of(whole), f"{days[0].name} to {days[-1].name}" if days else ""),
+                ("Sessions", cells.count(whole.sessions), say("{} each, in {}", each, projects)),
+                ("Responses", cells.count(totals.responses, basis), ""),
+                ("Total tokens", cells.tokens(totals.total_tokens, with_output), ""),
+                ("Cache hit rate", cells.share(totals.cache_hit_rate, 1), "of the prompt"),
+                ("Input", cells.tokens(totals.input_tokens, basis), ""),
+                ("Output", cells.tokens(totals.output_tokens, with_output), ""),
+                ("Cache write", cells.tokens(totals.cache_write_tokens, basis), ""),
+                ("Cache read", cells.tokens(totals.cache_read_tokens, basis), ""),
             ]
-        )
-
-    def _notes(self) -> list[str]:
-        if self._period.is_sampled:
-            return [SAMPLED_NOTE]
-        unpriced = [one.name for one in self._period.models if one.measures.unpriced_responses]
-        return measures.caveats(self._totals, unpriced) + future_notes(
-            self._period.future_responses
         )
 
     def _optimisation(self) -> Section:
         period, low = self._period, self._period.low_cache_sessions
-        families = self._table("Family", period.families, str)
-        families.columns.append(self._per_thousand(period.families))
+        families = self._table("family", period.families)
+        families.columns.append(_per_thousand(period.families))
+        under = say("Sessions under {} cache hits", cells.share(LOW_HIT_RATE))
         return Section(
             "Cost Optimization Analysis",
             [
-                Heading("Dearest sessions"),
+                Heading("Most expensive sessions"),
                 self._sessions(period.sessions[:_TOP_SESSIONS]),
-                Heading(
-                    f"Sessions under {numbers.percent(LOW_HIT_RATE, 0)} cache hits",
-                    f"{len(low):,} in all.",
-                ),
+                Heading(under, f"{len(low):,} in all."),
                 *([self._sessions(low[:_TOP_SESSIONS])] if low else []),
                 Heading("Model families"),
                 families,
-                self._shares("Dearest projects", period.projects, self._project),
+                self._shares("Most expensive projects", "project", period.projects),
             ],
         )
 
@@ -185,77 +129,80 @@ class _Report:
         ranked = self._period.by_efficiency
         best = ranked[: min(_FEW, (len(ranked) + 1) // 2)]
         worst = ranked[len(best) :][::-1][:_FEW]
-        section = Section(
-            "Cost Efficiency", [] if ranked else [Notes(["Unknown: no session is wholly priced."])]
-        )
-        for title, groups in (
-            ("Cheapest for their tokens", best),
-            ("Dearest for their tokens", worst),
-        ):
+        shown: list[Block] = [] if ranked else [Notes(["Unknown: no session is wholly priced."])]
+        for title, groups in (("Cheapest", best), ("Most expensive", worst)):
             if groups:
                 table = self._sessions(groups)
-                table.columns[-1] = self._per_thousand(groups)
-                section.blocks += [Heading(title), table]
-        return section
+                table.columns[-1] = _per_thousand(groups)
+                shown += [Heading(f"{title} for their tokens"), table]
+        return Section("Cost Efficiency", shown)
 
     def _productivity(self) -> Section:
         rows = self._period.productivity
         if not rows:
             why = "Unknown: no session here has the client's count of lines changed."
             return Section("Code Productivity", [Notes([why])])
+        rates = [
+            cells.number(one.lines_per_dollar, 1, estimated(one.is_client_guess)) for one in rows
+        ]
         columns = [
-            Column("Project", [self._project(one.project) for one in rows], is_label=True),
-            Column("Sessions", [numbers.exact(one.sessions) for one in rows]),
-            Column("Lines added", [numbers.exact(one.lines.added) for one in rows]),
-            Column("Lines removed", [numbers.exact(one.lines.removed) for one in rows]),
-            Column("Cost", [self._cost(one.measures) for one in rows]),
-            Column("Lines per $", [known(one.lines_per_dollar, "{:,.1f}".format) for one in rows]),
+            Column("Project", [self._names["project"][one.project] for one in rows]),
+            Column("Sessions", [cells.count(one.sessions) for one in rows]),
+            Column("Lines added", [cells.count(one.lines.added) for one in rows]),
+            Column("Lines removed", [cells.count(one.lines.removed) for one in rows]),
+            Column("Cost", list(map(cost_of, rows))),
+            Column("Lines per $", rates),
         ]
         note = "Only sessions that lie wholly in the period, and whose line counts are known."
         return Section("Code Productivity", [Table(columns), Notes([note])])
 
-    def _table(self, title: str, groups: Sequence[Group], name: Callable[[str], str]) -> Table:
+    def _labels(self, key: str, groups: Sequence[Group]) -> list[Cell]:
+        return [self._names[key][one.name] for one in groups]
+
+    def _table(self, key: str, groups: Sequence[Group]) -> Table:
+        *counts, cost = measure_columns([one.measures for one in groups])
         return Table(
             [
-                Column(title, [name(one.name) or UNNAMED for one in groups], is_label=True),
-                Column("Sessions", [numbers.exact(one.sessions) for one in groups]),
-                *measures.measure_columns([one.measures for one in groups], self._totals, False),
-                Column("Share", [known(one.cost_share, numbers.percent) for one in groups]),
+                Column(key.title(), self._labels(key, groups)),
+                Column("Sessions", [cells.count(one.sessions) for one in groups]),
+                *counts,
+                Column(cost.title, list(map(cost_of, groups))),
+                Column("Share", [cells.share(one.cost_share, 1) for one in groups]),
             ]
         )
 
     def _sessions(self, groups: Sequence[Group]) -> Table:
-        table = self._table("Session", groups, self._ids.__getitem__)
+        table = self._table("session", groups)
         table.columns[1] = Column(
-            "Project", [self._project(one.project) for one in groups], is_label=True
+            "Project", [self._names["project"][one.project] for one in groups]
         )
         if any(one.title for one in groups):
-            table.columns.insert(2, Column("Title", [one.title for one in groups], is_label=True))
+            table.columns.insert(2, Column("Title", [one.title for one in groups], is_extra=True))
         return table
 
-    def _per_thousand(self, groups: Sequence[Group]) -> Column:
-        cells = [
-            measures.cost_text(one.cost_per_thousand_tokens, one.measures, 5) for one in groups
-        ]
-        return Column("Per 1k tokens", cells)
-
-    def _cost_chart(self, title: str, groups: Sequence[Group]) -> Chart:
-        labels, costs = [one.name for one in groups], [one.measures.cost_usd for one in groups]
+    def _cost_chart(self, title: str, key: str, groups: Sequence[Group]) -> Chart:
         return Chart(
-            title, labels, costs, "dollars", charts.BLUE, if_unknown="Unknown: nothing is priced."
+            title,
+            list(map(plain, self._labels(key, groups))),
+            [one.measures.cost_usd for one in groups],
+            "usd",
+            colours.BLUE,
+            "dollars",
+            basis=estimated(self._period.whole.is_client_guess),
+            if_unknown="Unknown: nothing is priced.",
         )
 
-    def _shares(self, title: str, groups: Sequence[Group], name: Callable[[str], str]) -> Shares:
-        parts = [
-            (name(one.name) or UNNAMED, one.measures.cost_usd or 0, colour)
-            for one, colour in zip(groups[:_FEW], _PALETTE, strict=False)
-        ]
-        if others := sum(one.measures.cost_usd or 0 for one in groups[_FEW:]):
-            parts.append(("Others", others, _OTHERS_COLOUR))
-        return Shares(title, "dollars", parts)
+    def _shares(self, title: str, key: str, groups: Sequence[Group]) -> Shares:
+        costs = [one.measures.cost_usd or 0 for one in groups]
+        names = map(plain, self._labels(key, groups[:_FEW]))
+        parts = list(zip(names, costs, colours.PALETTE, strict=False))
+        if others := sum(costs[_FEW:]):
+            parts.append(("Others", others, colours.GREY))
+        return Shares(title, "usd", parts)
 
-    def _project(self, path: str) -> str:
-        return self._projects.get(path, UNNAMED)
 
-    def _cost(self, part: Measures) -> str:
-        return measures.cost_text(part.cost_usd, part, measures.cost_decimals(self._totals))
+def _per_thousand(groups: Sequence[Group]) -> Column:
+    rates = [
+        cells.usd(one.cost_per_thousand_tokens, cost_of(one).basis, 5, "unpriced") for one in groups
+    ]
+    return Column("Per 1k tokens", rates)

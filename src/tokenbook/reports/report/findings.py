@@ -1,0 +1,70 @@
+"""What matters most in a period, and what its figures leave out."""
+
+from collections.abc import Iterator
+
+from tokenbook.core.numbers import counted
+from tokenbook.present import cells
+from tokenbook.present.blocks import Finding
+from tokenbook.present.cells import ESTIMATE, Cell, Text, say
+from tokenbook.reports.parts import measures
+from tokenbook.reports.parts.cost_kinds import largest_cost
+from tokenbook.reports.parts.groups import key_cells
+from tokenbook.reports.parts.sampled import SAMPLED_NOTE
+from tokenbook.reports.report.period import Group, Period, Productivity
+
+_GUESS_NOTE = "~ marks a cost with the client's guess for a model that it has no price for."
+
+
+def cost_of(group: Group | Productivity, part: float | None = None) -> Cell:
+    """The group's cost, or a part of it."""
+    amount = group.measures.cost_usd if part is None else part
+    if group.is_client_guess:
+        return cells.usd(amount, ESTIMATE)
+    return measures.part_of_cost(amount, group.measures)
+
+
+def findings(period: Period) -> Iterator[Finding]:
+    cost, sessions = cost_of(period.whole), counted(period.whole.sessions, "session")
+    if period.is_sampled:
+        guess = " That includes its guess for a model that it has no price for."
+        yield Finding(
+            say("The client counted {} in {}.", cost, sessions),
+            "These are sampled, and in no other total." + guess * period.whole.is_client_guess,
+        )
+    elif cost.value is None:
+        yield Finding(f"The cost of {sessions} is unknown.", "None of their models has a price.")
+    else:
+        yield Finding(
+            say("{} cost {} at list price.", sessions, cost), largest_cost(period.cost_by_kind)
+        )
+    for key, groups in (("project", period.projects), ("model", period.models)):
+        if len(groups) > 1 and (top := groups[0]).cost_share:
+            yield Finding(
+                say("The {} {} took {}.", key, _first(key, groups), cells.share(top.cost_share)),
+                say("That is {}, in {}.", cost_of(top), counted(top.sessions, "session")),
+            )
+    if len(period.sessions) > 1 and (top := period.sessions[0]).cost_share:
+        share, session = cells.share(top.cost_share), _first("session", period.sessions)
+        yield Finding(
+            say("The most expensive session cost {}.", cost_of(top)),
+            say("That is {} of the period. See: tokenbook export {}", share, session),
+        )
+    if period.subagents and (part := period.subagents.cost_share):
+        yield Finding(say("Subagents were {} of the cost.", cells.share(part)))
+    if low := period.low_cache_sessions:
+        yield Finding(
+            f"{counted(len(low), 'session')} hardly used the cache.",
+            "They are listed under Cost Optimization Analysis.",
+        )
+
+
+def caveats(period: Period) -> list[Text]:
+    if period.is_sampled:
+        return [SAMPLED_NOTE, *[_GUESS_NOTE] * period.whole.is_client_guess]
+    unpriced = [one.name for one in period.models if one.measures.unpriced_responses]
+    notes = measures.caveats(period.whole.measures, unpriced)
+    return notes + measures.future_notes(period.future_responses)
+
+
+def _first(key: str, groups: list[Group]) -> Cell:
+    return key_cells(key, [one.name for one in groups])[0]

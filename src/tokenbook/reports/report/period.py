@@ -1,0 +1,219 @@
+"""A period in depth. Transcripts and samples get the same analysis, but are never added."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from datetime import date, timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tokenbook.engine.book import Book
+from tokenbook.engine.filters import chosen_threads, other_filters, selects
+from tokenbook.engine.grouping import Row, future_responses, grouped
+from tokenbook.engine.measures import Measures, average, total
+from tokenbook.engine.pieces import Piece, cost_by_kind, priced_pieces
+from tokenbook.engine.sampled import SampledSession, sampled_pieces
+from tokenbook.engine.threads import UNTYPED_SUBAGENT
+from tokenbook.ledger.view import Span
+from tokenbook.reports.graph.detail import Lines, lines_changed
+
+LOW_HIT_RATE = 0.1
+_FAMILIES = ("opus", "sonnet", "haiku", "fable", "mythos", "gpt", "gemini")
+_MAX_FILLED_DAYS = 400
+
+
+class Group(Struct, frozen=True):
+    name: str
+    measures: Measures
+    sessions: int
+    project: str  # of its first response
+    cost_share: float | None
+    title: str = ""
+    began: int | None = None
+    is_client_guess: bool = False  # it has samples of a session whose cost the client guessed
+
+    @property
+    def cost_per_thousand_tokens(self) -> float | None:
+        """Unknown if some of the tokens have no price."""
+        cost = None if self.measures.unpriced_responses else self.measures.cost_usd
+        return average(None if cost is None else 1000 * cost, self.measures.total_tokens)
+
+    @property
+    def cost_per_session(self) -> float | None:
+        return average(self.measures.cost_usd, self.sessions)
+
+
+class Productivity(Struct, frozen=True):
+    """Of the sessions that lie wholly in the period and whose line counts are known."""
+
+    project: str
+    sessions: int
+    lines: Lines
+    measures: Measures
+    is_client_guess: bool
+
+    @property
+    def lines_per_dollar(self) -> float | None:
+        cost = None if self.measures.unpriced_responses else self.measures.cost_usd
+        return (self.lines.added + self.lines.removed) / cost if cost else None
+
+
+class Period(Struct, frozen=True):
+    is_sampled: bool
+    whole: Group
+    subagents: Group | None
+    days: list[Group]  # oldest first, like `weeks`; the rest are most expensive first
+    weeks: list[Group]
+    models: list[Group]
+    families: list[Group]
+    projects: list[Group]
+    sessions: list[Group]
+    low_cache_sessions: list[Group]
+    by_efficiency: list[Group]  # sessions with a known cost for 1,000 tokens, cheapest first
+    cost_by_kind: dict[str, float]
+    responses_by_hour: list[list[int]]  # Monday first, by local hour
+    productivity: list[Productivity]
+    future_responses: int = 0
+
+
+def recorded_period(book: Book) -> Period | None:
+    if not (pieces := priced_pieces(book, ["day", "session"])):
+        return None
+
+    def lines(session: Group) -> Lines | None:
+        # The counters cover a whole session, so they cannot be set against a part of its cost.
+        if book.span or book.query.where:
+            own = chosen_threads(book.whole().only("session", session.name))
+            if book.view.count(own) != session.measures.responses:
+                return None
+        return lines_changed(book, session.name, session.began)
+
+    if other_filters(book):
+        requests = book.view.requests({piece.sums.thread for piece in pieces})
+        times = [(one.time, 1) for one in filter(selects(book), requests) if one.time]
+    else:
+        times = list(book.view.quarter_hours(book.span or Span(), chosen_threads(book)))
+    period = _period(book, pieces, [], times, lines)
+    return replace(
+        period, cost_by_kind=cost_by_kind(pieces), future_responses=future_responses(book)
+    )
+
+
+def sampled_period(book: Book, sessions: list[SampledSession]) -> Period | None:
+    book, pieces = sampled_pieces(book, sessions)
+    if not pieces:
+        return None
+    by_id = {one.session: one for one in sessions}
+
+    def lines(session: Group) -> Lines | None:
+        added, removed = by_id[session.name].lines_added, by_id[session.name].lines_removed
+        return None if added is None or removed is None else Lines(added, removed)
+
+    guessed = [
+        one for one in pieces if by_id[book.threads[one.sums.thread].session].is_client_guess
+    ]
+    times = [(piece.sums.time or 0, 1) for piece in pieces]
+    return replace(_period(book, pieces, guessed, times, lines), is_sampled=True)
+
+
+def _period(
+    book: Book,
+    pieces: list[Piece],
+    guessed: list[Piece],
+    times: Iterable[tuple[int, int]],
+    lines_of: Callable[[Group], Lines | None],
+) -> Period:
+    cost = total(piece.measures for piece in pieces).priced_usd
+
+    def group(name: str, row: Row, is_guess: bool) -> Group:
+        measures, seen = row.measures, row.activity
+        assert seen
+        share = (
+            float(measures.priced_usd / cost) if measures.cost_usd is not None and cost else None
+        )
+        began = round(1000 * seen.first_time.timestamp()) if seen.first_time else None
+        about = (seen.project or "", share, seen.title or "", began, is_guess)
+        return Group(name, measures, seen.sessions, *about)
+
+    def by(key: str) -> list[Group]:
+        guesses = {row.key for row in grouped(book, [key], guessed).rows}
+        rows = grouped(book, [key], pieces, with_activity=True).rows
+        return [group(row.key[0] or "", row, row.key in guesses) for row in rows]
+
+    def as_one(name: str, keeps: Callable[[Piece], bool]) -> Group:
+        [row] = grouped(book, [], list(filter(keeps, pieces)), with_activity=True).rows
+        return group(name, row, any(map(keeps, guessed)))
+
+    def family(name: str) -> Group:
+        return as_one(name, lambda piece: _family(piece.tariff.model) == name)
+
+    sessions, models = _by_cost(by("session")), _by_cost(by("model"))
+    days = {one.name: one for one in by("day") if one.name}
+    idle = Group("", Measures(), 0, "", 0.0 if cost else None)
+    rated = [one for one in sessions if one.cost_per_thousand_tokens is not None]
+    return Period(
+        False,
+        as_one("", lambda _: True),
+        next((one for one in by("role") if one.name == UNTYPED_SUBAGENT), None),
+        [days.get(day) or replace(idle, name=day) for day in _every_day(list(days))],
+        [one for one in by("week") if one.name],
+        models,
+        _by_cost(map(family, {_family(one.name) for one in models})),
+        _by_cost(by("project")),
+        sessions,
+        [one for one in sessions if _has_low_hit_rate(one.measures)],
+        sorted(rated, key=lambda one: one.cost_per_thousand_tokens or 0),
+        {},
+        _by_hour(book, times),
+        _productivity(sessions, lines_of),
+    )
+
+
+def _family(model: str) -> str:
+    return next((name for name in _FAMILIES if name in model.lower()), "other")
+
+
+def _by_cost(groups: Iterable[Group]) -> list[Group]:
+    return sorted(
+        groups, key=lambda one: (-one.measures.priced_usd, -one.measures.total_tokens, one.name)
+    )
+
+
+def _has_low_hit_rate(measures: Measures) -> bool:
+    return measures.cache_hit_rate is not None and measures.cache_hit_rate < LOW_HIT_RATE
+
+
+def _every_day(days: list[str]) -> list[str]:
+    """With the idle days in between, so that a chart's axis is even."""
+    if not days:
+        return []
+    first, last = date.fromisoformat(days[0]), date.fromisoformat(days[-1])
+    count = (last - first).days + 1
+    return days if count > _MAX_FILLED_DAYS else [str(first + timedelta(n)) for n in range(count)]
+
+
+def _by_hour(book: Book, times: Iterable[tuple[int, int]]) -> list[list[int]]:
+    counts = [[0] * 24 for _ in range(7)]
+    for time, responses in times:
+        local = book.moment(time)
+        counts[local.weekday()][local.hour] += responses
+    return counts
+
+
+def _productivity(
+    sessions: list[Group], lines_of: Callable[[Group], Lines | None]
+) -> list[Productivity]:
+    known = defaultdict(list)
+    for one in sessions:
+        if lines := lines_of(one):
+            known[one.project].append((lines, one))
+    return [
+        Productivity(
+            project,
+            len(pairs),
+            Lines(sum(lines.added for lines, _ in pairs), sum(lines.removed for lines, _ in pairs)),
+            total(one.measures for _, one in pairs),
+            any(one.is_client_guess for _, one in pairs),
+        )
+        for project, pairs in known.items()
+    ]
