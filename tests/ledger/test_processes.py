@@ -184,7 +184,7 @@ def test_what_must_write_fails_clearly_while_a_sync_is_suspended(impatient, monk
         for command in (
             ["forget", "--session", "s1", "-y"],
             ["merge", backup],
-            ["mode", "set", "x"],
+            ["mode", "x"],
         ):
             assert "suspended" in impatient.run(*command, code=1).stderr
         with monkeypatch.context() as patch:
