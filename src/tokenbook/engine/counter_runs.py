@@ -5,17 +5,37 @@ it, and a kill loses what was not saved. Where the evidence leaves a choice, the
 smaller gap is taken, so that no amount is ever added twice.
 """
 
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import itemgetter
+from typing import NamedTuple
+
 from msgspec import Struct
 
 from tokenbook.engine.book import Book
 from tokenbook.engine.counter_models import counted_by_model, guessed_models
-from tokenbook.engine.steps import SessionLog, Step, cost_of
 from tokenbook.engine.threads import MAIN
-from tokenbook.model.records import NEVER, Counter, Reading
+from tokenbook.model.records import NEVER, Counter
 from tokenbook.pricing.model_ids import base_name
 from tokenbook.statusline.payload import is_foreign_model
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:  # `daily` needs no steps, and must start quickly
+    from tokenbook.engine.steps import SessionLog, Step
+
 EPSILON = 1e-7
+
+Live = tuple[int, float]  # the time and the value of a status line's reading
+
+
+class Spent(NamedTuple):
+    """One response, or several that the rules treat alike."""
+
+    time: int | None  # of the first
+    last_time: int | None
+    model: str
+    is_main: bool
+    usd: float
 
 
 class Run(Struct):
@@ -26,7 +46,9 @@ class Run(Struct):
     saved: Counter | None = None  # its last `cost-state` line
     started_from: Counter | None = None  # the line that it restored or inherited
     is_live: bool = False  # its last value is a status line's
-    covered: list[Step] = []
+    after: int = -1  # it covers the responses after this time, up to and at the next
+    until: int = NEVER
+    covered: "list[Step]" = []  # only `counter_runs` lists them
     covered_usd: float = 0  # without the responses whose price the client guessed
     guessed_models: set[str] = set()
     guessed_usd: float | None = None
@@ -48,47 +70,110 @@ class Run(Struct):
         """Whether a saved counter tells what each model cost in this run."""
         return self.saved is not None and not (self.baseline and self.started_from is None)
 
-    def is_saved(self, step: Step) -> bool:
+    def covers(self, time: int | None) -> bool:
+        return self.after < (time or self.after + 1) <= self.until
+
+    def is_saved(self, step: "Step") -> bool:
         """Whether the saved counter has this covered response."""
+        return self.is_saved_at(step.request.time)
+
+    def is_saved_at(self, time: int | None) -> bool:
         if self.saved is None:
             return False
-        return not self.is_live or (step.request.time or 0) <= (self.saved.time or 0)
+        return not self.is_live or (time or 0) <= (self.saved.time or 0)
 
 
-def counter_runs(book: Book, log: SessionLog) -> list[Run]:
-    facts = book.view.facts
-    readings = [one for one in facts.readings(log.session) if one.cost_usd is not None]
-    runs = _split(facts.counters(log.session), readings)
-    start = -1
-    for run, following in zip(runs, [*runs[1:], None], strict=False):
-        if run.saved and run.saved.start_time and not run.started_from:
-            start = max(start, run.saved.start_time - 1)
-        end = min(_covers_until(run, log.steps), _began(following) if following else NEVER)
-        run.covered = [
-            step for step in log.steps if start < (step.request.time or start + 1) <= end
-        ]
-        run.covered_usd = sum(cost_of(book, step) or 0 for step in run.covered)
-        start = end
-    if runs:
-        _inherit(book, log, runs[0], readings)
+def counter_runs(book: Book, log: "SessionLog") -> list[Run]:
+    """With the steps that each covers."""
+    spent = [
+        Spent(
+            step.request.time,
+            step.request.time,
+            step.tariff.model,
+            step.thread.role == MAIN,
+            book.pricer.cost(step.request, step.price) or 0,
+        )
+        for step in log.steps
+    ]
+    runs = _runs(book, log.session, lambda _: spent)
     for run in runs:
-        _set_guess_apart(book, run)
+        run.covered = [step for step in log.steps if run.covers(step.request.time)]
     return runs
 
 
-def _set_guess_apart(book: Book, run: Run) -> None:
+def summed_runs(book: Book, session: str) -> list[Run]:
+    """The same runs without their steps, from sums that the ledger works out."""
+    return _runs(book, session, partial(_summed, book, session))
+
+
+def _summed(book: Book, session: str, cuts: set[int]) -> list[Spent]:
+    """Sums are first cut where the counter asks, and again only if a price divides one."""
+    pricer, tariffs = book.pricer, book.kept("tariffs", book.view.tariffs)
+    prompts: set[int] = set()
+    while True:
+        spent, more_cuts, more_prompts = [], set(), set()
+        for sums in book.view.session_sums(session, cuts, prompts):
+            first, last, tariff = sums.first_time, sums.last_time, tariffs[sums.tariff]
+            era = pricer.era(first)
+            if first and last and era != pricer.era(last):
+                more_cuts |= {time - 1 for time in pricer.changes if first < time <= last}
+            tiers = pricer.tiers(tariff, era)
+            if tiers.threshold and sums.smallest_prompt <= tiers.threshold < sums.largest_prompt:
+                more_prompts.add(tiers.threshold)
+            cost = pricer.cost(sums, tiers.at(sums.largest_prompt)) or 0
+            spent.append(Spent(first, last, tariff.model, bool(sums.is_main), cost))
+        if not (more_cuts or more_prompts):
+            return sorted(spent, key=lambda one: one.time or 0)
+        cuts, prompts = cuts | more_cuts, prompts | more_prompts
+
+
+def _runs(book: Book, session: str, spent_by: Callable[[set[int]], list[Spent]]) -> list[Run]:
+    """`spent_by` gives the responses, oldest first, with no sum across the given times."""
+    readings = book.view.facts.live_costs(session)
+    if not (runs := _split(book.view.facts.counters(session), readings)):
+        return []
+    cuts = {time for run in runs for time in _turning_points(run)}
+    spent = spent_by(cuts)
+    _cover(runs, spent)
+    ends = {run.until for run in runs}
+    if any((one.time or 0) <= end < (one.last_time or 0) for end in ends - cuts for one in spent):
+        spent = spent_by(cuts | ends)
+    covered = [[one for one in spent if run.covers(one.time)] for run in runs]
+    for run, own in zip(runs, covered, strict=True):
+        run.covered_usd = sum(one.usd for one in own)
+    began = next((one.time for one in spent if one.time), runs[0].first_time + 1)
+    _inherit(book, session, runs[0], began, readings)
+    for run, own in zip(runs, covered, strict=True):
+        _set_guess_apart(book, run, own)
+    return runs
+
+
+def _turning_points(run: Run) -> list[int]:
+    """The times with which the rules compare those of responses."""
+    saved = [run.saved.time or 0, (run.saved.start_time or 1) - 1] if run.saved else []
+    return [run.time, _began(run), *saved]
+
+
+def _cover(runs: list[Run], spent: list[Spent]) -> None:
+    start = -1
+    for run, following in zip(runs, [*runs[1:], None], strict=True):
+        if run.saved and run.saved.start_time and not run.started_from:
+            start = max(start, run.saved.start_time - 1)
+        end = min(_covers_until(run, spent), _began(following) if following else NEVER)
+        run.after, run.until, start = start, end, end
+
+
+def _set_guess_apart(book: Book, run: Run, covered: list[Spent]) -> None:
     """A saved counter says if it guessed. A status line is not told, so there the model decides."""
-    unsaved = {step.tariff.model for step in run.covered if not run.is_saved(step)}
+    unsaved = {one.model for one in covered if not run.is_saved_at(one.time)}
     foreign = {base_name(model) for model in unsaved if is_foreign_model(model)}
     is_admitted = run.saved is not None and run.saved.has_unknown_model
     if run.counted_usd is None or not (foreign or is_admitted):
         return
-    used = {base_name(model) for model in {step.tariff.model for step in run.covered}}
+    used = {base_name(model) for model in {one.model for one in covered}}
     run.guessed_models = foreign | (guessed_models(book, run.saved, used) if run.saved else set())
     run.covered_usd = sum(
-        cost_of(book, step) or 0
-        for step in run.covered
-        if base_name(step.tariff.model) not in run.guessed_models
+        one.usd for one in covered if base_name(one.model) not in run.guessed_models
     )
     costs = counted_by_model(run.saved, run.started_from) if run.saved else {}
     is_all_saved = run.guessed_models.isdisjoint(map(base_name, unsaved))
@@ -100,15 +185,15 @@ def _set_guess_apart(book: Book, run: Run) -> None:
     run.guessed_usd = max(round(amount, 9), 0.0) or None
 
 
-def _split(counters: list[Counter], readings: list[Reading]) -> list[Run]:
+def _split(counters: list[Counter], readings: Sequence[Live]) -> list[Run]:
     runs: list[Run] = []
     saved: Counter | None = None
     last_reading = 0.0
-    values: list[Counter | Reading] = [*counters, *readings]
-    for one in sorted(values, key=lambda one: one.time or 0):
-        run, time = runs[-1] if runs else None, one.time or 0
-        if isinstance(one, Reading):
-            value = one.cost_usd or 0
+    values: list[tuple[int, Counter | float]] = [(one.time or 0, one) for one in counters]
+    for time, one in sorted([*values, *readings], key=itemgetter(0)):
+        run = runs[-1] if runs else None
+        if not isinstance(one, Counter):
+            value = one
             is_reset, last_reading = value < last_reading - EPSILON, value
             if run and not is_reset and value < run.value - EPSILON:
                 continue  # a saved counter has only the time of the line before it, so is early
@@ -117,7 +202,7 @@ def _split(counters: list[Counter], readings: list[Reading]) -> list[Run]:
             is_reset = run is not None and (value < run.value - EPSILON or _is_another(run, one))
         if run is None or is_reset:
             is_same = saved is not None and (
-                isinstance(one, Reading) or one.start_time == saved.start_time
+                not isinstance(one, Counter) or one.start_time == saved.start_time
             )
             restored = saved if saved and is_same and saved.total_usd <= value + EPSILON else None
             run = Run(
@@ -127,7 +212,7 @@ def _split(counters: list[Counter], readings: list[Reading]) -> list[Run]:
         if isinstance(one, Counter):
             run.saved = saved = one
         if isinstance(one, Counter) or value > run.value + EPSILON or not run.saved:
-            run.time, run.value, run.is_live = time, value, isinstance(one, Reading)
+            run.time, run.value, run.is_live = time, value, not isinstance(one, Counter)
     return runs
 
 
@@ -146,25 +231,24 @@ def _began(run: Run) -> int:
     )
 
 
-def _covers_until(run: Run, steps: list[Step]) -> int:
+def _covers_until(run: Run, spent: list[Spent]) -> int:
     """A saved counter also has the subagents that ended after the main thread's last line."""
     if run.is_live:
         return run.time
-    later = (step.request.time or 0 for step in steps if step.thread.role == MAIN)
+    later = (one.time or 0 for one in spent if one.is_main)
     return next((time - 1 for time in later if time > run.time), NEVER)
 
 
-def _inherit(book: Book, log: SessionLog, run: Run, readings: list[Reading]) -> None:
+def _inherit(book: Book, session: str, run: Run, began: int, readings: Sequence[Live]) -> None:
     """Take off the first run what a fork began with."""
     facts = book.view.facts
-    began = next((step.request.time for step in log.steps if step.request.time), run.first_time + 1)
-    fork, start_time = facts.fork(log.session), run.saved.start_time if run.saved else None
-    earlier = facts.earlier_counters(log.session, start_time, began) if start_time else []
+    fork, start_time = facts.fork(session), run.saved.start_time if run.saved else None
+    earlier = facts.earlier_counters(session, start_time, began) if start_time else []
     if fork:  # not a sibling's: one that replied, and is not what we copied
         earlier = [
             one for one in earlier if one.session == fork.parent or not _replied(book, one.session)
         ] or earlier
-    opening = [one for one in readings[:1] if one.time < began]
+    opening = [value for time, value in readings[:1] if time < began]
     if earlier:
         possible = [
             one for one in earlier if one.total_usd <= run.value - run.covered_usd + EPSILON
@@ -174,7 +258,7 @@ def _inherit(book: Book, log: SessionLog, run: Run, readings: list[Reading]) -> 
     elif start_time and not (fork and start_time <= fork.copied_until):
         return
     elif opening:
-        run.baseline = opening[0].cost_usd
+        run.baseline = opening[0]
     elif fork:
         run.baseline = None
 

@@ -1,18 +1,21 @@
 """Chooses the rates of a response, or of a sum of them, and looks each set up only once."""
 
+from bisect import bisect_right
 from datetime import UTC, date
 from decimal import Decimal
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from tokenbook.engine.periods import DAY_MS, moment
-from tokenbook.ledger.view import Request, Sums
+from tokenbook.engine.periods import DAY_MS, midnight, moment
+from tokenbook.ledger.sums import SessionSums, Sums
+from tokenbook.ledger.view import Request
 from tokenbook.model.records import Tariff, Usage
 from tokenbook.pricing.rates import Rates
 from tokenbook.pricing.table import Billed, PriceTable
 
-Counts = Sums | Request | Usage
+Counts = Sums | SessionSums | Request | Usage
 
 
 class Price(Struct, frozen=True, gc=False):
@@ -61,6 +64,16 @@ class Pricer:
             long = self._price(tariff, day, over + 1) if over else None
             known = self._known[key] = Tiers(over, self._price(tariff, day, 0), long)
         return known
+
+    @cached_property
+    def changes(self) -> list[int]:
+        """The times at which any price starts or ends."""
+        return [midnight(day, UTC) for day in self._prices.change_days()]
+
+    def era(self, time: int | None) -> int:
+        """A time that stands for every time with the same prices."""
+        passed = bisect_right(self.changes, time or self._now)
+        return self.changes[passed - 1] if passed else 1
 
     def price(self, counts: Request | Usage, tariff: Tariff) -> Price | None:
         return self.tiers(tariff, counts.time).at(prompt_tokens(counts))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from datetime import UTC, date
+from datetime import UTC
 from typing import Any
 
 import msgspec
@@ -16,7 +16,7 @@ from tokenbook.engine.query import Query
 from tokenbook.engine.workspace import Workspace
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.view import Span
-from tokenbook.pricing.table import PriceTable
+from tokenbook.model.records import Tariff
 from tokenbook.sources.registry import sources_with
 from tokenbook.sources.source import STATUS_LINE
 from tokenbook.statusline.background import SUMMARY
@@ -37,7 +37,7 @@ def _summary(book: Book) -> dict[str, Any]:
     price_day = moment(book.now, UTC).date()
     models = {model for model in book.prices.models if not model.startswith(_OTHER_AGENTS)}
     models.update(tariff.model for tariff in book.view.tariffs().values())
-    rates = {model: _write_rates(book.prices, model, price_day) for model in sorted(models)}
+    rates = {model: _write_rates(book, model) for model in sorted(models)}
     listed = ((model, book.prices.price(model, price_day)) for model in rates)
     return {
         "day": _spent(book, "day"),
@@ -58,15 +58,17 @@ def _spent(book: Book, period: str) -> dict[str, Any]:
     }
 
 
-def _write_rates(prices: PriceTable, model: str, day: date) -> dict[str, Any]:
+def _write_rates(book: Book, model: str) -> dict[str, Any]:
     """Cache-write rates by the client's name for the lifetime, for each tier that there is."""
-    over = prices.threshold(model, day)
-    tiers: dict[str, Any] = {"long_prompt_over": over} if over else {}
-    for name, prompt in (("base", 0), ("long", over + 1)) if over else (("base", 0),):
-        for prefix, speed in (("", ""), ("fast_", "fast")):
-            if rates := prices.rates(model, day, prompt, speed):
-                tiers[prefix + name] = {
-                    "5m": float(rates.cache_write_5m),
-                    "1h": float(rates.cache_write_1h),
+    found: dict[str, Any] = {}
+    for prefix, speed in (("", ""), ("fast_", "fast")):
+        tiers = book.pricer.tiers(Tariff(model, speed, ""), book.now)
+        if tiers.threshold:
+            found["long_prompt_over"] = tiers.threshold
+        for name, price in (("base", tiers.base), ("long", tiers.long)):
+            if price:
+                found[prefix + name] = {
+                    "5m": float(price.rates.cache_write_5m),
+                    "1h": float(price.rates.cache_write_1h),
                 }
-    return tiers
+    return found

@@ -47,38 +47,40 @@ class SessionFacts:
     def fork(self, session: str) -> Fork | None:
         return max(self._select("forks", Fork, "session = ?", session), default=None)
 
-    def counter_states(self, session: str | None, since: int) -> dict[str, str]:
-        """Each session with a counter, and a text that changes whenever its audit may have."""
-        own = f"{self._in_roots} AND session = counted.session"
-        if session is None and since:
-            recent = f"{self._by_root} AND time >= ?2"
-            counted = f"""
-                SELECT session FROM counters WHERE {recent}
-                UNION SELECT session FROM (SELECT DISTINCT session FROM readings
-                    WHERE {recent} AND cost_usd IS NOT NULL) AS counted
+    def counter_states(
+        self, session: str | None = None, since: int = 0, among: Collection[str] | None = None
+    ) -> dict[str, int]:
+        """The sessions whose counter has a value from `since` on, each with its last time."""
+        named = among if session is None else [session]
+        scope = self._by_root if since and named is None else self._in_roots
+        chosen = "" if named is None else " AND session IN (SELECT value FROM json_each(?2))"
+        recent = f"{'time' if since else 'coalesce(time, 0)'} >= ?1"
+        own = f"{self._in_roots} AND session = known.session"
+        if since and named is None:
+            live = f"""
+                SELECT * FROM (SELECT session, max(time) FROM readings
+                    WHERE {scope} AND {recent} AND cost_usd IS NOT NULL GROUP BY +session) AS known
                 WHERE EXISTS (SELECT 1 FROM sessions WHERE {own})"""
         else:
-            chosen = f"{self._in_roots} AND {'?1 IS NULL' if session is None else 'session = ?1'}"
-            recent = "time >= ?2" if since else "?2 = 0"
-            counted = f"""
-                SELECT session FROM counters WHERE {chosen} AND {recent}
-                UNION SELECT session FROM sessions AS counted WHERE {chosen} AND EXISTS
-                    (SELECT 1 FROM readings WHERE {own} AND {recent} AND cost_usd IS NOT NULL)"""
+            live = f"""
+                SELECT session, (SELECT time FROM readings WHERE {own} AND cost_usd IS NOT NULL
+                                 ORDER BY time DESC LIMIT 1)
+                FROM sessions AS known WHERE {scope}{chosen}"""
         rows = self._db.execute(
-            f"""
-            SELECT session, json_array(
-                (SELECT json_array(count(*), max(responses.rowid)) FROM threads CROSS JOIN responses
-                 ON thread = threads.id WHERE {own}),
-                (SELECT count(*) FROM counters WHERE {own}),
-                (SELECT count(*) FROM counters
-                 WHERE start_time IN (SELECT start_time FROM counters WHERE {own})),
-                (SELECT max(time) FROM readings WHERE {own}),
-                (SELECT max(parent) FROM forks WHERE {own}))
-            FROM ({counted}) AS counted
-            """,
-            (session, since),
+            "SELECT session, max(time) FROM (SELECT session, coalesce(time, 0) AS time"
+            f" FROM counters WHERE {scope}{chosen} AND {recent} UNION ALL {live})"
+            " WHERE time >= ?1 GROUP BY session",
+            [since] if named is None else [since, json_list(named)],
         )
         return dict(rows)
+
+    def live_costs(self, session: str) -> list[tuple[int, float]]:
+        """The time and the value of the counter, in each reading that has one."""
+        return self._db.execute(
+            f"SELECT time, cost_usd FROM readings WHERE {self._in_roots} AND session = ?"
+            " AND cost_usd IS NOT NULL GROUP BY time ORDER BY time",
+            (session,),
+        ).fetchall()
 
     def limit_readings(self, limit: str, resets_after: int) -> list[tuple[int, int, float]]:
         """When its window resets, the time and the percentage, of every session's readings."""

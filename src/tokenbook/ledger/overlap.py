@@ -7,9 +7,11 @@ changes gets a higher rowid, so only rows beyond `settled_roots.until` need look
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import reduce
 from typing import NamedTuple
 
+from tokenbook.ledger import kept
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.rows import ResponseWriter, select_responses
 from tokenbook.model.settle import settle
@@ -33,7 +35,7 @@ class Part(NamedTuple):
 
 
 def parts(db: sqlite3.Connection, roots: dict[int, Root]) -> list[Part] | None:
-    """The settled ones first. None if `settle_roots` has work to do."""
+    """The settled ones first. None if some must be settled first."""
     settled: list[Part] = []
     own: list[Part] = []
     for source, ids in _by_source(roots).items():
@@ -53,30 +55,64 @@ def parts(db: sqlite3.Connection, roots: dict[int, Root]) -> list[Part] | None:
     return settled + own
 
 
-def settle_roots(ledger: Ledger, roots: dict[int, Root]) -> None:
-    """A shared response is credited to the root with the best claim; among equals, the first."""
+def settle_unless_busy(ledger: Ledger, roots: dict[int, Root]) -> None:
+    """Does nothing if the ledger cannot be written to at once."""
     db = ledger.db
-    with ledger.transaction():
-        for source, ids in _by_source(roots).items():
-            if len(ids) == 1:
-                continue
-            if (until := _settled_until(db, source, ids)) is None:
-                of_source = "SELECT id FROM roots WHERE source = ?"
-                db.execute(f"DELETE FROM settled WHERE root IN ({of_source})", (source,))
-            writers = {root: ResponseWriter(db, root, "settled") for root in ids}
-            for key, holders in _shared(db, ids, until or 0):
-                copies = {
-                    root: next(select_responses(db, "key = ? AND root = ?", key, root))
-                    for root in sorted(map(int, holders.split(",")), key=ids.index)
-                }
-                owner = min(copies, key=lambda root: copies[root].setting.claim.rank)
-                writers[owner].put(reduce(settle, copies.values()))
-            record = (source, _listed(ids), _newest(db))
-            db.execute("INSERT OR REPLACE INTO settled_roots VALUES (?, ?, ?)", record)
+    (wait,) = db.execute("PRAGMA busy_timeout").fetchone()
+    db.execute("PRAGMA busy_timeout = 0")
+    try:
+        with suppress(sqlite3.OperationalError), ledger.transaction():
+            _settle_roots(db, roots)
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {wait:d}")
+
+
+@contextmanager
+def settled_privately(db: sqlite3.Connection, roots: dict[int, Root]) -> Iterator[list[Part]]:
+    """Settle without writing to the ledger, in the caller's transaction, which this ends.
+
+    Temporary copies hide the tables that settling writes to, for this connection alone.
+    """
+    try:
+        for table in ("settled", "settled_roots", "threads", "labels", "tariffs"):
+            schema = (
+                "SELECT sql FROM main.sqlite_master WHERE tbl_name = ? AND type != 'trigger'"
+                " AND sql IS NOT NULL ORDER BY type DESC"
+            )
+            for (statement,) in db.execute(schema, (table,)).fetchall():
+                db.execute(statement.replace("CREATE TABLE", "CREATE TEMP TABLE", 1))
+            db.execute(f"INSERT INTO temp.{table} SELECT * FROM main.{table}")
+        _settle_roots(db, roots)
+        found = parts(db, roots)
+        assert found is not None
+        yield found
+    finally:
+        db.rollback()
+
+
+def _settle_roots(db: sqlite3.Connection, roots: dict[int, Root]) -> None:
+    """A shared response is credited to the root with the best claim; among equals, the first."""
+    for source, ids in _by_source(roots).items():
+        if len(ids) == 1:
+            continue
+        if (until := _settled_until(db, source, ids)) is None:
+            of_source = "SELECT id FROM roots WHERE source = ?"
+            db.execute(f"DELETE FROM settled WHERE root IN ({of_source})", (source,))
+        writers = {root: ResponseWriter(db, root, "settled") for root in ids}
+        for key, holders in _shared(db, ids, until or 0):
+            copies = {
+                root: next(select_responses(db, "key = ? AND root = ?", key, root))
+                for root in sorted(map(int, holders.split(",")), key=ids.index)
+            }
+            owner = min(copies, key=lambda root: copies[root].setting.claim.rank)
+            writers[owner].put(reduce(settle, copies.values()))
+        record = (source, _listed(ids), _newest(db))
+        db.execute("INSERT OR REPLACE INTO settled_roots VALUES (?, ?, ?)", record)
 
 
 def discard(db: sqlite3.Connection) -> None:
-    """For whatever removes responses or renumbers them."""
+    """For whatever removes responses or other facts, or renumbers responses."""
+    kept.discard(db)
     db.execute("DELETE FROM settled")
     db.execute("DELETE FROM settled_roots")
 

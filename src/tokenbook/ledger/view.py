@@ -12,43 +12,32 @@ from tokenbook.ledger import overlap
 from tokenbook.ledger.coverage import covered, machine_names
 from tokenbook.ledger.database import Ledger, Root, json_list
 from tokenbook.ledger.facts import SessionFacts
+from tokenbook.ledger.kept import Keeper, Kept
 from tokenbook.ledger.overlap import Part
 from tokenbook.ledger.rows import select_threaded
-from tokenbook.model.records import NEVER, Labels, Response, Session, Tariff, Thread, Worktree
+from tokenbook.ledger.sums import SessionSums
+from tokenbook.ledger.sums import Span as Span
+from tokenbook.ledger.sums import Sums as Sums
+from tokenbook.model.records import (
+    COMPACTION,
+    MAIN_THREAD,
+    NEVER,
+    Labels,
+    Response,
+    Session,
+    Tariff,
+    Thread,
+    Worktree,
+)
 
 _FEW_THREADS = 200  # up to here, reading their responses beats reading a time range
 _LIST = "(SELECT value FROM json_each(?))"
 _SPLITS = {"thread": "0", "labels": "0", "prompt_id": "''"}  # each with its value when not split
 _PROMPT = "input + cache_write + cache_read"
-
-
-class Span(NamedTuple):
-    """From `start` up to, but not including, `end`."""
-
-    start: int = 0
-    end: int = NEVER
-
-
-class Sums(NamedTuple):
-    """Responses that agree in root, tariff, side of a threshold, and in what was asked for."""
-
-    root: int
-    tariff: int
-    over_threshold: int
-    thread: int
-    labels: int
-    prompt_id: str
-    time: int | None  # the start of the span that they lie in
-    first_time: int | None  # like `last_time`, known only when grouping by thread
-    last_time: int | None
-    responses: int
-    finished: int
-    input: int
-    output: int
-    cache_write: int
-    cache_read: int
-    cache_write_1h: int
-    web_searches: int
+_TOKENS = (
+    "sum(input), sum(output), sum(cache_write), sum(cache_read), sum(cache_write_1h),"
+    " sum(web_searches)"
+)
 
 
 class StoredThread(NamedTuple):
@@ -95,26 +84,47 @@ class Located(NamedTuple):
 
 @contextmanager
 def open_view(ledger: Ledger, roots: Sequence[Root]) -> Iterator["View"]:
-    while True:
+    """It never waits for a writer."""
+    for is_last_try in (False, True):
         with ledger.transaction("DEFERRED"):
             stored = covered(ledger, roots)
             if (parts := overlap.parts(ledger.db, stored)) is not None:
-                yield View(ledger, stored, parts)
+                keeper = Keeper(ledger.db)
+                yield View(ledger, stored, parts, keeper)
+                keeper.store()
                 return
-        overlap.settle_roots(ledger, stored)
+            if is_last_try:
+                with overlap.settled_privately(ledger.db, stored) as parts:
+                    yield View(ledger, stored, parts, Keeper(ledger.db))
+                return
+        overlap.settle_unless_busy(ledger, stored)
+
+
+def _position(value: str, cuts: Sequence[int], below: int = 0) -> str:
+    """SQL for how many of the sorted `cuts` a value exceeds, found by halving."""
+    if not cuts:
+        return str(below)
+    half = len(cuts) // 2
+    upper = _position(value, cuts[half + 1 :], below + half + 1)
+    lower = _position(value, cuts[:half], below)
+    return f"CASE WHEN {value} > {cuts[half]:d} THEN {upper} ELSE {lower} END"
 
 
 class View:
-    def __init__(self, ledger: Ledger, roots: dict[int, Root], parts: list[Part]) -> None:
+    def __init__(
+        self, ledger: Ledger, roots: dict[int, Root], parts: list[Part], keeper: Keeper
+    ) -> None:
         self.roots = roots
         self._ledger, self._db = ledger, ledger.db
         self._in_roots = f"root IN ({', '.join(map(str, roots))})"
-        self._parts = parts
+        self._parts, self._keeper = parts, keeper
+        self.kept = Kept(keeper, roots)
         self.facts = SessionFacts(ledger.db, self._in_roots)
 
     def of_sources(self, sources: Collection[str]) -> "View":
         roots = {number: root for number, root in self.roots.items() if root.source in sources}
-        return View(self._ledger, roots, [part for part in self._parts if part.root in roots])
+        parts = [part for part in self._parts if part.root in roots]
+        return View(self._ledger, roots, parts, self._keeper)
 
     def machines(self, own_name: str | None = None) -> dict[int, str]:
         """The name of each root's machine."""
@@ -186,13 +196,31 @@ class View:
             rows = self._db.execute(
                 f"SELECT {part.root}, {', '.join(shown)}, {span.start if span else 'NULL'},"
                 f" {'min(time), max(time)' if 'thread' in split else 'NULL, NULL'},"
-                " count(*), sum(finished), sum(input), sum(output), sum(cache_write),"
-                " sum(cache_read), sum(cache_write_1h), sum(web_searches)"
+                f" count(*), sum(finished), {_TOKENS}"
                 f" FROM {part} AND {' AND '.join(conditions)}"
                 f" GROUP BY {', '.join(filter(None, keys))}",
                 values,
             )
             yield from map(Sums._make, rows)
+
+    def session_sums(
+        self, session: str, times: Collection[int], prompts: Collection[int]
+    ) -> list[SessionSums]:
+        """No sum has responses both up to and beyond one of these times or prompt sizes."""
+        is_main = f"agent = '{MAIN_THREAD}' AND kind != '{COMPACTION}'"
+        cuts = (("time", sorted(times)), (_PROMPT, sorted(prompts)))
+        keys = ["tariff", is_main, "time IS NULL", *(_position(*cut) for cut in cuts if cut[1])]
+        return [
+            SessionSums._make(row)
+            for part in self._parts
+            for row in self._db.execute(
+                f"SELECT min(time), max(time), tariff, {is_main}, min({_PROMPT}),"
+                f" max({_PROMPT}), {_TOKENS}"
+                f" FROM threads CROSS JOIN {part} AND thread = threads.id AND session = ?"
+                f" GROUP BY {', '.join(keys)}",
+                (session,),
+            )
+        ]
 
     def count(self, threads: Collection[int] | None = None) -> int:
         among, values = (

@@ -1,0 +1,217 @@
+"""What one question worked out, kept in the ledger so that the next need not repeat it.
+
+Triggers remove whatever a write outdates, in that write's transaction. They are made only when
+something is first kept, because they would slow a first sync. A view stores its work as it closes,
+in its own transaction: SQLite refuses that at once if anyone is writing or has written since.
+"""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+
+from tokenbook.ledger.database import json_list
+from tokenbook.ledger.sums import Span, Sums
+
+_TABLES = ("kept_sums", "kept_gaps", "changed_sessions", "kept_bases")
+_MAX_BASES = 16
+_LIST = "(SELECT value FROM json_each(?))"
+_BASIS = "(SELECT id FROM kept_bases WHERE name = ?)"
+
+Write = tuple[str, Sequence[Sequence[Any]]]  # a statement, and the rows to run it for
+
+
+class Stretch(NamedTuple):
+    """The sums of every response in a span. Their `time` is that of the first."""
+
+    since: int
+    until: int
+    thresholds: dict[int, int | None]  # by tariff: where its sums were divided
+    sums: list[Sums]
+
+
+class Gap(NamedTuple):
+    """Of one run of a counter."""
+
+    session: str
+    time: int
+    gap: float | None
+    guess: float | None
+
+
+def _sessions_changed(sessions: str) -> str:
+    # Not INSERT OR IGNORE: the statement that fires a trigger overrides its conflict clause.
+    return f"""
+        INSERT INTO changed_sessions SELECT id, name_of.session
+        FROM kept_bases, ({sessions}) AS name_of WHERE is_for_gaps AND NOT EXISTS
+            (SELECT 1 FROM changed_sessions WHERE basis = id AND session = name_of.session);"""
+
+
+def _time_changed(times: str) -> str:
+    stretch = "FROM kept_sums WHERE basis = kept_bases.id AND until > time ORDER BY until LIMIT 1"
+    return f"""
+        DELETE FROM kept_sums WHERE (basis, until) IN (
+            SELECT kept_bases.id, (SELECT CASE WHEN since <= time THEN until END {stretch})
+            FROM kept_bases, ({times}));"""
+
+
+def _triggers() -> dict[str, str]:
+    # A new row may replace a copy, or be settled with one, that has another time or session.
+    copies = "FROM responses WHERE key = NEW.key"
+    everything = "".join(f"DELETE FROM {table};" for table in _TABLES)
+    own = _sessions_changed("SELECT NEW.session AS session")
+    events = {
+        "BEFORE INSERT ON responses": _time_changed(
+            f"SELECT NEW.time AS time UNION ALL SELECT time {copies}"
+        )
+        + _sessions_changed(
+            "SELECT session FROM threads WHERE id = NEW.thread UNION"
+            f" SELECT (SELECT session FROM threads WHERE id = thread) {copies}"
+        ),
+        "AFTER UPDATE ON responses": everything,
+        "AFTER DELETE ON responses": everything,
+        "AFTER UPDATE OF start_time ON counters": _sessions_changed(
+            "SELECT DISTINCT session FROM counters WHERE start_time = OLD.start_time"
+        ),
+    }
+    events["AFTER INSERT ON readings"] = own  # they are replaced, never updated
+    for table in ("counters", "forks", "sessions"):
+        events |= {f"AFTER {change} ON {table}": own for change in ("INSERT", "UPDATE")}
+    return {
+        f"kept_{event.lower().replace(' ', '_')}": f"{event} BEGIN {body} END"
+        for event, body in events.items()
+    }
+
+
+_TRIGGERS = _triggers()
+
+
+def discard(db: sqlite3.Connection) -> None:
+    for table in _TABLES:
+        db.execute(f"DELETE FROM {table}")
+
+
+class Keeper:
+    """For one snapshot: whether what is kept can be trusted, and what is to be added to it."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        self.bases: dict[str, bool] = {}  # those that are written to, and whether for gaps
+        self.writes: list[Write] = []
+
+    @cached_property
+    def is_guarded(self) -> bool:
+        """Whether every trigger is there. A migration that rebuilds a table drops its triggers."""
+        query = f"SELECT count(*) FROM sqlite_master WHERE name IN {_LIST}"
+        return self.db.execute(query, (json_list(_TRIGGERS),)).fetchone() == (len(_TRIGGERS),)
+
+    def basis(self, name: str) -> int | None:
+        row = self.db.execute(f"SELECT {_BASIS}", (name,)).fetchone()
+        return row[0] if self.is_guarded else None
+
+    def store(self) -> None:
+        """Call it last in the snapshot's transaction. If it cannot write, nothing is kept."""
+        if not self.writes:
+            return
+        try:
+            self._store()
+            self.db.commit()
+        except sqlite3.OperationalError:
+            self.db.rollback()
+
+    def _store(self) -> None:
+        db = self.db
+        if not self.is_guarded:
+            discard(db)
+            views = db.execute("SELECT name FROM sqlite_master WHERE type = 'view'").fetchall()
+            for name, trigger in _TRIGGERS.items():
+                if (trigger.split()[3],) in views:  # it runs beside the view's own trigger
+                    trigger = trigger.replace("AFTER", "INSTEAD OF", 1)
+                db.execute(f"CREATE TRIGGER IF NOT EXISTS {name} {trigger}")
+        add = "INSERT OR IGNORE INTO kept_bases (name, is_for_gaps) VALUES (?, ?)"
+        are_new = db.executemany(add, self.bases.items()).rowcount
+        for statement, rows in self.writes:
+            db.executemany(statement, rows)
+        if are_new:
+            oldest = f"SELECT id FROM kept_bases ORDER BY id DESC LIMIT -1 OFFSET {_MAX_BASES}"
+            for table in _TABLES:
+                column = "id" if table == "kept_bases" else "basis"
+                db.execute(f"DELETE FROM {table} WHERE {column} IN ({oldest})")
+
+
+class Kept:
+    """What is kept for one list of roots."""
+
+    def __init__(self, keeper: Keeper, roots: Iterable[int]) -> None:
+        self._keeper, self._db, self._roots = keeper, keeper.db, list(roots)
+
+    def stretches(self, zone: int, span: Span) -> list[Stretch]:
+        """Those that end in `span`, oldest first. `zone` only keeps different cuttings apart."""
+        rows = self._db.execute(
+            "SELECT sums FROM kept_sums WHERE basis = ? AND until > ? AND until <= ?"
+            " ORDER BY until",
+            (self._keeper.basis(self._name("sums", zone)), *span),
+        )
+        decode = msgspec.msgpack.Decoder(Stretch).decode
+        return [decode(sums) for (sums,) in rows]
+
+    def keep_stretches(self, zone: int, stretches: list[Stretch]) -> None:
+        name, encode = self._name("sums", zone), msgspec.msgpack.encode
+        of_basis = "basis = (SELECT id FROM kept_bases WHERE name = ?1)"
+        overlapped = (
+            f"DELETE FROM kept_sums WHERE {of_basis} AND until > ?2 AND since < ?3 AND until <="
+            f" coalesce((SELECT min(until) FROM kept_sums WHERE {of_basis} AND until >= ?3), ?3)"
+        )
+        self._keeper.bases[name] = False
+        self._keeper.writes += [
+            (overlapped, [(name, one.since, one.until) for one in stretches]),
+            (
+                f"INSERT INTO kept_sums VALUES ({_BASIS}, ?, ?, ?)",
+                [(name, one.until, one.since, encode(one)) for one in stretches],
+            ),
+        ]
+
+    def changed_sessions(self, rules: int) -> list[str] | None:
+        """Those whose kept gaps may be wrong; None if none are kept under these rules and prices.
+
+        A fork begins with another session's counter, so it changes when that one does.
+        """
+        if (basis := self._keeper.basis(self._name("gaps", rules))) is None:
+            return None
+        changed = "SELECT session FROM changed_sessions WHERE basis = ?1"
+        runs = f"SELECT start_time FROM counters WHERE session IN ({changed})"
+        query = f"{changed} UNION SELECT session FROM counters WHERE start_time IN ({runs})"
+        return [session for (session,) in self._db.execute(query, (basis,))]
+
+    def gaps(
+        self, rules: int, span: Span, among: Collection[str] | None, without: Collection[str]
+    ) -> tuple[float | None, float | None]:
+        """The sum of the kept gaps, and that of the guesses."""
+        chosen = [] if among is None else [json_list(among)]
+        gap, guess = self._db.execute(
+            "SELECT sum(gap), sum(guess) FROM kept_gaps WHERE basis = ? AND time >= ? AND time < ?"
+            f" AND session NOT IN {_LIST}" + f" AND session IN {_LIST}" * len(chosen),
+            (self._keeper.basis(self._name("gaps", rules)), *span, json_list(without), *chosen),
+        ).fetchone()
+        return gap, guess
+
+    def keep_gaps(self, rules: int, sessions: Collection[str], gaps: list[Gap]) -> None:
+        """`sessions` are all that changed, or at first all that have a counter."""
+        name = self._name("gaps", rules)
+        self._keeper.bases[name] = True
+        self._keeper.writes += [
+            (f"DELETE FROM changed_sessions WHERE basis = {_BASIS}", [(name,)]),
+            (
+                f"DELETE FROM kept_gaps WHERE basis = {_BASIS} AND session IN {_LIST}",
+                [(name, json_list(sessions))],
+            ),
+            (
+                f"INSERT INTO kept_gaps VALUES ({_BASIS}, ?, ?, ?, ?, ?)",
+                [(name, one.session, run, *one[1:]) for run, one in enumerate(gaps)],
+            ),
+        ]
+
+    def _name(self, kind: str, number: int) -> str:
+        return f"{kind} {number} {self._roots}"
