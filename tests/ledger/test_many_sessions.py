@@ -29,3 +29,22 @@ def test_reports_on_sessions_with_counters(world, monkeypatch, report):
 
     monkeypatch.setattr(sqlite3, "connect", counting)
     assert 0 < work(200) <= 5 * work(50)
+
+
+def test_a_repeat_does_not_look_at_the_sessions_that_did_not_change(world, monkeypatch):
+    connect, statements = sqlite3.connect, []
+
+    def tracing(*args, **options):
+        db = connect(*args, **options)
+        db.set_trace_callback(statements.append)
+        return db
+
+    for n in range(30):
+        counter = {"type": "cost-state", "sessionId": f"s{n}", "totalCostUSD": 0.5}
+        counter["startTime"] = millis(-n * 86_400)
+        world.write(reply(str(n), 1 - n * 86_400, session=f"s{n}"), counter, name=f"s{n}.jsonl")
+    world.run("daily")
+    world.append(reply("new", 9, session="s0"), name="s0.jsonl")
+    monkeypatch.setattr(sqlite3, "connect", tracing)
+    assert world.json("daily")["unitemised_usd"] == 15
+    assert 0 < sum("sum(input)" in statement for statement in statements) < 10

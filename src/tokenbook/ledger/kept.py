@@ -76,7 +76,7 @@ def _triggers() -> dict[str, str]:
             "SELECT DISTINCT session FROM counters WHERE start_time = OLD.start_time"
         ),
     }
-    events["AFTER INSERT ON readings"] = own  # they are replaced, never updated
+    events["INSTEAD OF INSERT ON readings"] = own  # a view; its own trigger runs as well
     for table in ("counters", "forks", "sessions"):
         events |= {f"AFTER {change} ON {table}": own for change in ("INSERT", "UPDATE")}
     return {
@@ -105,7 +105,8 @@ class Keeper:
     def is_guarded(self) -> bool:
         """Whether every trigger is there. A migration that rebuilds a table drops its triggers."""
         query = f"SELECT count(*) FROM sqlite_master WHERE name IN {_LIST}"
-        return self.db.execute(query, (json_list(_TRIGGERS),)).fetchone() == (len(_TRIGGERS),)
+        (found,) = self.db.execute(query, (json_list(_TRIGGERS),)).fetchone()
+        return bool(found == len(_TRIGGERS))
 
     def basis(self, name: str) -> int | None:
         row = self.db.execute(f"SELECT {_BASIS}", (name,)).fetchone()
@@ -125,10 +126,7 @@ class Keeper:
         db = self.db
         if not self.is_guarded:
             discard(db)
-            views = db.execute("SELECT name FROM sqlite_master WHERE type = 'view'").fetchall()
             for name, trigger in _TRIGGERS.items():
-                if (trigger.split()[3],) in views:  # it runs beside the view's own trigger
-                    trigger = trigger.replace("AFTER", "INSTEAD OF", 1)
                 db.execute(f"CREATE TRIGGER IF NOT EXISTS {name} {trigger}")
         add = "INSERT OR IGNORE INTO kept_bases (name, is_for_gaps) VALUES (?, ?)"
         are_new = db.executemany(add, self.bases.items()).rowcount
