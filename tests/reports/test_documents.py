@@ -134,15 +134,23 @@ def test_a_period_counts_by_response_time_not_session_start(world, two_weeks):
     assert "2 sessions cost $1.70" in world.run("report", "--since", "2026-12-21").stdout
 
 
-def test_samples_are_reported_apart_and_survive_a_counter_reset(world, two_weeks):
+@pytest.mark.parametrize(("model", "shown"), [("claude-sonnet-4-6", "$5.20"), ("m", r"\~$5.20")])
+def test_samples_are_reported_apart_and_survive_a_counter_reset(world, two_weeks, model, shown):
     rows = [
-        f"{1780000000 + n},0,0,{n + 1},1,0,0,{cost},0,0,old,m,/p,200000\n"
+        f"{1780000000 + n},0,0,{n + 1},1,0,0,{cost},0,0,old,{model},/p,200000\n"
         for n, cost in enumerate((4, 5, 0.2))
     ]
     state_file(world, "old").write_text("".join(rows))
     text = world.run("report").stdout
     assert "cost $4.70" in section(text, "Key Findings")
-    assert "counted $5.20" in section(text, "Sampled sessions: Key Findings")
+    found = section(text, "Sampled sessions: Key Findings")
+    assert f"counted {shown}" in found and ("guess" in found) == (model == "m")
+
+
+def test_a_filter_narrows_the_totals_and_the_heat_map(world, two_weeks):
+    period = world.json("report", "--where", "model=claude-opus-5-6")["recorded"]
+    assert period["totals"]["cost_usd"] == 1.40
+    assert sum(map(sum, period["responses_by_weekday_and_hour"])) == 1
 
 
 @pytest.mark.parametrize("command", ["export", "report"])
