@@ -15,6 +15,10 @@ COMPACTION = "compaction"
 
 MCP_TOOL = "mcp__"  # how an `Input.name` starts, before the server, two underscores and the tool
 
+# `Listed.kind`
+SKILL, AGENT, MCP_SERVER = "skill", "agent", "mcp_server"
+MEMORY_FILE, AUTO_MEMORY = "memory_file", "auto_memory"
+
 # `ModeChange.origin`
 CAVEMAN, OWN = "caveman", "own"
 
@@ -187,6 +191,46 @@ class Fork(Record, frozen=True):
     parent: str
 
 
+class Copy(Record, frozen=True):
+    """The last main-thread response that a session's log holds and that another session made.
+
+    It names no parent, since a file that is read later may show that a third session made it.
+    """
+
+    session: str
+    copied_until: int
+    key: str
+
+
+class Listed(Record, frozen=True):
+    """Something that a thread was told of at its start. `size` is the bytes of its text."""
+
+    kind: str
+    name: str  # as settings spell it; empty if the log does not tell
+    size: int
+    mcp_server: str = ""  # as the names of its tools spell it
+    plugin: str = ""
+    is_built_in: bool = False
+    is_capped: bool = False  # its listing was full
+
+
+class Listing(Record, frozen=True):
+    """One list that was put in the context before a thread's first response."""
+
+    session: str
+    agent: str
+    line: int
+    listed: str  # JSON list of `Listed`
+
+
+class Use(Record, frozen=True):
+    """A session called a skill, or a tool of an MCP server."""
+
+    session: str
+    skill: str
+    mcp_server: str
+
+
 class PullRequest(Record, frozen=True):
     """A pull request that a session linked, with where the session was at that time."""
 
@@ -308,3 +352,5 @@ class Findings(Struct, array_like=True):
     pull_requests: list[PullRequest] = []
     worktrees: list[Worktree] = []
     old_keys: list[OldKey] = []
+    listings: list[Listing] = []
+    uses: list[Use] = []
