@@ -94,9 +94,9 @@ def test_a_filtered_document_names_nothing_outside_its_filter(world, args, with_
     whole, text = world.run("report").stdout, world.run(*args.split()).stdout
     limits = whole.partition("What used the limit")[2]
     assert all(name in limits for name in ("qzxother", "qzxproject", "qzxagent", "haiku"))
-    assert "qzx" not in text and "haiku" not in text and "outside this document" not in whole
+    assert "qzx" not in text and "haiku" not in text and "outside the filters" not in whole
     assert "Session s1 was 75%" in text
-    assert "Usage outside this document was $1.00 of the last" in text and "(25%)" in text
+    assert "| usage outside the filters | $1.00 | 25% |" in text
 
 
 def test_a_session_that_began_in_another_project_does_not_name_it(world):
