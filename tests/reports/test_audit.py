@@ -162,25 +162,25 @@ def guessing(total, **costs):
 
 
 def test_a_guess_is_marked_and_never_unitemised(world):
-    glm = reply("g", 2, o=100_000, model="glm-5")
-    world.write(paid("a", 1, 3), glm, guessing(5.25, glm_5=2, claude_sonnet_4_6=3.25))
+    glm = reply("g", 2, o=100_000, model="glm-0")
+    world.write(paid("a", 1, 3), glm, guessing(5.25, glm_0=2, claude_sonnet_4_6=3.25))
     assert books(world) == (3, 0.25, True)
     report = world.json("audit")
     assert (report["totals"]["total_usd"], report["totals"]["client_guess_usd"]) == (3.25, 2)
-    assert [one["model"] for one in report["models"] if one["is_client_guess"]] == ["glm-5"]
+    assert [one["model"] for one in report["models"] if one["is_client_guess"]] == ["glm-0"]
     assert world.json("session")["client_guess_usd"] == 2
     for command in ("session", "graph"):
         assert "guess for models that it has no price for is $2.00" in " ".join(
             world.run(command, "s1").stdout.split()
         )
     rates = "input = 1\noutput = 5\ncache_read = 1\ncache_write_5m = 1\ncache_write_1h = 1"
-    world.write_prices(f"[models.glm-5]\n{rates}")
+    world.write_prices(f"[models.glm-0]\n{rates}")
     assert books(world) == (3.5, 0.25, True)
     assert "disagree" not in world.run("audit").stdout
 
 
 def test_a_guess_that_only_the_status_line_saw(world):
-    world.write(paid("a", 1, 3), reply("g", 5, o=100_000, model="glm-5"))
+    world.write(paid("a", 1, 3), reply("g", 5, o=100_000, model="glm-0"))
     told(world, (0, 0), (2, 3), (6, 5))
     assert books(world) == (3, None, True)
     assert world.json("audit")["totals"]["client_guess_usd"] == 2
@@ -193,11 +193,11 @@ def test_a_claude_model_that_is_newer_than_the_client(world):
 
 
 def test_a_fork_does_not_repeat_its_parents_guess(world):
-    glm = {"o": 100_000, "model": "glm-5"}
-    world.write(reply("g", 1, **glm), guessing(2, glm_5=2))
+    glm = {"o": 100_000, "model": "glm-0"}
+    world.write(reply("g", 1, **glm), guessing(2, glm_0=2))
     assert world.json("audit")["totals"]["total_usd"] is None
     copy = reply("g", 1, **glm, session="f", requestSessionId="s1")
-    saved = guessing(5.5, glm_5=2, claude_sonnet_4_6=3.5) | {"sessionId": "f"}
+    saved = guessing(5.5, glm_0=2, claude_sonnet_4_6=3.5) | {"sessionId": "f"}
     world.write(copy, paid("b", 20, 3, session="f"), saved, name="f.jsonl")
     assert books(world) == (3, 0.5, True)
     assert world.json("audit")["totals"]["client_guess_usd"] == 2

@@ -7,21 +7,21 @@ such item is then charged for every later request that holds it.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-import msgspec
 from msgspec import Struct
 
+from tokenbook.engine.lineage import inherited_count, inputs_of, start_up_tokens
 from tokenbook.engine.pricer import prompt_tokens
 from tokenbook.engine.steps import SessionLog, Step
-from tokenbook.model.records import MCP_TOOL, Input
+from tokenbook.model.records import MCP_TOOL
 
 START_UP, SUMMARY, REPLY, UNEXPLAINED = "start_up", "summary", "reply", "unexplained"
-TOOL_RESULT = "tool_result"
+TOOL_RESULT, INHERITED = "tool_result", "inherited"
 
 _IMAGE_BYTES = 6000  # as text of about as many tokens as a typical image has
 _FRAMING = 200  # tokens that may wrap a prompt or a result
-_decode_inputs = msgspec.json.Decoder(list[Input]).decode
 
 Origin = tuple[str, str, str]  # kind, tool, path
+Part = tuple[Origin, int, bool]  # with its tokens, and whether they are an estimate
 
 
 class Item(Struct, gc=False):
@@ -76,8 +76,10 @@ def context_items(logs: Iterable[SessionLog]) -> ContextItems:
     recorded = requests = unpriced = 0
     for log in logs:
         for steps in log.conversations():
-            _Walk(origins).through(steps)
-            for step in steps:
+            own = steps[inherited_count(steps) :]
+            last_inherited = steps[-len(own) - 1] if len(own) < len(steps) else None
+            _Walk(origins, start_up_tokens(steps)).through(own, last_inherited)
+            for step in own:
                 if step.is_selected:
                     recorded += prompt_tokens(step.request)
                     requests += 1
@@ -118,29 +120,25 @@ class _Held(Struct, gc=False):
 class _Walk:
     """One conversation. Running sums make charging an item one subtraction, when it leaves."""
 
-    def __init__(self, origins: dict[Origin, Item]) -> None:
-        self._origins = origins
+    def __init__(self, origins: dict[Origin, Item], start_up: int | None) -> None:
+        self._origins, self._start_up = origins, start_up
         self._held: list[_Held] = []
         self._size = 0
         self._requests = 0
         self._rate = 0.0  # what one token would have cost to carry through every request so far
         self._files_read: set[str] = set()
 
-    def through(self, steps: list[Step]) -> None:
+    def through(self, steps: list[Step], last_inherited: Step | None) -> None:
         previous = None
         for step in steps:
             context = step.request.context
-            parts: Iterable[tuple[Origin, int, bool]] = ()
-            if previous is None:
-                parts = [((START_UP, "", ""), context, False)]
-            elif step.follows_compaction:
+            parts: Iterable[Part] = ()
+            if step.follows_compaction:
                 self._drop(self._size)
                 self._files_read.clear()
-                fixed = min(steps[0].request.context, context)
-                parts = [
-                    ((START_UP, "", ""), fixed, True),
-                    ((SUMMARY, "", ""), context - fixed, True),
-                ]
+                parts = self._afresh(context, SUMMARY)
+            elif previous is None:
+                parts = self._opening(step, last_inherited)
             elif context < self._size:
                 self._drop(self._size - context)  # a rewind, or text that the client cleared
             else:
@@ -149,7 +147,21 @@ class _Walk:
             previous = step
         self._drop(self._size)
 
-    def _send(self, step: Step, parts: Iterable[tuple[Origin, int, bool]]) -> None:
+    def _opening(self, step: Step, last_inherited: Step | None) -> list[Part]:
+        context = step.request.context
+        if last_inherited is None:
+            return [((INHERITED if self._start_up is None else START_UP, "", ""), context, False)]
+        held = min(context, last_inherited.request.context)
+        return [*self._afresh(held, INHERITED), *_shares(context - held, last_inherited, step)]
+
+    def _afresh(self, tokens: int, kind: str) -> list[Part]:
+        """The start-up load is taken to be as large as it first was, and the rest is of `kind`."""
+        if self._start_up is None:
+            return [((INHERITED, "", ""), tokens, False)]
+        fixed = min(self._start_up, tokens)
+        return [((START_UP, "", ""), fixed, True), ((kind, "", ""), tokens - fixed, True)]
+
+    def _send(self, step: Step, parts: Iterable[Part]) -> None:
         new_rate = self._charge(step) if step.is_selected else 0
         for origin, tokens, is_estimate in parts:
             item = self._origins[origin]
@@ -205,12 +217,12 @@ class _Walk:
                 self._held.pop()
 
 
-def _shares(growth: int, previous: Step, step: Step) -> Iterator[tuple[Origin, int, bool]]:
+def _shares(growth: int, previous: Step, step: Step) -> Iterator[Part]:
     """The previous reply takes its recorded output, and what came after it shares the rest."""
     if reply := min(previous.request.output, growth):
         yield (REPLY, "", ""), reply, False
     rest = growth - reply
-    inputs = _decode_inputs(step.request.inputs) if step.request.inputs else []
+    inputs = inputs_of(step)
     if not inputs:
         if rest:
             yield (UNEXPLAINED, "", ""), rest, False

@@ -8,10 +8,12 @@ from msgspec import Struct
 
 from tokenbook.engine.book import Book
 from tokenbook.engine.filters import chosen_threads, selects
+from tokenbook.engine.lineage import FORK_AGENT, Ancestors, Heritage, inherited, until_launch
 from tokenbook.engine.pricer import Price
 from tokenbook.engine.threads import NamedThread
 from tokenbook.ledger.view import Request
-from tokenbook.model.records import REPLY, Labels, Tariff
+from tokenbook.model.records import MAIN_THREAD, REPLY, Fork, Labels, Tariff
+from tokenbook.pricing.makers import CacheRule
 
 
 class Step(Struct, gc=False):
@@ -22,7 +24,9 @@ class Step(Struct, gc=False):
     price: Price | None
     is_selected: bool  # an analysis needs the whole session, but counts only these
     follows_compaction: bool = False
-    is_inherited: bool = False  # another session paid for it, and this one goes on from it
+    is_inherited: bool = False  # another conversation paid for it, and this one goes on from it
+    follows_resume: bool = False  # the first of a fork, or the first after the client had exited
+    cache_rule: CacheRule | None = None  # None if its maker's is not known
 
     @property
     def write_rate(self) -> float:
@@ -36,15 +40,32 @@ class Step(Struct, gc=False):
 class SessionLog(Struct, frozen=True):
     session: str
     project: str
-    steps: list[Step]  # oldest first
+    steps: list[Step]  # its own, oldest first
+    heritage: Heritage = Heritage()
 
     def conversations(self) -> list[list[Step]]:
-        """The main thread and each subagent, without advisor and compaction calls."""
-        by_agent: dict[str, list[Step]] = defaultdict(list)
-        for step in self.steps:
-            if step.thread.kind == REPLY and step.request.context:
-                by_agent[step.thread.agent_id].append(step)
+        """The main thread and each subagent, without advisor and compaction calls.
+
+        Each has a step of its own, and begins with those that it inherited.
+        """
+        by_agent = _replies(self.steps)
+        main = self.heritage.steps() + by_agent.get(MAIN_THREAD, [])
+        shared: list[Step] = []
+        for agent, own in by_agent.items():
+            if agent == MAIN_THREAD:
+                by_agent[agent] = main
+            elif own[0].thread.agent == FORK_AGENT:
+                shared = shared or inherited(main)
+                by_agent[agent] = until_launch(shared, own[0]) + own
         return list(by_agent.values())
+
+
+def _replies(steps: list[Step]) -> dict[str, list[Step]]:
+    by_agent: dict[str, list[Step]] = defaultdict(list)
+    for step in steps:
+        if step.thread.kind == REPLY and step.request.context:
+            by_agent[step.thread.agent_id].append(step)
+    return by_agent
 
 
 def cost_of(book: Book, step: Step) -> float | None:
@@ -60,9 +81,34 @@ def active_sessions(book: Book) -> list[str]:
 
 def session_logs(book: Book, sessions: Iterable[str] | None = None) -> Iterator[SessionLog]:
     """Those of `sessions`, or of the active ones. Each is whole, with the book's steps selected."""
-    view, pricer, is_selected = book.view, book.pricer, selects(book)
-    tariffs, labels = book.kept("tariffs", view.tariffs), book.kept("labels", view.labels)
+    reader = _Reader(book)
+    ancestors = Ancestors(reader.main_conversation)
     for session in active_sessions(book) if sessions is None else sessions:
+        steps, fork = reader.read(session)
+        # A session that began in another project goes under the one that was asked for.
+        first = next((step for step in steps if step.is_selected), steps[0] if steps else None)
+        yield SessionLog(
+            session, first.thread.project if first else "", steps, ancestors.heritage(fork)
+        )
+
+
+class _Reader:
+    def __init__(self, book: Book) -> None:
+        self._book, self._is_selected = book, selects(book)
+        self._tariffs = book.kept("tariffs", book.view.tariffs)
+        self._labels = book.kept("labels", book.view.labels)
+        self._rules = book.kept(
+            "cache rules",
+            lambda: {n: book.prices.cache_rule(one.model) for n, one in self._tariffs.items()},
+        )
+
+    def main_conversation(self, session: str) -> tuple[list[Step], Fork | None]:
+        steps, fork = self.read(session)
+        return _replies(steps)[MAIN_THREAD], fork
+
+    def read(self, session: str) -> tuple[list[Step], Fork | None]:
+        book, tariffs, labels, rules = self._book, self._tariffs, self._labels, self._rules
+        price, is_selected = book.pricer.price, self._is_selected
         threads = {thread.id: thread for thread in book.threads.of_sessions([session])}
         steps = [
             Step(
@@ -70,19 +116,34 @@ def session_logs(book: Book, sessions: Iterable[str] | None = None) -> Iterator[
                 threads[request.thread],
                 tariffs[request.tariff],
                 labels[request.labels],
-                pricer.price(request, tariffs[request.tariff]),
+                price(request, tariffs[request.tariff]),
                 is_selected(request),
+                cache_rule=rules[request.tariff],
             )
-            for request in view.requests(threads)
+            for request in book.view.requests(threads)
         ]
-        for one in view.facts.compactions(session, None):
-            place = (one.time or 0, one.line)
-            start = bisect_right(steps, place, key=lambda s: (s.request.time or 0, s.request.line))
-            later = (steps[n] for n in range(start, len(steps)))
-            for step in later:
-                if (step.thread.agent_id, step.thread.kind) == (one.agent, REPLY):
-                    step.follows_compaction = True
-                    break
-        # A session that began in another project goes under the one that was asked for.
-        first = next((step for step in steps if step.is_selected), steps[0] if steps else None)
-        yield SessionLog(session, first.thread.project if first else "", steps)
+        fork = book.view.facts.fork(session)
+        self._mark_breaks(session, _replies(steps), fork)
+        return steps, fork
+
+    def _mark_breaks(
+        self, session: str, by_agent: dict[str, list[Step]], fork: Fork | None
+    ) -> None:
+        facts, main = self._book.view.facts, by_agent[MAIN_THREAD]
+        for one in facts.compactions(session, None):
+            # One that a fork copied, with a reply after it, is marked among the parent's steps.
+            is_behind = fork and (one.time or 0) < fork.copied_until
+            if not is_behind and (step := _next(by_agent[one.agent], one.time, one.line)):
+                step.follows_compaction = True
+        if fork and main:
+            main[0].follows_resume = True
+        # The client saves its counter when it leaves a session.
+        for counter in facts.counters(session):
+            if (step := _next(main, counter.time, counter.line)) and step is not main[0]:
+                step.follows_resume = True
+
+
+def _next(steps: list[Step], time: int | None, line: int) -> Step | None:
+    """The first step after this place in the log."""
+    at = bisect_right(steps, (time or 0, line), key=lambda s: (s.request.time or 0, s.request.line))
+    return steps[at] if at < len(steps) else None

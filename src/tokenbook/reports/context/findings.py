@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 
 from tokenbook.core.numbers import counted
-from tokenbook.engine.context_items import REPLY, START_UP, SUMMARY, TOOL_RESULT, ContextItems, Item
+from tokenbook.engine.context_items import (
+    INHERITED,
+    REPLY,
+    START_UP,
+    SUMMARY,
+    TOOL_RESULT,
+    ContextItems,
+    Item,
+)
 from tokenbook.engine.short_names import short_names
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
@@ -12,6 +20,7 @@ from tokenbook.present.cells import Cell, at_least, say
 _NAMES = {
     START_UP: "(start-up load)",
     SUMMARY: "(compaction summary)",
+    INHERITED: "(inherited conversation)",
     REPLY: "(replies)",
     "prompt": "(prompts)",
     "attachment": "(attachments)",
@@ -22,6 +31,10 @@ _ADVICE = {
     START_UP: (
         "That is the system prompt, tools, memory files and first prompt. See tokenbook"
         " docs, and drop unused MCP servers."
+    ),
+    INHERITED: (
+        "A fork or a resumed session carries the conversation that it goes on from. Start a new"
+        " session when that is not needed."
     ),
     REPLY: "Replies include tool calls, such as whole files written. /clear between tasks.",
     TOOL_RESULT: "Ask for less output, or leave it to a subagent, whose context is dropped.",

@@ -1,0 +1,97 @@
+"""What a conversation goes on from: the session that it forked, or the thread that launched it."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from itertools import chain, islice
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tokenbook.model.records import NEVER, Fork, Input
+
+if TYPE_CHECKING:
+    from tokenbook.engine.steps import Step
+
+FORK_AGENT = "fork"  # the type of a subagent that begins with its parent's context
+
+_decode_inputs = msgspec.json.Decoder(list[Input]).decode
+_ONLY_AFTER_A_REPLY = ("summary", "tool_result")
+
+
+class Heritage(Struct, frozen=True):
+    """The first steps of each ancestor, oldest first. Forks of one session share its list."""
+
+    parts: Sequence[tuple[list["Step"], int]] = ()
+
+    def steps(self) -> list["Step"]:
+        return list(chain.from_iterable(islice(steps, count) for steps, count in self.parts))
+
+
+class Ancestors:
+    """Reads each session that was forked once, however many forks it has."""
+
+    def __init__(self, read: Callable[[str], tuple[list["Step"], Fork | None]]) -> None:
+        """`read` gives a session's own steps in its main conversation, and what it forked."""
+        self._read = read
+        self._known: dict[str, tuple[list[Step], Fork | None]] = {}
+
+    def heritage(self, fork: Fork | None) -> Heritage:
+        parts, seen, until = [], set(), NEVER
+        while fork:
+            seen.add(fork.session)
+            if fork.parent in seen:
+                break
+            until = min(until, fork.copied_until)
+            if fork.parent not in self._known:
+                steps, earlier = self._read(fork.parent)
+                self._known[fork.parent] = inherited(steps), earlier
+            steps, fork = self._known[fork.parent]
+            parts.append((steps, bisect_right(steps, until, key=time_of)))
+        return Heritage(parts[::-1])
+
+
+def time_of(step: "Step") -> int:
+    return step.request.time or 0
+
+
+def inputs_of(step: "Step") -> list[Input]:
+    return _decode_inputs(step.request.inputs) if step.request.inputs else []
+
+
+def inherited(steps: Sequence["Step"]) -> list["Step"]:
+    return [
+        step if step.is_inherited else replace(step, is_selected=False, is_inherited=True)
+        for step in steps
+    ]
+
+
+def inherited_count(steps: Sequence["Step"]) -> int:
+    """How many steps of a conversation come before its own."""
+    return bisect_right(steps, False, key=lambda step: not step.is_inherited)
+
+
+def until_launch(main: list["Step"], first: "Step") -> list["Step"]:
+    """The main conversation, up to the step that launched the subagent that begins with `first`."""
+    end = bisect_right(main, time_of(first), key=time_of)
+    # The main thread may have gone on, and grown, before the subagent had its first reply.
+    for count in range(end, 0, -1):
+        if main[count - 1].request.context <= first.request.context:
+            return main[:count]
+        if main[count - 1].follows_compaction:
+            break
+    return main[:end]
+
+
+def start_up_tokens(steps: Sequence["Step"]) -> int | None:
+    """The first request of a conversation. None if even that holds an earlier conversation."""
+    first = steps[0]
+    goes_on = (
+        first.follows_resume
+        or first.follows_compaction
+        or first.thread.agent == FORK_AGENT
+        or first.labels.miss_reason.endswith(("_changed", "_not_found"))  # since an earlier one
+        or any(one.kind in _ONLY_AFTER_A_REPLY for one in inputs_of(first))
+    )
+    return None if goes_on else first.request.context
