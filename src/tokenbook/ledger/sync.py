@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -20,7 +21,7 @@ from tokenbook.ledger.write_lock import Say
 from tokenbook.sources.discovery import find_files
 from tokenbook.sources.registry import SOURCES
 
-_File = tuple[str, os.stat_result]
+_File = TypeVar("_File")
 Progress = Callable[[int, int], None]  # bytes read, and bytes to read
 
 
