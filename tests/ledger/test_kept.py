@@ -131,7 +131,7 @@ def test_nothing_kept_outlives_a_forget(world):
     world.run("daily")
     assert world.sql("SELECT session FROM kept_gaps") == [("secret",)]
     world.run("forget", "--session", "secret", "--yes")
-    for table in ("kept_gaps", "kept_sums", "changed_sessions"):
+    for table in ("kept_gaps", "kept_pasts", "kept_sums", "changed_sessions"):
         assert world.sql(f"SELECT * FROM {table}") == []
 
 
@@ -154,3 +154,23 @@ def test_a_view_does_not_wait_for_a_writer(world, monkeypatch):
                 totals = grouped(book, [key]).totals
             assert (totals.responses, totals.output_tokens) == (3, 321)
     assert world.sql("SELECT * FROM settled") == []
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_growing_session_goes_on_from_its_kept_past(world, monkeypatch, seed):
+    pick, at, cost, were_kept = random.Random(seed), START, 0, False
+    for name, value in world.env.items():
+        monkeypatch.setenv(name, value)
+    for n in range(50):
+        at += pick.choice([5, 900, 5000])
+        cost = cost + pick.uniform(0, 0.2) if pick.random() < 0.9 else 0.01
+        is_late = pick.random() < 0.15
+        line = pick.choice([reply, agent_reply])
+        world.append(line(str(pick.randint(0, n) if is_late else n), at, o=100 * n + 1))
+        told(world, (at + 1 - 9000 * (pick.random() < 0.1), cost))
+        if pick.random() < 0.1:
+            world.append(counter(cost, START))
+        with open_book(user_workspace()) as book:
+            check(book, "day")
+        were_kept |= bool(world.sql("SELECT * FROM kept_pasts"))
+    assert were_kept

@@ -45,7 +45,7 @@ def counted_by_client(book: Book) -> Counted:
     kept, rules = book.view.kept, _rules(book)
     changed = kept.changed_sessions(rules)
     counted = book.view.facts.counter_states(among=changed)
-    gaps = _gaps(book, counted)
+    gaps = _gaps(book, counted, rules if changed else None)
     if changed or counted:
         kept.keep_gaps(rules, changed or counted, gaps)
     chosen = set(counted_sessions(book)) if places_asked(book) else None
@@ -61,11 +61,11 @@ def _rules(book: Book) -> int:
     return zlib.crc32(msgspec.msgpack.encode([_VERSION, prices], order="sorted"))
 
 
-def _gaps(book: Book, sessions: Iterable[str]) -> list[Gap]:
+def _gaps(book: Book, sessions: Iterable[str], rules: int | None = None) -> list[Gap]:
     return [
         Gap(session, run.time, run.gap, run.guessed_usd)
         for session in sessions
-        for run in summed_runs(book, session)
+        for run in summed_runs(book, session, rules)
     ]
 
 

@@ -74,12 +74,12 @@ class SessionFacts:
         )
         return dict(rows)
 
-    def live_costs(self, session: str) -> list[tuple[int, float]]:
+    def live_costs(self, session: str, after: int = -1) -> list[tuple[int, float]]:
         """The time and the value of the counter, in each reading that has one."""
         return self._db.execute(
             f"SELECT time, cost_usd FROM readings WHERE {self._in_roots} AND session = ?"
-            " AND cost_usd IS NOT NULL GROUP BY time ORDER BY time",
-            (session,),
+            " AND time > ? AND cost_usd IS NOT NULL GROUP BY time ORDER BY time",
+            (session, after),
         ).fetchall()
 
     def limit_readings(self, limit: str, resets_after: int) -> list[tuple[int, int, float]]:

@@ -15,8 +15,9 @@ import msgspec
 from tokenbook.ledger.database import json_list
 from tokenbook.ledger.sums import Span, Sums
 
-_TABLES = ("kept_sums", "kept_gaps", "changed_sessions", "kept_bases")
+_TABLES = ("kept_sums", "kept_gaps", "kept_pasts", "changed_sessions", "kept_bases")
 _MAX_BASES = 16
+_GROWING_MS = 2 * 86_400_000  # a session that is this far behind the others has ended
 _LIST = "(SELECT value FROM json_each(?))"
 _BASIS = "(SELECT id FROM kept_bases WHERE name = ?)"
 
@@ -49,6 +50,10 @@ def _sessions_changed(sessions: str) -> str:
             (SELECT 1 FROM changed_sessions WHERE basis = id AND session = name_of.session);"""
 
 
+def _past_changed(session: str, time: str) -> str:
+    return f"DELETE FROM kept_pasts WHERE session = {session} AND until >= coalesce({time}, 0);"
+
+
 def _time_changed(times: str) -> str:
     stretch = "FROM kept_sums WHERE basis = kept_bases.id AND until > time ORDER BY until LIMIT 1"
     return f"""
@@ -69,16 +74,25 @@ def _triggers() -> dict[str, str]:
         + _sessions_changed(
             "SELECT session FROM threads WHERE id = NEW.thread UNION"
             f" SELECT (SELECT session FROM threads WHERE id = thread) {copies}"
-        ),
+        )
+        + _past_changed("(SELECT session FROM threads WHERE id = NEW.thread)", "NEW.time")
+        + f"""
+        DELETE FROM kept_pasts
+        WHERE session IN (SELECT (SELECT session FROM threads WHERE id = thread) {copies})
+            AND until >= min(coalesce(NEW.time, 0), (SELECT min(coalesce(time, 0)) {copies}));
+        DELETE FROM kept_pasts WHERE session = (SELECT session FROM threads WHERE id = NEW.thread)
+            AND until >= (SELECT min(time) {copies});""",
         "AFTER UPDATE ON responses": everything,
         "AFTER DELETE ON responses": everything,
         "AFTER UPDATE OF start_time ON counters": _sessions_changed(
             "SELECT DISTINCT session FROM counters WHERE start_time = OLD.start_time"
         ),
     }
-    events["INSTEAD OF INSERT ON readings"] = own  # a view; its own trigger runs as well
-    for table in ("counters", "forks", "sessions"):
-        events |= {f"AFTER {change} ON {table}": own for change in ("INSERT", "UPDATE")}
+    # This one is a view, whose own trigger runs as well.
+    events["INSTEAD OF INSERT ON readings"] = own + _past_changed("NEW.session", "NEW.time")
+    for change in ("INSERT", "UPDATE"):
+        events[f"AFTER {change} ON counters"] = own + _past_changed("NEW.session", "0")
+        events |= {f"AFTER {change} ON {table}": own for table in ("forks", "sessions")}
     return {
         f"kept_{event.lower().replace(' ', '_')}": f"{event} BEGIN {body} END"
         for event, body in events.items()
@@ -209,6 +223,21 @@ class Kept:
                 f"INSERT INTO kept_gaps VALUES ({_BASIS}, ?, ?, ?, ?, ?)",
                 [(name, one.session, run, *one[1:]) for run, one in enumerate(gaps)],
             ),
+        ]
+
+    def past(self, rules: int, session: str) -> bytes | None:
+        query = "SELECT (SELECT past FROM kept_pasts WHERE session = ? AND basis = ?)"
+        basis = self._keeper.basis(self._name("gaps", rules))
+        past: bytes | None = self._db.execute(query, (session, basis)).fetchone()[0]
+        return past
+
+    def keep_past(self, rules: int, session: str, until: int, past: bytes) -> None:
+        """It is dropped when a counter of the session changes, or anything up to `until`."""
+        name = self._name("gaps", rules)
+        self._keeper.bases[name] = True
+        self._keeper.writes += [
+            ("DELETE FROM kept_pasts WHERE until < ?", [(until - _GROWING_MS,)]),
+            (f"REPLACE INTO kept_pasts VALUES (?, {_BASIS}, ?, ?)", [(session, name, until, past)]),
         ]
 
     def _name(self, kind: str, number: int) -> str:

@@ -40,6 +40,7 @@ class SessionSums(NamedTuple):
     first_time: int | None
     last_time: int | None
     tariff: int
+    first_row: int | None  # in `responses`, where every later arrival gets a higher one
     is_main: int
     smallest_prompt: int
     largest_prompt: int

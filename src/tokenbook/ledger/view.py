@@ -204,23 +204,34 @@ class View:
             yield from map(Sums._make, rows)
 
     def session_sums(
-        self, session: str, times: Collection[int], prompts: Collection[int]
+        self,
+        session: str,
+        times: Collection[int],
+        prompts: Collection[int],
+        after: tuple[int, int] | None = None,
     ) -> list[SessionSums]:
-        """No sum has responses both up to and beyond one of these times or prompt sizes."""
+        """No sum has responses both up to and beyond one of these times or prompt sizes.
+
+        With `after`, only those after a time, which are known to start at a row.
+        """
         is_main = f"agent = '{MAIN_THREAD}' AND kind != '{COMPACTION}'"
         cuts = (("time", sorted(times)), (_PROMPT, sorted(prompts)))
         keys = ["tariff", is_main, "time IS NULL", *(_position(*cut) for cut in cuts if cut[1])]
-        return [
-            SessionSums._make(row)
-            for part in self._parts
-            for row in self._db.execute(
-                f"SELECT min(time), max(time), tariff, {is_main}, min({_PROMPT}),"
-                f" max({_PROMPT}), {_TOKENS}"
-                f" FROM threads CROSS JOIN {part} AND thread = threads.id AND session = ?"
+        found: list[SessionSums] = []
+        for part in self._parts:
+            is_own = part.table == "responses"
+            first_row = "min(responses.rowid)" if is_own else "NULL"
+            later = f" AND +time > {after[0]:d}" if after else ""
+            later += f" AND responses.rowid >= {after[1]:d}" if after and is_own else ""
+            rows = self._db.execute(
+                f"SELECT min(time), max(time), tariff, {first_row},"
+                f" {is_main}, min({_PROMPT}), max({_PROMPT}), {_TOKENS} FROM threads"
+                f" CROSS JOIN {part} AND thread = threads.id AND session = ?{later}"
                 f" GROUP BY {', '.join(keys)}",
                 (session,),
             )
-        ]
+            found += map(SessionSums._make, rows)
+        return found
 
     def count(self, threads: Collection[int] | None = None) -> int:
         among, values = (

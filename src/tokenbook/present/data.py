@@ -61,7 +61,14 @@ def json_text(document: Record) -> str:
     """ASCII only, so that no name can reach a terminal as a control sequence."""
     import json
 
-    return json.dumps(document, indent=2, default=_simple) + "\n"
+    from msgspec import DecodeError
+    from msgspec.json import format as indented
+
+    # With `indent`, the standard library leaves its C encoder for one that is four times slower.
+    try:
+        return indented(json.dumps(document, default=_simple), indent=2) + "\n"
+    except DecodeError:  # a file name that is not Unicode
+        return json.dumps(document, indent=2, default=_simple) + "\n"
 
 
 def csv_text(sheet: Sheet) -> str:

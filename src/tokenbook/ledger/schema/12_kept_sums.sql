@@ -33,3 +33,12 @@ CREATE TABLE changed_sessions (
     session TEXT NOT NULL,
     PRIMARY KEY (basis, session)
 ) WITHOUT ROWID;
+
+-- For a session that is growing, the work on its counter and its responses up to and at `until`.
+CREATE TABLE kept_pasts (
+    session TEXT NOT NULL,
+    basis INTEGER NOT NULL,
+    until INTEGER NOT NULL,
+    past BLOB NOT NULL,
+    PRIMARY KEY (session, basis)
+) WITHOUT ROWID;
