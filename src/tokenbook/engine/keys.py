@@ -114,6 +114,18 @@ def _find_session(book: Book, typed: str) -> str:
     return find_session(book.view, typed)
 
 
+def _prompt(book: Book) -> Reader:
+    from tokenbook.engine.prompts import prompt_names
+
+    return prompt_names(book)
+
+
+def _find_prompt(book: Book, typed: str) -> str:
+    from tokenbook.engine.prompts import find_prompt
+
+    return find_prompt(book, typed)
+
+
 def _model(book: Book) -> Reader:
     tariffs = book.kept("tariffs", book.view.tariffs)
     return lambda row: tariffs[row.tariff].model
@@ -173,6 +185,15 @@ KEYS = {
     "mode": Key("Mode", _mode, ("thread",), cuts=_mode_changes, hidden_as="mode"),
     "machine": Key("Machine", _machine, hidden_as="machine"),
     "source": Key("Source", _source),
+    "prompt": Key(
+        "Prompt",
+        _prompt,
+        ("thread", "prompt_id"),
+        find=_find_prompt,
+        shorten=short_ids,
+        absent=UNKNOWN,
+        hidden_as="prompt_id",
+    ),
 }
 
 

@@ -12,7 +12,7 @@ from tokenbook.present.data import Record, csv_text, json_text
 from tokenbook.present.formats import plain
 from tokenbook.present.media import drawn
 from tokenbook.reports.definition import Report
-from tokenbook.reports.options import OF_THE_QUERY, OF_THE_TERMINAL, read_options
+from tokenbook.reports.options import ANY_ID, OF_THE_QUERY, OF_THE_TERMINAL, TEXT, read_options
 
 
 class Answer(NamedTuple):
@@ -46,11 +46,24 @@ class Answer(NamedTuple):
         return [*self.problems.warnings(), *map(plain, own)]
 
 
-def ask(workspace: Workspace, report: Report[Any], given: Mapping[str, Any]) -> Answer:
-    """`given` has values for some of the report's options, by their names."""
+def ask(
+    workspace: Workspace,
+    report: Report[Any],
+    given: Mapping[str, Any],
+    *,
+    on_own_screen: bool = False,
+) -> Answer:
+    """`given` has values for some of the report's options, by their names.
+
+    `on_own_screen` says that the answer's view goes to the user's eyes, and to no file, pipe or
+    model. A report that takes `--text` is told, and may then show what the user wrote.
+    """
     values = read_options(report.options, given)
-    shared = {name: value for name, value in values.items() if name in OF_THE_QUERY}
-    own = {name: values[name] for name in values.keys() - OF_THE_QUERY - OF_THE_TERMINAL}
+    of_query = OF_THE_QUERY - {option.name for option in report.options if option is ANY_ID}
+    shared = {name: value for name, value in values.items() if name in of_query}
+    own = {name: values[name] for name in values.keys() - of_query - OF_THE_TERMINAL}
+    if TEXT in report.options:
+        own["on_own_screen"] = on_own_screen
     subject = report.subject(values) if callable(report.subject) else report.subject
     query = typed_query(workspace.clock(), **shared)
     with open_book(workspace, query, subject, report.needs) as book:

@@ -113,6 +113,8 @@ DIR = Option(
     names_files=True,
 )
 ID = Option("id", "", metavar="[ID]")
+# The report looks this one up itself, since it may name something other than a session.
+ANY_ID = Option("id", "", metavar="[ID]")
 FILE = Option(
     "file",
     "--file",
@@ -122,6 +124,12 @@ FILE = Option(
 )
 REDACT = Option(
     "redact", "--redact", "Replace your names with stand-ins, as `dump` does.", kind="switch"
+)
+TEXT = Option(
+    "text",
+    "--text",
+    "Give each prompt's opening words in JSON, pipes and files too.",
+    kind="switch",
 )
 ASCII = Option("ascii", "--ascii", "Default: only without a UTF-8 locale.", kind="switch")
 NO_COLOR = Option("no_color", "--no-color", "Default: colour on a terminal.", kind="switch")

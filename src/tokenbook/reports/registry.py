@@ -24,6 +24,7 @@ REPORTS = {
     "projects": _folder("usage", "PROJECTS"),
     "models": _folder("usage", "MODELS"),
     "usage": _folder("usage"),
+    "prompts": _folder("prompts"),
     "graph": _folder("graph"),
     "export": _folder("export"),
     "report": _folder("report"),

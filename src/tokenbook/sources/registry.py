@@ -65,6 +65,7 @@ CLAUDE = register(
         ),
         companions=Lazy(".claude.files", "companions"),
         session_of=Lazy(".claude.files", "session_of"),
+        openings=Lazy(".words.claude", "openings"),
     )
 )
 
@@ -79,6 +80,7 @@ register(
             Format((".jsonl.zst",), ZSTD_LINES, Lazy(".codex.parser", "RolloutParser")),
         ),
         archives=("archived_sessions",),
+        openings=Lazy(".words.codex", "openings"),
     )
 )
 
@@ -95,5 +97,6 @@ register(
         inside="chats",
         other_places=(("~/.cache/.gemini",),),  # when it runs in a sandbox
         not_logged=("cache_write",),
+        openings=Lazy(".words.gemini", "openings"),
     )
 )

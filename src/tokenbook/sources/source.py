@@ -1,7 +1,7 @@
 """What a source declares about its agent. Declaring one imports none of its code."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from typing import Any, Final, Literal, NamedTuple
 
@@ -60,6 +60,15 @@ class SideFiles(Struct, frozen=True):
     is_needed_for_one_file: bool = False  # by a report on a transcript that is not in the ledger
 
 
+class Opening(NamedTuple):
+    """How a prompt begins. It is read from a log when it is shown, and is never stored."""
+
+    ids: tuple[str | None, ...]  # any that the parser may have given its responses as `prompt_id`
+    time: int | None
+    text: str
+    is_notice: bool = False  # the agent sent it to itself, because a background task reported
+
+
 def _no_companions(_path: str) -> list[str]:
     return []
 
@@ -82,6 +91,8 @@ class Source(NamedTuple):
     not_logged: tuple[TokenKind, ...] = ()  # their counts are unknown, and stored as 0
     companions: Callable[[str], list[str]] = _no_companions  # a transcript's subagents' files
     session_of: Callable[[str], str] = os.path.basename  # the session that a file's name suggests
+    # The prompts in one log, in order. Without it, a report shows no words. See `sources.words`.
+    openings: Callable[[str], Iterable[Opening]] | None = None
 
     @property
     def variable(self) -> str:

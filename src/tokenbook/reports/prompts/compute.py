@@ -1,0 +1,192 @@
+"""Each prompt's cost and work, or one prompt's responses."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from operator import attrgetter
+
+from msgspec import Struct, field
+
+from tokenbook.core.errors import BadInput, NotFound
+from tokenbook.engine.book import Book
+from tokenbook.engine.filters import chosen_threads
+from tokenbook.engine.grouping import future_responses, grouped
+from tokenbook.engine.keys import KEYS
+from tokenbook.engine.lookup import find_session
+from tokenbook.engine.measures import Measures, total
+from tokenbook.engine.periods import future_start, midnight
+from tokenbook.engine.pieces import priced_pieces
+from tokenbook.engine.problems import where_we_looked
+from tokenbook.engine.prompt_costs import Prompt, Turn, Work, prompts_of, work_of
+from tokenbook.engine.prompt_words import Words, opening_words
+from tokenbook.engine.prompts import find_prompt
+from tokenbook.engine.steps import cost_of
+from tokenbook.engine.unitemised import Counted, counted_by_client
+from tokenbook.ledger.view import Span
+from tokenbook.present.cells import Text
+from tokenbook.reports.listing import Sorts, arranged
+from tokenbook.reports.parts import measures
+
+DEFAULT_DAYS = 7
+TABLE_ROWS = 50
+
+
+class Row(Struct):
+    prompt: Prompt
+    first_time: datetime | None
+    last_time: datetime | None
+    work: Work = field(default_factory=Work)  # filled in only for the rows that need it
+    words: Words | None = None
+
+    @property
+    def rebuilds(self) -> int | None:
+        return None if self.work.rebuilds is None else len(self.work.rebuilds)
+
+
+class Response(Struct, frozen=True):
+    turn: Turn
+    time: datetime | None
+    cost_usd: float | None
+
+
+class Prompts(Struct):
+    rows: list[Row]  # those that --sort and --top leave
+    in_table: list[Row]
+    count: int  # of all the rows
+    is_sorted: bool
+    totals: Measures
+    of_subagents: Measures
+    unpriced_models: list[str]
+    has_unknown: bool
+    gives_text: bool  # --text: the words may be in data, and not only in the view
+    shows_words: bool
+    scope: str = ""
+    responses: list[Response] | None = None  # if the question is about one prompt
+    by_client: Counted = Counted()
+    future_responses: int = 0
+    notes: list[Text] = []
+    warnings: list[Text] = []
+
+
+SORTS: Sorts[Row] = {
+    **measures.measure_sorts("prompt.measures"),
+    "time": attrgetter("first_time"),
+    "length": attrgetter("prompt.seconds"),
+    "subagents": lambda row: row.prompt.of_subagents.cost_usd,
+    "tools": attrgetter("work.tool_calls"),
+    "rebuilds": attrgetter("rebuilds"),
+}
+_SORTS_OF_WORK = ("tools", "rebuilds")
+
+
+def compute(
+    book: Book,
+    id: str | None = None,
+    sort: str | None = None,
+    top: int | None = None,
+    text: bool = False,
+    on_own_screen: bool = False,
+) -> Prompts:
+    named = _named(book, id) if id is not None else book
+    book = _latest_days(named)
+    found = prompt_list(book, sort, top, text, on_own_screen)
+    if len(book.query.where.get("prompt", ())) == 1 and found.rows and found.rows[0].prompt.id:
+        found.responses = [_response(book, turn) for turn in found.rows[0].work.turns]
+    found.scope = book.query.in_words()
+    found.by_client, found.future_responses = counted_by_client(book), future_responses(book)
+    found.notes = [
+        *measures.caveats(found.totals, found.unpriced_models),
+        *measures.counter_notes(found.by_client),
+        *measures.future_notes(found.future_responses),
+    ]
+    if book.span != named.span:
+        found.notes.insert(
+            0, f"These are the last {DEFAULT_DAYS} days up to the newest response. See --since."
+        )
+    found.warnings = list(book.remarks)
+    if text and book.query.redact:
+        found.warnings.append("--redact leaves out the prompts' words, even with --text.")
+    if not found.rows:
+        which = " in that period" if named.span else " that match" if book.query.where else ""
+        found.warnings.append(f"found no responses{which}. {where_we_looked(book.roots)}")
+    return found
+
+
+def prompt_list(
+    book: Book, sort: str | None, top: int | None, text: bool, on_own_screen: bool
+) -> Prompts:
+    """The rows and totals of exactly what the book covers."""
+    pieces, where = priced_pieces(book, ["prompt"]), book.query.where
+    every = [
+        Row(one, _moment(book, one.first_time), _moment(book, one.last_time))
+        for one in prompts_of(book, pieces)
+    ]
+    is_one = len(where.get("prompt", ())) == 1
+    if sort in _SORTS_OF_WORK:
+        _add_work(book, every, is_one)
+    rows = arranged(every, SORTS, sort, top)
+    if sort not in _SORTS_OF_WORK:
+        _add_work(book, rows, is_one)
+
+    in_table = rows
+    if not (top or "session" in where):
+        in_table = rows[:TABLE_ROWS] if sort else rows[-TABLE_ROWS:]
+    shows_words = (text or on_own_screen) and not book.query.redact
+    if shows_words:
+        words = opening_words(book, [row.prompt for row in (rows if text else in_table)])
+        for row in rows:
+            row.words = words.get(row.prompt.id or "")
+    by_role = grouped(book, ["role"], pieces)
+    return Prompts(
+        rows,
+        in_table,
+        len(every),
+        bool(sort or top),
+        by_role.totals,
+        total(row.prompt.of_subagents for row in every),
+        by_role.unpriced_models,
+        any(row.prompt.id is None for row in every),
+        text,
+        shows_words,
+    )
+
+
+def _named(book: Book, typed: str) -> Book:
+    """An id is a session's if it can be, and else a prompt's."""
+    if book.query.file or {"session", "project"} & set(book.query.where):
+        raise BadInput("Give only one of ID, --session, --file and --project.")
+    try:
+        return book.only("session", find_session(book.view, typed))
+    except NotFound:
+        try:
+            return book.only("prompt", find_prompt(book, typed))
+        except NotFound:
+            raise NotFound(f"no session's or prompt's id starts with {typed!r}") from None
+
+
+def _latest_days(book: Book) -> Book:
+    """A question that names no period, session or prompt is about the latest days of work."""
+    if book.span or {"session", "prompt"} & set(book.query.where):
+        return book
+    threads = chosen_threads(book)
+    if not all(KEYS[key].has or key == "source" for key in book.query.where):
+        return book  # the newest response that matches could be of any age
+    every = [thread.id for thread in book.threads.of_sessions()] if threads is None else threads
+    latest = book.view.latest(every, future_start(book.now))
+    if not (latest and latest.time):
+        return book
+    start = midnight(book.moment(latest.time).date() - timedelta(DEFAULT_DAYS - 1), book.zone)
+    return book.within(Span(start)) if book.view.first_time(Span(0, start), threads) else book
+
+
+def _add_work(book: Book, rows: Sequence[Row], with_turns: bool) -> None:
+    work = work_of(book, [row.prompt for row in rows], with_turns)
+    for row in rows:
+        row.work = work[row.prompt.id]
+
+
+def _response(book: Book, turn: Turn) -> Response:
+    return Response(turn, _moment(book, turn.step.request.time), cost_of(book, turn.step))
+
+
+def _moment(book: Book, time: int | None) -> datetime | None:
+    return book.moment(time) if time else None
