@@ -8,10 +8,10 @@ import msgspec
 
 from tokenbook.engine.book import Book
 from tokenbook.engine.periods import moment
+from tokenbook.model.counters import ModelUsage
 from tokenbook.model.records import Counter
 from tokenbook.pricing.model_ids import base_name
 from tokenbook.pricing.table import Billed
-from tokenbook.sources.claude.wire import ModelUsage
 from tokenbook.statusline.payload import is_foreign_model
 
 NOTHING = Billed(0, 0, 0, 0, 0)

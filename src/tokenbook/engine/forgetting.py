@@ -69,7 +69,7 @@ def forget_directories(workspace: Workspace, query: Query, confirm: Confirm) -> 
 def forget_part(workspace: Workspace, query: Query, confirm: Confirm) -> Forgetting:
     """`query` names one session or one project."""
     roots = workspace.roots(query)
-    with workspace.synced(roots) as (ledger, _):
+    with workspace.for_writing().synced(roots) as (ledger, _):
         with book_of(workspace, ledger, query, roots) as book:
             try:
                 going, threads, sessions = _part(looked_up(book))
@@ -121,7 +121,4 @@ def _loss_remarks(lost: Loss) -> list[str]:
     ]
     if lost.readings:
         remarks.append(f"{counted(lost.readings, 'status line reading')} cannot be read again.")
-    if lost.returning:
-        earlier = counted(lost.returning, "response")
-        remarks.append(f"Reading it again would bring back {earlier} that you forgot earlier.")
     return remarks

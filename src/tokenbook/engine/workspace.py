@@ -17,6 +17,7 @@ from tokenbook.core.settings import Settings, load_settings
 from tokenbook.engine.query import Query
 from tokenbook.ledger.coverage import own_roots
 from tokenbook.ledger.database import Busy, Ledger, Root, open_ledger
+from tokenbook.ledger.identity import MACHINE_VARIABLE
 from tokenbook.ledger.sync import Progress, Synced, sync, sync_files
 from tokenbook.pricing.load import load_prices
 from tokenbook.pricing.table import PriceTable
@@ -42,6 +43,7 @@ class Syncing(Struct, frozen=True):
     is_parallel: bool = False  # worker processes suit only a front end that owns its process
     seconds: float | None = None  # that it may take, after the caller's own files
     progress: Callable[[], AbstractContextManager[Progress | None]] = nullcontext
+    must_finish: bool = False  # if another process is in the way, fail rather than go on
     say: Callable[[str], None] | None = None  # tells the user why it is waiting
 
 
@@ -68,7 +70,8 @@ class Workspace(Struct, frozen=True):
         return load_settings(self.settings_dir)
 
     def ledger(self) -> AbstractContextManager[Ledger]:
-        return open_ledger(paths.ledger_file(self.home))
+        machine = self.environ.get(MACHINE_VARIABLE, "")
+        return open_ledger(paths.ledger_file(self.home), self.syncing.say, machine)
 
     def roots(self, query: Query | None = None, needs: str | None = None) -> list[Root]:
         """Those of the sources that the query names, or else of all that have the ability."""
@@ -95,6 +98,8 @@ class Workspace(Struct, frozen=True):
             try:
                 synced = self._sync(ledger, roots, is_callers_enough)
             except Busy:
+                if self.syncing.must_finish:
+                    raise
                 synced = Synced(is_cut_short=True)
             yield ledger, synced
 
@@ -120,6 +125,9 @@ class Workspace(Struct, frozen=True):
             return []
         path = os.path.join(folder, os.path.relpath(real, top))
         return [path, *source.companions(path)]
+
+    def for_writing(self) -> "Workspace":
+        return replace(self, syncing=replace(self.syncing, must_finish=True))
 
     def changed(self, **fields: object) -> "Workspace":
         return replace(self, **fields)

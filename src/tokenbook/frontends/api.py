@@ -24,8 +24,7 @@ from tokenbook.reports.answer import ask
 from tokenbook.reports.options import ASCII, DIR, PLACES, QUERY, read_options
 from tokenbook.reports.parts.measures import MEASURES
 from tokenbook.reports.registry import REPORTS, report_named
-from tokenbook.sources.claude.parser import CLAUDE
-from tokenbook.sources.registry import SOURCES
+from tokenbook.sources.registry import CLAUDE, SOURCES
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 

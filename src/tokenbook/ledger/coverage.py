@@ -2,38 +2,20 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.text import encodable
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.identity import host_name
-from tokenbook.sources.places import home_in, locate
-from tokenbook.sources.registry import SOURCES, sources_with
-from tokenbook.sources.source import STATUS_LINE, Source
+from tokenbook.sources.places import locate
+from tokenbook.sources.registry import SOURCES
+from tokenbook.sources.source import Source
 
 _TAG, _LEDGER_MARK = "#", "@"
 
 Named = tuple[str, str]  # a source, and a directory of its logs as it was typed
-
-
-def roots_in_force(named: Sequence[Named] = (), sources: Iterable[str] = ()) -> list[Root]:
-    """For each source, the directories named for it, or else its own with merged machines."""
-    roots = []
-    for name in dict.fromkeys(sources) or sources_with(STATUS_LINE):
-        typed = [os.path.realpath(os.path.expanduser(path)) for of, path in named if of == name]
-        roots += [Root(name, path) for path in dict.fromkeys(typed)] or [default_root(name)]
-    return roots
-
-
-def every_root(named: Sequence[Named] = (), sources: Sequence[str] = ()) -> list[Root]:
-    """What usage reports cover: every source, unless directories or sources are named."""
-    return roots_in_force(named, sources or [source for source, _ in named] or SOURCES)
-
-
-def default_root(source: str, directory: str | None = None) -> Root:
-    return _own_root(SOURCES[source], os.environ, home_in(os.environ), directory)
 
 
 def own_roots(environ: Mapping[str, str], home: str) -> dict[str, Root]:
@@ -41,11 +23,9 @@ def own_roots(environ: Mapping[str, str], home: str) -> dict[str, Root]:
     return {name: _own_root(source, environ, home) for name, source in SOURCES.items()}
 
 
-def _own_root(
-    source: Source, environ: Mapping[str, str], home: str, directory: str | None = None
-) -> Root:
+def _own_root(source: Source, environ: Mapping[str, str], home: str) -> Root:
     directory, above = (
-        directory or locate(source.directory, environ, home)[0],
+        locate(source.directory, environ, home)[0],
         os.path.join(home, ""),
     )
     others = (path for place in source.other_places for path in locate(place, environ, home))
@@ -95,7 +75,7 @@ def covered(ledger: Ledger, roots: Sequence[Root]) -> dict[int, Root]:
 def this_machine(ledger: Ledger, name: str | None = None) -> str:
     """What people call it: a name, and a tag for machines of the same name. It is no identity."""
     tag = paths.name_for(os.path.realpath(ledger.folder))
-    return f"{encodable(name or host_name()) or 'unnamed'}{_TAG}{int(tag, 16) % 0xFFF1:04x}"
+    return f"{encodable(name or host_name(ledger)) or 'unnamed'}{_TAG}{int(tag, 16) % 0xFFF1:04x}"
 
 
 def machine_names(

@@ -42,8 +42,11 @@ class Root(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, db: sqlite3.Connection, path: str | None, say: Say | None = None) -> None:
+    def __init__(
+        self, db: sqlite3.Connection, path: str | None, say: Say | None = None, machine: str = ""
+    ) -> None:
         self.db = db
+        self.machine = machine  # what the user calls this one, if not by its host name
         self._say = say
         self.path = path  # None in memory
         self.folder = os.path.dirname(os.path.abspath(path)) if path else ""
@@ -116,7 +119,7 @@ def json_list(values: Iterable[str | int]) -> str:
 
 
 @contextmanager
-def open_ledger(path: str | None, say: Say | None = None) -> Iterator[Ledger]:
+def open_ledger(path: str | None, say: Say | None = None, machine: str = "") -> Iterator[Ledger]:
     """The ledger at `path`, made if it is missing; with None, one in memory that stores nothing.
 
     `say` tells the user why a writer is waiting.
@@ -124,7 +127,7 @@ def open_ledger(path: str | None, say: Say | None = None) -> Iterator[Ledger]:
     check_sqlite()
     try:
         with closing(_connect(path)) as db:
-            ledger = Ledger(db, path, say)
+            ledger = Ledger(db, path, say, machine)
             _upgrade(ledger)
             db.execute("PRAGMA synchronous = NORMAL")
             db.execute("PRAGMA foreign_keys = ON")

@@ -30,7 +30,6 @@ class Loss(NamedTuple):
 
     unreadable: int  # responses that are in no log that is still there
     readings: int  # the status line's, which only the ledger keeps
-    returning: int = 0  # never any: the bare ids of what was forgotten outlast their directory
 
 
 def stored_directories(ledger: Ledger, roots: Sequence[Root]) -> list[StoredDirectory]:

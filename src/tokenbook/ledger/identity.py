@@ -12,11 +12,11 @@ def ledger_id(ledger: Ledger) -> str:
     return str(ledger.db.execute("SELECT ledger FROM identity").fetchone()[0])
 
 
-def host_name() -> str:
+def host_name(ledger: Ledger) -> str:
     import platform
 
     # A Mac's domain changes with the network that it is on.
-    return encodable(os.environ.get(MACHINE_VARIABLE) or platform.node().partition(".")[0])
+    return encodable(ledger.machine or platform.node().partition(".")[0])
 
 
 def notice_copy(ledger: Ledger) -> None:
@@ -26,7 +26,7 @@ def notice_copy(ledger: Ledger) -> None:
     """
     if ledger.path is None:
         return
-    inode, host = str(os.stat(ledger.path).st_ino), host_name()
+    inode, host = str(os.stat(ledger.path).st_ino), host_name(ledger)
     if ledger.db.execute("SELECT inode, host FROM identity").fetchone() != (inode, host):
         ledger.db.execute(
             "UPDATE identity SET inode = ?1, host = ?2, ledger = CASE"

@@ -20,8 +20,8 @@ from tokenbook.setup import commands, hooks, install
 from tokenbook.setup.client_settings import ClientSettings
 from tokenbook.setup.slash_commands import slash_commands
 from tokenbook.setup.stored_history import stored_history
-from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.discovery import find_files
+from tokenbook.sources.registry import CLAUDE
 from tokenbook.statusline import layout
 from tokenbook.statusline.background import SYNC_ERROR
 

@@ -105,7 +105,7 @@ def merge(dumps: Sequence[str], as_json: bool) -> None:
     machines = sorted({name for path in given for name in _machines_in(path)})
     workspace = console.workspace()
     roots = workspace.roots()
-    with workspace.synced(roots) as (ledger, _):
+    with workspace.for_writing().synced(roots) as (ledger, _):
         merged = transfer.merge(ledger, chain.from_iterable(map(read_dump, given)), roots)
         leave_summary(workspace, ledger, roots)
     if merged.removed:

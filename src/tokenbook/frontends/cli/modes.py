@@ -28,7 +28,7 @@ def mode(name: str, session: str | None) -> None:
     if not _NAME.fullmatch(name) or name == UNKNOWN_MODE:
         raise BadInput("use up to 64 letters, digits and .+-_, but not `unknown`.", "NAME")
     roots, now = workspace.roots(needs=MODES), workspace.clock()
-    with workspace.synced(roots) as (ledger, _):
+    with workspace.for_writing().synced(roots) as (ledger, _):
         try:
             with open_view(ledger, roots) as view:
                 chosen = "" if session is None else find_session(view, session)

@@ -25,7 +25,7 @@ def sync(as_json: bool, **given: Any) -> None:
     """
     workspace = console.workspace()
     roots = workspace.roots(query_of(workspace, given))
-    with workspace.synced(roots) as (ledger, synced):
+    with workspace.for_writing().synced(roots) as (ledger, synced):
         with open_view(ledger, roots) as view:
             problems = Problems.of(view, synced)
             is_empty = not (view.sessions() or view.sampled_sessions())
