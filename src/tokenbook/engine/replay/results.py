@@ -1,0 +1,34 @@
+"""The tool results that a cap on their size could replace."""
+
+import msgspec
+from msgspec import Struct
+
+from tokenbook.engine.context_items import TOOL_RESULT, _shares
+from tokenbook.engine.steps import Step
+from tokenbook.model.records import Input
+
+_MOST_BYTES_A_TOKEN = 8  # so a smaller growth cannot hold the result, and is not looked into
+_decode_inputs = msgspec.json.Decoder(list[Input]).decode
+
+
+class Result(Struct, frozen=True, gc=False):
+    tool: str
+    size: int  # in bytes
+    tokens: int  # its share of the recorded growth
+
+
+def large_results(previous: Step, step: Step, least: int) -> tuple[Result, ...]:
+    """Those of more than `least` bytes that came between two responses."""
+    growth = step.request.context - previous.request.context
+    if growth * _MOST_BYTES_A_TOKEN < least or not step.request.inputs or step.follows_compaction:
+        return ()
+    inputs = _decode_inputs(step.request.inputs)
+    if all(one.size <= least for one in inputs):
+        return ()
+    shares = list(_shares(growth, previous, step))[-len(inputs) :]
+    return tuple(
+        # More tokens than bytes would be text that the client did not write down.
+        Result(one.name, one.size, min(share[1], one.size))
+        for one, share in zip(inputs, shares, strict=True)
+        if one.kind == TOOL_RESULT and one.size > least and not one.images
+    )
