@@ -165,3 +165,32 @@ def test_a_cell_as_it_is_typed(world, column, typed, value):
 def test_a_cell_that_is_no_one_number_is_refused(world, column, typed, cause):
     with pytest.raises(TokenbookError, match=f"line 2: {column}.*{cause}"):
         cell(world, column, typed)
+
+
+def results(costs, passed=lambda task: "true"):
+    rows = (
+        f"t{task},{arm},1,100,{cost},{passed(task)}\n"
+        for task, pair in enumerate(costs)
+        for arm, cost in zip(("baseline", "lean"), pair, strict=True)
+    )
+    return "task,arm,repeat,output_tokens,cost_usd,passed\n" + "".join(rows)
+
+
+def test_small_tasks_that_get_cheaper_do_not_hide_a_large_one_that_costs_more(world):
+    text = results([(0.2, 0.13)] * 19 + [(20, 31.98)])
+    one = first(world, text)
+    assert one["metrics"]["cost_usd"]["verdict"] == "lower"
+    assert (one["baseline_total_usd"], one["total_usd"], one["is_saving"]) == (23.8, 34.45, False)
+    shown = report(world, text).stdout
+    assert "$34.45 with lean, and $23.80 with baseline" in shown and "no saving" in shown
+
+
+def test_a_pass_rate_says_how_few_runs_were_checked(world):
+    text = results([(1, 0.5)] * 8, lambda task: "" if task else "true")
+    assert first(world, text)["is_saving"] is False
+    assert "100% of 1 checked" in report(world, text).stdout
+
+
+def test_a_small_change_does_not_read_as_none(world):
+    shown = report(world, results([(1, 0.996)] * 4)).stdout
+    assert "Cost was 0.4% lower" in shown and "-0.4% to -0.4%" in shown

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tokenbook.core.errors import TokenbookError
 from tokenbook.trial.results import CAPPED, OK, Result, spelling
-from tokenbook.trial.statistics import LOWER, Change, relative_change
+from tokenbook.trial.statistics import HIGHER, LOWER, Change, relative_change
 
 MEASURES = (
     "cost_usd",
@@ -34,6 +34,7 @@ class Quality(Struct, frozen=True):
     statuses: dict[str, int]  # of the runs that did not end well
     cost_is_lower_bound: bool = False
     unsure_cost_runs: int = 0  # whose cost is unknown, or only a lower bound
+    unchecked_runs: int = 0  # which the pass rate leaves out
 
 
 class Comparison(Struct, frozen=True):
@@ -46,6 +47,21 @@ class Comparison(Struct, frozen=True):
     left_out: dict[str, list[str]]  # measure -> the tasks where it is unknown or 0
     unknown_runs: dict[str, int]  # measure -> the runs that are missing from their task's mean
     lower_bound_runs: dict[str, int] = {}  # measure -> the runs that pull their task's mean down
+    # One run of each task whose cost is known in both arms.
+    total_usd: float | None = None
+    baseline_total_usd: float | None = None
+
+    @property
+    def totals_disagree(self) -> bool:
+        """The typical task moved one way, and the sum of the tasks did not."""
+        if self.total_usd is None or self.baseline_total_usd is None:
+            return False
+        rise, verdict = self.total_usd - self.baseline_total_usd, self.metrics["cost_usd"].verdict
+        return (verdict == LOWER and rise >= 0) or (verdict == HIGHER and rise <= 0)
+
+    @property
+    def unchecked_runs(self) -> int:
+        return self.quality.unchecked_runs + self.baseline_quality.unchecked_runs
 
     @property
     def passes_less(self) -> bool:
@@ -54,10 +70,10 @@ class Comparison(Struct, frozen=True):
 
     @property
     def is_saving(self) -> bool:
-        """Cheaper with every cost known, and checked to pass no less often."""
+        """Cheaper, also in total, with every cost known, and checked to pass no less often."""
         is_cheaper = self.metrics["cost_usd"].verdict == LOWER and not self.quality.unsure_cost_runs
-        is_checked = bool(self.quality.pass_rate) and self.baseline_quality.pass_rate is not None
-        return is_cheaper and is_checked and not self.passes_less
+        is_checked = bool(self.quality.pass_rate) and not self.unchecked_runs
+        return is_cheaper and is_checked and not (self.passes_less or self.totals_disagree)
 
 
 class TrialReport(Struct, frozen=True):
@@ -110,9 +126,17 @@ def _compare(name: str, baseline: ByTask, arm: ByTask, measures: list[str]) -> C
     partial = Counter(m for m in measures for run in runs if run.is_lower_bound(m))
     ours, theirs = (_quality([side[task] for task in paired]) for side in (arm, baseline))
     unpaired = sorted(baseline.keys() ^ arm.keys())
-    return Comparison(
-        name, len(paired), metrics, ours, theirs, unpaired, left_out, unknown, partial
-    )
+    gaps, totals = (unpaired, left_out, unknown, partial), _totals(baseline, arm, paired)
+    return Comparison(name, len(paired), metrics, ours, theirs, *gaps, *totals)
+
+
+def _totals(baseline: ByTask, arm: ByTask, tasks: list[str]) -> tuple[float | None, float | None]:
+    """The arm's, then the baseline's."""
+    means = ((_mean(arm[task], "cost_usd"), _mean(baseline[task], "cost_usd")) for task in tasks)
+    known = [(ours, theirs) for ours, theirs in means if ours is not None and theirs is not None]
+    if not known:
+        return None, None
+    return round(sum(ours for ours, _ in known), 9), round(sum(theirs for _, theirs in known), 9)
 
 
 def _mean(runs: list[Result], measure: str) -> float | None:
@@ -138,4 +162,5 @@ def _quality(tasks: list[list[Result]]) -> Quality:
         dict(Counter(run.status for run in every if run.status != OK)),
         any(run.is_lower_bound("cost_usd") for run in every),
         sum(not run.has_full_cost for run in every),
+        sum(run.passed is None for run in every),
     )

@@ -7,7 +7,7 @@ from tokenbook.trial.findings import findings
 _CHANGE = Fields("change", "low", "high", "verdict", "tasks", "tasks_needed")
 _QUALITY = Fields(
     *("runs", "pass_rate", "cost_per_passed_task_usd", "statuses"),
-    *("cost_is_lower_bound", "unsure_cost_runs"),
+    *("cost_is_lower_bound", "unsure_cost_runs", "unchecked_runs"),
 )
 _COMPARISON = Fields(
     "arm",
@@ -16,7 +16,11 @@ _COMPARISON = Fields(
     quality=lambda one: _QUALITY.of(one.quality),
     baseline_quality=lambda one: _QUALITY.of(one.baseline_quality),
 ) + Fields("unpaired_tasks", "left_out", "unknown_runs", "lower_bound_runs")
-_VERDICT = Fields("is_saving") + Fields("pass_rate", "cost_per_passed_task_usd").within("quality")
+_VERDICT = (
+    Fields("is_saving")
+    + Fields("pass_rate", "cost_per_passed_task_usd").within("quality")
+    + Fields("total_usd", "baseline_total_usd", "totals_disagree")
+)
 
 LINK = Fields("mode", "date", "baseline", comparison=lambda link: _COMPARISON.of(link.comparison))
 

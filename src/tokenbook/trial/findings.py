@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tokenbook.core.numbers import counted
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
-from tokenbook.present.cells import Text, joined, say
+from tokenbook.present.cells import Cell, Text, at_least, joined, say
 from tokenbook.trial.comparison import Comparison
 from tokenbook.trial.links import Link
 from tokenbook.trial.statistics import INCONCLUSIVE, LEAST_TASKS, LOWER, Change
@@ -35,9 +35,12 @@ def findings(one: Comparison, baseline: str) -> Iterator[Finding]:
     elif cost.verdict == INCONCLUSIVE:
         yield Finding(say("Inconclusive: cost changed by {}", spread), needed)
     else:
-        amount = cells.share(abs(cost.change or 0))
-        statement = say("Cost was {} {} with {}.", amount, cost.verdict, one.arm)
+        amount = cells.share(abs(cost.change or 0), _decimals(cost.change))
+        subject = "The typical task's cost" if one.totals_disagree else "Cost"
+        statement = say("{} was {} {} with {}.", subject, amount, cost.verdict, one.arm)
         yield Finding(statement, say("95% interval {}", spread))
+    if one.total_usd is not None:
+        yield _totals(one, baseline)
     if one.passes_less:
         rates = (cells.share(side.pass_rate) for side in (one.quality, one.baseline_quality))
         yield Finding(
@@ -47,8 +50,25 @@ def findings(one: Comparison, baseline: str) -> Iterator[Finding]:
     elif cost.verdict == LOWER and one.quality.unsure_cost_runs:
         runs = counted(one.quality.unsure_cost_runs, "run")
         yield Finding(f"Its full cost is unknown in {runs}, so this is not yet a saving.")
-    elif cost.verdict == LOWER and not one.is_saving:
-        yield Finding("No check shows that the work was done, so this is not yet a saving.")
+    elif cost.verdict == LOWER and not (one.is_saving or one.totals_disagree):
+        runs = f" in {counted(one.unchecked_runs, 'run')}" * bool(one.quality.pass_rate)
+        yield Finding(f"No check shows that the work was done{runs}, so this is not yet a saving.")
+
+
+def _totals(one: Comparison, baseline: str) -> Finding:
+    ours = cells.usd(one.total_usd, at_least(one.quality.cost_is_lower_bound))
+    theirs = cells.usd(one.baseline_total_usd, at_least(one.baseline_quality.cost_is_lower_bound))
+    verdict = ", so this is no saving" * (one.metrics["cost_usd"].verdict == LOWER)
+    return Finding(
+        say(
+            "One run of every task cost {} with {}, and {} with {}.",
+            ours,
+            one.arm,
+            theirs,
+            baseline,
+        ),
+        f"The total does not follow the typical task{verdict}." * one.totals_disagree,
+    )
 
 
 def caveats(one: Comparison) -> Iterator[str]:
@@ -77,17 +97,28 @@ def link_line(link: Link) -> Text:
     results: list[Text] = [
         say(
             "{} {} (95% interval {}, {})",
-            *(MEASURE_NAMES[measure].lower(), cells.change(change.change)),
+            *(MEASURE_NAMES[measure].lower(), change_cell(change.change)),
             *(interval(change), change.verdict),
         )
         for measure, change in list(one.metrics.items())[:2]
     ]
     doubts = " It passed less often." * one.passes_less
+    doubts += " The total cost does not follow the typical task's." * one.totals_disagree
     doubts += " Some runs' figures are only lower bounds." * bool(one.lower_bound_runs)
     which = f"{link.mode} against {link.baseline}, {counted(one.tasks, 'task')}, {link.date}"
     return say("Trial of {}: {}.{}", which, joined(results, "; "), doubts)
 
 
 def interval(change: Change) -> Text:
-    low = cells.change(change.low)
-    return low if change.low is None else say("{} to {}", low, cells.change(change.high))
+    low = change_cell(change.low)
+    return low if change.low is None else say("{} to {}", low, change_cell(change.high))
+
+
+def change_cell(change: float | None) -> Cell:
+    return cells.change(change, _decimals(change))
+
+
+def _decimals(change: float | None) -> int:
+    """Enough that a small change does not read as none."""
+    size = abs(change or 1)
+    return 0 if size >= 0.01 else 1 if size >= 0.001 else 2

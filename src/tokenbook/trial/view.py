@@ -13,10 +13,10 @@ from tokenbook.present.blocks import (
     Table,
     Title,
 )
-from tokenbook.present.cells import at_least
+from tokenbook.present.cells import Text, at_least, say
 from tokenbook.present.formats import plain
-from tokenbook.trial.comparison import Comparison, TrialReport
-from tokenbook.trial.findings import MEASURE_NAMES, caveats, findings, interval
+from tokenbook.trial.comparison import Comparison, Quality, TrialReport
+from tokenbook.trial.findings import MEASURE_NAMES, caveats, change_cell, findings, interval
 from tokenbook.trial.statistics import Change
 
 _PLOT_CELLS = 21
@@ -50,7 +50,7 @@ def _measures(one: Comparison) -> Table:
     return Table(
         [
             Column("Measure", [MEASURE_NAMES[name] for name in one.metrics]),
-            Column("Change", [cells.change(change.change) for change in changes]),
+            Column("Change", [change_cell(change.change) for change in changes]),
             Column("95% interval", list(map(interval, changes)), keeps_whole=True),
             Column("Verdict", [change.verdict for change in changes], keeps_whole=True),
         ]
@@ -68,11 +68,18 @@ def _quality(one: Comparison, baseline: str) -> Table:
         [
             Column("Arm", [baseline, one.arm]),
             Column("Runs", [cells.count(side.runs) for side in sides]),
-            Column("Pass rate", [cells.share(side.pass_rate) for side in sides]),
+            Column("Pass rate", list(map(_pass_rate, sides))),
             Column("Cost per\npassed task", costs),
             Column("Ended badly", endings, keeps_whole=True),
         ]
     )
+
+
+def _pass_rate(side: Quality) -> Text:
+    rate = cells.share(side.pass_rate)
+    if side.pass_rate is None or not side.unchecked_runs:
+        return rate
+    return say("{} of {} checked", rate, cells.count(side.runs - side.unchecked_runs))
 
 
 def _figure(one: Comparison) -> list[Block]:
