@@ -219,3 +219,20 @@ def test_files(world, command):
     assert (world.home / "out.HTML").read_text(encoding="utf-8").startswith("<!doctype")
     for path in ("missing/out.md", "."):
         assert f"cannot write {path}" in world.run(*args, path, code=1).stderr
+
+
+def test_a_largely_unpriced_period_says_so_first_and_ranks_by_tokens(world):
+    unpriced = [reply(f"u{n}", n, i=900, o=100, model="mystery") for n in range(200)]
+    world.write(*unpriced, *(reply(f"p{n}", 300 + n, i=900, o=100) for n in range(6)))
+    period = world.json("report")["recorded"]
+    assert period["findings"][0].startswith("There is no price for 200 of 206 responses: mystery.")
+    assert period["findings"][2].startswith("The model mystery used 97% of the tokens.")
+    assert period["models"][0]["model"] == "mystery"
+    assert "took 100%" not in world.run("report").stdout
+
+
+def test_a_wholly_unpriced_period_draws_tokens(world):
+    world.write(reply("a", 1, i=900, o=100, model="mystery"))
+    text = world.run("report").stdout
+    assert "Tokens by day" in text and "Tokens by Model" in text
+    assert "Cost by" not in text and "unpriced each" not in text

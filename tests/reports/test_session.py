@@ -213,3 +213,10 @@ def test_a_filter_is_looked_up_for_a_file_too(world, with_subagent):
     for month, responses in (("2026-12-01", 3), ("2026-11-01", 0)):
         report = world.json("session", "--file", with_subagent, "--where", f"month={month}")
         assert report["totals"]["responses"] == responses
+
+
+def test_a_compaction_that_left_no_usage_is_pointed_out(world):
+    world.write(reply("a", 1, w=50_000))
+    assert not any("compaction" in note for note in world.json("session")["notes"])
+    world.append(boundary(2), reply("b", 3, w=9000))
+    assert any("no usage for 1 compaction call" in note for note in world.json("session")["notes"])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tokenbook.core.numbers import counted
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
-from tokenbook.present.cells import ESTIMATE, Cell, Text, say
+from tokenbook.present.cells import ESTIMATE, Cell, Text, joined, say
 from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.cost_kinds import largest_cost
 from tokenbook.reports.parts.groups import key_cells
@@ -33,10 +33,34 @@ def findings(period: Period) -> Iterator[Finding]:
         )
     elif cost.value is None:
         yield Finding(f"The cost of {sessions} is unknown.", "None of their models has a price.")
+    elif period.ranks_by_tokens:
+        yield _unpriced(period)
+        yield Finding(
+            say("{} cost {} at list price.", sessions, cost), "Only priced responses are in it."
+        )
     else:
         yield Finding(
             say("{} cost {} at list price.", sessions, cost), largest_cost(period.cost_by_kind)
         )
+    yield from _largest_by_tokens(period) if period.ranks_by_tokens else _most_expensive(period)
+    if low := period.low_cache_sessions:
+        yield Finding(
+            f"{counted(len(low), 'session')} hardly used the cache.",
+            "They are listed under Cost Optimization Analysis.",
+        )
+
+
+def _unpriced(period: Period) -> Finding:
+    whole = period.whole.measures
+    models = key_cells("model", [m.name for m in period.models if m.measures.unpriced_responses])
+    counts = cells.count(whole.unpriced_responses), counted(whole.responses, "response")
+    return Finding(
+        say("There is no price for {} of {}: {}.", *counts, joined([*models], ", ")),
+        "So this report ranks by tokens. To add rates, see: tokenbook prices",
+    )
+
+
+def _most_expensive(period: Period) -> Iterator[Finding]:
     for key, groups in (("project", period.projects), ("model", period.models)):
         if len(groups) > 1 and (top := groups[0]).cost_share:
             yield Finding(
@@ -51,11 +75,20 @@ def findings(period: Period) -> Iterator[Finding]:
         )
     if period.subagents and (part := period.subagents.cost_share):
         yield Finding(say("Subagents were {} of the cost.", cells.share(part)))
-    if low := period.low_cache_sessions:
-        yield Finding(
-            f"{counted(len(low), 'session')} hardly used the cache.",
-            "They are listed under Cost Optimization Analysis.",
-        )
+
+
+def _largest_by_tokens(period: Period) -> Iterator[Finding]:
+    keyed = {"project": period.projects, "model": period.models, "session": period.sessions}
+    for key, groups in keyed.items():
+        if len(groups) > 1 and (share := period.token_share(groups[0])):
+            tokens = measures.with_output(groups[0].measures.total_tokens, groups[0].measures)
+            name, responses = _first(key, groups), counted(groups[0].measures.responses, "response")
+            yield Finding(
+                say("The {} {} used {} of the tokens.", key, name, cells.share(share)),
+                say("That is {}, in {}.", tokens, responses),
+            )
+    if period.subagents and (share := period.token_share(period.subagents)):
+        yield Finding(say("Subagents used {} of the tokens.", cells.share(share)))
 
 
 def caveats(period: Period) -> list[Text]:

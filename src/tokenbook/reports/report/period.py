@@ -20,6 +20,7 @@ from tokenbook.reports.graph.detail import Lines, lines_changed
 LOW_HIT_RATE = 0.1
 _FAMILIES = ("opus", "sonnet", "haiku", "fable", "mythos", "gpt", "gemini")
 _MAX_FILLED_DAYS = 400
+_MOST_UNPRICED = 0.1
 
 
 class Group(Struct, frozen=True):
@@ -62,7 +63,7 @@ class Period(Struct, frozen=True):
     is_sampled: bool
     whole: Group
     subagents: Group | None
-    days: list[Group]  # oldest first, like `weeks`; the rest are most expensive first
+    days: list[Group]  # oldest first, like `weeks`; the rest are the largest first
     weeks: list[Group]
     models: list[Group]
     families: list[Group]
@@ -74,6 +75,19 @@ class Period(Struct, frozen=True):
     responses_by_hour: list[list[int]]  # Monday first, by local hour
     productivity: list[Productivity]
     future_responses: int = 0
+
+    @property
+    def ranks_by_tokens(self) -> bool:
+        return _is_largely_unpriced(self.whole.measures)
+
+    def token_share(self, group: Group) -> float | None:
+        whole = self.whole.measures.total_tokens
+        return group.measures.total_tokens / whole if whole else None
+
+
+def _is_largely_unpriced(measures: Measures) -> bool:
+    """Shares of the known cost would then mislead."""
+    return measures.unpriced_responses > _MOST_UNPRICED * measures.responses
 
 
 def recorded_period(book: Book) -> Period | None:
@@ -123,7 +137,9 @@ def _period(
     times: Iterable[tuple[int, int]],
     lines_of: Callable[[Group], Lines | None],
 ) -> Period:
-    cost = total(piece.measures for piece in pieces).priced_usd
+    whole = total(piece.measures for piece in pieces)
+    cost = whole.priced_usd
+    ranked = _by_tokens if _is_largely_unpriced(whole) else _by_cost
 
     def group(name: str, row: Row, is_guess: bool) -> Group:
         measures, seen = row.measures, row.activity
@@ -147,7 +163,7 @@ def _period(
     def family(name: str) -> Group:
         return as_one(name, lambda piece: _family(piece.tariff.model) == name)
 
-    sessions, models = _by_cost(by("session")), _by_cost(by("model"))
+    sessions, models = ranked(by("session")), ranked(by("model"))
     days = {one.name: one for one in by("day") if one.name}
     idle = Group("", Measures(), 0, "", 0.0 if cost else None)
     rated = [one for one in sessions if one.cost_per_thousand_tokens is not None]
@@ -158,8 +174,8 @@ def _period(
         [days.get(day) or replace(idle, name=day) for day in _every_day(list(days))],
         [one for one in by("week") if one.name],
         models,
-        _by_cost(map(family, {_family(one.name) for one in models})),
-        _by_cost(by("project")),
+        ranked(map(family, {_family(one.name) for one in models})),
+        ranked(by("project")),
         sessions,
         [one for one in sessions if _has_low_hit_rate(one.measures)],
         sorted(rated, key=lambda one: one.cost_per_thousand_tokens or 0),
@@ -177,6 +193,10 @@ def _by_cost(groups: Iterable[Group]) -> list[Group]:
     return sorted(
         groups, key=lambda one: (-one.measures.priced_usd, -one.measures.total_tokens, one.name)
     )
+
+
+def _by_tokens(groups: Iterable[Group]) -> list[Group]:
+    return sorted(groups, key=lambda one: (-one.measures.total_tokens, one.name))
 
 
 def _has_low_hit_rate(measures: Measures) -> bool:

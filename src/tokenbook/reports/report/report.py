@@ -32,6 +32,7 @@ def _period(analysis: Analysis) -> Record:
         "responses_by_weekday_and_hour": period.responses_by_hour,
         "productivity": (_LINES + _FIGURES).each(period.productivity),
         "notes": analysis.notes,
+        "ranked_by": "tokens" if period.ranks_by_tokens else "cost",
     }
 
 

@@ -52,6 +52,8 @@ class _Sections:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._period = analysis, analysis.period
         period = analysis.period
+        self._measure = "Tokens" if period.ranks_by_tokens else "Cost"
+        self._most = "Largest" if period.ranks_by_tokens else "Most expensive"
         keyed = {"project": period.projects, "session": period.sessions, "model": period.models}
         names = {key: [one.name for one in groups] for key, groups in keyed.items()}
         self._names = {
@@ -68,13 +70,14 @@ class _Sections:
     def sections(self) -> Iterator[Section]:
         period = self._period
         yield Section("Key Findings", [Findings(self._analysis.findings)])
-        daily = self._cost_chart("Cost by day", "day", period.days)
+        daily = self._chart("day", "day", period.days)
         yield Section("Executive Summary", [self._summary(), daily, Notes(self._analysis.notes)])
+        has_kinds = any(period.cost_by_kind.values()) and not period.ranks_by_tokens
         yield Section(
             "Model Usage Breakdown",
             [
-                self._shares("Cost by Model", "model", period.models),
-                *([kind_shares(period.cost_by_kind)] if period.cost_by_kind else []),
+                self._shares(f"{self._measure} by Model", "model", period.models),
+                *([kind_shares(period.cost_by_kind)] if has_kinds else []),
                 self._table("model", period.models),
             ],
         )
@@ -82,7 +85,7 @@ class _Sections:
         yield self._efficiency()
         heat = HeatMap("Responses by weekday and local hour", _WEEKDAYS, period.responses_by_hour)
         yield Section("Daily Activity Heatmap", [heat])
-        weekly = self._cost_chart("Cost by ISO week", "week", period.weeks)
+        weekly = self._chart("ISO week", "week", period.weeks)
         yield Section("Weekly Activity Trend", [weekly, self._table("week", period.weeks)])
         yield self._productivity()
         yield Section("Projects", [self._table("project", period.projects)])
@@ -92,11 +95,12 @@ class _Sections:
         basis, days = at_least(period.is_sampled), period.days
         with_output = LOWER_BOUND if totals.unfinished_responses else basis
         each = cost_of(whole, whole.cost_per_session)
+        each_text = "" if each.value is None else say("{} each,", each)
         projects = counted(len(period.projects), "project")
         return Facts(
             [
                 ("Cost", cost_of(whole), f"{days[0].name} to {days[-1].name}" if days else ""),
-                ("Sessions", cells.count(whole.sessions), say("{} each, in {}", each, projects)),
+                ("Sessions", cells.count(whole.sessions), say("{} in {}", each_text, projects)),
                 ("Responses", cells.count(totals.responses, basis), ""),
                 ("Total tokens", cells.tokens(totals.total_tokens, with_output), ""),
                 ("Cache hit rate", cells.share(totals.cache_hit_rate, 1), "of the prompt"),
@@ -115,13 +119,13 @@ class _Sections:
         return Section(
             "Cost Optimization Analysis",
             [
-                Heading("Most expensive sessions"),
+                Heading(f"{self._most} sessions"),
                 self._sessions(period.sessions[:_TOP_SESSIONS]),
                 Heading(under, f"{len(low):,} in all."),
                 *([self._sessions(low[:_TOP_SESSIONS])] if low else []),
                 Heading("Model families"),
                 families,
-                self._shares("Most expensive projects", "project", period.projects),
+                self._shares(f"{self._most} projects", "project", period.projects),
             ],
         )
 
@@ -167,9 +171,15 @@ class _Sections:
                 Column("Sessions", [cells.count(one.sessions) for one in groups]),
                 *counts,
                 Column(cost.title, list(map(cost_of, groups))),
-                Column("Share", [cells.share(one.cost_share, 1) for one in groups]),
+                self._share_column(groups),
             ]
         )
+
+    def _share_column(self, groups: Sequence[Group]) -> Column:
+        if self._period.ranks_by_tokens:
+            shares = map(self._period.token_share, groups)
+            return Column("Share of tokens", [cells.share(share, 1) for share in shares])
+        return Column("Share", [cells.share(one.cost_share, 1) for one in groups])
 
     def _sessions(self, groups: Sequence[Group]) -> Table:
         table = self._table("session", groups)
@@ -180,10 +190,14 @@ class _Sections:
             table.columns.insert(2, Column("Title", [one.title for one in groups], is_extra=True))
         return table
 
-    def _cost_chart(self, title: str, key: str, groups: Sequence[Group]) -> Chart:
+    def _chart(self, period: str, key: str, groups: Sequence[Group]) -> Chart:
+        title, labels = f"{self._measure} by {period}", list(map(plain, self._labels(key, groups)))
+        if self._period.ranks_by_tokens:
+            tokens: list[float | None] = [one.measures.total_tokens for one in groups]
+            return Chart(title, labels, tokens, "tokens", colours.BLUE, "tokens")
         return Chart(
             title,
-            list(map(plain, self._labels(key, groups))),
+            labels,
             [one.measures.cost_usd for one in groups],
             "usd",
             colours.BLUE,
@@ -193,12 +207,15 @@ class _Sections:
         )
 
     def _shares(self, title: str, key: str, groups: Sequence[Group]) -> Shares:
-        costs = [one.measures.cost_usd or 0 for one in groups]
+        by_tokens = self._period.ranks_by_tokens
+        amounts = [
+            one.measures.total_tokens if by_tokens else one.measures.cost_usd or 0 for one in groups
+        ]
         names = map(plain, self._labels(key, groups[:_FEW]))
-        parts = list(zip(names, costs, colours.PALETTE, strict=False))
-        if others := sum(costs[_FEW:]):
+        parts = list(zip(names, amounts, colours.PALETTE, strict=False))
+        if others := sum(amounts[_FEW:]):
             parts.append(("Others", others, colours.GREY))
-        return Shares(title, "usd", parts)
+        return Shares(title, "tokens" if by_tokens else "usd", parts)
 
 
 def _per_thousand(groups: Sequence[Group]) -> Column:

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from tokenbook.core.numbers import counted
 from tokenbook.engine.book import Book
 from tokenbook.engine.context_size import Context, current_context, own_compactions
 from tokenbook.engine.filters import keeps_sessions_whole
@@ -47,6 +48,11 @@ class SessionReport(Struct, frozen=True):
         if self.filters:
             note = "Only these responses are counted: {}. The context is the whole session's."
             caveats.insert(0, say(note, self.filters))
+        elif (missing := self.compactions - self.compaction_calls.responses) > 0:
+            caveats.append(
+                f"The log has no usage for {counted(missing, 'compaction call')}, so the true cost"
+                " is higher. Such a call reads the whole context and writes a summary."
+            )
         return [*caveats, *measures.counter_notes(self.by_client)]
 
 
