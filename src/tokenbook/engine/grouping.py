@@ -51,8 +51,13 @@ def grouped(
         pieces = priced_pieces(book, [*keys, "session"] if with_activity else keys)
     readers = [KEYS[key].reader(book) for key in keys]
     groups: dict[Values, list[Piece]] = defaultdict(list)
+    by_time_alone = all(KEYS[key].period for key in keys)
+    values: Values | None = None
+    time = None
     for piece in pieces:
-        groups[tuple(read(piece.sums) or None for read in readers)].append(piece)
+        if values is None or not by_time_alone or piece.sums.time != time:
+            values, time = tuple([read(piece.sums) or None for read in readers]), piece.sums.time
+        groups[values].append(piece)
     titles = {}
     if "session" in keys:
         titles = book.view.titles({book.threads[piece.sums.thread].session for piece in pieces})

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 
-class Measures(Struct, frozen=True):
+class Measures(Struct, frozen=True, gc=False):
     responses: int = 0
     input_tokens: int = 0
     output_tokens: int = 0

@@ -22,7 +22,7 @@ from tokenbook.model.records import Tariff
 WEB_SEARCH = "web search"
 
 
-class Piece(Struct, frozen=True):
+class Piece(Struct, frozen=True, gc=False):
     sums: Sums
     tariff: Tariff
     price: Price | None

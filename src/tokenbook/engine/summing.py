@@ -54,7 +54,8 @@ class _Adder:
         self._split = {column for key in keys for column in key.split}
         cuts = [time for key in keys if key.cuts for time in key.cuts(book)]
         self._cuts = sorted([Span().end, *cuts, *book.pricer.changes])
-        self._thresholds = cache(self._thresholds_in)
+        self._tariffs = tariffs = book.kept("tariffs", book.view.tariffs)
+        self._threshold = cache(lambda n, era: book.pricer.tiers(tariffs[n], era).threshold)
 
     def stretches(self, span: Span, periods: set[str]) -> list[Stretch]:
         """They follow each other without a hole, up to the last response."""
@@ -62,18 +63,17 @@ class _Adder:
         while (first := self._book.view.first_time(Span(start, end), self._threads)) is not None:
             until = min(end, self._next_cut(first, periods))
             sums = self.sums(Span(first, until))
-            thresholds = self._thresholds(self._book.pricer.era(first))
-            found.append(
-                Stretch(start, until, {s.tariff: thresholds[s.tariff] for s in sums}, sums)
-            )
+            era = self._book.pricer.era(first)
+            thresholds = {one.tariff: self._threshold(one.tariff, era) for one in sums}
+            found.append(Stretch(start, until, thresholds, sums))
             start = until
         return found
 
     def sums(self, span: Span | None) -> list[Sums]:
         view, era = self._book.view, self._book.pricer.era(span and span.start)
         by_threshold = defaultdict(list)
-        for tariff, threshold in self._thresholds(era).items():
-            by_threshold[threshold].append(tariff)
+        for tariff in self._tariffs:
+            by_threshold[self._threshold(tariff, era)].append(tariff)
         return [
             sums
             for over, tariffs in by_threshold.items()
@@ -85,17 +85,14 @@ class _Adder:
     def would_give(self, kept: Stretch, start: int) -> bool:
         """Whether its responses lie after `start`, in one day, and are divided as prices ask."""
         first = kept.sums[0].time or 0
+        era = self._book.pricer.era(first)
         return (
             start <= first
             and kept.until <= self._next_cut(first, {"day"})
-            and kept.thresholds.items() <= self._thresholds(self._book.pricer.era(first)).items()
+            and all(self._threshold(n, era) == over for n, over in kept.thresholds.items())
         )
 
     def _next_cut(self, time: int, periods: set[str]) -> int:
         day, zone = self._book.moment(time).date(), self._book.zone
         ends = [midnight(next_period(period, day), zone) for period in periods]
         return min([self._cuts[bisect_right(self._cuts, time)], *(e for e in ends if e > time)])
-
-    def _thresholds_in(self, era: int) -> dict[int, int | None]:
-        tariffs = self._book.kept("tariffs", self._book.view.tariffs)
-        return {n: self._book.pricer.tiers(tariff, era).threshold for n, tariff in tariffs.items()}

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -100,14 +101,14 @@ def open_view(ledger: Ledger, roots: Sequence[Root]) -> Iterator["View"]:
         overlap.settle_unless_busy(ledger, stored)
 
 
-def _position(value: str, cuts: Sequence[int], below: int = 0) -> str:
-    """SQL for how many of the sorted `cuts` a value exceeds, found by halving."""
-    if not cuts:
-        return str(below)
-    half = len(cuts) // 2
-    upper = _position(value, cuts[half + 1 :], below + half + 1)
-    lower = _position(value, cuts[:half], below)
-    return f"CASE WHEN {value} > {cuts[half]:d} THEN {upper} ELSE {lower} END"
+@cache
+def _position(value: str, first: int, end: int) -> str:
+    """SQL that finds, by halving, where a value lies among the sorted parameters in this range."""
+    if first == end:
+        return str(first)
+    half = (first + end) // 2
+    upper, lower = _position(value, half + 1, end), _position(value, first, half)
+    return f"CASE WHEN {value} > ?{half} THEN {upper} ELSE {lower} END"
 
 
 class View:
@@ -215,8 +216,12 @@ class View:
         With `after`, only those after a time, which are known to start at a row.
         """
         is_main = f"agent = '{MAIN_THREAD}' AND kind != '{COMPACTION}'"
-        cuts = (("time", sorted(times)), (_PROMPT, sorted(prompts)))
-        keys = ["tariff", is_main, "time IS NULL", *(_position(*cut) for cut in cuts if cut[1])]
+        values: list[Any] = [session]
+        keys = ["tariff", is_main, "time IS NULL"]
+        for value, cuts in (("time", times), (_PROMPT, prompts)):
+            if cuts:
+                keys.append(_position(value, len(values) + 1, len(values) + 1 + len(cuts)))
+                values += sorted(cuts)
         found: list[SessionSums] = []
         for part in self._parts:
             is_own = part.table == "responses"
@@ -226,9 +231,9 @@ class View:
             rows = self._db.execute(
                 f"SELECT min(time), max(time), tariff, {first_row},"
                 f" {is_main}, min({_PROMPT}), max({_PROMPT}), {_TOKENS} FROM threads"
-                f" CROSS JOIN {part} AND thread = threads.id AND session = ?{later}"
+                f" CROSS JOIN {part} AND thread = threads.id AND session = ?1{later}"
                 f" GROUP BY {', '.join(keys)}",
-                (session,),
+                values,
             )
             found += map(SessionSums._make, rows)
         return found

@@ -33,6 +33,8 @@ def cell_text(cell: Cell, money_decimals: int | None = None, is_brief: bool = Fa
         return cell.label or value
     if isinstance(value, datetime):
         return value.isoformat(" ")[: cell.digits]
+    if cell.unit == "tokens" and not (is_brief or cell.digits) and isinstance(value, int):
+        return f"{mark}{value:,}"  # most cells of a long table
     digits = cell.digits or 0
     match cell.unit:
         case "usd":

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from click import style
 from msgspec import Struct
-from msgspec.structs import replace
 
 from tokenbook.core.text import display_width, printable, shorten
 from tokenbook.present.blocks import Column, Table
@@ -24,16 +23,18 @@ class _Drawn(Struct):
     cells: list[str]
     total: str
     is_label: bool
-
-    @property
-    def width(self) -> int:
-        return max(map(display_width, [*self.title.split("\n"), *self.cells, self.total]))
+    width: int
 
 
 def _drawn(column: Column, is_brief: bool = False) -> _Drawn:
     *cells, total = map(printable, column_texts([*column.cells, column.total], is_brief))
     title = (column.short_title if is_brief else "") or column.title
-    return _Drawn(column, title, cells, total, column.is_label)
+    return _measured(column, title, cells, total)
+
+
+def _measured(column: Column, title: str, cells: list[str], total: str) -> _Drawn:
+    width = max(map(display_width, [*title.split("\n"), *cells, total]))
+    return _Drawn(column, title, cells, total, column.is_label, width)
 
 
 class _Fit:
@@ -113,7 +114,7 @@ def lay_out(table: Table, width: int) -> LaidOut:
         first = columns[0]
         title = "\n".join([" › ".join(group.title for group in groups), _INDENT + first.title])
         indented = [_INDENT + cell for cell in first.cells]
-        columns[0] = replace(first, title=title, cells=indented, total=groups[0].total)
+        columns[0] = _measured(first.source, title, indented, groups[0].total)
     headings = [" › ".join(parts) for parts in zip(*(g.cells for g in groups), strict=True)]
     fit = _Fit(columns, width)
     cells = [list(row) for row in zip(*(column.cells for column in fit.columns), strict=True)]
