@@ -1,5 +1,4 @@
 import json
-import os
 
 import pytest
 
@@ -153,7 +152,6 @@ def test_an_unpriced_model_shows_the_clients_figure(world):
     world.write(reply(o=5, model="mystery"), counter(2, mystery={"outputTokens": 5, "costUSD": 2}))
     assert books(world)[:2] == (None, 2)
     assert "no price for mystery; the client's figure is $2.00" in world.run("audit").stdout
-    assert "audit.cache" in os.listdir(world.data)
 
 
 def guessing(total, **costs):

@@ -35,6 +35,10 @@ class Item(Struct, gc=False):
     repeats: int = 0  # reads of a file that was already in the context
     repeated_tokens: int = 0
 
+    @property
+    def all_tokens(self) -> int:
+        return self.tokens + self.carried_tokens
+
     def add(self, other: "Item") -> None:
         self.count += other.count
         self.tokens += other.tokens
@@ -55,6 +59,7 @@ class ContextItems(Struct, frozen=True):
     recorded_tokens: int
     requests: int
     unpriced_requests: int
+    unseen_starts: int = 0  # conversations whose start-up load is not known
 
     def cost_of(self, item: Item) -> float | None:
         """Unknown if no request has a price."""
@@ -73,12 +78,14 @@ class ContextItems(Struct, frozen=True):
 
 def context_items(logs: Iterable[SessionLog]) -> ContextItems:
     origins: dict[Origin, Item] = defaultdict(Item)
-    recorded = requests = unpriced = 0
+    recorded = requests = unpriced = unseen = 0
     for log in logs:
         for steps in log.conversations():
             own = steps[inherited_count(steps) :]
             last_inherited = steps[-len(own) - 1] if len(own) < len(steps) else None
-            _Walk(origins, start_up_tokens(steps)).through(own, last_inherited)
+            start_up = start_up_tokens(steps)
+            _Walk(origins, start_up).through(own, last_inherited)
+            unseen += start_up is None and any(step.is_selected for step in own)
             for step in own:
                 if step.is_selected:
                     recorded += prompt_tokens(step.request)
@@ -105,6 +112,7 @@ def context_items(logs: Iterable[SessionLog]) -> ContextItems:
         recorded,
         requests,
         unpriced,
+        unseen,
     )
 
 
@@ -133,7 +141,7 @@ class _Walk:
         for step in steps:
             context = step.request.context
             parts: Iterable[Part] = ()
-            if step.follows_compaction:
+            if step.follows_compaction and (previous or last_inherited):
                 self._drop(self._size)
                 self._files_read.clear()
                 parts = self._afresh(context, SUMMARY)
@@ -157,7 +165,7 @@ class _Walk:
     def _afresh(self, tokens: int, kind: str) -> list[Part]:
         """The start-up load is taken to be as large as it first was, and the rest is of `kind`."""
         if self._start_up is None:
-            return [((INHERITED, "", ""), tokens, False)]
+            return [((kind, "", ""), tokens, True)]
         fixed = min(self._start_up, tokens)
         return [((START_UP, "", ""), fixed, True), ((kind, "", ""), tokens - fixed, True)]
 

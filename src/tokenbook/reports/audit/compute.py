@@ -87,6 +87,8 @@ class Audit(Struct):
     client_guess_usd: float | None  # in no total
     cannot_split_by: list[str]  # the filters that keep the counters from being compared
     warnings: list[str]
+    responses: int
+    unpriced_responses: int
     findings: list[Finding] = []
 
     @property
@@ -110,10 +112,13 @@ def compute(
     bare = book.unfiltered()
     splitting = [key for key in book.query.where if not keeps_sessions_whole(bare.only(key))]
     sessions, models = [], dict[str, ModelAudit]()
+    responses = unpriced = 0
     for log in _with_counters(book, session_logs(book) if logs is None else logs):
         known = [] if splitting else [r for r in counter_runs(book, log) if r.baseline is not None]
         runs = [run for run in known if book.query.has_time(run.time)]
         selected = [step for step in log.steps if step.is_selected]
+        responses += len(selected)
+        unpriced += sum(step.price is None for step in selected)
         covered = {id(step) for run in known for step in run.covered}
         if selected or any(run.gap or run.guessed_usd for run in runs):
             sessions.append(
@@ -139,6 +144,8 @@ def compute(
         known_sum(one.client_guess_usd for one in sessions),
         splitting,
         no_history_warnings(book),
+        responses,
+        unpriced,
     )
     audit.findings = list(findings(audit))
     return audit

@@ -7,12 +7,14 @@ from tokenbook.core.numbers import counted
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import at_least, joined, say, usd
 from tokenbook.reports.parts.groups import key_cell
+from tokenbook.reports.parts.unpriced_share import unpriced_lead
 
 if TYPE_CHECKING:
     from tokenbook.reports.audit.compute import Audit
 
 
 def findings(audit: "Audit") -> Iterator[Finding]:
+    yield from unpriced_lead(audit.unpriced_responses, audit.responses)
     yield from _of_the_total(audit)
     if audit.client_guess_usd:
         names = [key_cell("model", one.model) for one in audit.models if one.is_client_guess]
@@ -47,6 +49,8 @@ def _of_the_total(audit: "Audit") -> Iterator[Finding]:
     sessions, itemised, gap = audit.sessions.every, usd(audit.itemised_usd), audit.unitemised_usd
     if not sessions:
         yield Finding("There is nothing to audit.")
+    elif audit.total_usd is None:
+        yield Finding("The total is unknown: nothing here has a price.")
     elif audit.cannot_split_by:
         yield Finding(
             say("The total is a lower bound: {} is itemised.", itemised),
@@ -54,8 +58,6 @@ def _of_the_total(audit: "Audit") -> Iterator[Finding]:
             f" {' or '.join(audit.cannot_split_by)}, so the gap is unknown."
             " To see it, filter only by session, project or period.",
         )
-    elif audit.client_guess_usd and audit.total_usd is None:
-        yield Finding("The total is unknown: nothing here has a price.")
     elif audit.client_guess_usd and gap is None:
         yield Finding(
             say("The total is a lower bound: {} is itemised.", itemised),

@@ -11,7 +11,9 @@ _ROWS = 10
 
 
 def view(audit: Audit) -> list[Block]:
-    if not audit.sessions.every:
+    has_counters = any(one.client_usd is not None for one in audit.sessions.every)
+    is_list_wanted = has_counters or audit.cannot_split_by or audit.sessions.is_sorted
+    if not (audit.sessions.every and is_list_wanted):
         return [Findings(audit.findings)]
     shown = audit.sessions.first(_ROWS)
     # The ids are shortened among all sessions, so that each can be typed back.
@@ -21,7 +23,7 @@ def view(audit: Audit) -> list[Block]:
         key_column("project", [one.project for one in shown]),
         Column("Itemised", [usd(one.itemised_usd) for one in shown]),
     ]
-    if not audit.cannot_split_by:
+    if has_counters:
         guesses = [usd(one.client_guess_usd or None, unknown="-") for one in shown]
         columns += [
             Column("Client", [usd(one.client_usd) for one in shown]),

@@ -1,13 +1,14 @@
 """The cache's rebuilds, added up by cause."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
 from operator import attrgetter
 
 from msgspec import Struct
 
 from tokenbook.engine.book import Book
+from tokenbook.engine.lineage import inherited_count
 from tokenbook.engine.periods import moment
 from tokenbook.engine.rebuilds import Rebuild, extra_cost, rebuilds_in
 from tokenbook.engine.steps import SessionLog, session_logs
@@ -16,6 +17,7 @@ from tokenbook.reports.cache.findings import findings
 from tokenbook.reports.listing import Sorts
 from tokenbook.reports.parts.listed import Listed, listed
 from tokenbook.reports.parts.no_history import no_history_warnings
+from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
 
 SORTS: Sorts[Rebuild] = {
     "cost": attrgetter("extra_usd"),
@@ -33,13 +35,17 @@ class Cause(Struct, frozen=True):
     rebuilds: int
     tokens: int
     extra_usd: float | None
+    after_resume: int  # how many were the first request of a resumed or forked session
+    is_lower_bound: bool
 
 
 class Cache(Struct):
     rebuilds: Listed[Rebuild]  # oldest first
     most_expensive: list[Rebuild]  # all of them again, in that order
     causes: list[Cause]  # the most expensive first
+    top: Cause | None  # the first when recorded and inferred ones are taken together
     requests: int
+    unpriced_requests: int
     tokens: int
     extra_usd: float | None
     zone: tzinfo | None
@@ -49,6 +55,10 @@ class Cache(Struct):
     @property
     def is_lower_bound(self) -> bool:
         return any(one.extra_usd is None for one in self.rebuilds.every)
+
+    @property
+    def ranks_by_tokens(self) -> bool:
+        return is_mostly_unpriced(self.unpriced_requests, self.requests)
 
     def time_of(self, rebuild: Rebuild) -> datetime | None:
         return moment(rebuild.time, self.zone) if rebuild.time else None
@@ -60,24 +70,26 @@ def compute(
     top: int | None = None,
     logs: Iterable[SessionLog] | None = None,
 ) -> Cache:
-    found, requests = list[Rebuild](), 0
+    found, requests, unpriced = list[Rebuild](), 0, 0
     for log in session_logs(book) if logs is None else logs:
         for steps in log.conversations():
-            requests += sum(step.is_selected for step in steps)
+            prices = [step.price for step in steps[inherited_count(steps) :] if step.is_selected]
+            requests += len(prices)
+            unpriced += sum(price is None for price in prices)
             found += rebuilds_in(steps)
-    by_cause = defaultdict(list)
-    for one in found:
-        by_cause[one.cause, one.basis].append(one)
-    causes = [
-        Cause(*key, len(some), sum(one.tokens for one in some), extra_cost(some))
-        for key, some in by_cause.items()
-    ]
+    by_tokens = is_mostly_unpriced(unpriced, requests)
+
+    def rank(one: Rebuild | Cause) -> tuple[float, int]:
+        return 0 if by_tokens else -(one.extra_usd or 0), -one.tokens
+
     found.sort(key=attrgetter("time"))
     cache = Cache(
-        listed(found, SORTS, sort, top),
-        sorted(found, key=_expense),
-        sorted(causes, key=_expense),
+        listed(found, SORTS, sort or ("tokens" if top and by_tokens else None), top),
+        sorted(found, key=rank),
+        sorted(_causes(found, "cause", "basis"), key=rank),
+        min(_causes(found, "cause"), key=rank, default=None),
         requests,
+        unpriced,
         sum(one.tokens for one in found),
         extra_cost(found),
         book.zone,
@@ -87,5 +99,17 @@ def compute(
     return cache
 
 
-def _expense(one: Rebuild | Cause) -> tuple[float, int]:
-    return -(one.extra_usd or 0), -one.tokens
+def _causes(rebuilds: list[Rebuild], *fields: str) -> Iterator[Cause]:
+    groups, key = defaultdict(list), attrgetter(*fields)
+    for one in rebuilds:
+        groups[key(one)].append(one)
+    for some in groups.values():
+        yield Cause(
+            some[0].cause,
+            " and ".join(sorted({one.basis for one in some}, reverse=True)),
+            len(some),
+            sum(one.tokens for one in some),
+            extra_cost(some),
+            sum(one.step.follows_resume for one in some),
+            any(one.extra_usd is None for one in some),
+        )

@@ -6,58 +6,82 @@ from tokenbook.core.numbers import counted
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Cell, at_least, say
+from tokenbook.reports.parts.unpriced_share import unpriced_lead
 
 if TYPE_CHECKING:
-    from tokenbook.reports.cache.compute import Cache
+    from tokenbook.reports.cache.compute import Cache, Cause
 
 # Any other code reads well enough without its underscores.
 _WORDS = {
     "expired": "cache expired",
     "previous_message_not_found": "earlier request not found",
+    "resumed": "session resumed",
     "version_changed": "client version changed",
     "system_changed": "system prompt changed",
     "messages_changed": "earlier messages changed",
     "unavailable": "no reason given",
 }
-_PAUSE = "Before a long pause, /compact or finish; after one, /clear if the history is not needed."
-_AT_THE_START = "Choose it at the start of a session, or just after /clear."
+_AT_THE_START = "Choose it at the start of a session."
 _ADVICE = {
-    "expired": _PAUSE,
-    "previous_message_not_found": _PAUSE,
-    "model_changed": f"Each model has its own cache. {_AT_THE_START}",
+    "expired": (
+        "Before a long pause, compact the conversation or finish. After one, start a new session"
+        " if the history is not needed."
+    ),
+    "model_changed": "Each model has its own cache. Choose the model at the start of a session.",
     "effort_changed": _AT_THE_START,
     "speed_changed": _AT_THE_START,
-    "compaction": "That is the price of a smaller context, which later requests earn back.",
+    "compaction": "That is the price of a smaller context, which makes later requests cheaper.",
     "version_changed": "Resuming on a new client version rebuilds once. Upgrade between tasks.",
-    "tools_changed": "Connect MCP servers and plugins before the session, not during it.",
+    "tool_search": (
+        "The model looked up a tool with ToolSearch, and loading it changed the list of tools."
+        " That costs least early in a session, while the context is small."
+    ),
+    "tools_changed": "The list of tools changed, as when an MCP server connects during a session.",
     "system_changed": "Change settings that shape the system prompt between sessions.",
     "messages_changed": "Earlier messages changed, as when old images or thinking are dropped.",
 }
-_NO_ADVICE = (
-    "The transcripts show no cause; a change of tools, or the server's own eviction, would look so."
+_NO_ADVICE = "The logs do not show why. The provider may have dropped the cache early."
+_RESUME = (
+    "On a resume the client builds the request again, and any difference means paying for the"
+    " conversation again. Start a new session if the history is not needed."
 )
+_CHANGED_BY_A_RESUME = ("system_changed", "tools_changed", "messages_changed", "resumed")
 
 
-def cause_cell(code: str) -> Cell:
-    return cells.name(code, _WORDS.get(code, code.replace("_", " ")))
+def cause_cell(code: str, follows_resume: bool = False) -> Cell:
+    words = _WORDS.get(code, code.replace("_", " "))
+    return cells.name(code, words + ", on resume" * (follows_resume and code != "resumed"))
 
 
 def findings(cache: "Cache") -> list[Finding]:
-    requests = counted(cache.requests, "request")
-    if not cache.causes:
+    requests, top = counted(cache.requests, "request"), cache.top
+    if top is None:
         return [
             Finding(f"The cache was never rebuilt, in {requests}.", "There is nothing to change.")
         ]
-    top, extra = cache.causes[0], cells.usd(cache.extra_usd, at_least(cache.is_lower_bound))
-    paid = "Paying again for {} tokens cost {} more than reading them."
-    cause = 'The most expensive cause was "{}" ({}): {}.'
+    tokens = cells.count(cache.tokens)
+    paid = say("{} tokens were paid for again.", tokens)
+    if cache.extra_usd is not None:
+        extra = cells.usd(cache.extra_usd, at_least(cache.is_lower_bound))
+        paid = say("Paying again for {} tokens cost {} more than reading them.", tokens, extra)
+    if cache.ranks_by_tokens or top.extra_usd is None:
+        cause, amount = 'The largest cause was "{}" ({}): {} tokens.', cells.count(top.tokens)
+    else:
+        cause = 'The most expensive cause was "{}" ({}): {}.'
+        amount = cells.usd(top.extra_usd, at_least(top.is_lower_bound))
+    times = counted(len(cache.rebuilds.every), "time")
     return [
-        Finding(
-            f"The cache was rebuilt {counted(len(cache.rebuilds.every), 'time')} in {requests}.",
-            say(paid, cells.count(cache.tokens), extra),
-        ),
-        Finding(
-            say(cause, cause_cell(top.cause), top.basis, cells.usd(top.extra_usd)),
-            _ADVICE.get(top.cause, _NO_ADVICE),
-        ),
+        *unpriced_lead(cache.unpriced_requests, cache.requests, "causes"),
+        Finding(f"The cache was rebuilt {times} in {requests}.", paid),
+        Finding(say(cause, cause_cell(top.cause), top.basis, amount), _advice(top)),
     ]
+
+
+def _advice(top: "Cause") -> str:
+    usual = _ADVICE.get(top.cause, _NO_ADVICE)
+    if not (top.after_resume and top.cause in _CHANGED_BY_A_RESUME):
+        return usual
+    if top.after_resume == top.rebuilds:
+        return f"It came right after a resume or a fork. {_RESUME}"
+    some = f"{top.after_resume} of these {top.rebuilds} came right after a resume or a fork."
+    return f"{some} {_RESUME} As for the rest: {usual[0].lower()}{usual[1:]}"

@@ -13,10 +13,14 @@ _REBUILD = (
     Fields("session", "project", "agent").within("step.thread")
     + Fields(model="step.tariff.model")
     + Fields("cause", "basis", "tokens", "extra_usd", "idle_seconds")
+    + Fields(
+        follows_resume="step.follows_resume",
+        recorded_reason=lambda one: one.step.labels.miss_reason or None,
+    )
 )
-_CAUSE = Fields("cause", "basis", "rebuilds", "tokens", "extra_usd")
+_CAUSE = Fields("cause", "basis", "rebuilds", "tokens", "extra_usd", "after_resume")
 _TOTALS = Fields(rebuilds=lambda cache: len(cache.rebuilds.every)) + Fields(
-    "requests", "tokens", "extra_usd", "is_lower_bound"
+    "requests", "tokens", "extra_usd", "is_lower_bound", "unpriced_requests"
 )
 
 

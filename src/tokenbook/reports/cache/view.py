@@ -2,6 +2,7 @@
 
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Findings, Notes, Table
+from tokenbook.present.cells import at_least
 from tokenbook.reports.cache.compute import Cache
 from tokenbook.reports.cache.findings import cause_cell
 from tokenbook.reports.listing import left_out_notes
@@ -21,13 +22,14 @@ def view(cache: Cache) -> list[Block]:
         Column("Basis", [one.basis for one in causes]),
         Column("Rebuilds", [cells.count(one.rebuilds) for one in causes]),
         Column("Tokens", [cells.tokens(one.tokens) for one in causes]),
-        Column("Extra cost", [cells.usd(one.extra_usd) for one in causes]),
+        Column("Extra cost", [cells.usd(c.extra_usd, at_least(c.is_lower_bound)) for c in causes]),
     ]
     times = [cells.time(cache.time_of(one)) for one in shown]
+    ranking = "Largest" if cache.ranks_by_tokens else "Most expensive"
     each = [
-        Column("Time" if rebuilds.is_sorted else "Most expensive", times, keeps_whole=True),
+        Column("Time" if rebuilds.is_sorted else ranking, times, keeps_whole=True),
         key_column("session", [one.step.thread.session for one in shown]),
-        Column("Cause", [cause_cell(one.cause) for one in shown]),
+        Column("Cause", [cause_cell(one.cause, one.step.follows_resume) for one in shown]),
         Column("Agent", key_cells("agent", [r.step.thread.agent for r in shown]), is_extra=True),
         Column("Idle", [cells.seconds(one.idle_seconds) for one in shown]),
         Column("Tokens", [cells.tokens(one.tokens) for one in shown]),

@@ -4,15 +4,17 @@ from collections.abc import Iterable
 from operator import attrgetter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokenbook.engine.book import Book
 from tokenbook.engine.context_items import ContextItems, Item, context_items
 from tokenbook.engine.steps import SessionLog, session_logs
 from tokenbook.present.blocks import Finding
 from tokenbook.reports.context.findings import findings, name_of
-from tokenbook.reports.listing import Sorts
+from tokenbook.reports.listing import COST, Sorts
 from tokenbook.reports.parts.listed import Listed, listed
 from tokenbook.reports.parts.no_history import no_history_warnings
+from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
 
 SORTS: Sorts[Item] = {
     "cost": attrgetter("cost_usd"),
@@ -41,8 +43,12 @@ def compute(
     logs: Iterable[SessionLog] | None = None,
 ) -> Context:
     whole = context_items(session_logs(book) if logs is None else logs)
+    sorts = SORTS
+    if is_mostly_unpriced(whole.unpriced_requests, whole.requests):
+        whole = _by_tokens(whole)
+        sorts = SORTS if sort else {COST: attrgetter("all_tokens")}  # for --top alone
     items, servers, files = (
-        listed(some, SORTS, sort, top) for some in (whole.items, whole.mcp_servers, whole.files)
+        listed(some, sorts, sort, top) for some in (whole.items, whole.mcp_servers, whole.files)
     )
     first, others = items.first(_ROWS), Item(name="(others)")
     named = set(map(id, first))
@@ -52,3 +58,11 @@ def compute(
     rest = [one for one in (others, whole.unexplained) if one.tokens or one.carried_tokens]
     found, warnings = list(findings(whole)), no_history_warnings(book)
     return Context(whole, items, servers, files, [*first, *rest], found, warnings)
+
+
+def _by_tokens(whole: ContextItems) -> ContextItems:
+    def ranked(items: list[Item]) -> list[Item]:
+        return sorted(items, key=lambda one: -one.all_tokens)
+
+    items, servers, files = map(ranked, (whole.items, whole.mcp_servers, whole.files))
+    return replace(whole, items=items, mcp_servers=servers, files=files)

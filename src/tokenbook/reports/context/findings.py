@@ -16,6 +16,7 @@ from tokenbook.engine.short_names import short_names
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Cell, at_least, say
+from tokenbook.reports.parts.unpriced_share import unpriced_lead
 
 _NAMES = {
     START_UP: "(start-up load)",
@@ -29,17 +30,17 @@ _NAMES = {
 }
 _ADVICE = {
     START_UP: (
-        "That is the system prompt, tools, memory files and first prompt. See tokenbook"
-        " docs, and drop unused MCP servers."
+        "That is the system prompt, tools, memory files and first prompt. For the memory files,"
+        " see: tokenbook docs"
     ),
     INHERITED: (
         "A fork or a resumed session carries the conversation that it goes on from. Start a new"
-        " session when that is not needed."
+        " session if that is not needed."
     ),
-    REPLY: "Replies include tool calls, such as whole files written. /clear between tasks.",
+    REPLY: "Replies include tool calls, such as whole files written. A new session drops them.",
     TOOL_RESULT: "Ask for less output, or leave it to a subagent, whose context is dropped.",
 }
-_OTHER_ADVICE = "/clear between tasks drops it."
+_OTHER_ADVICE = "Starting a new session for each task drops it."
 
 
 def name_of(item: Item) -> str:
@@ -48,22 +49,26 @@ def name_of(item: Item) -> str:
 
 def findings(whole: ContextItems) -> Iterator[Finding]:
     def share(item: Item) -> Cell:
-        return cells.share((item.tokens + item.carried_tokens) / whole.recorded_tokens)
+        is_more = item.kind == START_UP and whole.unseen_starts
+        return cells.share(item.all_tokens / whole.recorded_tokens, basis=at_least(is_more))
 
     if not (whole.items and whole.recorded_tokens):
         yield Finding("There are no requests to look into.")
         return
     top = whole.items[0]
     subject = f"Output of {top.name}" if top.name else f"The {name_of(top).strip('()')}"
-    costs = (
-        cells.usd(whole.cost_of(top)),
-        cells.usd(whole.cost_usd, at_least(whole.unpriced_requests)),
-    )
     recorded, advice = cells.count(whole.recorded_tokens), _ADVICE.get(top.kind, _OTHER_ADVICE)
-    yield Finding(
-        say("{} cost the most to carry: {} of {} for all input.", subject, *costs),
-        say("It was {} of {} input tokens. {}", share(top), recorded, advice),
-    )
+    if lead := unpriced_lead(whole.unpriced_requests, whole.requests, "items"):
+        yield from lead
+        largest = "{} took the most input: {} of {} tokens."
+        yield Finding(say(largest, subject, share(top), recorded), advice)
+    else:
+        basis = at_least(whole.unpriced_requests)
+        costs = cells.usd(whole.cost_of(top), basis), cells.usd(whole.cost_usd, basis)
+        yield Finding(
+            say("{} cost the most to carry: {} of {} for all input.", subject, *costs),
+            say("It was {} of {} input tokens. {}", share(top), recorded, advice),
+        )
     for item in whole.items:
         if item.kind == START_UP and item.count:
             average = cells.count(item.tokens / item.count)
@@ -71,6 +76,12 @@ def findings(whole: ContextItems) -> Iterator[Finding]:
                 say("The fixed start-up load averages {} tokens.", average),
                 say("Every request carries it: {} of all input.", share(item)),
             )
+    if whole.unseen_starts:
+        yield Finding(
+            f"The start-up load of {counted(whole.unseen_starts, 'thread')} is unknown.",
+            "The first request that was seen already held an earlier conversation, so the load is"
+            " counted with that conversation or its summary.",
+        )
     if repeated := whole.repeated_reads:
         again, worst = sum(one.repeats for one in repeated), repeated[0]
         file = cells.name(worst.name, short_names({one.name for one in whole.files})[worst.name])

@@ -14,10 +14,11 @@ _REPEATED = Fields(file="name", repeats="repeats", tokens="repeated_tokens")
 _TOTALS = Fields(
     requests="requests",
     recorded_input_tokens="recorded_tokens",
-    unexplained_tokens=lambda whole: whole.unexplained.tokens + whole.unexplained.carried_tokens,
+    unexplained_tokens=lambda whole: whole.unexplained.all_tokens,
     unexplained_usd=lambda whole: whole.cost_of(whole.unexplained),
     cost_usd="cost_usd",
     unpriced_requests="unpriced_requests",
+    threads_with_unknown_start_up="unseen_starts",
 )
 
 

@@ -6,7 +6,7 @@ from tokenbook.engine.context_items import Item
 from tokenbook.engine.short_names import short_names
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Findings, Notes, Table
-from tokenbook.present.cells import Text, estimated
+from tokenbook.present.cells import Text, at_least, estimated
 from tokenbook.reports.context.compute import Context
 from tokenbook.reports.context.findings import name_of
 from tokenbook.reports.parts.measures import LIST_PRICE_NOTE
@@ -15,6 +15,10 @@ _FEW = 5
 _NOTE = (
     "Carried is tokens times the later requests that read them again. ~ marks an estimate:"
     " growth that was shared by size, or that may include text that was not recorded."
+)
+_MCP_NOTE = (
+    "An MCP server's cost here is of sending and carrying its tools' results. In usage --by mcp it"
+    " is the whole cost of the responses that the client marks as using the server."
 )
 
 
@@ -26,11 +30,12 @@ def view(context: Context) -> list[Block]:
                 Column("Times", [cells.count(one.count) for one in items]),
                 Column("Tokens", [cells.tokens(i.tokens, estimated(i.is_estimate)) for i in items]),
                 Column("Carried", [cells.tokens(one.carried_tokens) for one in items]),
-                Column("Cost", [cells.usd(whole.cost_of(one)) for one in items]),
+                Column("Cost", [cells.usd(whole.cost_of(one), basis) for one in items]),
             ]
         )
 
     whole, blocks = context.whole, list[Block]([Findings(context.findings)])
+    basis = at_least(whole.unpriced_requests)
     if not (whole.items and whole.recorded_tokens):
         return blocks
     blocks.append(table("Item", context.summary, list(map(name_of, context.summary))))
@@ -41,4 +46,4 @@ def view(context: Context) -> list[Block]:
         by_file = table("File", files, [cells.name(one.name, short[one.name]) for one in files])
         by_file.columns.insert(2, Column("Re-reads", [cells.count(one.repeats) for one in files]))
         blocks.append(by_file)
-    return [*blocks, Notes([_NOTE, LIST_PRICE_NOTE])]
+    return [*blocks, Notes([_NOTE, *([_MCP_NOTE] if servers else []), LIST_PRICE_NOTE])]

@@ -59,6 +59,7 @@ class Limits(Struct):
     windows: Listed[Window]  # oldest first
     blocks: blocks.Blocks | None  # only without readings
     last_block: Filling | None
+    period: Filling | None  # the one that was asked for, or in which a chosen session was active
     is_filtered: bool
     warnings: list[str]
     findings: list[Finding] = []
@@ -91,18 +92,21 @@ def compute(
     def fillings(spans: list[Span]) -> list[Filling]:
         rebuilds = own_rebuilds or ()
         if names_all and spans:
-            around = Span(min(span.start for span in spans), spans[-1].end)
+            around = Span(min(span.start for span in spans), max(span.end for span in spans))
             rebuilds = cache.compute(account.within(around)).rebuilds.every
         return [filling(book, span, rebuilds, names_all) for span in spans]
 
     seen = sorted(_seen_windows(account), key=lambda one: one[1].end)
-    filled = fillings([span for _, span, _ in seen])
-    windows = [_window(book, *one, full) for one, full in zip(seen, filled, strict=True)]
     inferred = None if seen else blocks.compute(account, sort, top)
+    last = [inferred.last.span] if inferred and inferred.last else []
+    period = [account.span] if account.span and (book.span or inferred) else []
+    filled = fillings([*(span for _, span, _ in seen), *last, *period])
+    windows = [_window(book, *one, full) for one, full in zip(seen, filled, strict=False)]
     limits = Limits(
         listed(windows, SORTS, sort, top),
         inferred,
-        fillings([inferred.last.span])[0] if inferred and inferred.last else None,
+        filled[0] if last else None,
+        filled[-1] if period and filled[-1].totals.responses else None,
         bool(book.query.where.keys() - {"source"}),
         no_history_warnings(book),
     )

@@ -12,6 +12,7 @@ from tokenbook.engine.measures import Measures, total
 from tokenbook.engine.pieces import priced_pieces
 from tokenbook.engine.rebuilds import Rebuild, extra_cost
 from tokenbook.ledger.view import Span
+from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
 
 _KEYS = ("session", "agent", "model")
 
@@ -21,6 +22,8 @@ class Part(Struct, frozen=True):
     cost_usd: float | None
     share: float | None  # of the window's list cost; the real quota's formula is not public
     project: str = ""
+    tokens: int = 0
+    token_share: float | None = None
 
 
 class Filling(Struct, frozen=True):
@@ -29,7 +32,18 @@ class Filling(Struct, frozen=True):
     agents: list[Part]
     models: list[Part]
     rebuilds: Part  # what they cost above cache reads
-    outside: Part | None  # the priced cost that the book's filters and period leave out
+    outside: Part | None  # what the book's filters and period leave out
+
+    @property
+    def ranks_by_tokens(self) -> bool:
+        return _ranks_by_tokens(self.totals)
+
+    def share_of(self, part: Part) -> float | None:
+        return part.token_share if self.ranks_by_tokens else part.share
+
+
+def _ranks_by_tokens(totals: Measures) -> bool:
+    return is_mostly_unpriced(totals.unpriced_responses, totals.responses)
 
 
 def filling(book: Book, span: Span, rebuilds: Sequence[Rebuild], names_all: bool) -> Filling:
@@ -40,19 +54,29 @@ def filling(book: Book, span: Span, rebuilds: Sequence[Rebuild], names_all: bool
         inside = priced_pieces(book.within(Span(max(span.start, start), min(span.end, end))), _KEYS)
     totals = total(piece.measures for piece in every)
 
-    def part(name: str | None, cost: float | None, project: str | None = None) -> Part:
+    def part(name: str | None, cost: float | None, tokens: int, project: str | None = None) -> Part:
         share = cost / float(totals.priced_usd) if cost is not None and totals.priced_usd else None
-        return Part(name or "", cost, share, project or "")
+        token_share = tokens / totals.total_tokens if totals.total_tokens else None
+        return Part(name or "", cost, share, project or "", tokens, token_share)
 
     def by(key: str) -> list[Part]:
         parts = [
-            part(row.key[0], row.measures.cost_usd, row.activity.project if row.activity else None)
+            part(
+                row.key[0],
+                row.measures.cost_usd,
+                row.measures.total_tokens,
+                row.activity.project if row.activity else None,
+            )
             for row in grouped(book, [key], every if names_all else inside).rows
         ]
+        if _ranks_by_tokens(totals):
+            return sorted(parts, key=lambda one: -one.tokens)
         return sorted(parts, key=lambda one: -(one.cost_usd or 0))
 
     first, after = (bisect_left(rebuilds, time, key=attrgetter("time")) for time in span)
-    rebuilt = part("rebuilds", extra_cost(rebuilds[first:after]))
-    rest = totals.priced_usd - sum(piece.measures.priced_usd for piece in inside)
-    outside = part("outside", float(rest)) if rest else None
+    own = rebuilds[first:after]
+    rebuilt = part("rebuilds", extra_cost(own), sum(one.tokens for one in own))
+    kept = total(piece.measures for piece in inside)
+    rest, rest_tokens = totals.priced_usd - kept.priced_usd, totals.total_tokens - kept.total_tokens
+    outside = part("outside", float(rest) or None, rest_tokens) if rest or rest_tokens else None
     return Filling(totals, by("session"), by("agent"), by("model"), rebuilt, outside)

@@ -1,13 +1,18 @@
 """How full each limit is, and where to look for the reason."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from tokenbook.core.numbers import counted
+from tokenbook.engine.measures import Measures
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
-from tokenbook.present.cells import Text, say
+from tokenbook.present.cells import Text, joined, say
 from tokenbook.reports.limits.filling import Filling
 from tokenbook.reports.parts.groups import key_cell
+from tokenbook.reports.parts.measures import cost
+from tokenbook.reports.parts.unpriced_share import unpriced_lead
 
 if TYPE_CHECKING:
     from tokenbook.reports.limits.compute import Limits, Window
@@ -16,20 +21,55 @@ _MANY_REBUILDS = 0.2  # of a window's cost
 
 
 def findings(limits: "Limits") -> Iterator[Finding]:
-    if latest := limits.latest:
+    subject, what = limits.period or limits.last_block, "period" if limits.period else "block"
+    if (latest := limits.latest) and not subject:
+        fullest = max(latest, key=lambda one: (one.is_current, one.percentage))
+        subject, what = fullest.filling, f"{fullest.name} window"
+    if subject:
+        yield from unpriced_lead(
+            subject.totals.unpriced_responses, subject.totals.responses, "sessions and models"
+        )
+    if limits.period:
+        yield _of_the_period(limits, limits.period)
+    if latest:
         yield from map(_fullness, latest)
         yield from (_rises(one) for one in latest if one.unexplained)
-        fullest = max(latest, key=lambda one: (one.is_current, one.percentage))
-        yield from _advice(fullest.filling, f"{fullest.name} window")
     elif limits.blocks and limits.blocks.blocks.every:
         yield Finding(
             "No official percentage was recorded, so these are inferred 5-hour blocks.",
             "The status line records them on a subscription: tokenbook install.",
         )
-        yield limits.blocks.finding
-        yield from _advice(limits.last_block, "block") if limits.last_block else ()
+        if not limits.period or (limits.blocks.last and limits.blocks.last.is_active):
+            yield limits.blocks.finding
     else:
         yield Finding("There are no readings of limits, and no responses.")
+    if subject:
+        yield from _advice(subject, what)
+
+
+def _of_the_period(limits: "Limits", period: Filling) -> Finding:
+    def amount(measures: Measures) -> Text:
+        if period.ranks_by_tokens:
+            return say("{} tokens", cells.count(measures.total_tokens))
+        return cost(measures)
+
+    responses = counted(period.totals.responses, "response")
+    statement = say("All usage in this period came to {}, in {}.", amount(period.totals), responses)
+    peaks: list[Text] = []
+    for last in limits.latest:
+        same = [one for one in limits.windows.every if one.limit == last.limit]
+        if len(same) > 1:
+            top = max(same, key=attrgetter("percentage"))
+            used, reset = cells.share(top.percentage / 100), cells.time(top.resets_at)
+            peak = "The fullest of {} recorded {} windows reached {}, and ran to {}."
+            peaks.append(say(peak, cells.count(len(same)), top.name, used, reset))
+    if limits.blocks and len(blocks := limits.blocks.blocks.every) > 1:
+        size = "totals.total_tokens" if period.ranks_by_tokens else "totals.priced_usd"
+        block = max(blocks, key=attrgetter(size))
+        count, start = cells.count(len(blocks)), cells.time(block.start)
+        peak = "The largest of {} blocks began at {}, and came to {}."
+        peaks.append(say(peak, count, start, amount(block.totals)))
+    return Finding(statement, joined(peaks))
 
 
 def _fullness(window: "Window") -> Finding:
@@ -58,10 +98,19 @@ def _rises(window: "Window") -> Finding:
 
 
 def _advice(filling: Filling, what: str) -> Iterator[Finding]:
-    if filling.sessions and (top := filling.sessions[0]).share:
-        command = "cache" if (filling.rebuilds.share or 0) >= _MANY_REBUILDS else "context"
-        session, share = key_cell("session", top.name), cells.share(top.share)
+    measure = "tokens" if filling.ranks_by_tokens else "cost"
+    if filling.sessions and (share := filling.share_of(filling.sessions[0])):
+        command = (
+            "cache" if (filling.share_of(filling.rebuilds) or 0) >= _MANY_REBUILDS else "context"
+        )
+        session = key_cell("session", filling.sessions[0].name)
         yield Finding(
-            say("Session {} was {} of the {}'s local cost.", session, share, what),
+            say(
+                "Session {} was {} of the {}'s local {}.",
+                session,
+                cells.share(share),
+                what,
+                measure,
+            ),
             say("For why, see: tokenbook {} {}", command, session),
         )

@@ -10,7 +10,7 @@ from tokenbook.reports.options import ID, QUERY
 from tokenbook.reports.parts.measures import MEASURES
 from tokenbook.sources.source import LIMITS
 
-_PART = Fields("name", "cost_usd", "share", "project")
+_PART = Fields("name", "cost_usd", "share", "project", "tokens", "token_share")
 _FILLING = MEASURES.within("totals") + Fields(
     sessions=lambda filling: _PART.each(filling.sessions),
     agents=lambda filling: _PART.each(filling.agents),
@@ -40,6 +40,7 @@ def _data(limits: Limits) -> Record:
         "windows": _WINDOW.each(limits.windows.rows),
         "blocks": BLOCK.each(inferred.rows if inferred else ()),
         "last_block": limits.last_block and _FILLING.of(limits.last_block),
+        "period": limits.period and _FILLING.of(limits.period),
         "notes": limits.findings,
         "rows_left_out": (inferred or limits.windows).left_out,
     }

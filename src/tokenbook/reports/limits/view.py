@@ -9,27 +9,33 @@ from tokenbook.reports.blocks.view import block_table
 from tokenbook.reports.limits.compute import Limits, Window
 from tokenbook.reports.limits.filling import Filling, Part
 from tokenbook.reports.parts.groups import key_cell
-from tokenbook.reports.parts.measures import LIST_PRICE_NOTE
+from tokenbook.reports.parts.measures import LIST_PRICE_NOTE, cost
 
 _TOP, _STEPS, _EARLIER = 3, 6, 10
 _SHARES_NOTE = (
-    "Shares are of list cost in this ledger: how the quota itself is counted is not public."
+    "Shares are of the usage in this ledger: how the quota itself is counted is not public."
 )
 _ACCOUNT_NOTE = "Limits and blocks are the whole account's, so filters do not narrow them."
 
 
 def view(limits: Limits) -> list[Block]:
     body = list(_windows(limits) if limits.windows.every else _blocks(limits))
+    if limits.period:
+        body.insert(0, _filling_table(limits.period, "The period, filled by"))
     notes = [Notes([_ACCOUNT_NOTE])] if body and limits.is_filtered else []
     return [Findings(limits.findings), *body, *notes]
 
 
 def _blocks(limits: Limits) -> Iterator[Block]:
-    if limits.last_block:
+    if limits.last_block and not limits.period:
         yield _filling_table(limits.last_block)
     if limits.blocks and (found := limits.blocks.blocks).every:
         shown = found.first(_EARLIER) if found.is_sorted else found.rows[-_EARLIER:]
         yield from block_table(limits.blocks, shown)
+        if limits.period and limits.period.totals.responses < limits.blocks.totals.responses:
+            yield Notes(
+                ["Blocks are shown whole, so their total includes time outside the period."]
+            )
 
 
 def _windows(limits: Limits) -> Iterator[Block]:
@@ -57,12 +63,12 @@ def _window_table(title: str, windows: Sequence[Window]) -> Table:
             Column(title, [one.name for one in windows]),
             Column("Reset", [cells.time(one.resets_at) for one in windows]),
             Column("Last seen", [cells.share(one.percentage / 100) for one in windows]),
-            Column("List cost", [cells.usd(one.filling.totals.cost_usd) for one in windows]),
+            Column("List cost", [cost(one.filling.totals) for one in windows]),
         ]
     )
 
 
-def _filling_table(filling: Filling) -> Table:
+def _filling_table(filling: Filling, title: str = "Filled by") -> Table:
     by_key = {"session": filling.sessions, "agent": filling.agents, "model": filling.models}
     rows: list[tuple[Text, Part]] = [
         (
@@ -74,14 +80,20 @@ def _filling_table(filling: Filling) -> Table:
         for key, parts in by_key.items()
         for one in parts[:_TOP]
     ]
-    rows.append(("cache rebuilds, above reads", filling.rebuilds))
+    rows.append(
+        ("cache rebuilds" + ", above reads" * (not filling.ranks_by_tokens), filling.rebuilds)
+    )
     if filling.outside:
         rows.append(("usage outside the filters", filling.outside))
+    shares = [filling.share_of(one) for _, one in rows]
+    amounts = Column("Cost", [cells.usd(one.cost_usd) for _, one in rows])
+    if filling.ranks_by_tokens:
+        amounts = Column("Tokens", [cells.tokens(one.tokens) for _, one in rows])
     return Table(
         [
-            Column("Filled by", [name for name, _ in rows]),
-            Column("Cost", [cells.usd(one.cost_usd) for _, one in rows]),
-            Column("Share", [cells.share(one.share) for _, one in rows]),
-            Column("", [cells.bar(one.share) for _, one in rows]),
+            Column(title, [name for name, _ in rows]),
+            amounts,
+            Column("Share", [cells.share(share) for share in shares]),
+            Column("", [cells.bar(share) for share in shares]),
         ]
     )
