@@ -4,10 +4,12 @@ Text in a block may be users' own. It is made safe when it is laid out.
 """
 
 from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
 
 from msgspec import Struct
 
-from tokenbook.present.cells import EXACT, Basis, Cell, Text, Unit
+from tokenbook.present.cells import EXACT, Basis, Cell, Link, Text, Unit
 
 
 class Column(Struct):
@@ -66,6 +68,28 @@ class Findings(Struct):
     items: Sequence[Finding]
 
 
+class Headline(Struct):
+    name: str
+    figure: Text
+    change: Cell | None = None  # `cells.change`, against the period before
+    remark: Text = ""  # it follows the change: "against $12.00 in the 30 days before"
+    is_rise_good: bool | None = None  # None if neither way is better
+
+
+class Headlines(Struct):
+    items: Sequence[Headline]
+
+
+class AdviceCard(Struct):
+    title: Text
+    figure: Text = ""  # what is at stake
+    figure_remark: Text = ""  # what that figure is: "a month, replayed"
+    detail: Text = ""
+    evidence: "Sequence[Block]" = ()
+    snippet: str = ""  # for the user to copy; it may have several lines
+    snippet_place: Text = ""  # where it goes
+
+
 class Verbatim(Struct):
     """Lines in another tool's layout, which are neither wrapped nor styled."""
 
@@ -76,6 +100,14 @@ class Band(Struct):
     name: str
     end: float
     colour: str  # #rrggbb
+
+
+class Mark(Struct):
+    """Something that happened at one point of a chart."""
+
+    position: int
+    kind: Literal["compaction", "rebuild", "prompt"]
+    detail: Text = ""
 
 
 class Chart(Struct):
@@ -92,6 +124,11 @@ class Chart(Struct):
     bands: list[Band] = []
     marks: list[int] = []  # the positions just after compactions
     if_unknown: str = "No data."
+    # The rest is for pages. Without `times`, labels that are ISO days or weeks place the points.
+    times: Sequence[datetime | None] = ()  # in the user's zone
+    events: Sequence[Mark] = ()  # drawn beside `marks`
+    bases: Sequence[Basis] = ()  # of each value, where they differ
+    links: Sequence[Link | None] = ()
 
     def peaks(self, count: int) -> list[int]:
         """`count` positions at most: from each equal run, the one that matters most."""
@@ -104,10 +141,59 @@ class Chart(Struct):
         return [max(run, key=heights.__getitem__) for run in runs]
 
 
+Step = Literal["hour", "day", "week", "month"]
+
+
+class Series(Struct):
+    name: Text  # a linked cell makes a link in the legend
+    amounts: Sequence[Cell | None]  # one for each period; None if there was nothing
+    colour: str = ""  # by default, the next of the palette
+
+
+class Stacked(Struct):
+    """Amounts over time, split by any key. Periods that are not listed are drawn as idle."""
+
+    title: str
+    step: Step
+    # In order. A value is the period's start in ISO form (2026-03, 2026-03-02, 2026-03-02 14:00).
+    # A linked cell makes its bar a link.
+    periods: Sequence[Cell]
+    series: Sequence[Series]
+    totals: Sequence[Cell] = ()  # one for each period
+    if_unknown: str = "No data."
+
+
+class Part(Struct):
+    name: Text
+    size: Cell
+    cost: Cell
+    remark: Text = ""
+    colour: str = ""  # by default, the next of the palette
+
+
+class Composition(Struct):
+    """What filled a context, and what each part cost to carry."""
+
+    title: str
+    parts: Sequence[Part]
+    size_title: str = "Tokens"
+    cost_title: str = "Cost to carry"
+
+
+class Gauge(Struct):
+    """How much of a limit's window is used."""
+
+    title: Text
+    used: Cell  # a share
+    remark: Text = ""
+    elapsed: float | None = None  # the share of the window's time that has passed
+
+
 class Shares(Struct):
     title: str
     unit: Unit
-    parts: list[tuple[str, float, str]]  # name, amount, colour
+    parts: Sequence[tuple[Text, float, str]]  # name, amount, colour
+    bases: Sequence[Basis] = ()  # of each amount, unless all are exact
 
 
 class HeatMap(Struct):
@@ -128,5 +214,6 @@ class Section(Struct):
     blocks: "Sequence[Block]"
 
 
-Figure = Chart | Shares | HeatMap | Intervals
-Block = Title | Section | Heading | Table | Facts | Notes | Findings | Verbatim | Figure
+Figure = Chart | Stacked | Composition | Shares | HeatMap | Intervals
+Words = Title | Heading | Facts | Headlines | Notes | Findings | AdviceCard | Verbatim
+Block = Section | Words | Table | Gauge | Figure

@@ -9,6 +9,7 @@ from tokenbook.present.blocks import Block
 from tokenbook.present.cells import Text
 from tokenbook.present.formats import column_texts, plain
 from tokenbook.present.mermaid import mermaid_lines
+from tokenbook.present.simpler import simpler, stacked_table
 
 # An underscore inside a word means nothing, and is common in names.
 _MARKUP = re.compile(r"[\\`*\[\]|~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
@@ -52,6 +53,10 @@ def _lines(block: Block, level: str) -> Iterator[str]:
             yield _row([":--"] + ["--:"] * 24)
             for name, row in zip(names, counts, strict=True):
                 yield _row([name, *(str(count or "·") for count in row)])
+        case blocks.Headlines() | blocks.Gauge() | blocks.Composition() | blocks.AdviceCard():
+            yield markdown_text(simpler(block), level).rstrip("\n")
+        case blocks.Stacked(title):
+            yield markdown_text([blocks.Heading(title), stacked_table(block)], level).rstrip("\n")
         case blocks.Chart() | blocks.Shares():
             yield f"{level} {escape(block.title)}\n"
             yield from mermaid_lines(block)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tokenbook.core.text import printable
 from tokenbook.present.blocks import Chart, Shares
+from tokenbook.present.formats import plain
 
 _POINTS = 60
 _LABELLED_POINTS = 12
@@ -18,7 +19,7 @@ def mermaid_lines(figure: Chart | Shares) -> Iterator[str]:
 
 
 def _pie(shares: Shares) -> Iterator[str]:
-    if parts := [(name, amount) for name, amount, _ in shares.parts if round(amount, 4)]:
+    if parts := [(plain(name), amount) for name, amount, _ in shares.parts if round(amount, 4)]:
         yield "pie showData"
         yield from (f"    {_quoted(name)} : {_number(amount)}" for name, amount in parts)
 

@@ -9,6 +9,7 @@ from tokenbook.present import blocks
 from tokenbook.present.blocks import Block
 from tokenbook.present.cells import Text
 from tokenbook.present.formats import plain
+from tokenbook.present.simpler import simpler
 from tokenbook.present.terminal_table import table_lines
 
 _LEAST_REMARK = 24
@@ -39,6 +40,8 @@ def _lines(block: Block, width: int, chart_height: int) -> Iterator[str]:
             yield from (style(line, dim=True) for note in notes for line in _wrapped(note, width))
         case blocks.Verbatim(lines):
             yield from (printable(plain(line)) for line in lines)
+        case blocks.Headlines() | blocks.Gauge() | blocks.Composition() | blocks.AdviceCard():
+            yield terminal_text(simpler(block), width, chart_height).rstrip("\n")
         case blocks.Chart():
             from tokenbook.present.plot import plot  # plotext is slow to import
 

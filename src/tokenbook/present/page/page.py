@@ -1,64 +1,99 @@
-"""A document as one HTML page that loads nothing."""
+"""The shell of every page, and a document as one page that loads nothing."""
 
+from base64 import b64encode
 from collections.abc import Sequence
-from importlib.util import find_spec
+from functools import cache
+from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
-import jinja2
-from msgspec import to_builtins
+from markupsafe import Markup
 
-from tokenbook.core.text import printable
-from tokenbook.present.blocks import Block, Chart, Figure, Section, Title
-from tokenbook.present.cells import Cell, Phrase
-from tokenbook.present.formats import column_texts, plain
+from tokenbook.present.blocks import Block, Section, Title
+from tokenbook.present.formats import plain
+from tokenbook.present.page.elements import Content, tag, together
+from tokenbook.present.page.fragment import html_fragment, section_id
 
-_HERE = Path(__file__).parent
-_POINTS = 2000
+ASSET_TYPES = {"page.css": "text/css", "page.js": "text/javascript"}
+
+_FEWEST_IN_CONTENTS = 3
+_LOGO = Markup(
+    '<svg viewBox="0 0 20 20" aria-hidden="true"><rect width="20" height="20" rx="5"/>'
+    '<path d="M6 14v-3M10 14V6M14 14V9"/></svg>'
+)
+
+
+@cache
+def asset(name: str) -> str:
+    """The text of one of `ASSET_TYPES`."""
+    return (Path(__file__).parent / name).read_text(encoding="utf-8")
 
 
 def html_page(blocks: Sequence[Block]) -> str:
-    sections = [one for one in blocks if isinstance(one, Section)]
-    loose = [one for one in blocks if not isinstance(one, Section | Title)]
-    environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, finalize=_harmless
+    title = next((one for one in blocks if isinstance(one, Title)), Title("Report"))
+    rest = [one for one in blocks if one is not title]
+    return shell(plain(title.text), html_fragment([title, *rest]), contents=contents_list(rest))
+
+
+def shell(
+    title: str,
+    main: Markup,
+    navigation: Content = None,
+    assets_at: str | None = None,
+    head: Content = None,
+    contents: Content = None,
+) -> str:
+    """A whole page, with `navigation` in its top bar and `contents` beside `main`.
+
+    With `assets_at`, such as "/assets/", the assets are loaded from there, and the server sets the
+    content security policy. Without it they are inline, and the page allows nothing else.
+    `head` is for more styles and scripts. In a `nav`, the current link has `aria-current`.
+    """
+    theme = tag("button", "Dark theme", id="theme", type="button", aria_pressed="false")
+    bar = tag("header.top", tag("span.brand", _LOGO, "tokenbook"), navigation, theme)
+    heading = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        tag("link", rel="icon", href="data:,"),
+        _inline_assets() if assets_at is None else _linked_assets(assets_at),
+        head,
     )
-    environment.filters["kind"] = lambda block: type(block).__name__
-    environment.filters["figure"] = _figure
-    environment.filters["texts"] = lambda column: column_texts([*column.cells, column.total])
-    template = environment.from_string(_text(_HERE / "page.html"))
-    return template.render(
-        title=next((one for one in blocks if isinstance(one, Title)), Title("Report")),
-        sections=[Section("", loose), *sections] if loose else sections,
-        styles=_text(_HERE / "page.css"),
-        script=_text(_HERE / "page.js"),
-        library=_text(_plotly_script()),
+    body = tag(
+        "body",
+        tag("a.skip", "Skip to the content", href="#main"),
+        bar,
+        tag("div.layout", contents, tag("main", main, id="main", tabindex=-1)),
+    )
+    return f"<!doctype html>\n{tag('html', heading, body, lang='en')}\n"
+
+
+def contents_list(blocks: Sequence[Block]) -> Markup:
+    titles = [one.title for one in blocks if isinstance(one, Section) and one.title]
+    if len(titles) < _FEWEST_IN_CONTENTS:
+        return Markup()
+    links = (tag("a", title, href=f"#{section_id(title)}") for title in titles)
+    return tag("nav.contents", links, aria_label="Contents")
+
+
+def _linked_assets(folder: str) -> Markup:
+    # The script is not deferred: it sets the theme before anything is painted.
+    styles = tag("link", rel="stylesheet", href=f"{folder}page.css")
+    return together(styles, tag("script", src=f"{folder}page.js"))
+
+
+def _inline_assets() -> Markup:
+    styles, script = asset("page.css"), asset("page.js")
+    policy = (
+        f"default-src 'none'; style-src {_hash(styles)}; script-src {_hash(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    return together(
+        tag("meta", http_equiv="Content-Security-Policy", content=policy),
+        tag("style", Markup(styles)),
+        tag("script", Markup(script)),
     )
 
 
-def _harmless(value: Any) -> Any:
-    value = plain(value, with_bars=False) if isinstance(value, Cell | Phrase) else value
-    return printable(value.replace("\n", " ")) if type(value) is str else value
-
-
-def _figure(figure: Figure) -> dict[str, Any]:
-    if not isinstance(figure, Chart):
-        return {"kind": type(figure).__name__, **to_builtins(figure)}
-    kept = figure.peaks(_POINTS)
-    thinned = {
-        "positions": [position + 1 for position in kept],
-        "labels": [figure.labels[position] for position in kept],
-        "values": [figure.values[position] for position in kept],
-    }
-    return {"kind": "Chart", **to_builtins(figure), **thinned}
-
-
-def _plotly_script() -> Path:
-    """Plotly's own bundle, found without importing the package, which is slow."""
-    package = find_spec("plotly")
-    assert package and package.origin
-    return Path(package.origin).parent / "package_data" / "plotly.min.js"
-
-
-def _text(path: Path) -> str:
-    return path.read_text(encoding="utf-8")
+def _hash(text: str) -> str:
+    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"

@@ -1,0 +1,85 @@
+"""HTML elements. Whatever is not already `Markup` is text, and is escaped here."""
+
+from collections.abc import Callable, Iterable
+from html import escape
+
+from markupsafe import Markup
+
+from tokenbook.core.text import printable
+from tokenbook.present.cells import Cell, Link, Text
+from tokenbook.present.formats import plain
+
+Address = Callable[[Link], str | None]  # None leaves the cell as text
+Content = str | None | Iterable["Content"]
+
+_SHORT_NAME, _NAME_END = 18, 8
+_VOID = ("meta", "link")
+
+
+def no_address(link: Link) -> None:
+    """A saved page has nowhere to link to."""
+
+
+def tag(name: str, /, *content: Content, **attributes: str | float | None) -> Markup:
+    """`name` may end in classes, as in `p.note`. An attribute's `_` is a `-`; None omits it."""
+    name, *classes = name.split(".")
+    given = {"class": " ".join(filter(None, classes)) or None, **attributes}
+    written = "".join(
+        f' {key.replace("_", "-")}="{_escaped(str(value))}"'
+        for key, value in given.items()
+        if value is not None
+    )
+    return Markup(f"<{name}{written}>" + ("" if name in _VOID else f"{_html(content)}</{name}>"))
+
+
+def together(*content: Content) -> Markup:
+    return Markup(_html(content))
+
+
+def words(text: Text, address: Address) -> Markup:
+    """A sentence or a figure, whose linked cells are links."""
+    if isinstance(text, str):
+        return together(text)
+    if isinstance(text, Cell):
+        shown, href = plain(text, with_bars=False), address_of(text, address)
+        return tag("a", shown, href=href) if href else together(shown)
+    parts = (str(words(part, address)) for part in text.parts)
+    return Markup(_escaped(text.template).format(*parts).strip())
+
+
+def name_label(name: Text, address: Address) -> Markup:
+    """Short of room, a long name loses its middle, and is whole on hover or focus."""
+    shown, href = plain(name, with_bars=False), address_of(name, address)
+    is_long = len(shown) > _SHORT_NAME
+    if not is_long and not href:
+        return together(shown)
+    # A saved page is passed on, so it hides no path behind a short name.
+    whole = name.value if href and isinstance(name, Cell) and name.unit == "name" else shown
+    return tag(
+        "a.name" if href else "span.name",
+        [tag("span.start", shown[:-_NAME_END]), shown[-_NAME_END:]] if is_long else shown,
+        href=href,
+        tabindex=None if href else 0,
+        data_tip=str(whole) if is_long or whole != shown else None,
+    )
+
+
+def address_of(text: Text, address: Address) -> str | None:
+    return address(text.link) if isinstance(text, Cell) and text.link else None
+
+
+def percent(share: float) -> str:
+    """A place or a length in a drawing. Text placed this way keeps its shape at any width."""
+    return f"{round(100 * share, 2):g}%"
+
+
+def _html(content: Content) -> str:
+    if isinstance(content, Markup):
+        return str(content)
+    if isinstance(content, str):
+        return _escaped(content)
+    return "".join(map(_html, content or ()))
+
+
+def _escaped(text: str) -> str:
+    return escape(text if text.isprintable() else printable(text.replace("\n", " ")))

@@ -1,0 +1,48 @@
+"""The blocks that only a page can draw, as blocks that every medium can."""
+
+from tokenbook.present import blocks, cells
+from tokenbook.present.blocks import Block, Column, Facts, Table
+from tokenbook.present.cells import joined
+from tokenbook.present.formats import plain
+
+
+def simpler(
+    block: blocks.Headlines | blocks.Gauge | blocks.Composition | blocks.AdviceCard,
+) -> list[Block]:
+    match block:
+        case blocks.Headlines(items):
+            lines = [
+                (one.name, one.figure, joined([one.change or "", one.remark])) for one in items
+            ]
+            return [Facts(lines)] if lines else []
+        case blocks.Gauge(title, used, remark):
+            return [blocks.Heading(joined([title, cells.say("{} used", used)], ": "), remark)]
+        case blocks.Composition(title):
+            return [blocks.Heading(title), composition_table(block)]
+    stake = joined([block.figure, block.figure_remark]) if block.figure else ""
+    shown: list[Block] = [blocks.Heading(joined([block.title, stake], ": "), block.detail)]
+    shown += block.evidence
+    if block.snippet:
+        shown += [blocks.Notes([block.snippet_place]), blocks.Verbatim(block.snippet.splitlines())]
+    return shown
+
+
+def composition_table(figure: blocks.Composition) -> Table:
+    parts = figure.parts
+    remarks = [one.remark for one in parts]
+    return Table(
+        [
+            Column("Part", [one.name for one in parts]),
+            *([Column("Note", remarks, is_extra=True)] if any(remarks) else []),
+            Column(figure.size_title, [one.size for one in parts]),
+            Column(figure.cost_title, [one.cost for one in parts]),
+        ]
+    )
+
+
+def stacked_table(figure: blocks.Stacked) -> Table:
+    series = [
+        Column(plain(one.name), [amount or "" for amount in one.amounts]) for one in figure.series
+    ]
+    totals = [Column("Total", figure.totals)] if figure.totals and len(series) != 1 else []
+    return Table([Column(figure.step.title(), figure.periods), *series, *totals])

@@ -1,0 +1,87 @@
+"""Real Chromium for tests. A test file imports the fixtures `chromium` and `tabs`."""
+
+import os
+import shutil
+from importlib.resources import files
+from io import BytesIO
+
+import pytest
+from playwright.sync_api import sync_playwright
+from pypdf import PdfReader
+
+CHROMIUM = (
+    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+)
+needs_chromium = pytest.mark.skipif(
+    not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on PATH"
+)
+PHONE, DESKTOP = 390, 1440
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+class Tabs:
+    """Opens pages, which may log nothing and request nothing from outside."""
+
+    def __init__(self, browser):
+        self._browser, self.opened, self.complaints = browser, [], []
+
+    def open(self, address, width=DESKTOP, theme="light", **options):
+        page = self._browser.new_page(
+            viewport={"width": width, "height": 900}, color_scheme=theme, **options
+        )
+        self.opened.append(page)
+        own = address if address.startswith("file:") else "/".join(address.split("/")[:3]) + "/"
+
+        def check(sent):
+            if not sent.url.startswith((own, "data:", "blob:")):
+                self.complaints.append(sent.url)
+
+        page.on("console", lambda message: self.complaints.append(message.text))
+        page.on("pageerror", lambda error: self.complaints.append(str(error)))
+        page.on("request", check)
+        page.set_default_timeout(15_000)
+        page.goto(address)
+        return page
+
+
+@pytest.fixture
+def tabs(chromium):
+    made = Tabs(chromium)
+    yield made
+    for page in made.opened:
+        page.close()
+    assert made.complaints == []
+
+
+def accessibility_faults(page):
+    """What axe-core finds, as rule and element."""
+    page.evaluate((files("axe_playwright_python") / "axe.min.js").read_text(encoding="utf-8"))
+    found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]
+    return [(rule["id"], node["html"][:120]) for rule in found for node in rule["nodes"][:3]]
+
+
+def scrolls_sideways(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def swipe_up(page, element):
+    """Drags a finger up from `element`, on a page with touch. Gives how far the page scrolled."""
+    element.evaluate("one => one.scrollIntoView({block: 'center', behavior: 'instant'})")
+    box, before = element.bounding_box(), page.evaluate("scrollY")
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    session = page.context.new_cdp_session(page)
+    for kind, rise in [("Start", 0), *(("Move", 20 * n) for n in range(1, 11)), ("End", None)]:
+        points = [] if rise is None else [{"x": x, "y": y - rise}]
+        session.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+        page.evaluate("new Promise(requestAnimationFrame)")
+    return page.evaluate("scrollY") - before
+
+
+def printed_text(page):
+    """The text of the page as an A4 PDF."""
+    return "\n".join(one.extract_text() for one in PdfReader(BytesIO(page.pdf(format="A4"))).pages)
