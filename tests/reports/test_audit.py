@@ -208,3 +208,14 @@ def test_a_counter_is_not_split_by_model(world):
     assert world.json("audit", *where)["cannot_split_by"] == ["model"]
     header = world.run("audit", "--format", "csv").stdout.splitlines()[0]
     assert header.endswith("is_counter_short,is_complete,client_guess_usd")
+
+
+def test_without_counters_there_is_one_finding_and_no_table_unless_one_is_asked_for(world):
+    for session, output in (("a", 200_000), ("b", 400_000)):
+        world.write(reply(session, o=output, session=session), name=f"{session}.jsonl")
+    text = world.run("audit").stdout
+    assert "$9.00" in text and "unknown" not in text and "Session" not in text
+    listed = world.run("audit", "--sort", "session").stdout
+    assert listed.index("$3.00") < listed.index("$6.00") and "unknown" not in listed
+    by_cost = world.json("audit", "--sort", "cost")["sessions"]
+    assert [one["session"] for one in by_cost] == ["b", "a"]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.lines import agent_reply, boundary, reply
+from tests.support.lines import agent_reply, boundary, calling, reply, result
 
 HOUR = {"cache_creation": {"ephemeral_1h_input_tokens": 10**6}}
 
@@ -8,6 +8,10 @@ HOUR = {"cache_creation": {"ephemeral_1h_input_tokens": 10**6}}
 def found(world, *args):
     keys = ("cause", "basis", "tokens", "extra_usd")
     return [tuple(one[key] for key in keys) for one in world.json("cache", *args)["rebuilds"]]
+
+
+def words(world):
+    return " ".join(world.run("cache").stdout.split())
 
 
 def because(reason):
@@ -82,3 +86,104 @@ def test_top_keeps_the_totals_and_tables_use_plain_words(world):
     assert [one["cause"] for one in report["rebuilds"]] == ["previous_message_not_found"]
     assert report["totals"]["tokens"] == 90_000
     assert "earlier request not found" in world.run("cache").stdout
+
+
+SEARCHED = [
+    reply("a", 1, w=50_000, message=calling("ToolSearch")),
+    result([{"type": "tool_reference", "tool_name": "mcp__a__b"}], at=2),
+]
+
+
+@pytest.mark.parametrize(
+    ("at", "fields", "expected"),
+    [
+        (3, because("tools_changed"), ("tool_search", "recorded")),
+        (3, {}, ("tool_search", "inferred")),
+        (3, because("unavailable"), ("tool_search", "inferred")),
+        (3, because("system_changed"), ("system_changed", "recorded")),
+        (999, {}, ("expired", "inferred")),
+    ],
+)
+def test_a_tool_search_is_named(world, at, fields, expected):
+    world.write(*SEARCHED, reply("b", at, w=51_000, **fields))
+    assert found(world) == [(*expected, 50_000, 0.1725)]
+    assert ("ToolSearch" in words(world)) == (expected[0] == "tool_search")
+    assert "MCP" not in words(world)
+
+
+def test_a_cause_is_ranked_by_its_recorded_and_inferred_rebuilds_together(world):
+    searching = {"message": calling("ToolSearch", "t2") | because("tools_changed")["message"]}
+    world.write(
+        *SEARCHED,
+        reply("b", 3, w=50_000, **searching),
+        result("x", "t2", 4),
+        reply("c", 5, w=70_000),
+        reply("d", 999, w=70_000),
+    )
+    assert '"tool search" (recorded and inferred): $0.34' in words(world)  # 100,000 x 3.45
+
+
+def test_an_earlier_request_that_was_not_found_gives_way_to_a_pause(world):
+    lost = because("previous_message_not_found")
+    world.write(reply("a", 1, w=50_000), reply("b", 4000, w=50_000, **lost))
+    [one] = world.json("cache")["rebuilds"]
+    assert (one["cause"], one["recorded_reason"]) == ("expired", "previous_message_not_found")
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"), [(because("system_changed"), "system_changed"), ({}, "resumed")]
+)
+def test_a_change_on_a_resume_is_not_blamed_on_settings(world, fields, cause):
+    left = {"type": "cost-state", "sessionId": "s1", "totalCostUSD": 1, "startTime": 1}
+    lines = [reply("a", 1, w=50_000), left, reply("b", 9, w=50_000, **fields)]
+    world.write(*lines)
+    [one] = world.json("cache")["rebuilds"]
+    assert (one["cause"], one["follows_resume"]) == (cause, True)
+    assert "right after a resume" in words(world) and "settings" not in words(world)
+    stayed = world.other("stayed")
+    stayed.write(lines[0], lines[2], left)
+    assert "resume" not in words(stayed)
+
+
+def test_with_automatic_caching_what_was_sent_before_could_have_been_read(world):
+    gpt = {"model": "gpt-5"}  # $1.25 input and $0.125 reads; no lifetime is known
+    world.write(
+        reply("small", 0, i=900, **gpt),
+        reply("a", 1, i=40_000, **gpt),
+        reply("b", 9999, i=45_000, **gpt),
+        reply("c", 10_000, r=44_928, i=3000, **gpt),
+    )
+    assert found(world) == [("unknown", "inferred", 40_000, 0.045)]
+
+
+def test_input_that_was_never_cached_is_no_rebuild_where_caching_is_asked_for(world):
+    world.write(reply("a", 1, i=40_000), reply("b", 2, i=45_000))
+    assert found(world) == []
+
+
+def test_with_mostly_unpriced_responses_causes_are_ranked_by_tokens(world):
+    world.write(reply("a", 1, w=2000), reply("b", 999, w=2000))
+    unpriced = (reply(str(n), n, w=90_000, model="mystery", session="s2") for n in range(3))
+    world.write(*unpriced, name="s2.jsonl")
+    assert words(world).startswith("There is no price for 3 of 5 responses.")
+    assert 'The largest cause was "unknown" (inferred): 180,000 tokens.' in words(world)
+    assert found(world, "--top", "1") == [("unknown", "inferred", 90_000, None)]
+
+
+@pytest.mark.parametrize(
+    ("sort", "tokens"),
+    [
+        ("time", [10_000, 30_000, 20_000]),
+        ("tokens", [30_000, 20_000, 10_000]),
+        ("cost", [20_000, 30_000, 10_000]),  # at 5.70, 3.45 and 3.45 a million
+        ("idle", [10_000, 20_000, 30_000]),
+    ],
+)
+def test_sort(world, sort, tokens):
+    world.write(
+        reply("a", 0, w=10_000),
+        reply("b", 900, w=30_000),
+        reply("c", 901, w=30_000),
+        reply("d", 950, r=10_000, w=20_000, more=HOUR),
+    )
+    assert [one[2] for one in found(world, "--sort", sort)] == tokens

@@ -116,3 +116,43 @@ def test_the_parts_add_up_to_the_recorded_input_and_its_cost(world, transcript, 
     cost = sum(one["cost_usd"] for one in items) + (totals["unexplained_usd"] or 0)
     assert cost == pytest.approx(recorded["cost_usd"], abs=1e-7)
     assert all(min(one["tokens"], one["carried_tokens"], one["cost_usd"]) >= 0 for one in items)
+
+
+def test_an_mcp_servers_figure_says_what_it_measures(world):
+    world.write(
+        reply("a", 1, w=100_000, message=calling("mcp__db__query")),
+        result("x" * 4000),
+        reply("b", 2, r=100_000, w=1000, attributionMcpServer="db"),
+    )
+    assert by(world.json("context"), "mcp_servers", "server", "cost_usd") == {"db": (0.00375,)}
+    assert world.by("mcp", measure="cost_usd")["db"] == 0.03375
+    text = " ".join(world.run("context").stdout.split())
+    assert "carrying its tools' results. In usage --by mcp it is the whole cost" in text
+
+
+def test_with_mostly_unpriced_responses_items_are_ranked_by_tokens(world):
+    world.write(reply("p", 1, w=1000, session="s2"), name="s2.jsonl")
+    world.write(
+        reply("a", 1, w=1000, model="mystery", message=calling("Bash")),
+        result("x" * 30_000),
+        reply("b", 2, r=1000, w=7000, model="mystery"),
+    )
+    text = " ".join(world.run("context").stdout.split())
+    assert text.startswith("There is no price for 2 of 3 responses.")
+    assert "Output of Bash took the most input: 70% of 10,000 tokens." in text
+    assert [one["tool"] for one in world.json("context", "--top", "1")["items"]] == ["Bash"]
+
+
+@pytest.mark.parametrize(
+    ("sort", "tools"),
+    [
+        ("tokens", ["Bash", "(start-up load)"]),
+        ("carried", ["(start-up load)", "Bash"]),
+        ("name", ["(start-up load)", "Bash"]),
+    ],
+)
+def test_sort(world, sort, tools):
+    world.write(
+        reply("a", 1, w=1000, message=calling("Bash")), result("x"), reply("b", 2, r=1000, w=7000)
+    )
+    assert [one["tool"] for one in world.json("context", "--sort", sort)["items"]] == tools

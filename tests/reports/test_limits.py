@@ -111,3 +111,58 @@ def test_what_a_filter_leaves_out_is_a_row(world):
         assert (window["cost_usd"], window["outside_filters"]["share"]) == (4, 0.25)
         assert "usage outside the filters" in world.run("limits", *args).stdout
     assert world.json("limits")["windows"][0]["outside_filters"] is None
+
+
+def three_days(world):
+    world.write(reply("out", -72 * HOUR, o=10**6), reply("a", -48 * HOUR, o=600_000))  # $15, $9
+    world.write(reply("b", -24 * HOUR, o=200_000, session="s2"), name="s2.jsonl")  # $3
+
+
+def words(world, *args):
+    return " ".join(world.run(*args).stdout.split())
+
+
+def test_a_period_without_readings_is_answered_as_a_whole(world):
+    three_days(world)
+    args = ("limits", "--since", "2026-12-18", "--until", "2026-12-19")
+    period = world.json(*args)["period"]
+    assert [(one["name"], one["share"]) for one in period["sessions"]] == [
+        ("s1", 0.75),
+        ("s2", 0.25),
+    ]
+    text = words(world, *args)
+    assert text.startswith("All usage in this period came to $12.00, in 2 responses.")
+    assert "The largest of 2 blocks began at 2026-12-18 12:00, and came to $9.00." in text
+    assert "Session s1 was 75% of the period's" in text and "last block" not in text
+    assert world.json("limits")["period"] is None
+
+
+def test_a_period_with_readings_names_its_fullest_window(world):
+    three_days(world)
+    told(world, -48 * HOUR, 90, resets=-45 * HOUR)
+    told(world, -24 * HOUR, 10, resets=-21 * HOUR)
+    text = words(world, "limits", "--since", "2026-12-18")
+    assert "$12.00, in 2 responses. The fullest of 2 recorded 5-hour windows reached 90%" in text
+
+
+@pytest.mark.parametrize("command", ["limits", "blocks"])
+def test_sort_orders_blocks(world, command):
+    world.write(*(reply(str(n), -n * 24 * HOUR, o=o) for n, o in enumerate((2, 3, 1))))
+    for sort, outputs in (("output", [3, 2, 1]), ("time", [1, 3, 2])):
+        blocks = world.json(command, "--sort", sort)["blocks"]
+        assert [one["output_tokens"] for one in blocks] == outputs
+
+
+def test_sort_orders_windows(world):
+    told(world, -48 * HOUR, 10, resets=-45 * HOUR)
+    told(world, -24 * HOUR, 90, resets=-21 * HOUR)
+    windows = world.json("limits", "--sort", "used")["windows"]
+    assert [one["used_percentage"] for one in windows] == [90, 10]
+
+
+def test_with_mostly_unpriced_responses_shares_are_of_tokens(world):
+    world.write(*(reply(str(n), n, o=4500, model="mystery") for n in (1, 2)))
+    world.write(reply("b", 3, o=1000, session="s2"), name="s2.jsonl")
+    for command in ("limits", "blocks", "audit"):
+        assert words(world, command).startswith("There is no price for 2 of 3 responses")
+    assert "Session s1 was 90% of the block's local tokens." in words(world, "limits")

@@ -1,6 +1,7 @@
 """A fork goes on from its parent's conversation, and each response is still paid for once."""
 
 from tests.support.lines import agent_reply, boundary, prompt, reply
+from tests.support.world import DATA
 
 CHANGED = {"message": {"diagnostics": {"cache_miss_reason": {"type": "system_changed"}}}}
 
@@ -83,3 +84,16 @@ def test_a_fork_subagent_goes_on_from_the_step_that_launched_it(world):
     assert rebuilds(world) == []
     assert items(world, "--where", "agent=fork") == {"start_up": 40_000, "inherited": 160_000}
     assert items(world, "--where", "agent=Explore") == {"start_up": 7000}
+
+
+def test_a_fork_subagent_of_another_subagent_has_no_known_start_up_load(world):
+    world.write(*PARENT[1:], agent_reply("x", 4, r=9000, w=3000, attributionAgent="fork"))
+    assert rebuilds(world) == []
+    assert items(world, "--where", "agent=fork") == {"inherited": 12_000}
+
+
+def test_the_real_clients_fork_holds_its_parents_conversation(world):
+    # The parent's first request had 22,012 tokens and its last before the fork 28,024.
+    args = ("143741e2", "--claude-dir", DATA / "client/print_resume")
+    found = items(world, *args)
+    assert (found["start_up"], found["inherited"]) == (22_012, 6012)

@@ -2,11 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from itertools import chain, islice
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from tokenbook.model.records import NEVER, Fork, Input
@@ -18,15 +17,7 @@ FORK_AGENT = "fork"  # the type of a subagent that begins with its parent's cont
 
 _decode_inputs = msgspec.json.Decoder(list[Input]).decode
 _ONLY_AFTER_A_REPLY = ("summary", "tool_result")
-
-
-class Heritage(Struct, frozen=True):
-    """The first steps of each ancestor, oldest first. Forks of one session share its list."""
-
-    parts: Sequence[tuple[list["Step"], int]] = ()
-
-    def steps(self) -> list["Step"]:
-        return list(chain.from_iterable(islice(steps, count) for steps, count in self.parts))
+_MOST_AHEAD = 8  # steps that the main thread may take while a subagent waits for its first reply
 
 
 class Ancestors:
@@ -37,7 +28,8 @@ class Ancestors:
         self._read = read
         self._known: dict[str, tuple[list[Step], Fork | None]] = {}
 
-    def heritage(self, fork: Fork | None) -> Heritage:
+    def heritage(self, fork: Fork | None) -> list["Step"]:
+        """What a fork's main conversation goes on from, oldest first."""
         parts, seen, until = [], set(), NEVER
         while fork:
             seen.add(fork.session)
@@ -48,8 +40,8 @@ class Ancestors:
                 steps, earlier = self._read(fork.parent)
                 self._known[fork.parent] = inherited(steps), earlier
             steps, fork = self._known[fork.parent]
-            parts.append((steps, bisect_right(steps, until, key=time_of)))
-        return Heritage(parts[::-1])
+            parts.append(steps[: bisect_right(steps, until, key=time_of)])
+        return list(chain.from_iterable(reversed(parts)))
 
 
 def time_of(step: "Step") -> int:
@@ -76,12 +68,10 @@ def until_launch(main: list["Step"], first: "Step") -> list["Step"]:
     """The main conversation, up to the step that launched the subagent that begins with `first`."""
     end = bisect_right(main, time_of(first), key=time_of)
     # The main thread may have gone on, and grown, before the subagent had its first reply.
-    for count in range(end, 0, -1):
+    for count in range(end, max(end - _MOST_AHEAD, 0), -1):
         if main[count - 1].request.context <= first.request.context:
             return main[:count]
-        if main[count - 1].follows_compaction:
-            break
-    return main[:end]
+    return []  # another subagent launched it
 
 
 def start_up_tokens(steps: Sequence["Step"]) -> int | None:

@@ -2,18 +2,23 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
 
 from msgspec import Struct
 
 from tokenbook.engine.book import Book
 from tokenbook.engine.filters import chosen_threads, selects
-from tokenbook.engine.lineage import FORK_AGENT, Ancestors, Heritage, inherited, until_launch
-from tokenbook.engine.pricer import Price
+from tokenbook.engine.lineage import FORK_AGENT, Ancestors, inherited, start_up_tokens, until_launch
+from tokenbook.engine.periods import DAY_MS
+from tokenbook.engine.pricer import Price, prompt_tokens
 from tokenbook.engine.threads import NamedThread
 from tokenbook.ledger.view import Request
 from tokenbook.model.records import MAIN_THREAD, REPLY, Fork, Labels, Tariff
 from tokenbook.pricing.makers import CacheRule
+
+_NAMED_AT_ONCE = 200  # sessions
 
 
 class Step(Struct, gc=False):
@@ -41,7 +46,7 @@ class SessionLog(Struct, frozen=True):
     session: str
     project: str
     steps: list[Step]  # its own, oldest first
-    heritage: Heritage = Heritage()
+    heritage: Callable[[], list[Step]] = list  # read when needed, so while the book is open
 
     def conversations(self) -> list[list[Step]]:
         """The main thread and each subagent, without advisor and compaction calls.
@@ -49,7 +54,7 @@ class SessionLog(Struct, frozen=True):
         Each has a step of its own, and begins with those that it inherited.
         """
         by_agent = _replies(self.steps)
-        main = self.heritage.steps() + by_agent.get(MAIN_THREAD, [])
+        main = self.heritage() + by_agent.get(MAIN_THREAD, [])
         shared: list[Step] = []
         for agent, own in by_agent.items():
             if agent == MAIN_THREAD:
@@ -58,6 +63,11 @@ class SessionLog(Struct, frozen=True):
                 shared = shared or inherited(main)
                 by_agent[agent] = until_launch(shared, own[0]) + own
         return list(by_agent.values())
+
+    def start_up(self) -> Step | None:
+        """The request that began the main conversation, here or in an ancestor; None if unseen."""
+        main = self.heritage() or _replies(self.steps)[MAIN_THREAD]
+        return main[0] if main and start_up_tokens(main) is not None else None
 
 
 def _replies(steps: list[Step]) -> dict[str, list[Step]]:
@@ -83,13 +93,17 @@ def session_logs(book: Book, sessions: Iterable[str] | None = None) -> Iterator[
     """Those of `sessions`, or of the active ones. Each is whole, with the book's steps selected."""
     reader = _Reader(book)
     ancestors = Ancestors(reader.main_conversation)
-    for session in active_sessions(book) if sessions is None else sessions:
-        steps, fork = reader.read(session)
-        # A session that began in another project goes under the one that was asked for.
-        first = next((step for step in steps if step.is_selected), steps[0] if steps else None)
-        yield SessionLog(
-            session, first.thread.project if first else "", steps, ancestors.heritage(fork)
-        )
+    waiting = iter(active_sessions(book) if sessions is None else sessions)
+    while batch := list(islice(waiting, _NAMED_AT_ONCE)):
+        threads = defaultdict(list)
+        for thread in book.threads.of_sessions(batch):
+            threads[thread.session].append(thread)
+        for session in batch:
+            steps, fork = reader.read(session, threads[session])
+            # A session that began in another project goes under the one that was asked for.
+            first = next((step for step in steps if step.is_selected), steps[0] if steps else None)
+            project = first.thread.project if first else ""
+            yield SessionLog(session, project, steps, partial(ancestors.heritage, fork))
 
 
 class _Reader:
@@ -103,25 +117,23 @@ class _Reader:
         )
 
     def main_conversation(self, session: str) -> tuple[list[Step], Fork | None]:
-        steps, fork = self.read(session)
+        steps, fork = self.read(session, self._book.threads.of_sessions([session]))
         return _replies(steps)[MAIN_THREAD], fork
 
-    def read(self, session: str) -> tuple[list[Step], Fork | None]:
-        book, tariffs, labels, rules = self._book, self._tariffs, self._labels, self._rules
-        price, is_selected = book.pricer.price, self._is_selected
-        threads = {thread.id: thread for thread in book.threads.of_sessions([session])}
-        steps = [
-            Step(
-                request,
-                threads[request.thread],
-                tariffs[request.tariff],
-                labels[request.labels],
-                price(request, tariffs[request.tariff]),
-                is_selected(request),
-                cache_rule=rules[request.tariff],
+    def read(self, session: str, named: list[NamedThread]) -> tuple[list[Step], Fork | None]:
+        book, labels, is_selected = self._book, self._labels, self._is_selected
+        threads, steps, last = {thread.id: thread for thread in named}, [], None
+        for one in book.view.requests(threads):
+            # Neighbours nearly always have the same model and day, and so the same prices.
+            if (terms := (one.tariff, (one.time or 0) // DAY_MS)) != last:
+                last, tariff, rule = terms, self._tariffs[one.tariff], self._rules[one.tariff]
+                tiers = book.pricer.tiers(tariff, one.time)
+            price = tiers.at(prompt_tokens(one)) if tiers.threshold else tiers.base
+            step = Step(
+                one, threads[one.thread], tariff, labels[one.labels], price, is_selected(one)
             )
-            for request in book.view.requests(threads)
-        ]
+            step.cache_rule = rule
+            steps.append(step)
         fork = book.view.facts.fork(session)
         self._mark_breaks(session, _replies(steps), fork)
         return steps, fork

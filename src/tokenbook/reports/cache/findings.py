@@ -40,7 +40,10 @@ _ADVICE = {
     "system_changed": "Change settings that shape the system prompt between sessions.",
     "messages_changed": "Earlier messages changed, as when old images or thinking are dropped.",
 }
-_NO_ADVICE = "The logs do not show why. The provider may have dropped the cache early."
+_NO_ADVICE = (
+    "The logs do not show why. The client may have changed earlier text, or the provider may have"
+    " dropped the cache."
+)
 _RESUME = (
     "On a resume the client builds the request again, and any difference means paying for the"
     " conversation again. Start a new session if the history is not needed."

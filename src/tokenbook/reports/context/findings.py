@@ -73,7 +73,7 @@ def findings(whole: ContextItems) -> Iterator[Finding]:
         if item.kind == START_UP and item.count:
             average = cells.count(item.tokens / item.count)
             yield Finding(
-                say("The fixed start-up load averages {} tokens.", average),
+                say("The start-up load averages {} tokens.", average),
                 say("Every request carries it: {} of all input.", share(item)),
             )
     if whole.unseen_starts:
