@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from tokenbook.core.errors import BadInput
-from tokenbook.engine.opening import open_book
+from tokenbook.engine.opening import NO_HISTORY, open_book
 from tokenbook.engine.problems import Problems
 from tokenbook.engine.query import Query, typed_query
 from tokenbook.engine.workspace import Workspace
@@ -12,7 +12,14 @@ from tokenbook.present.data import Record, csv_text, json_text
 from tokenbook.present.formats import plain
 from tokenbook.present.media import drawn
 from tokenbook.reports.definition import Report
-from tokenbook.reports.options import ANY_ID, OF_THE_QUERY, OF_THE_TERMINAL, TEXT, read_options
+from tokenbook.reports.options import (
+    ANY_ID,
+    OF_THE_QUERY,
+    OF_THE_TERMINAL,
+    TEXT,
+    WORKSPACE,
+    read_options,
+)
 
 
 class Answer(NamedTuple):
@@ -20,13 +27,14 @@ class Answer(NamedTuple):
     result: Any
     problems: Problems
     query: Query
+    reads_history: bool = True
 
     @property
     def has_failed(self) -> bool:
         return bool(self.report.fails and self.report.fails(self.result))
 
     def data(self) -> Record:
-        return self.report.data(self.result) | self.problems.data()
+        return self.report.data(self.result) | (self.problems.data() if self.reads_history else {})
 
     def text(self, form: str, width: int = 80, height: int = 24) -> str:
         report = self.report
@@ -64,7 +72,10 @@ def ask(
     own = {name: values[name] for name in values.keys() - of_query - OF_THE_TERMINAL}
     if TEXT in report.options:
         own["on_own_screen"] = on_own_screen
-    subject = report.subject(values) if callable(report.subject) else report.subject
+    subject = report.subject
+    if callable(subject):
+        subject = subject({**values, WORKSPACE: workspace})
     query = typed_query(workspace.clock(), **shared)
     with open_book(workspace, query, subject, report.needs) as book:
-        return Answer(report, report.compute(book, **own), book.problems, query)
+        result = report.compute(book, **own)
+        return Answer(report, result, book.problems, query, subject != NO_HISTORY)

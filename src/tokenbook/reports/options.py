@@ -141,3 +141,6 @@ QUERY = (SINCE, UNTIL, *FILTERS)
 # The first make the query, and the second are a terminal's. `Report.compute` gets any others.
 OF_THE_QUERY = frozenset(option.name for option in (*QUERY, ID, FILE, REDACT))
 OF_THE_TERMINAL = frozenset({ASCII.name, NO_COLOR.name})
+
+# Beside the options' values, a function that chooses a report's subject gets the workspace.
+WORKSPACE = "workspace"

@@ -12,7 +12,7 @@ from tokenbook.reports.definition import Report
 from tokenbook.reports.docs.report import PAIR
 from tokenbook.reports.modes.compute import Modes, compute
 from tokenbook.reports.modes.view import GEMINI, savings, view
-from tokenbook.reports.options import FILE, PLACES, SESSION, WHERE, Option
+from tokenbook.reports.options import FILE, PLACES, SESSION, WHERE, WORKSPACE, Option
 from tokenbook.sources.source import MODES
 from tokenbook.trial.data import LINK
 
@@ -37,7 +37,8 @@ def _data(result: Modes) -> Record:
 
 
 def _subject(values: Mapping[str, Any]) -> Subject:
-    if values["host"] == "gemini":
+    is_in_gemini = values[WORKSPACE].environ.get("GEMINI_CLI") == "1"
+    if values["host"] == "gemini" or (values["host"] is None and is_in_gemini):
         return NO_HISTORY
     return ALL_SESSIONS if values["lifetime"] or values["period"] is not None else ONE_SESSION
 
