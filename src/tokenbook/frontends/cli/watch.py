@@ -1,5 +1,6 @@
 """`watch`: the live dashboard."""
 
+import os
 from typing import Any
 
 import click
@@ -43,6 +44,8 @@ def watch(all_projects: bool, **given: Any) -> None:
     # Textual is slow to import, and `tokenbook --help` loads this module.
     from tokenbook.frontends.dashboard.app import Dashboard
 
+    if click.get_current_context().color is False:
+        os.environ["NO_COLOR"] = "1"  # Textual has no other switch for it
     Dashboard(feed, first, session, kind).run()
     for warning in book.problems.warnings():
         console.warn(warning)
