@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.support.lines import agent_reply, boundary, reply
+from tests.support.lines import agent_reply, boundary, prompt, reply
 from tests.support.sampled import write_samples
 from tests.support.status import line, payload
 from tokenbook.engine.query import Query
@@ -203,3 +203,25 @@ def test_why_answers_each_question_for_the_session(history):
 
 def test_a_pipe_is_pointed_to_graph(world):
     assert "tokenbook graph" in world.run("watch", code=1).stderr
+
+
+def test_prompts_are_listed_with_their_words_and_open(world):
+    world.write(
+        prompt("Fix [red]the bug", uuid="p1"),
+        reply("a", 1, i=123_456),
+        prompt("Thanks", 2, uuid="p2"),
+        reply("b", 3, i=10),
+    )
+
+    async def steps(screen):
+        await screen.press("p")
+        text = await screen.shows("Fix [red]the bug", "Thanks", "$0.37")
+        assert text.index("Thanks") < text.index("Fix")
+        await screen.press("c")
+        await screen.shows("Most expensive prompts")
+        await screen.press("enter")
+        await screen.shows("Prompt p1", "123,456")
+        await screen.press("escape", "escape")
+        await screen.shows("p Prompts")
+
+    drive(steps)

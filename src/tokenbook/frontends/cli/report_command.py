@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -42,7 +43,8 @@ def _run(report: Report[Any], form: str | None, as_json: bool, output: str, **gi
     suggested = _SUFFIXES.get(os.path.splitext(output)[1].lower())
     default = suggested if suggested in report.formats else None
     form = chosen_format(form, as_json) or default or report.default_format
-    answer = ask(console.workspace(), report, given)
+    on_own_screen = output == STDOUT and sys.stdout.isatty()
+    answer = ask(console.workspace(), report, given, on_own_screen=on_own_screen)
     text = terminal_text(answer, form, given, console.terminal_width())
     if output == STDOUT:
         console.echo(text, plain=given.get(NO_COLOR.name, False))

@@ -21,6 +21,7 @@ _ACTIVE_MS = 30_000
 _SPINNER = "◐◓◑◒"
 _HELP = """\
 1-7, ← →   choose a chart
+p          what each prompt cost
 w          why did it cost that?
 s          pick a session
 h          history by day, project, model
@@ -58,6 +59,7 @@ class Dashboard(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("question_mark", "help", "Help"),
         Binding("q,ctrl+c", "quit", "Quit"),
+        Binding("p", "prompts", "Prompts"),
         Binding("w", "why", "Why"),
         Binding("s", "sessions", "Sessions"),
         Binding("h", "history", "History"),
@@ -123,6 +125,12 @@ class Dashboard(App[None]):
 
     def action_help(self) -> None:
         self.push_screen(Help())
+
+    def action_prompts(self) -> None:
+        from tokenbook.frontends.dashboard.lists import PromptList
+
+        if self._detail:
+            self.push_screen(PromptList(self._feed, self._detail.report.session))
 
     def action_why(self) -> None:
         from tokenbook.frontends.dashboard.why import WhyScreen

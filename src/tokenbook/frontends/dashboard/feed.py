@@ -22,6 +22,10 @@ from tokenbook.reports.registry import report_named
 from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.source import STATUS_LINE
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tokenbook.reports.prompts.compute import Prompts
+
 ABILITY = STATUS_LINE  # the dashboard covers the sources that have it
 
 _DATA_ENDINGS = (".jsonl", ".record", ".state")
@@ -50,6 +54,19 @@ class Feed:
     def sampled(self) -> list[SampledSession]:
         with self._book() as book:
             return sampled_sessions(book)
+
+    def prompts(self, session: str, sort: str | None) -> "Prompts":
+        """With their words, since the dashboard runs only on a terminal."""
+        from tokenbook.reports.prompts.compute import prompt_list
+
+        with self._book() as book:
+            return prompt_list(book.only("session", session), sort, on_own_screen=True)
+
+    def prompt(self, session: str, prompt: str) -> Sequence[Block]:
+        report = report_named("prompts")
+        with self._book() as book:
+            asked = book.only("session", session).only("prompt", prompt)
+            return report.view(report.compute(asked, on_own_screen=True))
 
     def answer(self, name: str, session: str) -> Sequence[Block]:
         """The report of this name for one session, with its options at their defaults."""

@@ -1,4 +1,4 @@
-"""The session picker and the history, which drills down to it."""
+"""The session picker, the history that drills down to it, and a session's prompts."""
 
 from typing import ClassVar
 
@@ -11,8 +11,14 @@ from textual.widgets import Footer, OptionList, Static
 
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.text import printable
+from tokenbook.frontends.dashboard.answers import AnswerScreen
 from tokenbook.frontends.dashboard.feed import Feed
-from tokenbook.frontends.dashboard.picker import Listing, history_listing, session_listing
+from tokenbook.frontends.dashboard.picker import (
+    Listing,
+    history_listing,
+    prompt_listing,
+    session_listing,
+)
 from tokenbook.present.blocks import Table
 from tokenbook.present.terminal_table import lay_out
 
@@ -102,3 +108,26 @@ class History(_ListScreen):
     def _picked(self, session: str | None) -> None:
         if session:
             self.dismiss(session)
+
+
+class PromptList(_ListScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("n", "order(None)", "Newest"),
+        Binding("c", "order('cost')", "Most expensive"),
+    ]
+    _sort: str | None = None
+
+    def __init__(self, feed: Feed, session: str) -> None:
+        super().__init__(feed)
+        self._session = session
+
+    def read(self) -> Listing:
+        return prompt_listing(self.feed.prompts(self._session, self._sort))
+
+    def action_order(self, sort: str | None) -> None:
+        self._sort = sort
+        self.reload()
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        if prompt := self.listing.values[event.option_index]:
+            self.app.push_screen(AnswerScreen(lambda: self.feed.prompt(self._session, prompt)))

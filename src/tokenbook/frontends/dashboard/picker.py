@@ -14,6 +14,8 @@ from tokenbook.present.cells import Text
 from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.groups import key_cells, key_column, usage_table
 from tokenbook.reports.parts.sampled import client_cost
+from tokenbook.reports.prompts.compute import Prompts
+from tokenbook.reports.prompts.view import prompt_table
 
 
 class _Entry(NamedTuple):
@@ -43,6 +45,19 @@ def history_listing(report: Grouped) -> Listing:
     )
     table = usage_table(replace(report, rows=rows), with_total=False)
     return Listing(title, table, [row.key[0] for row in rows], key)
+
+
+def prompt_listing(prompts: Prompts) -> Listing:
+    """Newest first, unless they are sorted. The row of no known prompt then stays last."""
+    rows = prompts.rows
+    if not rows:
+        return Listing("This session has no recorded responses.", Table([]), [])
+    if not prompts.is_sorted:
+        rows = sorted(rows, key=lambda row: row.prompt.id is None, reverse=True)[::-1]
+    order = "Most expensive" if prompts.is_sorted else "Newest"
+    title = f"{order} prompts first, with their subagents. Enter opens one."
+    table = prompt_table(replace(prompts, in_table=rows))
+    return Listing(title, table, [row.prompt.id for row in rows], "prompt")
 
 
 def session_listing(report: Grouped, sampled: list[SampledSession], within: Values = ()) -> Listing:

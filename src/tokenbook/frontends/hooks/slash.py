@@ -32,7 +32,9 @@ def slash_text(workspace: Workspace, arguments: str, report: str | None = None) 
     try:
         # On Windows a backslash is part of a path, not an escape.
         words = shlex.split(arguments.replace("\\", "/") if os.sep == "\\" else arguments)
-        return _answer(workspace, *([report, *words] if report else command_first(words))), True
+        name, *rest = [report, *words] if report else command_first(words)
+        # The answer of an implied report may be passed to the model.
+        return _answer(workspace, name, rest, on_own_screen=report is None), True
     except BadInput as error:
         cause = usage_error(error).format_message()
     except click.ClickException as error:
@@ -42,7 +44,7 @@ def slash_text(workspace: Workspace, arguments: str, report: str | None = None) 
     return _cut(f"tokenbook: {printable(cause)}"), False
 
 
-def _answer(workspace: Workspace, name: str, *words: str) -> str:
+def _answer(workspace: Workspace, name: str, words: list[str], on_own_screen: bool) -> str:
     width = max(terminal_width() - _CLIENT_MARGIN * ("COLUMNS" in workspace.environ), 20)
     if name in VERSION:
         from importlib.metadata import version
@@ -59,11 +61,11 @@ def _answer(workspace: Workspace, name: str, *words: str) -> str:
     if set(HELP) & set(words):
         command.params = [one for one in command.params if one.name != "output"]
         return _help(command, f"{_NAME} {name}", width)
-    given = command.make_context(name, list(words), help_option_names=[]).params
+    given = command.make_context(name, words, help_option_names=[]).params
     form = chosen_format(given.pop("form"), given.pop("as_json")) or report.default_format
     if given.pop("output") != STDOUT or form == "html":
         raise TokenbookError(f"{_NAME} writes no files or pages. Run this in a terminal.")
-    answer = ask(workspace, report, given)
+    answer = ask(workspace, report, given, on_own_screen=on_own_screen)
     text = _cut(click.unstyle(terminal_text(answer, form, given, width)).rstrip())
     return "\n".join([text, *(f"tokenbook: {printable(one)}" for one in answer.warnings(form))])
 

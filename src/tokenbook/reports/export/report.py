@@ -6,8 +6,9 @@ from tokenbook.reports.definition import Report
 from tokenbook.reports.export.compute import Export, compute
 from tokenbook.reports.export.view import view
 from tokenbook.reports.graph.report import detail_data
-from tokenbook.reports.options import FILE, FILTERS, ID, REDACT
+from tokenbook.reports.options import FILE, FILTERS, ID, REDACT, TEXT
 from tokenbook.reports.parts.why import why_data
+from tokenbook.reports.prompts.report import rows_data
 from tokenbook.reports.session.report import one_session
 
 
@@ -16,6 +17,7 @@ def _data(export: Export) -> Record:
         "findings": export.findings,
         "cost_by_kind_usd": export.detail.report.cost_by_kind,
         "why": why_data(export.why),
+        "prompts": rows_data(export.prompts),
     }
 
 
@@ -28,12 +30,12 @@ def _saved(export: Export, path: str) -> list[str]:
 
 REPORT = Report[Export](
     help="One session in depth, as Markdown or a self-contained page.",
-    options=(ID, FILE, REDACT, *FILTERS),
+    options=(ID, FILE, REDACT, TEXT, *FILTERS),
     subject=one_session,
     compute=compute,
     view=view,
     data=_data,
     default_format="markdown",
-    warnings=lambda export, _: export.detail.report.remarks,
+    warnings=lambda export, _: [*export.detail.report.remarks, *export.prompts.warnings],
     saved=_saved,
 )

@@ -26,6 +26,7 @@ from tokenbook.reports.graph.timeline import Compacted, Point
 from tokenbook.reports.parts.cost_kinds import KIND_COLOURS, kind_shares
 from tokenbook.reports.parts.groups import usage_table
 from tokenbook.reports.parts.why import why_sections
+from tokenbook.reports.prompts.view import prompt_table, table_notes
 from tokenbook.reports.session.view import about, session_facts, session_name
 
 _TIMELINE_ROWS = 500
@@ -41,6 +42,8 @@ def view(export: Export) -> list[Block]:
         sections += [_summary(detail), _visual_summary(detail), _growth(detail), _cache(detail)]
     if report.totals.responses:
         tables = [usage_table(report.models), usage_table(report.agents)]
+        prompts = export.prompts
+        sections.append(Section("Prompts", [prompt_table(prompts), Notes(table_notes(prompts))]))
         sections += [Section("Models and Agents", tables), *why_sections(export.why)]
     if detail.points:
         sections.append(_timeline(detail))
@@ -118,9 +121,10 @@ def _verdict(one: Compacted) -> str:
 def _cache(detail: SessionDetail) -> Section:
     report = detail.report
     totals = report.sampled.tokens if report.sampled else report.totals
-    prompt = cells.tokens(totals.prompt_tokens if totals else None)
+    prompt = cells.tokens(totals.prompt_tokens if totals else None, at_least(report.sampled))
     whole = cells.tokens(
-        totals.total_tokens if totals else None, at_least(report.totals.unfinished_responses)
+        totals.total_tokens if totals else None,
+        at_least(report.sampled or report.totals.unfinished_responses),
     )
     rate = cells.share(totals.cache_hit_rate if totals else None, 1)
     hour = None if report.sampled else report.totals.cache_write_1h_tokens

@@ -1,6 +1,7 @@
 """Each prompt's cost and work, or one prompt's responses."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from operator import attrgetter
 
@@ -22,12 +23,14 @@ from tokenbook.engine.prompts import find_prompt
 from tokenbook.engine.steps import cost_of
 from tokenbook.engine.unitemised import Counted, counted_by_client
 from tokenbook.ledger.view import Span
+from tokenbook.model.shared_ids import shared_id
 from tokenbook.present.cells import Text
 from tokenbook.reports.listing import Sorts, arranged
 from tokenbook.reports.parts import measures
 
 DEFAULT_DAYS = 7
 TABLE_ROWS = 50
+_REDACTED = "--redact leaves out the prompts' words, even with --text."
 
 
 class Row(Struct):
@@ -102,9 +105,7 @@ def compute(
         found.notes.insert(
             0, f"These are the last {DEFAULT_DAYS} days up to the newest response. See --since."
         )
-    found.warnings = list(book.remarks)
-    if text and book.query.redact:
-        found.warnings.append("--redact leaves out the prompts' words, even with --text.")
+    found.warnings += book.remarks
     if not found.rows:
         which = " in that period" if named.span else " that match" if book.query.where else ""
         found.warnings.append(f"found no responses{which}. {where_we_looked(book.roots)}")
@@ -112,7 +113,11 @@ def compute(
 
 
 def prompt_list(
-    book: Book, sort: str | None, top: int | None, text: bool, on_own_screen: bool
+    book: Book,
+    sort: str | None = None,
+    top: int | None = None,
+    text: bool = False,
+    on_own_screen: bool = False,
 ) -> Prompts:
     """The rows and totals of exactly what the book covers."""
     pieces, where = priced_pieces(book, ["prompt"]), book.query.where
@@ -147,6 +152,7 @@ def prompt_list(
         any(row.prompt.id is None for row in every),
         text,
         shows_words,
+        warnings=[_REDACTED] if text and book.query.redact else [],
     )
 
 
@@ -154,13 +160,13 @@ def _named(book: Book, typed: str) -> Book:
     """An id is a session's if it can be, and else a prompt's."""
     if book.query.file or {"session", "project"} & set(book.query.where):
         raise BadInput("Give only one of ID, --session, --file and --project.")
-    try:
+    with suppress(NotFound):
         return book.only("session", find_session(book.view, typed))
-    except NotFound:
-        try:
-            return book.only("prompt", find_prompt(book, typed))
-        except NotFound:
-            raise NotFound(f"no session's or prompt's id starts with {typed!r}") from None
+    # A redacted book knows an id that could hold a name only by its stand-in.
+    for spelling in (typed, shared_id(typed)) if book.query.redact else (typed,):
+        with suppress(NotFound):
+            return book.only("prompt", find_prompt(book, spelling))
+    raise NotFound(f"no session's or prompt's id starts with {typed!r}")
 
 
 def _latest_days(book: Book) -> Book:
