@@ -5,6 +5,7 @@ import os
 import re
 import select
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -14,6 +15,7 @@ import pyarrow.parquet
 import pytest
 
 from tests.support import agents, lines, status
+from tests.support.site import Site
 from tests.support.world import World
 from tokenbook.frontends.cli.main import cli
 
@@ -34,6 +36,7 @@ tasks = [{{ name = "a", prompt = "{MARKER}" }}, {{ name = "b", prompt = "{MARKER
 arms = [{{ name = "one" }}, {{ name = "two", model = "haiku" }}]
 """
 PLAIN = "daily weekly monthly projects models audit cache context limits blocks modes docs budget"
+SCREENS = ["/state"]
 RUNS = [
     *PLAIN.split(),
     *("install", "statusline", "explain", "hook", "mode lean", "sync", "doctor", "prices"),
@@ -43,6 +46,7 @@ RUNS = [
     *("report", "dump -o ../out/dump", "dump --redact -o ../out/a.parquet", "merge ../out/dump"),
     *("trial init", "trial run ../given.toml --yes -o ../out/results.csv"),
     *("trial report ../out/results.csv", "completion bash", "demo daily"),
+    "serve --port 0 --no-open",
     *("forget --session g1 --yes", "uninstall"),
 ]
 
@@ -89,10 +93,13 @@ def environment(world):
 def traced(world, command, given=b""):
     """Its exit code and output, and each network socket that it or any child made."""
     log = world.root / "trace"
-    args = [shutil.which("strace"), "-f", "--seccomp-bpf", "-e", "socket", "-o", log, *command]
+    calls = "socket,bind,connect" if "serve" in command else "socket"
+    args = [shutil.which("strace"), "-f", "--seccomp-bpf", "-e", calls, "-o", log, *command]
     options = {"env": environment(world), "cwd": world.home, "umask": 0}
     if command[-1] == "watch":
         code, output = on_a_terminal(args, options)
+    elif "serve" in command:
+        return *visited(args, options), beyond_one_listener(log.read_text())
     else:
         run = subprocess.run(args, input=given, capture_output=True, timeout=90, **options)
         code, output = run.returncode, run.stdout + run.stderr
@@ -113,6 +120,30 @@ def on_a_terminal(args, options):
                 os.write(ours, b"q")
     os.close(ours)
     return process.wait(30), screen
+
+
+def visited(args, options):
+    """Its exit code, and all that it printed or gave to a program. Screens may show the text."""
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    process = subprocess.Popen(args, start_new_session=True, **streams, **options)
+    try:
+        site = Site(process)
+        given = [site.get(f"/api/{name}").text for name in ("daily", "prompts", "context")]
+        for screen in SCREENS:
+            assert site.get(screen).status == 200, screen
+    finally:
+        os.killpg(process.pid, signal.SIGINT)
+        output = b"".join(process.communicate(timeout=30))
+    return process.returncode, output + "".join(given).encode()
+
+
+def beyond_one_listener(trace):
+    """A server needs one network socket, bound to loopback, and connects to nothing."""
+    (bound,) = re.findall(r"bind\(.*AF_INET.*", trace)
+    assert "127.0.0.1" in bound
+    return re.findall(r"socket\((?!AF_UNIX).*", trace)[1:] + re.findall(
+        r"connect\(.*AF_INET.*", trace
+    )
 
 
 def test_the_tracer_sees_a_childs_socket(world):

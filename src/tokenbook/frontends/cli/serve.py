@@ -1,0 +1,33 @@
+"""`serve`: the site."""
+
+import gc
+
+import click
+
+from tokenbook.frontends.cli import console
+
+_PYTHONS_THRESHOLD = 2000
+
+
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="0 picks a free one. Default: 8642, or a free one if that is in use.",
+)
+@click.option("--no-open", is_flag=True, help="Only print the address.")
+def serve(port: int | None, no_open: bool) -> None:
+    """Explore your usage in the browser, as it happens.
+
+    Prints its address, and runs until Ctrl-C. It listens on this machine only, and lets in only
+    who has that address.
+    """
+    from tokenbook.frontends.web.server import run
+
+    def announce(address: str) -> None:
+        click.echo(address)
+        console.warn("serving on this machine only. Keep the address private. Ctrl-C stops it.")
+
+    gc.set_threshold(_PYTHONS_THRESHOLD)  # unlike other commands, this one runs for days
+    run(console.workspace(), port, not no_open, announce)

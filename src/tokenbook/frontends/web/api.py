@@ -1,0 +1,40 @@
+"""`/api/REPORT?option=value`: what the command line prints with `--json`."""
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from tokenbook.core.errors import BadInput, NotFound, TokenbookError
+from tokenbook.core.text import printable
+from tokenbook.frontends.web.asking import Asker, given_in, served_report
+from tokenbook.frontends.web.guards import TOKEN
+
+FORMAT = "format"
+_MEDIA = {"json": "application/json", "csv": "text/csv"}
+_FIRST_SYNC_SECONDS = 30
+
+
+def report_response(asker: Asker, request: Request) -> Response:
+    if not asker.syncer.has_started.wait(_FIRST_SYNC_SECONDS):
+        reason = "The logs are still being read. Ask again soon."
+        return JSONResponse({"error": reason}, 503, {"Retry-After": "5"})
+    name, form = request.path_params["report"], request.query_params.get(FORMAT, "json")
+    pairs = [pair for pair in request.query_params.multi_items() if pair[0] not in (FORMAT, TOKEN)]
+    try:
+        if form not in _MEDIA:
+            raise BadInput(f"{form!r} is not one of {', '.join(_MEDIA)}.", FORMAT)
+        text = asker.ask(name, given_in(pairs, served_report(name))).text(form)
+    except (TokenbookError, OSError) as error:
+        return JSONResponse({"error": message_of(error)}, status_of(error))
+    saved = {"Content-Disposition": f'attachment; filename="{name}.csv"'} if form == "csv" else {}
+    return Response(text, headers=saved, media_type=_MEDIA[form])
+
+
+def status_of(error: Exception) -> int:
+    if isinstance(error, NotFound):
+        return 404
+    return 400 if isinstance(error, TokenbookError) else 500
+
+
+def message_of(error: Exception) -> str:
+    option = error.option if isinstance(error, BadInput) else None
+    return printable(f"{option.lstrip('-')}: {error}" if option else str(error))

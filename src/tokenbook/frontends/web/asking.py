@@ -1,0 +1,84 @@
+"""Asks reports on behalf of a request, which may name no file and may change nothing."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from msgspec.structs import asdict
+
+from tokenbook.core import paths
+from tokenbook.core.errors import BadInput, NotFound
+from tokenbook.engine.workspace import Syncing, Workspace
+from tokenbook.frontends.web.syncer import Syncer
+from tokenbook.ledger.view import Located
+from tokenbook.reports.answer import Answer, ask
+from tokenbook.reports.definition import Report
+from tokenbook.reports.options import REDACT
+from tokenbook.reports.registry import REPORTS, report_named
+
+
+class _WithoutPaths(Workspace, frozen=True):
+    """A typed project is then only compared with the ledger's, and never looked for on disk."""
+
+    def path(self, typed: str) -> str:
+        return self.cwd if typed == os.curdir else os.devnull
+
+
+class Asker:
+    def __init__(self, workspace: Workspace, syncer: Syncer) -> None:
+        reading = workspace.changed(syncing=Syncing(is_automatic=False))
+        self.workspace: Workspace = _WithoutPaths(**asdict(reading))
+        self.syncer = syncer
+
+    def ask(self, name: str, given: Mapping[str, Any], on_own_screen: bool = False) -> Answer:
+        report = served_report(name)
+        for option in report.options:
+            if option.name in given and (option.names_files or option.kind == "path"):
+                raise BadInput("a request cannot name a file or a directory.", option.name)
+        key = paths.redaction_key_file(self.workspace.home)
+        if REDACT.value(given.get(REDACT.name)) and not os.path.exists(key):
+            raise BadInput(
+                "there is no key for stand-ins yet, and this server writes none."
+                " Run any command with --redact once.",
+                REDACT.name,
+            )
+        answer = ask(self.workspace, report, given, on_own_screen=on_own_screen)
+        return self._with_unreadable_files(answer)
+
+    def _with_unreadable_files(self, answer: Answer) -> Answer:
+        """Only a sync finds them, and the request ran none."""
+        roots, problems = self.workspace.roots(answer.query, answer.report.needs), answer.problems
+        files = [
+            Located(path, None, reason)
+            for path, reason in sorted(self.syncer.unreadable.items())
+            if any(paths.is_within(path, root.path) for root in roots)
+        ]
+        return answer._replace(
+            problems=problems._replace(
+                located=[*files, *problems.located],
+                unreadable_files=len(files),
+                is_incomplete=bool(self.syncer.failure),
+            )
+        )
+
+
+def served_report(name: str) -> Report[Any]:
+    if name not in REPORTS:
+        raise NotFound(f"{name!r} is not a report. The reports are {', '.join(REPORTS)}.")
+    return report_named(name)
+
+
+def given_in(pairs: Iterable[tuple[str, str]], report: Report[Any]) -> dict[str, Any]:
+    """An address's options, each by its name in the Python API or by its flag without dashes."""
+    options = {
+        spelling.lstrip("-"): option
+        for option in report.options
+        for spelling in option.flags.split()
+    } | {option.name: option for option in report.options}
+    given: dict[str, Any] = {}
+    for typed, value in pairs:
+        if (option := options.get(typed)) and option.is_repeatable:
+            given.setdefault(option.name, []).append(value)
+        else:
+            given[option.name if option else typed] = value
+    return given
