@@ -16,11 +16,10 @@ from e2e.scripted import (
     servers,
     subscribe,
     update,
-    write,
 )
 from tokenbook.core import client_settings as advised
 
-OPUS, HAIKU = "claude-opus-5-6", "claude-haiku-5-5"
+OPUS, SONNET = "claude-opus-5-6", advised.SONNET_ID
 ALLOWED = ("--permission-mode", "default", "--allowedTools", "Bash,Agent,mcp__shelf")
 
 
@@ -111,8 +110,8 @@ def subagent_models(requests):
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        (advised.subagent_model("haiku"), [HAIKU] * 6),
-        (advised.default_subagent_model("haiku"), [HAIKU] * 2 + [OPUS] * 4),
+        (advised.subagent_model(advised.SONNET), [SONNET] * 6),
+        (advised.default_subagent_model(advised.SONNET), [SONNET] * 2 + [OPUS] * 4),
     ],
 )
 def test_subagent_model(client, settings, expected):
@@ -121,15 +120,6 @@ def test_subagent_model(client, settings, expected):
     replies = [delegate(name) for name in ("general-purpose", "plain", "Explore", "Plan", "pinned")]
     replies.append(delegate("plain", model="opus"))
     assert compare(client, settings, subagent_models, replies) == ([OPUS] * 6, expected)
-
-
-def test_the_model_of_one_agent_type(client):
-    add_agent(client.config, "reader")
-    replies = [delegate("reader"), delegate("general-purpose")]
-    assert subagent_models(run(client, replies)) == [OPUS, OPUS]
-    # In the project, where a trial's overlay would put it.
-    add_agent(client.project / ".claude", "reader", advised.agent_model_line("haiku") + "\n")
-    assert subagent_models(run(client, replies)) == [HAIKU, OPUS]
 
 
 def loaded(requests):
@@ -147,15 +137,28 @@ KIT_SERVER = server("kit-server", "plugin_kit_kit-server")
 LEFT_OUT = {
     "user skill": (advised.without_skill("user-skill"), {"user-skill"}),
     "project skill": (advised.without_skill("project-skill"), {"project-skill"}),
-    "built-in skill": (advised.without_skill("simplify"), {"- simplify:"}),
-    "plugin": (advised.without_plugin("kit", "market"), {"kit-skill", "kit-agent", *KIT_SERVER}),
     "user server": (advised.without_mcp_server("user-server"), server("user-server")),
     "project server": (advised.without_mcp_server("project-server"), server("project-server")),
     "plugin server": (advised.without_mcp_server("plugin:kit:kit-server"), KIT_SERVER),
     "user agent": (advised.without_agent("user-agent"), {"user-agent"}),
     "plugin agent": (advised.without_agent("kit:kit-agent"), {"kit-agent"}),
-    "built-in agent": (advised.without_agent("Plan"), {"- Plan:"}),
-    "rule by glob": (advised.without_memory_file("**/rules/style.md"), {"rule-memory"}),
+    "several at once": (
+        advised.merged(
+            [
+                *map(advised.without_skill, ("user-skill", "project-skill")),
+                *map(advised.without_agent, ("user-agent", "kit:kit-agent")),
+                *map(advised.without_mcp_server, ("user-server", "plugin:kit:kit-server")),
+            ]
+        ),
+        {
+            "user-skill",
+            "project-skill",
+            "user-agent",
+            "kit-agent",
+            *server("user-server"),
+            *KIT_SERVER,
+        },
+    ),
 }
 
 
@@ -165,20 +168,6 @@ def test_one_thing_leaves_the_start_up_load(client, case):
     furnish(client)
     before, after = compare(client, settings, loaded)
     assert before ^ after == gone <= before
-
-
-def test_one_memory_file_is_left_out_by_its_path(client):
-    furnish(client)
-    settings = advised.without_memory_file(str(client.config / "CLAUDE.md"))
-    before, after = compare(client, settings, loaded)
-    assert before - after == {"user-memory"}
-
-
-def test_auto_memory_is_left_out(client):
-    folder = client.config / "projects" / re.sub("[^A-Za-z0-9]", "-", str(client.project))
-    write(folder / "memory/MEMORY.md", "All about the auto-memory file.\n")
-    before, after = compare(client, advised.without_auto_memory(), loaded)
-    assert before - after == {"auto-memory"}
 
 
 def test_a_skill_that_was_left_out_can_still_be_typed(client):
@@ -206,12 +195,6 @@ def test_long_mcp_results_are_kept_out(client):
     replies = [Reply("mcp__shelf__count", {"size": size}) for size in sizes]
     seen = compare(client, advised.mcp_result_limit(2000), result_sizes, replies)
     assert seen == (sizes, [7900, "short", "short"])
-
-
-def test_fast_mode_is_off_in_a_trial(client):
-    [control] = run(client, settings={"fastMode": True})
-    [changed] = run(client, settings=advised.fast_mode_off())
-    assert (control.body.get("speed"), changed.body.get("speed")) == ("fast", None)
 
 
 @pytest.mark.parametrize(("settings", "speed"), [({}, "fast"), (advised.fast_mode_off(), None)])

@@ -4,7 +4,8 @@
 from the user's settings.json and from `--settings`, which is how a trial gives them.
 """
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Any, Literal
 
 Lifetime = Literal["5m", "1h"]
 
@@ -12,6 +13,22 @@ Lifetime = Literal["5m", "1h"]
 _COMPACTION_RESERVE = 33_000
 MIN_COMPACT_AT, DEFAULT_COMPACT_AT, MAX_COMPACT_AT = 67_000, 367_000, 967_000
 MIN_BASH_CHARACTERS, DEFAULT_BASH_CHARACTERS, MAX_BASH_CHARACTERS = 4_000, 30_000, 128_000
+BASH_NOTE_CHARACTERS, MCP_NOTE_CHARACTERS = 2_250, 1_450  # what stands in for a long result
+
+DEFAULT_AGENT = "general-purpose"
+SONNET, SONNET_ID = "sonnet", "claude-sonnet-5-6"  # an alias, and the model that it stands for
+
+
+def merged(fragments: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    """Several of these entries as one: tables are merged, and lists are joined."""
+    whole: dict[str, Any] = {}
+    for fragment in fragments:
+        for key, value in fragment.items():
+            if isinstance(value, dict):
+                whole[key] = merged([whole.get(key, {}), value])
+            else:
+                whole[key] = [*whole.get(key, []), *value] if isinstance(value, list) else value
+    return whole
 
 
 def compact_at(tokens: int) -> dict[str, object]:
@@ -50,14 +67,6 @@ def default_subagent_model(model: str) -> dict[str, object]:
     return {"env": {"CLAUDE_CODE_SUBAGENT_MODEL": model}}
 
 
-def agent_model_line(model: str) -> str:
-    """No setting picks the model of one agent type: this goes in the front matter of its file.
-
-    A call in which the main thread names a model is not changed.
-    """
-    return f"model: {model}"
-
-
 def without_skill(name: str) -> dict[str, object]:
     """The model is not told of it, and `/name` still works. A plugin's skill ignores this.
 
@@ -65,11 +74,6 @@ def without_skill(name: str) -> dict[str, object]:
     it is full, which shows as skills with no description, others take the room and little is saved.
     """
     return {"skillOverrides": {name: "user-invocable-only"}}
-
-
-def without_plugin(plugin: str, marketplace: str) -> dict[str, object]:
-    """Leaves out all its skills, agents and MCP servers."""
-    return {"enabledPlugins": {f"{plugin}@{marketplace}": False}}
 
 
 def without_mcp_server(name: str) -> dict[str, object]:
@@ -86,22 +90,10 @@ def without_agent(name: str) -> dict[str, object]:
     return {"permissions": {"deny": [f"Agent({name})"]}}
 
 
-def without_memory_file(pattern: str) -> dict[str, object]:
-    """An absolute path or a glob. It has no effect on the auto memory's MEMORY.md.
-
-    A trial runs in a copy of the project, so there a project's file needs a glob: `**/rules/a.md`.
-    """
-    return {"claudeMdExcludes": [pattern]}
-
-
-def without_auto_memory() -> dict[str, object]:
-    return {"autoMemoryEnabled": False}
-
-
 def bash_result_limit(characters: int) -> dict[str, object]:
     """Longer output of a successful command is saved to a file.
 
-    The model then gets its path and a preview, about 2,250 characters in all.
+    The model then gets its path and a preview.
     """
     _check_range("the limit on Bash output", characters, MIN_BASH_CHARACTERS, MAX_BASH_CHARACTERS)
     return {"bashOutputMaxChars": characters}
@@ -110,16 +102,13 @@ def bash_result_limit(characters: int) -> dict[str, object]:
 def mcp_result_limit(tokens: int) -> dict[str, object]:
     """A result of more than four characters for each of these tokens is saved to a file.
 
-    The model then gets a note of about 1,450 characters. By default, 49,000 characters pass whole.
+    The model then gets a note. By default, 49,000 characters pass whole.
     """
     return {"env": {"MAX_MCP_OUTPUT_TOKENS": str(tokens)}}
 
 
 def fast_mode_off() -> dict[str, object]:
-    """`claude -p` ignores `fastMode` in settings.json, so a trial's other arm must turn it on.
-
-    This can change the model too: fast mode keeps the default model at Opus 5.5, not 5.6.
-    """
+    """This can change the model too: fast mode keeps the default model at Opus 5.5, not 5.6."""
     return {"fastMode": False}
 
 

@@ -25,6 +25,7 @@ REPORTS = {
     "models": _folder("usage", "MODELS"),
     "usage": _folder("usage"),
     "prompts": _folder("prompts"),
+    "advise": _folder("advise"),
     "graph": _folder("graph"),
     "export": _folder("export"),
     "report": _folder("report"),

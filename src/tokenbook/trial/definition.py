@@ -91,13 +91,13 @@ class Trial(Struct, kw_only=True):
 
 
 def example(name: str) -> str:
-    parts = []
-    for part in ("common", name):
-        with open(
-            os.path.join(os.path.dirname(__file__), "examples", f"{part}.toml"), encoding="utf-8"
-        ) as file:
-            parts.append(file.read())
-    return "".join(parts)
+    return example_part("common") + example_part(name)
+
+
+def example_part(name: str) -> str:
+    path = os.path.join(os.path.dirname(__file__), "examples", f"{name}.toml")
+    with open(path, encoding="utf-8") as file:
+        return file.read()
 
 
 def load_trial(path: str) -> Trial:

@@ -4,6 +4,7 @@ import os
 import signal
 from collections.abc import Iterator
 from datetime import date
+from typing import Any
 
 import click
 
@@ -14,11 +15,15 @@ from tokenbook.core.text import printable
 from tokenbook.frontends.cli import console
 from tokenbook.frontends.cli.output_file import STDOUT, output_file
 from tokenbook.frontends.cli.own_files import refuse_input
-from tokenbook.frontends.cli.parameters import chosen_format, format_parameters
+from tokenbook.frontends.cli.parameters import chosen_format, format_parameters, with_options
 from tokenbook.present import cells
 from tokenbook.present.data import csv_text, json_text
 from tokenbook.present.formats import plain
 from tokenbook.present.media import drawn
+from tokenbook.reports.answer import ask
+from tokenbook.reports.options import QUERY
+from tokenbook.reports.registry import report_named
+from tokenbook.trial.advised import advised_trial
 from tokenbook.trial.comparison import TrialReport, compare
 from tokenbook.trial.data import trial_data, trial_sheet
 from tokenbook.trial.definition import EXAMPLES, Trial, example, load_trial
@@ -37,20 +42,30 @@ def trial() -> None:
     """Measure whether a change really saves anything."""
 
 
+@with_options(*QUERY)
 @trial.command()
 @click.argument("file", default=_DEFAULT_FILE)
+@click.option("--example", "name", type=click.Choice(EXAMPLES), help="Default: terse.")
 @click.option(
-    "--example", "name", type=click.Choice(EXAMPLES), default=EXAMPLES[0], help="Default: terse."
+    "--advice",
+    "code",
+    metavar="CODE",
+    help="Test this item of `tokenbook advise`. The options below choose its history.",
 )
-def init(file: str, name: str) -> None:
+def init(file: str, name: str | None, code: str | None, **query: Any) -> None:
     """Write a commented trial file, by default trial.toml; - is stdout."""
-    if file == STDOUT:
-        click.echo(example(name), nl=False)
-        return
-    if os.path.lexists(os.path.expanduser(file)):
+    if name and code is not None:
+        raise BadInput("Give only one of --example and --advice.")
+    if code is None and any(query.values()):
+        raise BadInput("A period, a filter or a directory needs --advice.")
+    if file != STDOUT and os.path.lexists(os.path.expanduser(file)):
         raise TokenbookError(f"{file} already exists; give another name")
+    text = example(name or EXAMPLES[0]) if code is None else _for_advice(code, query)
+    if file == STDOUT:
+        click.echo(text, nl=False)
+        return
     with output_file(file) as out:
-        out.write(example(name).encode())
+        out.write(text.encode())
     click.echo(
         printable(f"Wrote {file}. Edit it, then see the plan: tokenbook trial run {file} --dry-run")
     )
@@ -108,6 +123,19 @@ def report(
     with output_file(output, [results, f"{results}.state"]) as file:
         file.write(_text(found, form).encode())
     click.echo(printable(f"Wrote {output}"))
+
+
+def _for_advice(typed: str, query: dict[str, Any]) -> str:
+    items = ask(console.workspace(), report_named("advise"), query).result.items
+    trials = {item.advice.code: item.advice.trial for item in items}
+    code = typed.strip().lower().replace("-", "_")
+    if contrast := trials.get(code):
+        return advised_trial(code, contrast)
+    if code in trials:
+        raise BadInput(f"{code} is not settled by a trial: see `tokenbook advise`.", "--advice")
+    known = ", ".join(code for code, contrast in trials.items() if contrast) or "none"
+    problem = f"{typed!r} is not among the advice for this history. Those with a trial: {known}."
+    raise BadInput(problem, "--advice")
 
 
 def _text(found: TrialReport, form: str) -> str:

@@ -1,0 +1,178 @@
+"""What to change, ranked by what it would have been worth."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from tokenbook.engine.book import Book
+from tokenbook.engine.grouping import totals
+from tokenbook.engine.measures import Measures
+from tokenbook.engine.pieces import priced_pieces
+from tokenbook.engine.prompts import prompt_names
+from tokenbook.engine.replay.changes import Changes
+from tokenbook.engine.replay.run import Replayer, replay
+from tokenbook.engine.steps import SessionLog, session_logs
+from tokenbook.present.blocks import Finding
+from tokenbook.present.cells import Text
+from tokenbook.reports.advise import findings
+from tokenbook.reports.advise.advice import REPLAY, Advice, Passed, Worth, replayed
+from tokenbook.reports.advise.advisers import ADVISERS
+from tokenbook.reports.advise.commands import trial_command, whatif_command
+from tokenbook.reports.advise.scope import Scope, with_default_period
+from tokenbook.reports.advise.weekly import WeeklyLimit, weekly_limit
+from tokenbook.reports.parts.no_history import no_history_warnings
+from tokenbook.sources.source import STATUS_LINE
+
+_EXAMPLES = 3
+
+
+class Example(NamedTuple):
+    id: str  # of a session or a prompt
+    saving_usd: float
+
+
+class Item(Struct, frozen=True):
+    advice: Advice
+    share: float  # of the scope's known cost
+    weekly_points: float | None
+    session_count: int
+    sessions: list[Example]  # where most of its worth lies, like `prompts`
+    prompts: list[Example]
+    whatif: str | None
+    trial: str | None
+
+
+class Combined(Struct, frozen=True):
+    """One replay with the changes of several items."""
+
+    worth: Worth
+    share: float
+    weekly_points: float | None
+    codes: list[str]
+    left_out: list[str]
+
+
+class Advised(Struct):
+    scope: str  # in words
+    totals: Measures
+    unpriced_models: list[str]
+    other_responses: int  # from agents whose settings we do not know
+    items: list[Item] = []  # the most valuable first
+    passed: list[Passed] = []
+    combined: Combined | None = None
+    weekly: WeeklyLimit | None = None
+    findings: list[Finding] = []
+    notes: list[Text] = []
+    warnings: list[str] = []
+
+
+def compute(book: Book, logs: Sequence[SessionLog] | None = None) -> Advised:
+    """`logs` are the book's own, if the caller has read them."""
+    # The agent that runs our status line is the one whose settings we know.
+    chosen = with_default_period(book.able_to(STATUS_LINE))
+    scope, whole = Scope(chosen), totals(book.within(chosen.span))
+    unpriced = sorted({piece.tariff.model for piece in scope.pieces if piece.price is None})
+    others = whole.responses - scope.totals.responses
+    result = Advised(chosen.query.in_words(), scope.totals, unpriced, others)
+    if scope.totals.priced_usd:
+        advice, result.passed = _considered(scope, logs)
+        result.weekly = weekly_limit(scope) if advice else None
+        same = chosen
+        if others and "source" not in chosen.query.where:
+            same = chosen.only("source", *sorted({r.source for r in chosen.view.roots.values()}))
+        result.items = [_item(scope, one, result.weekly, book, same) for one in advice]
+        result.combined = _combined(scope, advice, result.weekly, logs)
+    result.findings, result.notes = list(findings.findings(result)), findings.notes(result)
+    result.warnings = [*book.remarks, *no_history_warnings(book)]
+    return result
+
+
+def _considered(
+    scope: Scope, logs: Iterable[SessionLog] | None
+) -> tuple[list[Advice], list[Passed]]:
+    """Every adviser and every replay share one reading of the sessions."""
+    advisers = [kind(scope) for kind in ADVISERS]
+    asked = [adviser.candidates() for adviser in advisers]
+    replayer = Replayer(scope.book, list(chain.from_iterable(asked)))
+    for log in session_logs(scope.book) if logs is None else logs:
+        replayer.add(log)
+        for steps in log.conversations():
+            for adviser in advisers:
+                adviser.see(log, steps)
+    replays = iter(replayer.results())
+    found = [
+        one
+        for adviser, candidates in zip(advisers, asked, strict=True)
+        for one in adviser.conclude(list(islice(replays, len(candidates))))
+    ]
+    advice = [one for one in found if isinstance(one, Advice)]
+    advice.sort(key=lambda one: -one.worth.saving_usd)
+    return advice, [one for one in found if isinstance(one, Passed)]
+
+
+def _item(
+    scope: Scope, advice: Advice, weekly: WeeklyLimit | None, asked: Book, same: Book
+) -> Item:
+    worth = advice.worth
+    sessions = _largest(worth.by_session())
+    return Item(
+        advice,
+        worth.saving_usd / float(scope.totals.priced_usd),
+        weekly.points_a_week(worth.saving_usd) if weekly else None,
+        len(sessions),
+        sessions[:_EXAMPLES],
+        _prompts(scope.book, worth),
+        whatif_command(same, advice),
+        trial_command(asked, advice),
+    )
+
+
+def _largest(amounts: dict[str, float]) -> list[Example]:
+    gains = [Example(key, round(usd, 9)) for key, usd in amounts.items() if usd > 0]
+    return sorted(gains, key=lambda one: (-one.saving_usd, one.id))
+
+
+def _prompts(book: Book, worth: Worth) -> list[Example]:
+    """By the names that `tokenbook prompts` has for them."""
+    amounts, name = worth.by_prompt, prompt_names(book)
+    largest = sorted(amounts, key=lambda key: -amounts[key])[:_EXAMPLES]
+    sessions = {session for session, _ in largest}
+    names = {
+        (book.threads[piece.sums.thread].session, piece.sums.prompt_id): name(piece.sums)
+        for piece in priced_pieces(book.only("session", *sessions), ["prompt"])
+    }
+    by_name: dict[str, float] = {}
+    for key, prompt in names.items():
+        if prompt:
+            by_name[prompt] = by_name.get(prompt, 0) + amounts.get(key, 0)
+    return _largest(by_name)[:_EXAMPLES]
+
+
+def _combined(
+    scope: Scope,
+    advice: list[Advice],
+    weekly: WeeklyLimit | None,
+    logs: Iterable[SessionLog] | None,
+) -> Combined | None:
+    """Gains overlap, so they cannot be added. An upper bound has no place in a replay."""
+    parts = [one for one in advice if one.changes and one.worth.basis == REPLAY]
+    if not parts:
+        return None
+    worth = parts[0].worth
+    if len(parts) > 1:
+        joint = Changes()
+        for one in parts:
+            assert one.changes
+            joint = replace(joint, **{k: v for k, v in asdict(one.changes).items() if v})
+        worth = replayed(replay(scope.book, [joint], logs)[0])
+    codes = [one.code for one in parts]
+    return Combined(
+        worth,
+        worth.saving_usd / float(scope.totals.priced_usd),
+        weekly.points_a_week(worth.saving_usd) if weekly else None,
+        codes,
+        [one.code for one in advice if one.code not in codes],
+    )

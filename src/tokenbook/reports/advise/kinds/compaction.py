@@ -1,0 +1,102 @@
+"""Compact sooner, so that each request reads less."""
+
+from collections.abc import Iterator, Sequence
+
+from tokenbook.core import client_settings
+from tokenbook.core.numbers import counted
+from tokenbook.engine.context_size import reply_threads
+from tokenbook.engine.lineage import start_up_tokens
+from tokenbook.engine.replay.changes import Changes
+from tokenbook.engine.replay.outcome import Replay
+from tokenbook.engine.steps import SessionLog, Step
+from tokenbook.engine.threads import MAIN
+from tokenbook.present import cells
+from tokenbook.present.cells import say
+from tokenbook.reports.advise.advice import Advice, Adviser, Passed, already, replayed
+from tokenbook.reports.advise.scope import Scope
+from tokenbook.trial.advised import Contrast
+
+CODE, _TOPIC = "compact_at", "the compaction point"
+_POINTS = (100_000, 150_000, 200_000, 300_000)
+_MOST_OF_THE_GAIN = 0.8  # a later point loses less detail, so it wins if it keeps this share
+_ABOUT = 1.1  # the client compacts a little before or after its point
+_RECENT_SESSIONS = 50
+
+
+class CompactionPoint(Adviser):
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(scope)
+        self._peak = 0
+        self._over = dict.fromkeys(_POINTS, 0)  # responses with a context past each point
+        self._start_ups = dict.fromkeys(_POINTS, 0)  # the largest among their conversations
+
+    def candidates(self) -> list[Changes]:
+        return [Changes(compact_at=point) for point in _POINTS]
+
+    def see(self, log: SessionLog, steps: list[Step]) -> None:
+        sizes = [step.request.context for step in steps if step.is_selected]
+        self._peak = max(self._peak, peak := max(sizes, default=0))
+        for point in _POINTS:
+            if peak >= point:
+                self._over[point] += len([size for size in sizes if size >= point])
+                self._start_ups[point] = max(self._start_ups[point], start_up_tokens(steps) or 0)
+
+    def conclude(self, replays: Sequence[Replay]) -> Iterator[Advice | Passed]:
+        safe = {p: one for p, one in zip(_POINTS, replays, strict=True) if self._is_safe(p, one)}
+        gains = {p: one.costs.saving_usd for p, one in safe.items()}
+        if not (gains := {p: usd for p, usd in gains.items() if self.scope.is_worthwhile(usd)}):
+            yield self._no_gain(replays)
+            return
+        point = max(p for p, usd in gains.items() if usd >= _MOST_OF_THE_GAIN * max(gains.values()))
+        if (current := self._current_point()) and current <= _ABOUT * point:
+            state = say("your latest sessions compact at about {} tokens", cells.size(current))
+            yield already(CODE, _TOPIC, state)
+        else:
+            yield self._advice(point, safe[point])
+
+    def _is_safe(self, point: int, replay: Replay) -> bool:
+        """It gains at both ends of its range, and leaves room to work after a compaction."""
+        left = self._start_ups[point] + (replay.summary.tokens if replay.summary else 0)
+        return replay.costs.least_saving_usd > 0 and 2 * left <= point
+
+    def _no_gain(self, replays: Sequence[Replay]) -> Passed:
+        if self._peak < _POINTS[0]:
+            peak = cells.size(self._peak)
+            return Passed(CODE, _TOPIC, say("no context grew past {} tokens.", peak))
+        if any(self.scope.is_worthwhile(one.costs.most_saving_usd) for one in replays):
+            reason = "an earlier one is no sure gain, as the agent would have to read things again."
+            return Passed(CODE, _TOPIC, reason)
+        return Passed(CODE, _TOPIC)
+
+    def _current_point(self) -> int | None:
+        """Where the client last compacted by itself, unless a later session grew past that."""
+        book, peak = self.scope.book, 0
+        sessions = dict.fromkeys(self.scope.thread(one).session for one in self.scope.lately(MAIN))
+        for session in list(sessions)[:_RECENT_SESSIONS]:
+            for one in reversed(book.view.facts.compactions(session)):
+                if one.cause == "auto" and one.tokens_before:
+                    return one.tokens_before if peak <= _ABOUT * one.tokens_before else None
+            peak = max([peak, *book.view.peak_contexts(reply_threads(book, session)).values()])
+        return None
+
+    def _advice(self, point: int, replay: Replay) -> Advice:
+        size, settings = cells.size(point), client_settings.compact_at(point)
+        added = counted(replay.effects.compactions_added, "more compaction")
+        return Advice(
+            code=CODE,
+            title=say("Compact at {} tokens", size),
+            worth=replayed(replay),
+            evidence=say(
+                "Every request pays for the whole context again. It was past {} tokens in {},"
+                " and reached {}.",
+                *(size, counted(self._over[point], "response"), cells.size(self._peak)),
+            ),
+            action="The client compacts a little before this window is full.",
+            settings=settings,
+            risk=f"A summary loses detail, and there would have been at least {added}. If the"
+            " client stops because compaction is thrashing, raise the number.",
+            changes=replay.changes,
+            trial=Contrast(
+                settings, f"Choose long tasks: only a context past {point:,} tokens is changed."
+            ),
+        )

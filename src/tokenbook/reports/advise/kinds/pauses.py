@@ -1,0 +1,63 @@
+"""Do not go on with a large context after a pause that no cache outlives."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from tokenbook.core.numbers import counted
+from tokenbook.engine.lineage import start_up_tokens
+from tokenbook.engine.periods import HOUR_MS
+from tokenbook.engine.rebuilds import rebuilds_in
+from tokenbook.engine.replay.outcome import Replay
+from tokenbook.engine.steps import SessionLog, Step
+from tokenbook.engine.threads import MAIN
+from tokenbook.present import cells
+from tokenbook.present.cells import say
+from tokenbook.reports.advise.advice import Advice, Adviser, Amounts, Passed, at_most, charge
+from tokenbook.reports.advise.scope import Scope
+
+CODE = "long_pauses"
+_LEAST_TOKENS = 20_000  # explaining the work again would take about as many
+
+
+class LongPauses(Adviser):
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(scope)
+        self._amounts: Amounts = {}
+        self._sizes: list[int] = []
+
+    def see(self, log: SessionLog, steps: list[Step]) -> None:
+        if steps[-1].thread.role != MAIN:
+            return
+        for earlier, step in pairwise(steps):
+            before, now = earlier.request.time, step.request.time
+            if before and now and now - before > HOUR_MS and not step.follows_compaction:
+                self._count(earlier, step, start_up_tokens(steps) or 0)
+
+    def _count(self, earlier: Step, step: Step, start_up: int) -> None:
+        """A new session would have written the start-up load too."""
+        for rebuild in rebuilds_in([earlier, step]):
+            tokens = min(rebuild.tokens, earlier.request.context - start_up)
+            if tokens >= _LEAST_TOKENS and step.price:
+                rate = step.write_rate if step.request.cache_write else step.price.input
+                charge(self._amounts, step, tokens * rate)
+                self._sizes.append(tokens)
+
+    def conclude(self, replays: Sequence[Replay]) -> Iterator[Advice | Passed]:
+        worth = at_most(self._amounts)
+        if not self.scope.is_worthwhile(worth.saving_usd):
+            yield Passed(CODE, "long pauses")
+            return
+        yield Advice(
+            code=CODE,
+            title="Start afresh after a long break",
+            worth=worth,
+            evidence=say(
+                "After {} of over an hour, which no cache lifetime covers, the conversation was"
+                " written to the cache again: {} tokens in all. The figure is what that cost.",
+                counted(len(self._sizes), "pause"),
+                cells.size(sum(self._sizes)),
+            ),
+            action="When you come back to a new task, type /clear first. If you will go on with a"
+            " long one, type /compact before you leave, while the cache still holds it.",
+            risk="The agent forgets what it has read, and some of that must be read again.",
+        )
