@@ -97,3 +97,11 @@ def test_the_real_clients_fork_holds_its_parents_conversation(world):
     args = ("143741e2", "--claude-dir", DATA / "client/print_resume")
     found = items(world, *args)
     assert (found["start_up"], found["inherited"]) == (22_012, 6012)
+
+
+def test_the_real_clients_fork_subagent_is_known_with_its_type_redacted(world):
+    def rows(*args):
+        text = world.run("report", "--claude-dir", DATA / "client/subagent_edges", *args).stdout
+        return [row for row in text.splitlines() if "(inherited conversation)" in row]
+
+    assert rows("--redact") == rows() != []

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from tokenbook.model.records import NEVER, Fork, Input
+from tokenbook.model.records import MAIN_THREAD, NEVER, Fork, Input
 
 if TYPE_CHECKING:
     from tokenbook.engine.steps import Step
 
-FORK_AGENT = "fork"  # the type of a subagent that begins with its parent's context
+_FORK_AGENT = "fork"  # the type of a subagent that begins with its parent's context
 
 _decode_inputs = msgspec.json.Decoder(list[Input]).decode
 _ONLY_AFTER_A_REPLY = ("summary", "tool_result")
@@ -64,6 +64,15 @@ def inherited_count(steps: Sequence["Step"]) -> int:
     return bisect_right(steps, False, key=lambda step: not step.is_inherited)
 
 
+def is_forked_subagent(first: "Step") -> bool:
+    """Its type may be missing or redacted, but only a fork is sent the result of its own launch."""
+    if first.thread.agent_id == MAIN_THREAD:
+        return False
+    return first.thread.agent == _FORK_AGENT or any(
+        (one.kind, one.name) == ("tool_result", "Agent") for one in inputs_of(first)
+    )
+
+
 def until_launch(main: list["Step"], first: "Step") -> list["Step"]:
     """The main conversation, up to the step that launched the subagent that begins with `first`."""
     end = bisect_right(main, time_of(first), key=time_of)
@@ -80,7 +89,7 @@ def start_up_tokens(steps: Sequence["Step"]) -> int | None:
     goes_on = (
         first.follows_resume
         or first.follows_compaction
-        or first.thread.agent == FORK_AGENT
+        or is_forked_subagent(first)
         or first.labels.miss_reason.endswith(("_changed", "_not_found"))  # since an earlier one
         or any(one.kind in _ONLY_AFTER_A_REPLY for one in inputs_of(first))
     )

@@ -10,7 +10,13 @@ from msgspec import Struct
 
 from tokenbook.engine.book import Book
 from tokenbook.engine.filters import chosen_threads, selects
-from tokenbook.engine.lineage import FORK_AGENT, Ancestors, inherited, start_up_tokens, until_launch
+from tokenbook.engine.lineage import (
+    Ancestors,
+    inherited,
+    is_forked_subagent,
+    start_up_tokens,
+    until_launch,
+)
 from tokenbook.engine.periods import DAY_MS
 from tokenbook.engine.pricer import Price, prompt_tokens
 from tokenbook.engine.threads import NamedThread
@@ -59,7 +65,7 @@ class SessionLog(Struct, frozen=True):
         for agent, own in by_agent.items():
             if agent == MAIN_THREAD:
                 by_agent[agent] = main
-            elif own[0].thread.agent == FORK_AGENT:
+            elif is_forked_subagent(own[0]):
                 shared = shared or inherited(main)
                 by_agent[agent] = until_launch(shared, own[0]) + own
         return list(by_agent.values())
