@@ -88,7 +88,7 @@ class _Redacted:
     def _original(self, given: Any) -> Any:
         if isinstance(given, str):
             return self._redactor.original(given)
-        if isinstance(given, list | set | frozenset | dict) and any(
+        if isinstance(given, list | tuple | set | frozenset | dict) and any(
             isinstance(one, str) for one in given
         ):
             return list(map(self._original, given))
