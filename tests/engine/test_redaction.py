@@ -23,7 +23,8 @@ MARKED = re.compile(rf"qzx[a-z]*|{ACCOUNT}", re.IGNORECASE)
 IN_ROWS = """session project branch agenttype model path skill plugin server version speed geo key
     machine cxmodel cxproject cxsession gmmodel gmsession gmkey"""
 IN_DUMPS = f"""{IN_ROWS} title tool custom file attachment effort miss cause compaction agentid
-    counted ownmode past sampled stateproject statemodel told toldproject"""
+    counted ownmode past sampled stateproject statemodel told toldproject
+    listedskill listedplugin listedagent listedserver deferred loaded memory calledskill"""
 IN_EXPORTS = "session project branch title agenttype model path server tool custom file miss"
 IN_REPORTS = f"{IN_EXPORTS.replace('branch', '')} cxmodel cxproject gmmodel stateproject"
 
@@ -44,7 +45,17 @@ def plant(world):
     link = {"prNumber": 7, "prRepository": "qzxowner/qzxrepo", "prUrl": "https://qzx.invalid/7"}
     side_call = {"type": "x", "source": "qzxkind"}
     counted = {"qzxcounted": {"costUSD": 1, "outputTokens": 9}, ARN: {"costUSD": 1}}
+    skill = "qzxlistedplugin:qzxlistedskill"
+    listings = [
+        {"type": "skill_listing", "content": f"- {skill}: x", "names": [skill]},
+        {"type": "agent_listing_delta", "addedTypes": ["qzxlistedagent"], "addedLines": ["x"]},
+        {"type": "mcp_instructions_delta", "addedNames": ["qzxlistedserver"], "addedBlocks": ["x"]},
+        {"type": "deferred_tools_delta", "addedNames": ["mcp__qzxdeferred__x"]},
+        {"type": "instructions", "files": [{"path": "/qzxmemory", "content": "x"}]},
+    ]
     user.write(
+        *(lines.line("attachment", attachment=one, **here) for one in listings),
+        lines.line("api-request-shape", shape={"tools": [{"name": "mcp__qzxloaded__x"}]}, **here),
         reply("a", 1, w=9000, model=ARN, message=calling("mcp__qzxserver__qzxtool"), **here),
         result("x", **here),
         reply("b", 2, r=9000, w=9000, message=calling("qzxcustom", path="/qzxfile"), **here),
@@ -52,6 +63,7 @@ def plant(world):
         lines.line("attachment", attachment={"type": "qzxattachment"}, rendered=["x"], **here),
         reply("c", 3, w=30_000, message=missed, requestId="qzxrequest", **here, **labels),
         agent_reply("d", 4, "qzxagentid", o=5, attributionAgent="qzxagenttype", **here),
+        reply("g", 5, message=calling("Skill", skill="qzxcalledskill"), **here),
         reply("e", 5, i=10, model="qzxmodel", **here | {"cwd": "/qzxproject/qzxbelow"}),
         reply("f", 6, i=10, model="/qzxpath/qzxweights.gguf", **here),
         lines.line("attachment", 7, attachment=side_call, **here),

@@ -93,6 +93,9 @@ def full(world):
     (user.claude / ".caveman-history.jsonl").write_text(json.dumps(row) + "\n")
     for name in ("print_resume", "relocation"):
         shutil.copytree(DATA / "client" / name, user.claude, dirs_exist_ok=True)
+    shutil.copytree(DATA / "listings", user.claude, dirs_exist_ok=True)
+    for session in ("s1", "s2"):
+        user.write(reply(o=1, session=session), name=f"{session}.jsonl")
     user.run("forget", "--session", "236ac3a1", "--yes")
     [(root, session)] = user.sql("SELECT root, session FROM forks LIMIT 1")
     pull_request = (root, session, "acme/shop", 7, 5, "/work/fix", "fix")
@@ -114,9 +117,10 @@ def test_a_backup_restores_everything(full, has_transcripts):
     tables = {key for one in backup.read_text().splitlines()[1:-1] for key in json.loads(one)}
     stored = {name for (name,) in full.sql("SELECT name FROM sqlite_master WHERE type = 'table'")}
     rebuilt = {"roots", "files", "problems", "settled", "settled_roots", "worktree_checks"}
-    rebuilt |= {"kept_bases", "kept_sums", "kept_gaps", "changed_sessions"}
+    rebuilt |= {"kept_bases", "kept_sums", "kept_gaps", "kept_pasts", "changed_sessions"}
     rebuilt |= {"identity"}  # it is in each directory's line
     stored = {"readings" if name.startswith("reading_") else name for name in stored}
+    stored = {"listings" if name.startswith("listing_") else name for name in stored}
     assert tables - {"directory"} == stored - rebuilt - {"tariffs", "labels", "threads"}
 
     for folder in [full.data] if has_transcripts else [full.data, full.claude, full.home]:

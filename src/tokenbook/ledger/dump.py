@@ -51,6 +51,9 @@ class Entry(Struct):
     forks: list[records.Fork] = []
     pull_requests: list[records.PullRequest] = []
     worktrees: list[records.Worktree] = []
+    copies: list[records.Copy] = []
+    listings: list[records.Listing] = []
+    uses: list[records.Use] = []
     samples: list[records.Sample] = []
     readings: list[records.Reading] = []
     mode_changes: list[records.ModeChange] = []
@@ -68,6 +71,7 @@ class _Header(Struct):
 _decode_line = msgspec.json.Decoder(dump_rows.Line, strict=False).decode
 _EMBEDDED = {
     "inputs": msgspec.json.Decoder(list[dump_rows.Input]).decode,
+    "listed": msgspec.json.Decoder(list[dump_rows.Listed]).decode,
     "models": msgspec.json.Decoder(dict[str, ModelUsage]).decode,
     "by_mode": msgspec.json.Decoder(dict[str, int]).decode,
 }

@@ -2,10 +2,13 @@
 
 They are apart from the records so that those can change freely. Changing a row needs a new format,
 and a reader for the old one. Format 1 is format 2 without `Directory.ledger`, the last two fields
-of `Usage`, and the tables `pull_requests`, `worktrees` and `old_keys`.
+of `Usage`, and the tables `pull_requests`, `worktrees`, `copies`, `listings`, `uses` and
+`old_keys`.
 """
 
 from msgspec import Struct
+
+from tokenbook.model.bounds import Total
 
 
 class Row(Struct, array_like=True, gc=False):
@@ -141,6 +144,35 @@ class Fork(Row):
     parent: str
 
 
+class Copy(Row):
+    session: str
+    copied_until: int
+    key: str
+
+
+class Listed(Row):
+    kind: str
+    name: str
+    size: Total
+    mcp_server: str = ""
+    plugin: str = ""
+    is_built_in: bool = False
+    is_capped: bool = False
+
+
+class Listing(Row):
+    session: str
+    agent: str
+    line: int
+    listed: str
+
+
+class Use(Row):
+    session: str
+    skill: str
+    mcp_server: str
+
+
 class PullRequest(Row):
     session: str
     repository: str
@@ -250,6 +282,9 @@ class Line(Struct, omit_defaults=True, forbid_unknown_fields=True):
     forks: list[Fork] = []
     pull_requests: list[PullRequest] = []
     worktrees: list[Worktree] = []
+    copies: list[Copy] = []
+    listings: list[Listing] = []
+    uses: list[Use] = []
     samples: list[Sample] = []
     readings: list[Reading] = []
     mode_changes: list[ModeChange] = []

@@ -1,21 +1,28 @@
 """What the ledger knows of a session besides its responses."""
 
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, TypeVar
 
 from tokenbook.core.pace import LATEST_SECONDS
+from tokenbook.ledger.copies import unnamed_fork
 from tokenbook.ledger.database import json_list
+from tokenbook.ledger.overlap import Part
 from tokenbook.model.records import (
     MAIN_THREAD,
+    MCP_TOOL,
     Compaction,
+    Copy,
     Counter,
     Fork,
+    Listing,
     ModeChange,
     PastReport,
     Reading,
     Record,
     Sample,
+    Use,
+    server_of,
 )
 
 _Record = TypeVar("_Record", bound=Record)
@@ -24,8 +31,8 @@ _Record = TypeVar("_Record", bound=Record)
 class SessionFacts:
     """Lists run oldest first, and hold once what several roots have."""
 
-    def __init__(self, db: sqlite3.Connection, in_roots: str) -> None:
-        self._db = db
+    def __init__(self, db: sqlite3.Connection, in_roots: str, parts: Sequence[Part]) -> None:
+        self._db, self._parts = db, parts
         # Nearly every row is in the roots, but SQLite takes a root to be selective, and would read
         # a whole index by root and time for each session. A plus sign rules those indexes out.
         self._in_roots, self._by_root = f"+{in_roots}", in_roots
@@ -45,7 +52,32 @@ class SessionFacts:
         return self._select("counters", Counter, rest, session, start_time, before)
 
     def fork(self, session: str) -> Fork | None:
-        return max(self._select("forks", Fork, "session = ?", session), default=None)
+        """What the log names, unless the session holds a later response that another one made."""
+        found = sorted(self._select("forks", Fork, "session = ?", session), reverse=True)
+        copies = self._select("copies", Copy, "session = ?", session)
+        if unnamed := unnamed_fork(self._db, self._parts, session, copies):
+            found.append(unnamed)
+        return max(found, key=lambda one: one.copied_until, default=None)
+
+    def listings(self, session: str) -> list[Listing]:
+        rest = "session = ? GROUP BY agent, line ORDER BY agent, line"
+        return self._select("listings", Listing, rest, session)
+
+    def uses(self) -> set[Use]:
+        """Of all sessions, which are left unnamed. Responses tell of logs that are long gone."""
+        own = f"responses WHERE {self._in_roots}"
+        named = self._db.execute(
+            f"SELECT skill, mcp_server FROM uses WHERE {self._in_roots}"
+            " UNION SELECT skill, mcp_server FROM labels"
+            f" WHERE skill || mcp_server != '' AND id IN (SELECT labels FROM {own})"
+        ).fetchall()
+        tools = self._db.execute(
+            "SELECT DISTINCT json_extract(value, '$[2]')"
+            f" FROM (SELECT inputs FROM {own} AND instr(inputs, ?)), json_each(inputs)",
+            (MCP_TOOL,),
+        )
+        named += [("", server_of(tool or "")) for (tool,) in tools]
+        return {Use("", *names) for names in named}
 
     def counter_states(
         self, session: str | None = None, since: int = 0, among: Collection[str] | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from tokenbook.ledger import forgotten, overlap
+from tokenbook.ledger import cursors, forgotten, overlap
 from tokenbook.ledger.database import Ledger, json_list
 from tokenbook.ledger.store import DATED, FACTS
 from tokenbook.model.records import ForgottenSession
@@ -14,6 +14,7 @@ _SHARED_TABLES = {
     "threads": "thread FROM responses",
     "labels": "labels FROM responses",
     "tariffs": "tariff FROM responses",
+    "listing_contents": "content FROM listing_places",
     "reading_sessions": "session_id FROM reading_figures",
     "reading_settings": "setting FROM reading_figures",
 }
@@ -131,5 +132,6 @@ def shrink(ledger: Ledger) -> None:
 
 def _remove_unused_names(ledger: Ledger) -> None:
     overlap.discard(ledger.db)
+    cursors.drop_states(ledger.db)
     for table, column in _SHARED_TABLES.items():
         ledger.db.execute(f"DELETE FROM {table} WHERE id NOT IN (SELECT {column})")

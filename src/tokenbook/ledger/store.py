@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import astuple
 
+from tokenbook.ledger.copies import lost_claim
 from tokenbook.ledger.database import json_list
 from tokenbook.ledger.forgotten import Forgotten
 from tokenbook.ledger.rows import ResponseWriter, select_responses
@@ -23,6 +24,9 @@ _RULES: dict[str, tuple[type[Record], str, str]] = {
     "compactions": (records.Compaction, "line", "<"),
     "counters": (records.Counter, "after_response", ">"),
     "forks": (records.Fork, "copied_until, parent", ">"),
+    "copies": (records.Copy, "copied_until, key", ">"),
+    "listings": (records.Listing, "line", ">"),
+    "uses": (records.Use, "session", ">"),
     "pull_requests": (records.PullRequest, "time", "<"),
     "worktrees": (records.Worktree, "project", "<"),
     "samples": (records.Sample, "context", ">"),
@@ -32,10 +36,12 @@ _RULES: dict[str, tuple[type[Record], str, str]] = {
 }
 # SQLite before 3.35 must be told the columns of the key.
 _KEYS = {
-    **dict.fromkeys(("sessions", "titles", "forks"), "session"),
+    **dict.fromkeys(("sessions", "titles", "forks", "copies"), "session"),
     **dict.fromkeys(("compactions", "counters"), "session, key"),
     **dict.fromkeys(("readings", "past_reports"), "session, time"),
     "agents": "session, agent",
+    "listings": "session, agent, line",
+    "uses": "session, skill, mcp_server",
     "pull_requests": "session, repository, number",
     "worktrees": "session, cwd",
     "samples": "session, time, nth",
@@ -62,7 +68,7 @@ def _upsert(table: str, is_reread: bool) -> str:
         else f"({rival}, json_array({offered})) {wins} ({compared}, json_array({columns}))"
     )
     marks = ", ".join("?" * len(record.__struct_fields__))
-    if table == "readings":  # a view, which cannot take an upsert
+    if table in ("readings", "listings"):  # a view, which cannot take an upsert
         key = f"root, {_KEYS[table]}"
         return (
             f"INSERT OR REPLACE INTO {table} (root, {columns})"
@@ -132,7 +138,7 @@ class Store:
         time: int | None = getattr(fact, "time", None) if table in DATED else None
         if time is not None and time <= until:
             return True
-        is_from_log = table in Findings.__struct_fields__
+        is_from_log = table == "copies" or table in Findings.__struct_fields__
         return is_from_log and not self.forgotten.has_gone_on(session)
 
     def _add_group(self, group: Group, is_from_log: bool = False) -> int:
@@ -161,7 +167,12 @@ class Store:
         where = "key IN (SELECT value FROM json_each(?)) AND +root = ?"
         stored = {one.usage.key: one for one in select_responses(self._db, where, keys, self._root)}
         settled: dict[str, Response] = {}
+        lost: dict[str, records.Copy] = {}
         for copy in copies:
             key = copy.usage.key
-            settled[key] = settle(settled.get(key, stored[key]), copy)
+            known = settled.get(key, stored[key])
+            settled[key] = settle(known, copy)
+            if one := lost_claim(known, copy):
+                lost[one.session] = max(one, lost.get(one.session, one))
+        self.merge("copies", list(lost.values()))
         self._writer.put(*(one for key, one in settled.items() if one != stored[key]))

@@ -120,7 +120,7 @@ class View:
         self._in_roots = f"root IN ({', '.join(map(str, roots))})"
         self._parts, self._keeper = parts, keeper
         self.kept = Kept(keeper, roots)
-        self.facts = SessionFacts(ledger.db, self._in_roots)
+        self.facts = SessionFacts(ledger.db, self._in_roots, parts)
 
     def of_sources(self, sources: Collection[str]) -> "View":
         roots = {number: root for number, root in self.roots.items() if root.source in sources}
@@ -307,6 +307,19 @@ class View:
         queries = (f"SELECT DISTINCT thread FROM {part}{within}" for part in self._parts)
         found = {thread for query in queries for (thread,) in self._db.execute(query, span or ())}
         return found if threads is None else found.intersection(threads)
+
+    def first_contexts(self, threads: Collection[int]) -> list[tuple[int, int]]:
+        """Threads with the context of their first request, oldest first. One may come again."""
+        found = [
+            row
+            for part in self._parts
+            for row in self._db.execute(
+                f"SELECT min(coalesce(time, {NEVER})), line, thread, context FROM {part}"
+                f" AND thread IN {_LIST} AND context > 0 GROUP BY thread",
+                (json_list(threads),),
+            )
+        ]
+        return [(thread, context) for _, _, thread, context in sorted(found)]
 
     def peak_contexts(self, threads: Collection[int]) -> dict[int, int]:
         """The largest context in these threads, by tariff."""

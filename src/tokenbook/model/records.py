@@ -18,12 +18,18 @@ MCP_TOOL = "mcp__"  # how an `Input.name` starts, before the server, two undersc
 # `Listed.kind`
 SKILL, AGENT, MCP_SERVER = "skill", "agent", "mcp_server"
 MEMORY_FILE, AUTO_MEMORY = "memory_file", "auto_memory"
+LISTED_KINDS = (SKILL, AGENT, MCP_SERVER, MEMORY_FILE, AUTO_MEMORY)
 
 # `ModeChange.origin`
 CAVEMAN, OWN = "caveman", "own"
 
 # Stands for the start of a file with no timestamp, so that any dated file is the earlier one.
 NEVER = 2**62
+
+
+def server_of(tool: str) -> str:
+    """Empty unless it is an MCP server's tool."""
+    return tool.split("__")[1] if tool.startswith(MCP_TOOL) else ""
 
 
 class Record(Struct, frozen=True, order=True, array_like=True, gc=False):
@@ -184,7 +190,7 @@ class Counter(Record, frozen=True):
 
 
 class Fork(Record, frozen=True):
-    """The session that made the last response that this one copied."""
+    """The session that made the last response that this one copied; empty if it is forgotten."""
 
     session: str
     copied_until: int

@@ -45,7 +45,10 @@ FORMS = {
     "effort": re.compile(r"none|minimal|low|medium|x?high|max|auto|\d{1,6}"),
     "geo": _one_of("eu global not_available us"),
     "kind": _one_of(
-        records.ADVISOR, records.COMPACTION, "attachment meta prompt summary tool_result"
+        records.ADVISOR,
+        records.COMPACTION,
+        "attachment meta prompt summary tool_result",
+        *records.LISTED_KINDS,
     ),
     "miss_reason": _one_of(_MISS_REASONS),
     "mode": _MODES,

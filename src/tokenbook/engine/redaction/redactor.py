@@ -33,6 +33,8 @@ _KINDS = {
     "name": "tool",
     "previous": "mode",
 }
+# The field that has the same names as a `Listed` of each kind. Any other kind is a file.
+_LISTED_AS = {records.SKILL: "skill", records.AGENT: "agent_type", records.MCP_SERVER: "mcp_server"}
 _THREAD_IDS = frozenset({"session", "parent", "agent"})
 _OTHER_IDS = frozenset({"key", "new_key", "after_response", "request_id", "prompt_id"})
 _Value = TypeVar("_Value")
@@ -145,6 +147,10 @@ class Redactor:
             return self._remembered(shared_id(value), value)
         if field == "model":
             return self._model(value)
+        if field == "listed":
+            return _json(
+                list(map(self._listed, msgspec.json.decode(value, type=list[records.Listed])))
+            )
         if field in FORMS and FORMS[field].fullmatch(value):
             return value
         shown = self.name(_KINDS.get(field, field), value)
@@ -152,6 +158,10 @@ class Redactor:
             server = self.name("mcp", value.split("__")[1])
             return records.MCP_TOOL + f"{server}__" * self._names_servers + shown
         return shown
+
+    def _listed(self, listed: records.Listed) -> records.Listed:
+        name = self.hide(listed.name, _LISTED_AS.get(listed.kind, "path"))
+        return replace(self.hide(listed), name=name)
 
     def _model(self, model: str) -> str:
         """A public id that prices the same, if there is one. A path may name a cloud account."""

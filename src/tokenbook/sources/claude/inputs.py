@@ -2,12 +2,15 @@
 
 import msgspec
 
-from tokenbook.model.records import Input
+from tokenbook.model.records import MCP_TOOL, Input, server_of
 from tokenbook.sources.claude import wire
+from tokenbook.sources.claude.listings import server_in_tool_names
 from tokenbook.sources.claude.state import Call, remember
 from tokenbook.sources.decoding import DECODE_ERRORS
 
 _MAX_PATH = 4096
+_MAX_NAME = 200
+_USING_TOOLS = (MCP_TOOL, "Skill", "ListMcpResourcesTool", "ReadMcpResourceTool")
 _QUOTE = ord('"')
 _QUOTES = 2
 _NO_INPUT = wire.ToolInput()
@@ -15,8 +18,12 @@ _NO_CALL = Call("", "", "")
 _decode_blocks = msgspec.json.Decoder(list[wire.Block] | None).decode
 
 
-def note_calls(blocks: list[wire.Block], calls: dict[str, Call]) -> None:
-    """Remember a reply's tool calls: a result names only the id of its call."""
+def note_calls(blocks: list[wire.Block], calls: dict[str, Call]) -> list[tuple[str, str]]:
+    """Remember a reply's tool calls: a result names only the id of its call.
+
+    Returns the skill or the MCP server of each call that uses one.
+    """
+    used = []
     for block in blocks:
         if block.id and block.type == "tool_use":
             given = block.input or _NO_INPUT
@@ -27,6 +34,21 @@ def note_calls(blocks: list[wire.Block], calls: dict[str, Call]) -> None:
                 given.subagent_type if isinstance(given.subagent_type, str) else "",
             )
             remember(calls, block.id, call)
+            if call.tool.startswith(_USING_TOOLS) and any(use := _use(call.tool, given)):
+                used.append(use)
+    return used
+
+
+def _use(tool: str, given: wire.ToolInput) -> tuple[str, str]:
+    if tool.startswith(MCP_TOOL):
+        return "", server_of(tool)
+    if tool == "Skill":
+        return _name(given.skill).removeprefix("/"), ""
+    return "", server_in_tool_names(_name(given.server))
+
+
+def _name(given: object) -> str:
+    return given if isinstance(given, str) and len(given) <= _MAX_NAME else ""
 
 
 def add_inputs(

@@ -6,7 +6,7 @@ import msgspec
 
 from tokenbook.model import records
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, NEVER
-from tokenbook.sources.claude import files, wire
+from tokenbook.sources.claude import files, listings, wire
 from tokenbook.sources.claude.attribution import copied_from
 from tokenbook.sources.claude.inputs import add_inputs, note_calls
 from tokenbook.sources.claude.prompts import note_prompt
@@ -34,6 +34,7 @@ class TranscriptParser:
         self._file_agent = files.agent_of(path)
         self._record: bytes | memoryview = b""
         self._number = 0
+        self._uses: set[records.Use] = set()
 
     def read(self, record: bytes | memoryview, number: int, /) -> str | None:
         try:
@@ -63,6 +64,7 @@ class TranscriptParser:
     def finish(self) -> bytes:
         self.findings.responses = self._responses.finish()
         self.findings.old_keys = self._responses.old_keys()
+        self.findings.uses = sorted(self._uses)
         if self._file_agent and self._state.session:
             self._note_agent(self._file_agent, files.agent_type_beside(self._path))
         return msgspec.msgpack.encode(self._state)
@@ -73,7 +75,8 @@ class TranscriptParser:
             return
         if line.type == "assistant":
             if type(message.content) is list:
-                note_calls(message.content, state.calls)
+                for skill, server in note_calls(message.content, state.calls):
+                    self._uses.add(records.Use(state.session, skill, server))
             if line.request_session_id or line.forked_from:
                 self._note_copy(line, time)
             self._responses.add(line, message, self._number, time, agent, relayed)
@@ -94,6 +97,9 @@ class TranscriptParser:
                 self._progress(line, time)
             case "attachment":
                 self._attachment(line, time)
+            case listings.TOOL_DEFINITIONS if not self._state.has_tools:
+                self._state.has_tools = True
+                self._listing(line, line.agent_id or self._file_agent, listings.TOOL_DEFINITIONS)
             case "system":
                 self._system(line)
             case "custom-title" | "ai-title" | "summary":
@@ -158,6 +164,7 @@ class TranscriptParser:
         if attachment is None:
             return
         agent = self._agent(line)
+        self._listing(line, agent, attachment.type or "")
         if sent := attachment.sent:
             state.sent_model = sent.model or ""
             state.sent_effort = (sent.output_config.effort or "") if sent.output_config else ""
@@ -172,6 +179,12 @@ class TranscriptParser:
         elif line.rendered:
             added = records.Input("attachment", len(line.rendered), attachment.type or "")
             state.unsent.setdefault(agent, []).append(added)
+
+    def _listing(self, line: wire.Line, agent: str, kind: str) -> None:
+        """What is listed after a thread's first response is no part of its start-up load."""
+        if agent not in self._state.latest and (listed := listings.listed_in(kind, self._record)):
+            found = records.Listing(self._session(line), agent, self._number, listed)
+            self.findings.listings.append(found)
 
     def _system(self, line: wire.Line) -> None:
         agent = self._agent(line)  # for every system line, as it may be a link in a sidechain

@@ -48,6 +48,7 @@ class State(Struct, omit_defaults=True):
     gateway_starts: dict[str, int] = {}  # a response's first line -> which of those it is
     released_latest: dict[str, str] = {}
     released_runs: dict[str, int] = {}
+    has_tools: bool = False  # the definitions of the first request have been read
     sent_model: str = ""
     sent_effort: str = ""
 

@@ -47,6 +47,8 @@ class ToolInput(Wire):
     notebook_path: Any = None
     path: Any = None
     subagent_type: Any = None
+    skill: Any = None
+    server: Any = None
 
 
 class Block(Wire):
@@ -166,6 +168,44 @@ class CompactMetadata(Camel):
 
 class System(Camel):
     compact_metadata: CompactMetadata | None = None
+
+
+class MemoryFile(Wire):
+    path: str = ""
+    type: str = ""
+    content: str = ""
+
+
+class Listing(Camel):
+    """The fields of every attachment that lists something. Only their sizes and names are kept."""
+
+    content: str = ""
+    names: tuple[str, ...] = ()
+    skill_count: int | None = None
+    added_names: tuple[str, ...] = ()
+    added_types: tuple[str, ...] = ()
+    added_lines: tuple[str, ...] = ()
+    added_blocks: tuple[str, ...] = ()
+    built_in_types: tuple[str, ...] | None = None
+    built_in_plugin_types: tuple[str, ...] = ()
+    files: tuple[MemoryFile, ...] = ()
+
+
+class ListingLine(Wire):
+    attachment: Listing | None = None
+
+
+class Tool(Wire):
+    name: str = ""
+    defer_loading: bool = False
+
+
+class Shape(Wire):
+    tools: tuple[Raw, ...] = ()
+
+
+class RequestShape(Wire):
+    shape: Shape | None = None
 
 
 class Titles(Camel):
