@@ -17,6 +17,7 @@ def _folder(name: str, definition: str = "REPORT") -> str:
 # Command -> `module:name` of its definition, in the order of the help page.
 REPORTS = {
     "session": _folder("session"),
+    "overview": _folder("overview"),
     "daily": _folder("usage", "DAILY"),
     "weekly": _folder("usage", "WEEKLY"),
     "monthly": _folder("usage", "MONTHLY"),

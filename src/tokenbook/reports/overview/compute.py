@@ -1,0 +1,103 @@
+"""A period against the one before, its cost over time, and what is running now."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from tokenbook.core.errors import BadInput
+from tokenbook.engine.book import Book
+from tokenbook.engine.context_size import Context, current_context
+from tokenbook.engine.grouping import Activity, future_responses, grouped, totals
+from tokenbook.engine.measures import Measures
+from tokenbook.engine.periods import DAY_MS, future_start
+from tokenbook.engine.problems import where_we_looked
+from tokenbook.ledger.view import Span
+from tokenbook.present.cells import Text
+from tokenbook.reports.overview.before import span_before
+from tokenbook.reports.overview.series import OverTime, over_time
+from tokenbook.reports.parts import measures
+
+DEFAULT_DAYS = 30
+RUNNING_MINUTES = 10
+_MOST_RUNNING = 20
+
+
+class Before(Struct, frozen=True):
+    start: datetime
+    end: datetime
+    totals: Measures
+    is_covered: bool  # whether the history reaches back to its first day
+
+
+class Running(Struct, frozen=True):
+    session: str
+    activity: Activity
+    totals: Measures  # of the whole session
+    context: Context
+
+
+class Overview(Struct, frozen=True):
+    over_time: OverTime
+    before: Before | None
+    running: list[Running]  # the latest first
+    is_default_period: bool
+    scope: str
+    notes: list[Text]
+    warnings: list[Text]
+
+    @property
+    def totals(self) -> Measures:
+        return self.over_time.totals
+
+    def change(self, measure: str) -> float | None:
+        """Unknown if either period has too little to go on."""
+        if not (self.before and self.before.is_covered):
+            return None
+        both = (self.totals, self.before.totals)
+        if measure == "cost_usd" and any(one.unpriced_responses for one in both):
+            return None
+        now, then = (getattr(one, measure) for one in both)
+        return now / then - 1 if then else None
+
+
+def compute(book: Book, by: str, all_time: bool) -> Overview:
+    if all_time and book.span:
+        raise BadInput("give it without --since and --until.", "--all")
+    notes: list[Text] = []
+    lately = book.within(Span(book.now - DEFAULT_DAYS * DAY_MS, future_start(book.now)))
+    may_default = not (all_time or book.span)
+    is_default = may_default and bool(totals(lately).responses)
+    asked = lately if is_default else book
+    found = over_time(asked, by)
+    if may_default and not is_default and found.totals.responses:
+        notes.append(f"The last {DEFAULT_DAYS} days have no responses, so this is all the history.")
+    notes += measures.caveats(found.totals, found.unpriced_models)
+    notes += measures.future_notes(future_responses(asked))
+    warnings: list[Text] = []
+    if not found.totals.responses:
+        which = " in that period" if book.span else " that match" if book.query.where else ""
+        warnings.append(f"found no responses{which}. {where_we_looked(book.roots)}")
+    scope = " · ".join(
+        filter(None, [f"last {DEFAULT_DAYS} days" * is_default, book.query.in_words()])
+    )
+    return Overview(found, _before(asked), _running(book), is_default, scope, notes, warnings)
+
+
+def _before(book: Book) -> Before | None:
+    if not (span := span_before(book)):
+        return None
+    is_covered = book.view.first_time(Span(0, span.start + DAY_MS), None) is not None
+    start, end = (book.moment(max(time, DAY_MS)) for time in span)
+    return Before(start, end, totals(book.within(span)), is_covered)
+
+
+def _running(book: Book) -> list[Running]:
+    """Filters choose the sessions, and the period does not."""
+    lately = book.within(Span(book.now - 60_000 * RUNNING_MINUTES, future_start(book.now)))
+    ids = [row.key[0] or "" for row in grouped(lately, ["session"]).rows[-_MOST_RUNNING:]]
+    rows = grouped(book.whole().only("session", *ids), ["session"]).rows if ids else []
+    return [
+        Running(session, row.activity, row.measures, current_context(book, session))
+        for row in reversed(rows)
+        if row.activity and (session := row.key[0])
+    ]
