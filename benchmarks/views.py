@@ -1,4 +1,7 @@
-"""The dashboard and the HTML report, with 1 GB synced, against ccusage's `daily`. Linux only."""
+"""The dashboard, the HTML report and `advise`, with 1 GB synced, against ccusage's `daily`.
+
+Linux only.
+"""
 
 import fcntl
 import os
@@ -35,9 +38,12 @@ def measure(scripts: Path) -> Iterator[Result]:
     session = Path(corpora.truth(large)["large_session"]).stem
     ccusage, paint = harness.ccusage(large), _FirstPaint([tokenbook, "watch", session], env)
     report = Command([tokenbook, "report", "-o", harness.WORK / "report.html"], env)
-    race([ccusage, paint, report], ROUNDS)
+    advise = Command([tokenbook, "advise"], env)
+    race([ccusage, paint, report, advise], ROUNDS)
     yield ratio("First dashboard paint / ccusage", paint, ccusage, 0.4)
     yield ratio("HTML report / ccusage", report, ccusage, 1.0)
+    yield ratio("advise / ccusage", advise, ccusage, 1.5)
+    yield Result("advise, peak MB", advise.peak_mb, 150, "the last 30 days of 1 GB")
 
     with _dashboard(paint) as (pid, terminal):
         _drain(terminal, 5)

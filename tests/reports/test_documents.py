@@ -225,7 +225,7 @@ def test_a_largely_unpriced_period_says_so_first_and_ranks_by_tokens(world):
     unpriced = [reply(f"u{n}", n, i=900, o=100, model="mystery") for n in range(200)]
     world.write(*unpriced, *(reply(f"p{n}", 300 + n, i=900, o=100) for n in range(6)))
     period = world.json("report")["recorded"]
-    assert period["findings"][0].startswith("There is no price for 200 of 206 responses: mystery.")
+    assert period["findings"][0].startswith("There is no price for 200 of 206 responses.")
     assert period["findings"][2].startswith("The model mystery used 97% of the tokens.")
     assert period["models"][0]["model"] == "mystery"
     assert "took 100%" not in world.run("report").stdout

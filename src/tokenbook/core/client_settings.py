@@ -15,7 +15,7 @@ MIN_COMPACT_AT, DEFAULT_COMPACT_AT, MAX_COMPACT_AT = 67_000, 367_000, 967_000
 MIN_BASH_CHARACTERS, DEFAULT_BASH_CHARACTERS, MAX_BASH_CHARACTERS = 4_000, 30_000, 128_000
 BASH_NOTE_CHARACTERS, MCP_NOTE_CHARACTERS = 2_250, 1_450  # what stands in for a long result
 
-DEFAULT_AGENT = "general-purpose"
+DEFAULT_AGENT, FORK_AGENT = "general-purpose", "fork"
 SONNET, SONNET_ID = "sonnet", "claude-sonnet-5-6"  # an alias, and the model that it stands for
 
 

@@ -35,6 +35,11 @@ class Worth(Struct, frozen=True):
     def mark(self) -> cells.Basis:
         return ESTIMATE if self.basis == REPLAY else cells.UPPER_BOUND
 
+    @property
+    def middle_usd(self) -> float:
+        """What to judge it by, since an upper bound is seldom reached."""
+        return (self.low_usd + self.high_usd) / 2
+
     def by_session(self) -> dict[str, float]:
         sums: dict[str, float] = defaultdict(float)
         for (session, _), amount in self.by_prompt.items():
@@ -62,7 +67,7 @@ class Advice(Struct, frozen=True, kw_only=True):
     title: Text
     worth: Worth
     evidence: Text
-    action: Text  # a habit, or the words that introduce `settings`
+    action: Text  # a habit, or what else to know of `settings`
     risk: Text
     settings: dict[str, object] = {}
     changes: Changes | None = None  # what a replay does to find its worth

@@ -29,8 +29,6 @@ def _changes(advice: Advice) -> Iterator[str]:
         yield from ("--model", f"{move.source}={move.target}")
         for key, values in move.where.items():
             yield from (word for value in values for word in ("--model-for", f"{key}={value}"))
-    for cap in changes.result_caps:
-        yield from ("--cap-results", f"{cap.tool}={cap.limit}")
     figures = {
         "--main-cache-lifetime": changes.main_lifetime,
         "--subagent-cache-lifetime": changes.subagent_lifetime,

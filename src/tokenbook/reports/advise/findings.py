@@ -6,16 +6,13 @@ from typing import TYPE_CHECKING
 from tokenbook.core.numbers import counted
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
-from tokenbook.present.cells import ESTIMATE, Text, joined, say
+from tokenbook.present.cells import Text, at_least, joined, say
 from tokenbook.reports.advise.advice import REPLAY, Worth
-from tokenbook.reports.advise.scope import LEAST_SHARE
 from tokenbook.reports.parts import measures
-from tokenbook.reports.parts.groups import key_cells
+from tokenbook.reports.parts.unpriced_share import unpriced_lead
 
 if TYPE_CHECKING:
     from tokenbook.reports.advise.compute import Advised, Combined
-
-_MUCH = 0.25  # of the responses: a gap this large is said before any advice
 
 
 def findings(result: "Advised") -> Iterator[Finding]:
@@ -37,8 +34,9 @@ def findings(result: "Advised") -> Iterator[Finding]:
         changes = counted(len(result.items), "change")
         yield Finding(say("{} cost {}. {} may lower that.", responses, cost, changes))
     elif totals.priced_usd:
+        among = " in the responses that have a price" * bool(totals.unpriced_responses)
         yield Finding(
-            "Nothing is worth changing.",
+            f"Nothing is worth changing{among}.",
             say("{} cost {}.", responses, cost),
         )
 
@@ -46,15 +44,10 @@ def findings(result: "Advised") -> Iterator[Finding]:
 def _gaps(result: "Advised") -> Iterator[Finding]:
     totals = result.totals
     of_all = counted(totals.responses, "response")
-    if totals.unpriced_responses > _MUCH * totals.responses:
-        models = joined([*key_cells("model", result.unpriced_models)], ", ")
-        count = cells.count(totals.unpriced_responses)
-        rest = "The figures cover only the rest" if totals.priced_usd else "No advice can be priced"
-        yield Finding(
-            say("There is no price for {} of {}: {}.", count, of_all, models),
-            f"{rest}. To add rates, see: tokenbook prices",
-        )
-    if totals.priced_usd and totals.unfinished_responses > _MUCH * totals.responses:
+    yield from unpriced_lead(totals.unpriced_responses, totals.responses)
+    if not totals.cost_usd:
+        yield Finding("No advice can be given without a known cost.")
+    elif 2 * totals.unfinished_responses > totals.responses:
         count = cells.count(totals.unfinished_responses)
         yield Finding(
             say("The transcripts lack the final output count of {} of {}.", count, of_all),
@@ -79,7 +72,7 @@ def _combined(result: "Advised", combined: "Combined") -> Finding:
                     worth_text(combined.worth, combined.share, combined.weekly_points),
                 ),
                 "They overlap, so they were replayed together.",
-                f"This leaves out {listed(outside)}, for which only an upper bound is known."
+                f"This leaves out {listed(outside)}, as only an upper bound is known there."
                 if outside
                 else "",
             ]
@@ -91,11 +84,14 @@ def worth_text(worth: Worth, share: float, points: float | None) -> Text:
     parts: list[Text] = [say("{} of the cost", cells.share(share, basis=worth.mark))]
     if worth.basis == REPLAY and worth.low_usd != worth.high_usd:
         parts[0] = say(
-            "{} ({} to {})", parts[0], cells.usd(worth.low_usd), cells.usd(worth.high_usd)
+            "{}, with a range of {} to {}",
+            parts[0],
+            cells.usd(worth.low_usd),
+            cells.usd(worth.high_usd),
         )
     if points is not None:
-        parts.append(say("or {} points of each week's limit", cells.number(points, 1, worth.mark)))
-    return joined(parts, ", ")
+        parts.append(say("{} points of each week's limit", cells.number(points, 1, worth.mark)))
+    return joined(parts, "; ")
 
 
 def passed_lines(result: "Advised") -> list[Text]:
@@ -105,7 +101,7 @@ def passed_lines(result: "Advised") -> list[Text]:
         if one.reason
     ]
     if small := [one.topic for one in result.passed if not one.reason]:
-        lines.append(say("Under {} to gain: {}.", cells.share(LEAST_SHARE), "; ".join(small)))
+        lines.append(say("Too little to gain: {}.", "; ".join(small)))
     return lines
 
 
@@ -122,7 +118,7 @@ def notes(result: "Advised") -> list[Text]:
                 "Points are an estimate: your weekly limit rose by {} points while you used {} at"
                 " list price. Its real formula is not public, and use elsewhere is not seen.",
                 cells.number(weekly.points, 0),
-                cells.usd(weekly.cost_usd, ESTIMATE if result.totals.is_lower_bound else "exact"),
+                cells.usd(weekly.cost_usd, at_least(weekly.is_lower_bound)),
             )
         )
     if result.totals.responses:

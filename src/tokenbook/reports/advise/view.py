@@ -5,14 +5,23 @@ from collections.abc import Iterator
 
 from tokenbook.core.numbers import counted
 from tokenbook.present import cells
-from tokenbook.present.blocks import Block, Finding, Findings, Heading, Notes, Section, Verbatim
+from tokenbook.present.blocks import (
+    AdviceCard,
+    Block,
+    Finding,
+    Findings,
+    Heading,
+    Notes,
+    Section,
+    Verbatim,
+)
 from tokenbook.present.cells import Text, joined, say
 from tokenbook.reports.advise.compute import Advised, Example, Item
 from tokenbook.reports.advise.findings import passed_lines, worth_text
 from tokenbook.reports.parts.groups import key_cells
 
 QUESTION = "What should I change?"
-_TO_SETTINGS = "Add this to Claude Code's settings.json."
+_SETTINGS_FILE = "Claude Code's settings.json"
 _LINE = 76
 
 
@@ -30,7 +39,7 @@ def advice_sections(result: Advised) -> list[Section]:
 def action_text(item: Item, with_settings: bool = False) -> Text:
     advice = item.advice
     fragment = json.dumps(advice.settings, ensure_ascii=False)
-    opening = f"{_TO_SETTINGS[:-1]}: {fragment}." if with_settings else _TO_SETTINGS
+    opening = f"Add {fragment if with_settings else 'the entry below'} to {_SETTINGS_FILE}."
     return joined([opening if advice.settings else "", advice.action])
 
 
@@ -41,39 +50,41 @@ def _scope(result: Advised) -> str:
 def _body(result: Advised) -> Iterator[Block]:
     yield Findings(result.findings)
     for number, item in enumerate(result.items, 1):
-        yield from _item(number, item)
+        yield _card(number, item)
     if passed := passed_lines(result):
         yield Heading("Not worth changing")
-        yield Findings([Finding("", line) for line in passed])
+        yield Notes(passed)
     if result.notes:
         yield Notes(result.notes)
 
 
-def _item(number: int, item: Item) -> Iterator[Block]:
+def _card(number: int, item: Item) -> AdviceCard:
     advice = item.advice
-    yield Heading(
-        say("{}. {}: {}", str(number), advice.title, advice.worth.cell),
-        worth_text(advice.worth, item.share, item.weekly_points),
+    points = [
+        Finding("Why", joined([advice.evidence, _where(item)])),
+        Finding("What to do", action_text(item)),
+        Finding("Risk", advice.risk),
+    ]
+    commands = {
+        "Replay it roughly" if advice.usual_trim else "Replay it": item.whatif,
+        "Measure it": item.trial,
+    }
+    lines = [f"  {purpose}: {command}" for purpose, command in commands.items() if command]
+    return AdviceCard(
+        say("{}. {}", str(number), advice.title),
+        advice.worth.cell,
+        say("({})", worth_text(advice.worth, item.share, item.weekly_points)),
+        evidence=[Findings(points), *([Verbatim(lines)] if lines else [])],
+        snippet=_snippet(advice.settings),
+        snippet_place="For settings.json:",
     )
-    yield Findings(
-        [
-            Finding("", joined([advice.evidence, _where(item)])),
-            Finding("", say("Risk: {}", advice.risk)),
-            Finding("", say("To do: {}", action_text(item))),
-        ]
-    )
-    lines = [*_settings_lines(advice.settings)]
-    lines += [f"Replay{', roughly' * bool(advice.usual_trim)}: {item.whatif}"] * bool(item.whatif)
-    lines += [f"Measure: {item.trial}"] * bool(item.trial)
-    if lines:
-        yield Verbatim([f"  {line}" for line in lines])
 
 
-def _settings_lines(settings: dict[str, object]) -> list[str]:
+def _snippet(settings: dict[str, object]) -> str:
     text = json.dumps(settings, ensure_ascii=False)
     if len(text) > _LINE:
         text = json.dumps(settings, ensure_ascii=False, indent=2)
-    return text.split("\n") if settings else []
+    return text if settings else ""
 
 
 def _where(item: Item) -> Text:
@@ -87,6 +98,6 @@ def _where(item: Item) -> Text:
     sessions = say("It is all in session {}.", key_cells("session", [item.sessions[0].id])[0])
     if item.session_count > 1:
         count = counted(item.session_count, "session")
-        sessions = say("Of {}, most is in {}.", count, named("session", item.sessions[:2]))
-    prompts = say("The top prompt is {}.", named("prompt", item.prompts[:1]))
+        sessions = say("Of {}, these gain most: {}.", count, named("session", item.sessions[:2]))
+    prompts = say("The prompt that gains most is {}.", named("prompt", item.prompts[:1]))
     return joined([sessions, prompts if item.prompts else ""])

@@ -8,6 +8,7 @@ from tokenbook.core.pace import SAME_RESET_SECONDS
 from tokenbook.engine.believed import limit_readings
 from tokenbook.engine.book import Book
 from tokenbook.engine.grouping import totals
+from tokenbook.engine.measures import Measures, total
 from tokenbook.engine.periods import DAY_MS, future_start
 from tokenbook.ledger.view import Span
 from tokenbook.reports.advise.scope import Scope, time_of
@@ -20,6 +21,7 @@ _WEEK_MS = 7 * DAY_MS
 class WeeklyLimit(Struct, frozen=True):
     points: float  # that the readings saw it rise
     cost_usd: float  # of the whole account's responses in that time
+    is_lower_bound: bool
     weeks: float  # that the scope covers; a shorter one counts as one
 
     def points_a_week(self, saving_usd: float) -> float:
@@ -32,16 +34,17 @@ def weekly_limit(scope: Scope) -> WeeklyLimit | None:
     if not (times := [time for one in scope.pieces if (time := one.sums.first_time)]):
         return None
     active = Span(min(times), max(map(time_of, scope.pieces)))
-    points, cost, levels = 0.0, 0.0, 0
+    points, spent, levels = 0.0, Measures(), 0
     for readings in _windows(book, active):
         (start, first), (end, highest) = readings[0], max(readings, key=lambda one: one[1])
         used = totals(book.whole().within(Span(start + 1, end + 1))) if end > start else None
         if used and used.priced_usd and used.unpriced_responses <= _MOST_UNPRICED * used.responses:
-            points, cost = points + highest - first, cost + float(used.priced_usd)
+            points, spent = points + highest - first, total([spent, used])
             levels += len({level for _, level in readings if level >= first})
     if points < _LEAST_POINTS or levels < _LEAST_LEVELS:
         return None
-    return WeeklyLimit(points, cost, max((active.end - active.start) / _WEEK_MS, 1))
+    weeks = max((active.end - active.start) / _WEEK_MS, 1)
+    return WeeklyLimit(points, float(spent.priced_usd), spent.is_lower_bound, weeks)
 
 
 def _windows(book: Book, active: Span) -> list[list[tuple[int, float]]]:

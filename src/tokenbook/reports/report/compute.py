@@ -8,6 +8,7 @@ from tokenbook.engine.book import Book
 from tokenbook.engine.sampled import sampled_sessions
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
+from tokenbook.reports.advise import compute as advise
 from tokenbook.reports.parts.why import Why, why
 from tokenbook.reports.report.findings import caveats, findings
 from tokenbook.reports.report.period import Period, recorded_period, sampled_period
@@ -25,6 +26,7 @@ class UsageReport(Struct, frozen=True):
     why: Why | None
     sampled: Analysis | None
     notes: list[Text]
+    advice: advise.Advised | None
 
 
 def compute(book: Book) -> UsageReport:
@@ -43,6 +45,7 @@ def compute(book: Book) -> UsageReport:
         why(book) if recorded else None,
         _analysis(sampled_period(book, sessions)),
         notes,
+        advise.compute(book) if recorded else None,
     )
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from tokenbook.core.numbers import counted
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
-from tokenbook.present.cells import ESTIMATE, Cell, Text, joined, say
+from tokenbook.present.cells import ESTIMATE, Cell, Text, say
 from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.cost_kinds import largest_cost
 from tokenbook.reports.parts.groups import key_cells
 from tokenbook.reports.parts.sampled import SAMPLED_NOTE
+from tokenbook.reports.parts.unpriced_share import unpriced_lead
 from tokenbook.reports.report.period import Group, Period, Productivity
 
 _GUESS_NOTE = "~ marks a cost with the client's guess for a model that it has no price for."
@@ -34,7 +35,8 @@ def findings(period: Period) -> Iterator[Finding]:
     elif cost.value is None:
         yield Finding(f"The cost of {sessions} is unknown.", "None of their models has a price.")
     elif period.ranks_by_tokens:
-        yield _unpriced(period)
+        whole = period.whole.measures
+        yield from unpriced_lead(whole.unpriced_responses, whole.responses, "the lists below")
         yield Finding(
             say("{} cost {} at list price.", sessions, cost), "Only priced responses are in it."
         )
@@ -48,16 +50,6 @@ def findings(period: Period) -> Iterator[Finding]:
             f"{counted(len(low), 'session')} hardly used the cache.",
             "They are listed under Cost Optimization Analysis.",
         )
-
-
-def _unpriced(period: Period) -> Finding:
-    whole = period.whole.measures
-    models = key_cells("model", [m.name for m in period.models if m.measures.unpriced_responses])
-    counts = cells.count(whole.unpriced_responses), counted(whole.responses, "response")
-    return Finding(
-        say("There is no price for {} of {}: {}.", *counts, joined([*models], ", ")),
-        "So this report ranks by tokens. To add rates, see: tokenbook prices",
-    )
 
 
 def _most_expensive(period: Period) -> Iterator[Finding]:

@@ -16,11 +16,11 @@ from tokenbook.engine.sampled import SampledSession, sampled_pieces
 from tokenbook.engine.threads import UNTYPED_SUBAGENT
 from tokenbook.ledger.view import Span
 from tokenbook.reports.graph.detail import Lines, lines_changed
+from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
 
 LOW_HIT_RATE = 0.1
 _FAMILIES = ("opus", "sonnet", "haiku", "fable", "mythos", "gpt", "gemini")
 _MAX_FILLED_DAYS = 400
-_MOST_UNPRICED = 0.1
 
 
 class Group(Struct, frozen=True):
@@ -78,16 +78,13 @@ class Period(Struct, frozen=True):
 
     @property
     def ranks_by_tokens(self) -> bool:
-        return _is_largely_unpriced(self.whole.measures)
+        return is_mostly_unpriced(
+            self.whole.measures.unpriced_responses, self.whole.measures.responses
+        )
 
     def token_share(self, group: Group) -> float | None:
         whole = self.whole.measures.total_tokens
         return group.measures.total_tokens / whole if whole else None
-
-
-def _is_largely_unpriced(measures: Measures) -> bool:
-    """Shares of the known cost would then mislead."""
-    return measures.unpriced_responses > _MOST_UNPRICED * measures.responses
 
 
 def recorded_period(book: Book) -> Period | None:
@@ -139,7 +136,9 @@ def _period(
 ) -> Period:
     whole = total(piece.measures for piece in pieces)
     cost = whole.priced_usd
-    ranked = _by_tokens if _is_largely_unpriced(whole) else _by_cost
+    ranked = (
+        _by_tokens if is_mostly_unpriced(whole.unpriced_responses, whole.responses) else _by_cost
+    )
 
     def group(name: str, row: Row, is_guess: bool) -> Group:
         measures, seen = row.measures, row.activity

@@ -1,6 +1,7 @@
 """`report` and its public keys."""
 
 from tokenbook.present.data import Fields, Record
+from tokenbook.reports.advise.report import advice_data
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import QUERY, REDACT
 from tokenbook.reports.parts.measures import COST_BASIS, MEASURES
@@ -43,6 +44,7 @@ def _data(report: UsageReport) -> Record:
         "why": report.why and why_data(report.why),
         "sampled": report.sampled and _period(report.sampled),
         "notes": report.notes,
+        "advise": report.advice and advice_data(report.advice),
     }
 
 

@@ -22,6 +22,7 @@ from tokenbook.present.blocks import (
 )
 from tokenbook.present.cells import LOWER_BOUND, Cell, at_least, estimated, say
 from tokenbook.present.formats import plain
+from tokenbook.reports.advise.view import advice_sections
 from tokenbook.reports.parts.cost_kinds import kind_shares
 from tokenbook.reports.parts.groups import key_cells
 from tokenbook.reports.parts.measures import measure_columns
@@ -35,7 +36,8 @@ _TOP_SESSIONS, _FEW = 10, 5
 
 
 def view(report: UsageReport) -> list[Block]:
-    sections = list(_Sections(report.recorded).sections()) if report.recorded else []
+    sections = advice_sections(report.advice) if report.advice else []
+    sections += _Sections(report.recorded).sections() if report.recorded else []
     sections += why_sections(report.why) if report.why else []
     if report.sampled:
         prefix = "Sampled sessions: " if report.recorded else ""

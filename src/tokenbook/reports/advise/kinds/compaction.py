@@ -11,7 +11,7 @@ from tokenbook.engine.replay.outcome import Replay
 from tokenbook.engine.steps import SessionLog, Step
 from tokenbook.engine.threads import MAIN
 from tokenbook.present import cells
-from tokenbook.present.cells import say
+from tokenbook.present.cells import ESTIMATE, say
 from tokenbook.reports.advise.advice import Advice, Adviser, Passed, already, replayed
 from tokenbook.reports.advise.scope import Scope
 from tokenbook.trial.advised import Contrast
@@ -63,9 +63,18 @@ class CompactionPoint(Adviser):
         if self._peak < _POINTS[0]:
             peak = cells.size(self._peak)
             return Passed(CODE, _TOPIC, say("no context grew past {} tokens.", peak))
-        if any(self.scope.is_worthwhile(one.costs.most_saving_usd) for one in replays):
-            reason = "an earlier one is no sure gain, as the agent would have to read things again."
+        best = max(replays, key=lambda one: one.costs.saving_usd)
+        most, least = best.costs.most_saving_usd, best.costs.least_saving_usd
+        if self.scope.is_worthwhile(most) and least < 0:
+            reason = say(
+                "no sure gain. Compacting at {} tokens might save {} or cost {} more, depending on"
+                " how much the agent must read again.",
+                cells.size(best.changes.compact_at),
+                *(cells.usd(usd, ESTIMATE) for usd in (most, -least)),
+            )
             return Passed(CODE, _TOPIC, reason)
+        if self.scope.is_worthwhile(best.costs.saving_usd):
+            return Passed(CODE, _TOPIC, "an earlier one would leave too little room to work in.")
         return Passed(CODE, _TOPIC)
 
     def _current_point(self) -> int | None:
@@ -81,20 +90,20 @@ class CompactionPoint(Adviser):
 
     def _advice(self, point: int, replay: Replay) -> Advice:
         size, settings = cells.size(point), client_settings.compact_at(point)
-        added = counted(replay.effects.compactions_added, "more compaction")
+        added = counted(replay.effects.compactions_added, "compaction")
         return Advice(
             code=CODE,
             title=say("Compact at {} tokens", size),
             worth=replayed(replay),
             evidence=say(
-                "Every request pays for the whole context again. It was past {} tokens in {},"
-                " and reached {}.",
+                "Every request pays for the whole context again. The context was past {} tokens in"
+                " {}, and reached {}.",
                 *(size, counted(self._over[point], "response"), cells.size(self._peak)),
             ),
-            action="The client compacts a little before this window is full.",
+            action=say("With this window, the client compacts at {} tokens.", size),
             settings=settings,
-            risk=f"A summary loses detail, and there would have been at least {added}. If the"
-            " client stops because compaction is thrashing, raise the number.",
+            risk=f"A summary loses detail, and the replay adds {added}. If the client stops"
+            ' with "Autocompact is thrashing", raise the number.',
             changes=replay.changes,
             trial=Contrast(
                 settings, f"Choose long tasks: only a context past {point:,} tokens is changed."

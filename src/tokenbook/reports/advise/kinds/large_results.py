@@ -12,7 +12,7 @@ from tokenbook.engine.threads import MAIN
 from tokenbook.model.records import MCP_TOOL
 from tokenbook.present import cells
 from tokenbook.present.cells import say
-from tokenbook.reports.advise.advice import Advice, Adviser, Passed, already, at_most
+from tokenbook.reports.advise.advice import Advice, Adviser, Passed, at_most
 from tokenbook.reports.advise.scope import time_of
 from tokenbook.trial.advised import Contrast
 
@@ -50,11 +50,11 @@ class LargeResults(Adviser):
     def conclude(self, replays: Sequence[Replay]) -> Iterator[Advice | Passed]:
         for limit, replay in zip(_LIMITS, replays, strict=True):
             topic = f"long {limit.what} results"
-            if not self.scope.is_worthwhile(replay.costs.most_saving_usd):
+            if not self.scope.is_worthwhile(replay.costs.saving_usd):
                 yield Passed(limit.code, topic)
             elif self._has_stopped(replay):
-                state = f"the last {_QUIET_DAYS} days of this period had none"
-                yield already(limit.code, topic, state)
+                state = f"the last {_QUIET_DAYS} days of this period had none."
+                yield Passed(limit.code, topic, state)
             else:
                 yield _advice(limit, replay)
 
@@ -79,6 +79,5 @@ def _advice(limit: _Limit, replay: Replay) -> Advice:
         action="A longer result then goes to a file, and the agent gets a note with its path.",
         settings=limit.settings,
         risk="The agent may miss something, or read the file after all, which costs more than now.",
-        changes=replay.changes,
         trial=Contrast(limit.settings, f"Choose tasks that have long {limit.what} results."),
     )

@@ -67,14 +67,15 @@ class CacheLifetime(Adviser):
         kept, changed = replays[current].costs, replays[other].costs
         gain = kept.replayed_usd - changed.replayed_usd
         if gain < 0 and self.scope.is_worthwhile(kept.saving_usd):
-            return already(side.code, side.topic, f"it is now {_WORDS[current]}, which costs less")
+            state = f"your latest session used {_WORDS[current]}, which costs less here"
+            return already(side.code, side.topic, state)
         if self.scope.is_worthwhile(-gain):
             more = cells.usd(-gain, ESTIMATE)
             words = _WORDS[current], _WORDS[other].capitalize()
             return Passed(
                 side.code, side.topic, say("keep {}. {} would cost {} more.", *words, more)
             )
-        if changed.least_saving_usd > 0 and self.scope.is_worthwhile(gain):
+        if changed.least_saving_usd > 0 and self.scope.is_worthwhile(min(gain, changed.saving_usd)):
             return _advice(side, other, replays[other])
         return Passed(side.code, side.topic)
 
@@ -88,11 +89,13 @@ def _advice(side: _Side, lifetime: Lifetime, replay: Replay) -> Advice:
         )
         risk = "Every write then costs more, so this pays only while such pauses are common."
     else:
-        added = replay.effects.rebuilds_added
+        pauses = counted(replay.effects.rebuilds_added, "pause")
         evidence = (
-            "A write for an hour costs more than one for five minutes, and the longer life saved"
-            f" the cache {'only ' + counted(added, 'time') if added else 'in no pause'}."
+            "A write for an hour costs more than one for five minutes, and the longer life kept"
+            f" the cache through only {pauses}."
         )
+        if not replay.effects.rebuilds_added:
+            evidence = "You pay more to write the cache for an hour, and no pause needed that."
         risk = "After any pause of over five minutes, the whole context is written again."
     return Advice(
         code=side.code,

@@ -44,7 +44,7 @@ class LongPauses(Adviser):
 
     def conclude(self, replays: Sequence[Replay]) -> Iterator[Advice | Passed]:
         worth = at_most(self._amounts)
-        if not self.scope.is_worthwhile(worth.saving_usd):
+        if not self.scope.is_worthwhile(worth.middle_usd):
             yield Passed(CODE, "long pauses")
             return
         yield Advice(

@@ -59,7 +59,7 @@ class RepeatedReads(Adviser):
 
     def conclude(self, replays: Sequence[Replay]) -> Iterator[Advice | Passed]:
         worth, repeats = at_most(self._amounts), self._repeats.total()
-        if not (repeats and self.scope.is_worthwhile(worth.saving_usd)):
+        if not (repeats and self.scope.is_worthwhile(worth.middle_usd)):
             yield Passed(CODE, "repeated reads")
             return
         [(path, count)] = self._repeats.most_common(1)

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tokenbook.core import client_settings
-from tokenbook.core.client_settings import DEFAULT_AGENT, SONNET, SONNET_ID
+from tokenbook.core.client_settings import DEFAULT_AGENT, FORK_AGENT, SONNET, SONNET_ID
 from tokenbook.core.numbers import counted
-from tokenbook.engine.lineage import FORK_AGENT
 from tokenbook.engine.measures import total
 from tokenbook.engine.pieces import Piece
 from tokenbook.engine.replay.changes import ANY_MODEL, Changes, ModelChange
@@ -91,7 +90,8 @@ class SubagentModel(Adviser):
         if way.is_forced:
             settings = client_settings.subagent_model(SONNET)
             action = (
-                "It overrides every agent's own model, even a cheaper one. The figure has that."
+                "It overrides every agent's own model, even a cheaper one. The figure allows for"
+                " that."
             )
         else:
             settings = client_settings.default_subagent_model(SONNET)
