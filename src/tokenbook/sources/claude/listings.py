@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 import msgspec
 
@@ -21,8 +22,8 @@ _BUILT_IN_AGENTS = "Explore Plan claude claude-code-guide general-purpose status
 _SKILL_ENTRY = re.compile(r"^- (\S+?)(?:: |$)", re.MULTILINE)
 _NOT_IN_TOOL_NAMES = re.compile(r"[^A-Za-z0-9_-]")
 _PLUGIN_SERVER = re.compile(r"plugin:([^:]+):|plugin_([^_]+)_")
-_A_SERVERS_TOOL = re.compile(f'"{MCP_TOOL}'.encode())
 _FILE_HEADING_BYTES = 70  # besides the path
+_MAX_REMEMBERED_BYTES = 2**18
 _MAX_NAME = 4096
 
 TOOL_DEFINITIONS = "api-request-shape"
@@ -34,16 +35,23 @@ def server_in_tool_names(server: str) -> str:
 
 def listed_in(kind: str, record: bytes | memoryview) -> str:
     """A `Listing.listed` from a line or attachment of this type; empty if it lists nothing."""
-    if kind == TOOL_DEFINITIONS:
-        found = _loaded_tools(record)
-    elif (read := _READERS.get(kind)) and (
-        listing := decode_as(wire.ListingLine, record).attachment
-    ):
-        found = read(listing)
-    else:
+    if kind != TOOL_DEFINITIONS and kind not in _READERS:
         return ""
+    line = decode_as(wire.ListingLine, record)
+    body = bytes(line.shape or line.attachment)
+    return (_remembered if len(body) <= _MAX_REMEMBERED_BYTES else _listed)(kind, body)
+
+
+def _listed(kind: str, body: bytes) -> str:
+    if kind == TOOL_DEFINITIONS:
+        found = _loaded_tools(body)
+    else:
+        found = _READERS[kind](decode_as(wire.Listing, body))
     listed = [one for one in found if max(len(one.name), len(one.mcp_server)) <= _MAX_NAME]
     return msgspec.json.encode(listed).decode() if listed else ""
+
+
+_remembered = lru_cache(32)(_listed)  # most threads begin with the same lists
 
 
 def _skills(listing: wire.Listing) -> Iterator[Listed]:
@@ -97,10 +105,10 @@ def _deferred_tools(listing: wire.Listing) -> Iterator[Listed]:
     return _by_server(zip(listing.added_names, map(_size, entries), strict=False))
 
 
-def _loaded_tools(record: bytes | memoryview) -> Iterator[Listed]:
-    if _A_SERVERS_TOOL.search(record) and (shape := decode_as(wire.RequestShape, record).shape):
-        tools = ((decode_as(wire.Tool, memoryview(one)), len(one)) for one in shape.tools)
-        yield from _by_server((tool.name, size) for tool, size in tools if not tool.defer_loading)
+def _loaded_tools(body: bytes) -> Iterator[Listed]:
+    definitions = map(bytes, decode_as(wire.Shape, body).tools if MCP_TOOL.encode() in body else ())
+    tools = ((decode_as(wire.Tool, one), len(one)) for one in definitions)
+    return _by_server((tool.name, size) for tool, size in tools if not tool.defer_loading)
 
 
 def _by_server(tools: Iterator[tuple[str, int]]) -> Iterator[Listed]:

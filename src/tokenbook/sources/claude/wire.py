@@ -192,7 +192,8 @@ class Listing(Camel):
 
 
 class ListingLine(Wire):
-    attachment: Listing | None = None
+    attachment: Raw = Raw()
+    shape: Raw = Raw()
 
 
 class Tool(Wire):
@@ -202,10 +203,6 @@ class Tool(Wire):
 
 class Shape(Wire):
     tools: tuple[Raw, ...] = ()
-
-
-class RequestShape(Wire):
-    shape: Shape | None = None
 
 
 class Titles(Camel):
