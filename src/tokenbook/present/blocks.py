@@ -3,7 +3,7 @@
 Text in a block may be users' own. It is made safe when it is laid out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -135,9 +135,12 @@ class Chart(Struct):
         size = len(self.values)
         if size <= count:
             return list(range(size))
+        runs = (range(size * run // count, size * (run + 1) // count) for run in range(count))
+        return self.peaks_of(runs)
+
+    def peaks_of(self, runs: Iterable[Iterable[int]]) -> list[int]:
         sign = -1 if self.is_score else 1
         heights = [float("-inf") if value is None else sign * value for value in self.values]
-        runs = (range(size * run // count, size * (run + 1) // count) for run in range(count))
         return [max(run, key=heights.__getitem__) for run in runs]
 
 

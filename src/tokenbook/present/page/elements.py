@@ -73,6 +73,21 @@ def percent(share: float) -> str:
     return f"{round(100 * share, 2):g}%"
 
 
+def amount(cell: Cell | None) -> float:
+    """How much of a drawing a figure takes up. What is unknown takes none."""
+    return max(cell.value, 0) if cell and isinstance(cell.value, int | float) else 0
+
+
+def swatch(colour: str, kind: str = "") -> Markup:
+    return tag(
+        f"svg.swatch.{kind}", tag("rect", width=10, height=10, fill=colour), aria_hidden="true"
+    )
+
+
+def empty_figure(title: str, why: str) -> Markup:
+    return tag("figure.card", tag("figcaption", tag("strong", title)), tag("p.note", why))
+
+
 def _html(content: Content) -> str:
     if isinstance(content, Markup):
         return str(content)

@@ -8,18 +8,30 @@ from markupsafe import Markup
 from tokenbook.present.blocks import Column, Table
 from tokenbook.present.cells import Cell, Phrase, Text
 from tokenbook.present.formats import column_texts
-from tokenbook.present.page.elements import Address, address_of, name_label, percent, tag, words
+from tokenbook.present.page.elements import (
+    Address,
+    Content,
+    address_of,
+    amount,
+    name_label,
+    percent,
+    swatch,
+    tag,
+    words,
+)
 
 _LONG_TABLE, _WIDE_TABLE, _PROSE = 25, 10, 32
 
 
-def table(block: Table, address: Address, row_data: Sequence[dict[str, str]] = ()) -> Markup:
-    """`row_data` has attributes for each row."""
-    columns = [one for one in block.columns if one.unit != "bar" or one.cells]
+def table(
+    block: Table, address: Address, colours: Sequence[str] = (), is_plotted: bool = False
+) -> Markup:
+    """`colours` are those of the rows in a figure. Plotted rows are numbered, for tooltips."""
+    columns = block.columns
     if not columns or not (size := len(columns[0].cells)):
         return Markup()
     kinds = _kinds(columns)
-    drawn = (_cells(one, kind, address) for one, kind in zip(columns, kinds, strict=True))
+    drawn = (_cells(one, kinds[n], address, () if n else colours) for n, one in enumerate(columns))
     *rows, totals = zip(*drawn, strict=True)
     titles = [" ".join(one.title.split()) for one in columns]
     heads = (
@@ -28,7 +40,7 @@ def table(block: Table, address: Address, row_data: Sequence[dict[str, str]] = (
         else tag(f"td.{kind}")
         for title, kind in zip(titles, kinds, strict=True)
     )
-    body = (tag("tr", row, **(row_data[n] if row_data else {})) for n, row in enumerate(rows))
+    body = (tag("tr", row, data_point=n if is_plotted else None) for n, row in enumerate(rows))
     whole = tag(
         "table.wide" if len(columns) > _WIDE_TABLE else "table",
         tag("thead", tag("tr", heads)),
@@ -59,31 +71,32 @@ def _is_linked_name(text: Text) -> bool:
     return isinstance(text, Cell) and text.unit == "name" and text.link is not None
 
 
-def _cells(column: Column, kind: str, address: Address) -> list[Markup]:
-    cells = [*column.cells, column.total]
-    return [
-        _cell(one, text, kind, address)
-        for one, text in zip(cells, column_texts(cells), strict=True)
-    ]
+def _cells(column: Column, kind: str, address: Address, colours: Sequence[str]) -> list[Markup]:
+    cells, drawn = [*column.cells, column.total], []
+    for n, (cell, text) in enumerate(zip(cells, column_texts(cells), strict=True)):
+        is_prose = not isinstance(cell, Cell) and len(text) > _PROSE and " " in text
+        is_unknown = isinstance(cell, Cell) and cell.value is None
+        drawn.append(
+            tag(
+                f"td.{kind}" + ".prose" * is_prose + ".unknown" * is_unknown,
+                swatch(colours[n]) if n < len(colours) else None,
+                words(cell, address) if is_prose else _content(cell, text, address),
+                data_value=_sort_value(cell),
+            )
+        )
+    return drawn
 
 
-def _cell(cell: Text, text: str, kind: str, address: Address) -> Markup:
-    if not isinstance(cell, Cell):
-        if len(text) > _PROSE and " " in text:
-            return tag(f"td.{kind}.prose", words(cell, address))
-        shown = name_label(cell, address) if isinstance(cell, str) else words(cell, address)
-        return tag(f"td.{kind}", shown, data_value=_sort_value(cell))
-    if cell.unit == "name":
-        return tag(f"td.{kind}", name_label(cell, address))
-    if cell.value is None:
-        return tag(f"td.{kind}.unknown", text, data_value="")
-    if cell.unit == "bar" and isinstance(cell.value, int | float):
-        length = percent(min(max(cell.value, 0), 1))
-        shown = tag("svg.bar", tag("rect", width=length, height="100%"), aria_hidden="true")
-        return tag(f"td.{kind}", shown, data_value=cell.value)
+def _content(cell: Text, text: str, address: Address) -> Content:
+    if isinstance(cell, Phrase):
+        return words(cell, address)
+    if isinstance(cell, str) or cell.unit == "name":
+        return name_label(cell, address)
+    if cell.unit == "bar" and cell.value is not None:
+        length = tag("rect", width=percent(min(amount(cell), 1)), height="100%")
+        return tag("svg.bar", length, aria_hidden="true")
     href = address_of(cell, address)
-    shown_text = tag("a", text, href=href) if href else text
-    return tag(f"td.{kind}", shown_text, data_value=_sort_value(cell))
+    return tag("a", text, href=href) if href else text
 
 
 def _sort_value(text: Text) -> float | None:
