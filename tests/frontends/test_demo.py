@@ -25,3 +25,19 @@ def test_it_refuses_the_users_own_setup(world):
     for words in ("install", "--force install", "uninstall", "doctor --fix", "trial run x", "hook"):
         assert "your own set-up" in world.run("demo", *words.split(), code=2).stderr
     assert not (world.claude.exists() or world.data.exists())
+
+
+def test_it_shows_several_kinds_of_advice_with_limit_points(world):
+    found = world.json("demo", "advise")
+    codes = {one["code"] for one in found["advice"]}
+    assert codes >= {"compact_at", "long_pauses", "unused_start_up", "subagent_model"}
+    assert 0.05 < found["combined"]["cost_share"] < 0.4
+    assert 2 < found["combined"]["weekly_limit_points"] < 30
+
+
+def test_its_prompts_have_words_and_its_fork_goes_on_from_a_long_session(world):
+    rows = world.json("demo", "prompts", "--text", "--since", "40d")["rows"]
+    assert all(" " in row["text"] for row in rows)
+    sessions = world.json("demo", "sessions")["rows"]
+    [fork] = [one for one in sessions if one["title"] == "Try the other approach"]
+    assert fork["responses"] < 60 and fork["cache_read_tokens"] > 50_000 * fork["responses"]

@@ -6,9 +6,12 @@ import random
 import uuid
 from datetime import UTC, date, datetime
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
 from tokenbook.core import paths
+from tokenbook.core.client_settings import DEFAULT_COMPACT_AT
+from tokenbook.frontends.cli.demo_words import FILES, PROJECTS, PROMPTS, listings
 from tokenbook.pricing.load import load_prices
 from tokenbook.pricing.table import Billed
 from tokenbook.statusline import readings
@@ -16,25 +19,12 @@ from tokenbook.statusline.payload import Payload
 
 _MINUTE, _HOUR, _DAY = 60_000, 3_600_000, 86_400_000
 _DAYS = 30
-_COMPACT_AT = 265_000
+_WEEK_RESETS_IN = 250_000  # seconds
+_WEEK_USED, _HOURS_USED = 38, 61  # per cent of each limit
+_LONG_SESSIONS, _FORKED = (24, 17, 9), 9  # days ago
 
-# Project -> its usual model, branches and session titles.
-_PROJECTS = {
-    "shop": (
-        "claude-opus-5-6",
-        ("main", "checkout-v2", "fix/cart-total"),
-        ("Rebuild the checkout flow", "Fix rounding in cart totals", "Add order search"),
-    ),
-    "api": (
-        "claude-sonnet-5-6",
-        ("main", "rate-limits"),
-        ("Add rate limiting", "Speed up the orders query", "Upgrade the ORM"),
-    ),
-    "docs-site": ("claude-sonnet-5-6", ("main",), ("Rewrite the quick start", "Fix dead links")),
-}
 _TOOL_RESULT_BYTES = {"Read": 14_000, "Bash": 2500, "Edit": 200, "mcp__github__get_issue": 6000}
 _prices = cache(load_prices)
-_FILES = ("src/cart.py", "src/orders.py", "src/models.py", "tests/test_cart.py", "README.md")
 
 
 class _Transcript:
@@ -44,10 +34,11 @@ class _Transcript:
         self.time, self.model, self.common = time, model, common
         self.lines: list[dict[str, Any]] = []
         self.requests: list[tuple[int, dict[str, Any]]] = []  # time, and usage
+        self.subagents: dict[str, _Transcript] = {}
         self.context = 0
         self._rng = rng
         self._lifetime = 5 * _MINUTE if "agentId" in common else _HOUR
-        self._unsent = rng.randrange(14_000, 22_000)
+        self._unsent = rng.randrange(14_000, 22_000) + 9000 * ("agentId" not in common)
         self._last_request = time
 
     def add(self, kind: str, seconds: float, **fields: Any) -> None:
@@ -56,9 +47,9 @@ class _Transcript:
         self.lines.append(own | self.common | fields)
 
     def prompt(self, seconds: float) -> None:
-        size = self._rng.randrange(40, 900)
-        self._unsent += size // 4
-        self.add("user", seconds, message={"role": "user", "content": "x" * size})
+        words = self._rng.choice(PROMPTS).format(self._rng.choice(FILES))
+        self._unsent += len(words) // 4
+        self.add("user", seconds, message={"role": "user", "content": words})
 
     def reply(self, blocks: list[dict[str, Any]], **attribution: str) -> None:
         warm = self.time - self._last_request < self._lifetime
@@ -89,7 +80,7 @@ class _Transcript:
         [tool] = self._rng.choices(list(_TOOL_RESULT_BYTES), (8, 6, 5, 1))
         call, given = f"toolu_{_new_id(self._rng)}", {}
         if tool in ("Read", "Edit"):
-            given["file_path"] = f"{self.common['cwd']}/{self._rng.choice(_FILES)}"
+            given["file_path"] = f"{self.common['cwd']}/{self._rng.choice(FILES)}"
         if tool.startswith("mcp__"):
             attribution["attributionMcpServer"] = "github"
         self.reply([{"type": "tool_use", "id": call, "name": tool, "input": given}], **attribution)
@@ -99,95 +90,148 @@ class _Transcript:
         self.add("user", self._rng.uniform(0.2, 8), message={"role": "user", "content": [result]})
 
     def compact(self) -> None:
-        before, self.context, self._unsent = self.context, 14_000, 9_000
-        about = {"trigger": "manual", "preTokens": before, "postTokens": 23_000}
+        before, self.context, self._unsent = self.context, 14_000, 24_000
+        about = {"trigger": "auto", "preTokens": before, "postTokens": 38_000}
         self.add("system", 40, subtype="compact_boundary", compactMetadata=about)
+
+    def end_at(self, end: int) -> None:
+        """A session's length is known only once it is made, so it is moved back to end on time."""
+        shift = end - self.time
+        for thread in (self, *self.subagents.values()):
+            thread.time, thread._last_request = thread.time + shift, thread._last_request + shift
+            thread.requests = [(time + shift, usage) for time, usage in thread.requests]
+            for line in thread.lines:
+                if "timestamp" in line:
+                    line["timestamp"] += shift
+
+    def fork(self) -> "_Transcript":
+        """As `/branch` makes it: a new session that begins with a copy of every message."""
+        parent, session = self.common["sessionId"], _new_id(self._rng)
+        common = self.common | {"sessionId": session}
+        fork = _Transcript(self._rng, self.time, self.model, **common)
+        marks = {"sessionId": session, "forkedFrom": {"sessionId": parent}}
+        fork.lines = [line | marks for line in self.lines if "uuid" in line]
+        fork.context, fork._unsent = self.context, self._unsent
+        return fork
+
+    def costs(self) -> list[tuple[int, float]]:
+        """The time and list price of each request, with those of its subagents."""
+        prices, costs = _prices(), []
+        for time, usage in self.requests:
+            fresh, output, write, read, split = usage.values()
+            hour = split["ephemeral_1h_input_tokens"]
+            if rates := prices.rates(self.model, date.max, fresh + write + read):
+                billed = Billed(fresh, write - hour, hour, read, output)
+                costs.append((time, float(prices.cost(billed, rates, date.max))))
+        return costs + [cost for one in self.subagents.values() for cost in one.costs()]
 
 
 def write_history(claude_dir: str, home: str, now: int) -> None:
-    rng = random.Random(7)
+    rng, sessions = random.Random(7), list[_Transcript]()
     for days_ago in range(_DAYS, 0, -1):
-        for _ in range(rng.choice((0, 1, 2, 2, 3))):
-            [project] = rng.choices(list(_PROJECTS), (5, 3, 1))
-            end = now - days_ago * _DAY + rng.randrange(-4 * _HOUR, 4 * _HOUR)
-            _write_session(rng, claude_dir, project, rng.randrange(2, 10), end)
-    newest = _write_session(rng, claude_dir, "shop", 29, now - _MINUTE)
-    _replay_status_line(rng, paths.live_dir(claude_dir, home), newest, now)
+        day = now - days_ago * _DAY
+        for _ in range(rng.choice((0, 1, 1, 2, 2))):
+            [project] = rng.choices(list(PROJECTS), (5, 3, 1))
+            end = day + rng.randrange(-4 * _HOUR, 4 * _HOUR)
+            sessions.append(_session(rng, project, rng.randrange(2, 10), end))
+        if days_ago in _LONG_SESSIONS:
+            sessions.append(_session(rng, "shop", rng.randrange(28, 36), day))
+        if days_ago == _FORKED:
+            sessions.append(fork := sessions[-1].fork())
+            _work(rng, fork, "Try the other approach", 4)
+    sessions.append(_session(rng, "shop", 29, now - _MINUTE))
+    for main in sessions:
+        session, project = main.common["sessionId"], main.common["cwd"].replace("/", "-")
+        start = os.path.join(claude_dir, "projects", project, session)
+        _save(f"{start}.jsonl", main.lines)
+        for agent, thread in main.subagents.items():
+            _save(os.path.join(start, "subagents", f"agent-{agent}.jsonl"), thread.lines)
+    _replay_status_line(rng, paths.live_dir(claude_dir, home), sessions, now)
 
 
-def _replay_status_line(rng: random.Random, live: str, main: _Transcript, now: int) -> None:
-    """The readings that a status line would have taken of the session."""
-    api_ms = added = 0
-    for number, (time, usage) in enumerate(main.requests, 1):
-        api_ms += int(1000 * (1 + usage["output_tokens"] / rng.uniform(55, 80)))
-        added += rng.randrange(9)
-        seconds, done = (time - main.time + now - _MINUTE) / 1000, number / len(main.requests)
-        document = {
-            "session_id": main.common["sessionId"],
-            "model": {"id": main.model},
-            "cwd": main.common["cwd"],
-            "context_window": {"context_window_size": 1_000_000, "current_usage": usage},
-            "cost": {
-                "total_api_duration_ms": api_ms,
-                "total_lines_added": added,
-                "total_lines_removed": added // 3,
-            },
-            "rate_limits": {
-                "five_hour": {"used_percentage": round(61 * done), "resets_at": now // 1000 + 3000},
-                "seven_day": {
-                    "used_percentage": round(30 + 8 * done),
-                    "resets_at": now // 1000 + 250_000,
-                },
-            },
-        }
-        readings.record(live, Payload(document), seconds)
+def _replay_status_line(
+    rng: random.Random, live: str, sessions: list[_Transcript], now: int
+) -> None:
+    """The readings of this week: all of the newest session's, and some of the others'."""
+    resets = now // 1000 + _WEEK_RESETS_IN
+    began = 1000 * resets - 7 * _DAY
+    recent = [main for main in sessions if main.time > began]
+    costs = sorted(cost for main in recent for cost in main.costs() if cost[0] > began)
+    spent = dict(zip((time for time, _ in costs), accumulate(usd for _, usd in costs), strict=True))
+    whole, documents = max(spent.values()), []
+    soon = now + 50 * _MINUTE
+    earlier = sum(usd for time, usd in costs if time <= soon - 5 * _HOUR)
+    for main in recent:
+        api_ms = added = 0
+        for number, (time, usage) in enumerate(main.requests, 1):
+            api_ms += int(1000 * (1 + usage["output_tokens"] / rng.uniform(55, 80)))
+            added += rng.randrange(9)
+            is_newest, is_last = main is sessions[-1], number == len(main.requests)
+            if time not in spent or not (is_newest or number % 8 == 1 or is_last):
+                continue
+            used = round(_WEEK_USED * spent[time] / whole)
+            limits = {"seven_day": {"used_percentage": used, "resets_at": resets}}
+            document = {
+                "session_id": main.common["sessionId"],
+                "model": {"id": main.model},
+                "cwd": main.common["cwd"],
+                "context_window": {"context_window_size": 1_000_000, "current_usage": usage},
+                "rate_limits": limits,
+            }
+            if is_newest:
+                if time > soon - 5 * _HOUR:
+                    used = round(_HOURS_USED * (spent[time] - earlier) / (whole - earlier))
+                    limits["five_hour"] = {"used_percentage": used, "resets_at": soon // 1000}
+                document["cost"] = {
+                    "total_api_duration_ms": api_ms,
+                    "total_lines_added": added,
+                    "total_lines_removed": added // 3,
+                }
+            documents.append((time, document))
+    for time, document in sorted(documents, key=lambda one: one[0]):
+        readings.record(live, Payload(document), time / 1000)
 
 
-def _write_session(
-    rng: random.Random, claude_dir: str, project: str, turns: int, end: int
-) -> _Transcript:
-    model, branches, titles = _PROJECTS[project]
-    session = _new_id(rng)
+def _session(rng: random.Random, project: str, prompts: int, end: int) -> _Transcript:
+    model, branches, titles = PROJECTS[project]
     common = {
-        "sessionId": session,
+        "sessionId": _new_id(rng),
         "cwd": f"/home/dev/{project}",
         "gitBranch": rng.choice(branches),
         "version": "2.1.358",
     }
     main = _Transcript(rng, end, model, **common)
-    files = {f"{session}.jsonl": main}
-    main.lines.append({"type": "ai-title", "aiTitle": rng.choice(titles), "sessionId": session})
-    for _ in range(turns):
-        main.prompt(4500 if rng.random() < 0.07 else rng.uniform(20, 400))
+    for listing in listings():
+        main.add("attachment", 0, attachment=listing)
+    _work(rng, main, rng.choice(titles), prompts)
+    main.end_at(end)
+    main.lines.append(_counter(main))
+    return main
+
+
+def _work(rng: random.Random, main: _Transcript, title: str, prompts: int) -> None:
+    main.lines.append({"type": "ai-title", "aiTitle": title, "sessionId": main.common["sessionId"]})
+    for _ in range(prompts):
+        main.common["promptId"] = _new_id(rng)
+        main.prompt(4500 if rng.random() < 0.07 else rng.uniform(20, 500))
         skill = {"attributionSkill": "review", "attributionPlugin": "team"}
         attribution = skill if rng.random() < 0.1 else {}
         for _ in range(rng.randrange(1, 12)):
             main.use_tool(**attribution)
         if rng.random() < 0.2:
             agent = f"a{rng.getrandbits(64):016x}"
-            files[f"{session}/subagents/agent-{agent}.jsonl"] = _subagent(rng, main, agent)
+            main.subagents[agent] = _subagent(rng, main, agent)
         main.reply([], **attribution)
-        if main.context > _COMPACT_AT:
+        if main.context > DEFAULT_COMPACT_AT:
             main.compact()
-    main.lines.append(_counter(random.Random(session), session, list(files.values())))
-    folder = os.path.join(claude_dir, "projects", f"-home-dev-{project}")
-    for name, transcript in files.items():
-        _save(os.path.join(folder, name), transcript.lines, main.time - end)
-    return main
 
 
-def _counter(rng: random.Random, session: str, threads: list[_Transcript]) -> dict[str, Any]:
+def _counter(main: _Transcript) -> dict[str, Any]:
     """What the client would have counted: every request, and a little for calls never written."""
-    prices, day, spent = _prices(), date.max, rng.uniform(0.005, 0.06)
-    for thread in threads:
-        for _, usage in thread.requests:
-            fresh, output, write, read, split = usage.values()
-            hour = split["ephemeral_1h_input_tokens"]
-            if rates := prices.rates(thread.model, day, fresh + write + read):
-                spent += float(
-                    prices.cost(Billed(fresh, write - hour, hour, read, output), rates, day)
-                )
-    added = sum(rng.randrange(9) for _ in threads[0].requests)
+    session = main.common["sessionId"]
+    rng = random.Random(session)
+    spent = rng.uniform(0.005, 0.06) + sum(usd for _, usd in main.costs())
+    added = sum(rng.randrange(9) for _ in main.requests)
     lines = {"totalLinesAdded": added, "totalLinesRemoved": added // 3}
     return {"type": "cost-state", "sessionId": session, "totalCostUSD": spent, **lines}
 
@@ -205,15 +249,15 @@ def _subagent(rng: random.Random, main: _Transcript, agent: str) -> _Transcript:
     return thread
 
 
-def _save(path: str, lines: list[dict[str, Any]], earlier_by: int) -> None:
-    """A session's length is known only once it is made, so it is moved back to end on time."""
+def _save(path: str, lines: list[dict[str, Any]]) -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "w", encoding="utf-8") as file:
         for line in lines:
+            written = dict(line)
             if "timestamp" in line:
-                moment = datetime.fromtimestamp((line["timestamp"] - earlier_by) / 1000, UTC)
-                line["timestamp"] = moment.isoformat(timespec="milliseconds")
-            print(json.dumps(line), file=file)
+                moment = datetime.fromtimestamp(line["timestamp"] / 1000, UTC)
+                written["timestamp"] = moment.isoformat(timespec="milliseconds")
+            print(json.dumps(written), file=file)
 
 
 def _new_id(rng: random.Random) -> str:

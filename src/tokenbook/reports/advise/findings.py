@@ -90,7 +90,9 @@ def worth_text(worth: Worth, share: float, points: float | None) -> Text:
             cells.usd(worth.high_usd),
         )
     if points is not None:
-        parts.append(say("{} points of each week's limit", cells.number(points, 1, worth.mark)))
+        parts.append(
+            say("{} points of the limit in an average week", cells.number(points, 1, worth.mark))
+        )
     return joined(parts, "; ")
 
 

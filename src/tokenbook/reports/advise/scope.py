@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tokenbook.engine.book import Book
 from tokenbook.engine.measures import total
-from tokenbook.engine.periods import future_start, midnight
+from tokenbook.engine.periods import DAY_MS, future_start, midnight
 from tokenbook.engine.pieces import Piece, priced_pieces
 from tokenbook.engine.threads import NamedThread
 from tokenbook.ledger.view import Span
@@ -17,6 +17,7 @@ from tokenbook.model.records import REPLY
 DEFAULT_DAYS = 30
 LEAST_SHARE = 0.01  # of the cost, for advice to be worth the user's time
 
+_USUALLY_ACTIVE_MS = 5 * DAY_MS
 _NAMES_ITS_TIME = {"session", "prompt", "day", "week", "month"}
 _PLACES = {"project", "directory", "repo", "group", "machine"}
 
@@ -34,8 +35,11 @@ def with_default_period(book: Book) -> Book:
 
 def _last_days(book: Book) -> Book:
     end = future_start(book.now)
-    newest = max(map(time_of, priced_pieces(book.within(Span(0, end)), ["session"])), default=0)
-    if not newest:
+    for start in (end - _USUALLY_ACTIVE_MS, 0):  # the first is much quicker
+        pieces = priced_pieces(book.within(Span(start, end)), ["session"])
+        if newest := max(map(time_of, pieces), default=0):
+            break
+    else:
         return book
     first_day = book.moment(newest).date() - timedelta(DEFAULT_DAYS - 1)
     span = Span(max(midnight(first_day, book.zone), 0), end)

@@ -73,7 +73,7 @@ def _card(number: int, item: Item) -> AdviceCard:
     return AdviceCard(
         say("{}. {}", str(number), advice.title),
         advice.worth.cell,
-        say("({})", worth_text(advice.worth, item.share, item.weekly_points)),
+        detail=say("That is {}.", worth_text(advice.worth, item.share, item.weekly_points)),
         evidence=[Findings(points), *([Verbatim(lines)] if lines else [])],
         snippet=_snippet(advice.settings),
         snippet_place="For settings.json:",
@@ -81,9 +81,11 @@ def _card(number: int, item: Item) -> AdviceCard:
 
 
 def _snippet(settings: dict[str, object]) -> str:
+    """On one line, or else with a line for each key."""
     text = json.dumps(settings, ensure_ascii=False)
-    if len(text) > _LINE:
-        text = json.dumps(settings, ensure_ascii=False, indent=2)
+    if len(text) > _LINE and len(settings) > 1:
+        entries = (f"  {_snippet({key: value})[1:-1]}" for key, value in settings.items())
+        text = "{\n" + ",\n".join(entries) + "\n}"
     return text if settings else ""
 
 

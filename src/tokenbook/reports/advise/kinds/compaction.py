@@ -19,6 +19,7 @@ from tokenbook.trial.advised import Contrast
 CODE, _TOPIC = "compact_at", "the compaction point"
 _POINTS = (100_000, 150_000, 200_000, 300_000)
 _MOST_OF_THE_GAIN = 0.8  # a later point loses less detail, so it wins if it keeps this share
+_LEAST_ODDS = 4  # its best case must gain this many times what its worst case loses
 _ABOUT = 1.1  # the client compacts a little before or after its point
 _RECENT_SESSIONS = 50
 
@@ -55,9 +56,10 @@ class CompactionPoint(Adviser):
             yield self._advice(point, safe[point])
 
     def _is_safe(self, point: int, replay: Replay) -> bool:
-        """It gains at both ends of its range, and leaves room to work after a compaction."""
+        """It risks little in its worst case, and leaves room to work after a compaction."""
         left = self._start_ups[point] + (replay.summary.tokens if replay.summary else 0)
-        return replay.costs.least_saving_usd > 0 and 2 * left <= point
+        loss = -replay.costs.least_saving_usd
+        return replay.costs.most_saving_usd > _LEAST_ODDS * loss and 2 * left <= point
 
     def _no_gain(self, replays: Sequence[Replay]) -> Passed:
         if self._peak < _POINTS[0]:
@@ -65,7 +67,7 @@ class CompactionPoint(Adviser):
             return Passed(CODE, _TOPIC, say("no context grew past {} tokens.", peak))
         best = max(replays, key=lambda one: one.costs.saving_usd)
         most, least = best.costs.most_saving_usd, best.costs.least_saving_usd
-        if self.scope.is_worthwhile(most) and least < 0:
+        if self.scope.is_worthwhile(most) and most <= _LEAST_ODDS * -least:
             reason = say(
                 "no sure gain. Compacting at {} tokens might save {} or cost {} more, depending on"
                 " how much the agent must read again.",
@@ -102,7 +104,8 @@ class CompactionPoint(Adviser):
             ),
             action=say("With this window, the client compacts at {} tokens.", size),
             settings=settings,
-            risk=f"A summary loses detail, and the replay adds {added}. If the client stops"
+            risk=f"A summary loses detail, and the replay adds {added}. The range is for how much"
+            " the agent must then read again. If the client stops"
             ' with "Autocompact is thrashing", raise the number.',
             changes=replay.changes,
             trial=Contrast(

@@ -85,10 +85,9 @@ class UnusedStartUp(Adviser):
             title=say("Stop loading {}", joined(counts, ", ")),
             worth=replayed(replay),
             evidence=say(
-                "They add {} tokens to each request, judged by their size in bytes. {} loaded"
-                " some of them, and no session in your history has used any.",
+                "They add {} tokens to each request, judged by their size in bytes. No session in"
+                " your history has used any of them.",
                 cells.tokens(usual, ESTIMATE),
-                counted(len({thread.session for thread in threads}), "session"),
             ),
             action="Keep any that you expect to need.",
             settings=settings,

@@ -1,0 +1,306 @@
+"""Sonnet 4.6 costs $3.75 and $6 for a million written tokens, and $0.30 for as many read ones."""
+
+import json
+import shlex
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from tests.support.lines import agent_reply, boundary, calling, line, millis, prompt, reply, result
+from tests.support.status import payload
+from tests.support.world import DATA, PUBLIC, public_only
+from tokenbook.core import paths
+from tokenbook.statusline import readings
+from tokenbook.statusline.payload import Payload
+
+OPUS = "claude-opus-5"  # $6.25 and $10 writes, $0.50 reads, $25 output
+HOUR = {"cache_creation": {"ephemeral_1h_input_tokens": 10**7}}
+DAY = 86_400
+
+
+def advice(world, *args):
+    return {one["code"]: one for one in world.json("advise", *args)["advice"]}
+
+
+def passed(world, code, *args):
+    found = world.json("advise", *args)
+    assert code not in [one["code"] for one in found["advice"]]
+    return next(one["reason"] for one in found["not_worth_changing"] if one["code"] == code)
+
+
+def three_cold_requests(world):
+    world.write(
+        prompt(promptId="p1"), *(reply(n, 600 * n, w=100_000, model=OPUS) for n in range(3))
+    )
+
+
+def test_an_hour_for_requests_ten_minutes_apart(world):
+    three_cold_requests(world)
+    [one] = advice(world).values()
+    assert (one["code"], one["basis"], one["saving_usd"]) == ("cache_lifetime", "replay", 0.775)
+    assert one["settings"] == {"promptCacheTtl": "1h"} and '"promptCacheTtl": "1h"' in one["action"]
+    assert one["sessions"] == [{"session": "s1", "saving_usd": 0.775}]
+    assert one["prompts"] == [{"prompt": "p1", "saving_usd": 0.775}]
+    assert "2 pauses" in one["evidence"] and one["weekly_limit_points"] is None
+    text = world.run("advise").stdout
+    assert "~$0.7750" in text and "No saving here was measured" in text
+    assert not (world.claude / "settings.json").exists()
+
+
+def test_it_can_say_that_an_hour_is_no_gain(world):
+    world.write(reply("a", 0, w=80_000), reply("b", 10, r=80_000))
+    assert passed(world, "cache_lifetime") == "keep five minutes. An hour would cost ~$0.1800 more."
+    assert "Nothing is worth changing" in world.run("advise").stdout
+
+
+def test_five_minutes_where_no_pause_needs_an_hour(world):
+    world.write(reply("a", 0, w=80_000, more=HOUR), reply("b", 10, r=80_000))
+    one = advice(world)["cache_lifetime"]
+    assert (one["saving_usd"], one["settings"]) == (0.18, {"promptCacheTtl": "5m"})
+
+
+@pytest.mark.parametrize("scope", [(), ("s1",), ("--until", "2026-12-20")])
+def test_a_lifetime_that_the_user_has_since_chosen_is_not_advised(world, scope):
+    three_cold_requests(world)
+    world.write(reply("new", DAY, w=1000, more=HOUR, session="s2"), name="s2.jsonl")
+    assert "latest session used an hour" in passed(world, "cache_lifetime", *scope)
+
+
+def test_subagents_have_a_lifetime_of_their_own(world):
+    world.write(reply(o=1), *(agent_reply(n, 600 * n + 2, w=80_000) for n in range(3)))
+    one = advice(world)["subagent_cache_lifetime"]
+    assert (one["saving_usd"], one["settings"]) == (0.372, {"subagentPromptCacheTtl": "1h"})
+
+
+def test_a_long_pause_is_an_upper_bound_without_the_start_up_load(world):
+    world.write(
+        reply("a", 0, w=20_000), reply("b", 9, r=20_000, w=60_000), reply("c", 9000, w=80_000)
+    )
+    found = world.json("advise")
+    [one] = found["advice"]
+    assert (one["code"], one["basis"], one["saving_usd"]) == ("long_pauses", "upper bound", 0.225)
+    assert (one["settings"], one["whatif_command"], found["combined"]) == (None, None, None)
+
+
+def long_session(world, start_up=20_000, **fields):
+    """It grows to 320,000 tokens, and stays there for 100 responses."""
+    grow = [reply(n, n, r=start_up + 10_000 * (n - 1), w=10_000, **fields) for n in range(1, 31)]
+    stay = [reply(n, n, r=start_up + 300_000, **fields) for n in range(31, 131)]
+    world.write(reply(0, 0, w=start_up, **fields), *grow, *stay)
+
+
+def test_the_compaction_point(world):
+    long_session(world)
+    one = advice(world)["compact_at"]
+    point = one["settings"]["autoCompactWindow"] - 33_000
+    assert one["title"] == f"Compact at {point // 1000}k tokens" and "320k" in one["evidence"]
+    assert 0 < one["saving_low_usd"] < one["saving_usd"] < one["saving_high_usd"]
+    assert one["saving_high_usd"] < 130 * 300_000 * 0.3e-6  # every read beyond the start-up load
+
+
+def test_no_compaction_point_that_would_thrash(world):
+    long_session(world, start_up=150_000)
+    assert "too little room" in passed(world, "compact_at")
+
+
+def test_no_compaction_point_that_is_already_set(world):
+    long_session(world)
+    later = [reply("x", DAY, w=99_000), boundary(DAY + 1, trigger="auto", preTokens=100_500)]
+    world.write(*(one | {"sessionId": "s2"} for one in later), name="s2.jsonl")
+    assert "compact at about 100k" in passed(world, "compact_at")
+
+
+def subagent(kind, model, at=2, output=100_000):
+    name = f"{kind}{at}"
+    return agent_reply(name, at, name, o=output, model=model, attributionAgent=kind)
+
+
+def test_the_default_subagent_moves_and_a_cheaper_one_stays(world):
+    world.write(
+        reply(o=1), subagent("general-purpose", OPUS), subagent("Explore", "claude-haiku-4-5")
+    )
+    one = advice(world)["subagent_model"]
+    assert one["settings"] == {"env": {"CLAUDE_CODE_SUBAGENT_MODEL": "sonnet"}}
+    assert one["saving_usd"] == 1.5  # $25 less $10, for a tenth of a million
+
+
+def test_forcing_the_model_pays_for_raising_a_cheaper_agent_and_leaves_forks(world):
+    others = subagent("Explore", "claude-haiku-4-5"), subagent("fork", OPUS)
+    world.write(reply(o=1), subagent("Plan", OPUS), *others)
+    one = advice(world)["subagent_model"]
+    assert one["settings"]["env"]["CLAUDE_CODE_SUBAGENT_MODEL_FORCE"] == "1"
+    assert one["saving_usd"] == 1.5 - 0.5
+
+
+def test_subagents_that_have_since_moved(world):
+    world.write(reply(o=1), subagent("Plan", OPUS), subagent("Plan", "claude-sonnet-5-6", at=9))
+    assert "cheaper model" in passed(world, "subagent_model")
+
+
+def fast(name="a", at=1):
+    return reply(name, at, o=100_000, model=OPUS, more={"speed": "fast"})  # twice the price
+
+
+def test_fast_mode_until_it_is_off(world):
+    world.write(fast())
+    one = advice(world)["fast_mode"]
+    assert (one["saving_usd"], one["settings"]) == (2.5, {"fastMode": False})
+    world.append(reply("b", 5, o=1, model=OPUS))
+    assert "off in your latest" in passed(world, "fast_mode")
+
+
+def test_a_gain_under_one_per_cent_is_left_out(world):
+    world.write(reply("big", 0, o=10**7, model=OPUS), fast())  # $2.50 of $255
+    assert passed(world, "fast_mode") is None
+
+
+def test_changes_that_overlap_are_replayed_together(world):
+    world.write(
+        *(reply(n, 600 * n, w=100_000, model=OPUS, more={"speed": "fast"}) for n in range(3))
+    )
+    found = world.json("advise")
+    assert [one["saving_usd"] for one in found["advice"]] == [1.875, 1.55]
+    assert found["combined"]["saving_usd"] == 2.65  # $3.75 less $1.10
+    assert found["combined"]["codes"] == ["fast_mode", "cache_lifetime"]
+
+
+@pytest.mark.parametrize(("tool", "code"), [("Bash", "bash_results"), ("mcp__a__b", "mcp_results")])
+def test_a_long_result_is_an_upper_bound(world, tool, code):
+    note = {"Bash": 2250}.get(tool, 1450)
+    first = reply("a", 0, w=10_000, message=calling(tool)), result("x" * 24_000, at=1)
+    world.write(*first, reply("b", 2, r=10_000, w=6000), reply("c", 3, r=16_000))
+    one = advice(world)[code]
+    assert (one["basis"], one["saving_low_usd"]) == ("upper bound", 0)
+    assert one["saving_usd"] == pytest.approx((24_000 - note) / 4 * 4.05e-6, rel=0.001)
+
+
+@pytest.mark.parametrize(("second", "saving"), [(24_000, 6000 * 4.05e-6), (24_100, None)])
+def test_only_a_read_of_the_same_size_is_a_repeat(world, second, saving):
+    world.write(
+        reply("a", 0, w=10_000, message=calling("Read", "t1", file_path="/w/a.py")),
+        result("x" * 24_000, "t1", 1),
+        reply("b", 2, r=10_000, w=6000, message=calling("Read", "t2", file_path="/w/a.py")),
+        result("x" * second, "t2", 3),
+        reply("c", 4, r=16_000, w=6000),
+        reply("d", 5, r=22_000),
+    )
+    assert advice(world).get("repeated_reads", {}).get("saving_usd") == pytest.approx(saving)
+
+
+def loaded(world, number, skills, **fields):
+    """A session whose skills are 1,000 tokens each, unless they are listed bare."""
+    entries = [f"- {name}: ".ljust(3999, "x") if name != "bare" else "- bare" for name in skills]
+    listing = {"type": "skill_listing", "content": "\n".join(entries), "names": skills}
+    session, at = f"s{number}", 1000 * number
+    world.write(
+        line("attachment", at, session, attachment=listing),
+        reply(number, at + 1, w=20_000, session=session, **fields),
+        name=f"{session}.jsonl",
+    )
+
+
+def test_only_unused_skills_that_a_setting_can_hide(world):
+    skills = ['id"le', "used", "kit:idle", "simplify"]
+    for number in range(4):
+        loaded(world, number, skills, attributionSkill="used")
+    assert "5 sessions" in passed(world, "unused_start_up")
+    loaded(world, 4, skills)
+    one = advice(world)["unused_start_up"]
+    assert one["settings"] == {"skillOverrides": {'id"le': "user-invocable-only"}}
+    assert one["saving_usd"] == 0.01875  # 5 x 1,000 tokens written
+    trial = tomllib.loads(world.run("trial", "init", "-", "--advice", "unused_start_up").stdout)
+    assert trial["arms"][1]["settings"] == one["settings"]
+    assert 'id\\"le' not in world.run("advise", "--redact", "--json").stdout
+    loaded(world, 5, ["used"])
+    assert "unused_start_up" not in advice(world)
+
+
+def test_a_full_skill_listing_promises_nothing(world):
+    for number in range(5):
+        loaded(world, number, ["idle", "bare"])
+    assert "unused_start_up" not in advice(world)
+
+
+def test_the_default_scope_is_the_last_thirty_days_of_activity(world):
+    world.write(reply("old", -130 * DAY, o=1), reply("a", -129 * DAY, o=1), reply("b", -100 * DAY))
+    assert world.json("advise")["totals"]["responses"] == 2
+    assert world.json("advise", "--since", "2020-01")["totals"]["responses"] == 3
+    assert world.json("advise", "s1")["totals"]["responses"] == 3
+
+
+@pytest.mark.parametrize(("rise", "points"), [(4, 10), (2, None)])
+def test_weekly_points_need_enough_readings(world, rise, points):
+    world.write(*(fast(n, 10 * n) for n in range(5)))  # $5 each, half of which can be saved
+    for n in range(5):
+        week = {"used_percentage": 10 + rise * n, "resets_at": millis(DAY) // 1000}
+        given = Payload(payload(9000 + n, rate_limits={"seven_day": week}))
+        readings.record(paths.live_dir(str(world.claude)), given, millis(10 * n + 1) / 1000)
+    # 16 points for $20, so $12.50 is 10 points.
+    assert advice(world)["fast_mode"]["weekly_limit_points"] == points
+
+
+def test_unpriced_and_unfinished_history_is_said_first(world):
+    world.write(reply("a", 1, o=5, model="mystery"))
+    found = world.json("advise")
+    assert found["notes"][0].startswith("There is no price for 1 of 1") and not found["advice"]
+    assert "Nothing is worth changing" not in world.run("advise").stdout
+    world.append(*(reply(n, 2, o=5, stop=None) for n in range(3)))
+    assert "final output count of 3 of 4" in world.json("advise")["notes"][0]
+
+
+def test_another_agent_gets_no_settings_of_claude_code(world):
+    args = ("--dir", f"codex={DATA / 'cases/codex_fast_tier/.codex'}")
+    found = world.json("advise", *args)
+    assert found["other_sources_responses"] and not found["advice"]
+    assert "Claude Code alone" in found["notes"][0]
+
+
+def test_no_history(world):
+    assert "no responses" in world.run("advise").stdout
+
+
+def test_the_report_leads_with_it(world):
+    three_cold_requests(world)
+    assert world.run("report").stdout.partition("\n## ")[2].startswith("What should I change?")
+    assert world.json("report")["advise"]["advice"][0]["saving_usd"] == 0.775
+
+
+def test_a_trial_of_an_item_is_ready_to_plan(world):
+    world.write(reply(o=1), subagent("general-purpose", OPUS))
+    identity = ["-c", "user.name=a", "-c", "user.email=a@example.com"]
+    for args in (["init", "-q"], [*identity, "commit", "-qm", "start", "--allow-empty"]):
+        subprocess.run(["git", *args], cwd=world.home, check=True)
+    world.run(*shlex.split(advice(world)["subagent_model"]["trial_command"])[1:])
+    file = world.home / "trial.toml"
+    assert tomllib.loads(file.read_text())["arms"] == [
+        {"name": "baseline"},
+        {"name": "subagent_model", "settings": {"env": {"CLAUDE_CODE_SUBAGENT_MODEL": "sonnet"}}},
+    ]
+    file.write_text(f"claude = {json.dumps(sys.executable)}\n{file.read_text()}")
+    assert "18 runs" in world.run("trial", "run", "--dry-run").stdout
+
+
+@pytest.mark.parametrize(
+    ("args", "problem"),
+    [
+        (["--advice", "compact_at"], "not among the advice"),
+        (["--advice", "Cache-Lifetime"], "not settled by a trial"),
+        (["--advice", "x", "--example", "terse"], "only one"),
+        (["--since", "7d"], "needs --advice"),
+    ],
+)
+def test_a_trial_that_cannot_be_written(world, args, problem):
+    three_cold_requests(world)
+    assert problem in world.run("trial", "init", *args, code=2).stderr
+    assert not (world.home / "trial.toml").exists()
+
+
+@public_only
+@pytest.mark.parametrize(
+    ("sample", "codes"),
+    [("claude-code-log", ["subagent_model"]), ("spotter", ["compact_at"]), ("git-ai", [])],
+)
+def test_real_histories(world, sample, codes):
+    assert list(advice(world, "--claude-dir", PUBLIC / sample)) == codes
