@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.lines import reply
+from tests.support.lines import reply, result
 from tests.support.memory import CASES
 from tests.support.world import posix_only
 
@@ -95,3 +95,13 @@ def test_what_is_not_sent_is_mentioned_and_odd_settings_are_passed_over(world):
     (file,) = world.json("docs")["files"]
     assert (file["bytes"], file["bytes_on_disk"]) == (4, 17)
     assert "Another 13 bytes" in world.run("docs").stdout
+
+
+@pytest.mark.parametrize(("inputs", "tokens"), [([], 9000), ([result("x")], None)])
+def test_a_forks_inherited_context_is_not_its_first_request(world, inputs, tokens):
+    here = {"cwd": str(world.home)}
+    world.write(*(one | here for one in inputs), reply(w=9000, **here))
+    copy = reply(w=9000, session="s2", requestSessionId="s1", **here)
+    world.write(copy, reply("b", 9, w=80_000, session="s2", **here), name="s2.jsonl")
+    first = world.json("docs", "--session", "s2")["first_request"]
+    assert (first and first["tokens"]) == tokens

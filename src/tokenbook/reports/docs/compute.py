@@ -8,9 +8,10 @@ from msgspec import Struct
 
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.book import Book
-from tokenbook.engine.context_size import current_context, reply_threads
+from tokenbook.engine.context_size import current_context
 from tokenbook.engine.lookup import newest_here
 from tokenbook.engine.one_session import session_meant
+from tokenbook.engine.steps import session_logs
 from tokenbook.reports.docs.files import ON_DEMAND, MemoryFile, memory_files
 from tokenbook.reports.parts.choosing import check_filters_choose_a_session
 
@@ -30,7 +31,7 @@ class Pair(Struct, frozen=True):
 
 
 class StartUp(Struct, frozen=True):
-    """A session's first request, as recorded."""
+    """A session's first request, as recorded. A fork's is its parent's."""
 
     session: str
     tokens: int
@@ -94,12 +95,8 @@ def compressed_pairs(folders: list[str], environ: Mapping[str, str]) -> list[Pai
 
 
 def _start_up(book: Book, session: str) -> StartUp | None:
-    first = next(
-        (one for one in book.view.requests(reply_threads(book, session)) if one.context), None
-    )
+    [log] = session_logs(book, [session])
+    if (first := log.start_up()) is None:
+        return None
     context = current_context(book, session)
-    return (
-        StartUp(session, first.context, context.window, context.is_window_assumed)
-        if first
-        else None
-    )
+    return StartUp(session, first.request.context, context.window, context.is_window_assumed)

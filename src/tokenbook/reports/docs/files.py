@@ -11,11 +11,11 @@ from msgspec import Struct
 
 from tokenbook.core import files, paths
 from tokenbook.core.folders import checkout_on_disk
+from tokenbook.engine.start_up import BYTES_PER_TOKEN
 from tokenbook.reports.docs import globs
 from tokenbook.reports.docs import text as memory_text
 from tokenbook.sources.claude.settings_files import settings_in_force
 
-BYTES_PER_TOKEN = 4
 ON_DEMAND = "rule, on demand"
 
 _AUTO_MEMORY, _NAVIGATOR = "auto memory", "navigator"

@@ -3,11 +3,12 @@
 import os
 
 from tokenbook.core import paths
+from tokenbook.engine.start_up import BYTES_PER_TOKEN
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Facts, Heading, Notes, Table
 from tokenbook.present.cells import ESTIMATE, Cell, say
 from tokenbook.reports.docs.compute import BYTES_CAVEAT, Memory
-from tokenbook.reports.docs.files import BYTES_PER_TOKEN, ON_DEMAND
+from tokenbook.reports.docs.files import ON_DEMAND
 from tokenbook.reports.parts.groups import key_cell
 
 _ESTIMATE = (
@@ -60,7 +61,7 @@ def _files(memory: Memory) -> Table:
 
 def _start(memory: Memory) -> Facts:
     if (start := memory.start_up) is None:
-        return Facts([("First request", cells.count(None), "no session here has replied yet")])
+        return Facts([("First request", cells.count(None), "no session's beginning was seen")])
     recorded = say("tokens, recorded in session {}", key_cell("session", start.session))
     window = say("of {}" + " (assumed)" * start.is_window_assumed, cells.size(start.window))
     return Facts(
