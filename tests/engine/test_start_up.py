@@ -1,6 +1,6 @@
 """The parts of the start-up load, from the log to the engine."""
 
-import json
+import re
 import shutil
 
 import pytest
@@ -11,15 +11,14 @@ from tokenbook.engine.opening import open_book
 from tokenbook.engine.query import Query
 from tokenbook.engine.start_up import start_up
 from tokenbook.engine.workspace import user_workspace
-from tokenbook.reports.parts.start_up import start_up_blocks, start_up_data, start_up_parts
 
 PARENT, FORK = "11111111-1111-4111-8111-111111111111", "22222222-2222-4222-8222-222222222222"
 SUBAGENT = "a54c09f65f9fbc8ca"
 
 
-def asked(compute=start_up, **query):
+def asked(**query):
     with open_book(user_workspace(), Query(**query)) as book:
-        return compute(book)
+        return start_up(book)
 
 
 def items(**query):
@@ -82,6 +81,13 @@ def test_the_sizes_add_up_to_the_listing_and_a_fork_has_its_parents_load(sample)
     assert sum(size for (kind, _), size in sizes.items() if kind == "agent") == 1664 + 1
     assert loads[FORK, ""] == loads[PARENT, ""]
     assert [loads[PARENT, one].recorded_tokens for one in ("", SUBAGENT)] == [19_910, 26_020]
+
+
+def test_a_fork_is_bounded_by_its_parents_first_request_or_left_out(sample, world):
+    (world.claude / "projects" / "-home-someone-sample-shop" / f"{PARENT}.jsonl").unlink()
+    assert asked().loads[FORK, ""].recorded_tokens == 19_910
+    world.run("forget", "--session", PARENT, "--yes")
+    assert asked().loads == {}
 
 
 def test_no_text_is_stored(sample, world):
@@ -223,8 +229,7 @@ def test_the_part_of_the_report(world):
     world.write(skills(a=400, b=200), agents(c=80), reply(w=1000))
     world.write(skills("s2", a=400), reply("b", w=3000, session="s2"), name="s2.jsonl")
     world.write(reply("c", w=70_000, session="s3"), name="s3.jsonl")
-    parts = asked(lambda book: start_up_parts(book, top=1))
-    assert json.loads(json.dumps(start_up_data(parts))) == {
+    assert world.json("context", "--top", 1)["start_up"] == {
         "threads": 2,
         "unlisted_threads": 1,
         "recorded_tokens": 2000,
@@ -249,10 +254,10 @@ def test_the_part_of_the_report(world):
         ],
         "rows_left_out": 2,
     }
-    assert [len(table.columns[0].cells) for table in start_up_blocks(parts)[:2]] == [3, 1]
+    assert re.search(r"\bb +skill +~50 +1 +never", world.run("context").stdout)
 
 
 def test_without_listings_the_load_is_unknown(world):
     world.write(reply(w=9000))
-    parts = asked(start_up_parts)
-    assert (parts.recorded_tokens, parts.other_tokens, start_up_blocks(parts)) == (None, None, [])
+    assert world.json("context")["start_up"]["recorded_tokens"] is None
+    assert "Loaded at start-up" not in world.run("context").stdout

@@ -108,31 +108,36 @@ class _Starts:
 
     def __init__(self, book: Book) -> None:
         self._book = book
+        self._listings = lru_cache(_RECENT_SESSIONS)(book.view.facts.listings)
         self._in_session = lru_cache(_RECENT_SESSIONS)(self._read)
 
     def of(self, thread: ThreadKey) -> _Start | None:
-        """A fork's main thread began as its oldest known ancestor did."""
+        """A fork's main thread began as its oldest ancestor did. None if that is not known."""
         sessions = [thread.session]
         while thread.agent_id == MAIN_THREAD and (fork := self._book.view.facts.fork(sessions[-1])):
             if fork.parent in sessions:
                 break
             sessions.append(fork.parent)
-        known = [one for s in sessions if (one := self._in_session(s).get(thread.agent_id))]
-        return _Start(known[-1].texts, min(one.context for one in known)) if known else None
+        if not any(map(self._listings, sessions)):
+            return None
+        starts = [self._in_session(session).get(thread.agent_id) for session in sessions]
+        known = [one for one in starts if one]
+        listed = [one.texts for one in known if one.texts]
+        if not (listed and starts[-1]):
+            return None
+        return _Start(listed[-1], min(one.context for one in known))
 
     def _read(self, session: str) -> dict[str, _Start]:
         view = self._book.view
         texts: dict[str, dict[str, None]] = defaultdict(dict)
-        for listing in view.facts.listings(session):
+        for listing in self._listings(session):
             texts[listing.agent][sys.intern(listing.listed)] = None
-        if not texts:
-            return {}
         replies = (one for one in view.threads([session]) if one.thread.kind == REPLY)
         agents = {one.id: one.thread.agent for one in replies}
         first: dict[str, int] = {}
         for thread, context in view.first_contexts(agents):
             first.setdefault(agents[thread], context)
-        return {one: _Start(tuple(texts[one]), first[one]) for one in texts if one in first}
+        return {agent: _Start(tuple(texts[agent]), context) for agent, context in first.items()}
 
 
 def _identity(listed: Listed) -> tuple[str, str]:

@@ -14,6 +14,7 @@ from tokenbook.reports.context.findings import findings, name_of
 from tokenbook.reports.listing import COST, Sorts
 from tokenbook.reports.parts.listed import Listed, listed
 from tokenbook.reports.parts.no_history import no_history_warnings
+from tokenbook.reports.parts.start_up import StartUpParts, start_up_parts
 from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
 
 SORTS: Sorts[Item] = {
@@ -34,6 +35,7 @@ class Context(Struct, frozen=True):
     summary: list[Item]  # the first items, then the others as one, then what is unexplained
     findings: list[Finding]
     warnings: list[str]
+    start_up: StartUpParts
 
 
 def compute(
@@ -57,7 +59,10 @@ def compute(
             others.add(item)
     rest = [one for one in (others, whole.unexplained) if one.tokens or one.carried_tokens]
     found, warnings = list(findings(whole)), no_history_warnings(book)
-    return Context(whole, items, servers, files, [*first, *rest], found, warnings)
+    summary = [*first, *rest]
+    return Context(
+        whole, items, servers, files, summary, found, warnings, start_up_parts(book, top)
+    )
 
 
 def _by_tokens(whole: ContextItems) -> ContextItems:

@@ -8,6 +8,7 @@ from tokenbook.reports.context.view import view
 from tokenbook.reports.definition import Report
 from tokenbook.reports.listing import list_options
 from tokenbook.reports.options import ID, QUERY
+from tokenbook.reports.parts.start_up import start_up_data
 from tokenbook.sources.source import INPUTS
 
 _REPEATED = Fields(file="name", repeats="repeats", tokens="repeated_tokens")
@@ -44,6 +45,7 @@ def _data(context: Context) -> Record:
         "totals": _TOTALS.of(context.whole),
         "notes": context.findings,
         "rows_left_out": context.items.left_out,
+        "start_up": start_up_data(context.start_up),
     }
 
 

@@ -10,6 +10,7 @@ from tokenbook.present.cells import Text, at_least, estimated
 from tokenbook.reports.context.compute import Context
 from tokenbook.reports.context.findings import name_of
 from tokenbook.reports.parts.measures import LIST_PRICE_NOTE
+from tokenbook.reports.parts.start_up import start_up_blocks
 
 _FEW = 5
 _NOTE = (
@@ -46,4 +47,5 @@ def view(context: Context) -> list[Block]:
         by_file = table("File", files, [cells.name(one.name, short[one.name]) for one in files])
         by_file.columns.insert(2, Column("Re-reads", [cells.count(one.repeats) for one in files]))
         blocks.append(by_file)
-    return [*blocks, Notes([_NOTE, *([_MCP_NOTE] if servers else []), LIST_PRICE_NOTE])]
+    notes = Notes([_NOTE, *([_MCP_NOTE] if servers else []), LIST_PRICE_NOTE])
+    return [*blocks, notes, *start_up_blocks(context.start_up)]

@@ -61,7 +61,7 @@ def start_up_parts(book: Book, top: int | None = None) -> StartUpParts:
     return StartUpParts(
         threads,
         found.unlisted_threads,
-        recorded // threads if threads else None,
+        round(recorded / threads) if threads else None,
         sorted(kinds, key=lambda one: -one.tokens),
         listed(found.items, {"tokens": lambda one: one.total_tokens}, "tokens", top),
         any(one.is_capped for one in found.items),
