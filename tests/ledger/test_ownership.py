@@ -11,6 +11,7 @@ from tests.support import agents
 from tests.support.lines import boundary, prompt, reply
 from tests.support.status import line, payload
 from tests.support.world import AFTER_ANY_FORGET, DATA, posix_only
+from tokenbook.engine.workspace import user_workspace
 from tokenbook.setup.stored_history import stored_history
 
 SECRET = {"session": "secret", "cwd": "/w/secret"}
@@ -72,7 +73,7 @@ def test_a_directory_that_moved_keeps_its_history(world, desk, move):
     assert output(desk, "--claude-dir", old) == (125 if move is link else 105)
     world.run("merge", desk.dump())
     assert output(world) == 125
-    assert [status for status, *_ in stored_history(str(world.claude))] == ["ok"]
+    assert [status for status, *_ in stored_history(user_workspace())] == ["ok"]
 
 
 def test_a_move_is_recognised_when_no_transcript_is_left(desk):
@@ -157,11 +158,12 @@ def test_any_sources_directory_is_listed_reported_dumped_and_forgotten(world):
     assert output(world, *named) == 0
 
 
-def test_doctor_names_what_reports_leave_out(world):
-    assert list(stored_history(str(world.claude))) == [] and not world.data.exists()
+def test_doctor_names_what_reports_leave_out(world, monkeypatch):
+    assert list(stored_history(user_workspace())) == [] and not world.data.exists()
     world.write(reply("a"), reply("b"))
     world.run("sync")
-    [(status, finding, fix)] = stored_history(str(world.root / "elsewhere"))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(world.root / "elsewhere"))
+    [(status, finding, fix)] = stored_history(user_workspace())
     assert status == "warning" and f"2 stored responses from {world.claude}" in finding
     assert f"claude={world.claude}" in fix
 
