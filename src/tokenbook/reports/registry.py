@@ -33,6 +33,7 @@ REPORTS = {
     "audit": _folder("audit"),
     "cache": _folder("cache"),
     "context": _folder("context"),
+    "whatif": _folder("whatif"),
     "limits": _folder("limits"),
     "blocks": _folder("blocks"),
     "modes": _folder("modes"),

@@ -35,7 +35,8 @@ class Changes(Struct, frozen=True, kw_only=True):
     main_lifetime: Lifetime | None = None
     subagent_lifetime: Lifetime | None = None
     compact_at: int | None = None
-    # Tokens. A function gets the first thread of each conversation: see its `session` and `role`.
+    # Tokens. A function gets the thread in which each conversation began, which for a fork is
+    # its parent's: see its `session` and `role`.
     trim_start: int | Callable[[NamedThread], int] = 0
     no_fast: bool = False
     result_caps: tuple[ResultCap, ...] = ()

@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokenbook.engine.book import Book
+from tokenbook.engine.lineage import start_up_tokens, time_of
 from tokenbook.engine.periods import CACHE_LIFETIME_MS
 from tokenbook.engine.rebuilds import UNKNOWN_CAUSE, Rebuild, rebuilds_in
 from tokenbook.engine.replay.bills import Bill, Counts, Meters
@@ -21,6 +22,7 @@ from tokenbook.engine.steps import SessionLog, Step
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, REPLY, Tariff
 
 SHORTEST_LIFETIME = CACHE_LIFETIME_MS[False]
+ASSUMED_START_UP = 25_000  # where the log begins in the middle; real ones are about this large
 _LONGEST_RUN = 32  # a change that crosses a run takes all of it step by step
 # Recorded reasons that say no more than that time passed or that the model changed.
 _PAUSE_OR_SWITCH = ("expired", "previous_message_not_found", "model_changed")
@@ -34,6 +36,7 @@ class Event(Struct, frozen=True, gc=False):
     is_rebuild: bool = False
     avoidable: int = 0  # tokens that it paid for again only for a pause, a model or a speed
     results: tuple[Result, ...] = ()
+    is_automatic: bool = False  # it is, or follows, a compaction that the user did not ask for
 
 
 ORDINARY = Event()
@@ -57,7 +60,7 @@ class Conversation(Struct):
     is_main: bool
     start_up: int  # the tokens that every prompt begins with
     shared: int  # those of them that another conversation had cached
-    parent: Step | None  # the main thread's response whose cache a subagent began by reading
+    is_start_up_assumed: bool
     bill: Bill  # as recorded
     tariffs: set[Tariff]
     peak: int
@@ -83,25 +86,24 @@ class Preparer:
 
     def conversations(self, log: SessionLog) -> Iterator[Conversation]:
         """Those with a counted response. Every counted response of the log is in exactly one."""
-        asides: dict[str, list[Step]] = defaultdict(list)
-        for step in log.steps:
-            if step.is_selected and not (step.thread.kind == REPLY and step.request.context):
-                asides[step.thread.agent_id].append(step)
-        calls = sum(one.thread.kind == COMPACTION for some in asides.values() for one in some)
-        compactions = 0
         replies = {steps[-1].thread.agent_id: steps for steps in log.conversations()}
+        asides: dict[str, list[Step]] = defaultdict(list)
+        unlogged = 0
+        for step in log.steps:
+            if step.thread.kind != REPLY or not step.request.context:
+                if step.is_selected:
+                    asides[_served(step, replies)].append(step)
+                unlogged -= step.thread.kind == COMPACTION
+            elif step.follows_compaction:
+                unlogged += step.is_selected
+        self.history.unlogged_compactions += max(unlogged, 0)
         for agent in dict.fromkeys([*replies, *asides]):
             steps = replies.get(agent, [])
-            if agent in asides or any(step.is_selected for step in steps):
+            if agent in asides or any(step.is_selected for step in reversed(steps)):
                 runs = self._runs(steps)
                 if agent in asides:
                     runs = _with_asides(runs, asides[agent], self)
-                compactions += sum(
-                    run.steps[0].follows_compaction and run.steps[0].is_selected for run in runs
-                )
-                main = replies.get(MAIN_THREAD, []) if agent != MAIN_THREAD else []
-                yield self._summed(runs, steps[0] if steps else runs[0].steps[0], agent, main)
-        self.history.unlogged_compactions += max(compactions - calls, 0)
+                yield self._summed(runs, steps or asides[agent], agent)
 
     def _runs(self, steps: list[Step]) -> list[Run]:
         if not steps:
@@ -123,6 +125,7 @@ class Preparer:
                 or results
                 or step.follows_compaction
                 or step.tariff != previous.tariff
+                or step.is_inherited != previous.is_inherited
                 or id(step) in rebuilds
             ):
                 event = self.event(previous, step, for_hour, rebuilds.get(id(step)), results)
@@ -162,14 +165,20 @@ class Preparer:
             rebuild is not None,
             rebuild.tokens if rebuild and not _has_other_cause(previous, step) else 0,
             results,
+            step.follows_compaction and self._is_automatic(step),
         )
+
+    def _is_automatic(self, after: Step) -> bool:
+        found = self._book.view.facts.compactions(after.thread.session, after.thread.agent_id)
+        causes = [one.cause for one in found if (one.time or 0) <= time_of(after)]
+        return causes[-1:] == ["auto"]
 
     def _lifetimes_of(self, step: Step) -> Lifetimes:
         if (model := step.tariff.model) not in self._lifetimes:
             self._lifetimes[model] = lifetimes_of(self._book.prices.cache_rule(model))
         return self._lifetimes[model]
 
-    def _summed(self, runs: list[Run], first: Step, agent: str, main: list[Step]) -> Conversation:
+    def _summed(self, runs: list[Run], steps: list[Step], agent: str) -> Conversation:
         bill, history = Bill(), self.history
         for run in runs:
             plain = written = hour = read = output = searches = finished = 0
@@ -195,13 +204,15 @@ class Preparer:
                     history.unpriced_responses += len(run.steps)
                 else:
                     bill.charge(request.prompt_id, self._meters[step.price], run.counts)
+        first, is_assumed = steps[0], start_up_tokens(steps) is None
+        start_up = min(cached_end(first), ASSUMED_START_UP if is_assumed else NO_LIMIT)
         return Conversation(
             runs,
             first,
             agent == MAIN_THREAD,
-            cached_end(first),
-            first.request.cache_read,
-            _parent(first, main),
+            start_up,
+            min(first.request.cache_read, start_up),
+            is_assumed,
             bill,
             {run.steps[0].tariff for run in runs},
             max(run.steps[-1].request.context for run in runs),
@@ -238,18 +249,23 @@ def _has_other_cause(previous: Step, step: Step) -> bool:
     at_once = replace(previous.request, time=step.request.time)
     if step.labels.miss_reason in _PAUSE_OR_SWITCH:
         step = replace(step, labels=replace(step.labels, miss_reason=""))
+    # A resume alone seldom loses the cache, so it does not count against the pause before it.
+    step = replace(step, follows_resume=False)
     pair = [replace(previous, request=at_once, tariff=step.tariff), step]
     return any(one.cause not in (UNKNOWN_CAUSE, "unavailable") for one in rebuilds_in(pair))
 
 
-def _parent(first: Step, main: list[Step]) -> Step | None:
-    """A subagent that is a fork begins by reading all that the main thread had cached."""
-    read, time = first.request.cache_read, first.request.time or 0
-    if not (main and read >= cached_end(main[0])):
-        return None
-    earlier = (step for step in reversed(main) if (step.request.time or 0) <= time)
-    parent = next(earlier, None)
-    return parent if parent and read >= cached_end(parent) else None
+def _served(call: Step, replies: dict[str, list[Step]]) -> str:
+    """The agent that a call was for. Some clients log a compaction as a subagent of its own."""
+    if call.thread.kind != COMPACTION or call.thread.agent_id in replies:
+        return call.thread.agent_id
+    compacted = (
+        (abs(time_of(step) - time_of(call)), agent)
+        for agent, steps in replies.items()
+        for step in steps
+        if step.follows_compaction and not step.is_inherited
+    )
+    return min(compacted, default=(0, MAIN_THREAD))[1]
 
 
 def _with_asides(runs: list[Run], asides: list[Step], preparer: Preparer) -> list[Run]:
@@ -258,8 +274,8 @@ def _with_asides(runs: list[Run], asides: list[Step], preparer: Preparer) -> lis
     last: Run | None = None
     waiting = asides[::-1]
     for run in (*runs, None):
-        start = (run.steps[0].request.time or 0) if run else NO_LIMIT
-        while waiting and (waiting[-1].request.time or 0) < start:
+        start = time_of(run.steps[0]) if run else NO_LIMIT
+        while waiting and time_of(waiting[-1]) <= start:
             step, event, for_hour = waiting.pop(), Event(), False
             previous = last.steps[-1] if last and step.thread.kind == COMPACTION else None
             if last and previous:
@@ -267,6 +283,7 @@ def _with_asides(runs: list[Run], asides: list[Step], preparer: Preparer) -> lis
                 for_hour = wrote.cache_write_1h > 0 if wrote.cache_write else last.lived_an_hour
                 rebuild = next(rebuilds_in([previous, step]), None)
                 event = preparer.event(previous, step, for_hour, rebuild)
+                event = replace(event, is_automatic=bool(run and run.event.is_automatic))
             merged.append(Run([step], previous, for_hour, event, is_aside=True))
         if run:
             merged.append(last := run)

@@ -53,11 +53,13 @@ class Effects(Struct):
     rebuilds_avoided: int = 0
     rebuilds_added: int = 0
     compactions_added: int = 0
+    compactions_avoided: int = 0  # automatic ones, made needless by an added one
     results_capped: int = 0
     over_window: int = 0  # responses too large for the model that they were moved to
     without_new_price: int = 0  # responses that keep their recorded cost for want of a price
     without_lifetime_choice: int = 0  # responses whose model does not offer the lifetime
     cannot_compact: int = 0  # responses whose start-up load and summary alone reach the point
+    assumed_start_ups: int = 0  # conversations that go on from one that was never seen
     trimmed_to_nothing: int = 0  # conversations whose start-up load is no larger than the trim
 
 

@@ -6,8 +6,18 @@ class Removed:
 
     def __init__(self) -> None:
         self._spans: list[tuple[int, int]] = []
-        self.tokens = 0
-        self.end = 0  # of the last span
+        self._extra = self._extra_at = 0  # tokens that the recorded prompt lacks, and their place
+        self.tokens = 0  # less those
+        self.end = 0  # positions from here on all move by `tokens`
+
+    def resize(self, start: int, end: int, tokens: int) -> None:
+        """The replay has this many tokens between two positions. Nothing follows them yet."""
+        if tokens <= end - start:
+            self.add(start + tokens, end)
+        else:
+            self._extra, self._extra_at = tokens - (end - start), start + 1
+            self.tokens -= self._extra
+            self.end = self._extra_at
 
     def add(self, start: int, end: int) -> None:
         """This takes the place of whatever was left out from `start` on."""
@@ -25,12 +35,13 @@ class Removed:
             self.tokens -= end - max(start, position)
             if start < position:
                 spans.append((start, position))
-        self.end = spans[-1][1] if spans else 0
+        self.end = max(spans[-1][1] if spans else 0, self._extra_at)
 
     def left_of(self, position: int) -> int:
         """How many of the first `position` recorded tokens are still there."""
         left = position - self.tokens
         if position < self.end:
+            left -= self._extra * (position < self._extra_at)
             for start, end in reversed(self._spans):
                 if end <= position:
                     break

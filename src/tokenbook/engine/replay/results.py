@@ -1,14 +1,12 @@
 """The tool results that a cap on their size could replace."""
 
-import msgspec
 from msgspec import Struct
 
 from tokenbook.engine.context_items import TOOL_RESULT, _shares
+from tokenbook.engine.lineage import inputs_of
 from tokenbook.engine.steps import Step
-from tokenbook.model.records import Input
 
 _MOST_BYTES_A_TOKEN = 8  # so a smaller growth cannot hold the result, and is not looked into
-_decode_inputs = msgspec.json.Decoder(list[Input]).decode
 
 
 class Result(Struct, frozen=True, gc=False):
@@ -22,7 +20,7 @@ def large_results(previous: Step, step: Step, least: int) -> tuple[Result, ...]:
     growth = step.request.context - previous.request.context
     if growth * _MOST_BYTES_A_TOKEN < least or not step.request.inputs or step.follows_compaction:
         return ()
-    inputs = _decode_inputs(step.request.inputs)
+    inputs = inputs_of(step)
     if all(one.size <= least for one in inputs):
         return ()
     shares = list(_shares(growth, previous, step))[-len(inputs) :]

@@ -13,7 +13,7 @@ from tokenbook.engine.periods import DAY_MS
 from tokenbook.engine.replay.bills import Meter, Meters
 from tokenbook.engine.replay.changes import ANY_MODEL, LIFETIME_SECONDS, Changes, ModelChange
 from tokenbook.engine.steps import Step
-from tokenbook.model.records import Tariff
+from tokenbook.model.records import MAIN_THREAD, Tariff
 from tokenbook.pricing.makers import CacheRule, catalogue
 from tokenbook.pricing.model_ids import base_name
 
@@ -51,7 +51,8 @@ class Router:
         self._routes: dict[tuple[Tariff, int, str, bool], Route] = {}
         self.is_choosy = any(self._tests)
 
-    def route(self, step: Step, is_main: bool) -> Route:
+    def route(self, step: Step) -> Route:
+        is_main = step.thread.agent_id == MAIN_THREAD
         target = self.target(step) if self._tests else ""
         key = (step.tariff, (step.request.time or 0) // DAY_MS, target, is_main)
         if (route := self._routes.get(key)) is None:

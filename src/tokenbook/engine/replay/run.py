@@ -82,7 +82,7 @@ class _Tally:
         if any(pair[0] is not pair[1] for pair in pairs):
             doubtful = _by_prompt(pair[1] for pair in pairs)
         for prompt, was in recorded.items():
-            if costs := _changed(was, hopeful[prompt], doubtful[prompt]):
+            if costs := _changed(was, hopeful.get(prompt, 0), doubtful.get(prompt, 0)):
                 self._prompts[session, prompt] = costs
         if costs := _changed(*(sum(one.values()) for one in (recorded, hopeful, doubtful))):
             self._sessions[session] = costs
@@ -116,6 +116,8 @@ class _Tally:
         """With no change, everything is walked: that is the check of the replay itself."""
         changes, router, is_main = self._changes, self._router, conversation.is_main
         lifetime = changes.lifetime_of(is_main)
+        # A fork subagent reads what the main thread wrote, for as long as that lives.
+        reads_main = not is_main and conversation.first.is_inherited
         return bool(
             changes == NO_CHANGE
             or (changes.compact_at and conversation.peak >= changes.compact_at)
@@ -123,14 +125,13 @@ class _Tally:
             or (changes.result_caps and conversation.has_results)
             or changes.trim_of(conversation.first.thread)
             or (lifetime and conversation.writes_for_hour != {lifetime == "1h"})
-            or (lifetime and router.route(conversation.first, is_main).lacks_lifetime)
+            or (lifetime and router.route(conversation.runs[-1].steps[0]).lacks_lifetime)
+            or (reads_main and changes.main_lifetime)
             or (changes.models and self._moves(conversation))
         )
 
     def _moves(self, conversation: Conversation) -> bool:
         router = self._router
-        if conversation.parent and router.target(conversation.parent):
-            return True
         return any(router.fitting(one.model) for one in conversation.tariffs) and any(
             router.target(run.steps[0]) or router.target(run.steps[-1]) for run in conversation.runs
         )

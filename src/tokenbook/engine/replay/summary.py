@@ -3,6 +3,7 @@
 from statistics import median_low
 
 from tokenbook.engine.book import Book
+from tokenbook.engine.lineage import start_up_tokens
 from tokenbook.engine.replay.conversation import cached_end
 from tokenbook.engine.replay.outcome import Summary
 from tokenbook.engine.steps import active_sessions, session_logs
@@ -27,8 +28,10 @@ def _measured(book: Book) -> Summary:
     sizes, outputs = list[int](), list[int]()
     for log in session_logs(book, sorted(latest, key=lambda session: -latest[session])):
         for steps in log.conversations():
-            after = (one for one in steps[1:] if one.follows_compaction and one.is_selected)
-            sizes += (size for one in after if (size := cached_end(one) - cached_end(steps[0])) > 0)
+            if start_up_tokens(steps) is not None:
+                after = (one for one in steps if one.follows_compaction and one.is_selected)
+                growths = (cached_end(one) - cached_end(steps[0]) for one in after)
+                sizes += (size for size in growths if size > 0)
         calls = (one.request for one in log.steps if one.thread.kind == COMPACTION)
         outputs += (call.output for call in calls if call.finished and call.output)
         if len(sizes) >= _ENOUGH:

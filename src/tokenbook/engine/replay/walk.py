@@ -43,6 +43,7 @@ class Walk:
         self._compact_at = changes.compact_at or NO_LIMIT
         self._trim = min(changes.trim_of(conversation.first.thread), conversation.start_up)
         self._removed = Removed()
+        self._has_compacted = False  # since the last recorded compaction that stayed
         self._route: Route | None = None  # of the last reply
         self._left: dict[str, tuple[int, int]] = {}  # by model: when it was left, and its cache
         self.bill = Bill()
@@ -50,6 +51,8 @@ class Walk:
 
     def through(self) -> "Walk":
         self._start_again()
+        if self._of.is_start_up_assumed and (self._trim or self._of.peak >= self._compact_at):
+            self._effects.assumed_start_ups += 1
         self._effects.trimmed_to_nothing += 0 < self._trim == self._of.start_up
         for run in self._of.runs:
             if run.event is ORDINARY and self._take_whole(run):
@@ -64,14 +67,13 @@ class Walk:
 
     def _start_again(self) -> None:
         """Skills and memory files come last in the start-up load, so the trim is taken there."""
-        self._removed.keep_before(0)
+        self._removed = Removed()
         self._removed.add(self._of.start_up - self._trim, self._of.start_up)
-        self._left.clear()
 
     def _take_whole(self, run: Run) -> bool:
         """What `_take` does to each step, in one go. False if the steps would not fare alike."""
         first, last, router = run.steps[0], run.steps[-1], self._router
-        route, removed = router.route(first, self._of.is_main), self._removed.tokens
+        route, removed = router.route(first), self._removed.tokens
         smallest, largest = first.request.context - removed, last.request.context - removed
         meter = route.long if largest > route.threshold else route.base
         if (
@@ -79,7 +81,10 @@ class Walk:
             or meter is None
             or route.writes_input
             or run.least_read < self._removed.end
-            or ((removed or route.is_moved) and run.least_read - removed < route.least_prefix)
+            or (
+                (self._removed.end or route.is_moved)
+                and run.least_read - removed < route.least_prefix
+            )
             or largest >= self._compact_at
             or largest > route.window
             or smallest <= route.threshold < largest
@@ -99,35 +104,46 @@ class Walk:
     def _take(
         self, step: Step, previous: Step | None, for_hour: bool, event: Event, is_aside: bool
     ) -> None:
-        request, removed = step.request, self._removed
-        route = self._router.route(step, self._of.is_main)
+        request, route = step.request, self._router.route(step)
+        is_needless = event.is_automatic and self._has_compacted
+        if is_needless and is_aside:
+            return
         if previous and not is_aside:
-            self._follow(previous, step, route, event)
+            self._follow(previous, step, route, event, is_needless)
         whole = request.cache_read + request.cache_write + request.input
         cached = whole if route.writes_input else whole - request.input
         read = request.cache_read
-        if previous is None:
-            read = read if is_aside or not self._leaves_parent(route) else 0
-        elif event is not ORDINARY or route is not self._route:
-            read = self._readable(previous, step, route, for_hour, event)
-        cached = max(cached, read)
-        if removed.tokens:
-            read, cached, whole = map(removed.left_of, (read, cached, whole))
+        if previous and (event is not ORDINARY or route is not self._route):
+            read = self._readable(previous, step, route, for_hour, event, is_needless)
+        reads_all = read == NO_LIMIT
+        cached = cached if reads_all else max(cached, read)
+        if self._removed.end:
+            read, cached, whole = map(self._removed.left_of, (read, cached, whole))
+        if reads_all and previous:
+            read = max(cached - previous.request.output, 0)
         if not is_aside:
             self._route = route
-            if previous and removed.left_of(request.context) >= self._compact_at:
+            if previous and self._removed.left_of(request.context) >= self._compact_at:
                 read, cached, whole = self._compact(step, route, for_hour, read, cached, whole)
         if step.is_selected and step.price:
             self._send(step, route, for_hour, (read, cached, whole), request.output, True)
             self._count(route, 1)
-            self._effects.over_window += removed.left_of(request.context) > route.window
+            self._effects.over_window += self._removed.left_of(request.context) > route.window
 
-    def _follow(self, previous: Step, step: Step, route: Route, event: Event) -> None:
+    def _follow(
+        self, previous: Step, step: Step, route: Route, event: Event, goes_on: bool
+    ) -> None:
         """Bring what is left out, and each model's cache, up to this step."""
         if self._route and self._route.model != route.model:
             self._left[self._route.model] = previous.request.time or 0, cached_end(previous)
-        if step.follows_compaction:
+        if goes_on:  # the recorded compaction does not happen, so the context is carried past it
+            held = self._removed.left_of(previous.request.context) + previous.request.output
+            self._keep(step, held - (self._of.start_up - self._trim))
+            self._effects.compactions_avoided += step.is_selected
+        elif step.follows_compaction:
             self._start_again()
+            self._left.clear()
+            self._has_compacted = False
         elif step.request.context < self._removed.end:  # a rewind, or text that the client cleared
             start_up = self._of.start_up
             self._removed.keep_before(max(step.request.context, start_up))
@@ -143,10 +159,19 @@ class Walk:
             start = max(previous.request.context, self._removed.end)
             self._removed.add(start, min(start + saved, step.request.context))
 
+    def _keep(self, step: Step, tokens: int) -> None:
+        """Give the step's prompt this many tokens after the start-up load."""
+        start_up = self._of.start_up
+        self._start_again()
+        self._removed.resize(start_up, max(cached_end(step), start_up), max(tokens, 0))
+
     def _readable(
-        self, previous: Step, step: Step, route: Route, for_hour: bool, event: Event
+        self, previous: Step, step: Step, route: Route, for_hour: bool, event: Event, goes_on: bool
     ) -> int:
-        """How much of the recorded prompt is in the cache of the step's model."""
+        """How much of the recorded prompt is in the cache of the step's model.
+
+        NO_LIMIT is all but the last reply, where the recorded prompt has no such place.
+        """
         read, before, was = step.request.cache_read, self._route or route, event.lifetime
         if before.writes_for_hour is not None:
             for_hour = before.writes_for_hour
@@ -170,6 +195,8 @@ class Walk:
             or before.is_fast != route.is_fast
             or event.idle > (lifetime or SHORTEST_LIFETIME)
         )
+        if goes_on and not has_cause:
+            return NO_LIMIT
         if event.avoidable and had_cause and not has_cause:
             self._effects.rebuilds_avoided += 1
             return read + event.avoidable
@@ -180,22 +207,13 @@ class Walk:
         self._effects.rebuilds_added += is_new and step.is_selected
         return kept
 
-    def _leaves_parent(self, route: Route) -> bool:
-        """Whether a subagent no longer has the model whose cache it began by reading."""
-        parent = self._of.parent
-        if parent is None or parent.tariff.model != self._of.first.tariff.model:
-            return False
-        has_left = self._router.route(parent, True).model != route.model
-        self._effects.rebuilds_added += has_left and self._of.first.is_selected
-        return has_left
-
     def _compact(
         self, step: Step, route: Route, for_hour: bool, read: int, cached: int, whole: int
     ) -> tuple[int, int, int]:
         """A call sends the prompt and writes the summary, with which the step then goes on."""
-        removed, start_up, end = self._removed, self._of.start_up, cached_end(step)
+        removed, start_up = self._removed, self._of.start_up
         room = self._compact_at - (start_up - self._trim + self._summary.tokens)
-        if room <= 0 or end <= start_up + self._summary.tokens:
+        if room <= 0 or cached_end(step) <= start_up:
             self._effects.cannot_compact += step.is_selected
             return read, cached, whole
         if step.is_selected and step.price:
@@ -205,11 +223,11 @@ class Walk:
             self._effects.compactions_added += 1
         is_best = self._assumes_best()
         kept = self._summary.tokens + (0 if is_best else min(room // 2, MOST_READ_AGAIN))
-        before = removed.tokens
-        self._start_again()
-        removed.add(start_up + kept, end)
-        dropped = removed.tokens - before
-        read = min(read, removed.left_of(start_up if is_best else min(self._of.shared, start_up)))
+        self._keep(step, kept)
+        self._left.clear()
+        self._has_compacted = True
+        dropped = self._removed.tokens - removed.tokens
+        read = min(read, self._removed.left_of(start_up if is_best else self._of.shared))
         whole -= dropped
         cached = cached - dropped if step.request.cache_write else min(cached, whole)
         return read, max(cached, read), whole
@@ -225,7 +243,7 @@ class Walk:
     ) -> None:
         """`prompt` has the ends of what is read, of what is cached, and of the whole."""
         request, (read, cached, whole) = step.request, prompt
-        if route.is_moved or self._removed.tokens:
+        if route.is_moved or self._removed.end:
             cached = cached if cached >= route.least_prefix else 0
             read = read if read >= route.least_prefix else 0
         written = cached - read

@@ -1,0 +1,96 @@
+"""The chosen history, replayed under the changes that were asked for."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from tokenbook.core.client_settings import Lifetime
+from tokenbook.core.errors import BadInput
+from tokenbook.engine.book import Book
+from tokenbook.engine.replay.changes import NO_CHANGE, Changes, ModelChange
+from tokenbook.engine.replay.outcome import Costs, Replay
+from tokenbook.engine.replay.run import replay
+from tokenbook.engine.steps import SessionLog, session_logs
+from tokenbook.present.blocks import Finding
+from tokenbook.present.cells import Text
+from tokenbook.reports.listing import Sorts
+from tokenbook.reports.parts.listed import Listed, listed
+from tokenbook.reports.parts.no_history import no_history_warnings
+from tokenbook.reports.whatif.findings import findings
+from tokenbook.reports.whatif.unknowns import unknowns
+
+
+class ChangedSession(Struct, frozen=True):
+    session: str
+    project: str
+    costs: Costs
+
+
+SORTS: Sorts[ChangedSession] = {
+    "change": lambda one: abs(one.costs.saving_usd),
+    "saving": lambda one: one.costs.saving_usd,
+    "cost": lambda one: one.costs.recorded_usd,
+    "session": lambda one: one.session,
+}
+
+
+class WhatIf(Struct, frozen=True):
+    replay: Replay
+    sessions: Listed[ChangedSession]  # those that change most come first
+    findings: list[Finding]
+    unknowns: list[Text]  # what this replay cannot know
+    warnings: list[str]
+
+    @property
+    def has_changes(self) -> bool:
+        return self.replay.changes != NO_CHANGE
+
+    def known(self, usd: float) -> float | None:
+        return usd if self.replay.history.is_priced else None
+
+
+def compute(
+    book: Book,
+    *,
+    model: Mapping[str, str] | None = None,
+    model_for: Sequence[tuple[str, str]] = (),
+    cache_lifetime: Lifetime | None = None,
+    main_cache_lifetime: Lifetime | None = None,
+    subagent_cache_lifetime: Lifetime | None = None,
+    compact_at: int | None = None,
+    trim_start: int | None = None,
+    no_fast: bool = False,
+    sort: str | None = None,
+    top: int | None = None,
+) -> WhatIf:
+    if model_for and not model:
+        raise BadInput("it chooses where --model applies, so give --model too.", "--model-for")
+    where: dict[str, tuple[str, ...]] = defaultdict(tuple)
+    for key, value in model_for:
+        where[key] += (value,)
+    changes = Changes(
+        models=tuple(ModelChange(*pair, dict(where)) for pair in (model or {}).items()),
+        main_lifetime=main_cache_lifetime or cache_lifetime,
+        subagent_lifetime=subagent_cache_lifetime or cache_lifetime,
+        compact_at=compact_at,
+        trim_start=trim_start or 0,
+        no_fast=no_fast,
+    )
+    projects: dict[str, str] = {}
+
+    def logs() -> Iterator[SessionLog]:
+        for log in session_logs(book):
+            projects[log.session] = log.project
+            yield log
+
+    [found] = replay(book, [changes], logs())
+    sessions = [ChangedSession(one, projects[one], costs) for one, costs in found.sessions.items()]
+    sessions.sort(key=SORTS["change"], reverse=True)
+    return WhatIf(
+        found,
+        listed(sessions, SORTS, sort or ("change" if top else None), top),
+        findings(found),
+        unknowns(found),
+        no_history_warnings(book),
+    )
