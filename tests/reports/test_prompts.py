@@ -336,3 +336,19 @@ def test_the_slash_command_shows_the_words_of_its_own_session(world, history):
 def test_the_export_lists_the_prompts(world, history):
     assert world.json("export")["prompts"] == world.json("prompts", "s1")["rows"]
     assert "| aa02 |" in world.run("export").stdout.partition("## Prompts")[2]
+
+
+def test_a_task_notification_continues_the_prompt_that_launched_the_task(world):
+    notice = "<task-notification>\n<tool-use-id>t1</tool-use-id>"
+    world.write(
+        prompt(promptId="p1"),
+        reply("a", 1, o=1, message=calling("Agent")),
+        result("launched", promptId="p1"),
+        prompt(promptId="p2"),
+        reply("b", 2, o=10),
+        prompt(notice, promptId="n1"),
+        reply("c", 3, o=100, message=calling("Read", "t2")),
+        result("x", "t2", promptId="n1"),
+        reply("d", 4, o=1000),
+    )
+    assert world.by("prompt") == {"p1": 1101, "p2": 10}

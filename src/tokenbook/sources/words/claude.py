@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from tokenbook.sources.claude import wire
-from tokenbook.sources.claude.prompts import _NOTICES
+from tokenbook.sources.claude.prompts import NOTICES
 from tokenbook.sources.decoding import Wire, decode_as
 from tokenbook.sources.source import Opening
 from tokenbook.sources.times import milliseconds, usable
@@ -57,7 +57,7 @@ def openings(path: str) -> Iterator[Opening]:
         text = _text(line.message.content)
         if text.startswith(_TASK_NOTICES) or (line.origin and line.origin.kind == _TASK):
             yield Opening(ids, time, "", is_notice=True)
-        elif text and not (line.is_meta or text.startswith(_NOTICES)):
+        elif text and not (line.is_meta or text.startswith(NOTICES)):
             yield Opening(ids, time, _as_typed(text))
 
 
