@@ -133,3 +133,11 @@ def test_it_asks_first(world):
 def test_it_removes_nothing_unless_the_target_is_clear(world, args, code):
     world.run("forget", *args, "--yes", code=code)
     assert world.totals()["responses"] == 3
+
+
+def test_reading_forgotten_responses_again_stores_none_of_their_names(world):
+    world.write(reply(o=1))
+    world.run("forget", "--session", "s1", "--yes")
+    world.write(reply(o=1), reply(o=1))
+    world.run("sync")
+    assert [world.sql(f"SELECT * FROM {one}") for one in ("threads", "labels")] == [[], []]

@@ -148,6 +148,8 @@ class Store:
             if is_from_log:
                 self.forgotten.confirm(session, gone)
         usages = self.forgotten.since_forgetting(session, usages, is_from_log)
+        if not usages:
+            return 0  # the writer would store their directory, branch and labels
         added = self._writer.add_new(group.setting, usages)
         if added < len(usages):
             newest = "SELECT key FROM responses ORDER BY rowid DESC LIMIT ?"
