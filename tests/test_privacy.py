@@ -36,7 +36,7 @@ tasks = [{{ name = "a", prompt = "{MARKER}" }}, {{ name = "b", prompt = "{MARKER
 arms = [{{ name = "one" }}, {{ name = "two", model = "haiku" }}]
 """
 PLAIN = "daily weekly monthly projects models audit cache context limits blocks modes docs budget"
-SCREENS = ["/state"]
+SCREENS = ["/", "/explore", "/session", "/advice", "/limits"]
 RUNS = [
     *PLAIN.split(),
     *("install", "statusline", "explain", "hook", "mode lean", "sync", "doctor", "prices"),

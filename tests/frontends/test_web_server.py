@@ -44,7 +44,7 @@ def test_the_token_becomes_a_cookie_and_leaves_the_address(site):
     assert site.get(f"/api/daily?token={site.token}", {}).json()["totals"]["responses"] == 2
 
 
-@pytest.mark.parametrize("path", ["/", "/api/daily", "/state", "/site.js", "/nothing"])
+@pytest.mark.parametrize("path", ["/", "/api/daily", "/state", "/assets/site.js", "/nothing"])
 def test_no_token_or_a_wrong_one_is_refused(site, path):
     wrong = {"Cookie": site.cookie[:-1] + "é"}
     for refused in (

@@ -9,7 +9,8 @@ from tokenbook.frontends.web.asking import Asker, given_in, served_report
 from tokenbook.frontends.web.guards import TOKEN
 
 FORMAT = "format"
-_MEDIA = {"json": "application/json", "csv": "text/csv"}
+_FORMATS = ("json", "csv")
+_JSON = "application/json"
 _FIRST_SYNC_SECONDS = 30
 
 
@@ -20,13 +21,17 @@ def report_response(asker: Asker, request: Request) -> Response:
     name, form = request.path_params["report"], request.query_params.get(FORMAT, "json")
     pairs = [pair for pair in request.query_params.multi_items() if pair[0] not in (FORMAT, TOKEN)]
     try:
-        if form not in _MEDIA:
-            raise BadInput(f"{form!r} is not one of {', '.join(_MEDIA)}.", FORMAT)
+        if form not in _FORMATS:
+            raise BadInput(f"{form!r} is not one of {', '.join(_FORMATS)}.", FORMAT)
         text = asker.ask(name, given_in(pairs, served_report(name))).text(form)
     except (TokenbookError, OSError) as error:
         return JSONResponse({"error": message_of(error)}, status_of(error))
-    saved = {"Content-Disposition": f'attachment; filename="{name}.csv"'} if form == "csv" else {}
-    return Response(text, headers=saved, media_type=_MEDIA[form])
+    return csv_download(name, text) if form == "csv" else Response(text, media_type=_JSON)
+
+
+def csv_download(name: str, text: str) -> Response:
+    saved = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
+    return Response(text, headers=saved, media_type="text/csv")
 
 
 def status_of(error: Exception) -> int:

@@ -1,21 +1,82 @@
 """The site's addresses."""
 
-from functools import partial
+from pathlib import Path
 
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from tokenbook.frontends.web.api import report_response
+from tokenbook.core.errors import NotFound, TokenbookError
+from tokenbook.frontends.web import frame
+from tokenbook.frontends.web.address import Address
+from tokenbook.frontends.web.api import csv_download, report_response, status_of
 from tokenbook.frontends.web.asking import Asker
 from tokenbook.frontends.web.guards import API
+from tokenbook.frontends.web.parts import Parts
+from tokenbook.frontends.web.screens import advice, explore, limits, overview, prompt, session
+from tokenbook.frontends.web.visit import Visit
+from tokenbook.present.page.page import ASSET_TYPES, asset
+
+SCREENS = {
+    "/": overview.screen,
+    "/explore": explore.screen,
+    "/session": session.screen,
+    "/prompt": prompt.screen,
+    "/advice": advice.screen,
+    "/limits": limits.screen,
+}
+_OWN_ASSETS = {"site.css": "text/css", "site.js": "text/javascript", "patch.js": "text/javascript"}
+_FIRST_SYNC_SECONDS = 0.7  # a sync that ends within this needs no screen of its own
 
 
 def site(asker: Asker) -> Starlette:
-    async def state(_: Request) -> Response:
-        return JSONResponse({"version": asker.syncer.version})
+    syncer = asker.syncer
+    parts = Parts(lambda: syncer.version)
 
-    return Starlette(
-        routes=[Route("/state", state), Route(API + "{report}", partial(report_response, asker))]
-    )
+    def version() -> str:
+        """With the minute, since what is running now depends on the clock."""
+        return f"{syncer.version}-{asker.minute()}"
+
+    async def state(_: Request) -> Response:
+        return JSONResponse({"version": version()})
+
+    def api(request: Request) -> Response:
+        return report_response(asker, request)
+
+    def page(request: Request) -> Response:
+        address = Address.of(request.scope["path"], request.query_params.multi_items())
+        is_ready = syncer.has_started.wait(_FIRST_SYNC_SECONDS)
+        visit, status, drawn_from = Visit(asker, parts, address), 200, version()
+        try:
+            if not is_ready:
+                screen = frame.first_sync(syncer.progress)
+            elif address.path == explore.CSV_PATH:
+                return csv_download("usage", explore.searched(visit).text("csv"))
+            elif address.path in SCREENS:
+                screen = SCREENS[address.path](visit)
+            else:
+                raise NotFound("There is no screen at this address.")
+        except (TokenbookError, OSError) as error:
+            screen, status = frame.trouble(error, address), status_of(error)
+        return HTMLResponse(frame.framed(screen, address, drawn_from, syncer.failure), status)
+
+    routes = [Route("/state", state), Route(API + "{report}", api), *_assets()]
+    return Starlette(routes=[*routes, Route("/{rest:path}", page)])
+
+
+def _assets() -> list[Route]:
+    def route(name: str, text: str, media: str) -> Route:
+        async def respond(_: Request) -> Response:
+            return Response(text, media_type=media)
+
+        return Route(frame.ASSETS + name, respond)
+
+    own = Path(__file__).parent / "assets"
+    return [
+        *(route(name, asset(name), media) for name, media in ASSET_TYPES.items()),
+        *(
+            route(name, (own / name).read_text("utf-8"), media)
+            for name, media in _OWN_ASSETS.items()
+        ),
+    ]

@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from datetime import date
 from typing import Any
 
 from msgspec.structs import asdict
 
 from tokenbook.core import paths
 from tokenbook.core.errors import BadInput, NotFound
+from tokenbook.engine.periods import moment
 from tokenbook.engine.workspace import Syncing, Workspace
 from tokenbook.frontends.web.syncer import Syncer
 from tokenbook.ledger.view import Located
 from tokenbook.reports.answer import Answer, ask
 from tokenbook.reports.definition import Report
-from tokenbook.reports.options import REDACT
+from tokenbook.reports.options import REDACT, TIMEZONE
 from tokenbook.reports.registry import REPORTS, report_named
 
 
@@ -44,6 +46,12 @@ class Asker:
             )
         answer = ask(self.workspace, report, given, on_own_screen=on_own_screen)
         return self._with_unreadable_files(answer)
+
+    def minute(self) -> int:
+        return self.workspace.clock() // 60_000
+
+    def today(self, zone: str) -> date:
+        return moment(self.workspace.clock(), TIMEZONE.value(zone or None)).date()
 
     def _with_unreadable_files(self, answer: Answer) -> Answer:
         """Only a sync finds them, and the request ran none."""

@@ -1,0 +1,91 @@
+"""What to change and why, and controls that replay the history under other settings."""
+
+from typing import Any
+
+from markupsafe import Markup
+
+from tokenbook.frontends.web import controls
+from tokenbook.frontends.web.address import SCOPE
+from tokenbook.frontends.web.screens.overview import ask_advice, usual_period
+from tokenbook.frontends.web.visit import Screen, Visit
+from tokenbook.present.blocks import Heading
+from tokenbook.present.page.elements import tag, together
+
+_AS_RECORDED = {"": "As recorded"}
+_LIFETIMES = {"5m": "5 minutes", "1h": "1 hour"}
+
+
+def _sizes(*sizes: str) -> dict[str, str]:
+    return {size: f"{size} tokens" for size in sizes}
+
+
+# An option of `whatif` -> its label and its choices.
+_LEVERS = {
+    "main_cache_lifetime": ("Main thread's cache", _LIFETIMES),
+    "subagent_cache_lifetime": ("Subagents' cache", _LIFETIMES),
+    "compact_at": ("Compact at", _sizes("100k", "150k", "200k", "300k", "500k")),
+    "trim_start": ("Trim the start-up load by", _sizes("1k", "2k", "5k", "10k", "20k")),
+    "no_fast": ("Fast mode", {"true": "Off"}),
+}
+_MODEL_CONTROLS = ("from", "to", "model_for")
+_CONTROLS = (*_MODEL_CONTROLS, *_LEVERS)
+
+
+def screen(visit: Visit) -> Screen:
+    address = visit.address
+    if not (address.get("since") or address.get("until")):
+        address = address.changed(since=visit.scoped().now(_usual_period))
+    shown = visit.at(address)
+    replayed = shown.at(address.only([*SCOPE, *_CONTROLS])).soon(_replay, "Replaying…")
+    content = together(
+        controls.screen_head("Advice", beside=controls.periods(shown)),
+        controls.filters(address),
+        shown.scoped().soon(_advice, "Replaying your history to find what to change…"),
+        controls.section("What if", tag("div.card.levers", _levers(shown)), replayed),
+    )
+    return Screen("Advice", content, address)
+
+
+def _usual_period(visit: Visit) -> str:
+    return usual_period(visit.ask("overview").result)
+
+
+def _advice(visit: Visit) -> Markup:
+    answer = ask_advice(visit)
+    first, *rest = shown = answer.report.view(answer.result)
+    return visit.drawn(rest if isinstance(first, Heading) else shown)
+
+
+def _levers(visit: Visit) -> Markup:
+    address, (used, priced) = visit.address, visit.scoped().now(_models)
+    threads = {"": "All threads", "role=main": "The main thread", "role=subagent": "Subagents"}
+    levers = {
+        "to": ("Use the model", _AS_RECORDED | {one: one for one in priced}),
+        "from": ("In place of", {"": "Any model"} | {one: one for one in used}),
+        "model_for": ("For", threads),
+    } | {name: (label, _AS_RECORDED | choices) for name, (label, choices) in _LEVERS.items()}
+    chosen = (
+        controls.choice(label, name, choices, address.get(name))
+        for name, (label, choices) in levers.items()
+    )
+    return controls.form(address, _CONTROLS, chosen)
+
+
+def _models(visit: Visit) -> tuple[list[str], list[str]]:
+    """Those that were used, and those that can take their place."""
+    used = [row.key[0] for row in visit.ask("models").result.usage.rows if row.key[0]]
+    prices = visit.asker.workspace.prices()
+    makers = {maker.name for one in used if (maker := prices.maker(one))}
+    return used, sorted(prices.models_of(*makers))
+
+
+def _replay(visit: Visit) -> Markup:
+    address = visit.address
+    given: dict[str, Any] = {name: address.get(name) or None for name in _LEVERS}
+    if target := address.get("to"):
+        given |= {"model": f"{address.get('from', 'all')}={target}"}
+        given |= {"model_for": address.every("model_for")}
+    if not any(given.values()):
+        return tag("p.note", "Change a control to see what the same work would have cost.")
+    answer = visit.ask("whatif", **given)
+    return visit.drawn(answer.report.view(answer.result), level=3)

@@ -1,0 +1,135 @@
+"""Usage by any keys, with filters, search, sorting and CSV."""
+
+from markupsafe import Markup
+from msgspec.structs import replace
+
+from tokenbook.core.errors import BadInput
+from tokenbook.core.numbers import counted
+from tokenbook.engine.grouping import Row
+from tokenbook.engine.keys import KEYS, parse_keys
+from tokenbook.frontends.web import controls
+from tokenbook.frontends.web.address import ALL_TIME, Address
+from tokenbook.frontends.web.screens.overview import ask_overview, nothing_found
+from tokenbook.frontends.web.visit import Screen, Visit
+from tokenbook.present.blocks import Notes
+from tokenbook.present.page.elements import tag, together
+from tokenbook.reports.answer import Answer
+from tokenbook.reports.overview.view import chart
+from tokenbook.reports.parts.groups import usage_table
+from tokenbook.reports.usage.compute import Usage
+
+CSV_PATH = "/explore.csv"
+_SORTS = {
+    "Cost": "cost",
+    "Responses": "responses",
+    "Input": "input",
+    "Output": "output",
+    "Cache write": "cache-write",
+    "Cache read": "cache-read",
+    "Hit rate": "hit-rate",
+}
+_TOO_MANY_TO_STACK = ("session", "prompt")
+_IN_TIME = "time"  # the report's own order, for sessions
+
+
+def screen(visit: Visit) -> Screen:
+    address = visit.address
+    keys = _keys(address)
+    stacks = (key for key in keys if not KEYS[key].period and key not in _TOO_MANY_TO_STACK)
+    scoped = visit.scoped().address.changed(stack=next(stacks, "model"))
+    figure = visit.at(scoped).now(_chart)
+    head = controls.screen_head("Explore", beside=controls.periods(visit))
+    parts = head, controls.filters(address), figure, _controls(address, keys), visit.now(_table)
+    return Screen("Explore", together(parts))
+
+
+def searched(visit: Visit) -> Answer:
+    """The report, with only the rows that the search finds."""
+    keys, sort = _keys(visit.address), _sort(visit.address)
+    answer = visit.ask("usage", by=keys, sort=None if sort == _IN_TIME else sort)
+    result: Usage = answer.result
+    wanted, rows = visit.address.get("q").casefold().split(), result.usage.rows
+    kept = [n for n, row in enumerate(rows) if not wanted or _has_all(row, wanted)]
+    if sort == _IN_TIME or (sort in KEYS and KEYS[sort].period):
+        kept.reverse()  # the newest belongs on the first page
+    found = replace(
+        result,
+        usage=replace(result.usage, rows=[rows[n] for n in kept]),
+        efficiency=result.efficiency and [result.efficiency[n] for n in kept],
+        rows_left_out=len(rows) - len(kept),
+    )
+    return answer._replace(result=found)
+
+
+def _keys(address: Address) -> list[str]:
+    try:
+        return parse_keys([*(address.every("by") or ["project"]), *address.every("then")])
+    except ValueError as error:
+        raise BadInput(str(error), "by") from error
+
+
+def _sort(address: Address) -> str:
+    keys, sort = _keys(address), address.get("sort")
+    is_stale = sort in KEYS and sort not in keys  # it was chosen under another grouping
+    if sort and not is_stale and (sort != _IN_TIME or keys == ["session"]):
+        return sort
+    return keys[0] if KEYS[keys[0]].period else "cost"
+
+
+def _has_all(row: Row, wanted: list[str]) -> bool:
+    seen = row.activity
+    texts = (*row.key, *((seen.title, seen.project) if seen and seen.sessions == 1 else ()))
+    whole = " ".join(filter(None, texts)).casefold()
+    return all(word in whole for word in wanted)
+
+
+def _chart(visit: Visit) -> Markup:
+    asked = visit.at(visit.address.changed(since=visit.address.get("since", ALL_TIME)))
+    found = ask_overview(asked, visit.address.get("stack")).result.over_time
+    return tag("div.stack", visit.drawn([chart(found)] * (len(found.periods) > 1)))
+
+
+def _controls(address: Address, keys: list[str]) -> Markup:
+    choices = controls.key_choices(list(KEYS))
+    search = controls.field(
+        type="search", name="q", value=address.get("q"), placeholder="Name, title or id"
+    )
+    condition = controls.field(type="text", name="where", placeholder="branch=main", list="keys")
+    suggestions = tag("datalist", (tag("option", value=f"{key}=") for key in KEYS), id="keys")
+    download = str(address.changed()._replace(path=CSV_PATH))
+    return tag(
+        "div.toolbar",
+        controls.form(
+            address,
+            ["by", "then", "q"],
+            controls.choice("Group by", "by", choices, keys[0]),
+            controls.choice("Then by", "then", {"": "Nothing"} | choices, ",".join(keys[1:])),
+            controls.labelled("Search", search),
+        ),
+        controls.form(address, [], controls.labelled("Add a filter", condition), suggestions),
+        tag("a.button", "Download CSV", href=download, download=""),
+    )
+
+
+def _table(visit: Visit) -> Markup:
+    answer, address = searched(visit), visit.address
+    result: Usage = answer.result
+    rows, keys = result.usage.rows, result.usage.keys
+    if not (rows or result.rows_left_out):
+        return together(controls.warnings(answer), nothing_found(answer))
+    page = controls.page_of(address, len(rows))
+    shown = replace(result.usage, rows=rows[page.start : page.stop])
+    table = usage_table(shown, with_total=not result.rows_left_out, is_nested=False)
+    sorts = _SORTS | {KEYS[key].title: key for key in keys}
+    if keys == ("session",):
+        sorts["Last active"] = _IN_TIME
+    sort = _sort(address)
+    is_by_name = sort in KEYS and not KEYS[sort].period
+    every = counted(len(rows) + result.rows_left_out, "row")
+    return together(
+        controls.warnings(answer),
+        tag("p.note", f"The search finds {len(rows):,} of {every}." * bool(address.get("q"))),
+        controls.sorted_by_address(visit.drawn([table]), address, sorts, sort, is_by_name),
+        controls.pager(address, len(rows)),
+        visit.drawn([Notes(result.notes)]),
+    )

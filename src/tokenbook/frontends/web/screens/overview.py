@@ -1,0 +1,149 @@
+"""The first screen: the period's cost, where it went, what to change, and what is running."""
+
+from markupsafe import Markup
+from msgspec.structs import replace
+
+from tokenbook.frontends.web import controls
+from tokenbook.frontends.web.address import ALL_TIME, SCOPE, Address
+from tokenbook.frontends.web.screens.limits import current_limits
+from tokenbook.frontends.web.visit import Screen, Visit
+from tokenbook.present import cells
+from tokenbook.present.blocks import AdviceCard, Column, Findings, Notes, Table
+from tokenbook.present.cells import say
+from tokenbook.present.page.elements import tag, together
+from tokenbook.reports.answer import Answer
+from tokenbook.reports.overview import view
+from tokenbook.reports.overview.compute import DEFAULT_DAYS, Overview
+from tokenbook.reports.overview.report import STACKS
+from tokenbook.reports.parts.groups import key_cells, key_column
+from tokenbook.reports.parts.measures import cost
+
+_SESSIONS, _ADVICE = 6, 2
+_EARLIEST = "1970-01-04"  # as a period, since `advise` takes the latest days without one
+
+
+def screen(visit: Visit) -> Screen:
+    head, figures, notes, address = visit.now(_period, visit.asker.minute())
+    if figures is None:
+        return Screen("Overview", together(head, notes))
+    scoped = visit.at(address).scoped()
+
+    def onward(words: str, path: str, **more: str) -> tuple[str, Address]:
+        return words, address.only(SCOPE, path).changed(**more)
+
+    sessions = controls.section(
+        "Most expensive sessions",
+        scoped.now(_sessions),
+        more=onward("All sessions", "/explore", by="session"),
+    )
+    advice = controls.section(
+        "What to change",
+        scoped.soon(_advice, "Replaying your history to find out…"),
+        more=onward("All advice", "/advice"),
+    )
+    account = visit.at(address.only(["timezone"]))
+    limits = controls.section(
+        "Limits",
+        account.soon(current_limits, "Reading the windows…"),
+        more=onward("What filled them", "/limits"),
+    )
+    rest = tag("div.stack", sessions, advice), limits
+    return Screen("Overview", together(head, figures, tag("div.split", rest), notes), address)
+
+
+def ask_overview(visit: Visit, by: str) -> Answer:
+    address = visit.address
+    is_all = address.get("since") == ALL_TIME and not address.get("until")
+    return visit.ask("overview", by=by, all_time=is_all)
+
+
+def ask_advice(visit: Visit) -> Answer:
+    is_all = visit.address.get("since") == ALL_TIME
+    return visit.ask("advise", **({"since": _EARLIEST} if is_all else {}))
+
+
+def usual_period(result: Overview) -> str:
+    """The `since` that `overview` chose when it was given none."""
+    return f"{DEFAULT_DAYS}d" if result.is_default_period else ALL_TIME
+
+
+def _period(visit: Visit) -> tuple[Markup, Markup | None, Markup, Address]:
+    """Its last part is the address with the period spelled out, for links to carry on."""
+    answer = ask_overview(visit, visit.address.get("stack", "model"))
+    result: Overview = answer.result
+    address = visit.address
+    if not (address.get("since") or address.get("until")):
+        address = address.changed(since=usual_period(result))
+    shown = visit.at(address)
+    head = together(
+        controls.screen_head("Overview", beside=controls.periods(shown)),
+        controls.filters(address),
+        controls.warnings(answer),
+    )
+    if not result.totals.responses:
+        return head, None, nothing_found(answer), address
+    keys = controls.key_choices(STACKS)
+    stack = controls.choice("Stack by", "stack", keys, result.over_time.key)
+    figures = together(
+        shown.drawn([view.headlines(result)]),
+        tag(
+            "div.split",
+            tag("div.stack", shown.drawn([view.chart(result.over_time)])),
+            tag(
+                "div.card.breakdown",
+                controls.form(visit.address, ["stack"], stack),
+                shown.drawn([view.shares_table(result.over_time)]),
+            ),
+        ),
+        tag("div.stack", _running(shown, result)),
+    )
+    return head, figures, shown.drawn([Notes(view.notes(result))]), address
+
+
+def nothing_found(answer: Answer) -> Markup:
+    is_narrowed = answer.query.span or answer.query.where
+    return tag(
+        "div.card.empty",
+        tag("h2", "No responses match" if is_narrowed else "No responses yet"),
+        tag("p", "Choose a longer period, or remove a filter.") if is_narrowed else None,
+        tag("p", "Use your coding agent, and its responses will appear here by themselves."),
+        (tag("p.note", f"tokenbook {one}") for one in answer.warnings("html") if not is_narrowed),
+    )
+
+
+def _running(visit: Visit, result: Overview) -> Markup | None:
+    if not result.running:
+        return None
+    table = visit.drawn([view.running_table(result.running)])
+    return tag("div.running", controls.section("Running now", table))
+
+
+def _sessions(visit: Visit) -> Markup:
+    usage = visit.ask("sessions", top=_SESSIONS).result.usage
+    rows, whole = usage.rows, usage.totals.cost_usd
+    names = [
+        replace(cell, label=row.activity.title or cell.label)
+        for cell, row in zip(key_cells("session", [row.key[0] for row in rows]), rows, strict=True)
+    ]
+    shares = [(row.measures.cost_usd or 0) / whole if whole else None for row in rows]
+    table = [
+        Column("Session", [say("{}", one) for one in names]),
+        key_column("project", [row.activity.project for row in rows]),
+        Column("Responses", [cells.count(row.measures.responses) for row in rows]),
+        Column("", list(map(cells.bar, shares))),
+        Column("Cost", [cost(row.measures) for row in rows]),
+    ]
+    return tag("div.titled", visit.drawn([Table(table)]))
+
+
+def _advice(visit: Visit) -> Markup:
+    answer = ask_advice(visit)
+    blocks = answer.report.view(answer.result)
+    cards = [
+        AdviceCard(one.title, one.figure, one.figure_remark)
+        for one in blocks
+        if isinstance(one, AdviceCard)
+    ]
+    if not cards:
+        return visit.drawn([one for one in blocks if isinstance(one, Findings)])
+    return tag("div.brief", visit.drawn(cards[:_ADVICE], level=3))

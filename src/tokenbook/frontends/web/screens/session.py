@@ -1,0 +1,192 @@
+"""One session: its prompts, its context over time, its subagents, and what filled the context."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+
+from markupsafe import Markup
+from msgspec.structs import replace
+
+from tokenbook.core.errors import BadInput, NotFound
+from tokenbook.core.numbers import counted
+from tokenbook.engine.threads import MAIN
+from tokenbook.frontends.web import controls
+from tokenbook.frontends.web.screens.overview import ask_overview, nothing_found
+from tokenbook.frontends.web.screens.prompt import prompt_name
+from tokenbook.frontends.web.visit import Screen, Visit
+from tokenbook.present import blocks, cells
+from tokenbook.present.blocks import Block, Column, Findings, Headline, Mark, Notes, Table
+from tokenbook.present.cells import at_least, estimated, joined, say
+from tokenbook.present.page.elements import tag, together, words
+from tokenbook.reports.answer import Answer
+from tokenbook.reports.cache.compute import Cache
+from tokenbook.reports.cache.findings import cause_cell
+from tokenbook.reports.context.compute import Context
+from tokenbook.reports.context.findings import name_of
+from tokenbook.reports.graph.charts import session_charts
+from tokenbook.reports.graph.detail import SessionDetail
+from tokenbook.reports.parts.groups import key_cell, usage_table
+from tokenbook.reports.parts.measures import cost, with_output
+from tokenbook.reports.prompts.compute import Prompts
+from tokenbook.reports.prompts.view import prompt_table
+from tokenbook.reports.session.compute import SessionReport
+from tokenbook.reports.session.view import about, session_facts
+
+_SORTS = {
+    "Start": "time",
+    "Length": "length",
+    "Responses": "responses",
+    "Tools": "tools",
+    "Rebuilds": "rebuilds",
+    "Subagents": "subagents",
+    "Cost": "cost",
+}
+
+
+def screen(visit: Visit) -> Screen:
+    """Without an id it follows the newest session, as `tokenbook session` does."""
+    whole = visit.at(visit.address.only(["id", "timezone"]))
+    try:
+        session, title, top, bottom = whole.now(_figures)
+    except NotFound:
+        if (
+            visit.address.get("id")
+            or (answer := ask_overview(whole, "model")).result.totals.responses
+        ):
+            raise
+        return Screen("Session", together(controls.screen_head("Session"), nothing_found(answer)))
+    listing = visit.address.only(["timezone", "sort", "page"])
+    named = listing._replace(pairs=(("id", session), *listing.pairs))
+    return Screen(title, together(top, visit.at(named).now(_prompts), bottom))
+
+
+def _figures(visit: Visit) -> tuple[str, str, Markup, Markup]:
+    """The session's id and title, and what stands above and below its prompts."""
+    answer = visit.ask("graph", id=visit.address.get("id") or None)
+    detail: SessionDetail = answer.result.detail
+    report = detail.report
+    name = key_cell("session", report.session).label
+    title = report.activity.title or f"Session {name}"
+    facts = joined([about(replace(report.activity, title=None)), report.session], " · ")
+    cache, context = (_if_able(visit, one, report.session) for one in ("cache", "context"))
+    top = together(
+        controls.screen_head(title, words(facts, visit.address.leads_to)),
+        controls.warnings(answer),
+        visit.drawn([_headlines(report, cache and cache.result)]),
+        tag("div.stack", visit.drawn([_context_chart(detail, cache and cache.result)])),
+    )
+    bottom = together(
+        tag("div.stack", context and _filling(visit, context.result)),
+        tag("div.stack", cache and _rebuilds(visit, cache)),
+        _threads(visit, report),
+        visit.drawn([Notes([*report.remarks, *report.notes])]),
+    )
+    return report.session, title, top, bottom
+
+
+def _if_able(visit: Visit, name: str, session: str) -> Answer | None:
+    """None if the logs of the session's agent cannot answer this report."""
+    try:
+        return visit.ask(name, id=session)
+    except (NotFound, BadInput):
+        return None
+
+
+def _headlines(report: SessionReport, cache: Cache | None) -> Block:
+    if report.sampled:
+        return session_facts(report)
+    totals, context = report.totals, report.context
+    agents = say("{} of it by subagents", cost(report.subagents))
+    full = cells.share(context.share, basis=estimated(context.is_window_assumed))
+    window = say(
+        "{} of {}" + ", assumed" * context.is_window_assumed, full, cells.size(context.window)
+    )
+    output = say("{} output tokens", with_output(totals.output_tokens, totals))
+    return blocks.Headlines(
+        [
+            Headline("Cost", cost(totals), remark=agents if report.subagents.responses else ""),
+            Headline("Responses", cells.count(totals.responses), remark=output),
+            Headline(
+                "Context", cells.tokens(context.tokens), remark=window if context.share else ""
+            ),
+            Headline(
+                "Cache hit rate",
+                cells.share(totals.cache_hit_rate, 1),
+                remark=counted(len(cache.rebuilds.every), "rebuild") if cache else "",
+            ),
+        ]
+    )
+
+
+def _context_chart(detail: SessionDetail, cache: Cache | None) -> blocks.Chart:
+    [chart] = session_charts(detail, ("context",))
+    chart.times = [detail.moment(point.time) for point in detail.points]
+    chart.events = list(_rebuild_marks(detail, cache)) if cache else ()
+    return chart
+
+
+def _rebuild_marks(detail: SessionDetail, cache: Cache) -> Iterator[Mark]:
+    places = [(point.time or 0, point.line) for point in detail.points]
+    for one in cache.rebuilds.every:
+        position = bisect_left(places, (one.time, one.step.request.line))
+        if one.step.thread.role == MAIN and position < len(places):
+            amounts = cells.tokens(one.tokens), cells.usd(one.extra_usd)
+            yield Mark(
+                position, "rebuild", say("{}: {} tokens, {} extra", cause_cell(one.cause), *amounts)
+            )
+
+
+def _prompts(visit: Visit) -> Markup:
+    address = visit.address
+    sort = address.get("sort", "cost")
+    result: Prompts = visit.ask("prompts", session=address.get("id"), sort=sort).result
+    if not result.rows:
+        return tag("div")
+    page = controls.page_of(address, len(result.rows))
+    rows, whole = result.rows[page.start : page.stop], result.totals.cost_usd
+    columns = prompt_table(replace(result, in_table=rows)).columns
+    *figures, costs = [one for one in columns if one.title in _SORTS]
+    shares = [(row.prompt.measures.cost_usd or 0) / whole if whole else None for row in rows]
+    names = Column("Prompt", [say("{}", prompt_name(row)) for row in rows], "Total")
+    table = Table([names, *figures, Column("", list(map(cells.bar, shares))), costs])
+    shown = controls.sorted_by_address(visit.drawn([table]), address, _SORTS, sort, sort == "time")
+    return controls.section(
+        "Prompts",
+        tag("div.titled", shown),
+        controls.pager(address, len(result.rows)),
+    )
+
+
+def _filling(visit: Visit, context: Context) -> Markup | None:
+    whole = context.whole
+    if not (whole.items and whole.recorded_tokens):
+        return None
+    parts = [
+        blocks.Part(
+            name_of(one),
+            cells.tokens(one.tokens, estimated(one.is_estimate)),
+            cells.usd(whole.cost_of(one), at_least(whole.unpriced_requests)),
+            counted(one.count, "time") if one.count else "",
+        )
+        for one in context.summary
+    ]
+    figure = blocks.Composition("Each part's size, and what it cost to carry", parts)
+    shown = visit.drawn([figure, Findings(context.findings)])
+    return controls.section("What filled the context", shown)
+
+
+def _rebuilds(visit: Visit, cache: Answer) -> Markup | None:
+    if not cache.result.rebuilds.every:
+        return None
+    shown = cache.report.view(cache.result)
+    findings = [one for one in shown if isinstance(one, Findings)]
+    *_, each = (one for one in shown if isinstance(one, Table))
+    table = Table([one for one in each.columns if one.title != "Session"])
+    return controls.section("Cache rebuilds", visit.drawn([table, *findings]))
+
+
+def _threads(visit: Visit, report: SessionReport) -> Markup | None:
+    if not report.totals.responses:
+        return None
+    within = visit.at(visit.address.changed(where=f"session={report.session}"))
+    tables = [usage_table(one, with_total=False) for one in (report.agents, report.models)]
+    return controls.section("Subagents and models", within.drawn(tables))
