@@ -12,20 +12,26 @@ from msgspec.structs import replace
 
 from tokenbook.engine.book import Book
 from tokenbook.engine.lineage import start_up_tokens, time_of
-from tokenbook.engine.periods import CACHE_LIFETIME_MS
-from tokenbook.engine.rebuilds import UNKNOWN_CAUSE, Rebuild, rebuilds_in
+from tokenbook.engine.rebuilds import (
+    NO_DIAGNOSIS,
+    UNKNOWN_CAUSE,
+    Rebuild,
+    cached_tokens,
+    rebuilds_in,
+)
 from tokenbook.engine.replay.bills import Bill, Counts, Meters
+from tokenbook.engine.replay.changes import LIFETIME_SECONDS
 from tokenbook.engine.replay.outcome import History
 from tokenbook.engine.replay.results import Result, large_results
-from tokenbook.engine.replay.routes import NO_LIMIT, Lifetimes, lifetimes_of
+from tokenbook.engine.replay.routes import NO_LIMIT, lifetimes_of
 from tokenbook.engine.steps import SessionLog, Step
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, REPLY, Tariff
 
-SHORTEST_LIFETIME = CACHE_LIFETIME_MS[False]
+SHORTEST_LIFETIME = 1000 * LIFETIME_SECONDS["5m"]
 ASSUMED_START_UP = 25_000  # where the log begins in the middle; real ones are about this large
 _LONGEST_RUN = 32  # a change that crosses a run takes all of it step by step
 # Recorded reasons that say no more than that time passed or that the model changed.
-_PAUSE_OR_SWITCH = ("expired", "previous_message_not_found", "model_changed")
+_PAUSE_OR_SWITCH = ("expired", "model_changed", *NO_DIAGNOSIS)
 
 
 class Event(Struct, frozen=True, gc=False):
@@ -62,7 +68,7 @@ class Conversation(Struct):
     shared: int  # those of them that another conversation had cached
     is_start_up_assumed: bool
     bill: Bill  # as recorded
-    tariffs: set[Tariff]
+    tariffs: dict[Tariff, Step]  # with a response that has it
     peak: int
     writes_for_hour: set[bool]
     has_results: bool
@@ -81,7 +87,6 @@ class Preparer:
 
     def __init__(self, book: Book, meters: Meters, least_result: int) -> None:
         self._book, self._meters, self._least_result = book, meters, least_result
-        self._lifetimes: dict[str, Lifetimes] = {}
         self.history = History()
 
     def conversations(self, log: SessionLog) -> Iterator[Conversation]:
@@ -158,7 +163,7 @@ class Preparer:
         results: tuple[Result, ...] = (),
     ) -> Event:
         before, now = previous.request.time, step.request.time
-        lifetimes = self._lifetimes_of(previous)
+        lifetimes = lifetimes_of(previous.cache_rule)
         return Event(
             now - before if now and before else 0,
             lifetimes[for_hour] if lifetimes else None,
@@ -172,11 +177,6 @@ class Preparer:
         found = self._book.view.facts.compactions(after.thread.session, after.thread.agent_id)
         causes = [one.cause for one in found if (one.time or 0) <= time_of(after)]
         return causes[-1:] == ["auto"]
-
-    def _lifetimes_of(self, step: Step) -> Lifetimes:
-        if (model := step.tariff.model) not in self._lifetimes:
-            self._lifetimes[model] = lifetimes_of(self._book.prices.cache_rule(model))
-        return self._lifetimes[model]
 
     def _summed(self, runs: list[Run], steps: list[Step], agent: str) -> Conversation:
         bill, history = Bill(), self.history
@@ -214,7 +214,7 @@ class Preparer:
             min(first.request.cache_read, start_up),
             is_assumed,
             bill,
-            {run.steps[0].tariff for run in runs},
+            {run.steps[0].tariff: run.steps[0] for run in runs},
             max(run.steps[-1].request.context for run in runs),
             {bool(place - 1) for run in runs for place in (1, 2) if run.counts[place]},
             any(run.event.results for run in runs),
@@ -223,7 +223,7 @@ class Preparer:
     def _check_rule(self, run: Run) -> None:
         """The rule: the cache is lost to a pause, another model or a compaction, and only then."""
         previous, step, event, check = run.previous, run.steps[0], run.event, self.history.rule
-        if previous is None or run.is_aside or not self._lifetimes_of(previous):
+        if previous is None or run.is_aside or not lifetimes_of(previous.cache_rule):
             return
         if event is ORDINARY:
             earlier = [previous, *run.steps[:-1]]
@@ -241,7 +241,7 @@ class Preparer:
 
 
 def _has_cached(step: Step) -> bool:
-    return step.request.cache_read + step.request.cache_write > 0
+    return step.request.cache_read > 0 or cached_tokens(step) > 0
 
 
 def _has_other_cause(previous: Step, step: Step) -> bool:
@@ -252,7 +252,7 @@ def _has_other_cause(previous: Step, step: Step) -> bool:
     # A resume alone seldom loses the cache, so it does not count against the pause before it.
     step = replace(step, follows_resume=False)
     pair = [replace(previous, request=at_once, tariff=step.tariff), step]
-    return any(one.cause not in (UNKNOWN_CAUSE, "unavailable") for one in rebuilds_in(pair))
+    return any(one.cause != UNKNOWN_CAUSE for one in rebuilds_in(pair))
 
 
 def _served(call: Step, replies: dict[str, list[Step]]) -> str:

@@ -116,6 +116,7 @@ class _Tally:
         """With no change, everything is walked: that is the check of the replay itself."""
         changes, router, is_main = self._changes, self._router, conversation.is_main
         lifetime = changes.lifetime_of(is_main)
+        samples = conversation.tariffs.values()
         # A fork subagent reads what the main thread wrote, for as long as that lives.
         reads_main = not is_main and conversation.first.is_inherited
         return bool(
@@ -125,7 +126,7 @@ class _Tally:
             or (changes.result_caps and conversation.has_results)
             or changes.trim_of(conversation.first.thread)
             or (lifetime and conversation.writes_for_hour != {lifetime == "1h"})
-            or (lifetime and router.route(conversation.runs[-1].steps[0]).lacks_lifetime)
+            or (lifetime and any(router.route(one).lacks_lifetime for one in samples))
             or (reads_main and changes.main_lifetime)
             or (changes.models and self._moves(conversation))
         )

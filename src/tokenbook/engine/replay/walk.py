@@ -43,6 +43,7 @@ class Walk:
         self._compact_at = changes.compact_at or NO_LIMIT
         self._trim = min(changes.trim_of(conversation.first.thread), conversation.start_up)
         self._removed = Removed()
+        self._read_again = 0  # assumed, after the last added compaction
         self._has_compacted = False  # since the last recorded compaction that stayed
         self._route: Route | None = None  # of the last reply
         self._left: dict[str, tuple[int, int]] = {}  # by model: when it was left, and its cache
@@ -138,6 +139,8 @@ class Walk:
             self._left[self._route.model] = previous.request.time or 0, cached_end(previous)
         if goes_on:  # the recorded compaction does not happen, so the context is carried past it
             held = self._removed.left_of(previous.request.context) + previous.request.output
+            # The recorded responses that follow hold what the agent really read again.
+            held, self._read_again = held - self._read_again, 0
             self._keep(step, held - (self._of.start_up - self._trim))
             self._effects.compactions_avoided += step.is_selected
         elif step.follows_compaction:
@@ -222,8 +225,8 @@ class Walk:
             self._send(step, route, for_hour, prompt, self._summary.output, False)
             self._effects.compactions_added += 1
         is_best = self._assumes_best()
-        kept = self._summary.tokens + (0 if is_best else min(room // 2, MOST_READ_AGAIN))
-        self._keep(step, kept)
+        self._read_again = 0 if is_best else min(room // 2, MOST_READ_AGAIN)
+        self._keep(step, self._summary.tokens + self._read_again)
         self._left.clear()
         self._has_compacted = True
         dropped = self._removed.tokens - removed.tokens
