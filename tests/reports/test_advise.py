@@ -261,10 +261,11 @@ def test_no_history(world):
     assert "no responses" in world.run("advise").stdout
 
 
-def test_the_report_leads_with_it(world):
+@pytest.mark.parametrize("document", ["report", "export"])
+def test_documents_lead_with_it(world, document):
     three_cold_requests(world)
-    assert world.run("report").stdout.partition("\n## ")[2].startswith("What should I change?")
-    assert world.json("report")["advise"]["advice"][0]["saving_usd"] == 0.775
+    assert world.run(document).stdout.partition("\n## ")[2].startswith("What should I change?")
+    assert world.json(document)["advise"]["advice"][0]["saving_usd"] == 0.775
 
 
 def test_a_trial_of_an_item_is_ready_to_plan(world):
@@ -279,7 +280,7 @@ def test_a_trial_of_an_item_is_ready_to_plan(world):
         {"name": "subagent_model", "settings": {"env": {"CLAUDE_CODE_SUBAGENT_MODEL": "sonnet"}}},
     ]
     file.write_text(f"claude = {json.dumps(sys.executable)}\n{file.read_text()}")
-    assert "18 runs" in world.run("trial", "run", "--dry-run").stdout
+    assert "18 to do" in world.run("trial", "run", "--dry-run").stdout
 
 
 @pytest.mark.parametrize(

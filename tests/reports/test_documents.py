@@ -18,7 +18,7 @@ def test_a_sampled_export_adds_up_every_request_and_judges_the_compaction_by_wha
     write_samples(world)
     text = world.run("export").stdout
     for expected in (
-        "**Total tokens:** 840,400",
+        "**Total tokens:** ≥840,400",
         "**Output:** ≥11,400",
         "**Cache hit rate:** 77.1%",
         "**Largest jump:** 26,000",

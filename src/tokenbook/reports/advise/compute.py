@@ -1,6 +1,5 @@
 """What to change, ranked by what it would have been worth."""
 
-from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from tokenbook.engine.pieces import priced_pieces
 from tokenbook.engine.prompts import prompt_names
 from tokenbook.engine.replay.changes import Changes
 from tokenbook.engine.replay.run import Replayer, replay
-from tokenbook.engine.steps import SessionLog, session_logs
+from tokenbook.engine.steps import session_logs
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
 from tokenbook.reports.advise import findings
@@ -69,35 +68,33 @@ class Advised(Struct):
     warnings: list[str] = []
 
 
-def compute(book: Book, logs: Sequence[SessionLog] | None = None) -> Advised:
-    """`logs` are the book's own, if the caller has read them."""
+def compute(book: Book) -> Advised:
     # The agent that runs our status line is the one whose settings we know.
     chosen = with_default_period(book.able_to(STATUS_LINE))
-    scope, whole = Scope(chosen), totals(book.within(chosen.span))
+    scope = Scope(chosen)
+    whole = scope.totals if chosen.view is book.view else totals(book.within(chosen.span))
     unpriced = sorted({piece.tariff.model for piece in scope.pieces if piece.price is None})
     others = whole.responses - scope.totals.responses
     result = Advised(chosen.query.in_words(), scope.totals, unpriced, others)
     if scope.totals.priced_usd:
-        advice, result.passed = _considered(scope, logs)
+        advice, result.passed = _considered(scope)
         result.weekly = weekly_limit(scope) if advice else None
         same = chosen
         if others and "source" not in chosen.query.where:
             same = chosen.only("source", *sorted({r.source for r in chosen.view.roots.values()}))
         result.items = [_item(scope, one, result.weekly, book, same) for one in advice]
-        result.combined = _combined(scope, advice, result.weekly, logs)
+        result.combined = _combined(scope, advice, result.weekly)
     result.findings, result.notes = list(findings.findings(result)), findings.notes(result)
     result.warnings = [*book.remarks, *no_history_warnings(book)]
     return result
 
 
-def _considered(
-    scope: Scope, logs: Iterable[SessionLog] | None
-) -> tuple[list[Advice], list[Passed]]:
+def _considered(scope: Scope) -> tuple[list[Advice], list[Passed]]:
     """Every adviser and every replay share one reading of the sessions."""
     advisers = [kind(scope) for kind in ADVISERS]
     asked = [adviser.candidates() for adviser in advisers]
     replayer = Replayer(scope.book, list(chain.from_iterable(asked)))
-    for log in session_logs(scope.book) if logs is None else logs:
+    for log in session_logs(scope.book):
         replayer.add(log)
         for steps in log.conversations():
             for adviser in advisers:
@@ -151,12 +148,7 @@ def _prompts(book: Book, worth: Worth) -> list[Example]:
     return _largest(by_name)[:_EXAMPLES]
 
 
-def _combined(
-    scope: Scope,
-    advice: list[Advice],
-    weekly: WeeklyLimit | None,
-    logs: Iterable[SessionLog] | None,
-) -> Combined | None:
+def _combined(scope: Scope, advice: list[Advice], weekly: WeeklyLimit | None) -> Combined | None:
     """Gains overlap, so they cannot be added. An upper bound has no place in a replay."""
     parts = [one for one in advice if one.changes and one.worth.basis == REPLAY]
     if not parts:
@@ -167,7 +159,7 @@ def _combined(
         for one in parts:
             assert one.changes
             joint = replace(joint, **{k: v for k, v in asdict(one.changes).items() if v})
-        worth = replayed(replay(scope.book, [joint], logs)[0])
+        worth = replayed(replay(scope.book, [joint])[0])
     codes = [one.code for one in parts]
     return Combined(
         worth,

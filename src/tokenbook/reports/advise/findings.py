@@ -90,9 +90,7 @@ def worth_text(worth: Worth, share: float, points: float | None) -> Text:
             cells.usd(worth.high_usd),
         )
     if points is not None:
-        parts.append(
-            say("{} points of the limit in an average week", cells.number(points, 1, worth.mark))
-        )
+        parts.append(say("{} points of a week's limit", cells.number(points, 1, worth.mark)))
     return joined(parts, "; ")
 
 
@@ -117,8 +115,9 @@ def notes(result: "Advised") -> list[Text]:
     if weekly := result.weekly:
         lines.append(
             say(
-                "Points are an estimate: your weekly limit rose by {} points while you used {} at"
-                " list price. Its real formula is not public, and use elsewhere is not seen.",
+                "Points are an estimate{}: your weekly limit rose by {} points while you used {}"
+                " at list price. Its real formula is not public, and use elsewhere is not seen.",
+                ", for an average week" * (weekly.weeks > 1),
                 cells.number(weekly.points, 0),
                 cells.usd(weekly.cost_usd, at_least(weekly.is_lower_bound)),
             )

@@ -61,9 +61,9 @@ def _body(result: Advised) -> Iterator[Block]:
 def _card(number: int, item: Item) -> AdviceCard:
     advice = item.advice
     points = [
-        Finding("Why", joined([advice.evidence, _where(item)])),
-        Finding("What to do", action_text(item)),
-        Finding("Risk", advice.risk),
+        Finding("Why:", joined([advice.evidence, _where(item)])),
+        Finding("What to do:", action_text(item)),
+        Finding("Risk:", advice.risk),
     ]
     commands = {
         "Replay it roughly" if advice.usual_trim else "Replay it": item.whatif,

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from tokenbook.engine.book import Book
 from tokenbook.present.blocks import Finding
+from tokenbook.reports.advise import compute as advise
 from tokenbook.reports.export.findings import findings
 from tokenbook.reports.graph.detail import SessionDetail, session_detail
 from tokenbook.reports.parts.why import Why, why
@@ -18,6 +19,7 @@ class Export(Struct, frozen=True):
     why: Why
     prompts: Prompts
     command: str  # that makes the document again
+    advice: advise.Advised
 
 
 def compute(book: Book, text: bool = False, on_own_screen: bool = False) -> Export:
@@ -27,4 +29,4 @@ def compute(book: Book, text: bool = False, on_own_screen: bool = False) -> Expo
         words += [f"--where {shlex.quote(f'{key}={value}')}" for value in query.where[key]]
     command = " ".join(words) + " --redact" * query.redact + " --text" * text
     prompts = prompt_list(book, text=text, on_own_screen=on_own_screen)
-    return Export(detail, list(findings(detail)), why(book), prompts, command)
+    return Export(detail, list(findings(detail)), why(book), prompts, command, advise.compute(book))

@@ -2,6 +2,7 @@
 
 from tokenbook.core.numbers import counted
 from tokenbook.present.data import Record
+from tokenbook.reports.advise.report import advice_data
 from tokenbook.reports.definition import Report
 from tokenbook.reports.export.compute import Export, compute
 from tokenbook.reports.export.view import view
@@ -16,6 +17,7 @@ def _data(export: Export) -> Record:
     return detail_data(export.detail) | {
         "findings": export.findings,
         "cost_by_kind_usd": export.detail.report.cost_by_kind,
+        "advise": advice_data(export.advice),
         "why": why_data(export.why),
         "prompts": rows_data(export.prompts),
     }

@@ -18,6 +18,7 @@ from tokenbook.present.blocks import (
 )
 from tokenbook.present.cells import Text, at_least
 from tokenbook.present.colours import ZONE_COLOURS
+from tokenbook.reports.advise.view import advice_sections
 from tokenbook.reports.export.compute import Export
 from tokenbook.reports.graph import live
 from tokenbook.reports.graph.charts import session_charts
@@ -35,7 +36,8 @@ _MI_NOTE = "MI is a heuristic of how full the context is; it measures nothing ab
 
 def view(export: Export) -> list[Block]:
     detail, report = export.detail, export.detail.report
-    sections = [Section("Key Takeaways", [Findings(export.findings)])]
+    sections = advice_sections(export.advice)
+    sections.append(Section("Key Takeaways", [Findings(export.findings)]))
     if report.totals.responses or report.sampled:
         sections.append(Section("Executive Snapshot", [session_facts(report), Notes(report.notes)]))
     if detail.points:
