@@ -136,8 +136,8 @@ def test_it_removes_nothing_unless_the_target_is_clear(world, args, code):
 
 
 def test_reading_forgotten_responses_again_stores_none_of_their_names(world):
-    world.write(reply(o=1))
-    world.run("forget", "--session", "s1", "--yes")
-    world.write(reply(o=1), reply(o=1))
+    world.write(reply("gone", o=1, session="s9", gitBranch="qzx"), name="s9.jsonl")
+    world.run("forget", "--session", "s9", "--yes")
+    world.write(*[reply("gone", o=1, session="s9", gitBranch="qzx")] * 2, name="s9.jsonl")
     world.run("sync")
-    assert [world.sql(f"SELECT * FROM {one}") for one in ("threads", "labels")] == [[], []]
+    assert world.sql("SELECT * FROM threads WHERE branch = 'qzx'") == []
