@@ -4,6 +4,8 @@ Dollars for a million tokens of input, 5m write, 1h write, read and output:
 Opus 5: 5, 6.25, 10, 0.50, 25. Sonnet 5: 2, 2.50, 4, 0.20, 10. Haiku 4.5: 1, 1.25, 2, 0.10, 5.
 """
 
+import shutil
+
 import pytest
 
 from tests.support import agents
@@ -74,14 +76,14 @@ def test_with_no_change_the_replay_is_the_recorded_cost(world, sample):
     assert all(one["recorded_count"] == one["replayed_count"] for one in found["kinds"])
 
 
-@pytest.mark.parametrize("source", ["codex", "gemini"])
-def test_other_agents_replay_to_their_recorded_cost(world, source):
+@pytest.mark.parametrize(("source", "log"), [("codex", agents.ROLLOUT), ("gemini", agents.CHAT)])
+def test_other_agents_replay_to_their_recorded_cost(world, source, log):
     if not (PUBLIC / source).exists():
         pytest.skip("the public samples are not beside this repository")
-    place = [f"--dir={source}={one}" for one in (PUBLIC / source).iterdir() if one.is_dir()]
-    totals = world.totals(*place)
+    shutil.copytree(PUBLIC / source, (world.home / log).parent, copy_function=shutil.copyfile)
+    totals = world.totals()
     assert totals["responses"]
-    assert costs(world, *place) == (totals["cost_usd"],) * 2
+    assert costs(world) == (totals["cost_usd"],) * 2
 
 
 def test_an_hour_keeps_the_prefix_through_ten_minutes(three_pauses):
