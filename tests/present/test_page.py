@@ -1,90 +1,237 @@
-"""The HTML page, in a real browser."""
+"""The saved pages, in a real browser."""
 
-import os
-import shutil
+# ruff: noqa: F811
+
+import re
 
 import pytest
-from playwright.sync_api import sync_playwright
 
-from tests.support.lines import reply
+from tests.support.browser import (  # noqa: F401
+    DESKTOP,
+    PHONE,
+    accessibility_faults,
+    chromium,
+    needs_chromium,
+    printed_text,
+    scrolls_sideways,
+    swipe_up,
+    tabs,
+)
+from tests.support.lines import boundary, reply
 
-CHROMIUM = (
-    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-)
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on PATH"
-)
+pytestmark = needs_chromium
+
+DAY = 86_400
+DOCUMENTS = ["report", "export", "trial"]
+LONG = "a-very-long-project-name-that-goes-on-and-on-and-on-until-"
+HOSTILE = "</script><script>console.log(1)</script><b>x<img src=x>{}&amp;\"'"
+WHITE = "rgb(255, 255, 255)"
+
+
+def saved(world, *command):
+    path = world.root / f"{command[0]}.html"
+    world.run(*command, "-o", path)
+    return path.as_uri()
+
+
+def saved_trial(world, arm="b"):
+    arm = '"' + arm.replace('"', '""') + '"'
+    rows = [
+        f"{n},{name},1,{n + k},{n * k},true" for n in (1, 2, 5) for name, k in (("a", 2), (arm, 1))
+    ]
+    header = "task,arm,repeat,output_tokens,cost_usd,passed"
+    (world.root / "r.csv").write_text("\n".join([header, *rows]))
+    return saved(world, "trial", "report", world.root / "r.csv")
+
+
+@pytest.fixture(scope="module")
+def made():
+    return {}
 
 
 @pytest.fixture
-def visit(world):
-    """Opens what a command writes. The page may log nothing, and request nothing."""
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
-        complaints = []
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", complaints.append)
-        page.on(
-            "request",
-            lambda sent: (
-                sent.url.startswith(("file:", "data:", "blob:")) or complaints.append(sent.url)
-            ),
-        )
-
-        def open_page(*command):
-            path = world.root / "page.html"
-            world.run(*command, "-o", path)
-            page.goto(path.as_uri())
-            return page
-
-        yield open_page
-        assert complaints == []
+def documents(world, made):
+    """Made once, in the scratch home of the first test that asks."""
+    made.update({} if made else make_documents(world))
+    return made
 
 
-@pytest.mark.parametrize(("command", "charts"), [("report", 6), ("export", 9)])
-def test_every_chart_is_drawn_in_both_themes(visit, command, charts):
-    page = visit("demo", command)
-    backgrounds = set()
-    for _ in range(2):
-        assert page.locator(".plot:has(.bars path, .js-line, .hm image)").count() == charts
-        assert page.locator(".plot").count() == charts
-        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
-        page.click("#theme")
-    assert len(backgrounds) == 2
-
-
-def test_charts_answer_the_pointer_and_tables_sort_by_number(world, visit):
-    for name, output in (("a", 9), ("b", 1_000_000), ("c", 80)):
-        world.write(
-            reply(name, o=output, i=100 - output % 99, session=name, cwd=f"/{name}"),
-            name=f"{name}.jsonl",
-        )
-    page = visit("report")
-    page.locator(".chart .plot").first.hover()
-    assert "$15.00" in page.locator(".hovertext").text_content()
-    table = page.locator("section:has(h2:text-is('Projects')) table")
-    for expected in ("bca", "acb"):
-        table.get_by_role("button", name="Output").click()
-        assert "".join(table.locator("tbody td:first-child").all_inner_texts()) == expected
-
-
-@pytest.mark.parametrize("command", ["report", "export"])
-def test_names_stay_text(world, visit, command):
-    name = "<b>x<img src=x>%{y}&amp;"
-    hostile = "</script><script>console.log(1)</script>"
-    world.write(reply(i=1000, cwd=f"/{name}", gitBranch=hostile), reply("b", model=hostile))
-    page = visit(command)
-    assert name in page.inner_text("body") and hostile in page.inner_text("main")
-    assert page.locator("main b, main img").count() == 0
-    if command == "report":
-        assert page.locator(".shares .ytick").last.text_content().strip() == name
-
-
-def test_a_trials_intervals_are_drawn(world, visit):
-    rows = [
-        f"{n},{arm},1,{n + k},{n * k},true" for n in (1, 2, 5) for arm, k in (("a", 2), ("b", 1))
-    ]
-    (world.home / "r.csv").write_text(
-        "\n".join(["task,arm,repeat,output_tokens,cost_usd,passed", *rows])
+def make_documents(world):
+    """Thirty projects, and a session of forty responses with a rebuild and a compaction."""
+    for n in range(30):
+        folder = f"/work/{LONG}{n}" if n < 2 else f"/work/project-{n}"
+        response = reply(n, -n * DAY, o=1_234_567 - n, r=98_765_432, session=f"p{n}", cwd=folder)
+        world.write(response, name=f"p{n}.jsonl")
+    world.write(
+        *(reply(f"a{n}", 10 * n, o=100, w=1000, r=50_000 + 1000 * n) for n in range(20)),
+        reply("cold", 7390, o=100, w=71_000),
+        boundary(7395, trigger="auto", preTokens=71_000),
+        *(reply(f"b{n}", 7400 + 10 * n, o=100, w=1000, r=1000 * n) for n in range(19)),
     )
-    assert visit("trial", "report", "r.csv").locator(".plot .errorbar").count() == 2
+    return {
+        "report": saved(world, "report"),
+        "export": saved(world, "export", "s1"),
+        "trial": saved_trial(world),
+    }
+
+
+def chart(page, title):
+    return page.locator(f"figure:has(figcaption strong:text('{title}'))").first
+
+
+def background(page):
+    return page.evaluate("getComputedStyle(document.body).backgroundColor")
+
+
+def read_points(page, figure, count):
+    figure.locator(".plot").focus()
+    told = []
+    for key in ["Home", *["ArrowRight"] * (count - 1)]:
+        page.keyboard.press(key)
+        told.append(" ".join(page.inner_text(".tip").split()))
+    return told
+
+
+@pytest.mark.parametrize("document", DOCUMENTS)
+@pytest.mark.parametrize(("width", "theme"), [(PHONE, "dark"), (DESKTOP, "light")])
+def test_a_page_fits_and_is_accessible(tabs, documents, document, width, theme):
+    page = tabs.open(documents[document], width, theme)
+    assert page.get_attribute("html", "data-theme") == theme
+    assert not scrolls_sideways(page)
+    assert page.locator(".findings").first.bounding_box()["y"] < 450
+    assert accessibility_faults(page) == []
+    hidden = page.locator(".blocks > .table .scroll").evaluate_all("""all => all.flatMap(box =>
+        [0, box.scrollWidth].flatMap(left => {
+            box.scrollLeft = left;
+            box.dispatchEvent(new Event('scroll'));
+            const frame = box.getBoundingClientRect();
+            const cells = [...box.querySelectorAll('tbody tr:first-child :is(.key, .cost)')];
+            const [name, cost] = cells.map(cell => cell.getBoundingClientRect());
+            const is_seen = name.left >= frame.left - 1 && (cost ?? name).right <= frame.right + 1
+                && (!cost || cost.left >= name.right - 1);
+            return is_seen ? [] : box.querySelector('thead').innerText;
+        }))""")
+    assert hidden == []
+    if width == DESKTOP:
+        wide = "boxes => boxes.filter(one => one.scrollWidth > one.clientWidth).length"
+        assert page.locator(".blocks > .table .scroll").evaluate_all(wide) == 0
+
+
+@pytest.mark.parametrize("document", DOCUMENTS)
+def test_a_page_prints_light_with_every_row_and_column(tabs, documents, document):
+    page = tabs.open(documents[document], theme="dark")
+    rows = page.locator(".blocks > .table tr").all_text_contents()
+    printed = re.sub(r"\s", "", printed_text(page))
+    assert len(rows) >= {"report": 31, "export": 41, "trial": 6}[document]
+    assert [row for row in rows if re.sub(r"\s", "", row) not in printed] == []
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 703, "height": 900})  # A4, less the margins
+    assert background(page) == WHITE
+    assert page.evaluate("getComputedStyle(document.body).color") == "rgb(23, 28, 43)"
+    assert not scrolls_sideways(page)
+
+
+@pytest.mark.parametrize("document", ["report", "export"])
+def test_a_touch_scrolls_past_a_chart(tabs, documents, document):
+    page = tabs.open(documents[document], PHONE, has_touch=True, is_mobile=True)
+    plot = page.locator(".plot").first
+    plot.tap()
+    assert page.is_visible(".tip")
+    assert swipe_up(page, plot) > 100
+
+
+def test_the_policy_allows_only_the_pages_own_style_and_script(tabs, documents):
+    page = tabs.open(documents["report"])
+    policy = page.get_attribute("meta[http-equiv]", "content")
+    assert "default-src 'none'" in policy and "unsafe" not in policy
+    assert page.locator("[style], [onclick]").count() == 0
+
+
+def test_the_keyboard_chooses_a_theme_that_is_remembered_and_uses_the_contents(tabs, documents):
+    page = tabs.open(documents["export"])
+    light = background(page)
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    page.reload()
+    assert background(page) != light and page.get_attribute("#theme", "aria-pressed") == "true"
+    assert page.locator(".contents a").all_inner_texts() == page.locator("h2").all_inner_texts()
+    page.locator(".contents a", has_text="Cache Statistics").press("Enter")
+    assert 0 <= page.locator("h2:text('Cache Statistics')").bounding_box()["y"] < 50
+
+
+def test_a_sessions_chart_shows_its_pause_rebuild_and_compaction(tabs, documents):
+    page = tabs.open(documents["export"])
+    context = chart(page, "Context")
+    assert context.locator("text.idle").all_text_contents() == ["2h 00m"]
+    assert context.locator("text.compaction").count() == 1
+    *_, cold, compacted = read_points(page, context, 22)
+    # 70,000 tokens written at $3.75 a million, and not read at $0.30.
+    assert cold.startswith("14:03 Tokens 71,000 After 2h 00m idle. Rebuild")
+    assert "$0.2415" in cold and "Compaction" in compacted
+
+
+def test_days_stand_on_a_calendar(world, tabs):
+    world.write(*(reply(n, -n * DAY, o=100_000 * (n + 1)) for n in (28, 1, 0)))
+    days = chart(tabs.open(saved(world, "report")), "Cost by day")
+    first, second, third = (bar.bounding_box()["x"] for bar in days.locator(".amount").all())
+    assert (second - first) / (third - second) == pytest.approx(27, rel=0.02)
+    ticks = days.locator(".tick").all_text_contents()
+    assert ticks == ["Nov 22", "Nov 29", "Dec 06", "Dec 13", "Dec 20"]
+    assert "Highest: $43.50 (2026-11-22)" in days.inner_text()
+
+
+def test_lower_bounds_and_tiny_amounts_read_as_in_tables(world, tabs):
+    world.write(reply("a", 1, i=100), reply("b", 2, i=100, stop=None))
+    page = tabs.open(saved(world, "export"))
+    cost = chart(page, "Cost so far")
+    assert read_points(page, cost, 2)[1] == "12:00 Cost ≥$0.0006"
+    assert cost.locator(".value").all_text_contents()[:2] == ["$0.0000", "$0.0002"]
+    assert "Lower bound" in cost.locator(".legend").inner_text()
+
+
+def test_durations_sort_by_length(world, tabs):
+    times = [0, 1800, 1828, 3028, 3035, 17_435]
+    world.write(
+        *(
+            reply(n, at, w=50_000, model=f"claude-sonnet-4-{5 + n % 2}")
+            for n, at in enumerate(times)
+        )
+    )
+    table = tabs.open(saved(world, "export")).locator("table:has(button:text-is('Idle'))")
+    column = table.locator("thead tr > *").all_inner_texts().index("Idle") + 1
+    longest_first = ["4h 00m", "30m", "20m", "28s", "7s"]
+    for expected in (longest_first, longest_first[::-1]):
+        table.get_by_role("button", name="Idle").press("Enter")
+        assert table.locator(f"tbody td:nth-child({column})").all_inner_texts() == expected
+
+
+def test_a_long_name_keeps_its_end_and_is_whole_on_hover_or_focus(tabs, documents):
+    page = tabs.open(documents["report"], PHONE)
+    for n, point_at in enumerate(("hover", "focus")):
+        name = page.locator("#projects .name", has_text=f"{LONG}{n}")
+        getattr(name, point_at)()
+        assert page.inner_text(".tip") == f"{LONG}{n}"
+        box = name.bounding_box()
+        assert box["x"] + box["width"] < PHONE * 0.6
+
+
+@pytest.mark.parametrize("document", DOCUMENTS)
+def test_names_stay_text(world, tabs, document):
+    project = "<b>x<img src=x>{}&amp;"
+    world.write(reply(i=1000, cwd=f"/{project}", gitBranch=HOSTILE), reply("b", i=1, model=HOSTILE))
+    is_trial = document == "trial"
+    page = tabs.open(saved_trial(world, HOSTILE) if is_trial else saved(world, document))
+    assert HOSTILE in page.inner_text("main")
+    assert is_trial or project in page.inner_text("main")
+    if not is_trial:
+        page.locator(".name", has_text="console.log").first.focus()
+        assert page.inner_text(".tip") == HOSTILE
+    assert page.locator("img, body script").count() == 0
+
+
+def test_a_trials_intervals_are_drawn(tabs, documents):
+    figure = tabs.open(documents["trial"]).locator(".intervals")
+    assert figure.locator("line.interval").count() == 2
+    cost = figure.locator("li", has_text="Cost")
+    assert "-50%" in cost.inner_text()
+    assert cost.locator("circle").bounding_box()["x"] < cost.locator(".zero").bounding_box()["x"]

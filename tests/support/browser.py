@@ -4,6 +4,7 @@ import os
 import shutil
 from importlib.resources import files
 from io import BytesIO
+from unicodedata import normalize
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -61,7 +62,10 @@ def tabs(chromium):
 def accessibility_faults(page):
     """What axe-core finds, as rule and element."""
     page.evaluate((files("axe_playwright_python") / "axe.min.js").read_text(encoding="utf-8"))
-    found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]
+    # Rows are alike, and each takes axe a long time.
+    scope = {"exclude": [["tbody tr:nth-child(n + 8)"]]}
+    check = "scope => axe.run(scope, {resultTypes: ['violations']}).then(all => all.violations)"
+    found = page.evaluate(check, scope)
     return [(rule["id"], node["html"][:120]) for rule in found for node in rule["nodes"][:3]]
 
 
@@ -84,4 +88,5 @@ def swipe_up(page, element):
 
 def printed_text(page):
     """The text of the page as an A4 PDF."""
-    return "\n".join(one.extract_text() for one in PdfReader(BytesIO(page.pdf(format="A4"))).pages)
+    sheets = PdfReader(BytesIO(page.pdf(format="A4"))).pages
+    return normalize("NFKC", "\n".join(one.extract_text() for one in sheets))  # no ligatures

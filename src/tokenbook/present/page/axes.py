@@ -14,7 +14,7 @@ from tokenbook.present.formats import cell_text
 
 _TICKS = 7
 _FEWEST_SLOTS = 7  # so that one bar does not fill the chart
-_SHORTEST_PAUSE, _MOST_PAUSES = 300, 12
+_SHORTEST_PAUSE = 15 * 60
 _NARROWEST_BAR, _WIDEST_BAR = 0.003, 0.03
 _STEP_HOURS = {"hour": 1, "day": 24, "week": 7 * 24}
 _TICK_FORMS = {"hour": "%b %d %H:00", "day": "%b %d", "week": "%b %d", "month": "%b %Y"}
@@ -22,6 +22,7 @@ _STRIDES = {"hour": (1, 2, 3, 6, 12, 24), "day": (1, 2, 3, 7), "week": (1,), "mo
 
 
 class Pause(Struct):
+    position: int  # of the point after it
     start: float
     end: float
     seconds: float
@@ -67,16 +68,15 @@ def clock_axis(times: Sequence[datetime | None], labels: Sequence[str]) -> Axis:
     if not any(gaps):
         return even_axis(labels)
     least = max(_SHORTEST_PAUSE, 4 * median(gaps))
-    longest = sorted(range(len(gaps)), key=gaps.__getitem__)[-_MOST_PAUSES:]
-    idle = {n for n in longest if gaps[n] >= least}
+    idle = {n for n, gap in enumerate(gaps) if gap >= least}
     work = sum(gap for n, gap in enumerate(gaps) if n not in idle)
-    widest = 0.5 * work / max(len(idle), 3) or math.inf
+    widest = 0.6 * work / max(len(idle), 4) if 0 < work < sum(gaps) / 2 else math.inf
     drawn = [min(gap, widest) if n in idle else gap for n, gap in enumerate(gaps)]
     whole = sum(drawn)
     width = min(max(0.7 * sorted(drawn)[len(drawn) // 4] / whole, _NARROWEST_BAR), _WIDEST_BAR)
     places = [width + (1 - 2 * width) * one / whole for one in accumulate(drawn, initial=0)]
     pauses = [
-        Pause(places[n] + width / 2, places[n + 1] - width / 2, gaps[n], drawn[n] < gaps[n])
+        Pause(n + 1, places[n] + width / 2, places[n + 1] - width / 2, gaps[n], drawn[n] < gaps[n])
         for n in sorted(idle)
         if drawn[n] < gaps[n] or drawn[n] > 0.02 * whole
     ]
@@ -92,14 +92,15 @@ def even_axis(labels: Sequence[str]) -> Axis:
 def value_ticks(highest: float, unit: Unit) -> list[tuple[float, str]]:
     """Round values from 0 to at least `highest`, and their labels."""
     rough = (highest if highest > 0 else 1) / 4
-    if unit in ("count", "tokens", "size"):
+    if is_whole := unit in ("count", "tokens", "size"):
         rough = max(rough, 1)
     power = math.floor(math.log10(rough))
     step = next(n * 10.0**power for n in (1, 2, 5, 10) if n * 10.0**power >= rough)
     digits = max(-math.floor(math.log10(step)) - 2 * (unit == "share"), 0)
     digits = 2 if unit == "usd" and digits == 1 else digits
     values = [n * step for n in range(max(math.ceil(highest / step), 1) + 1)]
-    return [(one, cell_text(Cell(one, unit, digits=digits), is_brief=True)) for one in values]
+    shown: Unit = ("size" if step >= 1000 else "count") if is_whole else unit
+    return [(one, cell_text(Cell(one, shown, digits=digits))) for one in values]
 
 
 def _point_ticks(places: list[float], labels: Sequence[str]) -> list[tuple[float, str]]:

@@ -36,6 +36,8 @@ def chart(block: Chart, address: Address) -> Markup:
     axis, last = _axis(block), len(block.values) - 1
     marks = [Mark(n, "compaction") for n in block.marks] + list(block.events)
     happened: dict[int, list[Text]] = {}
+    for pause in axis.pauses:
+        happened[pause.position] = [say("After {} idle", cells.seconds(pause.seconds))]
     for mark in marks:
         told = joined([mark.kind.capitalize(), mark.detail], ": ")
         happened.setdefault(min(mark.position, last), []).append(told)
@@ -146,7 +148,9 @@ class _Plot:
         (sign, colour), x = _MARKS[kind], percent(place)
         if kind != "prompt":
             self._shapes.append(tag("line.mark", x1=x, x2=x, y2="100%", stroke=colour))
-        self._shapes.append(tag(f"text.mark.{kind}", sign, x=x, y=-3, fill=colour))
+        self._shapes.append(
+            tag(f"text.mark.{kind}", sign, x=x, y=-14 if kind == "compaction" else -3, fill=colour)
+        )
         self.legend[kind] = [tag(f"span.mark.{kind}", sign, aria_hidden="true"), kind.capitalize()]
 
     def figure(
@@ -200,15 +204,16 @@ class _Plot:
         self.legend[basis] = [tag("b", "○" if is_ring else _sign(basis)), basis.capitalize()]
 
     def _pauses(self) -> Iterator[Markup]:
-        for one in self._axis.pauses:
+        if pauses := self._axis.pauses:
+            is_cut = any(one.is_shortened for one in pauses)
+            self.legend["idle"] = [swatch(GREY, "band"), "Idle" + ", not to scale" * is_cut]
+        for one in pauses:
             width = max(one.end - one.start, 0)
             yield tag("rect.idle", x=percent(one.start), width=percent(width), height="100%")
             if width >= _ROOM_FOR_A_DURATION:
                 kind = "text.idle" + ".minor" * (width < 3 * _ROOM_FOR_A_DURATION)
                 length = plain(cells.seconds(one.seconds))
                 yield tag(kind, length, x=percent(one.start + width / 2), y=14)
-            is_cut = any(pause.is_shortened for pause in self._axis.pauses)
-            self.legend["idle"] = [swatch(GREY, "band"), "Idle" + ", not to scale" * is_cut]
 
     def _grid(self) -> Iterator[Markup]:
         for value, label in self._ticks:

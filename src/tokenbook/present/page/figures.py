@@ -71,14 +71,14 @@ def _shares(block: blocks.Shares, address: Address) -> Markup:
     amounts = [one for _, one, _ in parts]
     if not (whole := sum(map(amount, amounts))):
         return empty_figure(block.title, "No data.")
-    largest, basis = max(map(amount, amounts)), estimated(set(bases) != {EXACT})
+    basis = estimated(set(bases) != {EXACT})
     rows = (
         tag(
             "li",
             tag("span.label", name_label(name, address)),
             tag("b", text),
             tag("span.note", plain(cells.share(amount(one) / whole, 0, basis)) * bool(one.value)),
-            _track(_length(one, largest, colour)),
+            _track(_length(one, whole, colour)),
         )
         for (name, one, colour), text in zip(parts, column_texts(amounts), strict=True)
     )

@@ -78,6 +78,13 @@
     sort(table, order);
   });
 
+  // The cost stops beside the name, however far its table is scrolled.
+  const holdCost = ({ target }) => {
+    const name = target.matches?.(".scroll") && target.querySelector(".key");
+    if (name) target.style.setProperty("--name-width", `${name.offsetWidth}px`);
+  };
+  document.addEventListener("scroll", holdCost, { capture: true, passive: true });
+
   // Tooltips
 
   const tip = make("div", "tip");

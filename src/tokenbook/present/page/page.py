@@ -8,7 +8,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from tokenbook.present.blocks import Block, Section, Title
+from tokenbook.present.blocks import Block, Heading, Section, Title
 from tokenbook.present.formats import plain
 from tokenbook.present.page.elements import Content, tag, together
 from tokenbook.present.page.fragment import html_fragment, section_id
@@ -29,8 +29,9 @@ def asset(name: str) -> str:
 
 
 def html_page(blocks: Sequence[Block]) -> str:
-    title = next((one for one in blocks if isinstance(one, Title)), Title("Report"))
-    rest = [one for one in blocks if one is not title]
+    title, rest = Title("Report"), blocks
+    if blocks and isinstance(first := blocks[0], Title | Heading):
+        title, rest = Title(first.text, first.detail), blocks[1:]
     return shell(plain(title.text), html_fragment([title, *rest]), contents=contents_list(rest))
 
 

@@ -21,13 +21,15 @@ from tokenbook.present.page.elements import (
 )
 
 _LONG_TABLE, _WIDE_TABLE, _PROSE = 25, 10, 32
+_ROOM_FOR_BARS = 7
 
 
 def table(
     block: Table, address: Address, colours: Sequence[str] = (), is_plotted: bool = False
 ) -> Markup:
     """`colours` are those of the rows in a figure. Plotted rows are numbered, for tooltips."""
-    columns = block.columns
+    has_room = len(block.columns) <= _ROOM_FOR_BARS
+    columns = [one for one in block.columns if has_room or one.unit != "bar"]
     if not columns or not (size := len(columns[0].cells)):
         return Markup()
     kinds = _kinds(columns)

@@ -2,9 +2,11 @@
 
 from tokenbook.core import zones
 from tokenbook.engine.periods import moment
-from tokenbook.present.blocks import Band, Chart
-from tokenbook.present.cells import LOWER_BOUND, Unit
+from tokenbook.present import cells
+from tokenbook.present.blocks import Band, Chart, Mark
+from tokenbook.present.cells import LOWER_BOUND, Unit, say
 from tokenbook.present.colours import AMBER, BLUE, GREEN, ROSE, TEAL, VIOLET, ZONE_COLOURS
+from tokenbook.reports.cache.findings import cause_cell
 from tokenbook.reports.graph.detail import SessionDetail
 from tokenbook.reports.graph.timeline import Point
 from tokenbook.reports.options import Option
@@ -81,11 +83,12 @@ def session_charts(detail: SessionDetail, names: tuple[str, ...], first: int = 0
     has_only_zeros = detail.report.main.responses and not detail.points
     none = "No main-thread responses match." if detail.report.filters else "No responses yet."
     without_points = _ONLY_ZEROS if has_only_zeros else none
+    times = [detail.moment(point.time) for point in points]
     for name in names:
         title, field, axis, colour, why = _CHARTS[name]
         unit, digits = _UNITS[axis]
         values = [getattr(point, field) for point in points]
-        chart = Chart(title, labels, values, unit, colour, axis, digits=digits)
+        chart = Chart(title, labels, values, unit, colour, axis, digits=digits, times=times)
         chart.is_level, chart.is_score = name in ("context", "cost", "mi"), name == "mi"
         chart.if_unknown = why if points else without_points
         if name in ("context", "mi"):
@@ -93,6 +96,8 @@ def session_charts(detail: SessionDetail, names: tuple[str, ...], first: int = 0
                 one.position - first for one in detail.compactions if one.position > first
             ]
             chart.title += " (window assumed)" if context.is_window_assumed else ""
+        if name in ("context", "cache_write", "cost"):
+            chart.events = _rebuild_marks(points)
         if name == "context" and context.window:
             ends = [*detail.zone_ends, (zones.DEAD, max(context.window, detail.peak or 0))]
             chart.bands = [Band(zone.name, end, ZONE_COLOURS[zone]) for zone, end in ends]
@@ -104,3 +109,13 @@ def session_charts(detail: SessionDetail, names: tuple[str, ...], first: int = 0
             chart.title, chart.basis = f"{title} (a lower bound)", LOWER_BOUND
         charts.append(chart)
     return charts
+
+
+def _rebuild_marks(points: list[Point]) -> list[Mark]:
+    return [
+        Mark(
+            n, "rebuild", say("{}. Extra cost: {}", cause_cell(one.cause), cells.usd(one.extra_usd))
+        )
+        for n, point in enumerate(points)
+        if (one := point.rebuild)
+    ]

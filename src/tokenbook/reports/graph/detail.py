@@ -11,7 +11,7 @@ from tokenbook.core.zones import Zone, free_tokens, mi_of, zone_limits
 from tokenbook.engine.believed import limit_readings
 from tokenbook.engine.book import Book
 from tokenbook.engine.measures import known_sum, rises
-from tokenbook.engine.periods import CACHE_LIFETIME_MS, moment
+from tokenbook.engine.periods import HOUR_MS, moment
 from tokenbook.model.records import Reading
 from tokenbook.reports.graph.timeline import Compacted, Point, timeline
 from tokenbook.reports.session.compute import SessionReport, session_report
@@ -54,7 +54,7 @@ class SessionDetail(Struct, frozen=True):
     zone_ends: list[tuple[Zone, int]]
     responses_by_zone: dict[Zone, int]
     cache_expires: int | None
-    is_cache_lifetime_assumed: bool
+    assumed_cache_seconds: int | None  # the lifetime, if the log does not tell it
     limits: list[Limit]
     lines: Lines | None
     zone: tzinfo | None
@@ -95,7 +95,7 @@ def session_detail(book: Book) -> SessionDetail:
         pace.tokens_per_second(turns),
         zone_limits(window, settings) if window else [],
         Counter(point.zone for point in shown.points if point.zone),
-        *_cache_expiry(points, readings, is_sampled=report.sampled is not None),
+        *_cache_expiry(book, points, readings, is_sampled=report.sampled is not None),
         [one for name in pace.LIMIT_SECONDS if (one := _limit(book, name, readings))],
         lines_changed(book, report.session, points[0].time if points else None),
         book.zone,
@@ -126,8 +126,8 @@ def _turns_left(points: list[Point], room: int | None) -> int | None:
 
 
 def _cache_expiry(
-    points: list[Point], readings: list[Reading], is_sampled: bool
-) -> tuple[int | None, bool]:
+    book: Book, points: list[Point], readings: list[Reading], is_sampled: bool
+) -> tuple[int | None, int | None]:
     """Any request that reads or writes the cache starts its lifetime again."""
     used = [point for point in points if point.time and (point.cache_write or point.cache_read)]
     last_use = (used[-1].time or 0) if used else 0
@@ -140,11 +140,17 @@ def _cache_expiry(
         if told.time + _SAME_REQUEST_MS >= last_use and (
             not used or told.context in (None, used[-1].context)
         ):
-            return 1000 * (told.cache_expires_at or 0), False
+            return 1000 * (told.cache_expires_at or 0), None
     if not used:
-        return None, False
+        return None, None
     writes = [point.writes_for_an_hour for point in used if point.cache_write]
-    return last_use + CACHE_LIFETIME_MS[any(writes[-1:])], is_sampled or not writes
+    if any(writes[-1:]):
+        return last_use + HOUR_MS, None
+    rule = book.prices.cache_rule(used[-1].model)
+    if not rule or not rule.lifetimes:
+        return None, None
+    lifetime = rule.lifetimes[0]
+    return last_use + 1000 * lifetime, lifetime if is_sampled or not writes else None
 
 
 def _limit(book: Book, name: str, readings: list[Reading]) -> Limit | None:

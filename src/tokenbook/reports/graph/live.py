@@ -126,7 +126,8 @@ def _cache(detail: SessionDetail, now: int) -> Text:
         return UNKNOWN
     left = (detail.cache_expires - now) / 1000
     state = say("warm {}", cells.seconds(left)) if left > 0 else "cold"
-    return joined([state, "if 5m" * detail.is_cache_lifetime_assumed])
+    assumed = detail.assumed_cache_seconds
+    return joined([state, f"if {assumed // 60}m" if assumed else ""])
 
 
 def _limit(detail: SessionDetail, limit: Limit, now: int) -> Text:

@@ -14,6 +14,7 @@ from tokenbook.engine.believed import sample_window
 from tokenbook.engine.book import Book
 from tokenbook.engine.context_size import assumed_windows, reply_threads
 from tokenbook.engine.measures import rises
+from tokenbook.engine.rebuilds import Rebuild, rebuilds_in
 from tokenbook.engine.steps import cost_of, session_logs
 from tokenbook.model.records import Reading, Sample
 from tokenbook.reports.session.compute import SessionReport
@@ -37,6 +38,7 @@ class Point(Struct, gc=False):
     zone: Zone | None = None
     mi: float | None = None
     turn: tuple[int, float] | None = None  # output and API seconds, from a status line
+    rebuild: Rebuild | None = None
 
     @property
     def share(self) -> float | None:
@@ -98,6 +100,11 @@ def timeline(book: Book, report: SessionReport, readings: list[Reading]) -> Time
 def _recorded_points(book: Book, report: SessionReport) -> list[Point]:
     main = set(reply_threads(book, report.session))
     [log] = session_logs(book, [report.session])
+    rebuilt = {
+        (one.step.request.thread, one.step.request.line): one
+        for steps in log.conversations()
+        for one in rebuilds_in(steps)
+    }
     points: list[Point] = []
     spent: float | None = None
     for step in log.steps:
@@ -110,6 +117,7 @@ def _recorded_points(book: Book, report: SessionReport) -> list[Point]:
             points.append(
                 Point(*place, model, request.context, *counts, hour, spent, step.is_selected)
             )
+            points[-1].rebuild = rebuilt.get((request.thread, request.line))
     for last in [point for point in points if point.is_selected][-1:]:
         last.spent = spent  # subagents may have replied after it
     if points:
