@@ -115,12 +115,14 @@ def _rule(check: RuleCheck) -> Iterator[Finding]:
                 cells.count(check.right),
                 cells.count(check.responses),
             ),
-            say(
-                "It expects a miss only after a pause, a change of model or a compaction. Misses"
-                " that it expected: {} of {}. Hits where it expected a miss: {}. The replay keeps"
-                " the other misses as recorded.",
-                cells.count(check.misses_predicted),
-                cells.count(check.misses_predicted + check.unexpected_misses),
-                cells.count(check.unexpected_hits),
-            ),
+            joined(list(_errors(check))),
         )
+
+
+def _errors(check: RuleCheck) -> Iterator[str]:
+    yield "It expects a miss only after a pause, a change of model or a compaction."
+    if count := check.unexpected_misses:
+        misses = count + check.misses_predicted
+        yield f"Misses with none of those causes stay as recorded: {count:,} of {misses:,}."
+    if count := check.unexpected_hits:
+        yield f"It expected a miss for {counted(count, 'recorded hit')}."
