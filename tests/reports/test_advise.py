@@ -210,6 +210,8 @@ def test_only_unused_skills_that_a_setting_can_hide(world):
     one = advice(world)["unused_start_up"]
     assert one["settings"] == {"skillOverrides": {'id"le': "user-invocable-only"}}
     assert one["saving_usd"] == 0.01875  # 5 x 1,000 tokens written
+    replayed = world.json(*shlex.split(one["whatif_command"])[1:])
+    assert replayed["recorded_usd"] - replayed["replayed_usd"] == pytest.approx(0.01875)
     trial = tomllib.loads(world.run("trial", "init", "-", "--advice", "unused_start_up").stdout)
     assert trial["arms"][1]["settings"] == one["settings"]
     assert 'id\\"le' not in world.run("advise", "--redact", "--json").stdout
@@ -296,6 +298,19 @@ def test_a_trial_that_cannot_be_written(world, args, problem):
     three_cold_requests(world)
     assert problem in world.run("trial", "init", *args, code=2).stderr
     assert not (world.home / "trial.toml").exists()
+
+
+@pytest.mark.parametrize("scope", [(), ("s1",), ("--project", "shop", "--until", "2026-12")])
+def test_the_whatif_command_gives_the_same_figure(world, scope):
+    long_session(world, model=OPUS, more={"speed": "fast"})
+    cold = (agent_reply(f"c{n}", 600 * n + 2, w=90_000) for n in range(9))
+    world.append(subagent("general-purpose", OPUS), *cold)
+    found = advice(world, *scope)
+    assert found.keys() == {"compact_at", "fast_mode", "subagent_model", "subagent_cache_lifetime"}
+    for one in found.values():
+        replayed = world.json(*shlex.split(one["whatif_command"])[1:])
+        saving = replayed["recorded_usd"] - replayed["replayed_usd"]
+        assert saving == pytest.approx(one["saving_usd"])
 
 
 @public_only

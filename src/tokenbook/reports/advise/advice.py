@@ -72,6 +72,7 @@ class Advice(Struct, frozen=True, kw_only=True):
     settings: dict[str, object] = {}
     changes: Changes | None = None  # what a replay does to find its worth
     usual_trim: int = 0  # for `whatif`, which takes one figure where `changes` has one a thread
+    is_main_only: bool = False  # that figure is not for subagents
     trial: Contrast | None = None  # where the quality of the work is at stake
 
 

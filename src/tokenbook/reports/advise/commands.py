@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tokenbook.engine.book import Book
 from tokenbook.engine.periods import HOUR_MS, midnight
+from tokenbook.engine.threads import MAIN
 from tokenbook.ledger.view import Span
 from tokenbook.reports.advise.advice import Advice
 
@@ -12,6 +13,7 @@ from tokenbook.reports.advise.advice import Advice
 def whatif_command(book: Book, advice: Advice) -> str | None:
     if advice.changes is None:
         return None
+    book = book.only("role", MAIN) if advice.is_main_only else book
     return shlex.join(["tokenbook", "whatif", *_changes(advice), *_query(book)])
 
 

@@ -14,6 +14,8 @@ from tokenbook.reports.parts.unpriced_share import unpriced_lead
 if TYPE_CHECKING:
     from tokenbook.reports.advise.compute import Advised, Combined
 
+_FEW_RESPONSES = 50
+
 
 def findings(result: "Advised") -> Iterator[Finding]:
     totals = result.totals
@@ -112,6 +114,8 @@ def notes(result: "Advised") -> list[Text]:
             "No saving here was measured: ~ is a replay of your recorded requests, and ≤ is an"
             " upper bound. Only a trial shows that the work is still done. No setting was changed."
         )
+    if result.items and result.totals.responses < _FEW_RESPONSES:
+        lines.append("This is very little history, so it may not be like your usual work.")
     if weekly := result.weekly:
         lines.append(
             say(

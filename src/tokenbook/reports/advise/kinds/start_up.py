@@ -95,6 +95,7 @@ class UnusedStartUp(Adviser):
             + " You can still type a skill's /name." * any(one.kind == SKILL for one in unused),
             changes=replay.changes,
             usual_trim=usual,
+            is_main_only=all(thread.agent_id == MAIN_THREAD for thread in threads),
             trial=Contrast(settings, "Choose tasks like your usual work."),
         )
 
