@@ -32,3 +32,12 @@ def test_other_files_stay_read_and_go_on_with_all_that_they_knew(world):
     world.append(reply("c", 2, o=300))
     assert world.by("prompt") == {"p1": 301}
     assert world.json("daily")["skipped_lines"] == 1
+
+
+def test_reading_a_forgotten_file_again_brings_no_name_back(world):
+    world.write(reply(o=1, cwd="/qzxproject", message=calling("qzxtool")))
+    world.run("forget", "--session", "s1", "--yes")
+    world.append({"type": "last-prompt"})
+    assert world.json("sync")["files_read"] == 1
+    assert b"qzx" not in world.stored_bytes()
+    assert world.json("sync")["files_read"] == 0

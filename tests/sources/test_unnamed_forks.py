@@ -98,3 +98,15 @@ def test_an_inherited_counter_is_no_hidden_cost(world, order):
     # Each response costs $3. The fork begins with $6, and makes a hidden call for $0.25.
     readings(world, "s4", (19, 6), (20.5, 9), (22, 12.25))
     assert world.json("audit")["totals"]["unitemised_usd"] == 0.25
+
+
+@pytest.mark.parametrize("goes_on", [True, False])
+def test_a_parent_that_loses_a_tie_has_no_hidden_cost(world, goes_on):
+    for session, own in (("s2", ["b"] * goes_on), ("s1", ["c"])):
+        made = zip(["a", *own], (1, 9), strict=False)
+        replies = (reply(name, at, i=1_000_000, session=session) for name, at in made)
+        world.write(*replies, name=f"{session}.jsonl")
+    world.run("sync")
+    readings(world, "s2", (0, 0), (2, 3), *[(10, 6)] * goes_on)
+    readings(world, "s1", (5, 3), (10, 6))
+    assert not world.json("audit")["totals"]["unitemised_usd"]

@@ -320,6 +320,10 @@ def _inherit(book: Book, session: str, run: Run, began: int, readings: Sequence[
         run.baseline = run.started_from.total_usd
     elif start_time and not (fork and start_time <= fork.copied_until):
         return
+    elif fork and readings and readings[0][0] <= fork.copied_until:
+        # It ran while the shared responses were made, though a tie gave them to the other session.
+        before = [value for time, value in readings if time < began]
+        run.baseline = before[-1] if before and run.covered_usd else None
     elif opening:
         run.baseline = opening[0]
     elif fork:

@@ -29,7 +29,7 @@ def reveal(db: sqlite3.Connection, keys: Iterable[str]) -> None:
 def _rename(db: sqlite3.Connection, pairs: Collection[tuple[str, str]]) -> None:
     """Each pair is a real key, then its hidden form."""
     if pairs:
-        for table in ("responses", "forgotten_responses"):
+        for table in ("responses", "forgotten_responses", "copies"):
             db.executemany(f"UPDATE OR IGNORE {table} SET key = ? WHERE key = ?", pairs)
             db.executemany(f"DELETE FROM {table} WHERE key = ?", [pair[1:] for pair in pairs])
         overlap.discard(db)

@@ -6,6 +6,7 @@ resumes from a point where they agree.
 
 import time
 
+from tokenbook.ledger.cursors import stateless
 from tokenbook.ledger.database import Ledger
 from tokenbook.ledger.files import FileIndex
 from tokenbook.ledger.store import Store
@@ -22,6 +23,7 @@ class Loader:
     def __init__(self, ledger: Ledger, root: int, index: FileIndex, unread: int) -> None:
         self._ledger, self._index, self._store = ledger, index, Store(ledger.db, root)
         self._interval, self._has_new_keys = COMMIT_SECONDS, False
+        self._with_forgotten: set[str] = set()  # paths
         self._commit_at = time.monotonic() + self._interval
         if unread > _LONG_HISTORY_BYTES:
             ledger.db.execute("PRAGMA cache_size = -16000")
@@ -30,6 +32,10 @@ class Loader:
         """Returns the number of new responses."""
         added = self._store.add(read.findings)
         self._has_new_keys |= bool(read.findings.old_keys)
+        if self._store.holds_forgotten(read.findings):
+            self._with_forgotten.add(path)
+        if path in self._with_forgotten and read.cursor.stamp:
+            read.cursor = stateless(read.cursor)
         self._index.advance(path, read)
         if time.monotonic() >= self._commit_at:
             self._ledger.db.execute("COMMIT")

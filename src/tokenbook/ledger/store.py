@@ -110,6 +110,15 @@ class Store:
                 self.merge(table, facts, is_reread=True)
         return added
 
+    def holds_forgotten(self, findings: Findings) -> bool:
+        """Whether a stretch of a file tells of a session or a response that was forgotten."""
+        sessions = {one.session for one in findings.sessions}
+        sessions |= {group.setting.claim.session for group in findings.responses}
+        keys = (usage.key for group in findings.responses for usage in group.usages)
+        return not sessions.isdisjoint(self.forgotten.until) or bool(
+            self.forgotten.has_responses and self.forgotten.among(keys)
+        )
+
     def add_responses(self, groups: list[Group]) -> int:
         return sum(map(self._add_group, groups))
 
