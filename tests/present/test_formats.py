@@ -45,7 +45,7 @@ def test_every_report_fits_the_terminal(world, width):
         lines = world.run(*report, COLUMNS=str(width)).stdout.splitlines()
         assert max(map(wcswidth, lines)) <= width, report
         assert not [line for line in lines if re.search(r"\$[\d,.]*…", line)]
-        if width >= 80:
+        if width >= 80 and report != ["audit"]:  # with no counters, it is one sentence
             assert any(line.startswith("───") for line in lines), report
 
 

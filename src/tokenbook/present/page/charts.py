@@ -25,6 +25,7 @@ from tokenbook.present.page.tables import table
 from tokenbook.present.simpler import stacked_table
 
 _MOST_POINTS = 240
+_THIN_BAR, _SHORT_TICK = 0.003, 8
 _ROOM_FOR_A_SIGN, _ROOM_FOR_A_DURATION = 0.012, 0.035
 _MARKS = {"compaction": ("▼", RED), "rebuild": ("◆", AMBER), "prompt": ("●", GREY)}
 
@@ -110,13 +111,21 @@ class _Plot:
     def add_bar(self, place: float, parts: list[tuple[Cell, str]], whole: Cell | None) -> None:
         width, height = self._axis.bar_width, 0.0
         across = {"x": percent(place - width / 2), "width": percent(width)}
+        is_thin = width < _THIN_BAR  # an outline keeps it in sight on a phone
         for part, colour in parts:
             if (size := amount(part)) > 0:
                 height += size
                 kind = "rect.amount" + ".inexact" * (part.basis != EXACT)
                 tall = percent(max(size / self._top, 0.003))
                 self._shapes.append(
-                    tag(kind, y=self._y(height), height=tall, fill=colour, **across)
+                    tag(
+                        kind,
+                        y=self._y(height),
+                        height=tall,
+                        fill=colour,
+                        stroke=colour if is_thin else None,
+                        **across,
+                    )
                 )
         if whole and whole.basis != EXACT:
             self._add_sign(place, height, whole.basis)
@@ -221,7 +230,8 @@ class _Plot:
             yield tag("line.grid" if value else "line.base", x2="100%", y1=y, y2=y)
             yield tag("text.value", label, x=-8, y=y, dy=4)
         for n, (place, label) in enumerate(self._axis.ticks):
-            kind = "text.tick" + ".minor" * (n % 2) + ".last" * (place > 0.95)
+            is_minor = n % (2 if len(label) <= _SHORT_TICK else 3) > 0
+            kind = "text.tick" + ".minor" * is_minor + ".last" * (place > 0.95)
             x = percent(place)
             yield tag("line.base", x1=x, x2=x, y1="100%", y2="102%")
             yield tag(kind, label, x=x, y="100%", dy=19)

@@ -49,7 +49,9 @@ def gauge(block: blocks.Gauge, address: Address) -> Markup:
     if block.elapsed is not None:
         passed = min(max(block.elapsed, 0), 1)
         now = tag("line.now", x1=percent(passed), x2=percent(passed), y1=-3, y2=15)
-        pace = tag("p.note", plain(say("The line is now: {} of the time.", cells.share(passed))))
+        pace = tag(
+            "p.note", plain(say("{} of the time has passed, up to the line.", cells.share(passed)))
+        )
     is_known = block.used.value is not None
     return tag(
         "div.card.gauge",
@@ -105,14 +107,16 @@ def _composition(block: blocks.Composition, address: Address) -> Markup:
 
 def _strip(names: list[Text], sizes: list[Cell], colours: Sequence[str]) -> Iterator[Markup]:
     whole, start = sum(map(amount, sizes)), 0.0
+    basis = estimated(any(one.basis != EXACT for one in sizes))
     for name, size, colour in zip(names, sizes, colours, strict=True):
         if share := amount(size) / whole:
-            tip = plain(say("{}: {} ({})", name, size, cells.share(share)))
+            shown = cells.share(share, 0, basis)
+            tip = plain(say("{}: {} ({})", name, size, shown))
             box = {"x": percent(start), "width": percent(share), "height": "100%"}
             yield tag("rect", fill=colour, data_tip=tip, **box)
             if share >= 0.09:
                 middle = percent(start + share / 2)
-                yield tag("text", plain(cells.share(share)), x=middle, y="50%", dy=4)
+                yield tag("text", plain(shown), x=middle, y="50%", dy=4)
             start += share
 
 
@@ -152,7 +156,7 @@ def _intervals(block: blocks.Intervals) -> Markup:
         if low is not None and high is not None:
             across = {"x1": x(low), "x2": x(high), "y1": "50%", "y2": "50%"}
             shapes.append(tag("line.interval", stroke=colour, **across))
-            remark = say("{} to {}, {}", cells.change(low), cells.change(high), verdict)
+            remark = say("({} to {}) {}", cells.change(low), cells.change(high), verdict)
         shapes.append(tag("circle", cx=x(value), cy="50%", r=6, fill=colour))
         told = tag(
             "span", tag("b", plain(cells.change(value))), " ", tag("span.note", plain(remark))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from textwrap import dedent
 
 from markupsafe import Markup
 
@@ -53,7 +54,11 @@ def _block(block: Block, address: Address, level: int) -> Markup:
             shown = together(line("p.note", one) for one in notes)
             return tag("div.notes", shown) if shown else shown
         case blocks.Verbatim(verbatim):
-            return _verbatim(map(plain, verbatim))
+            return (
+                _verbatim(dedent("\n".join(map(plain, verbatim))).split("\n"))
+                if verbatim
+                else Markup()
+            )
         case blocks.AdviceCard():
             stake = [line("strong", block.figure), " ", line("span.note", block.figure_remark)]
             return tag(

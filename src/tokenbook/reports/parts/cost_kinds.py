@@ -1,5 +1,6 @@
 """What each kind of token and web searches cost, as a sentence and as a figure."""
 
+from tokenbook.engine.measures import Measures
 from tokenbook.engine.pieces import WEB_SEARCH
 from tokenbook.present import cells
 from tokenbook.present.blocks import Shares
@@ -32,6 +33,12 @@ def largest_cost(kinds: dict[str, float]) -> Text:
     return say("{} tokens were {} of it: {}.", kind.capitalize(), share, hints[kind])
 
 
-def kind_shares(kinds: dict[str, float]) -> Shares:
+def kind_shares(kinds: dict[str, float], of: Measures | None = None) -> Shares:
+    """`of` tells what the costs leave out."""
     parts = [(kind.capitalize(), cost, KIND_COLOURS[kind]) for kind, cost in kinds.items()]
-    return Shares("Cost by Kind" if WEB_SEARCH in kinds else "Cost by Kind of Token", "usd", parts)
+    bases = [
+        cells.at_least(of and (of.is_lower_bound if kind == "output" else of.unpriced_responses))
+        for kind in kinds
+    ]
+    title = "Cost by Kind" if WEB_SEARCH in kinds else "Cost by Kind of Token"
+    return Shares(title, "usd", parts, bases)
