@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -26,6 +27,8 @@ ACME = Source(
 @pytest.fixture
 def path(world, monkeypatch):
     monkeypatch.setitem(registry.SOURCES, "acme", ACME)
+    # A command lists its choices when it is imported, which a real source comes before.
+    monkeypatch.delitem(sys.modules, "tokenbook.frontends.cli.sync", raising=False)
     world.write(reply(o=7))
     (world.home / ".acme").mkdir()
     return world.home / ".acme" / "a ?#%.db"

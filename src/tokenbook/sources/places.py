@@ -20,11 +20,14 @@ def variables_in(place: Place) -> list[str]:
 
 
 def locate(place: Place, environ: Mapping[str, str], home: str) -> list[str]:
-    """One path, which need not exist; or with a `*`, those that do. Empty if none applies."""
+    """One path, which need not exist; or one for each match of its `*`. Empty if none applies."""
     for path in place:
         start, *names = path.split("/")
         if top := home if start == "~" else environ.get(start.removeprefix("$")):
-            return matches(top, "/".join(names)) if "*" in path else [os.path.join(top, *names)]
+            # What lies below the `*` may be gone, and its history must still be covered.
+            end = max((n for n, name in enumerate(names, 1) if "*" in name), default=0)
+            tops = matches(top, "/".join(names[:end])) if end else [top]
+            return [os.path.join(one, *names[end:]) for one in tops]
     return []
 
 

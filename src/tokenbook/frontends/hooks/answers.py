@@ -58,7 +58,9 @@ def _workspace(event: Event) -> _HookWorkspace:
         cwd=os.path.realpath(event.cwd) if os.path.isdir(event.cwd) else own.cwd,
         caller=Caller(encodable(event.session), event.transcript),
         syncing=Syncing(
-            is_parallel=True, seconds=_REPORT_SECONDS if event.command else _BACKGROUND_SECONDS
+            is_parallel=True,
+            is_parallel=True,
+            seconds=_REPORT_SECONDS if event.command else _BACKGROUND_SECONDS,
         ),
     )
     return _HookWorkspace(**asdict(there))
