@@ -20,9 +20,10 @@ from tokenbook.sources.status_line import STATE_FILES, parse_readings
 from tokenbook.statusline import git, layout, readings
 from tokenbook.statusline.moment import Moment
 from tokenbook.statusline.payload import Payload
+from tokenbook.statusline.registry import SEGMENTS
 
 NOW = 1_797_768_000
-EVERYTHING = Settings(f"segments={' '.join(layout.SEGMENTS)}\nbudget_day=1\nbudget_session=1")
+EVERYTHING = Settings(f"segments={' '.join(SEGMENTS)}\nbudget_day=1\nbudget_session=1")
 ODD = st.sampled_from(
     [
         *(None, True, [], {}, [[]], "", ".", "1", "\0", "\ud800", "a,\nb", "日" * 300, "\u200b"),

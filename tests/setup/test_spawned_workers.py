@@ -20,11 +20,12 @@ SCRIPTS = Path(sys.executable).parent
 LIKE_MACOS = """
 import os, sys, threading
 from tokenbook.frontends import background
+from tokenbook.frontends.hooks import answers
 from tokenbook.ledger import reading
 
 threading.active_count = lambda: 2
 reading.PARALLEL_BYTES, reading.BATCH_BYTES, reading._cores = 1, 100, lambda: 2
-background.LAG_SECONDS = 0
+background.LAG_SECONDS, answers._BACKGROUND_SECONDS = 0, 60
 if "--multiprocessing-fork" in sys.argv:
     open(os.path.expanduser("~/spawned"), "w").close()
 """

@@ -24,6 +24,7 @@ from tokenbook.sources.discovery import find_files
 from tokenbook.sources.registry import CLAUDE
 from tokenbook.statusline import layout
 from tokenbook.statusline.background import SYNC_ERROR
+from tokenbook.statusline.registry import SEGMENTS
 
 OK, WARNING, FAILED = "ok", "warning", "failed"
 _PROBE = {"session_id": "doctor", "model": {"display_name": "Probe"}}
@@ -148,8 +149,8 @@ def _settings(workspace: Workspace) -> Findings:
             _suggestion(key, KEYS) if unknown else "edit that line",
         )
     names = [name for line in layout.chosen_lines(settings) for name in line]
-    for name in (name for name in names if name not in layout.SEGMENTS):
-        yield WARNING, f"{path}: unknown segment {name!r}", _suggestion(name, layout.SEGMENTS)
+    for name in (name for name in names if name not in SEGMENTS):
+        yield WARNING, f"{path}: unknown segment {name!r}", _suggestion(name, SEGMENTS)
     if settings.has_file:
         yield OK, f"{path} sets {counted(len(settings.given), 'key')}"
     else:

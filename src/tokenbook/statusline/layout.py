@@ -4,30 +4,10 @@ import os
 
 from tokenbook.core.settings import BUDGET_KEYS, CLASSIC_KEYS, Settings
 from tokenbook.core.text import display_width, printable, shorten
-from tokenbook.statusline import outlook, segments
 from tokenbook.statusline.moment import Moment
+from tokenbook.statusline.registry import SEGMENTS
 from tokenbook.statusline.segments import Parts
 
-SEGMENTS = {
-    "directory": segments.directory,
-    "git": segments.git,
-    "pr": segments.pr,
-    "context": segments.context,
-    "mi": segments.mi,
-    "tps": segments.tps,
-    "delta": segments.delta,
-    "cost": segments.cost,
-    "model": segments.model,
-    "account": segments.account,
-    "session": segments.session,
-    "cache": outlook.cache,
-    "five_hour": outlook.five_hour,
-    "seven_day": outlook.seven_day,
-    "today": outlook.today,
-    "caveman": outlook.caveman,
-    "warning": outlook.warning,
-    "budget": outlook.budget,
-}
 ALIASES = {
     "dir": ["directory"],
     "branch": ["git"],
@@ -79,7 +59,7 @@ def parts_of(now: Moment, name: str) -> Parts:
         now.warnings.append(f"unknown segment {name!r}")
         return []
     try:
-        return [(printable(text), colour) for text, colour in SEGMENTS[name](now)]
+        return [(printable(text), colour) for text, colour in SEGMENTS[name][0](now)]
     except Exception as error:
         now.warnings.append(f"the {name} segment failed: {error!r}")
         return []

@@ -59,7 +59,6 @@ def _workspace(event: Event) -> _HookWorkspace:
         caller=Caller(encodable(event.session), event.transcript),
         syncing=Syncing(
             is_parallel=True,
-            is_parallel=True,
             seconds=_REPORT_SECONDS if event.command else _BACKGROUND_SECONDS,
         ),
     )
