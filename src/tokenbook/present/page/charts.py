@@ -148,7 +148,7 @@ class _Plot:
                 tag("path.line" + ".inexact" * bool(doubts), d=line, stroke=colour),
             ]
             for basis in doubts:
-                self._explain(basis)
+                self._explain(basis, " (dashed)")
             end = {"cx": percent(run[-1][0]), "cy": self._y(amount(run[-1][1]))}
             self._shapes.append(tag("circle", r=3, fill=colour, **end))
         self._shapes.append(tag("svg", paths, viewBox="0 0 1000 1000", preserveAspectRatio="none"))
@@ -201,16 +201,17 @@ class _Plot:
         return percent(1 - value / self._top)
 
     def _add_sign(self, place: float, height: float, basis: Basis) -> None:
-        self._explain(basis)
+        self._explain(basis, "" if basis == UNKNOWN else " (faded)")
         x = percent(place)
         if self._axis.bar_width >= _ROOM_FOR_A_SIGN:
             self._shapes.append(tag("text.sign", _sign(basis), x=x, y=self._y(height), dy=-4))
         elif basis == UNKNOWN:
             self._shapes.append(tag("circle.unknown", cx=x, cy="100%", r=2.5))
 
-    def _explain(self, basis: Basis) -> None:
+    def _explain(self, basis: Basis, look: str) -> None:
         is_ring = basis == UNKNOWN and self._axis.bar_width < _ROOM_FOR_A_SIGN
-        self.legend[basis] = [tag("b", "○" if is_ring else _sign(basis)), basis.capitalize()]
+        sign = tag("b", "○" if is_ring else _sign(basis))
+        self.legend[basis] = [sign, basis.capitalize() + look]
 
     def _pauses(self) -> Iterator[Markup]:
         if pauses := self._axis.pauses:
@@ -231,7 +232,7 @@ class _Plot:
             yield tag("text.value", label, x=-8, y=y, dy=4)
         for n, (place, label) in enumerate(self._axis.ticks):
             is_minor = n % (2 if len(label) <= _SHORT_TICK else 3) > 0
-            kind = "text.tick" + ".minor" * is_minor + ".last" * (place > 0.95)
+            kind = "text.tick" + ".minor" * is_minor + ".last" * (place > 0.97)
             x = percent(place)
             yield tag("line.base", x1=x, x2=x, y1="100%", y2="102%")
             yield tag(kind, label, x=x, y="100%", dy=19)
