@@ -128,7 +128,7 @@ def test_the_hot_path_imports_only_these_modules(world):
         world, payload(workspace={"current_dir": "/日本"}), program=[sys.executable, "-c", code]
     )
     core = "budgets caveman files numbers pace paths quickjson settings text zones"
-    own = "background git layout main moment outlook payload readings segments state"
+    own = "background git layout main moment outlook payload readings registry segments state"
     assert set(listed.split()) <= {
         *("_json", "fcntl", "msvcrt", "unicodedata"),
         *("tokenbook", "tokenbook.core", "tokenbook.statusline"),
