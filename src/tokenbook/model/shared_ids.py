@@ -17,6 +17,8 @@ _MADE_UP = re.compile(
       (?: [0-9a-f-]+ | (?: \d+- )? [A-Za-z0-9]+ (?: _\d+ )? )
     | \d+ (?: \.\d+ )? | [a-z]? \d{0,3}
     | \d{4}-\d\d-\d\d [\ T] [\d:.+-]+
+    | ses_ [0-9a-f]{12} [A-Za-z0-9]{14} | \d{13} _ [a-z0-9]{5}
+    | opencode | copilot | pi | qwen | kimi | openclaw | cline
     | None | codex | gemini | gateway | (?: advisor | compaction ) \d+ | [0-9a-f]{24}-hidden
     """,
     re.VERBOSE | re.ASCII,

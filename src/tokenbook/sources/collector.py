@@ -8,9 +8,14 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tokenbook.model import records
+from tokenbook.model.bounds import MAX_COUNT
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, NEVER, REPLY
 from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.times import milliseconds, usable
+
+_MAX_TITLE = 200
+# Every session has a log of this name, so it takes this many names of its path to tell it apart.
+_TELLING_NAMES = {"events.jsonl": 2, "wire.jsonl": 4}
 
 
 class Conversation(Struct):
@@ -27,6 +32,7 @@ class Conversation(Struct):
     client_version: str = ""
     service_tier: str = ""
     prompt_id: str = ""
+    provider: str = ""  # as the agent names it
 
 
 class Tokens(NamedTuple):
@@ -38,14 +44,20 @@ class Tokens(NamedTuple):
     output: int = 0
 
 
+def apart(fresh: int, cache_read: int, cache_write: int, output: int) -> Tokens:
+    """From a log whose input leaves the cache out."""
+    return Tokens(fresh + cache_read + cache_write, cache_read, cache_write, output)
+
+
 def origin_of(path: str) -> int:
-    return zlib.crc32(os.fsencode(os.path.basename(path)))
+    names = path.split(os.sep)
+    return zlib.crc32(os.fsencode("/".join(names[-_TELLING_NAMES.get(names[-1], 1) :])))
 
 
 class Collector:
     def __init__(self, source: str, path: str) -> None:
         self.findings = records.Findings()
-        self._source, self._origin = source, origin_of(path)
+        self._source, self.origin = source, origin_of(path)
         self._version = SOURCES[source].version
 
     def begin(self, where: Conversation) -> None:
@@ -60,21 +72,35 @@ class Collector:
         tokens: Tokens,
         request_id: str = "",
         kind: str = REPLY,
+        *,
+        cost_usd: float | None = None,
+        cache_write_1h: int = 0,
+        is_copy: bool = False,
+        made_by: str = "",
     ) -> str | None:
-        """`key` is the same for every copy of a request. Returns the reason if it is unusable."""
+        """`key` is the same for every copy of a request. Returns the reason if it is unusable.
+
+        `cost_usd` is the agent's own figure, if it has one. A copy gives way to the original.
+        `made_by` is the session from which a fork copied the request, if its log says so.
+        """
         prompt, read, write, output = tokens
         if read + write > prompt:
             return "unusable usage: more cached tokens than input tokens"
+        if prompt - read - write > MAX_COUNT or output > MAX_COUNT:
+            return "unusable usage: more tokens than a request can have"
+        moment, distance = milliseconds(usable(time)), int(is_copy or bool(made_by))
+        if made_by and moment and not where.agent:
+            self.findings.forks.append(records.Fork(where.session, moment, made_by))
         thread = records.Thread(where.agent, where.agent_type, kind, where.cwd, where.branch)
         # A log may say only later that a request was a compaction. That copy must then win.
-        rank = -1 if kind == COMPACTION else 0
+        rank = distance - (kind == COMPACTION)
         setting = records.Setting(
             records.Tariff(where.model, where.service_tier, ""),
-            records.Claim(0, _start(where), where.session),
+            records.Claim(distance, _start(where), made_by or where.session),
             records.Place(rank, _start(where), self._version, thread),
             records.Labels(where.client_version, where.effort, "", "", "", "", ""),
             self._version,
-            self._origin,
+            self.origin,
         )
         groups = self.findings.responses
         if not (groups and groups[-1].setting == setting):
@@ -82,7 +108,7 @@ class Collector:
         groups[-1].usages.append(
             records.Usage(
                 key=self._qualified(key),
-                time=milliseconds(usable(time)),
+                time=moment,
                 finished=1,
                 line=line,
                 inputs="",
@@ -90,7 +116,7 @@ class Collector:
                 input=prompt - read - write,
                 cache_write=write,
                 cache_read=read,
-                cache_write_1h=0,
+                cache_write_1h=min(cache_write_1h, write),
                 web_searches=0,
                 context=prompt,
                 request_id=request_id,
@@ -98,6 +124,36 @@ class Collector:
             )
         )
         return None
+
+    def title(self, session: str, title: str | None, time: datetime | None, line: int) -> None:
+        """Only a name that the user or a model gave: never one that repeats a prompt."""
+        if title:
+            moment = milliseconds(usable(time)) or 0
+            self.findings.titles.append(records.Title(session, 0, moment, line, title[:_MAX_TITLE]))
+
+    def compacted(
+        self,
+        where: Conversation,
+        key: str,
+        time: datetime | None,
+        line: int,
+        cause: str | None = None,
+        before: int | None = None,
+        after: int | None = None,
+    ) -> None:
+        known_cause = cause if cause in ("auto", "manual") else ""
+        self.findings.compactions.append(
+            records.Compaction(
+                where.session,
+                self._qualified(key),
+                line,
+                where.agent,
+                milliseconds(usable(time)),
+                known_cause,
+                before,
+                after,
+            )
+        )
 
     def replace(self, old_key: str, key: str) -> None:
         """An earlier parser stored this request under `old_key`. An empty `key`: it was none."""

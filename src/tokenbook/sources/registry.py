@@ -6,7 +6,7 @@ The entries are data, so an agent that is absent, or whose files have not change
 from tokenbook.sources import source as able
 from tokenbook.sources.places import HOME_VARIABLES
 from tokenbook.sources.side_files import HISTORY, MODE_LOG, STATE_FILES
-from tokenbook.sources.source import DOCUMENT, LINES, ZSTD_LINES, Format, Lazy, Source
+from tokenbook.sources.source import DATABASE, DOCUMENT, LINES, ZSTD_LINES, Format, Lazy, Source
 
 SOURCES: dict[str, Source] = {}
 
@@ -26,6 +26,7 @@ def variables() -> list[str]:
     return sorted({*HOME_VARIABLES, *(name for one in SOURCES.values() for name in one.variables)})
 
 
+_OPENCLAW_CODEX = "agents/*/agent/codex-home"
 _COWORK = "Claude/local-agent-mode-sessions"
 
 CLAUDE = register(
@@ -66,6 +67,11 @@ CLAUDE = register(
         companions=Lazy(".claude.files", "companions"),
         session_of=Lazy(".claude.files", "session_of"),
         openings=Lazy(".words.claude", "openings"),
+        title="Claude Code",
+        blind_spots=(
+            "Its transcripts leave out some requests, such as those for titles and compactions.",
+            "It deletes transcripts after 30 days by default. Sync more often than that.",
+        ),
     )
 )
 
@@ -80,7 +86,16 @@ register(
             Format((".jsonl.zst",), ZSTD_LINES, Lazy(".codex.parser", "RolloutParser")),
         ),
         archives=("archived_sessions",),
+        # The turns that OpenClaw runs through Codex.
+        other_places=(
+            (f"$OPENCLAW_STATE_DIR/{_OPENCLAW_CODEX}", f"~/.openclaw/{_OPENCLAW_CODEX}"),
+        ),
         openings=Lazy(".words.codex", "openings"),
+        title="Codex CLI",
+        blind_spots=(
+            "Before 0.147 it logs no cache writes. They are inside input.",
+            "Older versions do not log what a compaction used.",
+        ),
     )
 )
 
@@ -98,5 +113,150 @@ register(
         other_places=(("~/.cache/.gemini",),),  # when it runs in a sandbox
         not_logged=("cache_write",),
         openings=Lazy(".words.gemini", "openings"),
+        title="Gemini CLI",
+        blind_spots=(
+            "The requests with which it chooses a model are not logged.",
+            "It deletes chats after 30 days by default. Sync more often than that.",
+        ),
+    )
+)
+
+register(
+    Source(
+        "opencode",
+        version=1,
+        directory=("$OPENCODE_DB", "$XDG_DATA_HOME/opencode", "~/.local/share/opencode"),
+        folder="",
+        formats=(
+            Format((".db",), DATABASE, Lazy(".opencode.database", "Parser")),
+            Format((".json",), DOCUMENT, Lazy(".opencode.old_files", "Parser")),
+        ),
+        patterns=("opencode.db", "opencode-*.db", "storage/message/*/*.json"),
+        openings=Lazy(".words.opencode", "openings"),
+        title="OpenCode",
+        blind_spots=(
+            "The request that gives a session its title is not logged.",
+            "It logs no git branch, and not how long a cache write lives.",
+        ),
+    )
+)
+
+register(
+    Source(
+        "copilot",
+        version=1,
+        directory=("$COPILOT_HOME", "~/.copilot"),
+        folder="",
+        formats=(
+            Format((".jsonl",), LINES, Lazy(".copilot", "EventParser")),
+            Format((".db",), DATABASE, Lazy(".copilot", "StoreParser")),
+        ),
+        patterns=("session-store.db", "session-state/*/events.jsonl"),
+        openings=Lazy(".words.copilot", "openings"),
+        title="GitHub Copilot CLI",
+        blind_spots=(
+            "Costs are list prices of tokens, not what GitHub bills.",
+            "Older versions log only a session's totals, which are not counted.",
+            "Copilot in an editor is not counted.",
+        ),
+    )
+)
+
+register(
+    Source(
+        "pi",
+        version=1,
+        directory=(
+            "$PI_CODING_AGENT_SESSION_DIR",
+            "$PI_CODING_AGENT_DIR/sessions",
+            "~/.pi/agent/sessions",
+        ),
+        folder="",
+        formats=(Format((".jsonl",), LINES, Lazy(".pi", "Parser")),),
+        openings=Lazy(".words.pi", "openings"),
+        title="pi",
+        blind_spots=(
+            "A compaction is one response at the session's model, even if it took two requests.",
+            "It logs no git branch.",
+        ),
+    )
+)
+
+register(
+    Source(
+        "qwen",
+        version=1,
+        directory=("$QWEN_RUNTIME_DIR", "$QWEN_HOME", "~/.qwen"),
+        folder="projects",
+        formats=(Format((".jsonl",), LINES, Lazy(".qwen", "Parser")),),
+        inside="chats",
+        not_logged=("cache_write",),
+        openings=Lazy(".words.qwen", "openings"),
+        title="Qwen Code",
+        blind_spots=(
+            "Cache writes have no count of their own. They are inside input.",
+            "Prompt suggestions and side queries are not logged.",
+        ),
+    )
+)
+
+register(
+    Source(
+        "kimi",
+        version=1,
+        directory=("$KIMI_CODE_HOME", "~/.kimi-code"),
+        folder="sessions",
+        formats=(Format((".jsonl",), LINES, Lazy(".kimi", "Parser")),),
+        patterns=("*/*/agents/*/wire.jsonl", "*/*/wire.jsonl"),
+        other_places=(("~/.kimi",),),  # the older Kimi CLI's, whose usage is reported as a problem
+        openings=Lazy(".words.kimi", "openings"),
+        title="Kimi Code",
+        blind_spots=(
+            "The older Kimi CLI's logs name no model, and are not counted.",
+            "It logs no git branch.",
+        ),
+    )
+)
+
+register(
+    Source(
+        "openclaw",
+        version=1,
+        directory=("$OPENCLAW_STATE_DIR", "~/.openclaw"),
+        folder="agents",
+        formats=(
+            Format((".jsonl",), LINES, Lazy(".openclaw", "FileParser")),
+            Format((".zst",), ZSTD_LINES, Lazy(".openclaw", "FileParser")),
+            Format((".sqlite",), DATABASE, Lazy(".openclaw", "StoreParser")),
+        ),
+        patterns=(
+            "*/agent/openclaw-agent.sqlite",
+            "*/sessions/*.jsonl",
+            "*/sessions/*.jsonl.reset.*",
+            "*/sessions/*.jsonl.deleted.*",
+        ),
+        openings=Lazy(".words.openclaw", "openings"),
+        title="OpenClaw",
+        blind_spots=(
+            "Turns that it runs through Codex are counted under codex, from Codex's own logs.",
+            "It logs no git branch.",
+        ),
+    )
+)
+
+register(
+    Source(
+        "cline",
+        version=1,
+        directory=("$CLINE_DATA_DIR", "$CLINE_DIR/data", "~/.cline/data"),
+        folder="sessions",
+        formats=(Format((".messages.json",), DOCUMENT, Lazy(".cline", "Parser")),),
+        openings=Lazy(".words.cline", "openings"),
+        title="Cline CLI",
+        blind_spots=(
+            "Reasoning tokens are not logged, so output and cost are too low for a model that"
+            " reasons.",
+            "Cline in an editor is not counted.",
+        ),
     )
 )

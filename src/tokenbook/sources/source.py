@@ -93,6 +93,8 @@ class Source(NamedTuple):
     session_of: Callable[[str], str] = os.path.basename  # the session that a file's name suggests
     # The prompts in one log, in order. Without it, a report shows no words. See `sources.words`.
     openings: Callable[[str], Iterable[Opening]] | None = None
+    title: str = ""  # the agent's name, as its makers write it
+    blind_spots: tuple[str, ...] = ()  # sentences: what it uses that its logs do not show
 
     @property
     def variable(self) -> str:

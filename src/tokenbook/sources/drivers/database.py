@@ -8,10 +8,10 @@ and keep what we read only if nothing wrote to it meanwhile.
 import os
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -33,6 +33,7 @@ from tokenbook.sources.reader import (
 from tokenbook.sources.source import Source
 
 Row = tuple[Any, ...]
+_Found = TypeVar("_Found")
 
 _LOCK_WAIT_SECONDS = 0.2
 _ATTEMPTS, _PAUSE_SECONDS = 4, 0.05
@@ -63,6 +64,8 @@ class Guest:
         self.columns = {one: {name for (name,) in db.execute(listing, (one,))} for one in tables}
         if not any(self.columns.values()):
             raise UnknownSchema(f"no such table: {', '.join(tables)}")
+        names = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+        self.table_names = [name for (name,) in names]
         db.set_authorizer(self._authorize)
 
     def select(self, query: str, *values: object) -> Iterator[Row]:
@@ -95,10 +98,24 @@ class _State(Struct, array_like=True):
 
 
 def read(source: Source, path: str, known: Cursor, budget: int) -> Slice:
+    def new_rows(db: sqlite3.Connection, status: Status) -> Slice:
+        return _read_rows(source, path, db, status, known, budget)
+
+    return _visit(path, new_rows)
+
+
+def look_up(path: str, tables: Collection[str], ask: Callable[[Guest], _Found]) -> _Found:
+    """One question outside a sync, with the same care. Raises OSError."""
+    return _visit(path, lambda db, _status: ask(Guest(db, tables)))
+
+
+def _visit(path: str, ask: Callable[[sqlite3.Connection, Status], _Found]) -> _Found:
     for _ in range(_ATTEMPTS):
         status, has_wal = database_status(path), os.path.exists(wal_of(path))
+        address = f"{Path(path).absolute().as_uri()}?mode=ro{'' if has_wal else '&immutable=1'}"
         try:
-            found = _visit(source, path, status, has_wal, known, budget)
+            with closing(sqlite3.connect(address, timeout=_LOCK_WAIT_SECONDS, uri=True)) as db:
+                found = ask(db, status)
         except sqlite3.Error as error:
             if has_wal or _is_as_it_was(path, status):
                 raise _explained(error) from error
@@ -115,8 +132,8 @@ def _is_as_it_was(path: str, before: Status) -> bool:
     return not is_half_written and file_stamp(database_status(path)) == file_stamp(before)
 
 
-def _visit(
-    source: Source, path: str, status: Status, has_wal: bool, known: Cursor, budget: int
+def _read_rows(
+    source: Source, path: str, db: sqlite3.Connection, status: Status, known: Cursor, budget: int
 ) -> Slice:
     resumes = (known.parser, known.inode) == (source.version, str(status.st_ino))
     cursor = msgspec.structs.replace(known) if resumes else Cursor(parser=source.version)
@@ -124,21 +141,19 @@ def _visit(
     parser: RowParser = source.format_of(path).parser(path, state.position)
     is_settled = abs(time.time() - status.st_mtime) > _SETTLING_SECONDS
     size, at_end, problems = 0, True, []
-    address = f"{Path(path).absolute().as_uri()}?mode=ro{'' if has_wal else '&immutable=1'}"
-    with closing(sqlite3.connect(address, timeout=_LOCK_WAIT_SECONDS, uri=True)) as db:
-        for row in parser.changed(Guest(db, parser.tables)):
-            texts = [value for value in row if isinstance(value, str | bytes)]
-            size += _ROW_BYTES + sum(map(len, texts))
-            reason = CROWDED if any(map(_is_crowded, texts)) else _read_row(parser, row)
-            if reason and row[0] not in state.bad_rows:
-                cursor.skipped += 1
-                if cursor.skipped <= MAX_PROBLEMS_PER_FILE:
-                    state.bad_rows.add(row[0])
-                    problems.append(Problem(row[0], reason))
-            # Stopping where we began would have the same rows read for ever.
-            if size >= budget and parser.position() != state.position:
-                at_end = False
-                break
+    for row in parser.changed(Guest(db, parser.tables)):
+        texts = [value for value in row if isinstance(value, str | bytes)]
+        size += _ROW_BYTES + sum(map(len, texts))
+        reason = CROWDED if any(map(_is_crowded, texts)) else _read_row(parser, row)
+        if reason and row[0] not in state.bad_rows:
+            cursor.skipped += 1
+            if cursor.skipped <= MAX_PROBLEMS_PER_FILE:
+                state.bad_rows.add(row[0])
+                problems.append(Problem(row[0], reason))
+        # Stopping where we began would have the same rows read for ever.
+        if size >= budget and parser.position() != state.position:
+            at_end = False
+            break
     state.position = parser.position()
     cursor.state = msgspec.msgpack.encode(state)
     cursor.stamp = (file_stamp(status) if is_settled else _UNSETTLED) if at_end else ""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from tokenbook.sources.drivers.lines import read_whole
-from tokenbook.sources.reader import Cursor, Slice
+from tokenbook.sources.reader import MAX_LINE_BYTES, Cursor, Slice
 from tokenbook.sources.source import Source
 
 if sys.version_info >= (3, 14):
@@ -16,6 +16,16 @@ else:
 
 def read(source: Source, path: str, _known: Cursor, _budget: int) -> Slice:
     return read_whole(source, path, _decompressed)
+
+
+def unpacked(packed: bytes) -> bytes:
+    """One compressed value. Empty if it is damaged or too long."""
+    unpacker = zstd.ZstdDecompressor()
+    try:
+        value = unpacker.decompress(packed, MAX_LINE_BYTES)
+    except zstd.ZstdError:
+        return b""
+    return value if unpacker.eof else b""
 
 
 def _decompressed(file: BinaryIO, limit: int) -> Iterator[bytes]:

@@ -1,0 +1,115 @@
+"""Kimi Code's logs: one `wire.jsonl` for each thread, and a `state.json` for each session."""
+
+from pathlib import PurePath
+
+from msgspec import Struct, field
+
+from tokenbook.core.text import encodable
+from tokenbook.model.bounds import Count
+from tokenbook.model.records import COMPACTION, MAIN_THREAD, REPLY
+from tokenbook.sources.collector import Conversation, apart
+from tokenbook.sources.decoding import Wire
+from tokenbook.sources.parsing import NO_COUNTS, LineParser, is_before, key_of, moment, side_file
+
+_PREFIX = "session_"  # left out of ids, since tables show only an id's start
+
+
+class _Usage(Wire, rename="camel"):
+    input_other: Count
+    output: Count
+    input_cache_read: Count = 0
+    input_cache_creation: Count = 0
+
+
+class _OldPayload(Wire):
+    token_usage: Wire | None = None
+
+
+class _OldMessage(Wire):
+    payload: _OldPayload = field(default_factory=_OldPayload)
+
+
+class _Line(Wire, rename="camel"):
+    type: str | None = None
+    time: float | None = None
+    kind: str | None = None
+    model: str | None = None
+    provider: str | None = None
+    thinking_effort: str | None = None
+    profile_name: str | None = None
+    prompt_id: str | None = None
+    usage: _Usage | None = None
+    message: _OldMessage = field(default_factory=_OldMessage)
+
+
+class _Session(Wire, rename="camel"):
+    cwd: str | None = None
+    created_at: float | None = None
+    updated_at: float | None = None
+    forked_from: str | None = None
+    title: str | None = None
+    is_custom_title: bool | None = None
+
+
+class _State(Struct):
+    where: Conversation
+    kind: str = REPLY
+    is_old: bool = False
+
+
+class Parser(LineParser[_Line, _State]):
+    source, shape, state_shape = "kimi", _Line, _State
+    usage_fields = (".usage",)
+
+    def __init__(self, path: str, state: bytes) -> None:
+        self._folder = PurePath(path).parent.parent.parent
+        super().__init__(path, state)
+        session, where = side_file(_Session, str(self._folder / "state.json")), self.state.where
+        self._parent = (session.forked_from or "").removeprefix(_PREFIX)
+        if session.created_at:
+            where.started, where.cwd = moment(session.created_at), session.cwd or ""
+            self.collector.begin(where)
+        if session.is_custom_title:
+            self.collector.title(where.session, session.title, moment(session.updated_at), 0)
+
+    def start(self) -> _State:
+        session = encodable(self._folder.name).removeprefix(_PREFIX)
+        agent = encodable(PurePath(self.path).parent.name)
+        return _State(Conversation(session, agent=MAIN_THREAD if agent == "main" else agent))
+
+    def take(self, line: _Line, number: int) -> str | None:
+        state, where = self.state, self.state.where
+        if line.type == "usage.record":
+            return self._count(line, line.usage, number) if line.usage else NO_COUNTS
+        if line.type == "llm.request":  # a usage record names only an alias of its model
+            where.model, where.provider = line.model or "", line.provider or ""
+            where.effort = line.thinking_effort or ""
+            state.kind = COMPACTION if line.kind == "compaction" else REPLY
+        elif line.type == "turn.prompt":
+            where.prompt_id = prompt_id(line.prompt_id, line.time)
+        elif line.type == "profile.bind" and where.agent:
+            where.agent_type = line.profile_name or ""
+        elif line.message.payload.token_usage and not state.is_old:
+            state.is_old = True
+            return "a log of the older Kimi CLI, whose usage names no model and is not counted"
+        return None
+
+    def _count(self, line: _Line, used: _Usage, number: int) -> str | None:
+        tokens = apart(
+            used.input_other, used.input_cache_read, used.input_cache_creation, used.output
+        )
+        if not any(tokens):
+            return None
+        where, time = self.state.where, moment(line.time)
+        key = key_of(where.agent, line.time, tokens)
+        if self.state.kind == COMPACTION:
+            self.collector.compacted(where, key, time, number)
+        made_by = self._parent if is_before(time, where.started) else ""
+        return self.collector.add(
+            where, key, time, number, tokens, kind=self.state.kind, made_by=made_by
+        )
+
+
+def prompt_id(logged: str | None, time: float | None) -> str:
+    """Kimi's own ids all start alike, and tables show only an id's start."""
+    return key_of(logged, time)

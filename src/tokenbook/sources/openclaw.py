@@ -1,0 +1,115 @@
+"""OpenClaw's transcripts: pi's entries, in a database or, before 2026.8, in files."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from tokenbook.sources import pi
+from tokenbook.sources.collector import Conversation
+from tokenbook.sources.damaged import CROWDED, is_crowded
+from tokenbook.sources.decoding import decode_as
+from tokenbook.sources.drivers.bookmark import Bookmark
+from tokenbook.sources.drivers.database import Guest, Row
+from tokenbook.sources.parsing import text_of
+
+EVENTS = "transcript_events"
+_WINDOWS = "session_windows"
+_IDENTITY = "session_id || '/' || seq"
+_FROM_CODEX = "codex-app-server:"
+_MAX_DEPTH = 32  # of subagents that start subagents
+
+
+class FileParser(pi.Parser):
+    source = "openclaw"
+
+    def take(self, entry: pi.Entry, number: int) -> str | None:
+        message = entry.message
+        # Codex's own log has each request of such a turn, and this entry only repeats them.
+        if message.role == "assistant" and (message.idempotency_key or "").startswith(_FROM_CODEX):
+            return None
+        return super().take(entry, number)
+
+
+class StoreParser:
+    tables = (EVENTS, _WINDOWS)
+
+    def __init__(self, path: str, position: bytes) -> None:
+        self._bookmark = msgspec.msgpack.decode(position, type=Bookmark) if position else Bookmark()
+        self._entries = FileParser(path, b"")
+        self.findings = self._entries.findings
+        self._states: dict[str, pi.State] = {}
+
+    def changed(self, db: Guest) -> Iterator[Row]:
+        self._db = db
+        return db.select(
+            f"SELECT rowid, {_IDENTITY}, session_id, seq, {event_columns(db)} FROM {EVENTS}"
+            " WHERE rowid > ? ORDER BY rowid",
+            self._bookmark.find(db, EVENTS, _IDENTITY),
+        )
+
+    def read(self, row: Row) -> str | None:
+        rowid, identity, session, seq, plain, packed = row
+        self._bookmark.move_past(rowid, identity)
+        session = text_of(session)
+        if session not in self._states:
+            self._states[session] = self._state_before(session, seq)
+        self._entries.state = self._states[session]
+        if not (event := event_in(plain, packed)):
+            return "an event that is empty, or is not whole zstd data"
+        return CROWDED if packed and is_crowded(event) else self._entries.read(event, rowid)
+
+    def position(self) -> bytes:
+        return msgspec.msgpack.encode(self._bookmark)
+
+    def _state_before(self, session: str, seq: object) -> pi.State:
+        """From the session's header, and its entries since the last prompt and the last model."""
+        top = self._top_session(session)
+        state = pi.State(Conversation(top, agent="" if top == session else session))
+        earlier = (
+            f"SELECT {event_columns(self._db)} FROM {EVENTS}"
+            " WHERE session_id = ? AND seq < ? ORDER BY seq"
+        )
+        entries, missing = [], {"user", "assistant"}
+        for entry in self._select_entries(f"{earlier} DESC", session, seq):
+            entries.append(entry)
+            missing.discard(entry.message.role or "")
+            if not missing:
+                break
+        entries += self._select_entries(f"{earlier} LIMIT 1", session, seq)
+        self._entries.state = state
+        for entry in reversed(entries):
+            self._entries.follow(entry)
+        return state
+
+    def _select_entries(self, query: str, *values: object) -> Iterator[pi.Entry]:
+        events = (event_in(*row) for row in self._db.select(query, *values))
+        return (decode_as(pi.Entry, event) for event in events if event and not is_crowded(event))
+
+    def _top_session(self, session: str) -> str:
+        """A subagent names its parent's key, which passes to a new session at every reset."""
+        if "spawned_by" not in self._db.columns[_WINDOWS]:
+            return session
+        query = f"""
+            SELECT parent.session_id FROM {_WINDOWS} AS child JOIN {_WINDOWS} AS parent
+            ON parent.session_key = child.spawned_by AND parent.created_at <= child.created_at
+            WHERE child.session_id = ? ORDER BY parent.created_at DESC LIMIT 1"""
+        for _ in range(_MAX_DEPTH):
+            if not (parent := next(self._db.select(query, session), None)):
+                break
+            session = text_of(parent[0])
+        return session
+
+
+def event_columns(db: Guest) -> str:
+    """What to select for `event_in`."""
+    packed = "CAST(event_zstd AS BLOB)" if "event_zstd" in db.columns[EVENTS] else "NULL"
+    return f"CAST(event_json AS BLOB), {packed}"
+
+
+def event_in(plain: bytes | None, packed: bytes | None) -> bytes:
+    """Empty if it cannot be unpacked."""
+    if plain or not packed:
+        return plain or b""
+    from tokenbook.sources.drivers.zstd_lines import unpacked  # most syncs meet none
+
+    return unpacked(packed)

@@ -1,0 +1,121 @@
+"""OpenCode's database. No index finds its updated rows, so unfinished ones are remembered."""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
+
+from tokenbook.sources.decoding import decode_all
+from tokenbook.sources.drivers.bookmark import Bookmark
+from tokenbook.sources.drivers.database import Guest, Row, UnknownSchema
+from tokenbook.sources.opencode.messages import Message, Messages, Session, Times, holds_usage
+from tokenbook.sources.parsing import text_of
+
+_SESSION_TABLES = ("session_v2", "session")
+_SESSION = "parent_id, directory, title, version, time_created, time_updated"
+# Each table of messages, with where a row's role and prompt are if they are not in its JSON.
+_MESSAGE_TABLES = {
+    "message": "NULL, NULL",
+    "session_message": """type, (
+        SELECT id FROM session_message WHERE session_id = own.session_id AND type = 'user'
+        AND seq < own.seq ORDER BY seq DESC LIMIT 1)""",
+}
+_LATER_TABLE = re.compile(r"(session|message|session_message)_v\d+")
+
+
+class _Progress(Struct, array_like=True):
+    bookmark: Bookmark = msgspec.field(default_factory=Bookmark)
+    unfinished: dict[int, str] = {}  # by rowid, the key under which each is counted so far
+
+
+class _Position(Struct, array_like=True):
+    messages: dict[str, _Progress] = {}
+    titles_until: dict[str, int] = {}
+
+
+class Parser:
+    tables = (*_MESSAGE_TABLES, *_SESSION_TABLES)
+
+    def __init__(self, path: str, position: bytes) -> None:
+        self._at = msgspec.msgpack.decode(position, type=_Position) if position else _Position()
+        self._messages = Messages(path, self._find_session)
+        self.findings = self._messages.collector.findings
+
+    def changed(self, db: Guest) -> Iterator[Row]:
+        self._db = db
+        self._session_tables = [table for table in _SESSION_TABLES if db.columns[table]]
+        message_tables = [table for table in _MESSAGE_TABLES if db.columns[table]]
+        if not (self._session_tables and message_tables):
+            raise UnknownSchema(f"no such table: {'session' if message_tables else 'message'}")
+        if db.columns["session_v2"] and not db.columns["session_message"]:
+            raise UnknownSchema("no such table: session_message")
+        for table in db.table_names:
+            if _LATER_TABLE.fullmatch(table) and table not in self.tables:
+                yield 0, table
+        for table in message_tables:
+            yield from self._changed_messages(table)
+        for table in self._session_tables:
+            yield from db.select(
+                f"SELECT rowid, '{table}', id, {_SESSION} FROM {table}"
+                " WHERE time_updated > ? ORDER BY time_updated",
+                self._at.titles_until.get(table, 0),
+            )
+
+    def read(self, row: Row) -> str | None:
+        table = row[1]
+        if table in _MESSAGE_TABLES:
+            return self._read_message(row)
+        if table not in _SESSION_TABLES:
+            return f"the table {table} is of a newer schema than this tokenbook knows"
+        if isinstance(updated := row[-1], int):
+            self._at.titles_until[table] = updated
+        self._messages.name(text_of(row[2]), _session(row[3:]))
+        return None
+
+    def position(self) -> bytes:
+        return msgspec.msgpack.encode(self._at)
+
+    def _changed_messages(self, table: str) -> Iterator[Row]:
+        progress = self._at.messages.setdefault(table, _Progress())
+        last = progress.bookmark.find(self._db, table, "id")
+        progress.unfinished = {at: key for at, key in progress.unfinished.items() if at <= last}
+        rows = (
+            f"SELECT rowid, '{table}', id, session_id, time_created, CAST(data AS BLOB),"
+            f" {_MESSAGE_TABLES[table]} FROM {table} AS own WHERE rowid"
+        )
+        for rowid in list(progress.unfinished):
+            yield from self._db.select(f"{rows} = ?", rowid)
+        yield from self._db.select(f"{rows} > ? ORDER BY rowid", last)
+
+    def _read_message(self, row: Row) -> str | None:
+        rowid, table, message_id, session_id, created, data, role, prompt = row
+        progress = self._at.messages[table]
+        progress.bookmark.move_past(rowid, message_id)
+        counted_as = progress.unfinished.pop(rowid, "")
+        messages, reason = decode_all(Message, data or b"{}", holds_usage)
+        for message in messages:
+            message.role = message.role or text_of(role)
+            message.prompt = message.prompt or text_of(prompt)
+            message.time.created = message.time.created or _time(created)
+            reason = self._messages.take(text_of(session_id), message, rowid) or reason
+            if counted_as and message.key():
+                self._messages.collector.replace(counted_as, message.key())
+            if message.may_change():
+                progress.unfinished[rowid] = message.key() or counted_as
+        return reason
+
+    def _find_session(self, session_id: str) -> Session:
+        for table in self._session_tables:
+            for row in self._db.select(f"SELECT {_SESSION} FROM {table} WHERE id = ?", session_id):
+                return _session(row)
+        return Session()
+
+
+def _session(row: Row) -> Session:
+    parent, directory, title, version = map(text_of, row[:4])
+    return Session(parent, directory, title, version, Times(_time(row[4]), None, _time(row[5])))
+
+
+def _time(value: object) -> float | None:
+    return float(value) if isinstance(value, int | float) else None

@@ -1,0 +1,82 @@
+"""What the parsers that feed a `Collector` share."""
+
+import hashlib
+from datetime import UTC, datetime, timedelta
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from tokenbook.core import files
+from tokenbook.sources.collector import Collector
+from tokenbook.sources.decoding import Wire, decode_all, decode_as
+from tokenbook.sources.times import usable
+
+NO_COUNTS = "a response with no token counts in a form that this tokenbook knows"
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MAX_MILLISECONDS = 10**13
+_MAX_SIDE_FILE_BYTES = 2**24
+
+_Line = TypeVar("_Line", bound=Wire)
+_State = TypeVar("_State", bound=Struct)
+
+
+def moment(milliseconds: object) -> datetime | None:
+    if isinstance(milliseconds, int | float) and 0 < milliseconds < _MAX_MILLISECONDS:
+        return usable(_EPOCH + timedelta(milliseconds=milliseconds))
+    return None
+
+
+def is_before(time: datetime | None, start: datetime | None) -> bool:
+    """A fork's copies keep their times, which are before the fork began."""
+    time = usable(time)
+    return bool(time and start and time < start)
+
+
+def key_of(*parts: object) -> str:
+    """For a request with no id that its copies share. A redacted dump keeps such a key as it is."""
+    return hashlib.blake2b(msgspec.json.encode(parts), digest_size=12).hexdigest()
+
+
+def side_file(shape: type[_Line], path: str) -> _Line:
+    """A small JSON document beside a log. If it cannot be read, its fields are absent."""
+    return decode_as(shape, files.read(path, _MAX_SIDE_FILE_BYTES) or b"{}")
+
+
+def text_of(value: object) -> str:
+    """A database's column may hold a value of any type."""
+    return value if isinstance(value, str) else ""
+
+
+class LineParser(Generic[_Line, _State]):
+    """Decodes each line into a `shape`, and keeps a state between two syncs."""
+
+    source: str
+    shape: type[_Line]
+    state_shape: type[_State]
+    usage_fields: tuple[str, ...]  # a line in which one of these does not fit is a problem
+
+    def __init__(self, path: str, state: bytes) -> None:
+        self.path = path
+        self.collector = Collector(self.source, path)
+        self.findings = self.collector.findings
+        self.state = msgspec.msgpack.decode(state, type=self.state_shape) if state else self.start()
+
+    def start(self) -> _State:
+        raise NotImplementedError
+
+    def take(self, line: _Line, number: int, /) -> str | None:
+        raise NotImplementedError
+
+    def read(self, line: bytes | memoryview, number: int, /) -> str | None:
+        records, reason = decode_all(self.shape, line, self._holds_usage)
+        for record in records:
+            reason = self.take(record, number) or reason
+        return reason
+
+    def finish(self) -> bytes:
+        return msgspec.msgpack.encode(self.state)
+
+    def _holds_usage(self, path: str, _record: dict[str, Any]) -> bool:
+        return path.startswith(self.usage_fields)
