@@ -3,7 +3,7 @@
 import sys
 import time
 
-from benchmarks import harness, hooks, ledger, scale, sessions, statusline, views
+from benchmarks import harness, hooks, ledger, scale, sessions, site, statusline, views
 
 SUITES = {
     "ledger": ledger.measure,
@@ -12,6 +12,7 @@ SUITES = {
     "statusline": statusline.measure,
     "views": views.measure,
     "hooks": hooks.measure,
+    "site": site.measure,  # last, since it loads a browser's driver into this process
 }
 
 

@@ -46,6 +46,7 @@ RUNS = [
     *("report", "dump -o ../out/dump", "dump --redact -o ../out/a.parquet", "merge ../out/dump"),
     *("trial init", "trial run ../given.toml --yes -o ../out/results.csv"),
     *("trial report ../out/results.csv", "completion bash", "demo daily"),
+    *("overview", "prompts", "whatif --compact-at 100k", "advise"),
     "serve --port 0 --no-open",
     *("forget --session g1 --yes", "uninstall"),
 ]

@@ -1,11 +1,9 @@
 """Everything that the dashboard reads. Its methods block, so workers call them."""
 
-import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 
-from tokenbook.core import paths
 from tokenbook.engine.book import Book
 from tokenbook.engine.grouping import Grouped, grouped
 from tokenbook.engine.lookup import newest_session
@@ -14,12 +12,12 @@ from tokenbook.engine.query import Query
 from tokenbook.engine.sampled import SampledSession, sampled_sessions
 from tokenbook.engine.steps import session_logs
 from tokenbook.engine.workspace import Syncing, Workspace
+from tokenbook.frontends.changes import changes
 from tokenbook.ledger.view import Span
 from tokenbook.present.blocks import Block
 from tokenbook.reports.graph.detail import SessionDetail, session_detail
 from tokenbook.reports.options import OF_THE_QUERY, OF_THE_TERMINAL, read_options
 from tokenbook.reports.registry import report_named
-from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.source import STATUS_LINE
 
 TYPE_CHECKING = False
@@ -27,9 +25,6 @@ if TYPE_CHECKING:
     from tokenbook.reports.prompts.compute import Prompts
 
 ABILITY = STATUS_LINE  # the dashboard covers the sources that have it
-
-_DATA_ENDINGS = (".jsonl", ".record", ".state")
-_POLL_SECONDS = 1.0
 
 
 class Feed:
@@ -81,50 +76,7 @@ class Feed:
             return report.view(report.compute(asked, **own))
 
     def changes(self, stop: threading.Event) -> Iterator[None]:
-        """Yields whenever there may be something new, and sleeps in the kernel in between."""
-        import watchfiles  # here, in a worker, so that it does not delay the first paint
-
-        def is_data(change: watchfiles.Change, path: str) -> bool:
-            return change != watchfiles.Change.deleted and (
-                path.endswith(_DATA_ENDINGS) or os.path.isdir(path)
-            )
-
-        while not stop.is_set():
-            if not (folders := self._folders()):
-                stop.wait(_POLL_SECONDS)
-                continue
-            batches = watchfiles.watch(
-                *folders,
-                watch_filter=is_data,
-                stop_event=stop,
-                debounce=400,
-                step=100,
-                rust_timeout=500,
-                yield_on_timeout=True,
-                ignore_permission_denied=True,
-            )
-            try:
-                # The first batch stands for whatever changed before the watch was in place.
-                for number, batch in enumerate(batches):
-                    if batch or number == 0:
-                        yield
-                    if self._folders() != folders:
-                        break
-            except OSError:  # a folder went, or the system has no more watches to give
-                if not stop.wait(_POLL_SECONDS):
-                    yield
-
-    def _folders(self) -> list[str]:
-        wanted = [
-            folder
-            for root in self.roots
-            for folder in (
-                os.path.join(root.path, SOURCES[root.source].folder),
-                paths.state_dir(root.path),
-                paths.live_dir(root.path, self.workspace.home),
-            )
-        ]
-        return list(filter(os.path.isdir, wanted))
+        return changes(self.workspace, self.roots, stop)
 
     def _book(self, syncs: bool = False) -> AbstractContextManager[Book]:
         # No worker processes and no progress bar: Textual has captured the streams.

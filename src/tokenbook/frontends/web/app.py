@@ -27,7 +27,7 @@ SCREENS = {
     "/limits": limits.screen,
 }
 _OWN_ASSETS = {"site.css": "text/css", "site.js": "text/javascript", "patch.js": "text/javascript"}
-_FIRST_SYNC_SECONDS = 0.7  # a sync that ends within this needs no screen of its own
+_FIRST_SYNC_SECONDS = 1  # a sync that ends within this needs no screen of its own
 
 
 def site(asker: Asker) -> Starlette:
@@ -61,8 +61,15 @@ def site(asker: Asker) -> Starlette:
             screen, status = frame.trouble(error, address), status_of(error)
         return HTMLResponse(frame.framed(screen, address, drawn_from, syncer.failure), status)
 
+    def fault(request: Request, error: Exception) -> Response:
+        """Starlette then raises it again, so that the terminal has the traceback."""
+        address = Address(request.scope["path"])
+        return HTMLResponse(
+            frame.framed(frame.trouble(error, address), address, version(), ""), 500
+        )
+
     routes = [Route("/state", state), Route(API + "{report}", api), *_assets()]
-    return Starlette(routes=[*routes, Route("/{rest:path}", page)])
+    return Starlette(routes=[*routes, Route("/{rest:path}", page)], exception_handlers={500: fault})
 
 
 def _assets() -> list[Route]:

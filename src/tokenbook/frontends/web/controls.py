@@ -10,8 +10,10 @@ from tokenbook.core.paths import path_parts
 from tokenbook.engine.keys import KEYS
 from tokenbook.frontends.web.address import ALL_TIME, PERIOD, SCOPE, Address
 from tokenbook.frontends.web.visit import Visit
-from tokenbook.present.blocks import Table
+from tokenbook.present.blocks import Column, Table
+from tokenbook.present.cells import Cell, bar
 from tokenbook.present.page.elements import Content, tag, together
+from tokenbook.present.page.fragment import html_fragment
 from tokenbook.reports.answer import Answer
 
 PAGE_ROWS = 100
@@ -127,29 +129,38 @@ def sorted_by_address(
     return tag("div.stack", table, **marks)
 
 
-def page_of(address: Address, count: int) -> range:
+def page_of(address: Address, count: int, size: int = PAGE_ROWS) -> range:
     """The positions on the page that the address names, or on the last if it is past the end."""
-    start = PAGE_ROWS * min(address.number("page") - 1, max(count - 1, 0) // PAGE_ROWS)
-    return range(start, min(start + PAGE_ROWS, count))
+    start = size * min(address.number("page") - 1, max(count - 1, 0) // size)
+    return range(start, min(start + size, count))
 
 
-def pager(address: Address, count: int) -> Markup:
-    if count <= PAGE_ROWS:
+def pager(address: Address, count: int, size: int = PAGE_ROWS) -> Markup:
+    if count <= size:
         return Markup()
-    rows = page_of(address, count)
+    rows = page_of(address, count, size)
 
     def link(words: str, position: int) -> Markup:
         if not 0 <= position < count or position in rows:
             return tag("span.note", words)
-        return tag("a", words, href=str(address.changed(page=str(position // PAGE_ROWS + 1))))
+        return tag("a", words, href=str(address.changed(page=str(position // size + 1))))
 
     place = tag("span.place", f"Rows {rows.start + 1:,} to {rows.stop:,} of {count:,}")
     steps = link("Previous", rows.start - 1), link("Next", rows.stop), link("Last", count - 1)
     return tag("nav.pager", place, link("First", 0), steps, aria_label="Pages")
 
 
-def paged(visit: Visit, table: Table) -> Markup:
+def paged(address: Address, table: Table) -> Markup:
     count = len(table.columns[0].cells)
-    rows = page_of(visit.address, count)
+    rows = page_of(address, count)
     columns = [replace(one, cells=one.cells[rows.start : rows.stop]) for one in table.columns]
-    return together(visit.drawn([Table(columns)]), pager(visit.address, count))
+    return together(html_fragment([Table(columns)]), pager(address, count))
+
+
+def with_cost_bars(table: Table) -> Table:
+    """Its last column is the cost. The bars beside it compare the rows, and replace any others."""
+    *others, costs = (one for one in table.columns if one.unit != "bar")
+    values = [one.value if isinstance(one, Cell) else None for one in costs.cells]
+    amounts = [one if isinstance(one, float) else None for one in values]
+    most = max(filter(None, amounts), default=1)
+    return Table([*others, Column("", [bar(one and one / most) for one in amounts]), costs])

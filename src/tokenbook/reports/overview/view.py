@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+from msgspec.structs import replace
+
 from tokenbook.core.numbers import counted
+from tokenbook.engine.grouping import Activity
 from tokenbook.engine.keys import KEYS
 from tokenbook.engine.measures import Measures
 from tokenbook.present import blocks, cells
 from tokenbook.present.blocks import Block, Column, Heading, Headline, Headlines, Notes, Table
 from tokenbook.present.cells import Cell, Text, at_least, estimated, say
-from tokenbook.present.colours import GREY
+from tokenbook.present.colours import GREY, PALETTE
 from tokenbook.reports.overview.compute import RUNNING_MINUTES, Overview, Running
 from tokenbook.reports.overview.series import OverTime
 from tokenbook.reports.parts.groups import key_cells, key_column
@@ -26,7 +29,7 @@ def view(result: Overview) -> list[Block]:
     figures: list[Block] = [
         headlines(result),
         chart(result.over_time),
-        shares_table(result.over_time),
+        _shares_table(result.over_time),
     ]
     return [heading, *figures, *running, Notes(notes(result))]
 
@@ -60,10 +63,8 @@ def notes(result: Overview) -> list[Text]:
 
 def chart(found: OverTime) -> blocks.Stacked:
     series = [
-        blocks.Series(
-            name, [cost(of) if of else None for of in one.amounts], GREY * bool(one.others)
-        )
-        for name, one in zip(_names(found), found.series, strict=True)
+        blocks.Series(name, [cost(of) if of else None for of in one.amounts], colour)
+        for name, one, colour in zip(_names(found), found.series, _colours(found), strict=True)
     ]
     return blocks.Stacked(
         f"Cost by {found.step} and {found.key}",
@@ -75,7 +76,19 @@ def chart(found: OverTime) -> blocks.Stacked:
     )
 
 
-def shares_table(found: OverTime) -> Table:
+def shares(found: OverTime) -> blocks.Shares | Table:
+    """In the chart's colours. Only a table can say that a cost is unknown."""
+    if any(one.totals.cost_usd is None for one in found.series):
+        return _shares_table(found)
+    parts = [
+        (name, one.totals.cost_usd or 0, colour)
+        for name, one, colour in zip(_names(found), found.series, _colours(found), strict=True)
+    ]
+    bases = [at_least(one.totals.is_lower_bound) for one in found.series]
+    return blocks.Shares(f"Cost by {found.key}", "usd", parts, bases)
+
+
+def _shares_table(found: OverTime) -> Table:
     whole, parts = found.totals.cost_usd, [one.totals for one in found.series]
     shares = [None if not whole or one.cost_usd is None else one.cost_usd / whole for one in parts]
     basis = estimated(found.totals.unpriced_responses)
@@ -110,6 +123,16 @@ def running_table(running: Sequence[Running]) -> Table:
             Column("Cost so far", [cost(one.totals) for one in running]),
         ]
     )
+
+
+def titled_sessions(ids: Sequence[str | None], seen: Sequence[Activity]) -> Column:
+    """Each by its title if it has one, for a page, where the name is a link."""
+    names = zip(key_cells("session", ids), seen, strict=True)
+    return Column("Session", [say("{}", replace(c, label=s.title or c.label)) for c, s in names])
+
+
+def _colours(found: OverTime) -> list[str]:
+    return [GREY if one.others else PALETTE[n] for n, one in enumerate(found.series)]
 
 
 def _names(found: OverTime) -> list[Text]:

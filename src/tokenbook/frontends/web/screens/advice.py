@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from tokenbook.frontends.web import controls
 from tokenbook.frontends.web.address import SCOPE
-from tokenbook.frontends.web.screens.overview import ask_advice, usual_period
+from tokenbook.frontends.web.screens.overview import ask_in_period, usual_period
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present.blocks import Heading
 from tokenbook.present.page.elements import tag, together
@@ -37,11 +37,12 @@ def screen(visit: Visit) -> Screen:
         address = address.changed(since=visit.scoped().now(_usual_period))
     shown = visit.at(address)
     replayed = shown.at(address.only([*SCOPE, *_CONTROLS])).soon(_replay, "Replaying…")
+    advice = shown.scoped().soon(_advice, "Replaying your history to find out…")
+    what_if = controls.section("What if", tag("div.card.levers", _levers(shown)), replayed)
     content = together(
         controls.screen_head("Advice", beside=controls.periods(shown)),
         controls.filters(address),
-        shown.scoped().soon(_advice, "Replaying your history to find what to change…"),
-        controls.section("What if", tag("div.card.levers", _levers(shown)), replayed),
+        tag("div.split.wide", controls.section("What to change", advice), what_if),
     )
     return Screen("Advice", content, address)
 
@@ -51,9 +52,9 @@ def _usual_period(visit: Visit) -> str:
 
 
 def _advice(visit: Visit) -> Markup:
-    answer = ask_advice(visit)
+    answer = ask_in_period(visit, "advise")
     first, *rest = shown = answer.report.view(answer.result)
-    return visit.drawn(rest if isinstance(first, Heading) else shown)
+    return visit.drawn(rest if isinstance(first, Heading) else shown, level=3)
 
 
 def _levers(visit: Visit) -> Markup:

@@ -1,5 +1,7 @@
 """Usage by any keys, with filters, search, sorting and CSV."""
 
+from collections.abc import Sequence
+
 from markupsafe import Markup
 from msgspec.structs import replace
 
@@ -9,9 +11,11 @@ from tokenbook.engine.grouping import Row
 from tokenbook.engine.keys import KEYS, parse_keys
 from tokenbook.frontends.web import controls
 from tokenbook.frontends.web.address import ALL_TIME, Address
-from tokenbook.frontends.web.screens.overview import ask_overview, nothing_found
+from tokenbook.frontends.web.screens.overview import ask_in_period, ask_overview, nothing_found
+from tokenbook.frontends.web.screens.prompt import prompt_name
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present.blocks import Notes
+from tokenbook.present.cells import Cell, Text, say
 from tokenbook.present.page.elements import tag, together
 from tokenbook.reports.answer import Answer
 from tokenbook.reports.overview.view import chart
@@ -29,6 +33,7 @@ _SORTS = {
     "Hit rate": "hit-rate",
 }
 _TOO_MANY_TO_STACK = ("session", "prompt")
+_MOST_WITH_WORDS = 500
 _IN_TIME = "time"  # the report's own order, for sessions
 
 
@@ -111,6 +116,16 @@ def _controls(address: Address, keys: list[str]) -> Markup:
     )
 
 
+def _named_prompts(visit: Visit, ids: Sequence[Text], page: range) -> list[Text]:
+    """Reading a prompt's words opens its log, so only the first rows of a ranking get them."""
+    sort = _sort(visit.address)
+    if sort not in _SORTS.values() or page.stop > _MOST_WITH_WORDS:
+        return list(ids)
+    rows = ask_in_period(visit, "prompts", sort=sort, top=page.stop).result.rows
+    names = {row.prompt.id: say("{}", prompt_name(row)) for row in rows}
+    return [names.get(one.value, one) if isinstance(one, Cell) else one for one in ids]
+
+
 def _table(visit: Visit) -> Markup:
     answer, address = searched(visit), visit.address
     result: Usage = answer.result
@@ -120,6 +135,9 @@ def _table(visit: Visit) -> Markup:
     page = controls.page_of(address, len(rows))
     shown = replace(result.usage, rows=rows[page.start : page.stop])
     table = usage_table(shown, with_total=not result.rows_left_out, is_nested=False)
+    if keys == ("prompt",) and shown.rows:
+        table.columns[0].cells = _named_prompts(visit, table.columns[0].cells, page)
+    table = controls.with_cost_bars(table) if shown.rows else table
     sorts = _SORTS | {KEYS[key].title: key for key in keys}
     if keys == ("session",):
         sorts["Last active"] = _IN_TIME

@@ -1,5 +1,6 @@
 """Each window of a subscription's limits, and what filled it."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 
 from markupsafe import Markup
@@ -19,6 +20,7 @@ from tokenbook.reports.parts.listed import Listed
 from tokenbook.reports.parts.measures import cost
 
 _WINDOW = "window"
+_STEPS = 120
 _NO_READINGS = "No current percentage is recorded. On a subscription, the status line records it."
 
 
@@ -60,19 +62,24 @@ def _windows(visit: Visit) -> Markup:
 def _window(visit: Visit, answer: Answer, window: Window) -> Markup:
     alone = replace(answer.result, windows=Listed([window], [window], False, None))
     filling = [one for one in answer.report.view(alone) if isinstance(one, Table)]
-    times = [time for time, _ in window.history]
-    course = Chart(
-        "Used over time",
-        [f"{time:%m-%d %H:%M}" for time in times],
-        [used / 100 for _, used in window.history],
-        "share",
-        BLUE,
-        "Used",
-        is_level=True,
-        times=times,
-    )
-    shown: list[Block] = [_gauge(visit, window), *[course] * (len(times) > 1), *filling]
-    return visit.drawn(shown)
+    shown: list[Block] = [_gauge(visit, window), *_course(window), *filling]
+
+    def of_sessions(link: Link) -> str | None:
+        """An address cannot narrow to a window, so other links would lead to other figures."""
+        return visit.address.leads_to(link) if link.key == "session" else None
+
+    return html_fragment(shown, of_sessions)
+
+
+def _course(window: Window) -> list[Chart]:
+    """At even steps, since a long wait for a new high is not a pause in the work."""
+    seen = [time for time, _ in window.history]
+    if len(seen) < 2:
+        return []
+    times = [seen[0] + (seen[-1] - seen[0]) * step / _STEPS for step in range(_STEPS + 1)]
+    used: list[float | None] = [window.history[bisect_right(seen, t) - 1][1] / 100 for t in times]
+    labels = [f"{time:%m-%d %H:%M}" for time in times]
+    return [Chart("Used, as last seen", labels, used, "share", BLUE, "Used", is_level=True)]
 
 
 def _gauge(visit: Visit, window: Window) -> Gauge:

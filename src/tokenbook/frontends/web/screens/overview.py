@@ -1,7 +1,6 @@
 """The first screen: the period's cost, where it went, what to change, and what is running."""
 
 from markupsafe import Markup
-from msgspec.structs import replace
 
 from tokenbook.frontends.web import controls
 from tokenbook.frontends.web.address import ALL_TIME, SCOPE, Address
@@ -9,17 +8,16 @@ from tokenbook.frontends.web.screens.limits import current_limits
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import cells
 from tokenbook.present.blocks import AdviceCard, Column, Findings, Notes, Table
-from tokenbook.present.cells import say
 from tokenbook.present.page.elements import tag, together
 from tokenbook.reports.answer import Answer
 from tokenbook.reports.overview import view
 from tokenbook.reports.overview.compute import DEFAULT_DAYS, Overview
 from tokenbook.reports.overview.report import STACKS
-from tokenbook.reports.parts.groups import key_cells, key_column
+from tokenbook.reports.parts.groups import key_column
 from tokenbook.reports.parts.measures import cost
 
 _SESSIONS, _ADVICE = 6, 2
-_EARLIEST = "1970-01-04"  # as a period, since `advise` takes the latest days without one
+_EARLIEST = "1970-01-04"
 
 
 def screen(visit: Visit) -> Screen:
@@ -47,7 +45,7 @@ def screen(visit: Visit) -> Screen:
         account.soon(current_limits, "Reading the windows…"),
         more=onward("What filled them", "/limits"),
     )
-    rest = tag("div.stack", sessions, advice), limits
+    rest = tag("div.stack", advice, sessions), limits
     return Screen("Overview", together(head, figures, tag("div.split", rest), notes), address)
 
 
@@ -57,9 +55,10 @@ def ask_overview(visit: Visit, by: str) -> Answer:
     return visit.ask("overview", by=by, all_time=is_all)
 
 
-def ask_advice(visit: Visit) -> Answer:
-    is_all = visit.address.get("since") == ALL_TIME
-    return visit.ask("advise", **({"since": _EARLIEST} if is_all else {}))
+def ask_in_period(visit: Visit, name: str, **given: object) -> Answer:
+    """For a report that takes only the latest days when it is given no period."""
+    is_all = visit.address.get("since", ALL_TIME) == ALL_TIME
+    return visit.ask(name, **given, **({"since": _EARLIEST} if is_all else {}))
 
 
 def usual_period(result: Overview) -> str:
@@ -92,7 +91,7 @@ def _period(visit: Visit) -> tuple[Markup, Markup | None, Markup, Address]:
             tag(
                 "div.card.breakdown",
                 controls.form(visit.address, ["stack"], stack),
-                shown.drawn([view.shares_table(result.over_time)]),
+                shown.drawn([view.shares(result.over_time)]),
             ),
         ),
         tag("div.stack", _running(shown, result)),
@@ -120,27 +119,22 @@ def _running(visit: Visit, result: Overview) -> Markup | None:
 
 def _sessions(visit: Visit) -> Markup:
     usage = visit.ask("sessions", top=_SESSIONS).result.usage
-    rows, whole = usage.rows, usage.totals.cost_usd
-    names = [
-        replace(cell, label=row.activity.title or cell.label)
-        for cell, row in zip(key_cells("session", [row.key[0] for row in rows]), rows, strict=True)
-    ]
-    shares = [(row.measures.cost_usd or 0) / whole if whole else None for row in rows]
+    rows = usage.rows
     table = [
-        Column("Session", [say("{}", one) for one in names]),
+        view.titled_sessions([row.key[0] for row in rows], [row.activity for row in rows]),
         key_column("project", [row.activity.project for row in rows]),
+        Column("Last active", [cells.time(row.activity.last_time) for row in rows]),
         Column("Responses", [cells.count(row.measures.responses) for row in rows]),
-        Column("", list(map(cells.bar, shares))),
         Column("Cost", [cost(row.measures) for row in rows]),
     ]
-    return tag("div.titled", visit.drawn([Table(table)]))
+    return tag("div.titled", visit.drawn([controls.with_cost_bars(Table(table))]))
 
 
 def _advice(visit: Visit) -> Markup:
-    answer = ask_advice(visit)
+    answer = ask_in_period(visit, "advise")
     blocks = answer.report.view(answer.result)
     cards = [
-        AdviceCard(one.title, one.figure, one.figure_remark)
+        AdviceCard(one.title, one.figure, "to save", one.detail)
         for one in blocks
         if isinstance(one, AdviceCard)
     ]

@@ -15,8 +15,8 @@ from tokenbook.present.blocks import Chart, Column, Facts, Headline, Headlines, 
 from tokenbook.present.cells import Cell, Text, at_least, joined, say
 from tokenbook.present.colours import BLUE
 from tokenbook.present.page.elements import tag, together, words
+from tokenbook.present.page.fragment import html_fragment
 from tokenbook.reports.cache.findings import cause_cell
-from tokenbook.reports.listing import left_out_notes
 from tokenbook.reports.parts.groups import key_cell, key_column
 from tokenbook.reports.prompts.compute import Prompts, Response, Row
 
@@ -60,8 +60,10 @@ def _screen(visit: Visit) -> Screen:
         controls.screen_head(title, words(joined(place, " · "), visit.address.leads_to)),
         visit.drawn([Headlines([lines[one] for one in _HEADLINES if one in lines])]),
         tag("div.stack", visit.drawn([_chart(result.responses)] * (len(result.responses) > 2))),
-        controls.section("Responses", controls.paged(visit, responses)),
-        _results(visit, result.responses),
+        controls.section(
+            "Responses", controls.paged(visit.address, controls.with_cost_bars(responses))
+        ),
+        _results(result.responses),
         visit.drawn(shown[-1:]),
     )
     # A browser keeps titles in its history, so the words stay out of this one.
@@ -86,7 +88,7 @@ def _chart(responses: Sequence[Response]) -> Chart:
     )
 
 
-def _results(visit: Visit, responses: Sequence[Response]) -> Markup | None:
+def _results(responses: Sequence[Response]) -> Markup | None:
     every = [(one, result) for one in responses for result in one.turn.results]
     if not every:
         return None
@@ -100,5 +102,5 @@ def _results(visit: Visit, responses: Sequence[Response]) -> Markup | None:
         Column("Called at", [cells.time(one.time, with_seconds=True) for one, _ in largest]),
         Column("Bytes", [cells.count(result.size) for _, result in largest]),
     ]
-    notes = Notes([*left_out_notes(len(every) - len(largest))])
-    return controls.section("Tool results, the largest first", visit.drawn([Table(table), notes]))
+    notes = Notes([f"These are the largest of {len(every):,}."] * (len(every) > len(largest)))
+    return controls.section("Tool results, the largest first", html_fragment([Table(table), notes]))

@@ -1,25 +1,21 @@
 """One session: its prompts, its context over time, its subagents, and what filled the context."""
 
-from bisect import bisect_left
-from collections.abc import Iterator
-
 from markupsafe import Markup
 from msgspec.structs import replace
 
 from tokenbook.core.errors import BadInput, NotFound
 from tokenbook.core.numbers import counted
-from tokenbook.engine.threads import MAIN
 from tokenbook.frontends.web import controls
 from tokenbook.frontends.web.screens.overview import ask_overview, nothing_found
 from tokenbook.frontends.web.screens.prompt import prompt_name
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import blocks, cells
-from tokenbook.present.blocks import Block, Column, Findings, Headline, Mark, Notes, Table
+from tokenbook.present.blocks import Block, Column, Findings, Headline, Notes, Table
 from tokenbook.present.cells import at_least, estimated, joined, say
 from tokenbook.present.page.elements import tag, together, words
+from tokenbook.present.page.fragment import html_fragment
 from tokenbook.reports.answer import Answer
 from tokenbook.reports.cache.compute import Cache
-from tokenbook.reports.cache.findings import cause_cell
 from tokenbook.reports.context.compute import Context
 from tokenbook.reports.context.findings import name_of
 from tokenbook.reports.graph.charts import session_charts
@@ -31,6 +27,7 @@ from tokenbook.reports.prompts.view import prompt_table
 from tokenbook.reports.session.compute import SessionReport
 from tokenbook.reports.session.view import about, session_facts
 
+_PROMPT_ROWS = 15
 _SORTS = {
     "Start": "time",
     "Length": "length",
@@ -72,11 +69,11 @@ def _figures(visit: Visit) -> tuple[str, str, Markup, Markup]:
         controls.screen_head(title, words(facts, visit.address.leads_to)),
         controls.warnings(answer),
         visit.drawn([_headlines(report, cache and cache.result)]),
-        tag("div.stack", visit.drawn([_context_chart(detail, cache and cache.result)])),
+        tag("div.stack", visit.drawn(session_charts(detail, ("context",)))),
     )
     bottom = together(
         tag("div.stack", context and _filling(visit, context.result)),
-        tag("div.stack", cache and _rebuilds(visit, cache)),
+        tag("div.stack", cache and _rebuilds(cache)),
         _threads(visit, report),
         visit.drawn([Notes([*report.remarks, *report.notes])]),
     )
@@ -117,42 +114,22 @@ def _headlines(report: SessionReport, cache: Cache | None) -> Block:
     )
 
 
-def _context_chart(detail: SessionDetail, cache: Cache | None) -> blocks.Chart:
-    [chart] = session_charts(detail, ("context",))
-    chart.times = [detail.moment(point.time) for point in detail.points]
-    chart.events = list(_rebuild_marks(detail, cache)) if cache else ()
-    return chart
-
-
-def _rebuild_marks(detail: SessionDetail, cache: Cache) -> Iterator[Mark]:
-    places = [(point.time or 0, point.line) for point in detail.points]
-    for one in cache.rebuilds.every:
-        position = bisect_left(places, (one.time, one.step.request.line))
-        if one.step.thread.role == MAIN and position < len(places):
-            amounts = cells.tokens(one.tokens), cells.usd(one.extra_usd)
-            yield Mark(
-                position, "rebuild", say("{}: {} tokens, {} extra", cause_cell(one.cause), *amounts)
-            )
-
-
 def _prompts(visit: Visit) -> Markup:
     address = visit.address
     sort = address.get("sort", "cost")
     result: Prompts = visit.ask("prompts", session=address.get("id"), sort=sort).result
     if not result.rows:
         return tag("div")
-    page = controls.page_of(address, len(result.rows))
-    rows, whole = result.rows[page.start : page.stop], result.totals.cost_usd
+    page = controls.page_of(address, len(result.rows), _PROMPT_ROWS)
+    rows = result.rows[page.start : page.stop]
     columns = prompt_table(replace(result, in_table=rows)).columns
-    *figures, costs = [one for one in columns if one.title in _SORTS]
-    shares = [(row.prompt.measures.cost_usd or 0) / whole if whole else None for row in rows]
     names = Column("Prompt", [say("{}", prompt_name(row)) for row in rows], "Total")
-    table = Table([names, *figures, Column("", list(map(cells.bar, shares))), costs])
+    table = controls.with_cost_bars(Table([names, *(c for c in columns if c.title in _SORTS)]))
     shown = controls.sorted_by_address(visit.drawn([table]), address, _SORTS, sort, sort == "time")
     return controls.section(
         "Prompts",
         tag("div.titled", shown),
-        controls.pager(address, len(result.rows)),
+        controls.pager(address, len(result.rows), _PROMPT_ROWS),
     )
 
 
@@ -174,19 +151,22 @@ def _filling(visit: Visit, context: Context) -> Markup | None:
     return controls.section("What filled the context", shown)
 
 
-def _rebuilds(visit: Visit, cache: Answer) -> Markup | None:
+def _rebuilds(cache: Answer) -> Markup | None:
     if not cache.result.rebuilds.every:
         return None
     shown = cache.report.view(cache.result)
     findings = [one for one in shown if isinstance(one, Findings)]
     *_, each = (one for one in shown if isinstance(one, Table))
     table = Table([one for one in each.columns if one.title != "Session"])
-    return controls.section("Cache rebuilds", visit.drawn([table, *findings]))
+    return controls.section("Cache rebuilds", html_fragment([table, *findings]))
 
 
 def _threads(visit: Visit, report: SessionReport) -> Markup | None:
     if not report.totals.responses:
         return None
     within = visit.at(visit.address.changed(where=f"session={report.session}"))
-    tables = [usage_table(one, with_total=False) for one in (report.agents, report.models)]
+    tables = [
+        controls.with_cost_bars(usage_table(one, with_total=False))
+        for one in (report.agents, report.models)
+    ]
     return controls.section("Subagents and models", within.drawn(tables))

@@ -1,0 +1,107 @@
+"""What the site shows when there is nothing, too much, or something wrong."""
+
+import os
+import re
+
+import pytest
+
+from tests.support import agents
+from tests.support.lines import prompt, reply
+from tests.support.site import eventually, serving
+from tests.support.world import posix_only
+from tokenbook.ledger.database import open_ledger
+
+SCREENS = ("/", "/explore", "/session", "/advice", "/limits")
+
+
+def settled(site, path):
+    def drawn():
+        page = site.get(path)
+        return None if "data-behind" in page.text else page
+
+    return eventually(drawn, 90)
+
+
+def test_an_empty_ledger_says_where_it_looked(world):
+    with serving(world) as site:
+        pages = {path: settled(site, path) for path in SCREENS}
+    assert {page.status for page in pages.values()} == {200}
+    for path in SCREENS[:3]:
+        assert "No responses yet" in pages[path].text and str(world.claude) in pages[path].text
+
+
+def test_a_bad_address_gets_its_cause(world):
+    world.write(reply("a", o=5))
+    with serving(world) as site:
+        for path, status, words in [
+            ("/session?id=nope", 404, "starts with &#x27;nope"),
+            ("/prompt?id=nope", 404, "starts with &#x27;nope"),
+            ("/prompt", 404, "prompt"),
+            ("/nowhere", 404, "no screen"),
+            ("/?since=soon", 400, "is not a date"),
+            ("/?stack=day", 400, "is not one of"),
+            ("/explore?by=size", 400, "is not one of"),
+            ("/explore?page=x", 400, "whole number"),
+            ("/explore?where=model", 400, "KEY=VALUE"),
+            ("/explore?where=project=%00", 404, "no sessions in the project"),
+            ("/explore?timezone=../../x", 400, "not a time zone"),
+            (f"/explore?claude_dir={world.claude}", 400, "cannot name a file"),
+            ("/advice?compact_at=much", 200, "tokens, written like"),
+            ("/explore?where=model=none-such", 200, "No responses match"),
+        ]:
+            page = settled(site, path)
+            assert page.status == status and words in page.text, path
+
+
+def test_a_first_sync_that_is_still_running_has_a_screen(world):
+    world.write(reply("a", o=1000))
+    with open_ledger(str(world.ledger)) as ledger:
+        held = ledger.sole_writer()
+        held.__enter__()
+        with serving(world) as site:
+            waiting = site.get("/").text
+            held.__exit__(None, None, None)
+            assert "Reading your agents" in waiting and "<progress" in waiting
+            assert "$0.0150" in settled(site, "/").text
+
+
+def test_a_damaged_ledger_is_explained(world):
+    world.data.mkdir()
+    world.ledger.write_bytes(b"not a database" * 100)
+    with serving(world) as site:
+        assert "is damaged" in settled(site, "/").text
+
+
+@posix_only
+def test_a_file_that_cannot_be_read_is_reported_as_by_the_command_line(world):
+    world.write(reply("a", o=5))
+    os.symlink("loop.jsonl", world.path("loop.jsonl"))
+    with serving(world) as site:
+        served = site.get("/api/daily").json()
+    assert served == world.json("daily") and served["problems"]
+
+
+def test_another_agents_session_has_a_screen(world):
+    world.write_at_home(agents.CHAT, agents.header(), agents.message(output=20))
+    with serving(world) as site:
+        [link] = set(re.findall(r'href="(/session\?id=[^"&]*)"', settled(site, "/").text))
+        page = site.get(link)
+    assert page.status == 200 and "20 output tokens" in page.text
+
+
+@pytest.mark.parametrize("page", [1, 99])
+def test_many_rows_come_in_pages(world, page):
+    world.write(*(reply(str(n), n, o=n, session=f"s{n:03}") for n in range(1, 251)))
+    with serving(world) as site:
+        text = settled(site, f"/explore?by=session&page={page}").text
+    found = re.findall(r'href="/session\?id=s(\d+)"', text)
+    assert list(map(int, found)) == list(range(250, 150, -1) if page == 1 else range(50, 0, -1))
+
+
+def test_a_long_session_is_thinned_and_paged(world):
+    replies = (reply(str(n), n, o=1, r=1000 + n) for n in range(1, 5001))
+    world.write(prompt(promptId="p1"), *replies)
+    with serving(world) as site:
+        session, one = (settled(site, path).text for path in ("/session", "/prompt?id=p1"))
+    assert "5,000" in session and "Rows 1 to 100 of 5,000" in one
+    assert max(len(session), len(one)) < 300_000
