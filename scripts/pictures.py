@@ -3,10 +3,12 @@
 import os
 import re
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 from textual.pilot import Pilot
 
 from tokenbook.frontends.cli import console
@@ -34,6 +36,26 @@ def dashboard_svg() -> str:
     return svg.replace("Fira Code", "DejaVu Sans Mono").replace("size: 20px", "size: 21px")
 
 
+def shoot_site(browser: Browser) -> None:
+    command = [sys.executable, "-m", "tokenbook", "demo", "serve", "--port", "0", "--no-open"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            page = browser.new_page(
+                viewport={"width": 1280, "height": 900}, device_scale_factor=1.5
+            )
+            page.goto(server.stdout.readline().strip() + "&stack=agent")
+            page.wait_for_selector("#screen:not(:has([data-behind])) .advice")
+            # Nearer to what most systems show than a bare Linux's default.
+            page.evaluate("document.body.style.fontFamily = 'Liberation Sans, system-ui'")
+            last = page.locator(".advice").last.bounding_box()
+            page.set_viewport_size(
+                {"width": 1280, "height": round(last["y"] + last["height"]) + 22}
+            )
+            page.screenshot(path=PICTURES / "site.png")
+        finally:
+            server.terminate()
+
+
 def main() -> None:
     PICTURES.mkdir(exist_ok=True)
     os.environ.pop("NO_COLOR", None)
@@ -46,8 +68,9 @@ def main() -> None:
         page.set_content(f"<body style='margin:0'>{svg}")
         page.locator("svg").screenshot(path=PICTURES / "dashboard.png", omit_background=True)
         page.goto(report.as_uri())
-        page.wait_for_selector(".plot .bars")
+        page.wait_for_selector(".plot")
         page.screenshot(path=PICTURES / "report.png")
+        shoot_site(browser)
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ def _models(visit: Visit) -> tuple[list[str], list[str]]:
     """Those that were used, and those that can take their place."""
     used = [row.key[0] for row in visit.ask("models").result.usage.rows if row.key[0]]
     prices = visit.asker.workspace.prices()
-    makers = {maker.name for one in used if (maker := prices.maker(one))}
+    makers = {maker.id for one in used if (maker := prices.maker(one))}
     return used, sorted(prices.models_of(*makers))
 
 
