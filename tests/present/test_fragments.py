@@ -145,3 +145,9 @@ def test_other_media_give_the_same_figures(form):
         '"a": "<b>',
     ):
         assert expected in text
+
+
+def test_a_stacks_amounts_share_their_decimals():
+    series = [blocks.Series("a", [usd(3)]), blocks.Series("b", [usd(0.0122)])]
+    text = drawn([blocks.Stacked("Cost", "day", DAYS[:1], series)], "markdown")
+    assert "| 2026-03-01 | $3.00 | $0.01 |" in text

@@ -19,7 +19,7 @@ def plain(text: Text, with_bars: bool = True) -> str:
 
 def column_texts(cells: Sequence[Text], is_brief: bool = False) -> list[str]:
     """Amounts of money in one column have the same decimals, so that they line up."""
-    decimals = _money_decimals(one for one in cells if isinstance(one, Cell) and one.unit == "usd")
+    decimals = shared_decimals(one for one in cells if isinstance(one, Cell) and one.unit == "usd")
     return [
         cell_text(one, decimals, is_brief) if isinstance(one, Cell) else plain(one) for one in cells
     ]
@@ -39,7 +39,7 @@ def cell_text(cell: Cell, money_decimals: int | None = None, is_brief: bool = Fa
     match cell.unit:
         case "usd":
             decimals = (
-                (money_decimals or _money_decimals([cell])) if cell.digits is None else digits
+                (money_decimals or shared_decimals([cell])) if cell.digits is None else digits
             )
             return numbers.dollars(value, decimals, mark)
         case "tokens" if is_brief:
@@ -57,7 +57,7 @@ def cell_text(cell: Cell, money_decimals: int | None = None, is_brief: bool = Fa
     return f"{mark}{value:,.{digits}f}"
 
 
-def _money_decimals(cells: Iterable[Cell]) -> int:
+def shared_decimals(cells: Iterable[Cell]) -> int:
     amounts = (abs(one.value) for one in cells if isinstance(one.value, float))
     return 4 if 0 < max(amounts, default=0) < 1 else 2
 

@@ -1,9 +1,11 @@
 """The blocks that only a page can draw, as blocks that every medium can."""
 
+from msgspec.structs import replace
+
 from tokenbook.present import blocks, cells
 from tokenbook.present.blocks import Block, Column, Facts, Table
-from tokenbook.present.cells import joined
-from tokenbook.present.formats import plain
+from tokenbook.present.cells import Cell, Text, joined
+from tokenbook.present.formats import plain, shared_decimals
 
 
 def simpler(
@@ -41,8 +43,13 @@ def composition_table(figure: blocks.Composition) -> Table:
 
 
 def stacked_table(figure: blocks.Stacked) -> Table:
-    series = [
-        Column(plain(one.name), [amount or "" for amount in one.amounts]) for one in figure.series
-    ]
-    totals = [Column("Total", figure.totals)] if figure.totals and len(series) != 1 else []
-    return Table([Column(figure.step.title(), figure.periods), *series, *totals])
+    """Amounts of money have the same decimals throughout, because a row is read across."""
+    named = [(plain(one.name), one.amounts) for one in figure.series]
+    named += [("Total", figure.totals)] if figure.totals and len(named) != 1 else []
+    decimals = shared_decimals(one for _, amounts in named for one in amounts if one)
+
+    def shown(one: Cell | None) -> Text:
+        return replace(one, digits=decimals) if one and one.unit == "usd" else one or ""
+
+    columns = [Column(title, list(map(shown, amounts))) for title, amounts in named]
+    return Table([Column(figure.step.title(), figure.periods), *columns])
