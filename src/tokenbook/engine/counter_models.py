@@ -12,7 +12,6 @@ from tokenbook.model.counters import ModelUsage
 from tokenbook.model.records import Counter
 from tokenbook.pricing.model_ids import base_name
 from tokenbook.pricing.table import Billed
-from tokenbook.statusline.payload import is_foreign_model
 
 NOTHING = Billed(0, 0, 0, 0, 0)
 
@@ -23,7 +22,9 @@ def guessed_models(book: Book, saved: Counter, used: set[str]) -> set[str]:
         return set()
     day = moment(saved.time or book.now, UTC).date()
     models = {model for model, _, _ in _models_of(saved)} or used
-    strange = {one for one in models if is_foreign_model(one) or not book.prices.price(one, day)}
+    strange = {
+        one for one in models if book.prices.is_foreign(one) or not book.prices.price(one, day)
+    }
     return strange or models
 
 

@@ -18,7 +18,6 @@ from tokenbook.engine.counter_models import counted_by_model, guessed_models
 from tokenbook.engine.threads import MAIN
 from tokenbook.model.records import NEVER, Counter
 from tokenbook.pricing.model_ids import base_name
-from tokenbook.statusline.payload import is_foreign_model
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:  # `daily` needs no steps, and must start quickly
@@ -230,7 +229,7 @@ def _cover(runs: list[Run], spent: list[Spent]) -> None:
 def _set_guess_apart(book: Book, run: Run, covered: list[Spent]) -> None:
     """A saved counter says if it guessed. A status line is not told, so there the model decides."""
     unsaved = {one.model for one in covered if not run.is_saved_at(one.time)}
-    foreign = {base_name(model) for model in unsaved if is_foreign_model(model)}
+    foreign = {base_name(model) for model in unsaved if book.prices.is_foreign(model)}
     is_admitted = run.saved is not None and run.saved.has_unknown_model
     if run.counted_usd is None or not (foreign or is_admitted):
         return

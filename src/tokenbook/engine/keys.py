@@ -48,6 +48,7 @@ class Key(Struct, frozen=True):
     hidden_as: str | None = None  # the field whose stand-ins its values get; None if they are safe
     safe_values: tuple[str, ...] = ()
     spans_sessions: bool = False  # its rows say how many sessions they have, and when
+    note: str = ""  # what a reader of its rows must know
 
 
 def _period(period: str, title: str) -> Key:
@@ -100,12 +101,12 @@ def _place(title: str, field: str, has: Callable[[NamedThread, str], bool]) -> K
     )
 
 
-def _label(title: str, field: str) -> Key:
+def _label(title: str, field: str, note: str = "") -> Key:
     def reader(book: Book) -> Reader:
         labels, value = book.kept("labels", book.view.labels), attrgetter(field)
         return lambda row: value(labels[row.labels])
 
-    return Key(title, reader, ("labels",), hidden_as=field)
+    return Key(title, reader, ("labels",), hidden_as=field, note=note)
 
 
 def _find_session(book: Book, typed: str) -> str:
@@ -181,7 +182,12 @@ KEYS = {
     "role": _thread("Role", "role", None),
     "skill": _label("Skill", "skill"),
     "plugin": _label("Plugin", "plugin"),
-    "mcp": _label("MCP server", "mcp_server"),
+    "mcp": _label(
+        "MCP server",
+        "mcp_server",
+        "This is the whole cost of the responses that the client marks as using a server."
+        " For the cost of its results alone, see: tokenbook context",
+    ),
     "mode": Key("Mode", _mode, ("thread",), cuts=_mode_changes, hidden_as="mode"),
     "machine": Key("Machine", _machine, hidden_as="machine"),
     "source": Key("Source", _source),

@@ -25,7 +25,7 @@ def find_session(view: View, typed: str) -> str:
     found = prefix and (view.sessions_starting(prefix) or view.sessions_starting(prefix.lower()))
     if not found:
         raise NotFound(f"no session's id starts with {typed!r}")
-    return prefix if prefix in found else _only(found, typed, "sessions", "Type more of its id")
+    return prefix if prefix in found else the_only(found, typed, "sessions", "Type more of its id")
 
 
 def find_project(book: Book, typed: str) -> str:
@@ -49,7 +49,7 @@ def find_project(book: Book, typed: str) -> str:
                 for place in among
                 if list(map(fold, path_parts(place)[-len(wanted) :])) == wanted
             }:
-                return _only(found, typed, "projects", "Give its path")
+                return the_only(found, typed, "projects", "Give its path")
     raise NotFound(f"no sessions in the project {typed!r}")
 
 
@@ -117,7 +117,7 @@ def _places_by_cwd(book: Book) -> dict[str, str]:
     return {cwd: place for cwd, place in found.items() if cwd}
 
 
-def _only(candidates: Iterable[str], typed: str, kind: str, fix: str) -> str:
+def the_only(candidates: Iterable[str], typed: str, kind: str, fix: str) -> str:
     first, *others = sorted(candidates)
     if others:
         listed = ", ".join([first, *others][:_LISTED]) + (", ..." if len(others) >= _LISTED else "")

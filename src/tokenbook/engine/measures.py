@@ -19,6 +19,10 @@ class Measures(Struct, frozen=True, gc=False):
     unpriced_responses: int = 0
     unfinished_responses: int = 0
     priced_usd: Decimal = Decimal(0)
+    # Kinds of token, such as "cache_write", that the logs of some of the responses do not count.
+    not_logged: frozenset[str] = frozenset()
+    # Models that have a price, each with why some of its responses have none.
+    price_gaps: frozenset[tuple[str, str]] = frozenset()
 
     @property
     def prompt_tokens(self) -> int:
@@ -48,7 +52,11 @@ class Measures(Struct, frozen=True, gc=False):
 
 
 def total(parts: Iterable[Measures]) -> Measures:
-    sums: list[Any] = [sum(column) for column in zip(*map(astuple, parts), strict=True)]
+    columns = list(zip(*map(astuple, parts), strict=True))
+    sums: list[Any] = [
+        *map(sum, columns[:-2]),
+        *(frozenset().union(*sets) for sets in columns[-2:]),
+    ]
     return Measures(*sums)
 
 

@@ -8,14 +8,17 @@ from msgspec.structs import replace
 
 from tokenbook.core.errors import BadInput, NotFound, TokenbookError
 from tokenbook.core.numbers import counted
+from tokenbook.core.paths import is_within
 from tokenbook.engine.book import Book
 from tokenbook.engine.filters import chosen_threads, looked_up, places_asked
 from tokenbook.engine.lookup import newest_here, newest_session
 from tokenbook.engine.opening import book_of
 from tokenbook.engine.query import Query
 from tokenbook.engine.workspace import Workspace
+from tokenbook.ledger.coverage import with_other_places
 from tokenbook.ledger.database import Root, open_ledger
 from tokenbook.ledger.sync import sync_files
+from tokenbook.ledger.view import open_view
 from tokenbook.sources.registry import SOURCES, sources_with
 from tokenbook.sources.source import STATUS_LINE
 
@@ -31,19 +34,25 @@ def open_session(workspace: Workspace, query: Query, roots: Sequence[Root]) -> I
     if len(where.get("session", ())) > 1 or (has_place and is_named):
         raise BadInput("Give only one of ID, --session, --file and --project.")
     if query.file is not None:
-        with _from_file(workspace, query, roots[0], query.file, query.session) as book:
+        root = _writer_of(workspace.path(query.file), roots)
+        with _from_file(workspace, query, root, query.file, query.session) as book:
             yield book
         return
+    every = roots
     if not ("session" in where or "source" in where or query.directories):
         roots = [root for root in roots if root.source in sources_with(STATUS_LINE)]
     is_chosen = is_named or has_place or "source" in where
     if is_chosen or not (caller and (caller.session or caller.transcript)):
-        with (
-            workspace.synced(roots) as (ledger, synced),
-            book_of(workspace, ledger, query, roots, synced) as book,
-        ):
-            yield _chosen(looked_up(book))
-        return
+        # Other agents' logs are read only if Claude Code has no session in this project.
+        for among in (roots, every):
+            with (
+                workspace.synced(among) as (ledger, synced),
+                book_of(workspace, ledger, query, among, synced) as book,
+            ):
+                if among == every or _has_session_here(book):
+                    yield _chosen(looked_up(book))
+                    return
+    assert caller is not None
     with (
         workspace.synced(roots, is_callers_enough=True) as (ledger, synced),
         book_of(workspace, ledger, query, roots, synced) as book,
@@ -69,6 +78,14 @@ def session_meant(book: Book) -> tuple[str | None, bool]:
     return newest_here(book)
 
 
+def _has_session_here(book: Book) -> bool:
+    try:
+        session, is_here = session_meant(looked_up(book))
+    except NotFound:
+        return False
+    return is_here and session is not None
+
+
 def _chosen(book: Book) -> Book:
     session, is_here = session_meant(book)
     if session is None:
@@ -88,6 +105,25 @@ def _about(book: Book, session: str, remarks: Sequence[str] = ()) -> Book:
     others = {key: values for key, values in book.query.where.items() if key not in _CHOOSERS}
     filtered = looked_up(replace(book, query=replace(book.query, where=others), remarks=remarks))
     return filtered.only("session", session)
+
+
+def _writer_of(path: str, roots: Sequence[Root]) -> Root:
+    """The source in whose directory the file lies, else the first that can read it."""
+    if len(roots) == 1 or not os.path.isfile(path):
+        return roots[0]
+    real = os.path.realpath(path)
+    if around := [root for root in with_other_places(roots) if is_within(real, root.path)]:
+        source = max(around, key=lambda root: len(root.path)).source
+        return next(root for root in roots if root.source == source)
+    silent = []  # those that see a session in it, but no response
+    for root in roots:
+        with open_ledger(None) as ledger:
+            sync_files(ledger, root, [path])
+            with open_view(ledger, [root]) as view:
+                if view.count():
+                    return root
+                silent += [root] * bool(view.sessions())
+    return (*silent, *roots)[0]
 
 
 @contextmanager

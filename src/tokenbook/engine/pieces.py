@@ -9,17 +9,21 @@ from decimal import Decimal
 from functools import cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokenbook.engine.book import Book
 from tokenbook.engine.filters import chosen_threads, other_filters
 from tokenbook.engine.keys import KEYS
 from tokenbook.engine.measures import Measures
-from tokenbook.engine.pricer import Price, billed
+from tokenbook.engine.pricer import Price, Pricer, billed
 from tokenbook.engine.summing import sums_for
 from tokenbook.ledger.sums import Sums
 from tokenbook.model.records import Tariff
+from tokenbook.pricing.table import SPEEDS
+from tokenbook.sources.registry import SOURCES
 
 WEB_SEARCH = "web search"
+_NO_GAPS: frozenset[tuple[str, str]] = frozenset()
 
 
 class Piece(Struct, frozen=True, gc=False):
@@ -43,6 +47,9 @@ def priced_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:
 def _priced(book: Book, found: Iterable[Sums]) -> Iterator[Piece]:
     pricer, tariffs = book.pricer, book.kept("tariffs", book.view.tariffs)
     tiers_of = cache(lambda tariff, era: pricer.tiers(tariffs[tariff], era))
+    not_logged = {
+        n: frozenset(SOURCES[one.source].not_logged) for n, one in book.view.roots.items()
+    }
     for sums in found:
         tiers = tiers_of(sums.tariff, pricer.era(sums.time))
         price = tiers.long if sums.over_threshold else tiers.base
@@ -57,8 +64,20 @@ def _priced(book: Book, found: Iterable[Sums]) -> Iterator[Piece]:
             unpriced_responses=0 if price else sums.responses,
             unfinished_responses=sums.responses - sums.finished,
             priced_usd=pricer.exact_cost(sums, price) if price else Decimal(0),
+            not_logged=not_logged[sums.root],
+            price_gaps=_NO_GAPS if price else _gaps(pricer, tariffs[sums.tariff], sums),
         )
         yield Piece(sums, tariffs[sums.tariff], price, measures)
+
+
+def _gaps(pricer: Pricer, tariff: Tariff, sums: Sums) -> frozenset[tuple[str, str]]:
+    tiers = pricer.tiers(tariff, sums.time)
+    if tiers.base:
+        tier = f" in the service tier {tariff.speed}" if tariff.speed not in SPEEDS else ""
+        return frozenset({(tariff.model, f"with prompts over {tiers.threshold:,} tokens{tier}")})
+    if pricer.tiers(replace(tariff, speed=""), sums.time).base:
+        return frozenset({(tariff.model, f"in the service tier {tariff.speed}")})
+    return _NO_GAPS
 
 
 def cost_by_kind(pieces: Iterable[Piece]) -> dict[str, float]:

@@ -46,10 +46,18 @@ class Problems(NamedTuple):
 
 
 def where_we_looked(roots: Sequence[Root]) -> str:
-    folders = [os.path.join(root.path, SOURCES[root.source].folder) for root in roots]
-    places = [name if os.path.isdir(name) else f"{name} (no such folder)" for name in folders]
-    source = SOURCES[roots[0].source]
+    """It names the folders that exist. If none does, it names the first source's."""
+    folders = {root: os.path.join(root.path, SOURCES[root.source].folder) for root in roots}
+    folders = {root: os.path.normpath(folder) for root, folder in folders.items()}
+    there = [root for root in roots if os.path.exists(folders[root])]
+    source = SOURCES[(there or roots)[0].source]
+    named = [root for root in roots if root in there or root.source == source.name]
+    places = [folders[root] + " (no such folder)" * (root not in there) for root in named]
+    absent = len({root.source for root in roots} - {root.source for root in named})
+    others = f", and found no folder of {counted(absent, 'other agent')}" if absent else ""
+    holds = f", one that holds `{source.folder}`" if source.folder else ""
+    variable = f" or set {source.variable}" if source.variable else ""
     return (
-        f"Looked in {', '.join(places)}. For another directory, one that holds `{source.folder}`,"
-        f" give --dir {source.name}=PATH or set {source.variable}."
+        f"Looked in {', '.join(places)}{others}."
+        f" For another directory{holds}, give --dir {source.name}=PATH{variable}."
     )

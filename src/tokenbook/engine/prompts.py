@@ -8,7 +8,7 @@ from tokenbook.core.errors import NotFound
 from tokenbook.core.text import encodable
 from tokenbook.engine.book import Book
 from tokenbook.engine.keys import Keyed
-from tokenbook.engine.lookup import _only
+from tokenbook.engine.lookup import the_only
 from tokenbook.engine.threads import MAIN, UNTYPED_SUBAGENT, NamedThread
 from tokenbook.ledger.view import Span, Sums
 
@@ -61,7 +61,7 @@ def find_prompt(book: Book, typed: str) -> str:
     if not found:
         raise NotFound(f"no prompt's id starts with {typed!r}")
     whole = [one for one in found if one.lower() == prefix]
-    return _only(whole or found, typed, "prompts", "Type more of its id")
+    return the_only(whole or found, typed, "prompts", "Type more of its id")
 
 
 def _unique(logged: str, session: str) -> str:

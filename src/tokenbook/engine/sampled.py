@@ -18,7 +18,6 @@ from tokenbook.engine.pieces import Piece
 from tokenbook.engine.threads import MAIN, NamedThread, ThreadNames
 from tokenbook.ledger.view import Span, Sums
 from tokenbook.model.records import Reading, Sample, Tariff
-from tokenbook.statusline.payload import is_foreign_model
 
 Seen = TypeVar("Seen", Sample, Reading)
 
@@ -73,7 +72,7 @@ def sampled_session(book: Book, session: str) -> SampledSession | None:
         None if removed is None else int(removed),
         last.context,
         last.window and sample_window(book, last),
-        any(is_foreign_model(sample.model) for sample in within if sample.cost_usd),
+        any(book.prices.is_foreign(sample.model) for sample in within if sample.cost_usd),
     )
 
 

@@ -17,11 +17,10 @@ from tokenbook.engine.workspace import Workspace
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.view import Span
 from tokenbook.model.records import Tariff
+from tokenbook.pricing.makers import CLIENTS_MAKER
 from tokenbook.sources.registry import sources_with
 from tokenbook.sources.source import STATUS_LINE
 from tokenbook.statusline.background import SUMMARY
-
-_OTHER_AGENTS = ("gpt-", "gemini-")  # left out until seen, as every status line reads this
 
 
 def leave_summary(workspace: Workspace, ledger: Ledger, roots: Sequence[Root]) -> None:
@@ -35,7 +34,8 @@ def leave_summary(workspace: Workspace, ledger: Ledger, roots: Sequence[Root]) -
 
 def _summary(book: Book) -> dict[str, Any]:
     price_day = moment(book.now, UTC).date()
-    models = {model for model in book.prices.models if not model.startswith(_OTHER_AGENTS)}
+    # Other makers' models are left out until they are seen, as every status line reads this.
+    models = set(book.prices.models_of(CLIENTS_MAKER))
     models.update(tariff.model for tariff in book.view.tariffs().values())
     rates = {model: _write_rates(book, model) for model in sorted(models)}
     listed = ((model, book.prices.price(model, price_day)) for model in rates)

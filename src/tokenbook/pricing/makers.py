@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 FOLDER = os.path.dirname(__file__)
+CLIENTS_MAKER = "anthropic"  # Claude Code knows the prices of this maker's models alone
 
 
 class _Facts(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

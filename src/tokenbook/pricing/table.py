@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import msgspec
 
-from tokenbook.pricing.makers import CacheRule, Maker, catalogue
+from tokenbook.pricing.makers import CLIENTS_MAKER, CacheRule, Maker, catalogue
 from tokenbook.pricing.model_ids import ModelId, base_name, parse_id
 from tokenbook.pricing.rates import Price, Rates, WebSearch
 from tokenbook.pricing.shipped import PriceFile, checksum, imported, written
 
 _WEB_SEARCH_SELLER = "anthropic"  # no other maker's searches are logged
 _MILLION = Decimal(10**6)
-_SPEEDS = ("", "standard", "fast")  # any other value names a service tier
+SPEEDS = ("", "standard", "fast")  # any other value names a service tier
 
 
 class Billed(NamedTuple):
@@ -63,6 +63,11 @@ class PriceTable:
         """Judged by the id's words, so a model with no price may have one."""
         return parse_id(model).maker
 
+    def is_foreign(self, model: str) -> bool:
+        """Whether it is another maker's than Claude Code's, which then guesses its price."""
+        found = self.maker(model)
+        return bool(model) and not (found and found.id == CLIENTS_MAKER)
+
     def family(self, model: str) -> str | None:
         maker = self.maker(model)
         return (
@@ -98,7 +103,7 @@ class PriceTable:
         # A price given for the very spelling is already the regional one.
         region = parse_id(model).is_regional and price not in self.own.models.get(model.lower(), ())
         rates = price.rates(day, prompt, speed == "fast", geo == "us", region)
-        if speed in _SPEEDS:
+        if speed in SPEEDS:
             return rates
         factor = price.tier_multiplier(speed, day, prompt)
         return None if factor is None else rates.times(factor, factor)

@@ -1,13 +1,18 @@
 """Asks a report a question, and gives the answer in any format."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.opening import NO_HISTORY, open_book
 from tokenbook.engine.problems import Problems
 from tokenbook.engine.query import Query, typed_query
 from tokenbook.engine.workspace import Workspace
+from tokenbook.present.blocks import Block, Chart, Column, Stacked
+from tokenbook.present.cells import Cell
 from tokenbook.present.data import Record, csv_text, json_text
 from tokenbook.present.formats import plain
 from tokenbook.present.media import drawn
@@ -28,13 +33,27 @@ class Answer(NamedTuple):
     problems: Problems
     query: Query
     reads_history: bool = True
+    workspace: Workspace | None = None  # whose ledger the ids that it shows are from
 
     @property
     def has_failed(self) -> bool:
         return bool(self.report.fails and self.report.fails(self.result))
 
     def data(self) -> Record:
-        return self.report.data(self.result) | (self.problems.data() if self.reads_history else {})
+        data = self.report.data(self.result)
+        self._lengthen_ids(data.get("notes"))
+        return data | (self.problems.data() if self.reads_history else {})
+
+    def blocks(self) -> Sequence[Block]:
+        blocks = self.report.view(self.result)
+        self._lengthen_ids(blocks)
+        return blocks
+
+    def _lengthen_ids(self, shown: object) -> None:
+        if self.workspace and self.query.file is None and (cells := list(_short_ids_in(shown))):
+            from tokenbook.reports.shown_ids import lengthen_ids
+
+            lengthen_ids(self.workspace, cells)
 
     def text(self, form: str, width: int = 80, height: int = 24) -> str:
         report = self.report
@@ -46,12 +65,23 @@ class Answer(NamedTuple):
             return json_text(self.data())
         if form == "csv" and report.sheet:
             return csv_text(report.sheet(self.result))
-        return drawn(report.view(self.result), form, width, height)
+        return drawn(self.blocks(), form, width, height)
 
     def warnings(self, form: str) -> list[str]:
         """What a front end should say beside the output."""
         own = self.report.warnings(self.result, form) if self.report.warnings else ()
         return [*self.problems.warnings(), *map(plain, own)]
+
+
+def _short_ids_in(shown: object) -> Iterator[Cell]:
+    if isinstance(shown, Cell):
+        if shown.link and shown.link.key == "session" and shown.label not in ("", shown.value):
+            yield shown
+    elif isinstance(shown, Chart | Stacked) or (isinstance(shown, Column) and not shown.is_label):
+        return
+    elif isinstance(shown, Struct | list | tuple):
+        for part in astuple(shown) if isinstance(shown, Struct) else shown:
+            yield from _short_ids_in(part)
 
 
 def ask(
@@ -78,4 +108,4 @@ def ask(
     query = typed_query(workspace.clock(), **shared)
     with open_book(workspace, query, subject, report.needs) as book:
         result = report.compute(book, **own)
-        return Answer(report, result, book.problems, query, subject != NO_HISTORY)
+        return Answer(report, result, book.problems, query, subject != NO_HISTORY, workspace)

@@ -13,7 +13,7 @@ MAX_CONTEXT = 10**8
 MAX_COST_USD = 10**6
 LONGEST_CACHE_SECONDS = 3600
 
-_CLAUDE_NAMES = ("claude", "opus", "sonnet", "haiku", "fable")
+_CLAUDE_NAMES = ("claude", "opus", "sonnet", "haiku", "fable", "mythos")
 _MAX_NUMBER = 1e13
 _MAX_TEXT = 4096
 _MAX_ID_BYTES = 200  # it must fit in a file name

@@ -16,10 +16,8 @@ def view(audit: Audit) -> list[Block]:
     if not (audit.sessions.every and is_list_wanted):
         return [Findings(audit.findings)]
     shown = audit.sessions.first(_ROWS)
-    # The ids are shortened among all sessions, so that each can be typed back.
-    ids = [one.session for one in (*shown, *audit.sessions.every)]
     columns = [
-        Column("Session", key_cells("session", ids)[: len(shown)], keeps_whole=True),
+        key_column("session", [one.session for one in shown]),
         key_column("project", [one.project for one in shown]),
         Column("Itemised", [usd(one.itemised_usd) for one in shown]),
     ]

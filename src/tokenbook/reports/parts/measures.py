@@ -10,12 +10,23 @@ from tokenbook.engine.unitemised import Counted
 from tokenbook.present import cells
 from tokenbook.present.blocks import Column
 from tokenbook.present.cells import Cell, Text, at_least, say
-from tokenbook.present.data import Fields
+from tokenbook.present.data import Fields, Record
+from tokenbook.sources.source import TokenKind
 
 COST_BASIS = "list price"
 LIST_PRICE_NOTE = "Costs are list-price equivalents, not a subscriber's bill."
 
-MEASURES = Fields(
+NOT_LOGGED = Fields(not_logged=lambda measures: sorted(measures.not_logged))
+
+
+class _MeasureFields(Fields):
+    """`not_logged` is in the JSON of a total. It is a list, so it is not among a sheet's keys."""
+
+    def of(self, item: object) -> Record:
+        return super().of(item) | NOT_LOGGED.of(item)
+
+
+MEASURES = _MeasureFields(
     "responses",
     "input_tokens",
     "output_tokens",
@@ -61,16 +72,25 @@ def with_output(count: float | None, of: Measures) -> Cell:
     return cells.tokens(count, at_least(of.unfinished_responses))
 
 
+def kind_tokens(measures: Measures, kind: TokenKind) -> Cell:
+    """A dash if the logs do not count this kind, and a lower bound if only some of them do."""
+    count, is_partial = getattr(measures, f"{kind}_tokens"), kind in measures.not_logged
+    if is_partial and not count:
+        return Cell(None, "tokens", cells.UNKNOWN, label="-")
+    is_unfinished = kind == "output" and measures.unfinished_responses
+    return cells.tokens(count, at_least(is_partial or is_unfinished))
+
+
 def measure_columns(rows: Sequence[Measures], totals: Measures | None = None) -> list[Column]:
     def column(title: str, cell: Callable[[Measures], Cell], short_title: str = "") -> Column:
         return Column(title, list(map(cell, rows)), cell(totals) if totals else "", short_title)
 
     return [
         column("Responses", lambda one: cells.count(one.responses), "Resp."),
-        column("Input", lambda one: cells.tokens(one.input_tokens)),
-        column("Output", lambda one: with_output(one.output_tokens, one)),
-        column("Cache\nwrite", lambda one: cells.tokens(one.cache_write_tokens)),
-        column("Cache\nread", lambda one: cells.tokens(one.cache_read_tokens)),
+        column("Input", lambda one: kind_tokens(one, "input")),
+        column("Output", lambda one: kind_tokens(one, "output")),
+        column("Cache\nwrite", lambda one: kind_tokens(one, "cache_write")),
+        column("Cache\nread", lambda one: kind_tokens(one, "cache_read")),
         column("Hit\nrate", lambda one: cells.share(one.cache_hit_rate, unknown="-")),
         column("", lambda one: cells.bar(one.cache_hit_rate, 5)),
         column("Cost", cost),
@@ -85,12 +105,22 @@ def caveats(totals: Measures, unpriced_models: Sequence[str]) -> list[Text]:
             f" count of {counted(totals.unfinished_responses, 'response')}."
         )
     if totals.unpriced_responses:
-        models = ", ".join(model or "no model named" for model in unpriced_models)
+        models = ", ".join(_unpriced(model, totals) for model in unpriced_models)
         notes.append(
             f"Costs leave out {counted(totals.unpriced_responses, 'unpriced response')}"
             f" ({models}). To add rates, see: tokenbook prices"
         )
+    if kinds := " or ".join(sorted(totals.not_logged)).replace("_", " "):
+        notes.append(
+            f"Some of these logs do not count {kinds} tokens. A dash stands for that, and"
+            f" {AT_LEAST} for a sum with such a part."
+        )
     return notes
+
+
+def _unpriced(model: str, totals: Measures) -> str:
+    causes = sorted(cause for name, cause in totals.price_gaps if name == model)
+    return f"{model or 'no model named'} {' or '.join(causes)}".rstrip()
 
 
 def counter_notes(by_client: Counted) -> list[Text]:

@@ -2,12 +2,15 @@
 
 from tokenbook.engine.opening import NO_HISTORY
 from tokenbook.present.data import Fields, Record, Sheet
+from tokenbook.pricing.makers import catalogue
 from tokenbook.reports.definition import Report
 from tokenbook.reports.listing import list_options
 from tokenbook.reports.options import Option
 from tokenbook.reports.prices.compute import SORTS, PriceList, compute
 from tokenbook.reports.prices.view import view
 
+_MAKERS = [maker.id for maker in catalogue().makers]
+_SELLERS = [*_MAKERS, *(one.id for one in catalogue().resellers)]
 _RATES = Fields("input", "cache_write_5m", "cache_write_1h", "cache_read", "output")
 _ROW = (
     Fields("model")
@@ -19,6 +22,7 @@ _ROW = (
     + Fields("fast_multiplier", service_tier_multipliers="service_tiers")
     + Fields("us_multiplier", "regional_multiplier", **{"from": "since"}).within("price")
     + Fields("before", "source").within("price")
+    + Fields("maker", provider=lambda one: one.price.provider or None)
 )
 _COLUMNS = [
     key for key in _ROW.keys if key not in ("long_prompt_rates", "service_tier_multipliers")
@@ -32,16 +36,21 @@ def _data(prices: PriceList) -> Record:
         "rows": _ROW.each(prices.models),
         "web_search": Fields("per_thousand", "source").of(prices.web_search),
         "unpriced_models": prices.unpriced,
+        "gaps": {model: prices.gaps[model] for model in prices.unpriced},
         "user_file": prices.user_file,
     }
 
 
 REPORT = Report[PriceList](
     help="The rates that apply, with their sources.\n\n"
-    "Lists every model, or the ids given, in any spelling that a transcript may have.",
+    "For the ids given, in any spelling that a log may have. With none, the table has the models"
+    " in your ledger, and JSON and CSV have every model.",
     options=(
         Option("models", "", metavar="[MODEL]...", is_repeatable=True),
         Option("date", "--date", "The prices of this UTC day.", "WHEN", default="today", parse=str),
+        Option("maker", "--maker", "Only this maker's models.", "MAKER", choices=_MAKERS),
+        Option("provider", "--provider", "The prices of this seller.", "NAME", choices=_SELLERS),
+        Option("all", "--all", "Put every model in the table.", kind="switch"),
         *list_options(SORTS),
     ),
     subject=NO_HISTORY,

@@ -17,26 +17,46 @@ _TITLES = (
 
 
 def view(prices: PriceList) -> list[Block]:
-    sources = list(dict.fromkeys(model.price.source for model in prices.models))
+    models = prices.in_table
+    sources = list(dict.fromkeys(map(_source, models)))
     fee = prices.web_search.per_thousand
     per_thousand = cells.usd(fee, decimals=_decimals(fee))
     notes: list[Text] = [
-        *(f"{model} is unpriced." for model in prices.unpriced),
-        *_tier_notes(prices.models),
+        *(f"{model} is unpriced{f': {gap}' if gap else ''}." for model, gap in prices.gaps.items()),
+        *(
+            f"{one.model} is unpriced for prompts over {one.price.priced_up_to:,} tokens"
+            + (f": {one.gap}." if one.gap else ".")
+            for one in models
+            if one.price.priced_up_to
+        ),
+        *_tier_notes(models),
         *(f"[{number}] {source}" for number, source in enumerate(sources, 1)),
         say("Web search: {} per 1,000 ({}).", per_thousand, prices.web_search.source),
         LIST_PRICE_NOTE,
         f'Add or override rates in {prices.user_file}: under [models."its-id"], set'
         f" {', '.join(Rates._fields)}.",
     ]
-    heading = Heading(f"Prices on {prices.day}", "US dollars per million tokens")
-    return [heading, *([_table(prices.models, sources)] if prices.models else []), Notes(notes)]
+    unit = "US dollars per million tokens" + (prices.selection and f", for {prices.selection}")
+    table = [_table(models, sources)] if models else []
+    return [Heading(f"Prices on {prices.day}", unit), *table, *_counts(prices), Notes(notes)]
+
+
+def _counts(prices: PriceList) -> list[Block]:
+    if not prices.counts:
+        return []
+    counts = Column("Priced models", [cells.count(count) for count in prices.counts.values()])
+    more = "For other models, give their ids, --maker MAKER, --provider NAME or --all."
+    return [Table([Column("Maker", list(prices.counts)), counts]), Notes([more])]
+
+
+def _source(model: ModelRates) -> str:
+    return ": ".join(filter(None, (model.price.provider, model.price.source)))
 
 
 def _table(models: list[ModelRates], sources: list[str]) -> Table:
     lines: list[list[Text]] = []
     for model in models:
-        source = f"[{sources.index(model.price.source) + 1}]"
+        source = f"[{sources.index(_source(model)) + 1}]"
         rest = [_factor(model.fast_multiplier), _factor(model.price.us_multiplier), source]
         lines.append([key_cell("model", model.model), *map(_rate, model.rates), *rest])
         if model.long_prompt_rates:

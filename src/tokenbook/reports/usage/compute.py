@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from tokenbook.engine.book import Book
 from tokenbook.engine.grouping import Grouped, Row, future_responses, grouped
+from tokenbook.engine.keys import KEYS
 from tokenbook.engine.problems import where_we_looked
 from tokenbook.engine.unitemised import Counted, counted_by_client
 from tokenbook.present.cells import Text
@@ -39,6 +40,7 @@ def compute(book: Book, by: Sequence[str], sort: str | None, top: int | None) ->
     left_out = len(whole.rows) - len(shown.rows)
     notes = [
         *left_out_notes(left_out),
+        *filter(None, (KEYS[key].note for key in dict.fromkeys([*by, *book.query.where]))),
         *measures.caveats(whole.totals, whole.unpriced_models),
         *measures.counter_notes(by_client),
         *measures.future_notes(ahead),

@@ -60,8 +60,12 @@ def _data(result: Usage) -> Record:
 
 def _sheet(result: Usage) -> Sheet:
     more = () if result.efficiency is None else _EFFICIENCY.keys
-    columns = [*row_fields(result.usage.keys).keys, *more, "cost_basis"]
-    return Sheet(columns, (row | {"cost_basis": COST_BASIS} for row in _rows(result)))
+    columns = [*row_fields(result.usage.keys).keys, *more, "cost_basis", "not_logged"]
+    rows = (
+        row | {"cost_basis": COST_BASIS, "not_logged": " ".join(row["not_logged"])}
+        for row in _rows(result)
+    )
+    return Sheet(columns, rows)
 
 
 def _complete_keys(typed: str) -> list[str]:
