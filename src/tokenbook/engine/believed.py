@@ -21,9 +21,18 @@ def sample_window(book: Book, sample: Sample) -> int | None:
 
 def limit_readings(book: Book, limit: str, resets_after: int) -> list[tuple[int, int, float]]:
     """When its window resets, the time and the percentage, of every plausible reading."""
+    return _plausible(limit, book.view.facts.limit_readings(limit, resets_after))
+
+
+def logged_limits(book: Book, limit: str, resets_after: int) -> list[tuple[int, int, float]]:
+    """The same, from an agent's own logs. The book must be of one source."""
+    return _plausible(limit, book.view.facts.logged_limits(pace.LIMIT_SECONDS[limit], resets_after))
+
+
+def _plausible(limit: str, readings: list[tuple[int, int, float]]) -> list[tuple[int, int, float]]:
     return [
         (resets, time, percentage)
-        for resets, time, percentage in book.view.facts.limit_readings(limit, resets_after)
+        for resets, time, percentage in readings
         if pace.plausible_percentage(percentage) is not None
         and pace.plausible_reset(limit, resets, time / 1000)
     ]

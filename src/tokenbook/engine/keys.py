@@ -127,9 +127,12 @@ def _find_prompt(book: Book, typed: str) -> str:
     return find_prompt(book, typed)
 
 
-def _model(book: Book) -> Reader:
-    tariffs = book.kept("tariffs", book.view.tariffs)
-    return lambda row: tariffs[row.tariff].model
+def _of_tariff(field: str) -> Callable[[Book], Reader]:
+    def reader(book: Book) -> Reader:
+        tariffs, value = book.kept("tariffs", book.view.tariffs), attrgetter(field)
+        return lambda row: value(tariffs[row.tariff])
+
+    return reader
 
 
 def _mode(book: Book) -> Reader:
@@ -176,7 +179,7 @@ KEYS = {
     ),
     "project": _place("Project", "project", NamedThread.is_in),
     "directory": _place("Directory", "directory", lambda one, path: is_among(path, one.directory)),
-    "model": Key("Model", _model, absent=UNKNOWN, hidden_as="model"),
+    "model": Key("Model", _of_tariff("model"), absent=UNKNOWN, hidden_as="model"),
     "branch": _thread("Branch", "branch", "branch"),
     "agent": _thread("Agent", "agent", "agent_type", ROLES),
     "role": _thread("Role", "role", None),
@@ -191,6 +194,7 @@ KEYS = {
     "mode": Key("Mode", _mode, ("thread",), cuts=_mode_changes, hidden_as="mode"),
     "machine": Key("Machine", _machine, hidden_as="machine"),
     "source": Key("Source", _source),
+    "provider": Key("Provider", _of_tariff("provider"), absent=UNKNOWN, hidden_as="provider"),
     "prompt": Key(
         "Prompt",
         _prompt,

@@ -7,6 +7,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import astuple
 
+_SETS = 3  # the last fields of `Measures` are joined, not added
+
 
 class Measures(Struct, frozen=True, gc=False):
     responses: int = 0
@@ -19,10 +21,13 @@ class Measures(Struct, frozen=True, gc=False):
     unpriced_responses: int = 0
     unfinished_responses: int = 0
     priced_usd: Decimal = Decimal(0)
+    logged_usd: Decimal = Decimal(0)  # the agent's own cost of the unpriced responses
     # Kinds of token, such as "cache_write", that the logs of some of the responses do not count.
     not_logged: frozenset[str] = frozenset()
     # Models that have a price, each with why some of its responses have none.
     price_gaps: frozenset[tuple[str, str]] = frozenset()
+    # Models that several providers sell, each with the one whose price was used.
+    sellers: frozenset[tuple[str, str]] = frozenset()
 
     @property
     def prompt_tokens(self) -> int:
@@ -54,8 +59,8 @@ class Measures(Struct, frozen=True, gc=False):
 def total(parts: Iterable[Measures]) -> Measures:
     columns = list(zip(*map(astuple, parts), strict=True))
     sums: list[Any] = [
-        *map(sum, columns[:-2]),
-        *(frozenset().union(*sets) for sets in columns[-2:]),
+        *map(sum, columns[:-_SETS]),
+        *(frozenset().union(*sets) for sets in columns[-_SETS:]),
     ]
     return Measures(*sums)
 

@@ -43,16 +43,9 @@ def open_session(workspace: Workspace, query: Query, roots: Sequence[Root]) -> I
         roots = [root for root in roots if root.source in sources_with(STATUS_LINE)]
     is_chosen = is_named or has_place or "source" in where
     if is_chosen or not (caller and (caller.session or caller.transcript)):
-        # Other agents' logs are read only if Claude Code has no session in this project.
-        for among in (roots, every):
-            with (
-                workspace.synced(among) as (ledger, synced),
-                book_of(workspace, ledger, query, among, synced) as book,
-            ):
-                if among == every or _has_session_here(book):
-                    yield _chosen(looked_up(book))
-                    return
-    assert caller is not None
+        with _open_chosen(workspace, query, roots, every) as book:
+            yield book
+        return
     with (
         workspace.synced(roots, is_callers_enough=True) as (ledger, synced),
         book_of(workspace, ledger, query, roots, synced) as book,
@@ -64,6 +57,28 @@ def open_session(workspace: Workspace, query: Query, roots: Sequence[Root]) -> I
     # The ledger is busy, or the transcript is not in the user's own directory.
     with _from_file(workspace, query, roots[0], caller.transcript, caller.session) as book:
         yield book
+
+
+@contextmanager
+def _open_chosen(
+    workspace: Workspace, query: Query, first: Sequence[Root], every: Sequence[Root]
+) -> Iterator[Book]:
+    """A session of this project comes before any other, and then one of `first` does."""
+    others = [root for root in every if root not in first]
+    with (
+        workspace.synced(first) as (ledger, synced),
+        book_of(workspace, ledger, query, first, synced) as book,
+    ):
+        if not others or _has_session_here(book):
+            yield _chosen(looked_up(book))
+            return
+    with workspace.synced(others) as (ledger, more):
+        synced.unreadable |= more.unreadable
+        synced.is_cut_short |= more.is_cut_short
+        with book_of(workspace, ledger, query, every, synced) as book:
+            preferred = book.of_sources(*(root.source for root in first))
+            is_elsewhere = not _has_session_here(book) and newest_session(preferred)
+            yield _chosen(looked_up(preferred if is_elsewhere else book))
 
 
 def session_meant(book: Book) -> tuple[str | None, bool]:

@@ -18,12 +18,14 @@ from tokenbook.engine.measures import Measures
 from tokenbook.engine.pricer import Price, Pricer, billed
 from tokenbook.engine.summing import sums_for
 from tokenbook.ledger.sums import Sums
+from tokenbook.model.bounds import NANO
 from tokenbook.model.records import Tariff
 from tokenbook.pricing.table import SPEEDS
 from tokenbook.sources.registry import SOURCES
 
 WEB_SEARCH = "web search"
-_NO_GAPS: frozenset[tuple[str, str]] = frozenset()
+_ZERO = Decimal(0)
+_NONE: frozenset[tuple[str, str]] = frozenset()
 
 
 class Piece(Struct, frozen=True, gc=False):
@@ -52,6 +54,7 @@ def _priced(book: Book, found: Iterable[Sums]) -> Iterator[Piece]:
     }
     for sums in found:
         tiers = tiers_of(sums.tariff, pricer.era(sums.time))
+        tariff = tariffs[sums.tariff]
         price = tiers.long if sums.over_threshold else tiers.base
         measures = Measures(
             responses=sums.responses,
@@ -63,11 +66,13 @@ def _priced(book: Book, found: Iterable[Sums]) -> Iterator[Piece]:
             web_searches=sums.web_searches,
             unpriced_responses=0 if price else sums.responses,
             unfinished_responses=sums.responses - sums.finished,
-            priced_usd=pricer.exact_cost(sums, price) if price else Decimal(0),
+            priced_usd=pricer.exact_cost(sums, price) if price else _ZERO,
+            logged_usd=_ZERO if price else Decimal(sums.logged_nanousd) / NANO,
             not_logged=not_logged[sums.root],
-            price_gaps=_NO_GAPS if price else _gaps(pricer, tariffs[sums.tariff], sums),
+            price_gaps=_NONE if price else _gaps(pricer, tariff, sums),
+            sellers=frozenset({(tariff.model, price.seller)}) if price and price.seller else _NONE,
         )
-        yield Piece(sums, tariffs[sums.tariff], price, measures)
+        yield Piece(sums, tariff, price, measures)
 
 
 def _gaps(pricer: Pricer, tariff: Tariff, sums: Sums) -> frozenset[tuple[str, str]]:
@@ -77,7 +82,7 @@ def _gaps(pricer: Pricer, tariff: Tariff, sums: Sums) -> frozenset[tuple[str, st
         return frozenset({(tariff.model, f"with prompts over {tiers.threshold:,} tokens{tier}")})
     if pricer.tiers(replace(tariff, speed=""), sums.time).base:
         return frozenset({(tariff.model, f"in the service tier {tariff.speed}")})
-    return _NO_GAPS
+    return _NONE
 
 
 def cost_by_kind(pieces: Iterable[Piece]) -> dict[str, float]:

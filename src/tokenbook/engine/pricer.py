@@ -27,6 +27,7 @@ class Price(Struct, frozen=True, gc=False):
     write_5m: float
     write_1h: float
     read: float
+    seller: str = ""  # whose rates they are, if the log names a provider and sellers differ
 
 
 class Tiers(NamedTuple):
@@ -60,7 +61,7 @@ class Pricer:
         key = (tariff, (time or self._now) // DAY_MS)
         if (known := self._known.get(key)) is None:
             day = moment(key[1] * DAY_MS, UTC).date()
-            over = self._prices.threshold(tariff.model, day)
+            over = self._prices.threshold(tariff.model, day, tariff.provider)
             long = self._price(tariff, day, over + 1) if over else None
             known = self._known[key] = Tiers(over, self._price(tariff, day, 0), long)
         return known
@@ -85,5 +86,9 @@ class Pricer:
         return float(self.exact_cost(counts, price)) if price else None
 
     def _price(self, tariff: Tariff, day: date, prompt: int) -> Price | None:
-        rates = self._prices.rates(tariff.model, day, prompt, tariff.speed, tariff.geo)
-        return Price(rates, day, *(float(rate) / 1e6 for rate in rates[:4])) if rates else None
+        table, model, provider = self._prices, tariff.model, tariff.provider
+        if not (rates := table.rates(model, day, prompt, tariff.speed, tariff.geo, provider)):
+            return None
+        each, write_5m, write_1h, read = (float(rate) / 1e6 for rate in rates[:4])
+        seller = table.seller(model, day, provider) if provider else ""
+        return Price(rates, day, each, write_5m, write_1h, read, seller)

@@ -15,7 +15,7 @@ from msgspec.structs import asdict
 from tokenbook.core.errors import TokenbookError
 from tokenbook.ledger import dump_rows
 from tokenbook.model import records
-from tokenbook.model.bounds import MAX_TOTAL
+from tokenbook.model.bounds import MAX_RESPONSE_USD, MAX_TOTAL, NANO
 from tokenbook.model.counters import ModelUsage
 from tokenbook.model.records import NEVER, Record
 from tokenbook.sources.damaged import CROWDED, is_crowded
@@ -56,6 +56,7 @@ class Entry(Struct):
     uses: list[records.Use] = []
     samples: list[records.Sample] = []
     readings: list[records.Reading] = []
+    limit_uses: list[records.LimitUse] = []
     mode_changes: list[records.ModeChange] = []
     past_reports: list[records.PastReport] = []
     forgotten_responses: list[records.ForgottenResponse] = []
@@ -169,6 +170,7 @@ def _check_rows(entry: Entry) -> None:
                 max(*counts, one.context) >= _MAX_COUNT
                 or one.cache_write_1h > one.cache_write
                 or one.finished > 1
+                or one.logged_nanousd > MAX_RESPONSE_USD * NANO
             ):
                 raise ValueError("a response has impossible counts")
 

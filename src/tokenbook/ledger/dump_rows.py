@@ -1,9 +1,9 @@
 """The rows of a dump, as they are written. `records` says what their fields mean.
 
 They are apart from the records so that those can change freely. Changing a row needs a new format,
-and a reader for the old one. Format 1 is format 2 without `Directory.ledger`, the last two fields
-of `Usage`, and the tables `pull_requests`, `worktrees`, `copies`, `listings`, `uses` and
-`old_keys`.
+and a reader for the old one. Format 1 is format 2 without `Directory.ledger`, `Tariff.provider`,
+the last three fields of `Usage`, and the tables `pull_requests`, `worktrees`, `copies`, `listings`,
+`uses`, `limit_uses` and `old_keys`.
 """
 
 from msgspec import Struct
@@ -19,6 +19,7 @@ class Tariff(Row):
     model: str
     speed: str
     geo: str
+    provider: str = ""
 
 
 class Claim(Row):
@@ -84,6 +85,7 @@ class Usage(Row):
     context: int
     request_id: str = ""
     prompt_id: str = ""
+    logged_nanousd: int = 0
 
 
 class Group(Row):
@@ -235,6 +237,14 @@ class Reading(Row):
     seven_day_resets_at: int | None = None
 
 
+class LimitUse(Row):
+    session: str
+    time: int
+    minutes: int
+    percent: float
+    resets_at: int
+
+
 class ModeChange(Row):
     session: str
     time: int
@@ -287,6 +297,7 @@ class Line(Struct, omit_defaults=True, forbid_unknown_fields=True):
     uses: list[Use] = []
     samples: list[Sample] = []
     readings: list[Reading] = []
+    limit_uses: list[LimitUse] = []
     mode_changes: list[ModeChange] = []
     past_reports: list[PastReport] = []
     forgotten_responses: list[ForgottenResponse] = []

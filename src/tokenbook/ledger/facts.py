@@ -124,6 +124,15 @@ class SessionFacts:
             (resets_after,),
         ).fetchall()
 
+    def logged_limits(self, seconds: int, resets_after: int) -> list[tuple[int, int, float]]:
+        """The same, from agents' own logs, for windows of this length to within a minute."""
+        return self._db.execute(
+            f"SELECT DISTINCT resets_at, time, percent FROM limit_uses WHERE {self._in_roots}"
+            f" AND abs(60 * minutes - ?) <= 60 AND resets_at > ? AND resets_at < {LATEST_SECONDS}"
+            " ORDER BY 1, 2",
+            (seconds, resets_after),
+        ).fetchall()
+
     def samples(self, session: str) -> list[Sample]:
         rest = "session = ? GROUP BY time, nth ORDER BY time, nth"
         return self._select("samples", Sample, rest, session)

@@ -31,6 +31,7 @@ _RULES: dict[str, tuple[type[Record], str, str]] = {
     "worktrees": (records.Worktree, "project", "<"),
     "samples": (records.Sample, "context", ">"),
     "readings": (records.Reading, "time", ">"),
+    "limit_uses": (records.LimitUse, "percent", ">"),
     "mode_changes": (records.ModeChange, "time", ">"),
     "past_reports": (records.PastReport, "time", ">"),
 }
@@ -45,6 +46,7 @@ _KEYS = {
     "pull_requests": "session, repository, number",
     "worktrees": "session, cwd",
     "samples": "session, time, nth",
+    "limit_uses": "session, time, minutes",
     "mode_changes": "session, time, origin, nth",
 }
 FACTS = {table: rule[0] for table, rule in _RULES.items()}

@@ -32,6 +32,7 @@ class Sums(NamedTuple):
     cache_read: int
     cache_write_1h: int
     web_searches: int
+    logged_nanousd: float = 0
 
 
 class SessionSums(NamedTuple):

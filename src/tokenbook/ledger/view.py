@@ -197,7 +197,7 @@ class View:
             rows = self._db.execute(
                 f"SELECT {part.root}, {', '.join(shown)}, {span.start if span else 'NULL'},"
                 f" {'min(time), max(time)' if 'thread' in split else 'NULL, NULL'},"
-                f" count(*), sum(finished), {_TOKENS}"
+                f" count(*), sum(finished), {_TOKENS}, total(logged_nanousd)"
                 f" FROM {part} AND {' AND '.join(conditions)}"
                 f" GROUP BY {', '.join(filter(None, keys))}",
                 values,

@@ -42,6 +42,7 @@ class Tariff(Record, frozen=True):
     model: str
     speed: str
     geo: str
+    provider: str = ""  # that served the request, as the agent names it
 
 
 class Claim(Record, frozen=True):
@@ -120,6 +121,7 @@ class Usage(Record, frozen=True):
     context: int
     request_id: str = ""  # the API's, by which telemetry knows the response
     prompt_id: str = ""  # of the prompt that set it off
+    logged_nanousd: int = 0  # the cost by the agent's own reckoning; 0 if it gives none
 
 
 class Response(Record, frozen=True):
@@ -309,6 +311,16 @@ class Reading(Record, frozen=True):
     seven_day_resets_at: int | None = None
 
 
+class LimitUse(Record, frozen=True):
+    """How much of a subscription's window was used, according to the agent's own log."""
+
+    session: str
+    time: int
+    minutes: int  # the window's length
+    percent: float
+    resets_at: int  # in seconds
+
+
 class ModeChange(Record, frozen=True):
     session: str  # empty if it is every session's
     time: int
@@ -360,3 +372,4 @@ class Findings(Struct, array_like=True):
     old_keys: list[OldKey] = []
     listings: list[Listing] = []
     uses: list[Use] = []
+    limit_uses: list[LimitUse] = []

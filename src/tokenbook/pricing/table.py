@@ -82,6 +82,11 @@ class PriceTable:
     def price(self, model: str, day: date, provider: str = "") -> Price | None:
         return next((one for one in self._prices(model, provider) if one.applies(day)), None)
 
+    def seller(self, model: str, day: date, provider: str = "") -> str:
+        """Whose price applies. Empty if it is the user's own, or no one else sells the model."""
+        price = self.price(model, day, provider)
+        return price.provider if price and catalogue().resellers_of(self.maker(model)) else ""
+
     def gap(self, model: str, provider: str = "") -> str | None:
         """Why the shipped prices leave out some or all of this model's requests, if they do."""
         file, name = _listing(parse_id(model), provider)

@@ -1,6 +1,7 @@
 """A book that gives only stand-ins, so that no analysis or renderer has to hide anything."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date
 from typing import Any, cast
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from tokenbook.engine.threads import MAIN, NamedThread
 from tokenbook.ledger.facts import SessionFacts
 from tokenbook.ledger.view import View
 from tokenbook.model.records import Worktree
+from tokenbook.pricing.makers import CacheRule, Maker
 from tokenbook.pricing.table import PriceTable
 
 # The methods whose answers hold text outside a record: the field that an item, or a key and its
@@ -126,3 +128,12 @@ class _Prices(PriceTable):
 
     def rates(self, model: str, *args: Any, **named: Any) -> Any:
         return super().rates(self._original(model), *args, **named)
+
+    def maker(self, model: str) -> Maker | None:
+        return super().maker(self._original(model))
+
+    def cache_rule(self, model: str) -> CacheRule | None:
+        return super().cache_rule(self._original(model))
+
+    def change_days(self, models: Iterable[str] | None = None) -> list[date]:
+        return super().change_days(None if models is None else map(self._original, models))

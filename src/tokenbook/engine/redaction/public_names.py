@@ -6,6 +6,7 @@ from functools import cache
 from tokenbook.core import caveman
 from tokenbook.model import records
 from tokenbook.pricing.load import load_prices
+from tokenbook.pricing.makers import catalogue
 from tokenbook.sources.registry import SOURCES
 
 _TOOLS = """
@@ -24,18 +25,17 @@ _MISS_REASONS = """
     messages_changed model_changed previous_message_not_found system_changed tools_changed
     unavailable
 """
-# Besides the words in the shipped models' names: those of clouds, and of models with no price.
-_MODEL_WORDS = """
-    anthropic apac au ca default eu global gov jp latest us
-    air b chat coder deepseek exp glm grok instruct k kimi llama m max minimax mistral o oss plus
-    preview qwen r reasoner thinking turbo v
-"""
 
 
 def _one_of(*words: str) -> re.Pattern[str]:
     return re.compile("|".join(map(re.escape, " ".join(words).split())))
 
 
+_PROVIDERS = _one_of(
+    *catalogue().gateways,
+    *(maker.id for maker in catalogue().makers),
+    *(name for reseller in catalogue().resellers for name in reseller.names),
+)
 _MODES = _one_of(caveman.OFF, *caveman.MODES)
 # By the name of a record's field, what it may hold and still be shown.
 FORMS = {
@@ -55,6 +55,8 @@ FORMS = {
     "name": _one_of(_TOOLS, _ATTACHMENTS),
     "origin": _one_of(records.CAVEMAN, records.OWN),
     "previous": _MODES,
+    # A reseller's name decides prices. Any other provider's has its maker's, as a stand-in does.
+    "provider": re.compile(_PROVIDERS.pattern, re.IGNORECASE),
     "source": _one_of(*SOURCES),
     "speed": _one_of("auto batch default fast flex priority scale standard"),
 }
@@ -71,7 +73,7 @@ def is_public_model(model: str) -> bool:
 
 @cache
 def _model_words() -> frozenset[str]:
-    return frozenset(_words(" ".join([_MODEL_WORDS, *load_prices().models])))
+    return frozenset(_words(" ".join([catalogue().public_words, *load_prices().models])))
 
 
 def _words(text: str) -> list[str]:

@@ -8,7 +8,7 @@ from tokenbook.present import cells
 from tokenbook.present.blocks import Column, Table
 from tokenbook.present.cells import Cell
 from tokenbook.present.data import Fields, Record
-from tokenbook.reports.parts.measures import MEASURES, NOT_LOGGED, measure_columns
+from tokenbook.reports.parts.measures import CAVEATS, MEASURES, measure_columns
 
 _IDS = ("session", "prompt")  # which must be typed back
 _SESSION_DETAILS = ("project", "title", "first_time", "last_time")
@@ -39,7 +39,7 @@ def row_fields(keys: Sequence[str]) -> Fields:
 
 
 def rows_data(usage: Grouped) -> list[Record]:
-    return (row_fields(usage.keys) + NOT_LOGGED.within("measures")).each(usage.rows)
+    return (row_fields(usage.keys) + CAVEATS.within("measures")).each(usage.rows)
 
 
 def usage_table(usage: Grouped, with_total: bool = True, is_nested: bool = True) -> Table:

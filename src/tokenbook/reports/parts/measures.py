@@ -16,14 +16,17 @@ from tokenbook.sources.source import TokenKind
 COST_BASIS = "list price"
 LIST_PRICE_NOTE = "Costs are list-price equivalents, not a subscriber's bill."
 
-NOT_LOGGED = Fields(not_logged=lambda measures: sorted(measures.not_logged))
+CAVEATS = Fields(
+    not_logged=lambda measures: sorted(measures.not_logged),
+    logged_usd=lambda measures: float(measures.logged_usd) or None,
+)
 
 
 class _MeasureFields(Fields):
-    """`not_logged` is in the JSON of a total. It is a list, so it is not among a sheet's keys."""
+    """The JSON of a total has the caveats too. They are not among a sheet's columns."""
 
     def of(self, item: object) -> Record:
-        return super().of(item) | NOT_LOGGED.of(item)
+        return super().of(item) | CAVEATS.of(item)
 
 
 MEASURES = _MeasureFields(
@@ -85,6 +88,10 @@ def measure_columns(rows: Sequence[Measures], totals: Measures | None = None) ->
     def column(title: str, cell: Callable[[Measures], Cell], short_title: str = "") -> Column:
         return Column(title, list(map(cell, rows)), cell(totals) if totals else "", short_title)
 
+    logged = []
+    if any(one.logged_usd for one in rows):
+        title = "Agent's cost\nof unpriced"
+        logged = [column(title, lambda one: cells.usd(one.logged_usd or None, unknown="-"))]
     return [
         column("Responses", lambda one: cells.count(one.responses), "Resp."),
         column("Input", lambda one: kind_tokens(one, "input")),
@@ -94,6 +101,7 @@ def measure_columns(rows: Sequence[Measures], totals: Measures | None = None) ->
         column("Hit\nrate", lambda one: cells.share(one.cache_hit_rate, unknown="-")),
         column("", lambda one: cells.bar(one.cache_hit_rate, 5)),
         column("Cost", cost),
+        *logged,
     ]
 
 
@@ -110,6 +118,12 @@ def caveats(totals: Measures, unpriced_models: Sequence[str]) -> list[Text]:
             f"Costs leave out {counted(totals.unpriced_responses, 'unpriced response')}"
             f" ({models}). To add rates, see: tokenbook prices"
         )
+    if totals.logged_usd:
+        note = "Where the agent logged its own cost for those, it is {}. That is not in the costs."
+        notes.append(say(note, cells.usd(totals.logged_usd)))
+    if totals.sellers:
+        used = ", ".join(f"{model} at {seller}" for model, seller in sorted(totals.sellers))
+        notes.append(f"Prices differ between providers. Those used here: {used}.")
     if kinds := " or ".join(sorted(totals.not_logged)).replace("_", " "):
         notes.append(
             f"Some of these logs do not count {kinds} tokens. A dash stands for that, and"

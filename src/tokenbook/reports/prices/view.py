@@ -22,10 +22,10 @@ def view(prices: PriceList) -> list[Block]:
     fee = prices.web_search.per_thousand
     per_thousand = cells.usd(fee, decimals=_decimals(fee))
     notes: list[Text] = [
-        *(f"{model} is unpriced{f': {gap}' if gap else ''}." for model, gap in prices.gaps.items()),
+        *(f"{model} is unpriced. {gap or ''}".rstrip() for model, gap in prices.gaps.items()),
         *(
-            f"{one.model} is unpriced for prompts over {one.price.priced_up_to:,} tokens"
-            + (f": {one.gap}." if one.gap else ".")
+            f"{one.model} is unpriced for prompts over {one.price.priced_up_to:,} tokens."
+            + (f" {one.gap}" if one.gap else "")
             for one in models
             if one.price.priced_up_to
         ),

@@ -9,7 +9,7 @@ from tokenbook.present.data import Fields, Record, Sheet
 from tokenbook.reports.definition import Report
 from tokenbook.reports.listing import list_options
 from tokenbook.reports.options import ANY_ID, FILE, QUERY, REDACT, TEXT
-from tokenbook.reports.parts.measures import COST_BASIS, MEASURES
+from tokenbook.reports.parts.measures import CAVEATS, COST_BASIS, MEASURES
 from tokenbook.reports.prompts.compute import DEFAULT_DAYS, SORTS, Prompts, Row, compute
 from tokenbook.reports.prompts.view import view
 
@@ -76,7 +76,7 @@ def _fields(result: Prompts) -> Fields:
 
 
 def rows_data(result: Prompts) -> list[Record]:
-    return (_fields(result) + _TOOLS).each(result.rows)
+    return (_fields(result) + _TOOLS + CAVEATS.within("prompt.measures")).each(result.rows)
 
 
 def _data(result: Prompts) -> Record:

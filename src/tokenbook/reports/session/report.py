@@ -9,7 +9,7 @@ from tokenbook.present.data import Fields, Record, Sheet, env_text
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import FILE, ID, QUERY, SESSION
 from tokenbook.reports.parts.groups import rows_data
-from tokenbook.reports.parts.measures import COST_BASIS, MEASURES
+from tokenbook.reports.parts.measures import CAVEATS, COST_BASIS, MEASURES
 from tokenbook.reports.parts.sampled import SAMPLED
 from tokenbook.reports.session.compute import SessionReport, session_report
 from tokenbook.reports.session.navigator import env_values
@@ -32,7 +32,7 @@ _CSV = _ROW + Fields(context_tokens="context.tokens", cost_basis=lambda _: COST_
 def session_data(report: SessionReport) -> Record:
     return {
         "session": report.session,
-        "rows": [(_ROW + _IS_FUTURE).of(report)],
+        "rows": [(_ROW + _IS_FUTURE + CAVEATS.within("totals")).of(report)],
         "totals": MEASURES.of(report.totals),
         "main": MEASURES.of(report.main),
         "subagents": MEASURES.of(report.subagents),

@@ -76,10 +76,10 @@ def session_facts(report: SessionReport) -> Facts:
         [
             ("Cost", measures.cost(totals), ""),
             ("Responses", cells.count(totals.responses), joined([*by_role], ", ")),
-            ("Input", cells.tokens(totals.input_tokens), ""),
-            ("Output", measures.with_output(totals.output_tokens, totals), ""),
-            ("Cache write", cells.tokens(totals.cache_write_tokens), ""),
-            ("Cache read", cells.tokens(totals.cache_read_tokens), ""),
+            ("Input", measures.kind_tokens(totals, "input"), ""),
+            ("Output", measures.kind_tokens(totals, "output"), ""),
+            ("Cache write", measures.kind_tokens(totals, "cache_write"), ""),
+            ("Cache read", measures.kind_tokens(totals, "cache_read"), ""),
             ("Cache hit rate", cells.share(rate, 1), cells.bar(rate)),
             context,
         ]

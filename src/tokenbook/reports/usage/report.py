@@ -10,7 +10,7 @@ from tokenbook.reports.definition import Report
 from tokenbook.reports.listing import list_options
 from tokenbook.reports.options import QUERY, Option
 from tokenbook.reports.parts.groups import row_fields, rows_data
-from tokenbook.reports.parts.measures import COST_BASIS, MEASURES, measure_sorts
+from tokenbook.reports.parts.measures import CAVEATS, COST_BASIS, MEASURES, measure_sorts
 from tokenbook.reports.usage.compute import Usage, compute
 from tokenbook.reports.usage.view import view
 
@@ -60,7 +60,7 @@ def _data(result: Usage) -> Record:
 
 def _sheet(result: Usage) -> Sheet:
     more = () if result.efficiency is None else _EFFICIENCY.keys
-    columns = [*row_fields(result.usage.keys).keys, *more, "cost_basis", "not_logged"]
+    columns = [*row_fields(result.usage.keys).keys, *more, "cost_basis", *CAVEATS.keys]
     rows = (
         row | {"cost_basis": COST_BASIS, "not_logged": " ".join(row["not_logged"])}
         for row in _rows(result)

@@ -10,12 +10,13 @@ from msgspec.structs import replace
 from tokenbook.core.text import encodable
 from tokenbook.model.records import COMPACTION, REPLY
 from tokenbook.sources.codex.first_keys import FirstKeys
+from tokenbook.sources.codex.limits import Limits
 from tokenbook.sources.codex.replay import COPIED, UNSURE, Replay
 from tokenbook.sources.codex.totals import MAX_RISE, NOTHING, RunningTotals, minus, total_of
 from tokenbook.sources.codex.wire import Info, Line, Payload, holds_usage, tokens
 from tokenbook.sources.collector import Collector, Conversation, Tokens
 from tokenbook.sources.decoding import decode_all
-from tokenbook.sources.times import usable
+from tokenbook.sources.times import milliseconds, usable
 
 _TIER_NAMES = {"default": "", "auto": "", "fast": "priority"}
 _MAX_UNMATCHED = 8
@@ -42,6 +43,7 @@ class _Thread(Struct):
     recorded_turn: str | None = None  # the latest that has a record
     unmatched: list[_Request] = []  # records that the running total has not shown yet
     awaits_reply: bool = False
+    limits: Limits = field(default_factory=Limits)
 
 
 class _State(Struct):
@@ -77,6 +79,9 @@ class RolloutParser:
         if line.type == "turn_context" or payload.type == "task_started":
             thread.turn = payload.turn_id or ""
             where.prompt_id = payload.root_turn_id or thread.turn
+        # What a fork copies has the time of the copying, and the percentages of long before.
+        if payload.rate_limits and thread.replay.author != COPIED and (now := milliseconds(time)):
+            self.findings.limit_uses += thread.limits.uses(payload.rate_limits, where.session, now)
         if line.type == "session_meta" and payload.id:
             self._meta(payload.id, payload, usable(payload.timestamp) or time)
         elif line.type == "turn_context":

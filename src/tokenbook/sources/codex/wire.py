@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import field
 from msgspec.structs import astuple
 
-from tokenbook.model.bounds import Count, Total
+from tokenbook.model.bounds import Amount, Count, Total
 from tokenbook.sources.collector import Tokens
 from tokenbook.sources.decoding import Wire
 
@@ -26,6 +26,20 @@ class _OneRequest(Totals):
 class Info(Wire):
     total_token_usage: Totals | None = None
     last_token_usage: _OneRequest | None = None
+
+
+class Window(Wire):
+    used_percent: Amount | None = None
+    window_minutes: Count | None = None
+    resets_at: Total | None = None  # in seconds
+    resets_in_seconds: Count | None = None  # what older versions give in its place
+
+
+class RateLimits(Wire):
+    limit_id: str | None = None
+    limit_name: str | None = None
+    primary: Window | None = None
+    secondary: Window | None = None
 
 
 class _Git(Wire):
@@ -53,6 +67,7 @@ class Payload(Wire):
     type: str | None = None
     role: str | None = None
     info: Info | None = None
+    rate_limits: RateLimits | None = None
     turn_id: str | None = None
     root_turn_id: str | None = None  # in a subagent, the user's turn that set it off
     model: str | None = None
