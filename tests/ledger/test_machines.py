@@ -101,6 +101,7 @@ def full(world):
     pull_request = (root, session, "acme/shop", 7, 5, "/work/fix", "fix")
     user.sql("INSERT INTO pull_requests VALUES (?, ?, ?, ?, ?, ?, ?)", *pull_request)
     user.sql("INSERT INTO worktrees VALUES (?, ?, '/work/fix', '/work/shop')", root, session)
+    user.sql("INSERT INTO limit_uses VALUES (?, ?, 5, 300, 12.5, 9)", root, session)
     user.sql("INSERT INTO old_keys VALUES ('before', 'after')")
     user.sql("UPDATE responses SET request_id = 'req_' || line, prompt_id = 'prompt_' || line")
     return user
@@ -247,7 +248,7 @@ DAMAGE = {
     "joined": (lambda data: data + data, "follows its end"),
     "negative": (lambda data: resealed(data.replace(b",300,", b",-300,")), "`output` is out of"),
     "negative context": (
-        lambda data: resealed(re.sub(rb',0(,"\w*",""\]\])', rb",-1\1", data)),
+        lambda data: resealed(re.sub(rb',0(,"\w*","",0\]\])', rb",-1\1", data)),
         "`context`",
     ),
     "enormous": (lambda data: resealed(data.replace(b",300,", b",%d," % 10**12)), "impossible"),
