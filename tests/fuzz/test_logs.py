@@ -1,12 +1,14 @@
 """Damaged logs and dumps, through sync and the reports."""
 
 import json
+import re
 from itertools import count
 
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.ledger.test_machines import resealed
+from tests.sources import agent_samples
 from tests.support import agents, lines
 from tests.support.world import DATA
 
@@ -37,6 +39,20 @@ LOGS = {
         {"$set": {"messages": [agents.message("m2", input=4)]}},
     ],
 }
+
+
+def sample_logs():
+    """The longest log of each agent that has samples, without the lines that hold no counts."""
+    for agent in agent_samples.AGENTS:
+        home = DATA / "agents" / agent
+        if found := [*home.rglob("*.jsonl"), *home.rglob("*.messages.json")]:
+            path = max(found, key=lambda path: path.stat().st_size)
+            texts = path.read_text().splitlines() if agent != "cline" else [path.read_text()]
+            kept = [text for text in texts[1:] if re.search("usage|token_count|llm.req", text)]
+            yield f"home/{path.relative_to(home)}", list(map(json.loads, [texts[0], *kept[-4:]]))
+
+
+LOGS |= dict(sample_logs())
 TIMES = ["0001-01-01T00:00:00+23:59", "9999-12-31T23:59:59-23:59", "2026-12-20 12:00:00"]
 ODD = st.sampled_from(
     [
@@ -44,6 +60,7 @@ ODD = st.sampled_from(
         *(0, -1, 1.5, 10**8, 2**42, 2**62, 2**63, 10**30, 1e308, float("inf"), float("nan")),
     ]
 )
+ODD_COLUMNS = st.sampled_from([None, "", "x", b"\xff", -1, 1.5, 2**62, float("inf"), *TIMES])
 
 
 def places(value):
@@ -83,9 +100,33 @@ def check_reports(user):
 @example((f"home/{agents.CHAT}", lines.encode([{"sessionId": "g1", "startTime": TIMES[0]}])))
 def test_a_damaged_log_loses_no_other_and_survives_a_backup(world, log):
     user = world.other(f"user{next(_numbers)}")
-    user.write(lines.reply("whole", o=1234, session="whole"), name="whole.jsonl")
     (user.root / log[0]).parent.mkdir(parents=True, exist_ok=True)
     (user.root / log[0]).write_bytes(log[1])
+    check_nothing_else_is_lost(user)
+
+
+@settings(max_examples=settings().max_examples // 3)
+@given(st.sampled_from(list(agent_samples.DATABASES)), st.data())
+def test_a_damaged_row_loses_no_other_log(world, agent, data):
+    user = world.other(f"user{next(_numbers)}")
+    agent_samples.install(user, agent)
+    table = agent_samples.DATABASES[agent][1]
+    with agent_samples.owner(user, agent) as db:
+        rows = db.execute(f"SELECT rowid, * FROM {table}")
+        columns = [column[0] for column in rows.description][1:]
+        for rowid, *values in rows.fetchall():
+            column, value = data.draw(st.sampled_from(list(zip(columns, values, strict=True))))
+            is_json = str(value).startswith("{")
+            odd = data.draw(mutated([json.loads(value)]) if is_json else ODD_COLUMNS)
+            if column != "id":
+                db.execute(
+                    f"UPDATE OR IGNORE {table} SET {column} = ? WHERE rowid = ?", (odd, rowid)
+                )
+    check_nothing_else_is_lost(user)
+
+
+def check_nothing_else_is_lost(user):
+    user.write(lines.reply("whole", o=1234, session="whole"), name="whole.jsonl")
     assert user.by("session")["whole"] == 1234
     check_reports(user)
     restored = user.other("restored")

@@ -92,12 +92,13 @@ class Collector:
         if made_by and moment and not where.agent:
             self.findings.forks.append(records.Fork(where.session, moment, made_by))
         thread = records.Thread(where.agent, where.agent_type, kind, where.cwd, where.branch)
-        # A log may say only later that a request was a compaction. That copy must then win.
-        rank = distance - (kind == COMPACTION)
+        # A log may say only later that a request was a compaction. That copy must then win, so
+        # it is placed a moment earlier.
+        start = (milliseconds(where.started) or 1) - 1 if kind == COMPACTION else _start(where)
         setting = records.Setting(
             records.Tariff(where.model, where.service_tier, ""),
             records.Claim(distance, _start(where), made_by or where.session),
-            records.Place(rank, _start(where), self._version, thread),
+            records.Place(distance, start, self._version, thread),
             records.Labels(where.client_version, where.effort, "", "", "", "", ""),
             self._version,
             self.origin,

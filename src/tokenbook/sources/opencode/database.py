@@ -12,7 +12,8 @@ from tokenbook.sources.drivers.database import Guest, Row, UnknownSchema
 from tokenbook.sources.opencode.messages import Message, Messages, Session, Times, holds_usage
 from tokenbook.sources.parsing import text_of
 
-_SESSION_TABLES = ("session_v2", "session")
+_SCHEMAS = {"session_v2": "session_message", "session": "message"}  # 2.x, then 1.x
+_SESSION_TABLES = tuple(_SCHEMAS)
 _SESSION = "parent_id, directory, title, version, time_created, time_updated"
 # Each table of messages, with where a row's role and prompt are if they are not in its JSON.
 _MESSAGE_TABLES = {
@@ -46,10 +47,13 @@ class Parser:
         self._db = db
         self._session_tables = [table for table in _SESSION_TABLES if db.columns[table]]
         message_tables = [table for table in _MESSAGE_TABLES if db.columns[table]]
-        if not (self._session_tables and message_tables):
-            raise UnknownSchema(f"no such table: {'session' if message_tables else 'message'}")
-        if db.columns["session_v2"] and not db.columns["session_message"]:
-            raise UnknownSchema("no such table: session_message")
+        for sessions, messages in _SCHEMAS.items():
+            if db.columns[sessions]:
+                if not db.columns[messages]:
+                    raise UnknownSchema(f"no such table: {messages}")
+                break
+        else:
+            raise UnknownSchema("no such table: session")
         for table in db.table_names:
             if _LATER_TABLE.fullmatch(table) and table not in self.tables:
                 yield 0, table
