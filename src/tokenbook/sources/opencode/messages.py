@@ -117,7 +117,8 @@ class Messages:
             cwd=message.path.cwd or thread.cwd,
             model=message.model_id or message.model.id or "",
             provider=message.provider or message.model.provider or "",
-            prompt_id=message.prompt or "",
+            # A compaction answers a message that holds no prompt.
+            prompt_id="" if is_compaction else message.prompt or "",
         )
         if is_compaction and not message.error:
             self.collector.compacted(where, key, time, number)
