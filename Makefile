@@ -3,6 +3,14 @@ BIN := .venv/bin
 READY := .venv/.ready
 CLIENT_VERSION := 2.1.358
 CLIENT := .cache/client-$(CLIENT_VERSION)
+CODEX_VERSION := 0.177.3
+CODEX := .cache/codex-$(CODEX_VERSION)
+OPENCODE_VERSION := 1.19.5
+OPENCODE := .cache/opencode-$(OPENCODE_VERSION)
+PI_VERSION := 1.10.0
+PI := .cache/pi-$(PI_VERSION)
+NODE_VERSION := 24.16.0
+NODE := $(if $(shell command -v micromamba),.cache/node-$(NODE_VERSION))
 PRICE_TOOLS := .cache/prices
 SQLITE_VERSION := 3.34.0
 SQLITE := .cache/sqlite-$(SQLITE_VERSION)
@@ -24,9 +32,13 @@ test-old-sqlite: $(READY)
 	scripts/with-sqlite $(SQLITE_VERSION) $(SQLITE) $(BIN)/python \
 		-m pytest -n auto $(or $(ONLY),tests/ledger tests/sources tests/analysis tests/cli)
 
-# A private copy of the real client, against a mock API. Needs Linux, npm, tmux, git and ip.
-e2e: $(READY) $(CLIENT)/.ready
-	scripts/offline CLIENT_PREFIX="$(CURDIR)/$(CLIENT)" $(BIN)/pytest -n auto e2e $(ONLY)
+# Private copies of Claude Code, Codex, OpenCode and pi, against mock APIs. Needs Linux, npm, tmux,
+# git and ip. pi needs Node 22.19 or later: conda-forge's if there is micromamba, else your own.
+e2e: $(READY) $(addsuffix /.ready,$(CLIENT) $(CODEX) $(OPENCODE) $(PI) $(NODE))
+	scripts/offline CLIENT_PREFIX="$(CURDIR)/$(CLIENT)" CODEX_PREFIX="$(CURDIR)/$(CODEX)" \
+		OPENCODE_PREFIX="$(CURDIR)/$(OPENCODE)" PI_PREFIX="$(CURDIR)/$(PI)" \
+		PI_NODE="$(if $(NODE),$(CURDIR)/$(NODE)/bin/node,$$(node --print process.execPath))" \
+		$(BIN)/pytest -n auto e2e $(ONLY)
 
 format: $(READY)
 	$(BIN)/ruff check --fix-only --quiet .
@@ -62,6 +74,16 @@ $(READY): pyproject.toml constraints.txt $(wildcard bin/*)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-$(CLIENT)/.ready:
-	npm install --silent --ignore-scripts --prefix $(CLIENT) @anthropic-ai/claude-code@$(CLIENT_VERSION)
+$(CLIENT)/.ready: PACKAGE := @anthropic-ai/claude-code@$(CLIENT_VERSION)
+$(CODEX)/.ready: PACKAGE := @openai/codex@$(CODEX_VERSION)
+$(OPENCODE)/.ready: PACKAGE := opencode-ai@$(OPENCODE_VERSION)
+$(PI)/.ready: PACKAGE := @earendil-works/pi-coding-agent@$(PI_VERSION)
+$(addsuffix /.ready,$(CLIENT) $(CODEX) $(OPENCODE) $(PI)):
+	npm install --loglevel error --no-audit --no-fund --ignore-scripts --prefix $(@D) $(PACKAGE)
+	touch $@
+
+.cache/node-$(NODE_VERSION)/.ready:
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$(@D)" \
+		--override-channels --channel conda-forge nodejs=$(NODE_VERSION)
 	touch $@
