@@ -1,6 +1,7 @@
 """What tells one ledger from every other, whatever their machines and folders are called."""
 
 import os
+import sys
 
 from tokenbook.core.text import encodable
 from tokenbook.ledger.database import Ledger
@@ -13,10 +14,16 @@ def ledger_id(ledger: Ledger) -> str:
 
 
 def host_name(ledger: Ledger) -> str:
-    import platform
-
     # A Mac's domain changes with the network that it is on.
-    return encodable(ledger.machine or platform.node().partition(".")[0])
+    return encodable(ledger.machine or _node().partition(".")[0])
+
+
+def _node() -> str:
+    if sys.platform == "win32":
+        import platform  # slow to import, and elsewhere it only asks `os.uname`
+
+        return platform.node()
+    return os.uname().nodename
 
 
 def notice_copy(ledger: Ledger) -> None:

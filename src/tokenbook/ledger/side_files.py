@@ -4,16 +4,20 @@ import os
 import stat
 import time
 from collections.abc import Iterator
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from tokenbook.core import files, paths
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.files import FileIndex
-from tokenbook.ledger.store import Store
 from tokenbook.model.records import Findings
 from tokenbook.sources.discovery import OnError
 from tokenbook.sources.reader import MAX_PROBLEMS_PER_FILE, Cursor, Slice, file_stamp
 from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.source import STATUS_LINE, SideFiles
+
+if TYPE_CHECKING:
+    from tokenbook.ledger.store import Store
 
 MAX_FILE_BYTES = 64 * 2**20
 _SPOOLED = ("readings.jsonl", "taken-")  # how the names of `statusline.readings`' files start
@@ -32,20 +36,27 @@ def sync_side_files(ledger: Ledger, root: Root, on_error: OnError) -> None:
         return
     with ledger.transaction():
         root_id = ledger.add_root(root)
-        store = Store(ledger.db, root_id)
+        store = cache(partial(_store, ledger, root_id))
         for kind in source.side_files:
             if ledger.path is None and not kind.is_needed_for_one_file:
                 continue
             index = FileIndex(ledger.db, root_id, kind.version, kind.table)
             for path, _ in index.compare(_on_disk(kind, root.path, on_error)):
                 try:
-                    _import(kind, path, store, index)
+                    _import(kind, path, store(), index)
                 except OSError as error:
                     on_error(path, error)
         for path in spooled:
-            _import_readings(path, store)
+            _import_readings(path, store())
     for path in spooled:
         files.remove(path)
+
+
+def _store(ledger: Ledger, root: int) -> "Store":
+    """Imported and made only when there is something to store."""
+    from tokenbook.ledger.store import Store
+
+    return Store(ledger.db, root)
 
 
 def _take_readings(folder: str) -> list[str]:
@@ -57,7 +68,7 @@ def _take_readings(folder: str) -> list[str]:
     return readings.take(folder, time.time())
 
 
-def _import_readings(path: str, store: Store) -> None:
+def _import_readings(path: str, store: "Store") -> None:
     from tokenbook.sources.status_line import parse_readings
 
     with open(path, "rb") as file:
@@ -91,7 +102,7 @@ def _on_disk(
             on_error(path, error)
 
 
-def _import(kind: SideFiles, path: str, store: Store, index: FileIndex) -> None:
+def _import(kind: SideFiles, path: str, store: "Store", index: FileIndex) -> None:
     with open(path, "rb") as file:
         status = os.fstat(file.fileno())
         if status.st_size > MAX_FILE_BYTES:

@@ -1,6 +1,8 @@
 """Reads what is new in a file through its driver, which is imported only then."""
 
 import os
+from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 
 from msgspec import Struct
@@ -47,6 +49,7 @@ class _WithWal(Struct, frozen=True):
 
 
 Status = os.stat_result | _WithWal
+_Read = Callable[[Source, str, Cursor, int], Slice]
 
 
 def file_stamp(status: Status) -> str:
@@ -75,6 +78,10 @@ def read_slice(source: Source, path: str, known: Cursor, budget: int) -> Slice:
 
     Raises OSError, with a reason for the user, if nothing can be read.
     """
-    driver = import_module(f".drivers.{source.format_of(path).driver}", __package__)
-    found: Slice = driver.read(source, path, known, budget)
-    return found
+    return _driver(source.format_of(path).driver)(source, path, known, budget)
+
+
+@cache
+def _driver(name: str) -> _Read:
+    read: _Read = import_module(f".drivers.{name}", __package__).read
+    return read

@@ -11,8 +11,9 @@ import click
 
 from tokenbook.core.text import printable
 from tokenbook.engine.workspace import Syncing, Workspace, user_workspace
-from tokenbook.ledger.reading import PARALLEL_BYTES
 from tokenbook.ledger.sync import Progress
+
+_BAR_BYTES = 24 * 2**20  # less is read before a bar could be seen
 
 
 def workspace() -> Workspace:
@@ -62,7 +63,7 @@ def _progress_bar() -> Iterator[Progress | None]:
 
         def advance(read: int, to_read: int) -> None:
             nonlocal bar
-            if bar is None and to_read >= PARALLEL_BYTES:
+            if bar is None and to_read >= _BAR_BYTES:
                 label = "Reading transcripts"
                 bar = stack.enter_context(
                     click.progressbar(

@@ -18,25 +18,22 @@ _NO_CALL = Call("", "", "")
 _decode_blocks = msgspec.json.Decoder(list[wire.Block] | None).decode
 
 
-def note_calls(blocks: list[wire.Block], calls: dict[str, Call]) -> list[tuple[str, str]]:
-    """Remember a reply's tool calls: a result names only the id of its call.
+def note_call(block: wire.Block, calls: dict[str, Call]) -> tuple[str, str] | None:
+    """Remember a block that is a tool call: a result names only the id of its call.
 
-    Returns the skill or the MCP server of each call that uses one.
+    Returns the skill and the MCP server, if it uses either.
     """
-    used = []
-    for block in blocks:
-        if block.id and block.type == "tool_use":
-            given = block.input or _NO_INPUT
-            path = given.file_path or given.notebook_path or given.path
-            call = Call(
-                block.name or "",
-                path if isinstance(path, str) and len(path) <= _MAX_PATH else "",
-                given.subagent_type if isinstance(given.subagent_type, str) else "",
-            )
-            remember(calls, block.id, call)
-            if call.tool.startswith(_USING_TOOLS) and any(use := _use(call.tool, given)):
-                used.append(use)
-    return used
+    if not block.id or block.type != "tool_use":
+        return None
+    given, tool = block.input or _NO_INPUT, block.name or ""
+    path = given.file_path or given.notebook_path or given.path
+    call = Call(
+        tool,
+        path if type(path) is str and len(path) <= _MAX_PATH else "",
+        given.subagent_type if type(given.subagent_type) is str else "",
+    )
+    remember(calls, block.id, call)
+    return use if tool.startswith(_USING_TOOLS) and any(use := _use(tool, given)) else None
 
 
 def _use(tool: str, given: wire.ToolInput) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from tokenbook.model import records
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, NEVER
 from tokenbook.sources.claude import files, listings, wire
 from tokenbook.sources.claude.attribution import copied_from
-from tokenbook.sources.claude.inputs import add_inputs, note_calls
+from tokenbook.sources.claude.inputs import add_inputs, note_call
 from tokenbook.sources.claude.prompts import note_prompt
 from tokenbook.sources.claude.responses import ResponseCollector
 from tokenbook.sources.claude.state import State, remember
@@ -75,8 +75,9 @@ class TranscriptParser:
             return
         if line.type == "assistant":
             if type(message.content) is list:
-                for skill, server in note_calls(message.content, state.calls):
-                    self._uses.add(records.Use(state.session, skill, server))
+                for block in message.content:
+                    if block.id and (use := note_call(block, state.calls)):
+                        self._uses.add(records.Use(state.session, *use))
             if line.request_session_id or line.forked_from:
                 self._note_copy(line, time)
             self._responses.add(line, message, self._number, time, agent, relayed)
@@ -151,7 +152,7 @@ class TranscriptParser:
         if not line.data or not isinstance(inner := line.data.message, wire.Line):
             return
         self._enter_session(line, time)
-        launch = self._links().parent_tool_use_id or ""
+        launch = line.parent_tool_use_id or ""
         agent = line.data.agent_id or launch or _UNNAMED_AGENT
         if call := self._state.calls.get(launch):
             self._note_agent(agent, call.agent_type)

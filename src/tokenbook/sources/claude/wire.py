@@ -145,6 +145,8 @@ class Line(Camel):
     attachment: Attachment | None = None
     rendered: Raw = Raw()
     data: "Progress | None" = None
+    # Not in `Links`: relayed lines are too many and too long to decode twice.
+    parent_tool_use_id: str | None = msgspec.field(default=None, name="parentToolUseID")
 
 
 class Progress(Camel):
@@ -156,7 +158,6 @@ class Links(Camel):
     """What ties a line to a subagent."""
 
     parent_uuid: str | None = None
-    parent_tool_use_id: str | None = msgspec.field(default=None, name="parentToolUseID")
     tool_use_result: Reference | None = None
 
 

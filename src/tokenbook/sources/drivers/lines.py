@@ -3,6 +3,7 @@
 import os
 import zlib
 from collections.abc import Callable, Iterable
+from io import BytesIO
 from typing import BinaryIO, Protocol
 
 from msgspec.structs import replace
@@ -122,15 +123,13 @@ class _Lines:
         self._cursor.offset = self._file.tell()
 
     def _read_ended_lines(self, chunk: bytes) -> None:
-        find, read, view = chunk.find, self._read, memoryview(chunk)
-        start, number = 0, self._cursor.line
-        while end := find(b"\n", start) + 1:
-            if reason := read(view[start:end], number):
+        """Copying each line out is quicker than finding its end and making a view of it."""
+        read, cursor, end = self._read, self._cursor, chunk.rfind(b"\n") + 1
+        for number, line in enumerate(BytesIO(chunk[:end]), cursor.line):
+            if reason := read(line, number):
                 self._skip(number, reason)
-            start = end
-            number += 1
-        self._cursor.offset += start
-        self._cursor.line = number
+        cursor.offset += end
+        cursor.line = number + 1
 
     def _read_long_or_last_line(self, chunk: bytes) -> bool:
         """Returns whether the line has ended. It is measured before it is held in memory."""
