@@ -102,3 +102,12 @@ def test_a_newer_table_beside_the_known_ones_is_a_problem(world, db):
     db.execute("CREATE TABLE session_message_v3 (id)")
     [reason] = reasons(world)
     assert "newer schema" in reason and added(world) == 0
+
+
+def test_the_provider_and_the_logged_cost_are_kept(world, db):
+    world.run("sync")
+    query = (
+        "SELECT provider, sum(logged_nanousd) FROM responses JOIN tariffs ON tariffs.id = tariff"
+        " GROUP BY provider"
+    )
+    assert dict(world.sql(query)) == {"anthropic": 8_653_500 + 8_705_250 + 9_119_250, "mock": 0}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tokenbook.model import records
-from tokenbook.model.bounds import MAX_COUNT
+from tokenbook.model.bounds import MAX_COUNT, MAX_RESPONSE_USD, NANO
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, NEVER, REPLY
 from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.times import milliseconds, usable
@@ -96,7 +96,7 @@ class Collector:
         # it is placed a moment earlier.
         start = (milliseconds(where.started) or 1) - 1 if kind == COMPACTION else _start(where)
         setting = records.Setting(
-            records.Tariff(where.model, where.service_tier, ""),
+            records.Tariff(where.model, where.service_tier, "", where.provider),
             records.Claim(distance, _start(where), made_by or where.session),
             records.Place(distance, start, self._version, thread),
             records.Labels(where.client_version, where.effort, "", "", "", "", ""),
@@ -122,6 +122,7 @@ class Collector:
                 context=prompt,
                 request_id=request_id,
                 prompt_id=where.prompt_id,
+                logged_nanousd=_nanousd(cost_usd),
             )
         )
         return None
@@ -169,3 +170,8 @@ class Collector:
 
 def _start(where: Conversation) -> int:
     return milliseconds(where.started) or NEVER
+
+
+def _nanousd(cost_usd: float | None) -> int:
+    """A cost that cannot be true is no cost."""
+    return round(cost_usd * NANO) if cost_usd and cost_usd <= MAX_RESPONSE_USD else 0
