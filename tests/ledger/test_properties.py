@@ -1,16 +1,42 @@
 """However a history reaches the ledger, the ledger ends up the same."""
 
 import shutil
+import sqlite3
+from functools import partial
 from itertools import count
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import lines
 from tests.support.world import DATA, counts
+from tokenbook.ledger.database import open_ledger
 
 _numbers = count()
 small = st.integers(0, 3)
+
+
+class NeverFlushing(sqlite3.Connection):
+    def __init__(self, *args, **options):
+        super().__init__(*args, **options)
+        super().execute("PRAGMA synchronous = OFF")
+
+    def execute(self, statement, *values):
+        is_flushing = statement.startswith("PRAGMA synchronous")
+        return super().execute("" if is_flushing else statement, *values)
+
+
+@pytest.fixture(autouse=True)
+def quick_syncs(world, monkeypatch):
+    """These tests sync a thousand times, so they leave out work that no property depends on.
+
+    That is waiting for the disk, migrating each new ledger, and the status line's summary.
+    """
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=NeverFlushing))
+    monkeypatch.setattr("tokenbook.frontends.cli.sync.leave_summary", lambda *_: None)
+    with open_ledger(str(world.root / "empty.sqlite")):
+        pass
 
 
 @st.composite
@@ -61,7 +87,10 @@ def transcripts(relays):
 
 
 def fresh(world):
-    return world.other(f"user{next(_numbers)}")
+    user = world.other(f"user{next(_numbers)}")
+    user.data.mkdir()
+    shutil.copy(world.root / "empty.sqlite", user.ledger)
+    return user
 
 
 def synced_at_once(world, files):
