@@ -159,8 +159,20 @@ def test_a_bad_question_gets_its_cause(site, asked, status, words):
 def test_a_port_in_use_is_named(world):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        said = world.run("serve", "--port", port, "--no-open", code=1).stderr
-    assert f"port {port}: it is in use" in said
+        process = world.start("serve", "--port", port, "--no-open")
+        printed, said = process.communicate(timeout=60)
+    assert (process.returncode, printed) == (1, b"")
+    assert f"port {port}: it is in use" in said.decode()
+
+
+@posix_only
+def test_the_demo_is_served_and_removed(world):
+    with serving(world, "demo") as site:
+        assert site.get("/api/daily").json()["totals"]["responses"] > 1000
+        missing = site.get("/api/session?id=nope").json()["error"]
+        [folder] = set(re.findall(r"\S*tokenbook-demo-\w+", missing))
+        assert os.path.isdir(folder)
+    assert not (os.path.exists(folder) or world.data.exists())
 
 
 def test_it_follows_logs_that_appear_later_and_has_its_own_cookie(world, site):

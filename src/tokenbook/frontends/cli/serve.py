@@ -1,12 +1,14 @@
 """`serve`: the site."""
 
 import gc
+import sys
 
 import click
 
 from tokenbook.frontends.cli import console
 
-_PYTHONS_THRESHOLD = 2000
+_COLLECT_AFTER = 10_000  # objects
+_TURN_SECONDS = 0.0001
 
 
 @click.command()
@@ -29,5 +31,8 @@ def serve(port: int | None, no_open: bool) -> None:
         click.echo(address)
         console.warn("serving on this machine only. Keep the address private. Ctrl-C stops it.")
 
-    gc.set_threshold(_PYTHONS_THRESHOLD)  # unlike other commands, this one runs for days
+    gc.set_threshold(_COLLECT_AFTER)  # unlike other commands, this one runs for days
+    # A thread gives up its turn at every row that it reads. At Python's usual 5 ms a turn, a
+    # request would crawl while the advice is being worked out.
+    sys.setswitchinterval(_TURN_SECONDS)
     run(console.workspace(), port, not no_open, announce)

@@ -31,7 +31,7 @@ def screen(visit: Visit) -> Screen:
 
     sessions = controls.section(
         "Most expensive sessions",
-        scoped.now(_sessions),
+        scoped.soon(_sessions, "Adding them up…"),
         more=onward("All sessions", "/explore", by="session"),
     )
     advice = controls.section(

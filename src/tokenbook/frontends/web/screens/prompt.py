@@ -21,7 +21,7 @@ from tokenbook.reports.parts.groups import key_cell, key_column
 from tokenbook.reports.prompts.compute import Prompts, Response, Row
 
 _LONGEST_NAME, _LARGEST_RESULTS = 90, 50
-_HEADLINES = ("Cost", "Length", "Subagents", "Tools", "Rebuilds")
+_HEADLINES = ("Cost", "Length", "Subagents", "Rebuilds", "Tools")
 
 
 def screen(visit: Visit) -> Screen:
