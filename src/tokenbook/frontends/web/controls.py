@@ -158,8 +158,8 @@ def paged(address: Address, table: Table) -> Markup:
 
 
 def with_cost_bars(table: Table) -> Table:
-    """Its last column is the cost. The bars beside it compare the rows, and replace any others."""
-    *others, costs = (one for one in table.columns if one.unit != "bar")
+    """Its last column is the cost. The bars beside it compare the rows."""
+    *others, costs = table.columns
     values = [one.value if isinstance(one, Cell) else None for one in costs.cells]
     amounts = [one if isinstance(one, float) else None for one in values]
     most = max(filter(None, amounts), default=1)

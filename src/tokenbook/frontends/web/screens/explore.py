@@ -137,7 +137,6 @@ def _table(visit: Visit) -> Markup:
     table = usage_table(shown, with_total=not result.rows_left_out, is_nested=False)
     if keys == ("prompt",) and shown.rows:
         table.columns[0].cells = _named_prompts(visit, table.columns[0].cells, page)
-    table = controls.with_cost_bars(table) if shown.rows else table
     sorts = _SORTS | {KEYS[key].title: key for key in keys}
     if keys == ("session",):
         sorts["Last active"] = _IN_TIME

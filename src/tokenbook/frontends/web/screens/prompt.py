@@ -60,9 +60,7 @@ def _screen(visit: Visit) -> Screen:
         controls.screen_head(title, words(joined(place, " · "), visit.address.leads_to)),
         visit.drawn([Headlines([lines[one] for one in _HEADLINES if one in lines])]),
         tag("div.stack", visit.drawn([_chart(result.responses)] * (len(result.responses) > 2))),
-        controls.section(
-            "Responses", controls.paged(visit.address, controls.with_cost_bars(responses))
-        ),
+        controls.section("Responses", controls.paged(visit.address, responses)),
         _results(result.responses),
         visit.drawn(shown[-1:]),
     )

@@ -30,9 +30,7 @@ from tokenbook.reports.session.view import about, session_facts
 _PROMPT_ROWS = 15
 _SORTS = {
     "Start": "time",
-    "Length": "length",
     "Responses": "responses",
-    "Tools": "tools",
     "Rebuilds": "rebuilds",
     "Subagents": "subagents",
     "Cost": "cost",
@@ -165,8 +163,5 @@ def _threads(visit: Visit, report: SessionReport) -> Markup | None:
     if not report.totals.responses:
         return None
     within = visit.at(visit.address.changed(where=f"session={report.session}"))
-    tables = [
-        controls.with_cost_bars(usage_table(one, with_total=False))
-        for one in (report.agents, report.models)
-    ]
+    tables = [usage_table(one, with_total=False) for one in (report.agents, report.models)]
     return controls.section("Subagents and models", within.drawn(tables))
