@@ -73,18 +73,23 @@ def test_a_new_trial_file_is_private(world):
     assert (world.home / "trial.toml").stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.parametrize("with_readings", [False, True])
 @pytest.mark.parametrize(
-    "args",
+    ("args", "with_readings", "of"),
     [
-        "report --project shop",
-        "report --session s1",
-        "export s1",
-        "report --until 2026-12-20",
+        ("report --project shop", False, "75% of the block's"),
+        ("report --project shop", True, "75% of the 5-hour window's"),
+        ("report --session s1", False, "75% of the period's"),
+        ("report --session s1", True, "75% of the 5-hour window's"),
+        ("export s1", False, "75% of the period's"),
+        ("export s1", True, "75% of the 5-hour window's"),
+        ("report --until 2026-12-20", False, "100% of the period's"),
+        ("report --until 2026-12-20", True, "100% of the period's"),
     ],
 )
-def test_a_filtered_document_names_nothing_outside_its_filter(world, args, with_readings):
-    world.write(reply("a", 11 * 3600, i=1_000_000))  # $3, an hour before midnight
+def test_a_filtered_document_names_nothing_outside_its_filter(world, args, with_readings, of):
+    # $3. The session goes on past the other one, unless the period is to end between them.
+    last = 11 * 3600 + 1 if "--until" in args else 13 * 3600 + 60
+    world.write(reply("a", 11 * 3600, i=500_000), reply("c", last, i=500_000))
     other = {"session": "qzxother", "cwd": "/qzxproject", "attributionAgent": "qzxagent"}
     outside = agent_reply("b", 13 * 3600, i=1_000_000, model="claude-haiku-4-5", **other)  # $1
     world.write(outside, name="qzxother.jsonl")
@@ -95,8 +100,11 @@ def test_a_filtered_document_names_nothing_outside_its_filter(world, args, with_
     limits = whole.partition("What used the limit")[2]
     assert all(name in limits for name in ("qzxother", "qzxproject", "qzxagent", "haiku"))
     assert "qzx" not in text and "haiku" not in text and "outside the filters" not in whole
-    assert "Session s1 was 75%" in text
-    assert "| usage outside the filters | $1.00 | 25% |" in text
+    assert f"Session s1 was {of} local cost" in text
+    if "--until" in args and not with_readings:  # only the block reaches past the period
+        assert "so their total includes time outside the period" in text and "$4.00" in text
+    else:
+        assert "| usage outside the filters | $1.00 | 25% |" in text
 
 
 def test_a_session_that_began_in_another_project_does_not_name_it(world):

@@ -320,3 +320,38 @@ def test_the_whatif_command_gives_the_same_figure(world, scope):
 )
 def test_real_histories(world, sample, codes):
     assert list(advice(world, "--claude-dir", PUBLIC / sample)) == codes
+
+
+def test_a_sure_gain_comes_before_a_larger_upper_bound(world):
+    world.write(
+        reply("a", 0, w=20_000), reply("b", 9, r=20_000, w=160_000), reply("c", 9000, w=180_000)
+    )
+    world.write(subagent("general-purpose", "claude-opus-5", output=10_000), name="agent.jsonl")
+    found = advice(world)
+    assert list(found) == ["subagent_model", "long_pauses"]
+    assert found["long_pauses"]["saving_usd"] == 0.6 > found["subagent_model"]["saving_usd"]
+
+
+@public_only
+def test_a_range_with_a_loss_says_so_at_once(world):
+    spotter = ("--claude-dir", PUBLIC / "spotter")
+    assert advice(world, *spotter)["compact_at"]["saving_low_usd"] < 0
+    text = " ".join(world.run("advise", *spotter).stdout.split())
+    assert "1. Compact at 100k tokens (could also cost more)" in text
+    assert "at worst ~$1.05 more" in text and "1 other session would cost more" in text
+
+
+def test_a_variable_that_would_undo_the_advice_is_named(world):
+    three_cold_requests(world)
+    assert "wins over" not in world.run("advise").stdout
+    world.env["FORCE_PROMPT_CACHING_5M"] = "1"
+    assert "FORCE_PROMPT_CACHING_5M is set here, and wins over" in world.run("advise").stdout
+
+
+@pytest.mark.parametrize("form", ["markdown", "html", "json"])
+def test_a_redacted_report_names_no_skill(world, form):
+    for number in range(5):
+        loaded(world, number, ["qzxskill"])
+    assert "qzxskill" in world.run("report", "--format", form).stdout
+    text = world.run("report", "--format", form, "--redact").stdout
+    assert "qzx" not in text and "has stand-ins for names" in text

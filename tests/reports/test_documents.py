@@ -1,4 +1,7 @@
+import json
 import re
+import shlex
+import shutil
 
 import pytest
 
@@ -236,3 +239,65 @@ def test_a_wholly_unpriced_period_draws_tokens(world):
     text = world.run("report").stdout
     assert "Tokens by day" in text and "Tokens by Model" in text
     assert "Cost by" not in text and "unpriced each" not in text
+
+
+def first_screen(text):
+    return text.partition("\n## The advice in detail\n")[0]
+
+
+def test_a_report_opens_with_the_cost_and_names_the_most_expensive_day(world, two_weeks):
+    text = world.run("report").stdout
+    assert "$4.70" in text.partition("\n## ")[0]
+    day = "The most expensive day was 2026-12-20, at $3.00.** That is 64% of the period"
+    assert day in first_screen(text)
+    assert "most expensive day" not in world.run("report", "--since", "2026-12-21").stdout.lower()
+
+
+@pytest.mark.parametrize("command", ["export", "report"])
+@pytest.mark.parametrize(("output", "is_costly"), [(0, True), (1_000_000, False)])
+def test_costly_rebuilds_are_among_the_takeaways(world, command, output, is_costly):
+    # Each write is $0.375, and a read would have been $0.03. The output is $15.
+    world.write(reply("a", 1, w=100_000, o=output), reply("b", 601, w=100_000))
+    text = first_screen(world.run(command).stdout)
+    assert ("Cache rebuilds were" in text) == is_costly
+    assert ("were 46% of the cost.** 1 rebuild cost $0.3450 more" in text) == is_costly
+
+
+def test_the_hint_makes_a_page_from_the_same_logs(world):
+    folder = shutil.copytree(DATA / "client" / "interactive_branching", world.root / "their logs")
+    findings = world.json("report", "--claude-dir", folder)["recorded"]["findings"]
+    [hint] = [one.partition("why: tokenbook ")[2] for one in findings if "export" in one]
+    world.run(*shlex.split(hint))
+    assert (world.home / "session.html").read_text(encoding="utf-8").startswith("<!doctype")
+    for command in ("report", "export"):
+        assert "their logs" in section(
+            world.run(command, "--claude-dir", folder).stdout, "Generate"
+        )
+        assert "their logs" not in world.run(command, "--claude-dir", folder, "--redact").stdout
+
+
+def test_a_footer_has_the_filters(world, two_weeks):
+    typed = "--since 2026-12-21 --until 2026-12-22 --where model=claude-opus-5-6"
+    footer = section(world.run("report", *typed.split()).stdout, "Generate")
+    assert f"with: tokenbook report {typed}\n" in footer
+
+
+def test_a_mixed_report_is_split_by_source(world):
+    world.write(reply(i=1_000_000))
+    assert not section(world.run("report").stdout, "Sources")
+    codex = world.root / "codex" / "sessions"
+    codex.mkdir(parents=True)
+    used = {"input_tokens": 1_000_000, "output_tokens": 0, "total_tokens": 1_000_000}
+    counts = {"total_token_usage": used, "last_token_usage": used}
+    lines = [
+        ("session_meta", {"id": "c1", "cwd": "/work/shop"}),
+        ("turn_context", {"model": "gpt-5"}),  # $1.25
+        ("event_msg", {"type": "token_count", "info": counts}),
+    ]
+    records = [{"timestamp": "2026-12-20T12:00:00Z", "type": t, "payload": p} for t, p in lines]
+    (codex / "rollout-c1.jsonl").write_text("".join(json.dumps(one) + "\n" for one in records))
+    both = ("--claude-dir", world.claude, "--dir", f"codex={codex.parent}")
+    text = world.run("report", *both).stdout
+    assert "This covers 2 sources.** claude $3.00; codex $1.25." in first_screen(text)
+    rows = re.findall(r"^\| (\w+) .* (\S+%) \|$", section(text, "Sources"), re.MULTILINE)
+    assert rows == [("claude", "70.6%"), ("codex", "29.4%")]

@@ -71,7 +71,7 @@ class Conversation(Struct):
     tariffs: dict[Tariff, Step]  # with a response that has it
     peak: int
     writes_for_hour: set[bool]
-    has_results: bool
+    large_results_of: set[str]  # tools
 
 
 def cached_end(step: Step) -> int:
@@ -217,7 +217,7 @@ class Preparer:
             {run.steps[0].tariff: run.steps[0] for run in runs},
             max(run.steps[-1].request.context for run in runs),
             {bool(place - 1) for run in runs for place in (1, 2) if run.counts[place]},
-            any(run.event.results for run in runs),
+            {one.tool for run in runs for one in run.event.results},
         )
 
     def _check_rule(self, run: Run) -> None:

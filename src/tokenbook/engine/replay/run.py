@@ -110,6 +110,8 @@ class _Tally:
         hopeful = Walk(*shared, summary, self._effects, is_hopeful=True).through()
         if not hopeful.has_assumed:
             return hopeful.bill, hopeful.bill
+        if self._changes == Changes(result_caps=self._changes.result_caps):
+            return hopeful.bill, conversation.bill  # at worst the agent reads every file whole
         return hopeful.bill, Walk(*shared, summary, Effects(), is_hopeful=False).through().bill
 
     def _may_touch(self, conversation: Conversation) -> bool:
@@ -123,7 +125,9 @@ class _Tally:
             changes == NO_CHANGE
             or (changes.compact_at and conversation.peak >= changes.compact_at)
             or (changes.no_fast and any(one.speed == FAST for one in conversation.tariffs))
-            or (changes.result_caps and conversation.has_results)
+            or any(
+                any(map(cap.covers, conversation.large_results_of)) for cap in changes.result_caps
+            )
             or changes.trim_of(conversation.first.thread)
             or (lifetime and conversation.writes_for_hour != {lifetime == "1h"})
             or (lifetime and any(router.route(one).lacks_lifetime for one in samples))

@@ -36,6 +36,15 @@ class Worth(Struct, frozen=True):
         return ESTIMATE if self.basis == REPLAY else cells.UPPER_BOUND
 
     @property
+    def is_sure(self) -> bool:
+        """Whether it gains in its worst case too."""
+        return self.low_usd > 0
+
+    @property
+    def may_cost_more(self) -> bool:
+        return self.low_usd < 0
+
+    @property
     def middle_usd(self) -> float:
         """What to judge it by, since an upper bound is seldom reached."""
         return (self.low_usd + self.high_usd) / 2

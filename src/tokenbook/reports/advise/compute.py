@@ -42,6 +42,7 @@ class Item(Struct, frozen=True):
     prompts: list[Example]
     whatif: str | None
     trial: str | None
+    losing_sessions: int = 0
 
 
 class Combined(Struct, frozen=True):
@@ -59,13 +60,14 @@ class Advised(Struct):
     totals: Measures
     unpriced_models: list[str]
     other_responses: int  # from agents whose settings we do not know
-    items: list[Item] = []  # the most valuable first
+    items: list[Item] = []  # sure gains first, then the most valuable
     passed: list[Passed] = []
     combined: Combined | None = None
     weekly: WeeklyLimit | None = None
     findings: list[Finding] = []
     notes: list[Text] = []
     warnings: list[str] = []
+    is_default_period: bool = False
 
 
 def compute(book: Book) -> Advised:
@@ -76,6 +78,7 @@ def compute(book: Book) -> Advised:
     unpriced = sorted({piece.tariff.model for piece in scope.pieces if piece.price is None})
     others = whole.responses - scope.totals.responses
     result = Advised(chosen.query.in_words(), scope.totals, unpriced, others)
+    result.is_default_period = chosen.span != book.span
     if scope.totals.priced_usd:
         advice, result.passed = _considered(scope)
         result.weekly = weekly_limit(scope) if advice else None
@@ -84,7 +87,8 @@ def compute(book: Book) -> Advised:
             same = chosen.only("source", *sorted({r.source for r in chosen.view.roots.values()}))
         result.items = [_item(scope, one, result.weekly, book, same) for one in advice]
         result.combined = _combined(scope, advice, result.weekly)
-    result.findings, result.notes = list(findings.findings(result)), findings.notes(result)
+    result.findings = [*findings.findings(result), *findings.cautions(result, book)]
+    result.notes = findings.notes(result)
     result.warnings = [*book.remarks, *no_history_warnings(book)]
     return result
 
@@ -106,7 +110,7 @@ def _considered(scope: Scope) -> tuple[list[Advice], list[Passed]]:
         for one in adviser.conclude(list(islice(replays, len(candidates))))
     ]
     advice = [one for one in found if isinstance(one, Advice)]
-    advice.sort(key=lambda one: -one.worth.saving_usd)
+    advice.sort(key=lambda one: (not one.worth.is_sure, -one.worth.saving_usd))
     return advice, [one for one in found if isinstance(one, Passed)]
 
 
@@ -124,6 +128,7 @@ def _item(
         _prompts(scope.book, worth),
         whatif_command(same, advice),
         trial_command(asked, advice),
+        sum(round(usd, 9) < 0 for usd in worth.by_session().values()),
     )
 
 

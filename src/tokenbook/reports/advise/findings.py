@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tokenbook.core.numbers import counted
+from tokenbook.engine.book import Book
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
-from tokenbook.present.cells import Text, at_least, joined, say
+from tokenbook.present.cells import ESTIMATE, Text, at_least, joined, say
 from tokenbook.reports.advise.advice import REPLAY, Worth
 from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.unpriced_share import unpriced_lead
@@ -15,6 +16,11 @@ if TYPE_CHECKING:
     from tokenbook.reports.advise.compute import Advised, Combined
 
 _FEW_RESPONSES = 50
+_BEATEN_BY = {
+    "autoCompactWindow": ("CLAUDE_CODE_AUTO_COMPACT_WINDOW",),
+    "promptCacheTtl": ("CLAUDE_CODE_PROMPT_CACHE_TTL", "FORCE_PROMPT_CACHING_5M"),
+    "subagentPromptCacheTtl": ("FORCE_PROMPT_CACHING_5M",),
+}
 
 
 def findings(result: "Advised") -> Iterator[Finding]:
@@ -43,6 +49,21 @@ def findings(result: "Advised") -> Iterator[Finding]:
         )
 
 
+def cautions(result: "Advised", book: Book) -> Iterator[Finding]:
+    """What to know before changing a setting."""
+    if result.items and (book.query.session or result.totals.responses < _FEW_RESPONSES):
+        little = "one session" if book.query.session else "very little history"
+        yield Finding(f"This is {little}, so it may not be like your usual work.")
+    for key in (key for item in result.items for key in item.advice.settings):
+        for name in filter(book.workspace.environ.get, _BEATEN_BY.get(key, ())):
+            yield Finding(f"{name} is set here, and wins over {key}.", "Unset it first.")
+    if book.query.redact and any(item.advice.usual_trim for item in result.items):
+        yield Finding(
+            "The entry for settings.json has stand-ins for names.",
+            "For one that works, run this without --redact.",
+        )
+
+
 def _gaps(result: "Advised") -> Iterator[Finding]:
     totals = result.totals
     of_all = counted(totals.responses, "response")
@@ -62,17 +83,15 @@ def _combined(result: "Advised", combined: "Combined") -> Finding:
     inside, outside = ([places[c] for c in codes] for codes in (combined.codes, combined.left_out))
     return Finding(
         say(
-            "Together, changes {} would have cut {} by {}.",
+            "Together, changes {} {} have cut {} by {}.",
             listed(inside),
+            "would" if combined.worth.is_sure else "might",
             measures.cost(result.totals),
             combined.worth.cell,
         ),
         joined(
             [
-                say(
-                    "That is {}.",
-                    worth_text(combined.worth, combined.share, combined.weekly_points),
-                ),
+                worth_text(combined.worth, combined.share, combined.weekly_points),
                 "They overlap, so they were replayed together.",
                 f"This leaves out {listed(outside)}, as only an upper bound is known there."
                 if outside
@@ -83,17 +102,17 @@ def _combined(result: "Advised", combined: "Combined") -> Finding:
 
 
 def worth_text(worth: Worth, share: float, points: float | None) -> Text:
-    parts: list[Text] = [say("{} of the cost", cells.share(share, basis=worth.mark))]
-    if worth.basis == REPLAY and worth.low_usd != worth.high_usd:
-        parts[0] = say(
-            "{}, with a range of {} to {}",
-            parts[0],
-            cells.usd(worth.low_usd),
-            cells.usd(worth.high_usd),
-        )
+    part = say("{} of the cost", cells.share(share, basis=worth.mark))
     if points is not None:
-        parts.append(say("{} points of a week's limit", cells.number(points, 1, worth.mark)))
-    return joined(parts, "; ")
+        limit = cells.number(points, 1, worth.mark)
+        part = say("{}, or {} points of your weekly limit", part, limit)
+    ends: Text = ""
+    low, high = (cells.usd(abs(usd), ESTIMATE) for usd in (worth.low_usd, worth.high_usd))
+    if worth.may_cost_more:
+        ends = say("It could also cost more: at worst {} more, at best {} less.", low, high)
+    elif worth.basis == REPLAY and worth.low_usd != worth.high_usd:
+        ends = say("The saving is between {} and {}.", low, high)
+    return joined([say("That is {}.", part), ends])
 
 
 def passed_lines(result: "Advised") -> list[Text]:
@@ -114,8 +133,6 @@ def notes(result: "Advised") -> list[Text]:
             "No saving here was measured: ~ is a replay of your recorded requests, and ≤ is an"
             " upper bound. Only a trial shows that the work is still done. No setting was changed."
         )
-    if result.items and result.totals.responses < _FEW_RESPONSES:
-        lines.append("This is very little history, so it may not be like your usual work.")
     if weekly := result.weekly:
         lines.append(
             say(

@@ -17,38 +17,64 @@ from tokenbook.present.blocks import (
 )
 from tokenbook.present.cells import Text, joined, say
 from tokenbook.reports.advise.compute import Advised, Example, Item
-from tokenbook.reports.advise.findings import passed_lines, worth_text
+from tokenbook.reports.advise.findings import listed, passed_lines, worth_text
+from tokenbook.reports.advise.scope import DEFAULT_DAYS
 from tokenbook.reports.parts.groups import key_cells
 
 QUESTION = "What should I change?"
 _SETTINGS_FILE = "Claude Code's settings.json"
+_DETAILS = "The advice in detail"
 _LINE = 76
 
 
 def view(result: Advised) -> list[Block]:
-    return [Heading(QUESTION, _scope(result)), *_body(result)]
+    return [Heading(QUESTION, _scope(result)), Findings(result.findings), *_details(result)]
 
 
-def advice_sections(result: Advised) -> list[Section]:
-    """For a document. It has no such section if it covers only other agents."""
+def with_advice(sections: list[Section], result: Advised) -> list[Section]:
+    """A document leads with the list, and has the details after its own first section.
+
+    It has no advice if it covers only other agents.
+    """
     if not result.totals.responses:
-        return []
-    return [Section(QUESTION, [Notes([_scope(result)] * bool(result.scope)), *_body(result)])]
+        return sections
+    ranked = [
+        Finding(say("{}: {}.", _title(number, item), item.advice.worth.cell), _worth(item))
+        for number, item in enumerate(result.items, 1)
+    ]
+    scope = Notes([_scope(result)] * bool(result.scope))
+    lead = Section(QUESTION, [scope, Findings([*result.findings, *ranked])])
+    return [lead, *sections[:1], Section(_DETAILS, list(_details(result))), *sections[1:]]
 
 
 def action_text(item: Item, with_settings: bool = False) -> Text:
     advice = item.advice
     fragment = json.dumps(advice.settings, ensure_ascii=False)
     opening = f"Add {fragment if with_settings else 'the entry below'} to {_SETTINGS_FILE}."
-    return joined([opening if advice.settings else "", advice.action])
+    nested = [
+        f'"{key}"' for key, value in advice.settings.items() if isinstance(value, dict | list)
+    ]
+    keep = f"Keep what you already have under {listed(nested)}." if nested else ""
+    return joined([opening if advice.settings else "", keep, advice.action])
 
 
 def _scope(result: Advised) -> str:
+    if result.is_default_period:
+        days = f"your last {DEFAULT_DAYS} days of work"
+        return f"Based on {days}: {result.scope}. For another period, give --since."
     return result.scope and f"Based on your history: {result.scope}."
 
 
-def _body(result: Advised) -> Iterator[Block]:
-    yield Findings(result.findings)
+def _title(number: int, item: Item) -> Text:
+    doubt = " (could also cost more)" * item.advice.worth.may_cost_more
+    return say("{}. {}{}", str(number), item.advice.title, doubt)
+
+
+def _worth(item: Item) -> Text:
+    return worth_text(item.advice.worth, item.share, item.weekly_points)
+
+
+def _details(result: Advised) -> Iterator[Block]:
     for number, item in enumerate(result.items, 1):
         yield _card(number, item)
     if passed := passed_lines(result):
@@ -71,9 +97,9 @@ def _card(number: int, item: Item) -> AdviceCard:
     }
     lines = [f"  {purpose}: {command}" for purpose, command in commands.items() if command]
     return AdviceCard(
-        say("{}. {}", str(number), advice.title),
+        _title(number, item),
         advice.worth.cell,
-        detail=say("That is {}.", worth_text(advice.worth, item.share, item.weekly_points)),
+        detail=_worth(item),
         evidence=[Findings(points), *([Verbatim(lines)] if lines else [])],
         snippet=_snippet(advice.settings),
         snippet_place="For settings.json:",
@@ -97,9 +123,13 @@ def _where(item: Item) -> Text:
 
     if not item.sessions:
         return ""
-    sessions = say("It is all in session {}.", key_cells("session", [item.sessions[0].id])[0])
+    sessions = say("The gain is in session {}.", key_cells("session", [item.sessions[0].id])[0])
     if item.session_count > 1:
-        count = counted(item.session_count, "session")
-        sessions = say("Of {}, these gain most: {}.", count, named("session", item.sessions[:2]))
-    prompts = say("The prompt that gains most is {}.", named("prompt", item.prompts[:1]))
-    return joined([sessions, prompts if item.prompts else ""])
+        others = item.session_count - len(item.sessions)
+        rest = f", and {others:,} more" * (others > 0)
+        sessions = say("The gain is in sessions {}{}.", named("session", item.sessions), rest)
+    # With no figure: one prompt can gain more than its session, if another pays for the change.
+    prompts = key_cells("prompt", [one.id for one in item.prompts])
+    prompt = say("Prompt {} gains most.", prompts[0]) if prompts else ""
+    losing = counted(item.losing_sessions, "other session")
+    return joined([sessions, prompt, f"{losing} would cost more." * bool(item.losing_sessions)])

@@ -50,9 +50,9 @@ def weekly_limit(scope: Scope) -> WeeklyLimit | None:
 def _windows(book: Book, active: Span) -> list[list[tuple[int, float]]]:
     """The times and percentages of each window's readings, oldest first."""
     windows: dict[int, list[tuple[int, float]]] = defaultdict(list)
-    current = 0
+    current, future = 0, future_start(book.now)
     for resets, time, percentage in limit_readings(book, "seven_day", active.start // 1000):
         current = resets if resets - current > SAME_RESET_SECONDS else current
-        if time < future_start(book.now) and 1000 * current - _WEEK_MS <= active.end:
+        if time < future and 1000 * current - _WEEK_MS <= active.end:
             windows[current].append((time, percentage))
     return [sorted(readings) for readings in windows.values()]

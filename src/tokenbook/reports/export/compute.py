@@ -9,6 +9,7 @@ from tokenbook.present.blocks import Finding
 from tokenbook.reports.advise import compute as advise
 from tokenbook.reports.export.findings import findings
 from tokenbook.reports.graph.detail import SessionDetail, session_detail
+from tokenbook.reports.parts.query_words import query_words
 from tokenbook.reports.parts.why import Why, why
 from tokenbook.reports.prompts.compute import Prompts, prompt_list
 
@@ -23,10 +24,20 @@ class Export(Struct, frozen=True):
 
 
 def compute(book: Book, text: bool = False, on_own_screen: bool = False) -> Export:
-    detail, query = session_detail(book), book.query
-    words = ["tokenbook", "export", detail.report.session]
-    for key in [key for key in query.where if key != "session"]:
-        words += [f"--where {shlex.quote(f'{key}={value}')}" for value in query.where[key]]
-    command = " ".join(words) + " --redact" * query.redact + " --text" * text
+    detail, answers = session_detail(book), why(book)
     prompts = prompt_list(book, text=text, on_own_screen=on_own_screen)
-    return Export(detail, list(findings(detail)), why(book), prompts, command, advise.compute(book))
+    command = _command(book, detail.report.session, text)
+    found = list(findings(detail, answers))
+    return Export(detail, found, answers, prompts, command, advise.compute(book))
+
+
+def _command(book: Book, session: str, text: bool) -> str:
+    query = book.query
+    words = ["--file", query.file] if query.file and not query.redact else [session]
+    # An ID does not go with --project, so every filter is spelled as --where.
+    for key in [key for key in query.where if key != "session"]:
+        words += [word for value in query.where[key] for word in ("--where", f"{key}={value}")]
+    words += query_words(book.unfiltered())
+    return shlex.join(
+        ["tokenbook", "export", *words, *["--redact"] * query.redact, *["--text"] * text]
+    )

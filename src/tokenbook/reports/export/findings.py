@@ -9,11 +9,14 @@ from tokenbook.present.cells import say
 from tokenbook.reports.graph import live
 from tokenbook.reports.graph.detail import SessionDetail
 from tokenbook.reports.parts.cost_kinds import largest_cost
+from tokenbook.reports.parts.takeaways import costly_rebuilds
+from tokenbook.reports.parts.why import Why
 
 
-def findings(detail: SessionDetail) -> Iterator[Finding]:
+def findings(detail: SessionDetail, answers: Why) -> Iterator[Finding]:
     report, growth = detail.report, detail.growth
     yield _cost(detail)
+    yield from costly_rebuilds(answers.cache, report.totals)
     if zone := report.context.zone:
         advice = say("{}. Advice: {}.", live.fill(detail), zone.advice)
         yield Finding(f"The context ends in the {zone.name} zone.", advice)

@@ -10,6 +10,8 @@ from tokenbook.present.blocks import (
     Column,
     Facts,
     Findings,
+    Headline,
+    Headlines,
     Notes,
     Section,
     Shares,
@@ -18,7 +20,7 @@ from tokenbook.present.blocks import (
 )
 from tokenbook.present.cells import Text, at_least
 from tokenbook.present.colours import ZONE_COLOURS
-from tokenbook.reports.advise.view import advice_sections
+from tokenbook.reports.advise.view import with_advice
 from tokenbook.reports.export.compute import Export
 from tokenbook.reports.graph import live
 from tokenbook.reports.graph.charts import session_charts
@@ -36,8 +38,7 @@ _MI_NOTE = "MI is a heuristic of how full the context is; it measures nothing ab
 
 def view(export: Export) -> list[Block]:
     detail, report = export.detail, export.detail.report
-    sections = advice_sections(export.advice)
-    sections.append(Section("Key Takeaways", [Findings(export.findings)]))
+    sections = with_advice([Section("Key Takeaways", [Findings(export.findings)])], export.advice)
     if report.totals.responses or report.sampled:
         sections.append(Section("Executive Snapshot", [session_facts(report), Notes(report.notes)]))
     if detail.points:
@@ -51,7 +52,19 @@ def view(export: Export) -> list[Block]:
         sections.append(_timeline(detail))
     made = f"Made on {moment(detail.now, detail.zone):%Y-%m-%d at %H:%M %Z} with: {export.command}"
     title = Title(session_name(report), about(report.activity))
-    return [title, *sections, Section("Generate", [Notes([made])])]
+    lead = [_headlines(detail)] if detail.points else []
+    return [title, *lead, *sections, Section("Generate", [Notes([made])])]
+
+
+def _headlines(detail: SessionDetail) -> Headlines:
+    name = "Cost, as the client counted it" if detail.report.sampled else "Cost at list price"
+    return Headlines(
+        [
+            Headline(name, live.cost(detail)),
+            Headline("Duration", live.length(detail)),
+            Headline("Peak context", cells.tokens(detail.peak), remark="tokens"),
+        ]
+    )
 
 
 def _summary(detail: SessionDetail) -> Section:

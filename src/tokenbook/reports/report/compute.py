@@ -1,5 +1,7 @@
 """A period in depth: its transcripts, why they cost what they did, and its sampled sessions."""
 
+import shlex
+
 from msgspec import Struct
 
 from tokenbook.core.errors import NotFound
@@ -9,6 +11,7 @@ from tokenbook.engine.sampled import sampled_sessions
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
 from tokenbook.reports.advise import compute as advise
+from tokenbook.reports.parts.query_words import query_words
 from tokenbook.reports.parts.why import Why, why
 from tokenbook.reports.report.findings import caveats, findings
 from tokenbook.reports.report.period import Period, recorded_period, sampled_period
@@ -33,21 +36,26 @@ def compute(book: Book) -> UsageReport:
     recorded, sessions = recorded_period(book), sampled_sessions(book)
     if not (recorded or sessions):
         raise NotFound("; ".join([*book.problems.warnings(), "found nothing to report"]))
-    command = "tokenbook report" + " --redact" * book.query.redact
+    command = shlex.join(
+        ["tokenbook", "report", *query_words(book)] + ["--redact"] * book.query.redact
+    )
     notes: list[Text] = [f"Made on {book.moment(book.now):%Y-%m-%d at %H:%M %Z} with: {command}"]
     if bare := sum(one.tokens is None for one in sessions):
         notes.append(f"Left out: {counted(bare, 'sampled session')} with only context sizes.")
     if skipped := book.problems.skipped_lines:
         notes.append(f"Left out: {counted(skipped, 'unreadable line')}.")
+    answers = why(book) if recorded else None
     return UsageReport(
         book.query.in_words() or "All history",
-        _analysis(recorded),
-        why(book) if recorded else None,
-        _analysis(sampled_period(book, sessions)),
+        _analysis(book, recorded, answers),
+        answers,
+        _analysis(book, sampled_period(book, sessions), None),
         notes,
         advise.compute(book) if recorded else None,
     )
 
 
-def _analysis(period: Period | None) -> Analysis | None:
-    return Analysis(period, list(findings(period)), caveats(period)) if period else None
+def _analysis(book: Book, period: Period | None, answers: Why | None) -> Analysis | None:
+    if period is None:
+        return None
+    return Analysis(period, list(findings(book, period, answers)), caveats(period))

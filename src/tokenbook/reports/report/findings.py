@@ -1,16 +1,21 @@
 """What matters most in a period, and what its figures leave out."""
 
+import shlex
 from collections.abc import Iterator
 
 from tokenbook.core.numbers import counted
+from tokenbook.engine.book import Book
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
-from tokenbook.present.cells import ESTIMATE, Cell, Text, say
+from tokenbook.present.cells import ESTIMATE, Cell, Text, joined, say
 from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.cost_kinds import largest_cost
 from tokenbook.reports.parts.groups import key_cells
+from tokenbook.reports.parts.query_words import directory_words
 from tokenbook.reports.parts.sampled import SAMPLED_NOTE
+from tokenbook.reports.parts.takeaways import costly_rebuilds
 from tokenbook.reports.parts.unpriced_share import unpriced_lead
+from tokenbook.reports.parts.why import Why
 from tokenbook.reports.report.period import Group, Period, Productivity
 
 _GUESS_NOTE = "~ marks a cost with the client's guess for a model that it has no price for."
@@ -24,7 +29,7 @@ def cost_of(group: Group | Productivity, part: float | None = None) -> Cell:
     return measures.part_of_cost(amount, group.measures)
 
 
-def findings(period: Period) -> Iterator[Finding]:
+def findings(book: Book, period: Period, answers: Why | None) -> Iterator[Finding]:
     cost, sessions = cost_of(period.whole), counted(period.whole.sessions, "session")
     if period.is_sampled:
         guess = " That includes its guess for a model that it has no price for."
@@ -44,7 +49,14 @@ def findings(period: Period) -> Iterator[Finding]:
         yield Finding(
             say("{} cost {} at list price.", sessions, cost), largest_cost(period.cost_by_kind)
         )
-    yield from _largest_by_tokens(period) if period.ranks_by_tokens else _most_expensive(period)
+    if len(period.sources) > 1:
+        yield _by_source(period)
+    if answers:
+        yield from costly_rebuilds(answers.cache, period.whole.measures)
+    if period.ranks_by_tokens:
+        yield from _largest_by_tokens(period)
+    else:
+        yield from _most_expensive(book, period)
     if low := period.low_cache_sessions:
         yield Finding(
             f"{counted(len(low), 'session')} hardly used the cache.",
@@ -52,7 +64,41 @@ def findings(period: Period) -> Iterator[Finding]:
         )
 
 
-def _most_expensive(period: Period) -> Iterator[Finding]:
+def _by_source(period: Period) -> Finding:
+    def amount(group: Group) -> Text:
+        if period.ranks_by_tokens:
+            return say("{} tokens", _tokens_of(group))
+        return cost_of(group)
+
+    names = key_cells("source", [one.name for one in period.sources])
+    parts: list[Text] = [
+        say("{} {}", name, amount(one)) for name, one in zip(names, period.sources, strict=True)
+    ]
+    return Finding(f"This covers {len(parts)} sources.", say("{}.", joined(parts, "; ")))
+
+
+def _tokens_of(group: Group) -> Cell:
+    return measures.with_output(group.measures.total_tokens, group.measures)
+
+
+def _page_of(book: Book, session: Cell) -> Text:
+    """A stand-in names no session that the reader could open."""
+    if book.query.redact:
+        return ""
+    options = shlex.join(["-o", "session.html", *directory_words(book)])
+    return say("For a page on why: tokenbook export {} {}", session, options)
+
+
+def _most_expensive(book: Book, period: Period) -> Iterator[Finding]:
+    if (day := period.top_day) and day.cost_share:
+        yield Finding(
+            say("The most expensive day was {}, at {}.", _first("day", [day]), cost_of(day)),
+            say(
+                "That is {} of the period, in {}.",
+                cells.share(day.cost_share),
+                counted(day.sessions, "session"),
+            ),
+        )
     for key, groups in (("project", period.projects), ("model", period.models)):
         if len(groups) > 1 and (top := groups[0]).cost_share:
             yield Finding(
@@ -62,8 +108,8 @@ def _most_expensive(period: Period) -> Iterator[Finding]:
     if len(period.sessions) > 1 and (top := period.sessions[0]).cost_share:
         share, session = cells.share(top.cost_share), _first("session", period.sessions)
         yield Finding(
-            say("The most expensive session cost {}.", cost_of(top)),
-            say("That is {} of the period. See: tokenbook export {}", share, session),
+            say("The most expensive session was {}, at {}.", session, cost_of(top)),
+            joined([say("That is {} of the period.", share), _page_of(book, session)]),
         )
     if period.subagents and (part := period.subagents.cost_share):
         yield Finding(say("Subagents were {} of the cost.", cells.share(part)))
@@ -71,9 +117,11 @@ def _most_expensive(period: Period) -> Iterator[Finding]:
 
 def _largest_by_tokens(period: Period) -> Iterator[Finding]:
     keyed = {"project": period.projects, "model": period.models, "session": period.sessions}
+    if day := period.top_day:
+        keyed["day"] = [day, *(one for one in period.days if one is not day)]
     for key, groups in keyed.items():
         if len(groups) > 1 and (share := period.token_share(groups[0])):
-            tokens = measures.with_output(groups[0].measures.total_tokens, groups[0].measures)
+            tokens = _tokens_of(groups[0])
             name, responses = _first(key, groups), counted(groups[0].measures.responses, "response")
             yield Finding(
                 say("The {} {} used {} of the tokens.", key, name, cells.share(share)),

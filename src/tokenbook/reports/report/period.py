@@ -75,12 +75,20 @@ class Period(Struct, frozen=True):
     responses_by_hour: list[list[int]]  # Monday first, by local hour
     productivity: list[Productivity]
     future_responses: int = 0
+    sources: list[Group] = []
 
     @property
     def ranks_by_tokens(self) -> bool:
         return is_mostly_unpriced(
             self.whole.measures.unpriced_responses, self.whole.measures.responses
         )
+
+    @property
+    def top_day(self) -> Group | None:
+        """The most expensive or the largest, if there are days to compare."""
+        active = [one for one in self.days if one.measures.responses]
+        ranked = _by_tokens if self.ranks_by_tokens else _by_cost
+        return ranked(active)[0] if len(active) > 1 else None
 
     def token_share(self, group: Group) -> float | None:
         whole = self.whole.measures.total_tokens
@@ -104,7 +112,7 @@ def recorded_period(book: Book) -> Period | None:
         times = [(one.time, 1) for one in filter(selects(book), requests) if one.time]
     else:
         times = list(book.view.quarter_hours(book.span or Span(), chosen_threads(book)))
-    period = _period(book, pieces, [], times, lines)
+    period = _period(book, pieces, [], times, lines, is_sampled=False)
     return replace(
         period, cost_by_kind=cost_by_kind(pieces), future_responses=future_responses(book)
     )
@@ -124,7 +132,7 @@ def sampled_period(book: Book, sessions: list[SampledSession]) -> Period | None:
         one for one in pieces if by_id[book.threads[one.sums.thread].session].is_client_guess
     ]
     times = [(piece.sums.time or 0, 1) for piece in pieces]
-    return replace(_period(book, pieces, guessed, times, lines), is_sampled=True)
+    return _period(book, pieces, guessed, times, lines, is_sampled=True)
 
 
 def _period(
@@ -133,6 +141,7 @@ def _period(
     guessed: list[Piece],
     times: Iterable[tuple[int, int]],
     lines_of: Callable[[Group], Lines | None],
+    is_sampled: bool,
 ) -> Period:
     whole = total(piece.measures for piece in pieces)
     cost = whole.priced_usd
@@ -167,7 +176,7 @@ def _period(
     idle = Group("", Measures(), 0, "", 0.0 if cost else None)
     rated = [one for one in sessions if one.cost_per_thousand_tokens is not None]
     return Period(
-        False,
+        is_sampled,
         as_one("", lambda _: True),
         next((one for one in by("role") if one.name == UNTYPED_SUBAGENT), None),
         [days.get(day) or replace(idle, name=day) for day in _every_day(list(days))],
@@ -181,6 +190,7 @@ def _period(
         {},
         _by_hour(book, times),
         _productivity(sessions, lines_of),
+        sources=[] if is_sampled else ranked(by("source")),
     )
 
 

@@ -34,6 +34,7 @@ def _period(analysis: Analysis) -> Record:
         "productivity": (_LINES + _FIGURES).each(period.productivity),
         "notes": analysis.notes,
         "ranked_by": "tokens" if period.ranks_by_tokens else "cost",
+        "sources": (Fields(source="name") + _GROUP).each(period.sources),
     }
 
 

@@ -13,6 +13,8 @@ from tokenbook.present.blocks import (
     Finding,
     Findings,
     Heading,
+    Headline,
+    Headlines,
     HeatMap,
     Notes,
     Section,
@@ -22,22 +24,22 @@ from tokenbook.present.blocks import (
 )
 from tokenbook.present.cells import LOWER_BOUND, Cell, at_least, estimated, say
 from tokenbook.present.formats import plain
-from tokenbook.reports.advise.view import advice_sections
+from tokenbook.reports.advise.view import with_advice
 from tokenbook.reports.parts.cost_kinds import kind_shares
 from tokenbook.reports.parts.groups import key_cells
 from tokenbook.reports.parts.measures import measure_columns
 from tokenbook.reports.parts.why import why_sections
 from tokenbook.reports.report.compute import Analysis, UsageReport
 from tokenbook.reports.report.findings import cost_of
-from tokenbook.reports.report.period import LOW_HIT_RATE, Group
+from tokenbook.reports.report.period import LOW_HIT_RATE, Group, Period
 
 _WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 _TOP_SESSIONS, _FEW = 10, 5
 
 
 def view(report: UsageReport) -> list[Block]:
-    sections = advice_sections(report.advice) if report.advice else []
-    sections += _Sections(report.recorded).sections() if report.recorded else []
+    sections = list(_Sections(report.recorded).sections()) if report.recorded else []
+    sections = with_advice(sections, report.advice) if report.advice else sections
     sections += why_sections(report.why) if report.why else []
     if report.sampled:
         prefix = "Sampled sessions: " if report.recorded else ""
@@ -47,7 +49,25 @@ def view(report: UsageReport) -> list[Block]:
         nothing = Findings([Finding("There are no responses to report.")])
         sections = [Section("Key Findings", [nothing])]
     title = Title("Usage report", report.scope)
-    return [title, *sections, Section("Generate", [Notes(report.notes)])]
+    first = report.recorded or report.sampled
+    lead = [_headlines(first.period)] if first else []
+    return [title, *lead, *sections, Section("Generate", [Notes(report.notes)])]
+
+
+def _headlines(period: Period) -> Headlines:
+    whole, days = period.whole, period.days
+    span = " to ".join(dict.fromkeys([days[0].name, days[-1].name])) if days else ""
+    name = "Cost, as the client counted it" if period.is_sampled else "Cost at list price"
+    projects = f"in {counted(len(period.projects), 'project')}"
+    items = [
+        Headline(name, cost_of(whole), remark=span),
+        Headline("Sessions", cells.count(whole.sessions), remark=projects),
+    ]
+    if (day := period.top_day) and not period.ranks_by_tokens:
+        items.append(
+            Headline("Most expensive day", cost_of(day), remark=key_cells("day", [day.name])[0])
+        )
+    return Headlines(items)
 
 
 class _Sections:
@@ -57,6 +77,7 @@ class _Sections:
         self._measure = "Tokens" if period.ranks_by_tokens else "Cost"
         self._most = "Largest" if period.ranks_by_tokens else "Most expensive"
         keyed = {"project": period.projects, "session": period.sessions, "model": period.models}
+        keyed["source"] = period.sources
         names = {key: [one.name for one in groups] for key, groups in keyed.items()}
         self._names = {
             key: dict(zip(values, key_cells(key, values), strict=True))
@@ -74,6 +95,8 @@ class _Sections:
         yield Section("Key Findings", [Findings(self._analysis.findings)])
         daily = self._chart("day", "day", period.days)
         yield Section("Executive Summary", [self._summary(), daily, Notes(self._analysis.notes)])
+        if len(period.sources) > 1:
+            yield Section("Sources", [self._table("source", period.sources)])
         has_kinds = any(period.cost_by_kind.values()) and not period.ranks_by_tokens
         yield Section(
             "Model Usage Breakdown",

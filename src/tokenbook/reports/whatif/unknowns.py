@@ -25,7 +25,7 @@ def _of_changes(replay: Replay) -> Iterator[Text]:
         )
         if effects.rebuilds_avoided:
             yield "Each model has its own cache, so a switch that no longer happens costs nothing."
-    if any(lifetimes):
+    if any(lifetimes) and replay.sessions:
         yield (
             "Threads can share the start of their cache. The first response of each thread keeps"
             " its recorded hit or miss, whatever the lifetime."
@@ -39,8 +39,8 @@ def _of_changes(replay: Replay) -> Iterator[Text]:
         yield _summary(replay.summary)
         yield say(
             "What the agent would read again after a compaction is unknown. The low end assumes"
-            " nothing. The high end assumes that it fills half of the freed room, up to {} tokens."
-            " A summary also loses detail, which may make the work worse.",
+            " that it reads nothing again, and the high end that it fills half of the freed room,"
+            " up to {} tokens. A summary also loses detail, which may make the work worse.",
             cells.size(MOST_READ_AGAIN),
         )
         if count := replay.history.unlogged_compactions:

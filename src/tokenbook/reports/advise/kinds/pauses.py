@@ -53,7 +53,8 @@ class LongPauses(Adviser):
             worth=worth,
             evidence=say(
                 "After {} of over an hour, which no cache lifetime covers, the conversation was"
-                " written to the cache again: {} tokens in all. The figure is what that cost.",
+                " written to the cache again: {} tokens in all. The figure is what that cost,"
+                " without the later requests that read it.",
                 counted(len(self._sizes), "pause"),
                 cells.size(sum(self._sizes)),
             ),

@@ -1,0 +1,31 @@
+"""What the first screen of a document says about cache rebuilds."""
+
+from collections.abc import Iterator
+
+from tokenbook.core.numbers import counted
+from tokenbook.engine.measures import Measures
+from tokenbook.present import cells
+from tokenbook.present.blocks import Finding
+from tokenbook.present.cells import at_least, say
+from tokenbook.reports.cache.compute import Cache
+from tokenbook.reports.cache.findings import cause_cell
+from tokenbook.reports.parts.why import QUESTIONS
+
+_COSTLY = 0.05  # of the cost
+
+
+def costly_rebuilds(cache: Cache, totals: Measures) -> Iterator[Finding]:
+    """A finding, if they were a notable part of what `totals` cost."""
+    if not (cache.top and cache.extra_usd and totals.priced_usd) or cache.ranks_by_tokens:
+        return
+    if (share := cache.extra_usd / float(totals.priced_usd)) >= _COSTLY:
+        yield Finding(
+            say("Cache rebuilds were {} of the cost.", cells.share(share)),
+            say(
+                '{} cost {} more than reading the cache. The main cause was "{}". See "{}"',
+                counted(len(cache.rebuilds.every), "rebuild"),
+                cells.usd(cache.extra_usd, at_least(cache.is_lower_bound)),
+                cause_cell(cache.top.cause),
+                QUESTIONS["cache"],
+            ),
+        )
