@@ -324,12 +324,12 @@ def test_real_histories(world, sample, codes):
 
 def test_a_sure_gain_comes_before_a_larger_upper_bound(world):
     world.write(
-        reply("a", 0, w=20_000), reply("b", 9, r=20_000, w=160_000), reply("c", 9000, w=180_000)
+        reply("a", 0, w=20_000), reply("b", 9, r=20_000, w=60_000), reply("c", 9000, w=80_000)
     )
     world.write(subagent("general-purpose", "claude-opus-5", output=10_000), name="agent.jsonl")
     found = advice(world)
     assert list(found) == ["subagent_model", "long_pauses"]
-    assert found["long_pauses"]["saving_usd"] == 0.6 > found["subagent_model"]["saving_usd"]
+    assert found["long_pauses"]["saving_usd"] == 0.225 > found["subagent_model"]["saving_usd"]
 
 
 @public_only

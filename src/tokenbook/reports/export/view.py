@@ -62,7 +62,7 @@ def _headlines(detail: SessionDetail) -> Headlines:
         [
             Headline(name, live.cost(detail)),
             Headline("Duration", live.length(detail)),
-            Headline("Peak context", cells.tokens(detail.peak), remark="tokens"),
+            Headline("Peak context, in tokens", cells.tokens(detail.peak)),
         ]
     )
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from tokenbook.core.numbers import counted
 from tokenbook.engine.measures import Measures
+from tokenbook.engine.rebuilds import UNKNOWN_CAUSE
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
-from tokenbook.present.cells import at_least, say
+from tokenbook.present.cells import Text, at_least, say
 from tokenbook.reports.cache.compute import Cache
 from tokenbook.reports.cache.findings import cause_cell
 from tokenbook.reports.parts.why import QUESTIONS
@@ -19,13 +20,13 @@ def costly_rebuilds(cache: Cache, totals: Measures) -> Iterator[Finding]:
     if not (cache.top and cache.extra_usd and totals.priced_usd) or cache.ranks_by_tokens:
         return
     if (share := cache.extra_usd / float(totals.priced_usd)) >= _COSTLY:
+        rebuilds = counted(len(cache.rebuilds.every), "rebuild")
+        extra = cells.usd(cache.extra_usd, at_least(cache.is_lower_bound))
+        cause: Text = say('The main cause was "{}".', cause_cell(cache.top.cause))
+        if cache.top.cause == UNKNOWN_CAUSE:
+            cause = "The logs do not show the main cause."
+        detail = '{} cost {} more than reading the cache. {} See "{}"'
         yield Finding(
             say("Cache rebuilds were {} of the cost.", cells.share(share)),
-            say(
-                '{} cost {} more than reading the cache. The main cause was "{}". See "{}"',
-                counted(len(cache.rebuilds.every), "rebuild"),
-                cells.usd(cache.extra_usd, at_least(cache.is_lower_bound)),
-                cause_cell(cache.top.cause),
-                QUESTIONS["cache"],
-            ),
+            say(detail, rebuilds, extra, cause, QUESTIONS["cache"]),
         )

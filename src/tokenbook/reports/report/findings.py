@@ -82,9 +82,6 @@ def _tokens_of(group: Group) -> Cell:
 
 
 def _page_of(book: Book, session: Cell) -> Text:
-    """A stand-in names no session that the reader could open."""
-    if book.query.redact:
-        return ""
     options = shlex.join(["-o", "session.html", *directory_words(book)])
     return say("For a page on why: tokenbook export {} {}", session, options)
 
