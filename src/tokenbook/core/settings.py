@@ -98,6 +98,12 @@ def _layout(text: str) -> list[list[str]]:
     return lines
 
 
+def _names(text: str) -> list[str]:
+    if not (names := text.lower().replace(",", " ").split()):
+        raise ValueError("all, or sources such as claude, codex")
+    return names
+
+
 _positive = _whole(1)
 
 # Key -> its default and its parser. First context-stats' keys, then our own.
@@ -152,6 +158,7 @@ KEYS = CLASSIC_KEYS | {
     "budget_session": (0, _dollars),
     "budget_day": (0, _dollars),
     "budget_month": (0, _dollars),
+    "budget_sources": (None, _names),
     "session_summary": (False, _switch),
     "caveman_stats_free": (False, _switch),
 }

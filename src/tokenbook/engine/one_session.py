@@ -105,11 +105,14 @@ def _chosen(book: Book) -> Book:
     session, is_here = session_meant(book)
     if session is None:
         raise NotFound("; ".join([*book.problems.warnings(), "found no sessions"]))
-    # Another agent's log may use the same id, and must not add to this session.
-    books = (book.of_sources(name) for name in SOURCES)
-    own = next(one for one in books if _knows(one, session))
     remarks = [] if is_here else ["This directory has no sessions: this is the newest of all."]
-    return _about(own, session, remarks)
+    return _about(book_of_session(book, session), session, remarks)
+
+
+def book_of_session(book: Book, session: str) -> Book:
+    """With its source alone: another agent's log may use the same id, and must not add to it."""
+    books = (book.of_sources(name) for name in SOURCES)
+    return next((one for one in books if _knows(one, session)), book)
 
 
 def _knows(book: Book, session: str) -> bool:

@@ -1,7 +1,7 @@
 """Opens a book: syncs, takes a snapshot, looks up what was typed, and redacts if asked to."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Final, Literal
 
 from tokenbook.core.errors import NotFound
@@ -9,7 +9,7 @@ from tokenbook.engine.book import Book
 from tokenbook.engine.filters import looked_up
 from tokenbook.engine.problems import Problems, where_we_looked
 from tokenbook.engine.query import Query
-from tokenbook.engine.workspace import Workspace
+from tokenbook.engine.workspace import Workspace, not_covered
 from tokenbook.ledger.database import Ledger, Root, open_ledger
 from tokenbook.ledger.sync import Synced
 from tokenbook.ledger.view import open_view
@@ -41,7 +41,20 @@ def open_book(
                 book = redacted(book)
             yield book
     except NotFound as error:
+        if needs and (others := _sources_meant(workspace, query) - {one.source for one in roots}):
+            raise NotFound(not_covered(min(others), needs)) from error
         raise NotFound(f"{error}. {where_we_looked(roots)}") from error
+
+
+def _sources_meant(workspace: Workspace, query: Query) -> set[str]:
+    """Those that have the session or project of a query, when every source is looked at."""
+    from tokenbook.engine.grouping import grouped
+
+    if not query.where or "source" in query.where or query.directories:
+        return set()
+    with suppress(NotFound), open_book(workspace, Query(where=query.where)) as book:
+        return {source for row in grouped(book, ["source"]).rows if (source := row.key[0])}
+    return set()
 
 
 @contextmanager

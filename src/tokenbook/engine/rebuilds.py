@@ -12,6 +12,7 @@ from tokenbook.engine.steps import Step
 
 RECORDED, INFERRED = "recorded", "inferred"
 UNKNOWN_CAUSE = "unknown"
+NO_HIT = "no_hit"  # the same, with a maker that caches unasked and promises nothing
 
 # Less than this is the ordinary shifting of the last cache breakpoint.
 _LEAST_TOKENS, _LEAST_SHARE = 1024, 0.05
@@ -60,6 +61,10 @@ def rebuilds_in(steps: Sequence[Step]) -> Iterator[Rebuild]:
         is_rewind = now.context < before.context and 2 * now.cache_read > now.context
         if cause in (UNKNOWN_CAUSE, "resumed") and (tokens < _LEAST_SHARE * cached or is_rewind):
             continue
+        if cause == UNKNOWN_CAUSE and _caches_unasked(step):
+            if now.context < before.context:
+                continue  # no count of writes tells new text, such as a summary, from old
+            cause = NO_HIT
         seconds = None if idle is None else idle / 1000
         yield Rebuild(step, cause, basis, tokens, _extra_cost(step, tokens), seconds)
 
@@ -67,9 +72,13 @@ def rebuilds_in(steps: Sequence[Step]) -> Iterator[Rebuild]:
 def cached_tokens(step: Step) -> int:
     """How much of this request the next one could read from the cache."""
     request, rule = step.request, step.cache_rule
-    if rule and not rule.charges_writes and request.context >= (rule.least_prefix or 0):
-        return request.context  # such a maker caches what is sent, without being asked
+    if rule and _caches_unasked(step) and request.context >= (rule.least_prefix or 0):
+        return request.context
     return min(request.cache_read + request.cache_write, request.context)
+
+
+def _caches_unasked(step: Step) -> bool:
+    return bool(step.cache_rule and not step.cache_rule.charges_writes)
 
 
 def lifetime_ms(step: Step) -> int | None:

@@ -13,7 +13,7 @@ from tokenbook.engine.grouping import totals
 from tokenbook.engine.opening import book_of
 from tokenbook.engine.periods import current_span, moment
 from tokenbook.engine.query import Query
-from tokenbook.engine.workspace import Workspace
+from tokenbook.engine.workspace import BUDGETS, Workspace
 from tokenbook.ledger.database import Ledger, Root
 from tokenbook.ledger.view import Span
 from tokenbook.model.records import Tariff
@@ -28,7 +28,12 @@ def leave_summary(workspace: Workspace, ledger: Ledger, roots: Sequence[Root]) -
     for root in (root for root in roots if root.source in sources_with(STATUS_LINE)):
         own = workspace.own_roots[root.source]
         with book_of(workspace, ledger, Query(), [own if root.path == own.path else root]) as book:
-            figures = msgspec.json.encode(_summary(book))
+            summary = _summary(book)
+        if root.path == own.path and book.settings["budget_sources"]:
+            with book_of(workspace, ledger, Query(), workspace.roots(needs=BUDGETS)) as book:
+                for period in ("day", "month"):
+                    summary[period]["budgeted_usd"] = _spent(book, period)["cost_usd"]
+        figures = msgspec.json.encode(summary)
         files.replace(os.path.join(paths.live_dir(root.path, workspace.home), SUMMARY), figures)
 
 

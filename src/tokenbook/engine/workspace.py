@@ -23,6 +23,9 @@ from tokenbook.pricing.load import load_prices
 from tokenbook.pricing.table import PriceTable
 from tokenbook.sources.places import home_in
 from tokenbook.sources.registry import SOURCES, sources_with
+from tokenbook.sources.source import STATUS_LINE
+
+BUDGETS = "budgets"  # asked for like an ability, but the user's settings say which sources have it
 
 
 def now_ms() -> int:
@@ -73,14 +76,21 @@ class Workspace(Struct, frozen=True):
         machine = self.environ.get(MACHINE_VARIABLE, "")
         return open_ledger(paths.ledger_file(self.home), self.syncing.say, machine)
 
+    def sources_for(self, needs: str | None) -> list[str]:
+        if needs != BUDGETS:
+            return sources_with(needs)
+        named = self.settings()["budget_sources"] or ()
+        chosen = [name for name in SOURCES if name in named or "all" in named]
+        return chosen or sources_with(STATUS_LINE)
+
     def roots(self, query: Query | None = None, needs: str | None = None) -> list[Root]:
         """Those of the sources that the query names, or else of all that have the ability."""
-        query, able = query or Query(), sources_with(needs)
+        query, able = query or Query(), self.sources_for(needs)
         named = [(of, os.path.realpath(self.path(path))) for of, path in query.directories]
         asked = [one.lower() for one in query.where.get("source", ())] or [of for of, _ in named]
         for source in asked:
             if source not in able:
-                raise BadInput(f"this covers {', '.join(able)}, and not {source!r}.")
+                raise BadInput(not_covered(source, needs))
         for _, path in named:
             if os.path.isfile(path):
                 raise BadInput(f"{path} is a file, not a directory.")
@@ -131,6 +141,16 @@ class Workspace(Struct, frozen=True):
 
     def changed(self, **fields: object) -> "Workspace":
         return replace(self, **fields)
+
+
+def not_covered(source: str, needs: str | None) -> str:
+    from tokenbook.engine.abilities import why_not
+
+    if needs is None or source not in SOURCES:
+        return f"{source!r} is not a source. The sources are {', '.join(SOURCES)}."
+    if needs == BUDGETS:
+        return f"budgets do not cover {source}. Add it to budget_sources in statusline.conf."
+    return why_not([source], needs)
 
 
 def user_workspace() -> Workspace:

@@ -70,7 +70,16 @@ class Answer(NamedTuple):
     def warnings(self, form: str) -> list[str]:
         """What a front end should say beside the output."""
         own = self.report.warnings(self.result, form) if self.report.warnings else ()
-        return [*self.problems.warnings(), *map(plain, own)]
+        return [*self.problems.warnings(), *map(plain, own), *self._left_out()]
+
+    def _left_out(self) -> list[str]:
+        query, needs, workspace = self.query, self.report.needs, self.workspace
+        is_chosen = query.directories or query.where.keys() & {"source", "session"}
+        if not (needs and workspace) or workspace.caller or is_chosen:
+            return []
+        from tokenbook.engine.abilities import left_out_warnings
+
+        return left_out_warnings(workspace.own_roots.values(), needs)
 
 
 def _short_ids_in(shown: object) -> Iterator[Cell]:

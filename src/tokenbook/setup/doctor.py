@@ -6,7 +6,8 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from msgspec import Struct
 
@@ -16,11 +17,12 @@ from tokenbook.core.numbers import counted
 from tokenbook.core.settings import KEYS
 from tokenbook.engine.workspace import Workspace
 from tokenbook.ledger.requirements import check_sqlite
+from tokenbook.reports.budget.compute import unknown_sources
 from tokenbook.setup import commands, hooks, install
+from tokenbook.setup.agents import Found, agent_findings, found_agents
 from tokenbook.setup.client_settings import ClientSettings
 from tokenbook.setup.slash_commands import slash_commands
 from tokenbook.setup.stored_history import stored_history
-from tokenbook.sources.discovery import find_files
 from tokenbook.sources.registry import CLAUDE
 from tokenbook.statusline import layout
 from tokenbook.statusline.background import SYNC_ERROR
@@ -39,7 +41,7 @@ class Check(Struct, frozen=True):
 
 def examine(workspace: Workspace) -> list[Check]:
     checks: list[Check] = []
-    for area, check in _AREAS.items():
+    for area, check in _areas(workspace).items():
         try:
             for status, finding, *fix in check(workspace):
                 checks.append(Check(area, status, finding, *fix))
@@ -148,6 +150,8 @@ def _settings(workspace: Workspace) -> Findings:
             f"{path}:{line}: {what}",
             _suggestion(key, KEYS) if unknown else "edit that line",
         )
+    if unknown_source := unknown_sources(settings):
+        yield WARNING, f"{path}: {unknown_source}", "edit that line"
     names = [name for line in layout.chosen_lines(settings) for name in line]
     for name in (name for name in names if name not in SEGMENTS):
         yield WARNING, f"{path}: unknown segment {name!r}", _suggestion(name, SEGMENTS)
@@ -179,17 +183,13 @@ def _state(workspace: Workspace) -> Findings:
         yield WARNING, f"the last background sync failed: {cause}", "tokenbook sync"
 
 
-def _transcripts(workspace: Workspace) -> Findings:
-    claude = workspace.settings_dir
-    unreadable: list[str] = []
-    found = sum(1 for _ in find_files(CLAUDE, claude, lambda path, _: unreadable.append(path)))
-    folder = os.path.join(claude, CLAUDE.folder)
-    if found:
-        yield OK, f"{counted(found, 'file')} in {folder}"
-    else:
+def _transcripts(workspace: Workspace, agents: dict[str, Found], has_claude: bool) -> Findings:
+    folder = os.path.join(workspace.settings_dir, CLAUDE.folder)
+    if not has_claude:
+        yield OK, f"{CLAUDE.title} is not in use, so its status line and hooks are not checked"
+    elif not agents.get(CLAUDE.name, Found()).files:
         yield WARNING, f"none in {folder}", "use Claude Code once, or set CLAUDE_CONFIG_DIR"
-    for path in unreadable[:5]:
-        yield WARNING, f"cannot read {path}", "change its permissions"
+    yield from agent_findings(agents)
 
 
 def _ledger(workspace: Workspace) -> Findings:
@@ -207,15 +207,28 @@ def _prices(workspace: Workspace) -> Findings:
     yield OK, f"{counted(len(workspace.prices().models), 'model')} priced"
 
 
-_AREAS = {
+_OF_CLAUDE_CODE = {
     "Entry points": _entry_points,
     "Status line render": _render,
     "Claude Code settings": _wiring,
     "Hooks": _hooks,
-    "statusline.conf": _settings,
-    "Runtime state": _state,
-    "Transcripts": _transcripts,
-    "Ledger": _ledger,
-    "Stored history": stored_history,
-    "Prices": _prices,
 }
+
+
+def _areas(workspace: Workspace) -> dict[str, Callable[[Workspace], Findings]]:
+    agents = found_agents(workspace)
+    # Someone with no agent's logs at all is taken to be setting up Claude Code.
+    has_claude = (
+        not agents
+        or bool(agents.get(CLAUDE.name, Found()).files)
+        or os.path.exists(os.path.join(workspace.settings_dir, "settings.json"))
+    )
+    return {
+        **(_OF_CLAUDE_CODE if has_claude else {}),
+        "statusline.conf": _settings,
+        "Runtime state": _state,
+        "Transcripts": partial(_transcripts, agents=agents, has_claude=has_claude),
+        "Ledger": _ledger,
+        "Stored history": stored_history,
+        "Prices": _prices,
+    }

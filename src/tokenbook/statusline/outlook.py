@@ -101,9 +101,8 @@ def budget(now: Moment) -> Parts:
         if limit := now.settings[f"budget_{period}"]:
             spent = now.payload.cost
             if period != "session":
-                spent = (
-                    now.summary().number(period, "cost_usd") if _is_current(now, period) else None
-                )
+                key = "budgeted_usd" if now.settings["budget_sources"] else "cost_usd"
+                spent = now.summary().number(period, key) if _is_current(now, period) else None
             if budgets.is_crossed(spent, limit):
                 is_guess = period == "session" and readings.is_cost_guessed(now.live, now.payload)
                 crossed.append(

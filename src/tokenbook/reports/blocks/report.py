@@ -7,7 +7,7 @@ from tokenbook.reports.definition import Report
 from tokenbook.reports.listing import list_options
 from tokenbook.reports.options import ID, QUERY
 from tokenbook.reports.parts.measures import MEASURES
-from tokenbook.sources.source import LIMITS
+from tokenbook.sources.source import STATUS_LINE
 
 BLOCK = Fields(
     "start",
@@ -36,7 +36,7 @@ def _data(result: Blocks) -> Record:
 REPORT = Report[Blocks](
     help="Usage in inferred 5-hour blocks.\n\nOver all sessions, or the one with this ID.",
     options=(ID, *list_options(SORTS), *QUERY),
-    needs=LIMITS,
+    needs=STATUS_LINE,
     compute=compute,
     view=view,
     data=_data,

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from tokenbook.core import budgets, paths
 from tokenbook.core.errors import TokenbookError
+from tokenbook.core.settings import Settings
 from tokenbook.engine.book import Book
 from tokenbook.engine.context_size import current_context
 from tokenbook.engine.filters import places_asked
@@ -12,6 +13,7 @@ from tokenbook.engine.one_session import session_meant
 from tokenbook.engine.periods import current_span, period_label
 from tokenbook.ledger.view import Span
 from tokenbook.reports.parts.choosing import check_filters_choose_a_session
+from tokenbook.sources.registry import SOURCES
 
 
 class Budget(Struct, frozen=True):
@@ -33,6 +35,7 @@ class Budgets(Struct, frozen=True):
     states: list[Budget]
     settings_file: str
     is_checked: bool  # whether an exceeded budget makes the command fail
+    sources: list[str]
 
     @property
     def exceeded(self) -> bool:
@@ -45,9 +48,20 @@ def compute(book: Book, check: bool) -> Budgets:
     for line, key, what in book.settings.mistakes:
         if key.startswith("budget"):  # a mistyped budget must not pass for one that is kept
             raise TokenbookError(f"{path}:{line}: {what}")
+    if unknown := unknown_sources(book.settings):
+        raise TokenbookError(f"{path}: {unknown}")
     is_named = book.query.session or places_asked(book)
     session = caller.session if caller and not is_named else None
-    return Budgets(budget_states(book, session or session_meant(book)[0]), path, check)
+    states = budget_states(book, session or session_meant(book)[0])
+    return Budgets(states, path, check, list(dict.fromkeys(root.source for root in book.roots)))
+
+
+def unknown_sources(settings: Settings) -> str:
+    """What is wrong with `budget_sources`, if anything. The settings do not know the sources."""
+    for name in settings["budget_sources"] or ():
+        if name not in (*SOURCES, "all"):
+            return f"budget_sources has {name!r}, which is not all or one of {', '.join(SOURCES)}"
+    return ""
 
 
 def budget_states(book: Book, session: str | None) -> list[Budget]:

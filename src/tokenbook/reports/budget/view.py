@@ -1,12 +1,14 @@
 """Budgets, as a report and as warnings."""
 
 from tokenbook.core import budgets
+from tokenbook.engine.abilities import titles
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Facts, Heading, Notes
 from tokenbook.present.cells import Text, at_least, say
 from tokenbook.present.formats import plain
 from tokenbook.reports.budget.compute import Budget, Budgets
 from tokenbook.reports.parts.measures import LIST_PRICE_NOTE
+from tokenbook.sources.registry import SOURCES
 
 
 def view(result: Budgets) -> list[Block]:
@@ -14,7 +16,11 @@ def view(result: Budgets) -> list[Block]:
         keys = "budget_context, budget_session, budget_day or budget_month"
         how = f"Add {keys} to {result.settings_file}, as in budget_day=20."
         return [Notes([f"No budget is set. {how}"])]
-    return [Heading("Budgets"), Facts(list(map(_line, result.states))), Notes([LIST_PRICE_NOTE])]
+    scope = "Budgets count every agent."
+    if len(result.sources) < len(SOURCES):
+        scope = f"Budgets count {titles(result.sources)}. For every agent, set budget_sources=all."
+    lines = list(map(_line, result.states))
+    return [Heading("Budgets"), Facts(lines), Notes([scope, LIST_PRICE_NOTE])]
 
 
 def budget_warning(budget: Budget) -> str:

@@ -20,6 +20,7 @@ _WORDS = {
     "system_changed": "system prompt changed",
     "messages_changed": "earlier messages changed",
     "unavailable": "no reason given",
+    "no_hit": "no hit from the provider",
 }
 _AT_THE_START = "Choose it at the start of a session."
 _ADVICE = {
@@ -39,6 +40,10 @@ _ADVICE = {
     "tools_changed": "The list of tools changed, as when an MCP server connects during a session.",
     "system_changed": "Change settings that shape the system prompt between sessions.",
     "messages_changed": "Earlier messages changed, as when old images or thinking are dropped.",
+    "no_hit": (
+        "This provider caches by itself and does not promise a hit, so the text may never have been"
+        " cached. The logs show no change that explains the miss."
+    ),
 }
 _NO_ADVICE = (
     "The logs do not show why. The client may have changed earlier text, or the provider may have"

@@ -7,8 +7,10 @@ from operator import attrgetter
 from msgspec import Struct
 
 from tokenbook.core import pace
-from tokenbook.engine.believed import limit_readings
+from tokenbook.engine.abilities import titles
+from tokenbook.engine.believed import limit_readings, logged_limits
 from tokenbook.engine.book import Book
+from tokenbook.engine.grouping import totals
 from tokenbook.engine.periods import future_start
 from tokenbook.engine.pieces import priced_pieces
 from tokenbook.engine.rebuilds import Rebuild
@@ -22,8 +24,11 @@ from tokenbook.reports.listing import Sorts
 from tokenbook.reports.parts.listed import Listed, listed
 from tokenbook.reports.parts.measures import measure_sorts
 from tokenbook.reports.parts.no_history import no_history_warnings
+from tokenbook.sources.registry import sources_with
+from tokenbook.sources.source import LIMITS, STATUS_LINE
 
 _RESPONSE_MS, _LONG_IDLE_MS, _LARGE_RISE = 120_000, 600_000, 5
+_LARGE_REQUEST = 30_000  # tokens that were not read from the cache
 
 Readings = list[tuple[int, float]]  # the time and the percentage of each
 
@@ -37,6 +42,7 @@ class Rise(Struct, frozen=True):
 
 
 class Window(Struct, frozen=True):
+    source: str
     limit: str
     start: datetime
     resets_at: datetime
@@ -52,10 +58,14 @@ class Window(Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        return {"five_hour": "5-hour", "seven_day": "7-day"}[self.limit]
+        length = {"five_hour": "5-hour", "seven_day": "7-day"}[self.limit]
+        return length if _has_status_line(self.source) else f"{titles([self.source])} {length}"
 
 
 class Limits(Struct):
+    """Of one source, since each agent has a subscription of its own."""
+
+    source: str
     windows: Listed[Window]  # oldest first
     blocks: blocks.Blocks | None  # only without readings
     last_block: Filling | None
@@ -63,6 +73,7 @@ class Limits(Struct):
     is_filtered: bool
     warnings: list[str]
     findings: list[Finding] = []
+    others: "list[Limits]" = []
 
     @property
     def latest(self) -> list[Window]:
@@ -87,6 +98,40 @@ def compute(
 
     Given the book's `own_rebuilds`, it names nothing outside the book's filters and period.
     """
+    first, *others = (
+        _of_source(book.of_sources(source), source, sort, top, own_rebuilds)
+        for source in _sources_to_show(book)
+    )
+    first.others = others
+    return first
+
+
+def _has_status_line(source: str) -> bool:
+    """Such a source's readings come from there, and its 5-hour blocks can stand in for them."""
+    return source in sources_with(STATUS_LINE)
+
+
+def _sources_to_show(book: Book) -> list[str]:
+    """Those that the filters keep, and that have readings or blocks. There is always one."""
+    asked = {root.source for root in book.roots}
+    able = [name for name in sources_with(LIMITS) if name in asked] or sources_with(LIMITS)
+    stored = [name for name in able if book.of_sources(name).view.roots]
+    if len(stored) < 2:
+        return stored or able[:1]
+    used = [name for name in stored if totals(book.of_sources(name).within(None)).responses]
+    kept = used if used and book.query.where else stored
+    return [
+        name
+        for name in kept
+        if (name in used and _has_status_line(name))
+        or any(_seen_windows(book.of_sources(name), name))
+    ] or (used or kept)[:1]
+
+
+def _of_source(
+    book: Book, source: str, sort: str | None, top: int | None, own: Sequence[Rebuild] | None
+) -> Limits:
+    own_rebuilds = own and [one for one in own if one.step.request.root in book.view.roots]
     account, names_all = book.whole().within(_period(book)), own_rebuilds is None
 
     def fillings(spans: list[Span]) -> list[Filling]:
@@ -96,13 +141,14 @@ def compute(
             rebuilds = cache.compute(account.within(around)).rebuilds.every
         return [filling(book, span, rebuilds, names_all) for span in spans]
 
-    seen = sorted(_seen_windows(account), key=lambda one: one[1].end)
-    inferred = None if seen else blocks.compute(account, sort, top)
+    seen = sorted(_seen_windows(account, source), key=lambda one: one[1].end)
+    inferred = None if seen or not _has_status_line(source) else blocks.compute(account, sort, top)
     last = [inferred.last.span] if inferred and inferred.last else []
     period = [account.span] if account.span and (book.span or inferred) else []
     filled = fillings([*(span for _, span, _ in seen), *last, *period])
-    windows = [_window(book, *one, full) for one, full in zip(seen, filled, strict=False)]
+    windows = [_window(book, source, *one, full) for one, full in zip(seen, filled, strict=False)]
     limits = Limits(
+        source,
         listed(windows, SORTS, sort, top),
         inferred,
         filled[0] if last else None,
@@ -123,12 +169,13 @@ def _period(book: Book) -> Span | None:
     return Span(min(times), max(times) + 1) if times else Span(book.now)
 
 
-def _seen_windows(book: Book) -> Iterator[tuple[str, Span, Readings]]:
+def _seen_windows(book: Book, source: str) -> Iterator[tuple[str, Span, Readings]]:
     """Each window that the readings saw and that overlaps the book's period."""
     start, end = book.span or Span()
+    readings = limit_readings if _has_status_line(source) else logged_limits
     for limit, length in pace.LIMIT_SECONDS.items():
         windows: list[tuple[int, Readings]] = []
-        for resets, time, percentage in limit_readings(book, limit, start // 1000):
+        for resets, time, percentage in readings(book, limit, start // 1000):
             if time < future_start(book.now):
                 if not windows or resets - windows[-1][0] > pace.SAME_RESET_SECONDS:
                     windows.append((resets, []))
@@ -138,7 +185,9 @@ def _seen_windows(book: Book) -> Iterator[tuple[str, Span, Readings]]:
                 yield limit, span, sorted(seen)
 
 
-def _window(book: Book, limit: str, span: Span, seen: Readings, filled: Filling) -> Window:
+def _window(
+    book: Book, source: str, limit: str, span: Span, seen: Readings, filled: Filling
+) -> Window:
     # An idle session repeats an old percentage, so only a new high counts as a change.
     history, rises, confirmed = seen[:1], list[Rise](), seen[0][0]
     for time, percentage in seen[1:]:
@@ -151,6 +200,7 @@ def _window(book: Book, limit: str, span: Span, seen: Readings, filled: Filling)
         history.append((confirmed, history[-1][1]))
     end = pace.exhausted_at(limit, history[-1][1], span.end / 1000, confirmed / 1000)
     return Window(
+        source,
         limit,
         book.moment(span.start),
         book.moment(span.end),
@@ -163,9 +213,12 @@ def _window(book: Book, limit: str, span: Span, seen: Readings, filled: Filling)
 
 
 def _is_unexplained(book: Book, start: int, end: int, points: float) -> bool:
-    """Readings come with replies, so one reply just before a large rise explains little."""
+    """Readings come with replies, so one small reply just before a large rise explains little."""
     is_long, is_large = end - start > _LONG_IDLE_MS, points >= _LARGE_RISE
     if (first := book.view.first_time(Span(start + 1, end + 1), None)) is not None:
-        return first > end - _RESPONSE_MS and is_long and is_large
+        if not (first > end - _RESPONSE_MS and is_long and is_large):
+            return False
+        used = totals(book.whole().within(Span(first, end + 1)))
+        return used.input_tokens + used.cache_write_tokens < _LARGE_REQUEST
     was_quiet = book.view.first_time(Span(start - _RESPONSE_MS, start + 1), None) is None
     return points >= 1 and (was_quiet or is_long or is_large)

@@ -5,6 +5,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from tokenbook.core.numbers import counted
+from tokenbook.engine.abilities import titles
 from tokenbook.engine.measures import Measures
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
@@ -13,6 +14,8 @@ from tokenbook.reports.limits.filling import Filling
 from tokenbook.reports.parts.groups import key_cell
 from tokenbook.reports.parts.measures import cost
 from tokenbook.reports.parts.unpriced_share import unpriced_lead
+from tokenbook.sources.registry import sources_with
+from tokenbook.sources.source import INPUTS
 
 if TYPE_CHECKING:
     from tokenbook.reports.limits.compute import Limits, Window
@@ -41,10 +44,16 @@ def findings(limits: "Limits") -> Iterator[Finding]:
         )
         if not limits.period or (limits.blocks.last and limits.blocks.last.is_active):
             yield limits.blocks.finding
+    elif limits.blocks is None:
+        yield Finding(
+            f"The logs of {titles([limits.source])} have no reading of a 5-hour or 7-day limit"
+            " for this period.",
+            "It logs them only on a subscription.",
+        )
     else:
         yield Finding("There are no readings of limits, and no responses.")
     if subject:
-        yield from _advice(subject, what)
+        yield from _advice(subject, what, limits.source)
 
 
 def _of_the_period(limits: "Limits", period: Filling) -> Finding:
@@ -97,12 +106,14 @@ def _rises(window: "Window") -> Finding:
     )
 
 
-def _advice(filling: Filling, what: str) -> Iterator[Finding]:
+def _advice(filling: Filling, what: str, source: str) -> Iterator[Finding]:
     measure = "tokens" if filling.ranks_by_tokens else "cost"
     if filling.sessions and (share := filling.share_of(filling.sessions[0])):
         command = (
             "cache" if (filling.share_of(filling.rebuilds) or 0) >= _MANY_REBUILDS else "context"
         )
+        if command == "context" and source not in sources_with(INPUTS):
+            command = "prompts --session"
         session = key_cell("session", filling.sessions[0].name)
         yield Finding(
             say(

@@ -43,6 +43,8 @@ def _data(limits: Limits) -> Record:
         "period": limits.period and _FILLING.of(limits.period),
         "notes": limits.findings,
         "rows_left_out": (inferred or limits.windows).left_out,
+        "source": limits.source,
+        "other_sources": list(map(_data, limits.others)),
     }
 
 
@@ -50,6 +52,11 @@ def _sheet(limits: Limits) -> Sheet:
     if limits.blocks:
         return Sheet(BLOCK_COLUMNS, BLOCK.each(limits.blocks.blocks.rows))
     return Sheet(_WINDOW_COLUMNS, _WINDOW.each(limits.windows.rows))
+
+
+def _warnings(limits: Limits, form: str) -> list[str]:
+    others = [one.source for one in limits.others if form == "csv"]
+    return limits.warnings + [f"for the windows of {one}, give --source {one}." for one in others]
 
 
 REPORT = Report[Limits](
@@ -61,5 +68,5 @@ REPORT = Report[Limits](
     view=view,
     data=_data,
     sheet=_sheet,
-    warnings=lambda limits, _: limits.warnings,
+    warnings=_warnings,
 )

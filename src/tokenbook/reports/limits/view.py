@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from tokenbook.engine.abilities import titles
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Findings, Heading, Notes, Table
 from tokenbook.present.cells import Text, joined, say
@@ -19,6 +20,16 @@ _ACCOUNT_NOTE = "Limits and blocks are the whole account's, so filters do not na
 
 
 def view(limits: Limits) -> list[Block]:
+    if not limits.others:
+        return _of_source(limits)
+    return [
+        block
+        for one in (limits, *limits.others)
+        for block in (Heading(titles([one.source])), *_of_source(one))
+    ]
+
+
+def _of_source(limits: Limits) -> list[Block]:
     body = list(_windows(limits) if limits.windows.every else _blocks(limits))
     if limits.period:
         body.insert(0, _filling_table(limits.period, "The period, filled by"))

@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
+from tokenbook.engine.abilities import titles
 from tokenbook.engine.book import Book
-from tokenbook.engine.grouping import totals
+from tokenbook.engine.grouping import grouped
 from tokenbook.engine.steps import SessionLog, session_logs
 from tokenbook.ledger.view import View
 from tokenbook.present.blocks import Notes, Section
@@ -13,6 +14,7 @@ from tokenbook.reports.cache import compute as cache
 from tokenbook.reports.context import compute as context
 from tokenbook.reports.limits import compute as limits
 from tokenbook.reports.registry import report_named
+from tokenbook.sources.registry import sources_with
 from tokenbook.sources.source import CACHE, COUNTERS, INPUTS, LIMITS
 
 _REPORTS = {name: report_named(name) for name in ("audit", "cache", "context", "limits")}
@@ -26,8 +28,12 @@ class Why(Struct, frozen=True):
     cache: cache.Cache
     context: context.Context
     limits: limits.Limits
-    leaves_out_others: bool  # some responses are from sources whose logs cannot tell why
-    has_only_others: bool
+    # By command, the book's sources whose logs can answer it, and those whose logs cannot.
+    covered: dict[str, list[str]]
+    left_out: dict[str, list[str]]
+
+    def has_answer(self, name: str) -> bool:
+        return bool(self.covered[name] or not self.left_out[name])
 
 
 def why(book: Book) -> Why:
@@ -41,31 +47,33 @@ def why(book: Book) -> Why:
 
     counted, cached, filled, limited = map(book.able_to, (COUNTERS, CACHE, INPUTS, LIMITS))
     rebuilt = cache.compute(cached, logs=logs(cached))
-    covered = totals(cached).responses
-    has_others = cached is not book and totals(book).responses > covered
+    used = [source for row in grouped(book, ["source"]).rows if (source := row.key[0])]
+    able = {name: sources_with(report.needs) for name, report in _REPORTS.items()}
     return Why(
         audit.compute(counted, logs=logs(counted)),
         rebuilt,
         context.compute(filled, logs=logs(filled)),
         limits.compute(limited, own_rebuilds=rebuilt.rebuilds.every),
-        has_others,
-        has_others and not covered,
+        {name: [one for one in able[name] if one in used] for name in able},
+        {name: [one for one in used if one not in able[name]] for name in able},
     )
 
 
 def why_sections(answers: Why) -> list[Section]:
-    """In the order of `QUESTIONS`. There are none if no response is from a source that can tell."""
-    notes = [Notes(["Of Claude Code alone."])] if answers.leaves_out_others else []
-    return [
-        Section(QUESTIONS[name], [*report.view(getattr(answers, name)), *notes])
-        for name, report in _REPORTS.items()
-        if not answers.has_only_others
-    ]
+    """In the order of `QUESTIONS`, without those that no response's source can answer."""
+    sections = []
+    for name, report in _REPORTS.items():
+        if answers.has_answer(name):
+            blocks = list(report.view(getattr(answers, name)))
+            if answers.left_out[name]:
+                blocks.append(Notes([f"Of {titles(answers.covered[name])} alone."]))
+            sections.append(Section(QUESTIONS[name], blocks))
+    return sections
 
 
 def why_data(answers: Why) -> Record:
     """Each command's own JSON under its name, or null where there would be no section."""
     return {
-        name: None if answers.has_only_others else report.data(getattr(answers, name))
+        name: report.data(getattr(answers, name)) if answers.has_answer(name) else None
         for name, report in _REPORTS.items()
     }
