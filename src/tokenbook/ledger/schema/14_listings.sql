@@ -38,11 +38,13 @@ CREATE TRIGGER remove_listing INSTEAD OF DELETE ON listings BEGIN
     WHERE (session, agent, line, root) = (OLD.session, OLD.agent, OLD.line, OLD.root);
 END;
 
+-- The columns are in the key's order. If a table is all key and they are not, `quick_check` in
+-- SQLite 3.40 reports a NULL that is not there.
 CREATE TABLE uses (
-    root INTEGER NOT NULL,
     session TEXT NOT NULL,
     skill TEXT NOT NULL,
     mcp_server TEXT NOT NULL,
+    root INTEGER NOT NULL,
     PRIMARY KEY (session, skill, mcp_server, root)
 ) WITHOUT ROWID;
 
