@@ -166,3 +166,12 @@ def test_with_mostly_unpriced_responses_shares_are_of_tokens(world):
     for command in ("limits", "blocks", "audit"):
         assert words(world, command).startswith("There is no price for 2 of 3 responses")
     assert "Session s1 was 90% of the block's local tokens." in words(world, "limits")
+
+
+@pytest.mark.parametrize(("written", "rises"), [(1000, [20]), (400_000, [])])
+def test_a_large_request_after_a_pause_explains_a_rise(world, written, rises):
+    world.write(reply("a", 60, w=1000), reply("b", 4000, w=written))
+    told(world, 61, 10)
+    told(world, 4001, 30)
+    [window] = world.json("limits")["windows"]
+    assert [one["points"] for one in window["rises_without_local_activity"]] == rises
