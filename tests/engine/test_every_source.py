@@ -1,6 +1,7 @@
 """Every agent's sessions work in every command, with or without Claude Code."""
 
 import shutil
+import time
 
 import pytest
 
@@ -88,17 +89,19 @@ def test_where_we_looked_names_one_missing_folder(world):
     assert said.count("no such folder") == 1 and "no folder of 9 other agents" in said
 
 
-def test_a_setting_widens_the_budgets(world, monkeypatch):
-    monkeypatch.setattr("time.time_ns", lambda: millis(60) * 10**6)
-    monkeypatch.setattr("time.time", lambda: millis(60) / 1000)
-    world.write(reply(o=1000))  # $0.015
-    agents.write_both(world)
-    for setting, used in (("", 0.015), ("claude, Codex", 0.0212), ("all", 0.02297)):
-        configure(world, "budget_day=0.02" + (setting and f"\nbudget_sources={setting}"))
-        assert world.json("budget")["budgets"][0]["used"] == pytest.approx(used)
-        world.run("budget", "--check", code=int(used > 0.02))
+def test_a_setting_widens_the_budgets(world):
+    now = time.time() - millis(0) / 1000
+    world.write(reply(at=now, o=1000))  # $0.015
+    used = agents.count((1000, 400, 100), at=now)  # $0.0062
+    world.write_at_home(agents.ROLLOUT, agents.meta(), agents.turn(), used)
+    world.write_at_home(agents.CHAT, agents.header(), agents.message(at=now, input=1000))  # $0.0015
+    for setting, spent in (("", 0.015), ("claude, Codex", 0.0212), ("all", 0.0227)):
+        conf = "budget_month=0.02" + (setting and f"\nbudget_sources={setting}")
+        configure(world, conf)
+        assert world.json("budget")["budgets"][0]["used"] == pytest.approx(spent)
+        world.run("budget", "--check", code=int(spent > 0.02))
         world.run("sync")
-        assert bool(segment(world, "budget", payload())) == (used > 0.02)
+        assert bool(segment(world, "budget", payload(), conf)) == (spent > 0.02)
     configure(world, "budget_day=1\nbudget_sources=codx")
     assert "'codx'" in world.run("budget", "--check", code=1).stderr
 
@@ -118,6 +121,39 @@ def test_a_ledger_that_records_a_skill_is_sound(world):
     world.run("sync")
     world.sql("INSERT INTO uses (root, session, skill, mcp_server) VALUES (1, 'g1', 'pdf', '')")
     assert "is sound" in world.run("doctor").stdout
+
+
+def limited(total, at, percent, **fields):
+    """A count of Codex's, with a 5-hour window that resets four hours after time 0."""
+    line = agents.count(total, (1000, 0, 100), at)
+    window = {"used_percent": percent, "window_minutes": 300, "resets_at": millis(14_400) // 1000}
+    line["payload"]["rate_limits"] = {"limit_id": "codex", "primary": window, **fields}
+    return line
+
+
+def test_codexs_limits_are_kept_apart_from_claude_codes(world):
+    world.write(reply(at=30, o=1000))
+    counts = [limited((1000, 0, 100), 2, 12.5), limited((2000, 0, 200), 60, 15.0)]
+    counts.append(limited((3000, 0, 300), 90, 80.0, limit_id="codex_spark"))
+    world.write_at_home(agents.ROLLOUT, agents.meta(), agents.turn(), *counts)
+    both = world.json("limits")
+    [codex] = both["other_sources"]
+    assert (both["source"], both["windows"], both["blocks"][0]["cost_usd"]) == ("claude", [], 0.015)
+    [window] = codex["windows"]
+    assert [one["used_percentage"] for one in window["history"]] == [12.5, 15.0]
+    assert (window["limit"], window["cost_usd"]) == ("five_hour", 0.024)
+    for chosen in (["--source", "codex"], [agents.uuid7(0)]):
+        assert world.json("limits", *chosen)["windows"] == [window]
+    assert "tokenbook context" not in world.run("limits", "--source", "codex").stdout
+    assert world.json("blocks")["totals"]["responses"] == 1
+
+
+def test_a_cache_miss_of_a_maker_that_promises_no_hit(world):
+    sizes = enumerate((10_000, 12_000, 9000))  # the last is shorter, as after a compaction
+    messages = [agents.message(f"m{n}", n + 1, input=size, output=1) for n, size in sizes]
+    world.write_at_home(agents.CHAT, agents.header(), *messages)
+    [miss] = world.json("cache", "g1")["rebuilds"]
+    assert (miss["cause"], miss["tokens"], miss["extra_usd"]) == ("no_hit", 10_000, 0.0135)
 
 
 def write_pi(world, *replies):

@@ -27,7 +27,7 @@ class Price(Struct, frozen=True, gc=False):
     write_5m: float
     write_1h: float
     read: float
-    seller: str = ""  # whose rates they are, if the log names a provider and sellers differ
+    seller: str = ""  # whose rates they are, if sellers' prices differ
 
 
 class Tiers(NamedTuple):
@@ -90,5 +90,5 @@ class Pricer:
         if not (rates := table.rates(model, day, prompt, tariff.speed, tariff.geo, provider)):
             return None
         each, write_5m, write_1h, read = (float(rate) / 1e6 for rate in rates[:4])
-        seller = table.seller(model, day, provider) if provider else ""
+        seller = table.seller(model, day, provider)
         return Price(rates, day, each, write_5m, write_1h, read, seller)

@@ -83,9 +83,12 @@ class PriceTable:
         return next((one for one in self._prices(model, provider) if one.applies(day)), None)
 
     def seller(self, model: str, day: date, provider: str = "") -> str:
-        """Whose price applies. Empty if it is the user's own, or no one else sells the model."""
-        price = self.price(model, day, provider)
-        return price.provider if price and catalogue().resellers_of(self.maker(model)) else ""
+        """Whose price applies. Empty if it is the user's own, or if every seller asks the same."""
+        if (price := self.price(model, day, provider)) is None:
+            return ""
+        sellers = ("", *(one.id for one in catalogue().resellers_of(self.maker(model))))
+        offers = {one.rates(day) for name in sellers if (one := self.price(model, day, name))}
+        return price.provider if len(offers) > 1 or (offers and not self.price(model, day)) else ""
 
     def gap(self, model: str, provider: str = "") -> str | None:
         """Why the shipped prices leave out some or all of this model's requests, if they do."""

@@ -34,7 +34,6 @@ class _Line(Wire, rename="camel"):
     time: float | None = None
     kind: str | None = None
     model: str | None = None
-    provider: str | None = None
     thinking_effort: str | None = None
     profile_name: str | None = None
     prompt_id: str | None = None
@@ -82,7 +81,7 @@ class Parser(LineParser[_Line, _State]):
         if line.type == "usage.record":
             return self._count(line, line.usage, number) if line.usage else NO_COUNTS
         if line.type == "llm.request":  # a usage record names only an alias of its model
-            where.model, where.provider = line.model or "", line.provider or ""
+            where.model = line.model or ""  # its `provider` names a protocol, and not a seller
             where.effort = line.thinking_effort or ""
             state.kind = COMPACTION if line.kind == "compaction" else REPLY
         elif line.type == "turn.prompt":

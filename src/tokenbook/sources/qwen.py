@@ -21,7 +21,6 @@ class _Event(Wire):
     name: str | None = field(default=None, name="event.name")
     response_id: str | None = None
     model: str | None = None
-    auth_type: str | None = None
     prompt_id: str | None = None
     subagent_id: str | None = None
     subagent_name: str | None = None
@@ -120,7 +119,6 @@ class Parser(LineParser[_Line, _State]):
             agent=event.subagent_id or event.subagent_name or "",
             agent_type=event.subagent_name or "",
             model=event.model or "",
-            provider=event.auth_type or "",
         )
         return self.collector.add(
             where,

@@ -90,6 +90,7 @@ register(
         other_places=(
             (f"$OPENCLAW_STATE_DIR/{_OPENCLAW_CODEX}", f"~/.openclaw/{_OPENCLAW_CODEX}"),
         ),
+        abilities=frozenset({able.CACHE, able.LIMITS}),
         openings=Lazy(".words.codex", "openings"),
         title="Codex CLI",
         blind_spots=(
@@ -112,6 +113,7 @@ register(
         inside="chats",
         other_places=(("~/.cache/.gemini",),),  # when it runs in a sandbox
         not_logged=("cache_write",),
+        abilities=frozenset({able.CACHE}),
         openings=Lazy(".words.gemini", "openings"),
         title="Gemini CLI",
         blind_spots=(
@@ -132,6 +134,7 @@ register(
             Format((".json",), DOCUMENT, Lazy(".opencode.old_files", "Parser")),
         ),
         patterns=("opencode.db", "opencode-*.db", "storage/message/*/*.json"),
+        abilities=frozenset({able.CACHE}),
         openings=Lazy(".words.opencode", "openings"),
         title="OpenCode",
         blind_spots=(
@@ -152,6 +155,7 @@ register(
             Format((".db",), DATABASE, Lazy(".copilot", "StoreParser")),
         ),
         patterns=("session-store.db", "session-state/*/events.jsonl"),
+        abilities=frozenset({able.CACHE}),
         openings=Lazy(".words.copilot", "openings"),
         title="GitHub Copilot CLI",
         blind_spots=(
@@ -173,6 +177,7 @@ register(
         ),
         folder="",
         formats=(Format((".jsonl",), LINES, Lazy(".pi", "Parser")),),
+        abilities=frozenset({able.CACHE}),
         openings=Lazy(".words.pi", "openings"),
         title="pi",
         blind_spots=(
@@ -191,6 +196,7 @@ register(
         formats=(Format((".jsonl",), LINES, Lazy(".qwen", "Parser")),),
         inside="chats",
         not_logged=("cache_write",),
+        abilities=frozenset({able.CACHE}),
         openings=Lazy(".words.qwen", "openings"),
         title="Qwen Code",
         blind_spots=(
@@ -209,6 +215,7 @@ register(
         formats=(Format((".jsonl",), LINES, Lazy(".kimi", "Parser")),),
         patterns=("*/*/agents/*/wire.jsonl", "*/*/wire.jsonl"),
         other_places=(("~/.kimi",),),  # the older Kimi CLI's, whose usage is reported as a problem
+        abilities=frozenset({able.CACHE}),
         openings=Lazy(".words.kimi", "openings"),
         title="Kimi Code",
         blind_spots=(
@@ -235,6 +242,7 @@ register(
             "*/sessions/*.jsonl.reset.*",
             "*/sessions/*.jsonl.deleted.*",
         ),
+        abilities=frozenset({able.CACHE}),
         openings=Lazy(".words.openclaw", "openings"),
         title="OpenClaw",
         blind_spots=(
@@ -251,6 +259,7 @@ register(
         directory=("$CLINE_DATA_DIR", "$CLINE_DIR/data", "~/.cline/data"),
         folder="sessions",
         formats=(Format((".messages.json",), DOCUMENT, Lazy(".cline", "Parser")),),
+        abilities=frozenset({able.CACHE}),
         openings=Lazy(".words.cline", "openings"),
         title="Cline CLI",
         blind_spots=(
