@@ -23,7 +23,8 @@ def test_usage_covers_every_source_unless_told_otherwise(world):
     assert world.by("source", "--claude-dir", world.claude) == {"claude": 7}
     report = world.run("report").stdout
     assert "gpt-5.5" in report and "Of Claude Code alone." in report
-    assert "cache rebuilt" not in world.run("export", "g1").stdout
+    export = world.run("export", "g1").stdout
+    assert "Why was the cache rebuilt?" in export and "What used the limit" not in export
     assert "gpt-5.5" not in world.run("report", "--source", "claude").stdout
 
 
