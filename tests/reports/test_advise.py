@@ -355,3 +355,9 @@ def test_a_redacted_report_names_no_skill(world, form):
     assert "qzxskill" in world.run("report", "--format", form).stdout
     text = world.run("report", "--format", form, "--redact").stdout
     assert "qzx" not in text and "has stand-ins for names" in text
+
+
+def test_redaction_does_not_call_a_hidden_gain_too_small(world):
+    world.write(reply(i=1), subagent("general-purpose", "claude-opus-5"))
+    assert "subagent_model" in advice(world)
+    assert "unknown, as --redact hides" in passed(world, "subagent_model", "--redact")

@@ -64,12 +64,17 @@ class SubagentModel(Adviser):
         return ways
 
     def candidates(self) -> list[Changes]:
+        if self.scope.book.query.redact:  # which type is the default one, and which a fork?
+            return []
         return [
             Changes(models=(ModelChange(ANY_MODEL, SONNET_ID, {"agent": way.agents}),))
             for way in self._ways
         ]
 
     def conclude(self, replays: Sequence[Replay]) -> Iterator[Advice | Passed]:
+        if self._costly and self.scope.book.query.redact:
+            yield Passed(CODE, _TOPIC, "unknown, as --redact hides the types of subagents.")
+            return
         worthwhile = [
             (way, replay)
             for way, replay in zip(self._ways, replays, strict=True)
