@@ -43,13 +43,13 @@ def shoot_site(browser: Browser) -> None:
             page = browser.new_page(
                 viewport={"width": 1280, "height": 900}, device_scale_factor=1.5
             )
-            page.goto(server.stdout.readline().strip() + "&stack=agent")
+            page.goto(server.stdout.readline().strip() + "&stack=branch")
             page.wait_for_selector("#screen:not(:has([data-behind])) .advice")
             # Nearer to what most systems show than a bare Linux's default.
             page.evaluate("document.body.style.fontFamily = 'Liberation Sans, system-ui'")
             last = page.locator(".advice").last.bounding_box()
             page.set_viewport_size(
-                {"width": 1280, "height": round(last["y"] + last["height"]) + 22}
+                {"width": 1280, "height": round(last["y"] + last["height"]) + 5}
             )
             page.screenshot(path=PICTURES / "site.png")
         finally:

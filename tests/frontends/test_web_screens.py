@@ -80,6 +80,7 @@ def test_from_the_total_to_one_prompt_in_three_clicks(demo, tabs):
     whole = user.json("session", sessions[0]["session"])
     assert dollars(headline(page, "Cost").inner_text()) == cents(whole["totals"]["cost_usd"])
     assert headline(page, "Context").inner_text() == f"{whole['context']['tokens']:,}"
+    settled(page)
     items = user.json("context", sessions[0]["session"])["items"]
     assert costs(page.locator(".composition"))[:3] == [cents(one["cost_usd"]) for one in items[:3]]
     expect(page.locator(".legend").first).to_contain_text("Rebuild")
@@ -173,6 +174,7 @@ def test_the_keyboard_alone_reaches_a_prompt(demo, tabs):
         ("[data-sorts] tbody a", "session"),
         ("[data-sorts] tbody a", "prompt"),
     ]:
+        settled(page)
         for _ in range(40):
             page.keyboard.press("Tab")
             if page.evaluate("(target) => document.activeElement.matches(target)", target):

@@ -15,7 +15,6 @@ from tokenbook.present.cells import at_least, estimated, joined, say
 from tokenbook.present.page.elements import tag, together, words
 from tokenbook.present.page.fragment import html_fragment
 from tokenbook.reports.answer import Answer
-from tokenbook.reports.cache.compute import Cache
 from tokenbook.reports.context.compute import Context
 from tokenbook.reports.context.findings import name_of
 from tokenbook.reports.graph.charts import session_charts
@@ -51,42 +50,47 @@ def screen(visit: Visit) -> Screen:
         return Screen("Session", together(controls.screen_head("Session"), nothing_found(answer)))
     listing = visit.address.only(["timezone", "sort", "page"])
     named = listing._replace(pairs=(("id", session), *listing.pairs))
-    return Screen(title, together(top, visit.at(named).now(_prompts), bottom))
+    why = visit.at(named.only(["id", "timezone"])).soon(
+        _why, "Working out what filled the context…"
+    )
+    return Screen(title, together(top, visit.at(named).now(_prompts), why, bottom))
 
 
 def _figures(visit: Visit) -> tuple[str, str, Markup, Markup]:
-    """The session's id and title, and what stands above and below its prompts."""
+    """The session's id and title, and what stands at the top and the bottom of its screen."""
     answer = visit.ask("graph", id=visit.address.get("id") or None)
     detail: SessionDetail = answer.result.detail
     report = detail.report
     name = key_cell("session", report.session).label
     title = report.activity.title or f"Session {name}"
     facts = joined([about(replace(report.activity, title=None)), report.session], " · ")
-    cache, context = (_if_able(visit, one, report.session) for one in ("cache", "context"))
     top = together(
         controls.screen_head(title, words(facts, visit.address.leads_to)),
         controls.warnings(answer),
-        visit.drawn([_headlines(report, cache and cache.result)]),
+        visit.drawn([_headlines(report)]),
         tag("div.stack", visit.drawn(session_charts(detail, ("context",)))),
     )
     bottom = together(
-        tag("div.stack", context and _filling(visit, context.result)),
-        tag("div.stack", cache and _rebuilds(cache)),
         _threads(visit, report),
         visit.drawn([Notes([*report.remarks, *report.notes])]),
     )
     return report.session, title, top, bottom
 
 
-def _if_able(visit: Visit, name: str, session: str) -> Answer | None:
+def _why(visit: Visit) -> Markup:
+    context, cache = (_if_able(visit, one) for one in ("context", "cache"))
+    return together(context and _filling(visit, context.result), cache and _rebuilds(cache))
+
+
+def _if_able(visit: Visit, name: str) -> Answer | None:
     """None if the logs of the session's agent cannot answer this report."""
     try:
-        return visit.ask(name, id=session)
+        return visit.ask(name, id=visit.address.get("id"))
     except (NotFound, BadInput):
         return None
 
 
-def _headlines(report: SessionReport, cache: Cache | None) -> Block:
+def _headlines(report: SessionReport) -> Block:
     if report.sampled:
         return session_facts(report)
     totals, context = report.totals, report.context
@@ -106,7 +110,7 @@ def _headlines(report: SessionReport, cache: Cache | None) -> Block:
             Headline(
                 "Cache hit rate",
                 cells.share(totals.cache_hit_rate, 1),
-                remark=counted(len(cache.rebuilds.every), "rebuild") if cache else "",
+                remark=say("{} tokens read from it", cells.size(totals.cache_read_tokens)),
             ),
         ]
     )
