@@ -48,9 +48,15 @@ class Syncer:
         return f"{self._syncs}-{hash(tuple(stamps)) % 2**32:x}"
 
     def _follow(self) -> None:
-        self._sync()
-        for _ in changes(self._workspace, self._workspace.roots(), self._stop):
+        try:
             self._sync()
+            for _ in changes(self._workspace, self._workspace.roots(), self._stop):
+                self._sync()
+        except Exception as error:  # pages must not look up to date once this thread has ended
+            self.failure = f"Syncing ended with {error!r}. Start tokenbook serve again."
+            self._syncs += 1
+            self.has_started.set()
+            raise
 
     def _sync(self) -> None:
         while not (self._synced_whole() or self._stop.wait(_RETRY_SECONDS)):
