@@ -56,13 +56,16 @@ def _wait_for_turn(live: str) -> bool:
 def _sync(live: str) -> None:
     """No one sees this process fail, so it leaves the cause for `doctor`."""
     from tokenbook.engine.status_summary import leave_summary
-    from tokenbook.engine.workspace import Syncing, user_workspace
+    from tokenbook.engine.workspace import BUDGETS, Syncing, user_workspace
     from tokenbook.sources.source import STATUS_LINE
 
     try:
         workspace = user_workspace().changed(syncing=Syncing(is_parallel=True))
         roots = workspace.roots(needs=STATUS_LINE)
-        with workspace.synced(roots) as (ledger, _):
+        with workspace.synced(list(dict.fromkeys(roots + workspace.roots(needs=BUDGETS)))) as (
+            ledger,
+            _,
+        ):
             leave_summary(workspace, ledger, roots)
     except Exception as error:
         files.replace(os.path.join(live, SYNC_ERROR), str(error).encode("utf-8", "replace"))

@@ -11,11 +11,11 @@ from tokenbook.engine.opening import open_book
 from tokenbook.engine.query import typed_query
 from tokenbook.frontends.cli import console
 from tokenbook.frontends.cli.parameters import with_options
-from tokenbook.frontends.dashboard.feed import ABILITY, Feed
+from tokenbook.frontends.dashboard.feed import Feed
 from tokenbook.reports.graph.charts import chart_option
-from tokenbook.reports.options import ID, PLACES, PROJECT, SESSION, TIMEZONE, read_options
+from tokenbook.reports.options import ID, PLACES, PROJECT, SESSION, SOURCE, TIMEZONE, read_options
 
-_OPTIONS = (ID, chart_option("cumulative"), TIMEZONE, PROJECT, SESSION, *PLACES)
+_OPTIONS = (ID, chart_option("cumulative"), TIMEZONE, PROJECT, SESSION, SOURCE, *PLACES)
 
 
 @with_options(*_OPTIONS)
@@ -29,16 +29,18 @@ def watch(all_projects: bool, **given: Any) -> None:
     workspace, values = console.workspace(), read_options(_OPTIONS, given)
     kind = values.pop("type")
     query = typed_query(workspace.clock(), **values)
-    if len(query.where) > 1:
+    if len(query.where.keys() - {"source"}) > 1:
         raise BadInput("Give only one of ID, --session and --project.")
     if not console.has_terminal():
         raise TokenbookError("the dashboard needs a terminal. For a pipe, use: tokenbook graph")
     # The first sync may be long, so it runs here, with a progress bar and on every core.
-    with open_book(workspace, query, needs=ABILITY) as book:
+    with open_book(workspace, query) as book:
         session, projects = book.query.session, book.query.where.get("project", ())
         if not (projects or all_projects) and (here := enclosing_project(book, workspace.cwd)):
             projects = (here,)
         whole = book.unfiltered()
+        if sources := book.query.where.get("source"):
+            whole = whole.only("source", *sources)
         feed = Feed(workspace, whole.query, projects)
         first = feed.detail_in(whole, session)
     # Textual is slow to import, and `tokenbook --help` loads this module.

@@ -4,9 +4,12 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 
+from tokenbook.core.errors import TokenbookError
+from tokenbook.engine.abilities import why_not
 from tokenbook.engine.book import Book
 from tokenbook.engine.grouping import Grouped, grouped
 from tokenbook.engine.lookup import newest_session
+from tokenbook.engine.one_session import book_of_session
 from tokenbook.engine.opening import open_book
 from tokenbook.engine.query import Query
 from tokenbook.engine.sampled import SampledSession, sampled_sessions
@@ -18,20 +21,18 @@ from tokenbook.present.blocks import Block
 from tokenbook.reports.graph.detail import SessionDetail, session_detail
 from tokenbook.reports.options import OF_THE_QUERY, OF_THE_TERMINAL, read_options
 from tokenbook.reports.registry import report_named
-from tokenbook.sources.source import STATUS_LINE
+from tokenbook.sources.registry import sources_with
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokenbook.reports.prompts.compute import Prompts
-
-ABILITY = STATUS_LINE  # the dashboard covers the sources that have it
 
 
 class Feed:
     def __init__(self, workspace: Workspace, query: Query, projects: Sequence[str] = ()) -> None:
         """`projects` limits the sessions that are followed, but not the lists."""
         self.workspace, self.query, self.projects = workspace, query, projects
-        self.roots = workspace.roots(query, ABILITY)
+        self.roots = workspace.roots(query)
 
     def detail(self, session: str | None) -> SessionDetail | None:
         """After a sync: that session, or with None the newest."""
@@ -40,7 +41,11 @@ class Feed:
 
     def detail_in(self, book: Book, session: str | None) -> SessionDetail | None:
         chosen = session or newest_session(book, self.projects)
-        return session_detail(book.only("session", chosen)) if chosen else None
+        return (
+            session_detail(book_of_session(book, chosen).only("session", chosen))
+            if chosen
+            else None
+        )
 
     def usage(self, keys: Sequence[str]) -> Grouped:
         with self._book() as book:
@@ -68,6 +73,10 @@ class Feed:
         report, shared = report_named(name), OF_THE_QUERY | OF_THE_TERMINAL
         own = read_options([one for one in report.options if one.name not in shared], {})
         with self._book() as book:
+            book = book_of_session(book, session)
+            sources = {root.source for root in book.view.roots.values()}
+            if report.needs and sources and sources.isdisjoint(sources_with(report.needs)):
+                raise TokenbookError(why_not(sources, report.needs))
             asked = book.only("session", session)
             if name == "limits":  # they are the whole account's, so the session gives only a period
                 times = [s.request.time for log in session_logs(asked) for s in log.steps]
@@ -81,4 +90,4 @@ class Feed:
     def _book(self, syncs: bool = False) -> AbstractContextManager[Book]:
         # No worker processes and no progress bar: Textual has captured the streams.
         workspace = self.workspace.changed(syncing=Syncing(is_automatic=syncs))
-        return open_book(workspace, self.query, needs=ABILITY)
+        return open_book(workspace, self.query)

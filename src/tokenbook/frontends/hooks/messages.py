@@ -5,7 +5,7 @@ from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.lookup import newest_here
 from tokenbook.engine.opening import book_of, open_book
 from tokenbook.engine.query import Query
-from tokenbook.engine.workspace import Workspace
+from tokenbook.engine.workspace import BUDGETS, Workspace
 from tokenbook.frontends.hooks.warned import is_news
 from tokenbook.sources.source import STATUS_LINE
 
@@ -14,7 +14,7 @@ def budget_warnings(workspace: Workspace) -> list[str]:
     from tokenbook.reports.budget.compute import budget_states
     from tokenbook.reports.budget.view import budget_warning
 
-    settings, roots = workspace.settings(), workspace.roots(needs=STATUS_LINE)
+    settings, roots = workspace.settings(), workspace.roots(needs=BUDGETS)
     is_callers_enough = not (settings["budget_day"] or settings["budget_month"])
     with (
         workspace.synced(roots, is_callers_enough) as (ledger, synced),
