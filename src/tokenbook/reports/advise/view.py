@@ -43,7 +43,7 @@ def with_advice(sections: list[Section], result: Advised) -> list[Section]:
         for number, item in enumerate(result.items, 1)
     ]
     scope = Notes([_scope(result)] * bool(result.scope))
-    lead = Section(QUESTION, [scope, Findings([*result.findings, *ranked])])
+    lead = Section(QUESTION, [Findings([*result.findings, *ranked]), scope])
     return [lead, *sections[:1], Section(_DETAILS, list(_details(result))), *sections[1:]]
 
 

@@ -61,7 +61,6 @@ def _headlines(detail: SessionDetail) -> Headlines:
     return Headlines(
         [
             Headline(name, live.cost(detail)),
-            Headline("Duration", live.length(detail)),
             Headline("Peak context, in tokens", cells.tokens(detail.peak)),
         ]
     )

@@ -26,7 +26,7 @@ from tokenbook.present.cells import LOWER_BOUND, Cell, at_least, estimated, say
 from tokenbook.present.formats import plain
 from tokenbook.reports.advise.view import with_advice
 from tokenbook.reports.parts.cost_kinds import kind_shares
-from tokenbook.reports.parts.groups import key_cells
+from tokenbook.reports.parts.groups import key_cell, key_cells
 from tokenbook.reports.parts.measures import measure_columns
 from tokenbook.reports.parts.why import why_sections
 from tokenbook.reports.report.compute import Analysis, UsageReport
@@ -59,15 +59,11 @@ def _headlines(period: Period) -> Headlines:
     span = " to ".join(dict.fromkeys([days[0].name, days[-1].name])) if days else ""
     name = "Cost, as the client counted it" if period.is_sampled else "Cost at list price"
     projects = f"in {counted(len(period.projects), 'project')}"
-    items = [
-        Headline(name, cost_of(whole), remark=span),
-        Headline("Sessions", cells.count(whole.sessions), remark=projects),
-    ]
+    beside = Headline("Sessions", cells.count(whole.sessions), remark=projects)
     if (day := period.top_day) and not period.ranks_by_tokens:
-        items.append(
-            Headline("Most expensive day", cost_of(day), remark=key_cells("day", [day.name])[0])
-        )
-    return Headlines(items)
+        beside = Headline("Most expensive day", cost_of(day), remark=key_cell("day", day.name))
+    # A third would push the findings off a phone's first screen.
+    return Headlines([Headline(name, cost_of(whole), remark=span), beside])
 
 
 class _Sections:
