@@ -23,6 +23,7 @@ from tokenbook.sources.registry import SOURCES
 
 _File = TypeVar("_File")
 Progress = Callable[[int, int], None]  # bytes read, and bytes to read
+_SHOW_WORK_SECONDS = 0.02  # showing it touches a file, which is too slow to do for every slice
 
 
 class Synced(Struct):
@@ -109,12 +110,14 @@ def _sync_root(
             from tokenbook.ledger.reading import read_pending
 
             to_read = synced.bytes_read + sum(file.unread for file in pending)
-            loader = Loader(ledger, root_id, index, to_read)
+            loader, show_at = Loader(ledger, root_id, index, to_read), -math.inf
             for path, read in read_pending(source, pending, index.cursor, parallel):
-                if time.monotonic() > deadline:
+                if (now := time.monotonic()) > deadline:
                     synced.is_cut_short = True
                     break
-                ledger.show_work()
+                if now >= show_at:
+                    ledger.show_work()
+                    show_at = now + _SHOW_WORK_SECONDS
                 if isinstance(read, str):
                     synced.unreadable[path] = read
                     continue
