@@ -41,3 +41,7 @@ def test_its_prompts_have_words_and_its_fork_goes_on_from_a_long_session(world):
     sessions = world.json("demo", "sessions")["rows"]
     [fork] = [one for one in sessions if one["title"] == "Try the other approach"]
     assert fork["responses"] < 60 and fork["cache_read_tokens"] > 50_000 * fork["responses"]
+
+
+def test_it_has_an_earlier_month_to_compare_with(world):
+    assert world.json("demo", "usage", "--until", "31d")["totals"]["responses"] > 500

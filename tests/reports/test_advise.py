@@ -361,3 +361,26 @@ def test_redaction_does_not_call_a_hidden_gain_too_small(world):
     world.write(reply(i=1), subagent("general-purpose", "claude-opus-5"))
     assert "subagent_model" in advice(world)
     assert "unknown, as --redact hides" in passed(world, "subagent_model", "--redact")
+
+
+def test_another_agent_is_told_of_its_long_pauses(world):
+    def used(hour, tokens, whole):
+        last, total = ({"input_tokens": n, "total_tokens": n} for n in (tokens, whole))
+        info = {"last_token_usage": last, "total_token_usage": total}
+        return hour, "event_msg", {"type": "token_count", "info": info}
+
+    lines = [
+        (10, "session_meta", {"id": "c1", "cwd": "/work/shop"}),
+        (10, "turn_context", {"model": "gpt-5"}),
+        used(10, 20_000, 20_000),
+        used(11, 100_000, 120_000),
+        used(14, 100_000, 220_000),
+    ]
+    (folder := world.root / "codex" / "sessions").mkdir(parents=True)
+    records = [
+        {"timestamp": f"2026-12-20T{h}:00:00Z", "type": t, "payload": p} for h, t, p in lines
+    ]
+    (folder / "rollout-c1.jsonl").write_text("".join(json.dumps(one) + "\n" for one in records))
+    [one] = advice(world, "--dir", f"codex={folder.parent}").values()
+    assert (one["code"], one["saving_usd"]) == ("long_pauses", 0.1)  # 80,000 at $1.25 a million
+    assert "/clear" not in one["action"] and one["settings"] is None

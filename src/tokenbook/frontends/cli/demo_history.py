@@ -1,4 +1,4 @@
-"""Writes a month of made-up Claude Code transcripts. Only their dates depend on the clock."""
+"""Writes two months of made-up Claude Code transcripts. Only their dates depend on the clock."""
 
 import json
 import os
@@ -21,7 +21,7 @@ _MINUTE, _HOUR, _DAY = 60_000, 3_600_000, 86_400_000
 _DAYS = 30
 _WEEK_RESETS_IN = 250_000  # seconds
 _WEEK_USED, _HOURS_USED = 38, 61  # per cent of each limit
-_LONG_SESSIONS, _FORKED = (24, 17, 9), 9  # days ago
+_LONG_SESSIONS, _FORKED = (47, 38, 24, 17, 9), 9  # days ago
 
 _TOOL_RESULT_BYTES = {"Read": 14_000, "Bash": 2500, "Edit": 200, "mcp__github__get_issue": 6000}
 _prices = cache(load_prices)
@@ -127,9 +127,10 @@ class _Transcript:
 
 
 def write_history(claude_dir: str, home: str, now: int) -> None:
-    rng, sessions = random.Random(7), list[_Transcript]()
-    for days_ago in range(_DAYS, 0, -1):
-        day = now - days_ago * _DAY
+    # The earlier month is only there to compare with, and has its own seed.
+    earlier, latest, sessions = random.Random(8), random.Random(7), list[_Transcript]()
+    for days_ago in range(2 * _DAYS, 0, -1):
+        day, rng = now - days_ago * _DAY, earlier if days_ago > _DAYS else latest
         for _ in range(rng.choice((0, 1, 1, 2, 2))):
             [project] = rng.choices(list(PROJECTS), (5, 3, 1))
             end = day + rng.randrange(-4 * _HOUR, 4 * _HOUR)

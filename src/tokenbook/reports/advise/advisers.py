@@ -20,3 +20,4 @@ ADVISERS: list[type[Adviser]] = [
     SubagentModel,
     FastMode,
 ]
+WITHOUT_SETTINGS: list[type[Adviser]] = [LongPauses]  # true for any agent that logs its cache

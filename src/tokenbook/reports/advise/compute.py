@@ -18,12 +18,12 @@ from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
 from tokenbook.reports.advise import findings
 from tokenbook.reports.advise.advice import REPLAY, Advice, Passed, Worth, replayed
-from tokenbook.reports.advise.advisers import ADVISERS
+from tokenbook.reports.advise.advisers import ADVISERS, WITHOUT_SETTINGS
 from tokenbook.reports.advise.commands import trial_command, whatif_command
 from tokenbook.reports.advise.scope import Scope, with_default_period
 from tokenbook.reports.advise.weekly import WeeklyLimit, weekly_limit
 from tokenbook.reports.parts.no_history import no_history_warnings
-from tokenbook.sources.source import STATUS_LINE
+from tokenbook.sources.source import CACHE, STATUS_LINE
 
 _EXAMPLES = 3
 
@@ -68,6 +68,7 @@ class Advised(Struct):
     notes: list[Text] = []
     warnings: list[str] = []
     is_default_period: bool = False
+    knows_settings: bool = True  # if not, it is all about other agents
 
 
 def compute(book: Book) -> Advised:
@@ -75,13 +76,17 @@ def compute(book: Book) -> Advised:
     chosen = with_default_period(book.able_to(STATUS_LINE))
     scope = Scope(chosen)
     whole = scope.totals if chosen.view is book.view else totals(book.within(chosen.span))
-    unpriced = sorted({piece.tariff.model for piece in scope.pieces if piece.price is None})
     others = whole.responses - scope.totals.responses
+    if others and not scope.totals.responses:
+        chosen = with_default_period(book.able_to(CACHE))
+        scope = Scope(chosen, knows_settings=False)
+    unpriced = sorted({piece.tariff.model for piece in scope.pieces if piece.price is None})
     result = Advised(chosen.query.in_words(), scope.totals, unpriced, others)
+    result.knows_settings = scope.knows_settings
     result.is_default_period = chosen.span != book.span
     if scope.totals.priced_usd:
         advice, result.passed = _considered(scope)
-        result.weekly = weekly_limit(scope) if advice else None
+        result.weekly = weekly_limit(scope) if advice and scope.knows_settings else None
         same = chosen
         if others and "source" not in chosen.query.where:
             same = chosen.only("source", *sorted({r.source for r in chosen.view.roots.values()}))
@@ -95,7 +100,7 @@ def compute(book: Book) -> Advised:
 
 def _considered(scope: Scope) -> tuple[list[Advice], list[Passed]]:
     """Every adviser and every replay share one reading of the sessions."""
-    advisers = [kind(scope) for kind in ADVISERS]
+    advisers = [kind(scope) for kind in (ADVISERS if scope.knows_settings else WITHOUT_SETTINGS)]
     asked = [adviser.candidates() for adviser in advisers]
     replayer = Replayer(scope.book, list(chain.from_iterable(asked)))
     for log in session_logs(scope.book):

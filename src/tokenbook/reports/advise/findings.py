@@ -25,14 +25,19 @@ _BEATEN_BY = {
 
 def findings(result: "Advised") -> Iterator[Finding]:
     totals = result.totals
-    if result.other_responses:
+    if not result.knows_settings:
         yield Finding(
-            "This advice is for Claude Code alone.",
-            f"It leaves out {counted(result.other_responses, 'response')} of other agents. To"
-            " replay those on another model, see: tokenbook whatif",
+            "tokenbook knows the settings of Claude Code alone, so it checks only long pauses.",
+            "To replay this work on another model, see: tokenbook whatif",
+        )
+    elif result.other_responses:
+        yield Finding(
+            "This advice is for Claude Code alone, since tokenbook knows only its settings.",
+            f"It leaves out {counted(result.other_responses, 'response')} of other agents. For"
+            " what is known of those, give --source, or see: tokenbook whatif",
         )
     if not totals.responses:
-        yield Finding("There are no responses of Claude Code to advise on.")
+        yield Finding("There are no responses to advise on.")
         return
     yield from _gaps(result)
     cost, responses = measures.cost(totals), counted(totals.responses, "response")
@@ -41,6 +46,8 @@ def findings(result: "Advised") -> Iterator[Finding]:
     elif result.items:
         changes = counted(len(result.items), "change")
         yield Finding(say("{} cost {}. {} may lower that.", responses, cost, changes))
+    elif totals.priced_usd and not result.knows_settings:
+        yield Finding(say("{} cost {}. Long pauses added little or nothing.", responses, cost))
     elif totals.priced_usd:
         among = " in the responses that have a price" * bool(totals.unpriced_responses)
         yield Finding(

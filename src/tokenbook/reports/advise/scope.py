@@ -47,8 +47,8 @@ def _last_days(book: Book) -> Book:
 
 
 class Scope:
-    def __init__(self, book: Book) -> None:
-        self.book = book
+    def __init__(self, book: Book, knows_settings: bool = True) -> None:
+        self.book, self.knows_settings = book, knows_settings
         self.pieces = priced_pieces(book, ["agent"])
         self.totals = total(piece.measures for piece in self.pieces)
 

@@ -34,9 +34,9 @@ def view(result: Advised) -> list[Block]:
 def with_advice(sections: list[Section], result: Advised) -> list[Section]:
     """A document leads with the list, and has the details after its own first section.
 
-    It has no advice if it covers only other agents.
+    With only other agents, it has advice only if there is something to change.
     """
-    if not result.totals.responses:
+    if not (result.items or (result.totals.responses and result.knows_settings)):
         return sections
     ranked = [
         Finding(say("{}: {}.", _title(number, item), item.advice.worth.cell), _worth(item))

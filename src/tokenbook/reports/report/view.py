@@ -27,7 +27,7 @@ from tokenbook.present.formats import plain
 from tokenbook.reports.advise.view import with_advice
 from tokenbook.reports.parts.cost_kinds import kind_shares
 from tokenbook.reports.parts.groups import key_cell, key_cells
-from tokenbook.reports.parts.measures import measure_columns
+from tokenbook.reports.parts.measures import kind_tokens, measure_columns
 from tokenbook.reports.parts.why import why_sections
 from tokenbook.reports.report.compute import Analysis, UsageReport
 from tokenbook.reports.report.findings import cost_of
@@ -118,6 +118,9 @@ class _Sections:
         each = cost_of(whole, whole.cost_per_session)
         each_text = "" if each.value is None else say("{} each,", each)
         projects = counted(len(period.projects), "project")
+        written = kind_tokens(totals, "cache_write")
+        if period.is_sampled:
+            written = cells.tokens(totals.cache_write_tokens, basis)
         return Facts(
             [
                 ("Cost", cost_of(whole), f"{days[0].name} to {days[-1].name}" if days else ""),
@@ -127,7 +130,7 @@ class _Sections:
                 ("Cache hit rate", cells.share(totals.cache_hit_rate, 1), "of the prompt"),
                 ("Input", cells.tokens(totals.input_tokens, basis), ""),
                 ("Output", cells.tokens(totals.output_tokens, with_output), ""),
-                ("Cache write", cells.tokens(totals.cache_write_tokens, basis), ""),
+                ("Cache write", written, ""),
                 ("Cache read", cells.tokens(totals.cache_read_tokens, basis), ""),
             ]
         )

@@ -17,6 +17,11 @@ from tokenbook.reports.advise.scope import Scope
 
 CODE = "long_pauses"
 _LEAST_TOKENS = 20_000  # explaining the work again would take about as many
+_ACTION = (
+    "When you come back to a new task, type /clear first. If you will go on with a long one, type"
+    " /compact before you leave, while the cache still holds it."
+)
+_ANY_AGENTS_ACTION = "When you come back to a new task, start a new session."
 
 
 class LongPauses(Adviser):
@@ -52,13 +57,12 @@ class LongPauses(Adviser):
             title="Start afresh after a long break",
             worth=worth,
             evidence=say(
-                "After {} of over an hour, which no cache lifetime covers, the conversation was"
-                " written to the cache again: {} tokens in all. The figure is what that cost,"
+                "After {} of over an hour, the cache no longer held the conversation, and it was"
+                " paid for again: {} tokens in all. The figure is what that cost,"
                 " without the later requests that read it.",
                 counted(len(self._sizes), "pause"),
                 cells.size(sum(self._sizes)),
             ),
-            action="When you come back to a new task, type /clear first. If you will go on with a"
-            " long one, type /compact before you leave, while the cache still holds it.",
+            action=_ACTION if self.scope.knows_settings else _ANY_AGENTS_ACTION,
             risk="The agent forgets what it has read, and some of that must be read again.",
         )
