@@ -27,7 +27,7 @@ SHELLS = {
         ("me", ["merge"]),
         ("trial r", ["report", "run"]),
         ("daily --sou", ["--source"]),
-        ("daily --source c", ["claude", "codex"]),
+        ("daily --source c", ["claude", "cline", "codex", "copilot"]),
         ("usage --by ma", ["machine"]),
     ],
 )

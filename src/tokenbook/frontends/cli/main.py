@@ -24,22 +24,21 @@ from tokenbook.reports.registry import REPORTS
 
 # These are about the user's own Claude Code, or run it. `demo` must keep them from that.
 _OF_THE_SETUP = ("install", "uninstall", "doctor", "explain", "statusline", "hook", "trial")
-_ACTIONS = {"serve": "serve", **ACTIONS}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*REPORTS, *_ACTIONS]
+        return [*REPORTS, *ACTIONS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in REPORTS:
             from tokenbook.frontends.cli.report_command import report_command
 
             return report_command(cmd_name)
-        if cmd_name not in _ACTIONS:
+        if cmd_name not in ACTIONS:
             return None
         command: click.Command = getattr(
-            import_module(f"tokenbook.frontends.cli.{_ACTIONS[cmd_name]}"), cmd_name
+            import_module(f"tokenbook.frontends.cli.{ACTIONS[cmd_name]}"), cmd_name
         )
         return command
 

@@ -10,6 +10,7 @@ from tokenbook.reports.registry import REPORTS
 
 # The commands that are not reports, and their modules. Each is imported only when it runs.
 ACTIONS = {
+    "serve": "serve",
     "watch": "watch",
     "mode": "modes",
     "trial": "trial",
