@@ -1,6 +1,9 @@
+import re
+
 import pytest
 from wcwidth import wcswidth
 
+from tests.support import agents
 from tests.support.lines import boundary, millis, reply
 from tests.support.sampled import write_samples
 from tests.support.status import state_file
@@ -131,3 +134,18 @@ def test_a_filter_keeps_only_its_points_and_the_whole_sessions_context(world, tw
     assert (data["context"]["tokens"], data["summary"]["estimated_turns_left"]) == (30_000, 8)
     assert "model claude-haiku-4-5" in " ".join(data["notes"])
     assert "No responses match" in world.run("graph", "--where", "model=other").stdout
+
+
+def test_a_kind_of_token_that_is_not_logged_is_a_dash(world):
+    world.write_at_home(agents.CHAT, agents.header(), agents.message(input=1000, output=10))
+    assert re.search(r"Cache write:? +-", world.run("graph", "g1").stdout)
+
+
+def test_another_agents_chart_marks_the_rebuilds_that_its_prompts_count(world):
+    first, second = agents.count((20_000, 0, 10)), (21_000, 0, 10)
+    missed = agents.count((41_000, 0, 20), second, at=9)
+    world.write_at_home(agents.ROLLOUT, agents.meta(), agents.turn(), first, missed)
+    session = agents.uuid7(0)
+    assert [row["rebuilds"] for row in world.json("prompts", session)["rows"]] == [1]
+    page = world.run("graph", session, "--type", "cumulative", "--format", "html").stdout
+    assert page.count("Rebuild: ") == 1

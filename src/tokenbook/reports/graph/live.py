@@ -4,11 +4,12 @@ from tokenbook.core import pace, paths
 from tokenbook.core.numbers import UNKNOWN
 from tokenbook.engine.periods import moment
 from tokenbook.present import cells
-from tokenbook.present.cells import ESTIMATE, Cell, Text, at_least, joined, say
+from tokenbook.present.cells import ESTIMATE, Cell, Text, joined, say
 from tokenbook.reports.graph.detail import Limit, SessionDetail
 from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.groups import key_cell
 from tokenbook.reports.parts.sampled import client_cost
+from tokenbook.sources.source import TokenKind
 
 
 def identity(detail: SessionDetail) -> list[Text]:
@@ -81,9 +82,10 @@ def summary_pairs(detail: SessionDetail, now: int) -> list[tuple[str, Text]]:
     report, guess = detail.report, detail.report.by_client.client_guess_usd
     totals = report.sampled.tokens if report.sampled else report.totals
 
-    def tokens(key: str) -> Cell:
-        is_short = report.sampled or (key == "output_tokens" and report.totals.unfinished_responses)
-        return cells.tokens(getattr(totals, key, None), at_least(is_short))
+    def tokens(kind: TokenKind) -> Cell:
+        if report.sampled:
+            return cells.tokens(getattr(totals, f"{kind}_tokens", None), cells.LOWER_BOUND)
+        return measures.kind_tokens(report.totals, kind)
 
     return [
         ("Client's cost" if report.sampled else "List cost", cost(detail)),
@@ -92,10 +94,10 @@ def summary_pairs(detail: SessionDetail, now: int) -> list[tuple[str, Text]]:
         ("Duration", length(detail)),
         ("Compactions", compactions(detail)),
         ("Lines", lines(detail)),
-        ("Input", tokens("input_tokens")),
-        ("Output", tokens("output_tokens")),
-        ("Cache write", tokens("cache_write_tokens")),
-        ("Cache read", tokens("cache_read_tokens")),
+        ("Input", tokens("input")),
+        ("Output", tokens("output")),
+        ("Cache write", tokens("cache_write")),
+        ("Cache read", tokens("cache_read")),
         ("Hit rate", cells.share(totals.cache_hit_rate if totals else None, 1)),
         ("Cache", _cache(detail, now)),
         ("MI", cells.number(detail.mi, 3)),
