@@ -20,6 +20,8 @@ chromium, tabs = browser.chromium, browser.tabs
 expect.set_options(timeout=30_000)
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'{0}&amp;"
+# The start of 30d moves with the clock, and could pass a response between two questions.
+SINCE = f"{datetime.now(UTC) - timedelta(days=30):%Y-%m-%d}"
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +64,9 @@ def test_from_the_total_to_one_prompt_in_three_clicks(demo, tabs):
     user, site = demo
     page = tabs.open(site.address)
     assert page.url == f"{site.origin}/"
-    month = user.json("daily", "--since", "30d")
+    expect(page.locator(".segments [aria-current]")).to_have_text("30 days")
+    page.goto(f"{site.origin}/?since={SINCE}")
+    month = user.json("daily", "--since", SINCE)
     assert dollars(headline(page, "Cost").inner_text()) == cents(month["totals"]["cost_usd"])
     assert headline(page, "Responses").inner_text() == f"{month['totals']['responses']:,}"
 
@@ -71,7 +75,7 @@ def test_from_the_total_to_one_prompt_in_three_clicks(demo, tabs):
     heights = bars.evaluate_all("all => all.map((one) => one.getBoundingClientRect().height)")
     bars.nth(heights.index(max(heights))).click()
     page.wait_for_url("**/explore?*")
-    asked = ["--since", "30d", "--where", f"day={day}", "--sort", "cost"]
+    asked = ["--since", SINCE, "--where", f"day={day}", "--sort", "cost"]
     sessions = user.json("sessions", *asked)["rows"]
     assert costs(page.locator("[data-sorts]")) == [cents(row["cost_usd"]) for row in sessions]
 
@@ -130,8 +134,8 @@ def test_explore_groups_filters_searches_sorts_and_saves(demo, tabs):
 
 def test_advice_levers_and_limits(demo, tabs):
     user, site = demo
-    page = settled(tabs.open(site.address))
-    advice = user.json("advise", "--since", "30d")["advice"]
+    page = settled(tabs.open(f"{site.address}&since={SINCE}"))
+    advice = user.json("advise", "--since", SINCE)["advice"]
     assert dollars(page.locator(".stake").first.inner_text()) == cents(advice[0]["saving_usd"])
     page.get_by_text("All advice").click()
     page.wait_for_url("**/advice?*")
@@ -140,7 +144,7 @@ def test_advice_levers_and_limits(demo, tabs):
     page.get_by_label("Compact at").select_option("150k")
     settled(page).get_by_label("Use the model").select_option("claude-sonnet-4-6")
     levers = ["--compact-at", "150k", "--model", "all=claude-sonnet-4-6"]
-    replayed = user.json("whatif", "--since", "30d", *levers)["replayed_usd"]
+    replayed = user.json("whatif", "--since", SINCE, *levers)["replayed_usd"]
     expect(settled(page).locator(".levers + .part")).to_contain_text(f"~${replayed:,.2f}")
 
     page.locator("#menu").get_by_text("Limits").click()
@@ -184,13 +188,18 @@ def test_the_keyboard_alone_reaches_a_prompt(demo, tabs):
     expect(headline(page, "Cost")).to_contain_text("$")
 
 
-def test_a_finger_scrolls_past_the_chart(demo, tabs):
+def test_on_a_phone_a_finger_scrolls_past_the_chart_and_every_column_can_be_read(demo, tabs):
     page = settled(tabs.open(demo[1].address, PHONE, has_touch=True, is_mobile=True))
     assert browser.swipe_up(page, page.locator(".plot")) > 100
+    is_uncovered = """(cell) => {
+        cell.scrollIntoView({block: "center", inline: "start", behavior: "instant"});
+        const { left, right, top } = cell.getBoundingClientRect();
+        return [left + 2, right - 2].every((x) => document.elementFromPoint(x, top + 2) === cell);
+    }"""
+    assert page.locator(".titled tbody td").nth(2).evaluate(is_uncovered)
 
 
 def test_the_file_that_the_browser_is_given_gets_in(demo, tabs, world):
-
     (file := world.root / "open.html").write_text(forwarding_page(demo[1].address))
     page = tabs.open(demo[1].origin + f"/assets/site.css?token={demo[1].token}")
     page.context.clear_cookies()

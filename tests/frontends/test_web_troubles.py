@@ -2,16 +2,16 @@
 
 import os
 import re
-
-import pytest
+from datetime import UTC, datetime
 
 from tests.support import agents
-from tests.support.lines import prompt, reply
+from tests.support.lines import agent_reply, prompt, reply
 from tests.support.site import eventually, serving
 from tests.support.world import posix_only
 from tokenbook.ledger.database import open_ledger
 
 SCREENS = ("/", "/explore", "/session", "/advice", "/limits")
+OPUS = "claude-opus-4-7"
 
 
 def settled(site, path):
@@ -87,15 +87,56 @@ def test_another_agents_session_has_a_screen(world):
         [link] = set(re.findall(r'href="(/session\?id=[^"&]*)"', settled(site, "/").text))
         page = site.get(link)
     assert page.status == 200 and "20 output tokens" in page.text
+    assert "Gemini CLI · " in page.text
 
 
-@pytest.mark.parametrize("page", [1, 99])
-def test_many_rows_come_in_pages(world, page):
+def test_each_agents_limits_are_drawn_apart(world):
+    now = datetime.now(UTC)
+    count = agents.count((1000, 0, 100), at=now.isoformat())
+    window = {"used_percent": 15, "window_minutes": 300, "resets_at": int(now.timestamp()) + 9000}
+    count["payload"]["rate_limits"] = {"limit_id": "codex", "primary": window}
+    world.write_at_home(agents.ROLLOUT, agents.meta(), agents.turn(), count)
+    world.write(reply("a", now.isoformat(), o=1000))
+    with serving(world) as site:
+        overview, limits = (settled(site, path).text for path in ("/", "/limits"))
+        [link] = re.findall(r'href="(/limits\?window=[^"]*)"', limits)
+        chosen = settled(site, link).text
+    for page in (overview, limits, chosen):
+        assert page.count("<strong>15%</strong>") == 1 and "Codex CLI 5-hour window" in page
+    claude, codex = limits.split("<h2>Codex CLI</h2>")
+    assert "$0.0150" in claude and "gpt-5.5" not in claude
+    assert "$0.0080" in codex and "claude-" not in codex
+    assert "<h2>Claude Code</h2>" not in chosen
+
+
+def test_an_id_on_a_screen_picks_out_one_session_and_a_title_stays(world):
+    title = {"type": "custom-title", "customTitle": "Hi", "sessionId": "titled-session"}
+    world.write(
+        prompt(promptId="p1", session="abcdefgh-1-long"),
+        reply("a", 1, o=9, session="abcdefgh-1-long"),
+        reply("b", 2, o=5, session="abcdefgh-2-long"),
+    )
+    world.write(reply("c", 3, o=5, session="titled-session"), title, name="titled-session.jsonl")
+    with serving(world) as site:
+        for path in ("/explore?by=session&q=gh-1", "/session?id=abcdefgh-1", "/prompt?id=p1"):
+            assert "abcdefgh-1<" in settled(site, path).text, path
+        assert ">Hi</a>" in settled(site, "/").text
+
+
+def test_all_the_history_begins_with_its_first_month(world):
+    subagent = (agent_reply(n, f"2025-03-05T10:00:{n:02}Z", o=90_000, model=OPUS) for n in range(9))
+    world.write(reply("a", "2025-03-04T10:00:00Z", o=5), *subagent)
+    with serving(world) as site:
+        text = settled(site, "/advice?since=all").text
+    assert "--since 2025-03" in text and "1970" not in text
+
+
+def test_many_rows_come_in_pages(world):
     world.write(*(reply(str(n), n, o=n, session=f"s{n:03}") for n in range(1, 251)))
     with serving(world) as site:
-        text = settled(site, f"/explore?by=session&page={page}").text
-    found = re.findall(r'href="/session\?id=s(\d+)"', text)
-    assert list(map(int, found)) == list(range(250, 150, -1) if page == 1 else range(50, 0, -1))
+        for page, expected in [(1, range(250, 150, -1)), (99, range(50, 0, -1))]:
+            text = settled(site, f"/explore?by=session&page={page}").text
+            assert list(map(int, re.findall(r'href="/session\?id=s(\d+)"', text))) == list(expected)
 
 
 def test_a_long_session_is_thinned_and_paged(world):

@@ -122,3 +122,8 @@ def test_a_closed_pipe_is_no_error_message(world):
     process.stdout.close()
     assert process.stderr.read() == b""
     process.wait(60)
+
+
+def test_a_page_without_a_heading_is_titled_by_its_command(world):
+    world.write(reply(o=5))
+    assert "<title>tokenbook limits</title>" in world.run("limits", "--format", "html").stdout

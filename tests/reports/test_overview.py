@@ -78,3 +78,8 @@ def test_a_running_session_has_its_whole_cost(world):
     world.write(reply("c", ago(20), o=9, session="s2"), name="s2.jsonl")
     [one] = world.json("overview", "--since", "1h")["running"]
     assert (one["session"], one["cost_usd"], one["context_tokens"]) == ("s1", 0.045, 50_000)
+
+
+def test_an_empty_period_before_is_not_given_figures(world, history):
+    shown = world.run("overview", "--since", "2026-11-10", "--until", "2026-11-12").stdout
+    assert "no responses in the period before" in shown and "unknown in" not in shown

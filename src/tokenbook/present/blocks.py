@@ -129,6 +129,7 @@ class Chart(Struct):
     events: Sequence[Mark] = ()  # drawn beside `marks`
     bases: Sequence[Basis] = ()  # of each value, where they differ
     links: Sequence[Link | None] = ()
+    top: float = 0  # the axis reaches at least this far
 
     def peaks(self, count: int) -> list[int]:
         """`count` positions at most: from each equal run, the one that matters most."""

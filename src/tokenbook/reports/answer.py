@@ -25,6 +25,7 @@ from tokenbook.reports.options import (
     WORKSPACE,
     read_options,
 )
+from tokenbook.reports.registry import REPORTS, report_named
 
 
 class Answer(NamedTuple):
@@ -50,10 +51,8 @@ class Answer(NamedTuple):
         return blocks
 
     def _lengthen_ids(self, shown: object) -> None:
-        if self.workspace and self.query.file is None and (cells := list(_short_ids_in(shown))):
-            from tokenbook.reports.shown_ids import lengthen_ids
-
-            lengthen_ids(self.workspace, cells)
+        if self.workspace and self.query.file is None:
+            make_ids_unique(self.workspace, shown)
 
     def text(self, form: str, width: int = 80, height: int = 24) -> str:
         report = self.report
@@ -65,6 +64,10 @@ class Answer(NamedTuple):
             return json_text(self.data())
         if form == "csv" and report.sheet:
             return csv_text(report.sheet(self.result))
+        if form == "html":
+            from tokenbook.present.page.page import html_page
+
+            return html_page(self.blocks(), _command_of(report))
         return drawn(self.blocks(), form, width, height)
 
     def warnings(self, form: str) -> list[str]:
@@ -82,9 +85,25 @@ class Answer(NamedTuple):
         return left_out_warnings(workspace.own_roots.values(), needs)
 
 
+def _command_of(report: Report[Any]) -> str:
+    names = (f"tokenbook {name}" for name in REPORTS if report_named(name) is report)
+    return next(names, "tokenbook")
+
+
+def make_ids_unique(workspace: Workspace, shown: object) -> None:
+    """Lengthens the sessions' ids in these blocks or cells, until each picks out one session."""
+    if cells := list(_short_ids_in(shown)):
+        from tokenbook.reports.shown_ids import lengthen_ids
+
+        lengthen_ids(workspace, cells)
+
+
 def _short_ids_in(shown: object) -> Iterator[Cell]:
     if isinstance(shown, Cell):
-        if shown.link and shown.link.key == "session" and shown.label not in ("", shown.value):
+        is_session = shown.link and shown.link.key == "session"
+        # A label that is not the start of the id is a title.
+        is_start = str(shown.value).startswith(shown.label)
+        if is_session and is_start and shown.label not in ("", shown.value):
             yield shown
     elif isinstance(shown, Chart | Stacked) or (isinstance(shown, Column) and not shown.is_label):
         return

@@ -31,6 +31,7 @@ class Asker:
         reading = workspace.changed(syncing=Syncing(is_automatic=False))
         self.workspace: Workspace = _WithoutPaths(**asdict(reading))
         self.syncer = syncer
+        self._kept: tuple[object, Answer] | None = None
 
     def ask(self, name: str, given: Mapping[str, Any], on_own_screen: bool = False) -> Answer:
         report = served_report(name)
@@ -44,8 +45,19 @@ class Asker:
                 " Run any command with --redact once.",
                 REDACT.name,
             )
+        self._kept = None  # two large answers must not be in memory together
         answer = ask(self.workspace, report, given, on_own_screen=on_own_screen)
         return self._with_unreadable_files(answer)
+
+    def ask_or_reuse(self, name: str, given: Mapping[str, Any]) -> Answer:
+        """The answer is kept until the next question, or until it may be out of date."""
+        question = name, dict(given), self.syncer.version, self.minute()
+        if (kept := self._kept) and kept[0] == question:
+            return kept[1]
+        del kept
+        answer = self.ask(name, given, on_own_screen=True)
+        self._kept = question, answer
+        return answer
 
     def minute(self) -> int:
         return self.workspace.clock() // 60_000

@@ -17,11 +17,13 @@ from tokenbook.present.page.fragment import html_fragment
 from tokenbook.reports.answer import Answer
 
 PAGE_ROWS = 100
+_LONGEST_TITLE = 70  # that is still set in large letters
 _ENDS = (("From", "since"), ("Through", "until"))
 
 
-def screen_head(title: Content, detail: Content = None, beside: Content = None) -> Markup:
-    words = tag("div.title", tag("h1", title), tag("p.note", detail) if detail else None)
+def screen_head(title: str, detail: Content = None, beside: Content = None) -> Markup:
+    heading = tag("h1" + ".sentence" * (len(title) > _LONGEST_TITLE), title)
+    words = tag("div.title", heading, tag("p.note", detail) if detail else None)
     return tag("div.screen-head", words, beside)
 
 

@@ -29,9 +29,9 @@ class _Kept(NamedTuple):
 
 
 class Parts:
-    def __init__(self, version: Callable[[], str]) -> None:
-        self._version = version
-        self._lock = threading.Lock()
+    def __init__(self, version: Callable[[], str], clock: Callable[[], float] = time.time) -> None:
+        self._version, self._clock = version, clock
+        self._lock, self._drawing = threading.Lock(), threading.RLock()
         self._kept: OrderedDict[Hashable, _Kept] = OrderedDict()
         self._wanted: dict[Hashable, threading.Event] = {}
         # The latest first, since the user has left the screens that asked for the others.
@@ -39,14 +39,17 @@ class Parts:
         threading.Thread(target=self._work, name="slow parts", daemon=True).start()
 
     def now(self, key: Hashable, draw: Callable[[], _Part]) -> _Part:
-        kept = self._find(key)
-        value: _Part = (kept if kept and self._is_fresh(kept) else self._draw(key, draw)).value
+        """One at a time: requests that came together would each need the time and the memory."""
+        if not (kept := self._fresh(key)):
+            with self._drawing:
+                kept = self._fresh(key) or self._draw(key, draw)
+        value: _Part = kept.value
         return value
 
     def soon(self, key: Hashable, draw: Callable[[], Markup]) -> tuple[Markup | None, bool]:
         """The latest drawing, if there is one yet, and whether it is up to date."""
         kept = self._find(key)
-        if not (kept and (self._is_fresh(kept) or _is_resting(kept))):
+        if not (kept and (self._is_fresh(kept) or self._is_resting(kept))):
             with self._lock:
                 if is_new := key not in self._wanted:
                     self._wanted[key] = threading.Event()
@@ -59,8 +62,15 @@ class Parts:
             raise kept.value.with_traceback(None)
         return (kept.value, self._is_fresh(kept)) if kept else (None, False)
 
+    def _fresh(self, key: Hashable) -> _Kept | None:
+        kept = self._find(key)
+        return kept if kept and self._is_fresh(kept) else None
+
     def _is_fresh(self, kept: _Kept) -> bool:
-        return kept.version == self._version() and time.time() - kept.time < _LIFE_SECONDS
+        return kept.version == self._version() and self._clock() - kept.time < _LIFE_SECONDS
+
+    def _is_resting(self, kept: _Kept) -> bool:
+        return kept.seconds > _QUICK_SECONDS and self._clock() - kept.time < _REST * kept.seconds
 
     def _find(self, key: Hashable) -> _Kept | None:
         with self._lock:
@@ -69,8 +79,8 @@ class Parts:
             return self._kept.get(key)
 
     def _draw(self, key: Hashable, draw: Callable[[], Any]) -> _Kept:
-        version, started = self._version(), time.monotonic()
-        kept = _Kept(draw(), version, time.time(), time.monotonic() - started)
+        version, started = self._version(), self._clock()
+        kept = _Kept(draw(), version, self._clock(), self._clock() - started)
         with self._lock:
             self._kept[key] = kept
             while len(self._kept) > _MOST_KEPT:
@@ -83,10 +93,6 @@ class Parts:
             self._draw(key, _or_its_error(draw))
             with self._lock:
                 self._wanted.pop(key).set()
-
-
-def _is_resting(kept: _Kept) -> bool:
-    return kept.seconds > _QUICK_SECONDS and time.time() - kept.time < _REST * kept.seconds
 
 
 def _or_its_error(draw: Callable[[], Markup]) -> Callable[[], Markup | Exception]:

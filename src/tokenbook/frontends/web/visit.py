@@ -1,6 +1,6 @@
 """One request for a screen: its address, and the means to ask reports and draw their blocks."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from markupsafe import Markup
@@ -11,9 +11,12 @@ from tokenbook.frontends.web.api import message_of
 from tokenbook.frontends.web.asking import Asker
 from tokenbook.frontends.web.parts import Parts
 from tokenbook.present.blocks import Block
+from tokenbook.present.cells import Cell
+from tokenbook.present.page.elements import Address as Leads
 from tokenbook.present.page.elements import tag
 from tokenbook.present.page.fragment import html_fragment
-from tokenbook.reports.answer import Answer
+from tokenbook.reports.answer import Answer, make_ids_unique
+from tokenbook.reports.parts.groups import key_cell
 
 _Part = TypeVar("_Part")
 
@@ -40,8 +43,20 @@ class Visit(NamedTuple):
         """Within the address's period and filters."""
         return self.asker.ask(name, self.address.scope() | given, on_own_screen=True)
 
-    def drawn(self, blocks: Iterable[Block], level: int = 2) -> Markup:
-        return html_fragment(blocks, self.address.leads_to, level)
+    def ask_to_page(self, name: str, **given: Any) -> Answer:
+        """For an answer that the next page or search of this view will want again."""
+        return self.asker.ask_or_reuse(name, self.address.scope() | given)
+
+    def drawn(
+        self, blocks: Sequence[Block], level: int = 2, leads_to: Leads | None = None
+    ) -> Markup:
+        make_ids_unique(self.asker.workspace, blocks)
+        return html_fragment(blocks, leads_to or self.address.leads_to, level)
+
+    def session_cell(self, session: str) -> Cell:
+        cell = key_cell("session", session)
+        make_ids_unique(self.asker.workspace, cell)
+        return cell
 
     def now(self, draw: Callable[["Visit"], _Part], *also: Hashable) -> _Part:
         """What `draw` gives. It must depend only on the address, the ledger and `also`."""

@@ -46,7 +46,8 @@ def chart(block: Chart, address: Address) -> Markup:
     peak = max(known, key=lambda n: sign * (block.values[n] or 0))
     kept = sorted({*_thinned(block, axis), *happened, peak})
     values = [_value(block, n) for n in kept]
-    plot = _Plot(axis, 1 if block.is_score else amount(_value(block, peak)), block.unit)
+    highest = 1 if block.is_score else max(amount(_value(block, peak)), block.top)
+    plot = _Plot(axis, highest, block.unit)
     places = [axis.places[n] for n in kept]
     plot.add_bands(block)
     if block.is_level:
@@ -106,7 +107,7 @@ class _Plot:
             if start < (end := min(band.end, self._top)):
                 box = {"y": self._y(end), "height": percent((end - start) / self._top)}
                 self._shapes.append(tag("rect.band", width="100%", fill=band.colour, **box))
-                self.legend[band.name] = [swatch(band.colour, "band"), band.name]
+                self.legend[band.name] = [swatch(band.colour, "band"), f"{band.name} zone"]
 
     def add_bar(self, place: float, parts: list[tuple[Cell, str]], whole: Cell | None) -> None:
         width, height = self._axis.bar_width, 0.0

@@ -28,8 +28,9 @@ def asset(name: str) -> str:
     return (Path(__file__).parent / name).read_text(encoding="utf-8")
 
 
-def html_page(blocks: Sequence[Block]) -> str:
-    title, rest = Title("Report"), blocks
+def html_page(blocks: Sequence[Block], name: str = "tokenbook") -> str:
+    """`name` is its title unless the first block is one."""
+    title, rest = Title(name), blocks
     if blocks and isinstance(first := blocks[0], Title | Heading):
         title, rest = Title(first.text, first.detail), blocks[1:]
     return shell(plain(title.text), html_fragment([title, *rest]), contents=contents_list(rest))

@@ -48,6 +48,8 @@ def headlines(result: Overview) -> Headlines:
     ):
         rise = result.change(measure) if measure else None
         remark = say("{} in the period before", figure(before)) if before else ""
+        if before and not before.responses:
+            remark = "no responses in the period before"
         change = None if rise is None else cells.change(rise)
         items.append(Headline(name, figure(result.totals), change, remark))
     return Headlines(items)

@@ -1,7 +1,7 @@
 // Keeps the screen up to date, and makes its controls act at once.
 import { patch } from "./patch.js";
 
-const POLL_MS = 600;
+const POLL_MS = 300;
 const STOPPED_POLL_MS = 3000;
 const TYPING_MS = 200;
 

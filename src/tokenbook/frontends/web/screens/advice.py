@@ -53,7 +53,7 @@ def _usual_period(visit: Visit) -> str:
 
 def _advice(visit: Visit) -> Markup:
     answer = ask_in_period(visit, "advise")
-    first, *rest = shown = answer.report.view(answer.result)
+    first, *rest = shown = answer.blocks()
     return visit.drawn(rest if isinstance(first, Heading) else shown, level=3)
 
 
@@ -89,4 +89,4 @@ def _replay(visit: Visit) -> Markup:
     if not any(given.values()):
         return tag("p.note", "Change a control to see what the same work would have cost.")
     answer = visit.ask("whatif", **given)
-    return visit.drawn(answer.report.view(answer.result), level=3)
+    return visit.drawn(answer.blocks(), level=3)

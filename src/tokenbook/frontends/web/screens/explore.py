@@ -14,7 +14,7 @@ from tokenbook.frontends.web.address import ALL_TIME, Address
 from tokenbook.frontends.web.screens.overview import ask_in_period, ask_overview, nothing_found
 from tokenbook.frontends.web.screens.prompt import prompt_name
 from tokenbook.frontends.web.visit import Screen, Visit
-from tokenbook.present.blocks import Notes
+from tokenbook.present.blocks import Notes, Table
 from tokenbook.present.cells import Cell, Text, say
 from tokenbook.present.page.elements import tag, together
 from tokenbook.reports.answer import Answer
@@ -51,7 +51,7 @@ def screen(visit: Visit) -> Screen:
 def searched(visit: Visit) -> Answer:
     """The report, with only the rows that the search finds."""
     keys, sort = _keys(visit.address), _sort(visit.address)
-    answer = visit.ask("usage", by=keys, sort=None if sort == _IN_TIME else sort)
+    answer = visit.ask_to_page("usage", by=keys, sort=None if sort == _IN_TIME else sort)
     result: Usage = answer.result
     wanted, rows = visit.address.get("q").casefold().split(), result.usage.rows
     kept = [n for n, row in enumerate(rows) if not wanted or _has_all(row, wanted)]
@@ -126,6 +126,14 @@ def _named_prompts(visit: Visit, ids: Sequence[Text], page: range) -> list[Text]
     return [names.get(one.value, one) if isinstance(one, Cell) else one for one in ids]
 
 
+def _names_first(table: Table) -> Table:
+    """A phone has room for only the first columns and the cost."""
+    places = {"Session": 0, "Title": 1, "Project": 2}
+    first, *rest = sorted(table.columns, key=lambda one: places.get(one.title, len(places)))
+    rest = [replace(one, total="") if one.is_label else one for one in rest]
+    return Table([replace(first, total=table.columns[0].total), *rest])
+
+
 def _table(visit: Visit) -> Markup:
     answer, address = searched(visit), visit.address
     result: Usage = answer.result
@@ -137,6 +145,8 @@ def _table(visit: Visit) -> Markup:
     table = usage_table(shown, with_total=not result.rows_left_out, is_nested=False)
     if keys == ("prompt",) and shown.rows:
         table.columns[0].cells = _named_prompts(visit, table.columns[0].cells, page)
+    if keys == ("session",):
+        table = _names_first(table)
     sorts = _SORTS | {KEYS[key].title: key for key in keys}
     if keys == ("session",):
         sorts["Last active"] = _IN_TIME

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from markupsafe import Markup
 from msgspec.structs import replace
 
+from tokenbook.engine.abilities import titles
 from tokenbook.frontends.web import controls
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import cells
@@ -13,39 +14,64 @@ from tokenbook.present.blocks import Block, Chart, Column, Findings, Gauge, Note
 from tokenbook.present.cells import Cell, Link, joined, say
 from tokenbook.present.colours import BLUE
 from tokenbook.present.page.elements import tag, together
-from tokenbook.present.page.fragment import html_fragment
 from tokenbook.reports.answer import Answer
 from tokenbook.reports.limits.compute import Limits, Window
 from tokenbook.reports.parts.listed import Listed
 from tokenbook.reports.parts.measures import cost
+from tokenbook.sources.registry import sources_with
+from tokenbook.sources.source import STATUS_LINE
 
 _WINDOW = "window"
 _STEPS = 120
-_NO_READINGS = "No current percentage is recorded. On a subscription, the status line records it."
 
 
 def screen(visit: Visit) -> Screen:
     """Limits are the whole account's, so filters are left behind."""
     account = visit.at(visit.address.only(["timezone", _WINDOW]))
-    head = controls.screen_head("Limits", "Each window of the whole account, and what filled it.")
+    head = controls.screen_head("Limits", "Each window of your account, and what filled it.")
     return Screen("Limits", together(head, account.soon(_windows, "Reading the windows…")))
 
 
 def current_limits(visit: Visit) -> Markup:
-    limits: Limits = visit.ask("limits", since="1h").result
-    if current := [one for one in limits.latest if one.is_current]:
-        return tag("div.gauges", visit.drawn([_gauge(visit, one) for one in current]))
-    block = [Findings([limits.blocks.finding])] if limits.blocks and limits.blocks.last else []
-    if not block:
-        return tag("p.card.waiting", _NO_READINGS)
-    return visit.drawn([*block, Notes([_NO_READINGS])])
+    sources = _of_each_source(visit.ask("limits", since="1h").result)
+    shown: list[Block] = []
+    for limits in sources:
+        shown += [_gauge(visit, one) for one in limits.latest if one.is_current]
+        if limits.blocks and limits.blocks.last:
+            shown += [Findings([limits.blocks.finding]), Notes([_no_readings(limits)])]
+    if not shown:
+        return tag("p.card.waiting", _no_readings(sources[0]))
+    return tag("div.gauges", visit.drawn(shown))
+
+
+def _of_each_source(limits: Limits) -> list[Limits]:
+    return [replace(limits, others=[]), *limits.others]
+
+
+def _no_readings(limits: Limits) -> str:
+    teller = "the status line" if limits.source in sources_with(STATUS_LINE) else "each response"
+    return (
+        f"No current percentage is recorded for {titles([limits.source])}."
+        f" On a subscription, {teller} records it."
+    )
 
 
 def _windows(visit: Visit) -> Markup:
     answer = visit.ask("limits")
+    sources, wanted = _of_each_source(answer.result), visit.address.get(_WINDOW)
+    shown = [one for one in sources if wanted in map(_name, one.windows.every)] or sources
+    drawn = [_of_source(visit, answer._replace(result=one)) for one in shown]
+    if len(sources) == 1:
+        return drawn[0]
+    return together(
+        controls.section(titles([one.source]), part) for one, part in zip(shown, drawn, strict=True)
+    )
+
+
+def _of_source(visit: Visit, answer: Answer) -> Markup:
     limits: Limits = answer.result
     if not (every := limits.windows.every):
-        return visit.drawn(answer.report.view(limits))
+        return visit.drawn(answer.blocks())
     chosen = [one for one in every if _name(one) == visit.address.get(_WINDOW)]
 
     def opening(link: Link) -> str:
@@ -54,8 +80,7 @@ def _windows(visit: Visit) -> Markup:
     return together(
         tag("div.pair", (_window(visit, answer, one) for one in chosen or limits.latest)),
         None if chosen else visit.drawn([Findings(limits.findings)]),
-        controls.section("All windows", html_fragment([_table(every[::-1])], opening)),
-        visit.drawn(answer.report.view(limits)[-1:]),
+        visit.drawn([_table(every[::-1]), *answer.blocks()[-1:]], leads_to=opening),
     )
 
 
@@ -68,7 +93,7 @@ def _window(visit: Visit, answer: Answer, window: Window) -> Markup:
         """An address cannot narrow to a window, so other links would lead to other figures."""
         return visit.address.leads_to(link) if link.key == "session" else None
 
-    return html_fragment(shown, of_sessions)
+    return visit.drawn(shown, leads_to=of_sessions)
 
 
 def _course(window: Window) -> list[Chart]:
@@ -79,7 +104,7 @@ def _course(window: Window) -> list[Chart]:
     times = [seen[0] + (seen[-1] - seen[0]) * step / _STEPS for step in range(_STEPS + 1)]
     used: list[float | None] = [window.history[bisect_right(seen, t) - 1][1] / 100 for t in times]
     labels = [f"{time:%m-%d %H:%M}" for time in times]
-    return [Chart("Used, as last seen", labels, used, "share", BLUE, "Used", is_level=True)]
+    return [Chart("Used, as last seen", labels, used, "share", BLUE, "Used", is_level=True, top=1)]
 
 
 def _gauge(visit: Visit, window: Window) -> Gauge:
@@ -103,7 +128,7 @@ def _table(windows: Sequence[Window]) -> Table:
     used = [one.percentage / 100 for one in windows]
     return Table(
         [
-            Column("Window", names),
+            Column("All windows", names),
             Column("Reset", [cells.time(one.resets_at) for one in windows]),
             Column("Last seen", list(map(cells.share, used))),
             Column("", list(map(cells.bar, used))),

@@ -17,7 +17,6 @@ from tokenbook.reports.parts.groups import key_column
 from tokenbook.reports.parts.measures import cost
 
 _SESSIONS, _ADVICE = 6, 2
-_EARLIEST = "1970-01-04"
 
 
 def screen(visit: Visit) -> Screen:
@@ -57,8 +56,10 @@ def ask_overview(visit: Visit, by: str) -> Answer:
 
 def ask_in_period(visit: Visit, name: str, **given: object) -> Answer:
     """For a report that takes only the latest days when it is given no period."""
-    is_all = visit.address.get("since", ALL_TIME) == ALL_TIME
-    return visit.ask(name, **given, **({"since": _EARLIEST} if is_all else {}))
+    if visit.address.get("since", ALL_TIME) == ALL_TIME:
+        months = visit.ask("monthly").result.usage.rows
+        given["since"] = months[0].key[0] if months else None
+    return visit.ask(name, **given)
 
 
 def usual_period(result: Overview) -> str:
@@ -132,7 +133,7 @@ def _sessions(visit: Visit) -> Markup:
 
 def _advice(visit: Visit) -> Markup:
     answer = ask_in_period(visit, "advise")
-    blocks = answer.report.view(answer.result)
+    blocks = answer.blocks()
     cards = [
         AdviceCard(one.title, one.figure, "to save", one.detail)
         for one in blocks

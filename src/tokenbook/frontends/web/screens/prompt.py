@@ -43,11 +43,11 @@ def _screen(visit: Visit) -> Screen:
     result: Prompts = answer.result
     if not result.responses:
         raise NotFound(f"no prompt's id starts with {typed!r}.")
-    row, shown = result.rows[0], answer.report.view(result)
+    row, shown = result.rows[0], answer.blocks()
     prompt, name = row.prompt, key_cell("prompt", row.prompt.id).label
     [facts] = (one for one in shown if isinstance(one, Facts))
     lines = {title: Headline(title, figure, None, remark) for title, figure, remark in facts.lines}
-    session = say("Session {}", key_cell("session", prompt.sessions[0]))
+    session = say("Session {}", visit.session_cell(prompt.sessions[0]))
     place: list[Text] = [
         cells.time(row.first_time),
         session,

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from tokenbook.core.errors import BadInput, NotFound
 from tokenbook.core.numbers import counted
+from tokenbook.engine.abilities import titles
 from tokenbook.frontends.web import controls
 from tokenbook.frontends.web.screens.overview import ask_overview, nothing_found
 from tokenbook.frontends.web.screens.prompt import prompt_name
@@ -19,12 +20,13 @@ from tokenbook.reports.context.compute import Context
 from tokenbook.reports.context.findings import name_of
 from tokenbook.reports.graph.charts import session_charts
 from tokenbook.reports.graph.detail import SessionDetail
-from tokenbook.reports.parts.groups import key_cell, usage_table
+from tokenbook.reports.parts.groups import usage_table
 from tokenbook.reports.parts.measures import cost, with_output
 from tokenbook.reports.prompts.compute import Prompts
 from tokenbook.reports.prompts.view import prompt_table
 from tokenbook.reports.session.compute import SessionReport
 from tokenbook.reports.session.view import about, session_facts
+from tokenbook.sources.registry import SOURCES
 
 _PROMPT_ROWS = 15
 _SORTS = {
@@ -50,10 +52,11 @@ def screen(visit: Visit) -> Screen:
         return Screen("Session", together(controls.screen_head("Session"), nothing_found(answer)))
     listing = visit.address.only(["timezone", "sort", "page"])
     named = listing._replace(pairs=(("id", session), *listing.pairs))
+    prompts = visit.at(named).now(_prompts)  # before the slow part starts to take the processor
     why = visit.at(named.only(["id", "timezone"])).soon(
         _why, "Working out what filled the context…"
     )
-    return Screen(title, together(top, visit.at(named).now(_prompts), why, bottom))
+    return Screen(title, together(top, prompts, why, bottom))
 
 
 def _figures(visit: Visit) -> tuple[str, str, Markup, Markup]:
@@ -61,9 +64,10 @@ def _figures(visit: Visit) -> tuple[str, str, Markup, Markup]:
     answer = visit.ask("graph", id=visit.address.get("id") or None)
     detail: SessionDetail = answer.result.detail
     report = detail.report
-    name = key_cell("session", report.session).label
+    name = visit.session_cell(report.session).label
     title = report.activity.title or f"Session {name}"
-    facts = joined([about(replace(report.activity, title=None)), report.session], " · ")
+    place = about(replace(report.activity, title=None))
+    facts = joined([*_sources(visit, report.session), place, report.session], " · ")
     top = together(
         controls.screen_head(title, words(facts, visit.address.leads_to)),
         controls.warnings(answer),
@@ -75,6 +79,11 @@ def _figures(visit: Visit) -> tuple[str, str, Markup, Markup]:
         visit.drawn([Notes([*report.remarks, *report.notes])]),
     )
     return report.session, title, top, bottom
+
+
+def _sources(visit: Visit, session: str) -> list[str]:
+    rows = visit.ask("usage", by=["source"], session=session).result.usage.rows
+    return [titles([row.key[0]]) for row in rows if row.key[0] in SOURCES]
 
 
 def _why(visit: Visit) -> Markup:
@@ -156,11 +165,13 @@ def _filling(visit: Visit, context: Context) -> Markup | None:
 def _rebuilds(cache: Answer) -> Markup | None:
     if not cache.result.rebuilds.every:
         return None
-    shown = cache.report.view(cache.result)
+    shown = cache.blocks()
     findings = [one for one in shown if isinstance(one, Findings)]
     *_, each = (one for one in shown if isinstance(one, Table))
-    table = Table([one for one in each.columns if one.title != "Session"])
-    return controls.section("Cache rebuilds", html_fragment([table, *findings]))
+    time, *rest = (one for one in each.columns if one.title != "Session")
+    title = f"Cache rebuilds, the {time.title.lower()} first"  # that title names the order
+    table = Table([replace(time, title="Time"), *rest])
+    return controls.section(title, html_fragment([table, *findings]))
 
 
 def _threads(visit: Visit, report: SessionReport) -> Markup | None:
