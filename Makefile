@@ -30,7 +30,7 @@ test: $(READY)
 # The oldest SQLite that we support, from conda-forge, loaded in the place of the system's.
 test-old-sqlite: $(READY)
 	scripts/with-sqlite $(SQLITE_VERSION) $(SQLITE) $(BIN)/python \
-		-m pytest -n auto $(or $(ONLY),tests/ledger tests/sources tests/analysis tests/cli)
+		-m pytest -n auto $(or $(ONLY),tests/ledger tests/sources tests/engine tests/reports)
 
 # Private copies of Claude Code, Codex, OpenCode and pi, against mock APIs. Needs Linux, npm, tmux,
 # git and ip. pi needs Node 22.19 or later: conda-forge's if there is micromamba, else your own.
