@@ -223,3 +223,20 @@ def test_spellings_stay_apart_where_case_matters(world, path):
     work(world, "s1", path, 1)
     work(world, "s2", path.lower(), 10)
     assert world.by("project") == {path: 1, path.lower(): 10}
+
+
+@pytest.mark.parametrize("key", ["project", "directory"])
+def test_the_row_of_an_unknown_project_can_be_asked_for(world, key):
+    world.write(reply("a", o=1))
+    world.write(reply("b", o=10, session="s2", cwd=""), name="s2.jsonl")
+    assert world.by(key) == {"/work/shop": 1, None: 10}
+    unknown = ("--where", f"{key}=(unknown)")
+    assert world.by("session", *unknown) == {"s2": 10}
+    assert world.by("session", *unknown, "--where", f"{key}=shop") == {"s1": 1, "s2": 10}
+    # An empty value is more often a shell variable that was not set.
+    world.run("daily", "--where", f"{key}=", code=1)
+    world.run("daily", "--project", "", code=1)
+    assert "s2" in world.run("report", *unknown).stdout
+    assert "**Sessions:** 1 " in world.run("report", *unknown, "--redact").stdout
+    world.run("forget", "--project", "(unknown)", "--yes")
+    assert world.by(key) == {"/work/shop": 1}

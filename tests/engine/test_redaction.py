@@ -259,3 +259,36 @@ def test_each_method_of_a_view_that_gives_bare_text_has_a_rule():
         if name[0] != "_" and re.search(r"\bstr\b", str(method.__annotations__["return"]))
     }
     assert bare == set(_BARE_TEXTS)
+
+
+@pytest.mark.parametrize(
+    "condition", ["branch=jira-12", "branch=JIRA-12", "skill=review", "model=ACME-1", "agent=MAIN"]
+)
+def test_a_filter_in_other_letter_case_selects_the_same_when_redacted(world, condition):
+    chosen = {"attributionSkill": "Review", "model": "acme-1", "i": 1_000_000}
+    rates = ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")
+    world.write_prices("[models.acme-1]\n" + "".join(f"{one} = 7\n" for one in rates))
+    world.write(
+        reply("a", 1, gitBranch="JIRA-12", **chosen),
+        reply("b", 2, gitBranch="Jira-12", **chosen),
+        agent_reply("c", 3, i=1_000_000),
+    )
+    for more in ([], ["--redact"]):
+        text = world.run("report", "--where", condition, *more).stdout
+        assert "**Cost at list price:** $14.00" in text
+    assert not re.search("jira|acme", text, re.IGNORECASE)
+
+
+@pytest.mark.parametrize(
+    ("model", "cost"), [("claude-sonnet-4-6", 3), ("anthropic/claude-sonnet-4-6", 6), (ARN, 13.2)]
+)
+def test_a_filter_on_one_spelling_of_a_model_selects_the_same_when_redacted(world, model, cost):
+    world.write(
+        reply("a", 1, i=1_000_000),
+        reply("b", 2, i=2_000_000, model="anthropic/claude-sonnet-4-6"),
+        reply("c", 3, i=4_000_000, model=ARN),  # regional, so a tenth more
+    )
+    for more in ([], ["--redact"]):
+        text = world.run("report", "--where", f"model={model}", *more).stdout
+        assert f"**Cost at list price:** ${cost:.2f}" in text
+    assert ACCOUNT not in text

@@ -195,3 +195,12 @@ def test_a_moved_virtual_environment_gets_commands_that_run(world, settings):
     given = json.dumps(payload()).encode()
     assert b"Opus 4.6" in subprocess.check_output(shlex.split(line["command"]), input=given)
     subprocess.run(shlex.split(hook["command"]), input=b"{}", check=True)
+
+
+@pytest.mark.parametrize("kept", ["statusLine", "hooks"])
+def test_a_command_that_is_added_uses_the_ledger_of_those_that_are_there(world, settings, kept):
+    prefix = "TOKENBOOK_HOME=/data "
+    whole = wired(prefix + status_line_command(), prefix + hook_command())
+    settings.write_text(json.dumps({kept: whole[kept]}))
+    world.run("install")
+    assert json.loads(settings.read_text()) == whole

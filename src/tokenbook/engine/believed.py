@@ -1,6 +1,8 @@
 """What a status line was told, without what cannot be true. A merged dump may hold anything."""
 
 from datetime import UTC
+from itertools import groupby
+from operator import itemgetter
 
 from tokenbook.core import pace
 from tokenbook.engine.book import Book
@@ -30,9 +32,18 @@ def logged_limits(book: Book, limit: str, resets_after: int) -> list[tuple[int, 
 
 
 def _plausible(limit: str, readings: list[tuple[int, int, float]]) -> list[tuple[int, int, float]]:
-    return [
-        (resets, time, percentage)
-        for resets, time, percentage in readings
-        if pace.plausible_percentage(percentage) is not None
-        and pace.plausible_reset(limit, resets, time / 1000)
-    ]
+    """They come in the order of their windows, and then of their times."""
+
+    def is_plausible(resets: int, time: int, percentage: float) -> bool:
+        is_percentage = pace.plausible_percentage(percentage) is not None
+        return is_percentage and bool(pace.plausible_reset(limit, resets, time / 1000))
+
+    kept: list[tuple[int, int, float]] = []
+    for resets, group in groupby(readings, itemgetter(0)):
+        window = list(group)
+        # If the earliest time and both extremes are plausible, so is every reading of the window.
+        earliest, levels = window[0][1], set(map(itemgetter(2), window))
+        if not all(is_plausible(resets, earliest, one) for one in (min(levels), max(levels))):
+            window = [one for one in window if is_plausible(*one)]
+        kept += window
+    return kept

@@ -170,14 +170,16 @@ class _Walk:
         return [((START_UP, "", ""), fixed, True), ((kind, "", ""), tokens - fixed, True)]
 
     def _send(self, step: Step, parts: Iterable[Part]) -> None:
-        new_rate = self._charge(step) if step.is_selected else 0
+        is_selected = step.is_selected
+        new_rate = self._charge(step) if is_selected else 0
+        origins, held, requests, rate = self._origins, self._held, self._requests, self._rate
         for origin, tokens, is_estimate in parts:
-            item = self._origins[origin]
-            self._held.append(_Held(item, tokens, self._requests, self._rate))
-            is_repeat = origin[1] == "Read" and origin[2] in self._files_read
+            item, is_repeat = origins[origin], False
+            held.append(_Held(item, tokens, requests, rate))
             if origin[1] == "Read" and origin[2]:
+                is_repeat = origin[2] in self._files_read
                 self._files_read.add(origin[2])
-            if step.is_selected:
+            if is_selected:
                 item.count += 1
                 item.tokens += tokens
                 item.cost_usd += tokens * new_rate
@@ -214,15 +216,16 @@ class _Walk:
     def _drop(self, tokens: int) -> None:
         """The newest tokens leave the context."""
         self._size -= tokens
+        stack, requests, rate = self._held, self._requests, self._rate
         while tokens:
-            held = self._held[-1]
-            leaving = min(tokens, held.tokens)
-            held.item.carried_tokens += leaving * (self._requests - held.requests)
-            held.item.cost_usd += leaving * (self._rate - held.rate)
-            held.tokens -= leaving
+            held = stack.pop()
+            item, leaving = held.item, held.tokens
+            if tokens < leaving:
+                held.tokens, leaving = leaving - tokens, tokens
+                stack.append(held)
+            item.carried_tokens += leaving * (requests - held.requests)
+            item.cost_usd += leaving * (rate - held.rate)
             tokens -= leaving
-            if not held.tokens:
-                self._held.pop()
 
 
 def _shares(growth: int, previous: Step, step: Step) -> Iterator[Part]:
@@ -235,11 +238,15 @@ def _shares(growth: int, previous: Step, step: Step) -> Iterator[Part]:
         if rest:
             yield (UNEXPLAINED, "", ""), rest, False
         return
+    if len(inputs) == 1:  # as most are, and it then takes all of the rest
+        [one] = inputs
+        # More tokens than bytes means that the client added text that it did not write down.
+        most = (one.size + one.images * _IMAGE_BYTES or 1) + _FRAMING
+        yield (one.kind, one.name, one.path), rest, not previous.request.finished or rest > most
+        return
     weights = [one.size + one.images * _IMAGE_BYTES or 1 for one in inputs]
     remaining = sum(weights)
-    # More tokens than bytes means that the client added text that it did not write down.
-    is_estimate = len(inputs) > 1 or not previous.request.finished or rest > remaining + _FRAMING
     for one, weight in zip(inputs, weights, strict=True):
         tokens = rest * weight // remaining
         rest, remaining = rest - tokens, remaining - weight
-        yield (one.kind, one.name, one.path), tokens, is_estimate
+        yield (one.kind, one.name, one.path), tokens, True

@@ -98,13 +98,14 @@ class _Past(Struct):
 
 def counter_runs(book: Book, log: "SessionLog") -> list[Run]:
     """With the steps that each covers."""
+    cost = book.pricer.cost
     spent = [
         Spent(
             step.request.time,
             step.request.time,
             step.tariff.model,
             step.thread.role == MAIN,
-            book.pricer.cost(step.request, step.price) or 0,
+            cost(step.request, step.price) or 0,
         )
         for step in log.steps
     ]

@@ -57,6 +57,8 @@ def other_filters(book: Book) -> Callable[[Keyed], bool] | None:
 def selects(book: Book) -> Callable[[Keyed], bool]:
     """The whole query, as a test of one response."""
     threads, keeps, has_time = chosen_threads(book), other_filters(book), book.query.has_time
+    if threads is None and keeps is None and book.span is None:
+        return lambda _: True
     return lambda row: (
         has_time(row.time)
         and (threads is None or row.thread in threads)

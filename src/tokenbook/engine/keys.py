@@ -86,17 +86,18 @@ def _place(title: str, field: str, has: Callable[[NamedThread, str], bool]) -> K
     def find(book: Book, typed: str) -> str:
         from tokenbook.engine.lookup import find_project
 
-        return find_project(book, typed)
+        return typed if typed == UNKNOWN else find_project(book, typed)
 
     return Key(
         title,
         _of_thread(field),
         ("thread",),
-        has=has,
+        has=lambda one, path: not getattr(one, field) if path == UNKNOWN else has(one, path),
         find=find,
         shorten=short_names,
         absent=UNKNOWN,
         hidden_as="project",
+        safe_values=(UNKNOWN,),
         spans_sessions=True,
     )
 
@@ -223,7 +224,10 @@ def parse_conditions(given: Iterable[str]) -> list[tuple[str, str]]:
         key, equals, value = typed.partition("=")
         if not equals:
             raise ValueError(f"{typed!r} is not KEY=VALUE, as in model=claude-opus-5.")
-        conditions.append((_known(key), "" if value.strip() in (NONE, UNKNOWN) else value.strip()))
+        key, value = _known(key), value.strip()
+        if value in (NONE, UNKNOWN):  # an empty path is refused, so a place keeps this name
+            value = UNKNOWN if key in ("project", "directory") else ""
+        conditions.append((key, value))
     return conditions
 
 

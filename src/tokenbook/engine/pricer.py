@@ -4,6 +4,7 @@ from bisect import bisect_right
 from datetime import UTC, date
 from decimal import Decimal
 from functools import cached_property
+from math import lcm
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -28,6 +29,8 @@ class Price(Struct, frozen=True, gc=False):
     write_1h: float
     read: float
     seller: str = ""  # whose rates they are, if sellers' prices differ
+    units: tuple[int, ...] = ()  # the rates of one token as whole numbers, over `scale`
+    scale: int = 1
 
 
 class Tiers(NamedTuple):
@@ -83,7 +86,19 @@ class Pricer:
         return self._prices.cost(billed(counts), price.rates, price.day)
 
     def cost(self, counts: Counts, price: Price | None) -> float | None:
-        return float(self.exact_cost(counts, price)) if price else None
+        """The nearest float to the exact cost. Whole numbers are much quicker than decimals."""
+        if price is None:
+            return None
+        if counts.web_searches:
+            return float(self.exact_cost(counts, price))
+        plain, short, hour, read, output = price.units
+        return (
+            counts.input * plain
+            + counts.cache_write * short
+            + counts.cache_write_1h * (hour - short)
+            + counts.cache_read * read
+            + counts.output * output
+        ) / price.scale
 
     def _price(self, tariff: Tariff, day: date, prompt: int) -> Price | None:
         table, model, provider = self._prices, tariff.model, tariff.provider
@@ -91,4 +106,7 @@ class Pricer:
             return None
         each, write_5m, write_1h, read = (float(rate) / 1e6 for rate in rates[:4])
         seller = table.seller(model, day, provider)
-        return Price(rates, day, each, write_5m, write_1h, read, seller)
+        ratios = [rate.as_integer_ratio() for rate in rates]
+        common = lcm(*(below for _, below in ratios))
+        units = tuple(above * common // below for above, below in ratios)
+        return Price(rates, day, each, write_5m, write_1h, read, seller, units, common * 10**6)

@@ -128,8 +128,8 @@ def open_ledger(path: str | None, say: Say | None = None, machine: str = "") -> 
     try:
         with closing(_connect(path)) as db:
             ledger = Ledger(db, path, say, machine)
+            db.execute("PRAGMA synchronous = NORMAL")  # first, or each migration waits for the disk
             _upgrade(ledger)
-            db.execute("PRAGMA synchronous = NORMAL")
             db.execute("PRAGMA foreign_keys = ON")
             db.execute("PRAGMA cache_size = -8000")
             yield ledger

@@ -114,6 +114,14 @@ class SessionFacts:
             (session, after),
         ).fetchall()
 
+    def live_lines(self, session: str) -> list[tuple[int | None, int | None]]:
+        """The lines added and removed so far, in each reading."""
+        return self._db.execute(
+            f"SELECT lines_added, lines_removed FROM readings WHERE {self._in_roots}"
+            " AND session = ? GROUP BY time ORDER BY time",
+            (session,),
+        ).fetchall()
+
     def limit_readings(self, limit: str, resets_after: int) -> list[tuple[int, int, float]]:
         """When its window resets, the time and the percentage, of every session's readings."""
         resets, percent = f"{limit}_resets_at", f"{limit}_percent"

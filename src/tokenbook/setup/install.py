@@ -73,9 +73,8 @@ def plan_install(workspace: Workspace, force: bool, status_line: bool = True) ->
                 " --force (`tokenbook uninstall` brings it back); to keep it, --no-statusline."
             )
         entry = document.get("statusLine")
-        receipt.command = commands.renewed(
-            current if is_renewal else "", commands.status_line_command()
-        )
+        present = current if is_renewal else hooks.own_command(document) or ""
+        receipt.command = commands.renewed(present, commands.status_line_command())
         receipt.replaced = receipt.replaced if has_our_line else entry
         kept = entry if isinstance(entry, dict) else {}  # such as `padding`
         document["statusLine"] = kept | {"type": "command", "command": receipt.command}
@@ -83,7 +82,11 @@ def plan_install(workspace: Workspace, force: bool, status_line: bool = True) ->
             changes.append(
                 f"set statusLine to {receipt.command}" + f", replacing {current}" * bool(current)
             )
-    if (hooked := hooks.with_hooks(document, commands.hook_command())) != document:
+    hook = commands.hook_command()
+    if not hooks.own_command(document) and has_our_status_line(workspace, document):
+        # Without the same variables, the hooks could fill another ledger than the status line.
+        hook = commands.renewed(configured_command(document) or "", hook)
+    if (hooked := hooks.with_hooks(document, hook)) != document:
         changes += _hook_changes(document, hooked)
     written = {
         path: text

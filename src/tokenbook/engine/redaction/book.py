@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from tokenbook.core import paths
 from tokenbook.engine.book import Book
-from tokenbook.engine.keys import KEYS
+from tokenbook.engine.grouping import grouped
+from tokenbook.engine.keys import KEYS, is_same
 from tokenbook.engine.lookup import known_sessions
 from tokenbook.engine.places import places
 from tokenbook.engine.redaction.redactor import Redactor, redaction_key
@@ -46,14 +47,36 @@ def redacted(book: Book) -> Book:
 
     threads = map(as_asked, (*_beginnings(book.view), *book.threads.of_sessions()))
     key = redaction_key(paths.redaction_key_file(book.workspace.home))
-    redactor = Redactor(key, threads, priced=book.prices.models, names_servers=True)
-    where = {key: tuple(hidden(key, one) for one in of) for key, of in book.query.where.items()}
+    # Two ids that were shown as one could not be told apart by a filter on models.
+    apart = map(str.lower, _stored(book, "model") if "model" in book.query.where else ())
+    redactor = Redactor(key, threads, priced={*book.prices.models, *apart}, names_servers=True)
+    where = {
+        key: tuple(dict.fromkeys(hidden(key, one) for one in _spellings(book, key)))
+        for key in book.query.where
+    }
     return replace(
         book,
         view=cast(View, _View(book.view, redactor)),
         prices=_Prices(book.prices, redactor),
         query=replace(book.query, where=where),
     )
+
+
+def _spellings(book: Book, key: str) -> Iterator[str]:
+    """A filter ignores letter case, but each spelling in the ledger has a stand-in of its own."""
+    asked = book.query.where[key]
+    if KEYS[key].find or not KEYS[key].hidden_as:
+        yield from asked
+        return
+    for typed in asked:
+        yield from [one for one in _stored(book, key) if is_same(one, typed)] or [typed]
+
+
+def _stored(book: Book, key: str) -> list[str]:
+    def values() -> list[str]:
+        return [row.key[0] or "" for row in grouped(book.whole(), [key]).rows]
+
+    return book.kept(("values", key), values)
 
 
 def _beginnings(view: View) -> Iterator[NamedThread]:

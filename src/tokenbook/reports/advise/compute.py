@@ -1,5 +1,6 @@
 """What to change, ranked by what it would have been worth."""
 
+from collections.abc import Iterator, Mapping
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ from tokenbook.engine.pieces import priced_pieces
 from tokenbook.engine.prompts import prompt_names
 from tokenbook.engine.replay.changes import Changes
 from tokenbook.engine.replay.run import Replayer, replay
-from tokenbook.engine.steps import session_logs
+from tokenbook.engine.steps import SessionLog, active_sessions, session_logs
+from tokenbook.ledger.view import View
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
 from tokenbook.reports.advise import findings
@@ -71,7 +73,8 @@ class Advised(Struct):
     knows_settings: bool = True  # if not, it is all about other agents
 
 
-def compute(book: Book) -> Advised:
+def compute(book: Book, read: Mapping[View, list[SessionLog]] | None = None) -> Advised:
+    """`read` has the sessions that were already read with the book's query."""
     # The agent that runs our status line is the one whose settings we know.
     chosen = with_default_period(book.able_to(STATUS_LINE))
     scope = Scope(chosen)
@@ -85,7 +88,7 @@ def compute(book: Book) -> Advised:
     result.knows_settings = scope.knows_settings
     result.is_default_period = chosen.span != book.span
     if scope.totals.priced_usd:
-        advice, result.passed = _considered(scope)
+        advice, result.passed = _considered(scope, (read or {}).get(chosen.view, []))
         result.weekly = weekly_limit(scope) if advice and scope.knows_settings else None
         same = chosen
         if others and "source" not in chosen.query.where:
@@ -98,12 +101,26 @@ def compute(book: Book) -> Advised:
     return result
 
 
-def _considered(scope: Scope) -> tuple[list[Advice], list[Passed]]:
+def _logs(book: Book, read: list[SessionLog]) -> Iterator[SessionLog]:
+    """A session is read again only if the book's period leaves out some of its chosen steps."""
+    sessions, has_time = active_sessions(book), book.query.has_time
+    active = set(sessions)
+    same = {
+        log.session: log
+        for log in read
+        if log.session in active
+        and all(has_time(step.request.time) for step in log.steps if step.is_selected)
+    }
+    others = session_logs(book, [one for one in sessions if one not in same])
+    return (same.get(session) or next(others) for session in sessions)
+
+
+def _considered(scope: Scope, read: list[SessionLog]) -> tuple[list[Advice], list[Passed]]:
     """Every adviser and every replay share one reading of the sessions."""
     advisers = [kind(scope) for kind in (ADVISERS if scope.knows_settings else WITHOUT_SETTINGS)]
     asked = [adviser.candidates() for adviser in advisers]
     replayer = Replayer(scope.book, list(chain.from_iterable(asked)))
-    for log in session_logs(scope.book):
+    for log in _logs(scope.book, read):
         replayer.add(log)
         for steps in log.conversations():
             for adviser in advisers:

@@ -11,8 +11,7 @@ from tokenbook.engine.counter_models import NOTHING, counted_by_model
 from tokenbook.engine.counter_runs import Run, counter_runs
 from tokenbook.engine.filters import keeps_sessions_whole
 from tokenbook.engine.measures import known_sum
-from tokenbook.engine.pricer import billed
-from tokenbook.engine.steps import SessionLog, Step, cost_of, session_logs
+from tokenbook.engine.steps import SessionLog, Step, session_logs
 from tokenbook.engine.unitemised import counted_sessions
 from tokenbook.present.blocks import Finding
 from tokenbook.pricing.model_ids import base_name
@@ -23,6 +22,8 @@ from tokenbook.reports.parts.listed import Listed, listed
 from tokenbook.reports.parts.no_history import no_history_warnings
 
 _TOLERANCE, _LEAST_DIFFERENCE = 0.005, 0.00005
+_KINDS = ("input", "cache_write", "cache_write_1h", "cache_read", "output", "web_searches")
+_COUNTS = attrgetter(*(f"request.{kind}" for kind in _KINDS))
 
 
 class SessionAudit(Struct, frozen=True):
@@ -125,7 +126,7 @@ def compute(
                 SessionAudit(
                     log.session,
                     log.project,
-                    known_sum(cost_of(book, step) for step in selected) if selected else 0.0,
+                    _itemised(book, selected) if selected else 0.0,
                     known_sum(run.counted_usd for run in runs),
                     known_sum(run.gap for run in runs),
                     sum(id(step) not in covered for step in selected),
@@ -149,6 +150,11 @@ def compute(
     )
     audit.findings = list(findings(audit))
     return audit
+
+
+def _itemised(book: Book, steps: list[Step]) -> float | None:
+    cost = book.pricer.cost
+    return known_sum([cost(step.request, step.price) for step in steps])
 
 
 def _with_counters(book: Book, logs: Iterable[SessionLog]) -> Iterator[SessionLog]:
@@ -179,7 +185,7 @@ def _add_models(book: Book, run: Run, models: dict[str, ModelAudit]) -> None:
     theirs = counted_by_model(run.saved, run.started_from)
     for model in {*ours, *theirs} if theirs else ():
         row, steps = models.setdefault(model, ModelAudit(model)), ours[model]
-        itemised = known_sum(cost_of(book, step) for step in steps)
+        itemised = _itemised(book, steps)
         tokens, cost = theirs.get(model, (NOTHING, 0.0))
         row.itemised_usd = known_sum([row.itemised_usd, itemised])
         row.client_usd = known_sum([row.client_usd, cost])
@@ -197,10 +203,10 @@ def _our_price(
     book: Book, steps: list[Step], counted: Billed, itemised: float | None
 ) -> float | None:
     """What we would charge for the counter's tokens, where that can be told."""
-    prices = {step.price.rates: step.price for step in steps if step.price}
     if itemised is None or any(step.price is None for step in steps):
         return None
-    ours = Billed._make(map(sum, zip(*(billed(step.request) for step in steps), strict=True)))
+    plain, written, hour, *rest = map(sum, zip(*map(_COUNTS, steps), strict=True))
+    ours = Billed(plain, written - hour, hour, *rest)
     hidden = Billed._make(map(sub, counted, ours))
     # Older counters do not split cache writes by lifetime, so only their sum is compared.
     if not counted.cache_write_1h:
@@ -208,6 +214,8 @@ def _our_price(
         hidden = hidden._replace(cache_write_5m=writes, cache_write_1h=0)
     if not any(hidden):
         return itemised
+    distinct = {id(step.price): step.price for step in steps}.values()
+    prices = {price.rates: price for price in distinct if price}
     # The speed, tier or lifetime of a hidden call is unknown, so these would be guesses.
     is_plain = all(step.tariff.speed != "fast" for step in steps) and len(prices) == 1
     if (

@@ -190,9 +190,15 @@ def lines_changed(book: Book, session: str, began: int | None) -> Lines | None:
         ]:
             start = (parent.lines_added or 0, parent.lines_removed or 0)
     found = []
-    for series in (counters, facts.readings(session), facts.samples(session)):
-        added = known_sum(rises((one.lines_added for one in series), start[0]))
-        removed = known_sum(rises((one.lines_removed for one in series), start[1]))
+    saved, sampled = (
+        [(one.lines_added, one.lines_removed) for one in series]
+        for series in (counters, facts.samples(session))
+    )
+    for series in filter(None, (saved, facts.live_lines(session), sampled)):
+        added, removed = (
+            known_sum(rises(values, first))
+            for values, first in zip(zip(*series, strict=True), start, strict=True)
+        )
         if added is not None and removed is not None:
             found.append(Lines(int(added), int(removed)))
     return max(found, key=lambda lines: lines.added + lines.removed, default=None)

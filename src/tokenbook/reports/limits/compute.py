@@ -171,12 +171,12 @@ def _period(book: Book) -> Span | None:
 
 def _seen_windows(book: Book, source: str) -> Iterator[tuple[str, Span, Readings]]:
     """Each window that the readings saw and that overlaps the book's period."""
-    start, end = book.span or Span()
+    (start, end), future = book.span or Span(), future_start(book.now)
     readings = limit_readings if _has_status_line(source) else logged_limits
     for limit, length in pace.LIMIT_SECONDS.items():
         windows: list[tuple[int, Readings]] = []
         for resets, time, percentage in readings(book, limit, start // 1000):
-            if time < future_start(book.now):
+            if time < future:
                 if not windows or resets - windows[-1][0] > pace.SAME_RESET_SECONDS:
                     windows.append((resets, []))
                 windows[-1][1].append((time, percentage))

@@ -36,9 +36,12 @@ class Why(Struct, frozen=True):
         return bool(self.covered[name] or not self.left_out[name])
 
 
-def why(book: Book) -> Why:
-    """It names nothing outside the book's filters and period, so that it can be passed on."""
-    read: dict[View, list[SessionLog]] = {}
+def why(book: Book, read: dict[View, list[SessionLog]] | None = None) -> Why:
+    """It names nothing outside the book's filters and period, so that it can be passed on.
+
+    It leaves the sessions in `read`, for a caller that needs them too.
+    """
+    read = {} if read is None else read
 
     def logs(able: Book) -> list[SessionLog]:
         if able.view not in read:

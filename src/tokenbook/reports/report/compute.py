@@ -8,6 +8,8 @@ from tokenbook.core.errors import NotFound
 from tokenbook.core.numbers import counted
 from tokenbook.engine.book import Book
 from tokenbook.engine.sampled import sampled_sessions
+from tokenbook.engine.steps import SessionLog
+from tokenbook.ledger.view import View
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
 from tokenbook.reports.advise import compute as advise
@@ -44,14 +46,15 @@ def compute(book: Book) -> UsageReport:
         notes.append(f"Left out: {counted(bare, 'sampled session')} with only context sizes.")
     if skipped := book.problems.skipped_lines:
         notes.append(f"Left out: {counted(skipped, 'unreadable line')}.")
-    answers = why(book) if recorded else None
+    read: dict[View, list[SessionLog]] = {}
+    answers = why(book, read) if recorded else None
     return UsageReport(
         book.query.in_words() or "All history",
         _analysis(book, recorded, answers),
         answers,
         _analysis(book, sampled_period(book, sessions), None),
         notes,
-        advise.compute(book) if recorded else None,
+        advise.compute(book, read) if recorded else None,
     )
 
 
