@@ -12,6 +12,7 @@ from tests.support.world import counts, posix_only
 from tokenbook.sources import reader
 from tokenbook.sources.drivers import lines as line_driver
 from tokenbook.sources.registry import CLAUDE, SOURCES
+from tokenbook.sources.source import LINES as LINES_DRIVER
 
 LINES = [reply("a", i=1, o=10), prompt("hello"), reply("b", i=2, o=20)]
 CLEAN = encode(LINES)
@@ -140,7 +141,10 @@ CROWDED = {
 }
 
 
-@pytest.mark.parametrize("source", SOURCES.values(), ids=lambda source: source.name)
+READ_BY_LINE = [one for one in SOURCES.values() if one.format_of("a.jsonl").driver == LINES_DRIVER]
+
+
+@pytest.mark.parametrize("source", READ_BY_LINE, ids=lambda source: source.name)
 @pytest.mark.parametrize("form", CROWDED)
 def test_a_line_of_ten_million_blocks_is_skipped_without_being_built(world, source, form):
     before, after = CROWDED[form]

@@ -150,7 +150,7 @@ class _Walk:
             elif context < self._size:
                 self._drop(self._size - context)  # a rewind, or text that the client cleared
             else:
-                parts = _shares(context - self._size, previous, step)
+                parts = shares_of_growth(context - self._size, previous, step)
             self._send(step, parts)
             previous = step
         self._drop(self._size)
@@ -160,7 +160,10 @@ class _Walk:
         if last_inherited is None:
             return [((INHERITED if self._start_up is None else START_UP, "", ""), context, False)]
         held = min(context, last_inherited.request.context)
-        return [*self._afresh(held, INHERITED), *_shares(context - held, last_inherited, step)]
+        return [
+            *self._afresh(held, INHERITED),
+            *shares_of_growth(context - held, last_inherited, step),
+        ]
 
     def _afresh(self, tokens: int, kind: str) -> list[Part]:
         """The start-up load is taken to be as large as it first was, and the rest is of `kind`."""
@@ -228,7 +231,7 @@ class _Walk:
             tokens -= leaving
 
 
-def _shares(growth: int, previous: Step, step: Step) -> Iterator[Part]:
+def shares_of_growth(growth: int, previous: Step, step: Step) -> Iterator[Part]:
     """The previous reply takes its recorded output, and what came after it shares the rest."""
     if reply := min(previous.request.output, growth):
         yield (REPLY, "", ""), reply, False

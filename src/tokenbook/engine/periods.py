@@ -7,7 +7,6 @@ from tokenbook.core.errors import BadInput
 from tokenbook.ledger.view import Span
 
 HOUR_MS, DAY_MS = 3_600_000, 86_400_000
-CACHE_LIFETIME_MS = {False: 300_000, True: HOUR_MS}  # by whether it was written for an hour
 CLOCK_SKEW_MS = 600_000  # how far another clock may be ahead of ours and still be believed
 
 _AGO = re.compile(r"(\d{1,6})([dh])")

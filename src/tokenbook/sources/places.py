@@ -42,7 +42,3 @@ def matches(folder: str, pattern: str) -> list[str]:
 
     found = glob.glob(pattern, root_dir=folder)
     return sorted(os.path.join(folder, os.path.normpath(path)) for path in found)
-
-
-# The operating system's own. `registry.variables()` has these and every agent's.
-VARIABLES = (*HOME_VARIABLES, "XDG_CONFIG_HOME", "APPDATA", "LOCALAPPDATA")

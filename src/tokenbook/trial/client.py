@@ -23,9 +23,9 @@ from tokenbook.engine.workspace import user_workspace
 from tokenbook.ledger.database import Root, open_ledger
 from tokenbook.ledger.sync import sync_files
 from tokenbook.sources.claude.files import companions
-from tokenbook.sources.claude.parser import CLAUDE
 from tokenbook.sources.claude.wire import ModelUsage, Usage
 from tokenbook.sources.decoding import Amount, Total
+from tokenbook.sources.registry import CLAUDE
 from tokenbook.trial import processes
 from tokenbook.trial.definition import Arm, Slot, Trial
 from tokenbook.trial.results import CAPPED, FAILED, TIMEOUT, TOKENS, USAGE, Result

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from tokenbook.engine.context_items import TOOL_RESULT, _shares
+from tokenbook.engine.context_items import TOOL_RESULT, shares_of_growth
 from tokenbook.engine.lineage import inputs_of
 from tokenbook.engine.steps import Step
 
@@ -23,7 +23,7 @@ def large_results(previous: Step, step: Step, least: int) -> tuple[Result, ...]:
     inputs = inputs_of(step)
     if all(one.size <= least for one in inputs):
         return ()
-    shares = list(_shares(growth, previous, step))[-len(inputs) :]
+    shares = list(shares_of_growth(growth, previous, step))[-len(inputs) :]
     return tuple(
         # More tokens than bytes would be text that the client did not write down.
         Result(one.name, one.size, min(share[1], one.size))

@@ -10,9 +10,7 @@ from tokenbook.engine.workspace import Workspace
 from tokenbook.frontends.cli import console
 from tokenbook.frontends.cli.demo_history import write_history
 from tokenbook.ledger.database import Root
-from tokenbook.sources import places
-from tokenbook.sources.claude.parser import CLAUDE
-from tokenbook.sources.registry import SOURCES
+from tokenbook.sources.registry import CLAUDE, SOURCES, variables
 
 _TOUR = (["session", "--project", "shop"], ["daily", "--since", "7d"], ["projects"])
 
@@ -42,11 +40,11 @@ def _moved(own: Workspace, scratch: str) -> Workspace:
     """With every folder of the user's replaced by one in `scratch`."""
     data = os.path.join(scratch, "data")
     roots = {name: Root(name, os.path.join(scratch, name), with_merged=True) for name in SOURCES}
-    variables = {SOURCES[name].variable: root.path for name, root in roots.items()}
-    variables |= dict.fromkeys(places.VARIABLES, os.path.join(scratch, "home"))
+    moved = dict.fromkeys(variables(), os.path.join(scratch, "home"))
+    moved |= {SOURCES[name].variable: root.path for name, root in roots.items()}
     return own.changed(
         home=data,
         settings_dir=roots[CLAUDE.name].path,
         own_roots=roots,
-        environ={**own.environ, **variables, "TOKENBOOK_HOME": data},
+        environ={**own.environ, **moved, "TOKENBOOK_HOME": data},
     )

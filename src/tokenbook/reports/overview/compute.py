@@ -10,12 +10,12 @@ from tokenbook.engine.context_size import Context, current_context
 from tokenbook.engine.grouping import Activity, future_responses, grouped, totals
 from tokenbook.engine.measures import Measures
 from tokenbook.engine.periods import DAY_MS, future_start
-from tokenbook.engine.problems import where_we_looked
 from tokenbook.ledger.view import Span
 from tokenbook.present.cells import Text
 from tokenbook.reports.overview.before import span_before
 from tokenbook.reports.overview.series import OverTime, over_time
 from tokenbook.reports.parts import measures
+from tokenbook.reports.parts.no_history import no_responses_warning
 
 DEFAULT_DAYS = 30
 RUNNING_MINUTES = 10
@@ -75,8 +75,7 @@ def compute(book: Book, by: str, all_time: bool) -> Overview:
     notes += measures.future_notes(future_responses(asked))
     warnings: list[Text] = []
     if not found.totals.responses:
-        which = " in that period" if book.span else " that match" if book.query.where else ""
-        warnings.append(f"found no responses{which}. {where_we_looked(book.roots)}")
+        warnings.append(no_responses_warning(book))
     scope = " · ".join(
         filter(None, [f"last {DEFAULT_DAYS} days" * is_default, book.query.in_words()])
     )

@@ -16,7 +16,6 @@ from tokenbook.engine.lookup import find_session
 from tokenbook.engine.measures import Measures, total
 from tokenbook.engine.periods import future_start, midnight
 from tokenbook.engine.pieces import priced_pieces
-from tokenbook.engine.problems import where_we_looked
 from tokenbook.engine.prompt_costs import Prompt, Turn, Work, prompts_of, work_of
 from tokenbook.engine.prompt_words import Words, opening_words
 from tokenbook.engine.prompts import find_prompt
@@ -27,6 +26,7 @@ from tokenbook.model.shared_ids import shared_id
 from tokenbook.present.cells import Text
 from tokenbook.reports.listing import Sorts, arranged
 from tokenbook.reports.parts import measures
+from tokenbook.reports.parts.no_history import no_responses_warning
 
 DEFAULT_DAYS = 7
 TABLE_ROWS = 50
@@ -59,7 +59,6 @@ class Prompts(Struct):
     totals: Measures
     of_subagents: Measures
     unpriced_models: list[str]
-    has_unknown: bool
     gives_text: bool  # --text: the words may be in data, and not only in the view
     shows_words: bool
     scope: str = ""
@@ -107,8 +106,7 @@ def compute(
         )
     found.warnings += book.remarks
     if not found.rows:
-        which = " in that period" if named.span else " that match" if book.query.where else ""
-        found.warnings.append(f"found no responses{which}. {where_we_looked(book.roots)}")
+        found.warnings.append(no_responses_warning(named))
     return found
 
 
@@ -149,7 +147,6 @@ def prompt_list(
         by_role.totals,
         total(row.prompt.of_subagents for row in every),
         by_role.unpriced_models,
-        any(row.prompt.id is None for row in every),
         text,
         shows_words,
         warnings=[_REDACTED] if text and book.query.redact else [],

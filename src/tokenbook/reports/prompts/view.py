@@ -71,7 +71,8 @@ def table_notes(result: Prompts) -> list[Text]:
     if len(result.in_table) < len(result.rows):
         order = "first" if result.is_sorted else "newest"
         notes.append(f"These are the {order} rows. --top N shows N, and --json has them all.")
-    return [*notes, _COST_NOTE, *[_UNKNOWN_NOTE] * result.has_unknown]
+    has_unknown = any(row.prompt.id is None for row in result.in_table)
+    return [*notes, _COST_NOTE, *[_UNKNOWN_NOTE] * has_unknown]
 
 
 def _words(row: Row) -> str:

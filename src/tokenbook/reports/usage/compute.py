@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from tokenbook.engine.book import Book
 from tokenbook.engine.grouping import Grouped, Row, future_responses, grouped
 from tokenbook.engine.keys import KEYS
-from tokenbook.engine.problems import where_we_looked
 from tokenbook.engine.unitemised import Counted, counted_by_client
 from tokenbook.present.cells import Text
 from tokenbook.reports.listing import Sorts, arranged, left_out_notes
 from tokenbook.reports.parts import measures
+from tokenbook.reports.parts.no_history import no_responses_warning
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:  # only `sessions` and `projects` need these, and `daily` must start quickly
@@ -58,8 +58,7 @@ def compute(book: Book, by: Sequence[str], sort: str | None, top: int | None) ->
 
         found.efficiency = project_efficiency(shown)
     if not (whole.rows or found.sampled):
-        which = " in that period" if book.span else " that match" if book.query.where else ""
-        found.warnings = [f"found no responses{which}. {where_we_looked(book.roots)}"]
+        found.warnings = [no_responses_warning(book)]
     return found
 
 
