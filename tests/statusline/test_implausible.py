@@ -8,12 +8,18 @@ from tests.support.lines import reply
 from tests.support.status import line, payload, rows, segment, state_file
 from tokenbook.ledger.migrations import MIGRATIONS
 
-NOW = int(time.time())
 GLM = {"id": "glm-5"}
+NOW = 0
 
 
-def limited(percentage, resets=NOW + 600, **fields):
-    limit = {"used_percentage": percentage, "resets_at": resets}
+@pytest.fixture(autouse=True)
+def _as_the_test_starts(monkeypatch):
+    """The tests are collected long before some of them run."""
+    monkeypatch.setitem(globals(), "NOW", int(time.time()))
+
+
+def limited(percentage, resets=None, **fields):
+    limit = {"used_percentage": percentage, "resets_at": resets or NOW + 600}
     return payload(rate_limits={"five_hour": limit}, **fields)
 
 
@@ -33,8 +39,11 @@ def test_an_impossible_percentage_is_left_out(world, percentage):
     assert share(world, limited(103)) == "103%"
 
 
-@pytest.mark.parametrize("resets", [NOW + 86_400, 1000 * NOW, 3600, -1])
-def test_an_impossible_reset_is_left_out(world, resets):
+@pytest.mark.parametrize("fault", ["tomorrow", "milliseconds", "a duration", "negative"])
+def test_an_impossible_reset_is_left_out(world, fault):
+    resets = {"tomorrow": NOW + 86_400, "milliseconds": 1000 * NOW, "a duration": 3600}.get(
+        fault, -1
+    )
     assert segment(world, "5h", limited(40, resets)) == "5h 40%"
     assert stored(world, "five_hour_percent, five_hour_resets_at") == [(40, None)]
 
