@@ -47,6 +47,7 @@ def test_a_bad_address_gets_its_cause(world):
             ("/explore?timezone=../../x", 400, "not a time zone"),
             (f"/explore?claude_dir={world.claude}", 400, "cannot name a file"),
             ("/advice?compact_at=much", 200, "tokens, written like"),
+            ("/?since=all&until=2026-12-31", 200, ">Through 2026-12-31<"),
             ("/explore?where=model=none-such", 200, "No responses match"),
         ]:
             page = settled(site, path)
@@ -90,6 +91,19 @@ def test_another_agents_session_has_a_screen(world):
     assert "Gemini CLI · " in page.text
 
 
+def test_the_session_screen_keeps_to_the_chosen_source_or_project(world):
+    world.write_at_home(agents.CHAT, agents.header(), agents.message(output=20))
+    world.write(reply("a", 5, o=30, session="old", cwd="/work/api"), reply("b", 9, o=40))
+    with serving(world) as site:
+        for query, output in [
+            ("", 40),
+            ("source=gemini", 20),
+            ("where=source=gemini&where=model=other", 20),
+            ("where=project=/work/api", 30),
+        ]:
+            assert f">{output} output tokens" in settled(site, f"/session?{query}").text, query
+
+
 def test_each_agents_limits_are_drawn_apart(world):
     now = datetime.now(UTC)
     count = agents.count((1000, 0, 100), at=now.isoformat())
@@ -107,6 +121,7 @@ def test_each_agents_limits_are_drawn_apart(world):
     assert "$0.0150" in claude and "gpt-5.5" not in claude
     assert "$0.0080" in codex and "claude-" not in codex
     assert "<h2>Claude Code</h2>" not in chosen
+    assert "/explore?where" not in limits  # it would show all the history, not this window
 
 
 def test_an_id_on_a_screen_picks_out_one_session_and_a_title_stays(world):

@@ -94,7 +94,9 @@ def periods(visit: Visit, default: str = ALL_TIME) -> Markup:
         for words, name in _ENDS
     )
     is_other = chosen not in (*usual.values(), ALL_TIME)
-    ends = [f"{word} {address.get(name)}" for word, name in _ENDS if address.get(name)]
+    ends = [
+        f"{word} {end}" for word, name in _ENDS if (end := address.get(name)) not in ("", ALL_TIME)
+    ]
     summary = (
         tag("summary.chosen", " ".join(ends).capitalize()) if is_other else tag("summary", "Dates")
     )

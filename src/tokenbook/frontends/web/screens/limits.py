@@ -71,7 +71,7 @@ def _windows(visit: Visit) -> Markup:
 def _of_source(visit: Visit, answer: Answer) -> Markup:
     limits: Limits = answer.result
     if not (every := limits.windows.every):
-        return visit.drawn(answer.blocks())
+        return _with_session_links(visit, answer.blocks())
     chosen = [one for one in every if _name(one) == visit.address.get(_WINDOW)]
 
     def opening(link: Link) -> str:
@@ -87,10 +87,13 @@ def _of_source(visit: Visit, answer: Answer) -> Markup:
 def _window(visit: Visit, answer: Answer, window: Window) -> Markup:
     alone = replace(answer.result, windows=Listed([window], [window], False, None))
     filling = [one for one in answer.report.view(alone) if isinstance(one, Table)]
-    shown: list[Block] = [_gauge(visit, window), *_course(window), *filling]
+    return _with_session_links(visit, [_gauge(visit, window), *_course(window), *filling])
+
+
+def _with_session_links(visit: Visit, shown: Sequence[Block]) -> Markup:
+    """An address cannot narrow to a window, so other links would lead to other figures."""
 
     def of_sessions(link: Link) -> str | None:
-        """An address cannot narrow to a window, so other links would lead to other figures."""
         return visit.address.leads_to(link) if link.key == "session" else None
 
     return visit.drawn(shown, leads_to=of_sessions)
@@ -116,7 +119,7 @@ def _gauge(visit: Visit, window: Window) -> Gauge:
     pace = say("At this pace it runs out at about {}.", cells.time(window.runs_out_at))
     will_run_out = window.is_current and window.runs_out_at and window.percentage < 100
     return Gauge(
-        f"{window.name} window",
+        f"{window.name} window" + ("" if window.is_current else ", now over"),
         cells.share(window.percentage / 100),
         joined([reset, pace if will_run_out else ""]),
         elapsed if window.is_current else None,

@@ -7,6 +7,7 @@ from tokenbook.core.errors import BadInput, NotFound
 from tokenbook.core.numbers import counted
 from tokenbook.engine.abilities import titles
 from tokenbook.frontends.web import controls
+from tokenbook.frontends.web.address import Address
 from tokenbook.frontends.web.screens.overview import ask_overview, nothing_found
 from tokenbook.frontends.web.screens.prompt import prompt_name
 from tokenbook.frontends.web.visit import Screen, Visit
@@ -29,6 +30,7 @@ from tokenbook.reports.session.view import about, session_facts
 from tokenbook.sources.registry import SOURCES
 
 _PROMPT_ROWS = 15
+_CHOOSING = ("source", "project")
 _SORTS = {
     "Start": "time",
     "Responses": "responses",
@@ -40,7 +42,7 @@ _SORTS = {
 
 def screen(visit: Visit) -> Screen:
     """Without an id it follows the newest session, as `tokenbook session` does."""
-    whole = visit.at(visit.address.only(["id", "timezone"]))
+    whole = visit.at(_choosing(visit.address))
     try:
         session, title, top, bottom = whole.now(_figures)
     except NotFound:
@@ -57,6 +59,14 @@ def screen(visit: Visit) -> Screen:
         _why, "Working out what filled the context…"
     )
     return Screen(title, together(top, prompts, why, bottom))
+
+
+def _choosing(address: Address) -> Address:
+    """A source or a project chooses among sessions. Other filters would cut the one that shows."""
+    if address.get("id"):
+        return address.only(["id", "timezone"])
+    where = [one for one in address.every("where") if one.partition("=")[0] in _CHOOSING]
+    return address.only(["timezone", *_CHOOSING]).changed(where=where)
 
 
 def _figures(visit: Visit) -> tuple[str, str, Markup, Markup]:
@@ -82,7 +92,7 @@ def _figures(visit: Visit) -> tuple[str, str, Markup, Markup]:
 
 
 def _sources(visit: Visit, session: str) -> list[str]:
-    rows = visit.ask("usage", by=["source"], session=session).result.usage.rows
+    rows = visit.at(Address("/")).ask("usage", by=["source"], session=session).result.usage.rows
     return [titles([row.key[0]]) for row in rows if row.key[0] in SOURCES]
 
 
@@ -177,6 +187,6 @@ def _rebuilds(cache: Answer) -> Markup | None:
 def _threads(visit: Visit, report: SessionReport) -> Markup | None:
     if not report.totals.responses:
         return None
-    within = visit.at(visit.address.changed(where=f"session={report.session}"))
+    within = visit.at(visit.address.only(["timezone"]).changed(where=f"session={report.session}"))
     tables = [usage_table(one, with_total=False) for one in (report.agents, report.models)]
     return controls.section("Subagents and models", within.drawn(tables))
