@@ -3,12 +3,13 @@
 import sys
 import time
 
-from benchmarks import harness, hooks, ledger, scale, sessions, site, statusline, views
+from benchmarks import harness, hooks, ledger, scale, sessions, site, statusline, telemetry, views
 
 SUITES = {
     "ledger": ledger.measure,
     "scale": scale.measure,
     "sessions": sessions.measure,
+    "telemetry": telemetry.measure,
     "statusline": statusline.measure,
     "views": views.measure,
     "hooks": hooks.measure,

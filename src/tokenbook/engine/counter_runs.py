@@ -55,6 +55,7 @@ class Run(Struct):
     guessed_models: set[str] = set()
     guessed_usd: float | None = None
     is_guess_apart: bool = True  # if not, `guessed_usd` has the hidden calls of other models too
+    is_telemetry: bool = False  # it stands in for a counter: see charges.py
 
     @property
     def counted_usd(self) -> float | None:

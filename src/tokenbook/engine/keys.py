@@ -184,6 +184,7 @@ KEYS = {
     "branch": _thread("Branch", "branch", "branch"),
     "agent": _thread("Agent", "agent", "agent_type", ROLES),
     "role": _thread("Role", "role", None),
+    "purpose": _thread("Purpose", "purpose", None),
     "skill": _label("Skill", "skill"),
     "plugin": _label("Plugin", "plugin"),
     "mcp": _label(

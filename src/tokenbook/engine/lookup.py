@@ -11,7 +11,7 @@ from tokenbook.core.text import encodable
 from tokenbook.engine.book import Book
 from tokenbook.engine.periods import future_start
 from tokenbook.engine.places import places
-from tokenbook.engine.threads import MAIN, is_among
+from tokenbook.engine.threads import HIDDEN, MAIN, is_among
 from tokenbook.ledger.view import View
 from tokenbook.model.records import NEVER, Session
 
@@ -77,7 +77,10 @@ def newest_session(book: Book, within: Sequence[str] = ()) -> str | None:
     """
     view = book.view
     threads = [t for t in book.threads.of_sessions() if not within or any(map(t.is_in, within))]
-    main, every = [t.id for t in threads if t.role == MAIN], [t.id for t in threads]
+    main, every = (
+        [t.id for t in threads if t.role == MAIN],
+        [t.id for t in threads if t.role != HIDDEN],
+    )
     sampled = sessions_in(view, within, view.sampled_sessions())
     for end in (future_start(book.now), NEVER + 1):
         latest = view.latest(main, end) or view.latest(every, end)
@@ -88,7 +91,8 @@ def newest_session(book: Book, within: Sequence[str] = ()) -> str | None:
         seen = sessions_in(view, within, view.sessions())
         if silent := [(s.started, s.session) for s in seen if s.started < end]:
             return max(silent)[1]
-    return None
+    latest = view.latest([t.id for t in threads])
+    return latest.session if latest else None
 
 
 def known_sessions(view: View) -> list[Session]:

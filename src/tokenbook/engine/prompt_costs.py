@@ -14,7 +14,7 @@ from tokenbook.engine.prompts import prompt_names
 from tokenbook.engine.rebuilds import Rebuild, rebuilds_in
 from tokenbook.engine.steps import Step, session_logs
 from tokenbook.engine.threads import UNTYPED_SUBAGENT
-from tokenbook.model.records import NEVER, Input
+from tokenbook.model.records import NEVER, REPLY, Input
 from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.source import CACHE, INPUTS
 
@@ -76,6 +76,8 @@ def _prompt(
     named = book.threads
     threads = [named[piece.sums.thread] for piece in pieces]
     side = [pair for pair in zip(threads, pieces, strict=True) if pair[0].role == UNTYPED_SUBAGENT]
+    able = frozenset.intersection(*(abilities[piece.sums.root] for piece in pieces))
+    lacks_inputs = any(thread.is_event and thread.kind == REPLY for thread in threads)
     return Prompt(
         name,
         list(dict.fromkeys(thread.session for thread in threads)),
@@ -85,7 +87,7 @@ def _prompt(
         total(piece.measures for piece in pieces),
         len({(thread.session, thread.agent_id) for thread, _ in side}),
         total(piece.measures for _, piece in side),
-        frozenset.intersection(*(abilities[piece.sums.root] for piece in pieces)),
+        able - {INPUTS} if lacks_inputs else able,
     )
 
 

@@ -11,6 +11,7 @@ from tokenbook.engine.keys import Keyed
 from tokenbook.engine.lookup import the_only
 from tokenbook.engine.threads import MAIN, UNTYPED_SUBAGENT, NamedThread
 from tokenbook.ledger.view import Span, Sums
+from tokenbook.model.events import SUGGESTION
 
 # A subagent that starts later than this after a prompt's last response was not launched by it.
 _LAUNCH_MS = 5 * 60_000
@@ -97,7 +98,8 @@ def _launchers(book: Book, session: str) -> dict[_Part, str]:
         if not begun or (logged and logged in main):
             continue
         # After the run, a compaction or a thread with an id of its own may be a typed command.
-        grace = _LAUNCH_MS if thread.role == UNTYPED_SUBAGENT and not logged else 0
+        follows = thread.kind == SUGGESTION or (thread.role == UNTYPED_SUBAGENT and not logged)
+        grace = _LAUNCH_MS if follows else 0
         if start <= (run := runs[begun - 1]).last_time + grace:
             found[agent, logged] = run.logged_id or logged
     return found

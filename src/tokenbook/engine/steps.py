@@ -21,7 +21,7 @@ from tokenbook.engine.periods import DAY_MS
 from tokenbook.engine.pricer import Price, prompt_tokens
 from tokenbook.engine.threads import NamedThread
 from tokenbook.ledger.view import Request
-from tokenbook.model.records import MAIN_THREAD, REPLY, Fork, Labels, Tariff
+from tokenbook.model.records import COMPACTION, MAIN_THREAD, REPLY, Fork, Labels, Tariff
 from tokenbook.pricing.makers import CacheRule
 
 _NAMED_AT_ONCE = 200  # sessions
@@ -141,7 +141,10 @@ class _Reader:
             step.cache_rule = rule
             steps.append(step)
         fork = book.view.facts.fork(session)
-        self._mark_breaks(session, _replies(steps), fork)
+        by_agent = _replies(steps)
+        self._mark_breaks(session, by_agent, fork)
+        if any(thread.is_event and thread.kind == COMPACTION for thread in named):
+            _mark_compaction_events(steps, by_agent)
         return steps, fork
 
     def _mark_breaks(
@@ -159,6 +162,14 @@ class _Reader:
         for counter in facts.counters(session):
             if (step := _next(main, counter.time, counter.line)) and step is not main[0]:
                 step.follows_resume = True
+
+
+def _mark_compaction_events(steps: list[Step], by_agent: dict[str, list[Step]]) -> None:
+    """Without a transcript, only its call shows that there was a compaction."""
+    for call in (one for one in steps if one.thread.is_event and one.thread.kind == COMPACTION):
+        step = _next(by_agent[call.thread.agent_id], call.request.time, call.request.line)
+        if step and step.thread.is_event:
+            step.follows_compaction = True
 
 
 def _next(steps: list[Step], time: int | None, line: int) -> Step | None:

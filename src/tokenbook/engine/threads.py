@@ -8,11 +8,13 @@ from msgspec import Struct
 from tokenbook.core.folders import folder, ignores_case, is_within
 from tokenbook.engine.places import Places, places
 from tokenbook.ledger.view import StoredThread, View
+from tokenbook.model.events import HIDDEN_KINDS
 from tokenbook.model.records import COMPACTION, MAIN_THREAD
 
 MAIN = "main"
 UNTYPED_SUBAGENT = "subagent"
-ROLES = (MAIN, UNTYPED_SUBAGENT, COMPACTION)
+HIDDEN = "hidden"  # a call that is no part of any conversation
+ROLES = (MAIN, UNTYPED_SUBAGENT, COMPACTION, HIDDEN)
 
 
 class NamedThread(Struct, frozen=True):
@@ -21,12 +23,17 @@ class NamedThread(Struct, frozen=True):
     project: str
     cwd: str
     branch: str
-    role: str  # MAIN, COMPACTION or UNTYPED_SUBAGENT, whatever a subagent's type is called
+    role: str  # one of ROLES, whatever a subagent's type is called
     agent: str  # the role, or the subagent's type
     agent_id: str
     kind: str
     directory: str  # where the session began: the project, or one of its worktrees
     worktree: str = ""  # the top of the one that it ran in, wherever the session began
+    is_event: bool = False  # only telemetry tells of its responses
+
+    @property
+    def purpose(self) -> str:
+        return self.kind or "reply"
 
     def is_in(self, place: str | None) -> bool:
         """Whether it ran in this project or this worktree. None is anywhere."""
@@ -94,6 +101,8 @@ def _named(stored: StoredThread, directory: str, known: Places) -> NamedThread:
     thread = stored.thread
     if thread.kind == COMPACTION:
         role = agent = COMPACTION
+    elif thread.kind in HIDDEN_KINDS:
+        role = agent = HIDDEN
     elif thread.agent == MAIN_THREAD:
         role = agent = MAIN
     else:
@@ -110,4 +119,5 @@ def _named(stored: StoredThread, directory: str, known: Places) -> NamedThread:
         thread.kind,
         known.spelled(directory),
         known.worktree(stored.session, thread.cwd),
+        stored.is_event,
     )

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 import msgspec
 
 from tokenbook.engine.book import Book
+from tokenbook.engine.charges import charged_run
 from tokenbook.engine.counter_runs import summed_runs
 from tokenbook.engine.filters import chosen_threads, keeps_sessions_whole, places_asked
 from tokenbook.engine.measures import known_sum
@@ -62,11 +63,13 @@ def _rules(book: Book) -> int:
 
 
 def _gaps(book: Book, sessions: Iterable[str], rules: int | None = None) -> list[Gap]:
-    return [
-        Gap(session, run.time, run.gap, run.guessed_usd)
-        for session in sessions
-        for run in summed_runs(book, session, rules)
-    ]
+    gaps = []
+    for session in sessions:
+        runs = summed_runs(book, session, rules)
+        if charged := charged_run(book, session, runs):
+            runs.append(charged[0])
+        gaps += [Gap(session, run.time, run.gap, run.guessed_usd) for run in runs]
+    return gaps
 
 
 def _added(

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 
 from tokenbook.ledger.overlap import Part
+from tokenbook.model.events import EVENT_RANK
 from tokenbook.model.records import MAIN_THREAD, REPLY, Copy, Fork, Response
 
 
@@ -39,6 +40,7 @@ def _lost_to_other_roots(db: sqlite3.Connection, parts: Sequence[Part], session:
         " CROSS JOIN settled ON settled.key = responses.key"
         " CROSS JOIN threads AS maker ON maker.id = settled.thread"
         " WHERE (own.session, own.agent, own.kind) = (?, ?, ?) AND maker.session != own.session"
+        f" AND own.claim_rank != {EVENT_RANK}"
         f" AND +responses.root IN ({roots}) AND +settled.root IN ({roots})"
         " ORDER BY 2 DESC, 3 DESC LIMIT 1",
         (session, MAIN_THREAD, REPLY),

@@ -48,6 +48,7 @@ class Entry(Struct):
     agents: list[records.Agent] = []
     compactions: list[records.Compaction] = []
     counters: list[records.Counter] = []
+    charges: list[records.Charge] = []
     forks: list[records.Fork] = []
     pull_requests: list[records.PullRequest] = []
     worktrees: list[records.Worktree] = []

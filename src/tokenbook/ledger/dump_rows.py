@@ -2,8 +2,8 @@
 
 They are apart from the records so that those can change freely. Changing a row needs a new format,
 and a reader for the old one. Format 1 is format 2 without `Directory.ledger`, `Tariff.provider`,
-the last three fields of `Usage`, and the tables `pull_requests`, `worktrees`, `copies`, `listings`,
-`uses`, `limit_uses` and `old_keys`.
+the last three fields of `Usage`, and the tables `charges`, `pull_requests`, `worktrees`, `copies`,
+`listings`, `uses`, `limit_uses` and `old_keys`.
 """
 
 from msgspec import Struct
@@ -138,6 +138,13 @@ class Counter(Row):
     lines_removed: int | None
     has_unknown_model: bool
     models: str
+
+
+class Charge(Row):
+    session: str
+    request_id: str
+    time: int
+    cost_usd: float | None
 
 
 class Fork(Row):
@@ -289,6 +296,7 @@ class Line(Struct, omit_defaults=True, forbid_unknown_fields=True):
     agents: list[Agent] = []
     compactions: list[Compaction] = []
     counters: list[Counter] = []
+    charges: list[Charge] = []
     forks: list[Fork] = []
     pull_requests: list[PullRequest] = []
     worktrees: list[Worktree] = []

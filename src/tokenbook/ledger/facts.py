@@ -82,7 +82,7 @@ class SessionFacts:
     def counter_states(
         self, session: str | None = None, since: int = 0, among: Collection[str] | None = None
     ) -> dict[str, int]:
-        """The sessions whose counter has a value from `since` on, each with its last time."""
+        """The sessions with a counter's value or a charge from `since` on, and their last times."""
         named = among if session is None else [session]
         scope = self._by_root if since and named is None else self._in_roots
         chosen = "" if named is None else " AND session IN (SELECT value FROM json_each(?2))"
@@ -100,7 +100,9 @@ class SessionFacts:
                 FROM sessions AS known WHERE {scope}{chosen}"""
         rows = self._db.execute(
             "SELECT session, max(time) FROM (SELECT session, coalesce(time, 0) AS time"
-            f" FROM counters WHERE {scope}{chosen} AND {recent} UNION ALL {live})"
+            f" FROM counters WHERE {scope}{chosen} AND {recent} UNION ALL {live}"
+            f" UNION ALL SELECT session, max(time) FROM charges WHERE {self._in_roots}{chosen}"
+            " AND cost_usd IS NOT NULL GROUP BY session)"
             " WHERE time >= ?1 GROUP BY session",
             [since] if named is None else [since, json_list(named)],
         )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tokenbook.ledger import cursors, forgotten, overlap
 from tokenbook.ledger.database import Ledger, json_list
 from tokenbook.ledger.store import DATED, FACTS
+from tokenbook.model.events import EVENT_RANK, events_of
 from tokenbook.model.records import ForgottenSession
 
 _ROOT_TABLES = ("responses", "files", *FACTS)
@@ -63,11 +64,15 @@ def forget_threads(
                     (json_list(threads), json_list(roots)),
                 )
             ]
+            query = f"SELECT DISTINCT session FROM threads WHERE id IN {_LIST}"
+            in_part = {one for (one,) in db.execute(query, (json_list(threads),))} - {*sessions}
             # Only a root that held something marks it, since the root decides how far that holds.
             for root in roots:
                 reach = forgotten.reach_of(db, root)
                 known = _known_sessions(ledger, root, sessions)
                 forgotten.mark_sessions(db, root, [ForgottenSession(s, now) for s in known], reach)
+                parts = map(events_of, _known_sessions(ledger, root, in_part))
+                forgotten.mark_sessions(db, root, [ForgottenSession(s, now) for s in parts], reach)
                 own = f"FROM responses WHERE key IN {_LIST} AND +root = {root:d}"
                 held = [key for (key,) in db.execute(f"SELECT key {own}", (json_list(chosen),))]
                 forgotten.mark_responses(db, root, held, reach)
@@ -107,6 +112,12 @@ def remove_forgotten(ledger: Ledger) -> bool:
     db.execute(f"DELETE FROM responses WHERE key IN {_KEYS}")
     query = f"SELECT session, max(until) FROM forgotten_sessions WHERE {_HOLDS_HERE} GROUP BY 1"
     sessions = db.execute(query).fetchall()
+    # The machine that forgot a session may never have had its events, so names none of them.
+    db.executemany(
+        "DELETE FROM responses WHERE +time <= ?2 AND thread IN"
+        f" (SELECT id FROM threads WHERE session = ?1 AND claim_rank = {EVENT_RANK})",
+        sessions,
+    )
     for table in FACTS:
         # A session that the user went on with is known again, with its title.
         has_ended = (

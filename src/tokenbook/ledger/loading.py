@@ -9,7 +9,7 @@ import time
 from tokenbook.ledger.cursors import stateless
 from tokenbook.ledger.database import Ledger
 from tokenbook.ledger.files import FileIndex
-from tokenbook.ledger.store import Store
+from tokenbook.ledger.store import Store, pair_witnesses
 from tokenbook.sources.reader import Slice
 
 # A commit rewrites every index page touched, so frequent ones cost more than the rows do.
@@ -38,6 +38,7 @@ class Loader:
             read.cursor = stateless(read.cursor)
         self._index.advance(path, read)
         if time.monotonic() >= self._commit_at:
+            pair_witnesses(self._ledger.db)
             self._ledger.db.execute("COMMIT")
             self._ledger.db.execute("BEGIN IMMEDIATE")
             self._interval *= _COMMIT_SPACING
@@ -45,6 +46,7 @@ class Loader:
         return added
 
     def finish(self) -> None:
+        pair_witnesses(self._ledger.db)
         if self._has_new_keys and self._store.forgotten.has_responses:
             from tokenbook.ledger.forget import remove_forgotten
 

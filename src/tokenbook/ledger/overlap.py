@@ -115,6 +115,7 @@ def discard(db: sqlite3.Connection) -> None:
     kept.discard(db)
     db.execute("DELETE FROM settled")
     db.execute("DELETE FROM settled_roots")
+    db.execute("UPDATE paired SET until = 0")
 
 
 def _by_source(roots: dict[int, Root]) -> dict[str, list[int]]:

@@ -13,6 +13,7 @@ from tokenbook.ledger.database import json_list
 from tokenbook.ledger.forgotten import Forgotten
 from tokenbook.ledger.rows import ResponseWriter, select_responses
 from tokenbook.model import records
+from tokenbook.model.events import events_of, is_event
 from tokenbook.model.records import Findings, Group, Record, Response
 from tokenbook.model.settle import settle
 
@@ -23,6 +24,7 @@ _RULES: dict[str, tuple[type[Record], str, str]] = {
     "agents": (records.Agent, "agent_type", ">"),
     "compactions": (records.Compaction, "line", "<"),
     "counters": (records.Counter, "after_response", ">"),
+    "charges": (records.Charge, "time", "<"),
     "forks": (records.Fork, "copied_until, parent", ">"),
     "copies": (records.Copy, "copied_until, key", ">"),
     "listings": (records.Listing, "line", ">"),
@@ -41,6 +43,7 @@ _KEYS = {
     **dict.fromkeys(("compactions", "counters"), "session, key"),
     **dict.fromkeys(("readings", "past_reports"), "session, time"),
     "agents": "session, agent",
+    "charges": "session, request_id",
     "listings": "session, agent, line",
     "uses": "session, skill, mcp_server",
     "pull_requests": "session, repository, number",
@@ -83,6 +86,14 @@ def _upsert(table: str, is_reread: bool) -> str:
         f" ON CONFLICT (root, {_KEYS[table]})"
         f" DO UPDATE SET ({columns}) = ({offered}) WHERE {better}"
     )
+
+
+def pair_witnesses(db: sqlite3.Connection) -> None:
+    """Call it before committing new responses. Without telemetry it costs one lookup."""
+    if db.execute("SELECT 1 FROM charges LIMIT 1").fetchall():
+        from tokenbook.ledger.witnesses import pair
+
+        pair(db)
 
 
 class Store:
@@ -159,6 +170,8 @@ class Store:
             if is_from_log:
                 self.forgotten.confirm(session, gone)
         usages = self.forgotten.since_forgetting(session, usages, is_from_log)
+        if is_event(group.setting):
+            usages = self.forgotten.since_forgetting(events_of(session), usages, is_from_log)
         if not usages:
             return 0  # the writer would store their directory, branch and labels
         added = self._writer.add_new(group.setting, usages)

@@ -14,9 +14,12 @@ from tokenbook.ledger.dump import Directory, Entry
 from tokenbook.ledger.forget import forgotten_but_stored, remove_forgotten, shrink
 from tokenbook.ledger.identity import ledger_id
 from tokenbook.ledger.rows import select_responses
-from tokenbook.ledger.store import FACTS, Store
+from tokenbook.ledger.store import FACTS, Store, pair_witnesses
+from tokenbook.ledger.telemetry import add_events
 from tokenbook.ledger.view import open_view
+from tokenbook.model.events import TELEMETRY
 from tokenbook.model.records import Group, Record
+from tokenbook.sources.claude.telemetry import Event
 
 _ROWS_PER_ENTRY = 200
 _NO_ROOT = 0
@@ -43,6 +46,8 @@ def entries(ledger: Ledger, roots: dict[int, Root], name: str | None = None) -> 
     for position, number in enumerate(roots):
         root = stored[number]
         machine, reader = (root.machine, root.ledger) if root.machine else (own, identity)
+        if (root.path, reader) == (TELEMETRY, identity):
+            machine = own
         yield Entry(Directory(machine, root.source, encodable(root.path), reader))
         if position == 0:
             yield from _of_table("old_keys", old_keys.stored(db))
@@ -57,7 +62,9 @@ def entries(ledger: Ledger, roots: dict[int, Root], name: str | None = None) -> 
                 yield from _of_table(table, rows)
 
 
-def merge(ledger: Ledger, dumped: Iterable[Entry], own_roots: Sequence[Root]) -> Merged:
+def merge(
+    ledger: Ledger, dumped: Iterable[Entry], own_roots: Sequence[Root], events: Iterable[Event] = ()
+) -> Merged:
     """All of it, or if `dumped` raises, nothing. `own_roots` are those that reports cover."""
     with ledger.sole_writer():
         before, doubted = _count(ledger, own_roots), set()
@@ -66,7 +73,9 @@ def merge(ledger: Ledger, dumped: Iterable[Entry], own_roots: Sequence[Root]) ->
                 if entry.directory:
                     arrival = _Arrival(ledger, entry.directory)
                 doubted |= arrival.add(entry)
+            add_events(ledger, events)
             hidden_keys.reunite(ledger.db)
+            pair_witnesses(ledger.db)
             removed, shown = forgotten_but_stored(ledger), covered(ledger, own_roots)
             has_removed = remove_forgotten(ledger)
             kept = len(_held(ledger.db, doubted, shown))

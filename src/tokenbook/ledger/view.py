@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from msgspec import Struct
 from tokenbook.ledger import overlap
 from tokenbook.ledger.coverage import covered, machine_names
 from tokenbook.ledger.database import Ledger, Root, json_list
+from tokenbook.ledger.event_places import placed
 from tokenbook.ledger.facts import SessionFacts
 from tokenbook.ledger.kept import Keeper, Kept
 from tokenbook.ledger.overlap import Part
@@ -19,10 +20,12 @@ from tokenbook.ledger.rows import select_threaded
 from tokenbook.ledger.sums import SessionSums
 from tokenbook.ledger.sums import Span as Span
 from tokenbook.ledger.sums import Sums as Sums
+from tokenbook.model.events import EVENT_RANK
 from tokenbook.model.records import (
-    COMPACTION,
+    ADVISOR,
     MAIN_THREAD,
     NEVER,
+    REPLY,
     Labels,
     Response,
     Session,
@@ -46,6 +49,7 @@ class StoredThread(NamedTuple):
     session: str
     thread: Thread
     noted_type: str  # the subagent's type according to its parent or its meta file
+    is_event: bool = False  # only telemetry tells of its responses
 
 
 class Latest(NamedTuple):
@@ -75,6 +79,14 @@ class Request(Struct, gc=False):
     inputs: str
     root: int
     prompt_id: str
+
+
+class Charged(NamedTuple):
+    """A response, with the time and the cost that its telemetry event gave."""
+
+    request: Request
+    time: int
+    cost_usd: float
 
 
 class Located(NamedTuple):
@@ -215,7 +227,7 @@ class View:
 
         With `after`, only those after a time, which are known to start at a row.
         """
-        is_main = f"agent = '{MAIN_THREAD}' AND kind != '{COMPACTION}'"
+        is_main = f"agent = '{MAIN_THREAD}' AND kind IN ('{REPLY}', '{ADVISOR}')"
         values: list[Any] = [session]
         keys = ["tariff", is_main, "time IS NULL"]
         for value, cuts in (("time", times), (_PROMPT, prompts)):
@@ -247,16 +259,59 @@ class View:
 
     def threads(self, sessions: Collection[str] | None = None) -> list[StoredThread]:
         """The threads that have responses, in these sessions or in all."""
-        used = [f"EXISTS (SELECT 1 FROM {part} AND thread = threads.id)" for part in self._parts]
+        used = [f"EXISTS (SELECT 1 FROM {part} AND thread = threads.id)" for part in self._joined]
         rows = self._db.execute(
-            "SELECT id, session, agent, agent_type, kind, cwd, branch,"
+            "SELECT id, session, agent, agent_type, kind, cwd, branch, claim_rank,"
             f" (SELECT max(agent_type) FROM agents WHERE {self._in_roots}"
             "   AND agents.session = threads.session AND agents.agent = threads.agent)"
             f" FROM threads WHERE ({' OR '.join(used) or 0})"
             + ("" if sessions is None else f" AND session IN {_LIST}"),
             () if sessions is None else (json_list(sessions),),
         )
-        return [StoredThread(row[0], row[1], Thread(*row[2:7]), row[7] or "") for row in rows]
+        found = []
+        for row in rows:
+            thread, is_event = Thread(*row[2:7]), row[7] == EVENT_RANK
+            if is_event:
+                thread = placed(self._db, self._in_roots, row[1], thread)
+            found.append(StoredThread(row[0], row[1], thread, row[8] or "", is_event))
+        return found
+
+    @cached_property
+    def _joined(self) -> list[str]:
+        """The parts, joined for reading by thread or key: SQL cannot unite hundreds of them."""
+        roots: dict[tuple[str, str], list[str]] = {}
+        for part in self._parts:
+            roots.setdefault((part.table, part.condition), []).append(str(part.root))
+        return [
+            f"{table} WHERE +root IN ({', '.join(ids)}){condition}"
+            for (table, condition), ids in roots.items()
+        ]
+
+    def charged(self, session: str) -> list[Charged]:
+        """A charge includes the advisor's calls within its response, so those come with none."""
+        charges = self._db.execute(
+            "SELECT key, charges.time, max(cost_usd) FROM threads"
+            " CROSS JOIN responses ON thread = threads.id CROSS JOIN charges"
+            " ON (charges.session, charges.request_id, charges.root)"
+            " = (threads.session, responses.request_id, responses.root)"
+            f" WHERE threads.session = ? AND claim_rank = {EVENT_RANK} AND cost_usd IS NOT NULL"
+            f" AND +responses.{self._in_roots} GROUP BY key",
+            (session,),
+        )
+        by_key = {key: (time, cost) for key, time, cost in charges}
+        own = "SELECT id FROM threads WHERE session = ?2 AND kind != ''"
+        found = []
+        for part in self._joined if by_key else ():
+            select = f"SELECT key, {', '.join(Request.__struct_fields__)} FROM {part}"
+            for key, *row in self._db.execute(
+                f"{select} AND key IN (SELECT value FROM json_each(?1))"
+                f" UNION ALL {select} AND thread IN ({own}) AND instr(key, '#')",
+                (json_list(by_key), session),
+            ):
+                if (whole := key.partition("#")[0]) in by_key:
+                    time, cost = by_key[whole]
+                    found.append(Charged(Request(*row), time, cost if key == whole else 0))
+        return found
 
     def sessions_of(self, threads: Collection[int]) -> set[str]:
         query = f"SELECT DISTINCT session FROM threads WHERE id IN {_LIST}"
@@ -294,8 +349,10 @@ class View:
     def requests(self, threads: Collection[int]) -> list[Request]:
         """These threads' responses, oldest first."""
         select = f"SELECT {', '.join(Request.__struct_fields__)} FROM"
-        query = " UNION ALL ".join(f"{select} {part} AND thread IN {_LIST}" for part in self._parts)
-        values = [json_list(threads)] * len(self._parts)
+        query = " UNION ALL ".join(
+            f"{select} {part} AND thread IN {_LIST}" for part in self._joined
+        )
+        values = [json_list(threads)] * len(self._joined)
         rows = self._db.execute(f"{query} ORDER BY time, line, context", values) if query else ()
         return list(starmap(Request, rows))
 

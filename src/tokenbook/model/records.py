@@ -191,6 +191,15 @@ class Counter(Record, frozen=True):
     models: str  # JSON: a `counters.ModelUsage` for each model
 
 
+class Charge(Record, frozen=True):
+    """What the client's telemetry said that a request cost, with what its tokens do not show."""
+
+    session: str
+    request_id: str
+    time: int
+    cost_usd: float | None
+
+
 class Fork(Record, frozen=True):
     """The session that made the last response that this one copied; empty if it is forgotten."""
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import astuple, replace
 
+from tokenbook.model.events import completed, is_event
 from tokenbook.model.records import Labels, Response, Setting
 
 
@@ -17,6 +18,8 @@ def settle(a: Response, b: Response) -> Response:
     `finished` goes with the counts. Taken from another copy, it would make an estimate look final
     to the next comparison. The ids go with the place, since replays and forks rewrite them.
     """
+    if is_event(a.setting) != is_event(b.setting):
+        return completed(b, a) if is_event(a.setting) else completed(a, b)
     counted, placed = _fuller(a, b), _nearer_original(a, b)
     times = [time for time in (a.usage.time, b.usage.time) if time is not None]
     setting = Setting(

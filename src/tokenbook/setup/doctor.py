@@ -18,7 +18,7 @@ from tokenbook.core.settings import KEYS
 from tokenbook.engine.workspace import Workspace
 from tokenbook.ledger.requirements import check_sqlite
 from tokenbook.reports.budget.compute import unknown_sources
-from tokenbook.setup import commands, hooks, install
+from tokenbook.setup import commands, hooks, install, telemetry
 from tokenbook.setup.agents import Found, agent_findings, found_agents
 from tokenbook.setup.client_settings import ClientSettings
 from tokenbook.setup.slash_commands import slash_commands
@@ -230,5 +230,6 @@ def _areas(workspace: Workspace) -> dict[str, Callable[[Workspace], Findings]]:
         "Transcripts": partial(_transcripts, agents=agents, has_claude=has_claude),
         "Ledger": _ledger,
         "Stored history": stored_history,
+        "Telemetry": telemetry.health,
         "Prices": _prices,
     }

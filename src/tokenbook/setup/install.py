@@ -13,7 +13,7 @@ from msgspec import Struct
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.workspace import Workspace
-from tokenbook.setup import commands, hooks
+from tokenbook.setup import commands, hooks, telemetry
 from tokenbook.setup.client_settings import ClientSettings, Document, parse
 from tokenbook.setup.slash_commands import slash_commands
 
@@ -24,6 +24,7 @@ class Receipt(Struct):
     command: str = ""
     replaced: object = None  # the `statusLine` value before ours
     backup: str | None = None  # of the file before the first install; None if there was no file
+    before_telemetry: Document = {}
 
 
 class Plan(Struct):
@@ -56,14 +57,23 @@ def has_our_status_line(workspace: Workspace, document: Document) -> bool:
     return any(commands.are_side_by_side(command, witness) for witness in witnesses)
 
 
-def plan_install(workspace: Workspace, force: bool, status_line: bool = True) -> Plan:
+def plan_install(
+    workspace: Workspace, force: bool, status_line: bool = True, sends_events: bool = False
+) -> Plan:
     settings, receipt = user_settings(workspace), _receipt(workspace)
     document, changes = copy.deepcopy(settings.document), []
     current = configured_command(document) or ""
     has_our_line = has_our_status_line(workspace, document)
     is_first = receipt is None or not (has_our_line or hooks.own_command(document))
     if receipt is None or is_first:
-        receipt = Receipt()
+        receipt = Receipt(before_telemetry=receipt.before_telemetry if receipt else {})
+
+    token = telemetry.receiver_token(workspace) if sends_events else None
+    if token and (sending := telemetry.with_telemetry(workspace, document, token)) != document:
+        if not telemetry.is_ours(telemetry.variables(document)):
+            receipt.before_telemetry = telemetry.replaced(document)
+        document = sending
+        changes.append(telemetry.describe(document))
 
     if status_line:
         is_renewal = has_our_line or commands.is_missing_status_line(current)
@@ -104,6 +114,8 @@ def plan_install(workspace: Workspace, force: bool, status_line: bool = True) ->
         files.replace(
             _receipt_file(workspace), json.dumps(msgspec.structs.asdict(receipt)).encode()
         )
+        if token:
+            telemetry.keep_token(workspace, token)
         for path, text in written.items():
             files.replace(path, text)
         if is_edited:
@@ -138,6 +150,10 @@ def plan_uninstall(workspace: Workspace) -> Plan:
     if hooks.own_command(document):
         document = hooks.without_hooks(document)
         changes.append("remove our hooks")
+    quiet = telemetry.without_telemetry(document, receipt.before_telemetry if receipt else {})
+    if quiet != document:
+        document = quiet
+        changes.append("stop sending telemetry to `tokenbook serve --otlp`")
     removed = [
         path for path, _, present in slash_commands(workspace.settings_dir) if present is not None
     ]

@@ -5,6 +5,7 @@ from functools import cache
 
 from tokenbook.core import caveman
 from tokenbook.model import records
+from tokenbook.model.events import HIDDEN_KINDS
 from tokenbook.pricing.load import load_prices
 from tokenbook.pricing.makers import catalogue
 from tokenbook.sources.registry import SOURCES
@@ -49,6 +50,7 @@ FORMS = {
         records.COMPACTION,
         "attachment meta prompt summary tool_result",
         *records.LISTED_KINDS,
+        *HIDDEN_KINDS,
     ),
     "miss_reason": _one_of(_MISS_REASONS),
     "mode": _MODES,

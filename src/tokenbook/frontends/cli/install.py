@@ -14,15 +14,17 @@ _dry_run = click.option(
 @click.command()
 @click.option("--force", is_flag=True, help="Replace another tool's status line.")
 @click.option("--no-statusline", is_flag=True, help="Add only the slash commands and hooks.")
+@click.option(
+    "--telemetry", is_flag=True, help="Also send the client's telemetry to `serve --otlp`."
+)
 @_dry_run
-def install(force: bool, no_statusline: bool, dry_run: bool) -> None:
+def install(force: bool, no_statusline: bool, telemetry: bool, dry_run: bool) -> None:
     """Set up the status line, slash commands and hooks in Claude Code.
 
     Keeps every other setting, and a backup.
     """
-    carry_out(
-        plan_install(console.workspace(), force, not no_statusline), dry_run, "Already installed"
-    )
+    plan = plan_install(console.workspace(), force, not no_statusline, telemetry)
+    carry_out(plan, dry_run, "Already installed")
 
 
 @click.command()

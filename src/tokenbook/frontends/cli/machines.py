@@ -23,9 +23,12 @@ from tokenbook.ledger import transfer
 from tokenbook.ledger.coverage import bare_name
 from tokenbook.ledger.directories import stored_directories
 from tokenbook.ledger.dump import read_dump, write_dump
+from tokenbook.ledger.event_files import EventFiles, holds_events
 from tokenbook.ledger.identity import MACHINE_VARIABLE
 from tokenbook.present.data import json_text
 from tokenbook.reports.options import PLACES, SOURCE
+
+_NAMED = 20  # machines, in a sentence
 
 
 @with_options(SOURCE, *PLACES)
@@ -95,25 +98,33 @@ def _parquet_writer() -> Callable[[BinaryIO, Iterator[Item]], None]:
 )
 @click.option("--json", "as_json", is_flag=True, help="Print what was merged as JSON.")
 def merge(dumps: Sequence[str], as_json: bool) -> None:
-    """Fold in other machines' dumps, or a backup.
+    """Fold in other machines' dumps, a backup, or Claude Code's telemetry as OTLP JSON Lines.
 
     A response counts once, however often and in whatever order it arrives. If any dump is damaged
     or too new, nothing changes. What a dump's machine forgot of its own history is removed here
     too. To take out what a merge added: tokenbook forget --machine NAME
     """
     given = [os.path.expanduser(path) for path in dumps]
-    machines = sorted({name for path in given for name in _machines_in(path)})
+    telemetry = EventFiles(list(filter(holds_events, given)))
+    given = [path for path in given if path not in telemetry.paths]
+    named = {name for path in given for name in _machines_in(path)}
     workspace = console.workspace()
     roots = workspace.roots()
     with workspace.for_writing().synced(roots) as (ledger, _):
-        merged = transfer.merge(ledger, chain.from_iterable(map(read_dump, given)), roots)
+        dumped = chain.from_iterable(map(read_dump, given))
+        merged = transfer.merge(ledger, dumped, roots, telemetry.events())
         leave_summary(workspace, ledger, roots)
     if merged.removed:
         files.remove(paths.audit_file(workspace.home))
+    machines = sorted(named | telemetry.machines)
     if as_json:
-        click.echo(json_text({"machines": machines, **_merged_data(merged)}), nl=False)
+        read = {"events": telemetry.count, "unreadable": telemetry.unreadable}
+        data = {"machines": machines, **_merged_data(merged)} | (read if telemetry.paths else {})
+        click.echo(json_text(data), nl=False)
     else:
-        click.echo("\n".join(map(printable, _merged_lines(machines, merged))))
+        empty = "an empty dump" if given else "no event of Claude Code's requests"
+        click.echo("\n".join(map(printable, _merged_lines(machines or [empty], merged))))
+    console.warn(*telemetry.warnings())
 
 
 def _merged_data(merged: transfer.Merged) -> dict[str, object]:
@@ -128,8 +139,9 @@ def _merged_data(merged: transfer.Merged) -> dict[str, object]:
 
 
 def _merged_lines(machines: list[str], merged: transfer.Merged) -> Iterator[str]:
+    more = f" and {len(machines) - _NAMED:,} more" * (len(machines) > _NAMED)
     yield (
-        f"Merged {', '.join(machines) or 'an empty dump'}:"
+        f"Merged {', '.join(machines[:_NAMED])}{more}:"
         f" {counted(merged.new, 'new response')}, {merged.responses:,} in all."
     )
     if merged.removed:

@@ -19,7 +19,10 @@ _TURN_SECONDS = 0.0001
     help="0 picks a free one. Default: 8642, or a free one if that is in use.",
 )
 @click.option("--no-open", is_flag=True, help="Only print the address.")
-def serve(port: int | None, no_open: bool) -> None:
+@click.option(
+    "--otlp", is_flag=True, help="Also receive Claude Code's telemetry: see `install --telemetry`."
+)
+def serve(port: int | None, no_open: bool, otlp: bool) -> None:
     """Explore your usage in the browser, as it happens.
 
     Prints its address, and runs until Ctrl-C. It listens on this machine only, and lets in only
@@ -35,4 +38,4 @@ def serve(port: int | None, no_open: bool) -> None:
     # A thread gives up its turn at every row that it reads. At Python's usual 5 ms a turn, a
     # request would crawl while the advice is being worked out.
     sys.setswitchinterval(_TURN_SECONDS)
-    run(console.workspace(), port, not no_open, announce)
+    run(console.workspace(), port, not no_open, announce, console.warn if otlp else None)

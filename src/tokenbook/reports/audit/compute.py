@@ -7,11 +7,13 @@ from operator import attrgetter, sub
 from msgspec import Struct
 
 from tokenbook.engine.book import Book
+from tokenbook.engine.charges import with_charges
 from tokenbook.engine.counter_models import NOTHING, counted_by_model
 from tokenbook.engine.counter_runs import Run, counter_runs
 from tokenbook.engine.filters import keeps_sessions_whole
 from tokenbook.engine.measures import known_sum
 from tokenbook.engine.steps import SessionLog, Step, session_logs
+from tokenbook.engine.threads import HIDDEN
 from tokenbook.engine.unitemised import counted_sessions
 from tokenbook.present.blocks import Finding
 from tokenbook.pricing.model_ids import base_name
@@ -35,6 +37,8 @@ class SessionAudit(Struct, frozen=True):
     uncovered_responses: int  # that no counter covers
     is_counter_short: bool  # it shows less than the responses that it should cover
     client_guess_usd: float | None  # the part of `client_usd` that rests on a guessed price
+    rests_on_telemetry: bool = False  # where no counter reaches
+    has_hidden_calls: bool = False
 
     @property
     def is_complete(self) -> bool:
@@ -115,7 +119,7 @@ def compute(
     sessions, models = [], dict[str, ModelAudit]()
     responses = unpriced = 0
     for log in _with_counters(book, session_logs(book) if logs is None else logs):
-        known = [] if splitting else [r for r in counter_runs(book, log) if r.baseline is not None]
+        known = [] if splitting else _known_runs(book, log)
         runs = [run for run in known if book.query.has_time(run.time)]
         selected = [step for step in log.steps if step.is_selected]
         responses += len(selected)
@@ -132,6 +136,8 @@ def compute(
                     sum(id(step) not in covered for step in selected),
                     any(map(_is_short, runs)),
                     known_sum(run.guessed_usd for run in runs),
+                    any(run.is_telemetry for run in runs),
+                    any(step.thread.role == HIDDEN for step in selected),
                 )
             )
         for run in runs:
@@ -155,6 +161,11 @@ def compute(
 def _itemised(book: Book, steps: list[Step]) -> float | None:
     cost = book.pricer.cost
     return known_sum([cost(step.request, step.price) for step in steps])
+
+
+def _known_runs(book: Book, log: SessionLog) -> list[Run]:
+    runs = with_charges(book, log, counter_runs(book, log))
+    return [run for run in runs if run.baseline is not None]
 
 
 def _with_counters(book: Book, logs: Iterable[SessionLog]) -> Iterator[SessionLog]:

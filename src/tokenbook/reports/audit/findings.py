@@ -72,7 +72,17 @@ def _of_the_total(audit: "Audit") -> Iterator[Finding]:
         total = usd(audit.total_usd, at_least(not audit.is_complete))
         statement = "The total is {}: {} itemised, and {} more by the client's counter."
         hidden = "Titles, web searches and side questions are never written to transcripts."
+        if any(one.has_hidden_calls or one.rests_on_telemetry for one in sessions):
+            hidden = (
+                "That is cost which tokens do not show, such as search fees, and any hidden call"
+                " that telemetry missed."
+            )
         yield Finding(say(statement, total, itemised, usd(gap)), hidden if gap else "")
+        if told := sum(one.rests_on_telemetry for one in sessions):
+            yield Finding(
+                f"In {counted(told, 'session')}, telemetry stands in for the counter.",
+                "A call whose event was lost may be in no figure.",
+            )
         if short := sum(one.counter_state in ("none", "incomplete") for one in sessions):
             yield Finding(
                 f"It is incomplete, so a lower bound: in {counted(short, 'session')}, no"

@@ -12,7 +12,7 @@ from tokenbook.engine.measures import Measures
 from tokenbook.engine.pieces import cost_by_kind, priced_pieces
 from tokenbook.engine.query import Query
 from tokenbook.engine.sampled import SampledSession, sampled_session
-from tokenbook.engine.threads import MAIN, UNTYPED_SUBAGENT
+from tokenbook.engine.threads import HIDDEN, MAIN, UNTYPED_SUBAGENT
 from tokenbook.engine.unitemised import Counted, counted_by_client
 from tokenbook.model.records import COMPACTION
 from tokenbook.present.cells import Text, say
@@ -29,6 +29,7 @@ class SessionReport(Struct, frozen=True):
     main: Measures
     subagents: Measures
     compaction_calls: Measures
+    hidden_calls: Measures
     models: Grouped
     agents: Grouped
     context: Context
@@ -74,6 +75,7 @@ def session_report(book: Book) -> SessionReport:
         by_role.get(MAIN, Measures()),
         by_role.get(UNTYPED_SUBAGENT, Measures()),
         by_role.get(COMPACTION, Measures()),
+        by_role.get(HIDDEN, Measures()),
         models,
         agents,
         current_context(book, session),

@@ -37,6 +37,7 @@ def session_data(report: SessionReport) -> Record:
         "main": MEASURES.of(report.main),
         "subagents": MEASURES.of(report.subagents),
         "compaction_calls": MEASURES.of(report.compaction_calls),
+        "hidden_calls": MEASURES.of(report.hidden_calls),
         "models": rows_data(report.models),
         "agents": rows_data(report.agents),
         "context": _CONTEXT.of(report.context),

@@ -71,6 +71,8 @@ def session_facts(report: SessionReport) -> Facts:
     roles = {"main thread": report.main, "subagent": report.subagents}
     if report.compaction_calls.responses:
         roles["compaction"] = report.compaction_calls
+    if report.hidden_calls.responses:
+        roles["hidden"] = report.hidden_calls
     by_role = [say("{} {}", cells.count(part.responses), role) for role, part in roles.items()]
     return Facts(
         [

@@ -1,0 +1,42 @@
+"""The real client, sending its telemetry to our receiver."""
+
+import json
+import subprocess
+
+from e2e.client import SCRIPTS, wait_for
+
+TOKENS = {
+    "input_tokens": "input_tokens",
+    "output_tokens": "output_tokens",
+    "cache_write_tokens": "cache_creation_input_tokens",
+    "cache_read_tokens": "cache_read_input_tokens",
+}
+
+
+def test_every_served_response_is_counted_once(client):
+    before = (client.config / "settings.json").read_bytes()
+    client.tokenbook("install", "--telemetry")
+    command = [SCRIPTS / "tokenbook", "serve", "--otlp", "--no-open"]
+    with subprocess.Popen(command, env=client.env, stdout=subprocess.PIPE) as server:
+        try:
+            assert server.stdout.readline()
+            client.claude("-p", "one [[agent]]")
+            client.claude("-p", "two [[search]]", "--allowedTools", "WebSearch")
+            client.claude("-p", "three [[text]]", "--no-session-persistence")
+            served = [one["usage"] for one in client.mock.served if one.get("usage")]
+
+            def totals():
+                return json.loads(client.tokenbook("daily", "--json"))["totals"]
+
+            wait_for(lambda: totals()["responses"] >= len(served), totals, seconds=20)
+        finally:
+            server.terminate()
+    found = totals()
+    assert found["responses"] == len(served)
+    for ours, theirs in TOKENS.items():
+        assert found[ours] == sum(one[theirs] for one in served)
+    rows = json.loads(client.tokenbook("usage", "--by", "purpose", "--json"))["rows"]
+    assert {"reply", "search"} <= {row["purpose"] for row in rows}
+    assert "the last event came at" in client.run(SCRIPTS / "tokenbook", "doctor", check=False)
+    client.tokenbook("uninstall")
+    assert (client.config / "settings.json").read_bytes() == before
