@@ -221,3 +221,10 @@ def test_an_untidy_file_gives_what_is_ours_and_locates_the_rest(world):
     said = world.run("merge", world.root / "events").stderr
     assert counts(world.totals()) == (2, 0, 21, 0, 0)
     assert [number for number in range(1, 8) if f"line {number}:" in said] == [1, 4, 5, 7]
+
+
+def test_a_sync_that_commits_on_its_way_pairs_too(world, monkeypatch):
+    monkeypatch.setattr("tokenbook.ledger.loading.COMMIT_SECONDS", 0)
+    events(world)
+    transcripts(world)
+    assert world.totals()["responses"] == SERVED["responses"]
