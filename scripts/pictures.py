@@ -32,7 +32,8 @@ def dashboard_svg() -> str:
     console.has_terminal = lambda: True
     cli.main(["demo", "watch"], standalone_mode=False)
     svg = re.sub(r"@font-face \{.*?\}", "", shots[0], flags=re.DOTALL)  # it would be downloaded
-    # In this font, blocks meet without seams only at a slightly larger size.
+    # In this font, blocks meet without seams only at a slightly larger size, and unclipped.
+    svg = re.sub(r' clip-path="url\(#[\w-]+-line-\d+\)"', "", svg)
     return svg.replace("Fira Code", "DejaVu Sans Mono").replace("size: 20px", "size: 21px")
 
 
@@ -60,7 +61,7 @@ def main() -> None:
     svg = dashboard_svg()
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         report = Path(scratch, "report.html")
-        cli.main(["demo", "report", "-o", str(report)], standalone_mode=False)
+        cli.main(["demo", "report", "--since", "30d", "-o", str(report)], standalone_mode=False)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1160, "height": 1000})
         page.set_content(f"<body style='margin:0'>{svg}")
