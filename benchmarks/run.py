@@ -3,12 +3,24 @@
 import sys
 import time
 
-from benchmarks import harness, hooks, ledger, scale, sessions, site, statusline, telemetry, views
+from benchmarks import (
+    harness,
+    hooks,
+    ledger,
+    scale,
+    sessions,
+    site,
+    sources,
+    statusline,
+    telemetry,
+    views,
+)
 
 SUITES = {
     "ledger": ledger.measure,
     "scale": scale.measure,
     "sessions": sessions.measure,
+    "sources": sources.measure,
     "telemetry": telemetry.measure,
     "statusline": statusline.measure,
     "views": views.measure,

@@ -30,6 +30,14 @@ def test_this_projects_session_comes_first_and_then_claude_codes(world):
     assert world.json("session")["session"] == "s2"
 
 
+def test_it_does_not_call_claude_codes_session_the_newest_of_every_agents(world):
+    world.write(reply(at=-(10**7), cwd="/work/other"))
+    world.write_at_home(
+        agents.ROLLOUT, agents.meta(), agents.turn(), agents.count((1000, 400, 100))
+    )
+    assert "the newest of all in Claude Code." in world.run("session").stdout
+
+
 def test_a_file_of_any_agent_is_recognised(world):
     agents.write_both(world)
     for name, output in ((agents.ROLLOUT, 100), (agents.CHAT, 30)):

@@ -102,6 +102,7 @@ def full(world):
     user.sql("INSERT INTO pull_requests VALUES (?, ?, ?, ?, ?, ?, ?)", *pull_request)
     user.sql("INSERT INTO worktrees VALUES (?, ?, '/work/fix', '/work/shop')", root, session)
     user.sql("INSERT INTO limit_uses VALUES (?, ?, 5, 300, 12.5, 9)", root, session)
+    user.sql("INSERT INTO charges VALUES (?, ?, 'req_x', 5, NULL)", root, session)
     user.sql("INSERT INTO old_keys VALUES ('before', 'after')")
     user.sql("UPDATE responses SET request_id = 'req_' || line, prompt_id = 'prompt_' || line")
     return user
@@ -119,6 +120,7 @@ def test_a_backup_restores_everything(full, has_transcripts):
     stored = {name for (name,) in full.sql("SELECT name FROM sqlite_master WHERE type = 'table'")}
     rebuilt = {"roots", "files", "problems", "settled", "settled_roots", "worktree_checks"}
     rebuilt |= {"kept_bases", "kept_sums", "kept_gaps", "kept_pasts", "changed_sessions"}
+    rebuilt |= {"paired"}
     rebuilt |= {"identity"}  # it is in each directory's line
     stored = {"readings" if name.startswith("reading_") else name for name in stored}
     stored = {"listings" if name.startswith("listing_") else name for name in stored}

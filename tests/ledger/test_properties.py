@@ -31,12 +31,10 @@ class NeverFlushing(sqlite3.Connection):
 def quick_syncs(world, monkeypatch):
     """These tests sync a thousand times, so they leave out work that no property depends on.
 
-    That is waiting for the disk, migrating each new ledger, and the status line's summary.
+    That is waiting for the disk, and the status line's summary.
     """
     monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=NeverFlushing))
     monkeypatch.setattr("tokenbook.frontends.cli.sync.leave_summary", lambda *_: None)
-    with open_ledger(str(world.root / "empty.sqlite")):
-        pass
 
 
 @st.composite
@@ -87,6 +85,10 @@ def transcripts(relays):
 
 
 def fresh(world):
+    """A new user. The empty ledger is a copy, since migrating each one would take too long."""
+    if not (world.root / "empty.sqlite").exists():
+        with open_ledger(str(world.root / "empty.sqlite")):
+            pass
     user = world.other(f"user{next(_numbers)}")
     user.data.mkdir()
     shutil.copy(world.root / "empty.sqlite", user.ledger)

@@ -175,3 +175,9 @@ def test_a_large_request_after_a_pause_explains_a_rise(world, written, rises):
     told(world, 4001, 30)
     [window] = world.json("limits")["windows"]
     assert [one["points"] for one in window["rises_without_local_activity"]] == rises
+
+
+def test_what_filled_a_block_is_marked_if_it_is_a_lower_bound(world):
+    world.write(reply("cut", o=100_000, stop=None))
+    [row] = (one for one in world.run("limits").stdout.splitlines() if one.startswith("agent main"))
+    assert "≥$1.50" in row

@@ -57,7 +57,10 @@ class Measures(Struct, frozen=True, gc=False):
 
 
 def total(parts: Iterable[Measures]) -> Measures:
-    columns = list(zip(*map(astuple, parts), strict=True))
+    every = list(parts)
+    if len(every) == 1:  # as for most sessions, and a copy would take three new sets
+        return every[0]
+    columns = list(zip(*map(astuple, every), strict=True))
     sums: list[Any] = [
         *map(sum, columns[:-_SETS]),
         *(frozenset().union(*sets) for sets in columns[-_SETS:]),

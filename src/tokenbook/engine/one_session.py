@@ -105,7 +105,9 @@ def _chosen(book: Book) -> Book:
     session, is_here = session_meant(book)
     if session is None:
         raise NotFound("; ".join([*book.problems.warnings(), "found no sessions"]))
-    remarks = [] if is_here else ["This directory has no sessions: this is the newest of all."]
+    titles = {SOURCES[root.source].title for root in book.view.roots.values()}
+    among = f"all in {min(titles)}" if len(titles) == 1 else "all"
+    remarks = [] if is_here else [f"This directory has no sessions: this is the newest of {among}."]
     return _about(book_of_session(book, session), session, remarks)
 
 

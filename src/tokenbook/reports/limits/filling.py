@@ -24,6 +24,7 @@ class Part(Struct, frozen=True):
     project: str = ""
     tokens: int = 0
     token_share: float | None = None
+    is_lower_bound: bool = False
 
 
 class Filling(Struct, frozen=True):
@@ -54,10 +55,16 @@ def filling(book: Book, span: Span, rebuilds: Sequence[Rebuild], names_all: bool
         inside = priced_pieces(book.within(Span(max(span.start, start), min(span.end, end))), _KEYS)
     totals = total(piece.measures for piece in every)
 
-    def part(name: str | None, cost: float | None, tokens: int, project: str | None = None) -> Part:
+    def part(
+        name: str | None,
+        cost: float | None,
+        tokens: int,
+        project: str | None = None,
+        is_lower_bound: bool = False,
+    ) -> Part:
         share = cost / float(totals.priced_usd) if cost is not None and totals.priced_usd else None
         token_share = tokens / totals.total_tokens if totals.total_tokens else None
-        return Part(name or "", cost, share, project or "", tokens, token_share)
+        return Part(name or "", cost, share, project or "", tokens, token_share, is_lower_bound)
 
     def by(key: str) -> list[Part]:
         parts = [
@@ -66,6 +73,7 @@ def filling(book: Book, span: Span, rebuilds: Sequence[Rebuild], names_all: bool
                 row.measures.cost_usd,
                 row.measures.total_tokens,
                 row.activity.project if row.activity else None,
+                row.measures.is_lower_bound,
             )
             for row in grouped(book, [key], every if names_all else inside).rows
         ]

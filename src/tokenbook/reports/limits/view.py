@@ -97,7 +97,8 @@ def _filling_table(filling: Filling, title: str = "Filled by") -> Table:
     if filling.outside:
         rows.append(("usage outside the filters", filling.outside))
     shares = [filling.share_of(one) for _, one in rows]
-    amounts = Column("Cost", [cells.usd(one.cost_usd) for _, one in rows])
+    costs = [cells.usd(one.cost_usd, cells.at_least(one.is_lower_bound)) for _, one in rows]
+    amounts = Column("Cost", costs)
     if filling.ranks_by_tokens:
         amounts = Column("Tokens", [cells.tokens(one.tokens) for _, one in rows])
     return Table(

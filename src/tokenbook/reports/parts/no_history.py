@@ -19,4 +19,4 @@ def no_responses_warning(book: Book) -> str:
 
 
 def _has_sessions(book: Book) -> bool:
-    return book.kept("has sessions", lambda: bool(book.view.sessions()))
+    return book.kept("has sessions", lambda: bool(book.view.sessions() or book.view.count()))
