@@ -59,6 +59,7 @@ compile-prices: $(READY)
 
 import-prices: price-tools
 	PYTHONPATH=src $(PRICE_TOOLS)/bin/python scripts/import_prices.py
+	$(MAKE) compile-prices
 
 check-prices: price-tools
 	PYTHONPATH=src $(PRICE_TOOLS)/bin/python scripts/compare_prices.py

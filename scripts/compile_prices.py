@@ -7,7 +7,7 @@ import msgspec
 from tokenbook.core.toml import read_toml
 from tokenbook.pricing import makers
 from tokenbook.pricing.price_file import read_prices
-from tokenbook.pricing.shipped import PriceFile
+from tokenbook.pricing.shipped import CHANGE_DAYS_FILE, PriceFile, imported
 
 FOLDER = Path(makers.FOLDER)
 
@@ -26,15 +26,21 @@ def as_json(file: PriceFile) -> str:
     )
 
 
-def _table(path: Path) -> str:
-    return as_json(read_prices(str(path), lambda _: {"provider": path.stem}))
+def _table(path: Path) -> PriceFile:
+    return read_prices(str(path), lambda _: {"provider": path.stem})
 
 
 def compiled() -> dict[str, str]:
     """The text of each file in `compiled`, by its name."""
     facts = msgspec.convert(read_toml(str(FOLDER / "makers.toml")), makers.Catalogue)
     tables = {f"{path.stem}.json": _table(path) for path in (FOLDER / "written").glob("*.toml")}
-    return {"makers.json": msgspec.json.encode(facts).decode() + "\n", **tables}
+    every = [*tables.values(), *(imported(one.stem) for one in FOLDER.glob("imported/*.json"))]
+    days = sorted({day for table in every for day in table.change_days()})
+    return {
+        "makers.json": msgspec.json.encode(facts).decode() + "\n",
+        CHANGE_DAYS_FILE: msgspec.json.encode(days).decode() + "\n",
+        **{name: as_json(table) for name, table in tables.items()},
+    }
 
 
 if __name__ == "__main__":

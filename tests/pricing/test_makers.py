@@ -104,7 +104,9 @@ sys.addaudithook(lambda event, args: event == "open" and print(args[0]))
 prices = load_prices()
 assert prices.rates("claude-opus-5", datetime.date(2026, 12, 1))
 prices.change_days(["claude-opus-5"])
+prices.change_days()
 assert "tomllib" not in sys.modules
 """
     opened = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
-    assert {Path(path).name for path in opened} == {"makers.json", "anthropic.json"}
+    names = {Path(path).name for path in opened}
+    assert names == {"makers.json", "anthropic.json", "change_days.json"}

@@ -58,8 +58,8 @@ def counted_by_client(book: Book) -> Counted:
 
 def _rules(book: Book) -> int:
     """A number that changes with the rules and the prices, today's among them."""
-    prices = book.prices.models, book.prices.web_search_fees, book.pricer.era(None)
-    return zlib.crc32(msgspec.msgpack.encode([_VERSION, prices], order="sorted"))
+    prices = book.prices.fingerprint, book.pricer.era(None)
+    return zlib.crc32(msgspec.msgpack.encode([_VERSION, prices]))
 
 
 def _gaps(book: Book, sessions: Iterable[str], rules: int | None = None) -> list[Gap]:

@@ -6,6 +6,8 @@
 
 import os
 import zlib
+from collections.abc import Iterable
+from datetime import date
 from functools import cache
 
 import msgspec
@@ -14,6 +16,8 @@ from msgspec import Struct
 from tokenbook.pricing.makers import FOLDER
 from tokenbook.pricing.rates import Price, WebSearch
 
+CHANGE_DAYS_FILE = "change_days.json"
+
 
 class PriceFile(Struct, frozen=True, omit_defaults=True):
     """Within each list, the first entry that applies on a day wins."""
@@ -21,6 +25,26 @@ class PriceFile(Struct, frozen=True, omit_defaults=True):
     models: dict[str, list[Price]] = {}
     web_search: list[WebSearch] = []
     gaps: dict[str, str] = {}  # why some or all of a model's requests have no price
+
+    def change_days(self) -> set[date]:
+        prices = (price for prices in self.models.values() for price in prices)
+        return change_days_of(prices, self.web_search)
+
+
+def change_days_of(prices: Iterable[Price], fees: Iterable[WebSearch]) -> set[date]:
+    """The days on which any part of these starts or ends."""
+    parts = [
+        part
+        for price in prices
+        for part in (price, price.long_prompt, price.fast, *price.service_tiers.values())
+    ]
+    return {day for part in (*parts, *fees) if part for day in (part.since, part.before) if day}
+
+
+def shipped_change_days() -> set[date]:
+    """Those of every table. Each report needs them, so they are listed in a file of their own."""
+    with open(os.path.join(FOLDER, "compiled", CHANGE_DAYS_FILE), "rb") as file:
+        return msgspec.json.decode(file.read(), type=set[date])
 
 
 def written(provider: str) -> PriceFile:

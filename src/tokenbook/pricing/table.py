@@ -13,7 +13,14 @@ import msgspec
 from tokenbook.pricing.makers import CLIENTS_MAKER, CacheRule, Maker, catalogue
 from tokenbook.pricing.model_ids import ModelId, base_name, parse_id
 from tokenbook.pricing.rates import Price, Rates, WebSearch
-from tokenbook.pricing.shipped import PriceFile, checksum, imported, written
+from tokenbook.pricing.shipped import (
+    PriceFile,
+    change_days_of,
+    checksum,
+    imported,
+    shipped_change_days,
+    written,
+)
 
 _WEB_SEARCH_SELLER = "anthropic"  # no other maker's searches are logged
 _MILLION = Decimal(10**6)
@@ -137,24 +144,14 @@ class PriceTable:
         Between two, all their rates stand still.
         """
         if models is None:
-            resold = (imported(one.id).models for one in catalogue().resellers)
-            prices = [
-                one for table in (self.models, *resold) for of in table.values() for one in of
-            ]
-        else:
-            prices = [
-                price
-                for model in models
-                for provider in (
-                    "",
-                    *(one.id for one in catalogue().resellers_of(self.maker(model))),
-                )
-                for price in self._prices(model, provider)
-            ]
-        parts = [part for price in prices for part in (price, price.long_prompt, price.fast)]
-        tiers = [tier for price in prices for tier in price.service_tiers.values()]
-        dated = [part for part in (*parts, *tiers, *self.web_search_fees) if part]
-        return sorted({day for part in dated for day in (part.since, part.before) if day})
+            return sorted(shipped_change_days() | self.own.change_days())
+        prices = [
+            price
+            for model in models
+            for provider in ("", *(one.id for one in catalogue().resellers_of(self.maker(model))))
+            for price in self._prices(model, provider)
+        ]
+        return sorted(change_days_of(prices, self.web_search_fees))
 
     def threshold(self, model: str, day: date, provider: str = "") -> int | None:
         """The prompt size above which the model's rates are higher or unknown, if there is one."""
