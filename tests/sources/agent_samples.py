@@ -5,6 +5,8 @@ import shutil
 import sqlite3
 from contextlib import closing, contextmanager
 
+import pytest
+
 from tests.support.world import DATA, counts
 
 AGENTS = ("opencode", "copilot", "pi", "qwen", "kimi", "openclaw", "cline")
@@ -16,6 +18,8 @@ DATABASES = {
 
 
 def install(world, agent):
+    if agent == "openclaw" and sqlite3.sqlite_version_info < (3, 37):
+        pytest.skip("OpenClaw's database has STRICT tables, which need SQLite 3.37")
     shutil.copytree(DATA / "agents" / agent, world.home, dirs_exist_ok=True)
 
 

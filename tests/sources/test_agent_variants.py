@@ -105,3 +105,13 @@ def test_cline_input_leaves_the_cache_out_for_anthropic(world):
     world.write_at_home(".cline/data/sessions/s/helper.messages.json", {"messages": [message]})
     assert counted(world) == (1, 50, 2, 0, 30)
     assert world.by("session") == {"s": 2}
+
+
+def test_a_database_from_a_newer_sqlite_is_not_called_damaged(world):
+    install(world, "opencode")
+    with owner(world, "opencode") as db:
+        db.execute("CREATE TABLE later (id INTEGER)")
+        db.execute("PRAGMA writable_schema = ON")
+        db.execute("UPDATE sqlite_master SET sql = sql || ' NEW WORDS' WHERE name = 'later'")
+    [reason] = reasons(world)
+    assert "may need a newer SQLite" in reason

@@ -179,6 +179,9 @@ def _explained(error: sqlite3.Error) -> OSError:
     name = getattr(error, "sqlite_errorname", "")
     if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
         return OSError(_LOCKED)
+    if str(error).startswith("malformed database schema") and "syntax error" in str(error):
+        version = sqlite3.sqlite_version
+        return OSError(f"the database may need a newer SQLite than Python's {version}: {error}")
     if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
         return OSError(f"the database is damaged: {error}")
     if str(error).startswith(("no such table", "no such column")):
