@@ -61,7 +61,7 @@ def test_each_planted_cause_is_found_and_no_other(client):
         ("expired", 20_000),
         ("model_changed", 22_000),
         ("effort_changed", 18_000),
-        ("unknown", 15_000),
+        ("resumed", 15_000),  # nothing else changed, and each turn here resumes the session
         ("speed_changed", 26_000),
         ("compaction", 4000),
     ]
