@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
+from tokenbook.core.client_settings import FORK_AGENT
 from tokenbook.model.records import MAIN_THREAD, NEVER, Fork, Input
 
 if TYPE_CHECKING:
     from tokenbook.engine.steps import Step
-
-_FORK_AGENT = "fork"  # the type of a subagent that begins with its parent's context
 
 _decode_inputs = msgspec.json.Decoder(list[Input]).decode
 _ONLY_AFTER_A_REPLY = ("summary", "tool_result")
@@ -68,7 +67,7 @@ def is_forked_subagent(first: "Step") -> bool:
     """Its type may be missing or redacted, but only a fork is sent the result of its own launch."""
     if first.thread.agent_id == MAIN_THREAD:
         return False
-    return first.thread.agent == _FORK_AGENT or any(
+    return first.thread.agent == FORK_AGENT or any(
         (one.kind, one.name) == ("tool_result", "Agent") for one in inputs_of(first)
     )
 
