@@ -13,7 +13,7 @@ from tokenbook.model.records import COMPACTION, MAIN_THREAD, NEVER, REPLY
 from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.times import milliseconds, usable
 
-_MAX_TITLE = 200
+MAX_TITLE = 200
 # Every session has a log of this name, so it takes this many names of its path to tell it apart.
 _TELLING_NAMES = {"events.jsonl": 2, "wire.jsonl": 4}
 
@@ -131,7 +131,7 @@ class Collector:
         """Only a name that the user or a model gave: never one that repeats a prompt."""
         if title:
             moment = milliseconds(usable(time)) or 0
-            self.findings.titles.append(records.Title(session, 0, moment, line, title[:_MAX_TITLE]))
+            self.findings.titles.append(records.Title(session, 0, moment, line, title[:MAX_TITLE]))
 
     def compacted(
         self,

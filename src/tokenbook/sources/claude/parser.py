@@ -12,13 +12,12 @@ from tokenbook.sources.claude.inputs import add_inputs, note_call
 from tokenbook.sources.claude.prompts import note_prompt
 from tokenbook.sources.claude.responses import ResponseCollector
 from tokenbook.sources.claude.state import State, remember
-from tokenbook.sources.collector import origin_of
+from tokenbook.sources.collector import MAX_TITLE, origin_of
 from tokenbook.sources.decoding import DECODE_ERRORS, decode_as, salvage
 from tokenbook.sources.registry import CLAUDE as CLAUDE
 from tokenbook.sources.times import milliseconds, usable
 
 _SUMMARY_TITLE, _AI_TITLE, _CUSTOM_TITLE = range(3)
-_MAX_TITLE = 200
 _UNNAMED_AGENT = "sidechain"
 
 _decode_line = msgspec.json.Decoder(wire.Line, strict=False).decode
@@ -253,11 +252,11 @@ class TranscriptParser:
         self._title(line, _AI_TITLE, titles.ai_title)
         if titles.summary and titles.leaf_uuid:
             # A summary names only a line, often one of another file's session.
-            remember(self._state.summaries, titles.leaf_uuid, titles.summary[:_MAX_TITLE])
+            remember(self._state.summaries, titles.leaf_uuid, titles.summary[:MAX_TITLE])
 
     def _title(self, line: wire.Line, rank: int, title: str | None) -> None:
         if title:
             time = milliseconds(self._state.last_time) or 0
             self.findings.titles.append(
-                records.Title(self._session(line), rank, time, self._number, title[:_MAX_TITLE])
+                records.Title(self._session(line), rank, time, self._number, title[:MAX_TITLE])
             )

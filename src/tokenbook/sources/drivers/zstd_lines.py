@@ -15,7 +15,7 @@ else:
 
 
 def read(source: Source, path: str, _known: Cursor, _budget: int) -> Slice:
-    return read_whole(source, path, _decompressed)
+    return read_whole(source, path, decompressed)
 
 
 def unpacked(packed: bytes) -> bytes:
@@ -28,7 +28,7 @@ def unpacked(packed: bytes) -> bytes:
     return value if unpacker.eof else b""
 
 
-def _decompressed(file: BinaryIO, limit: int) -> Iterator[bytes]:
+def decompressed(file: BinaryIO, limit: int) -> Iterator[bytes]:
     try:
         with zstd.ZstdFile(file) as lines:
             yield from iter(lambda: lines.readline(limit), b"")

@@ -53,7 +53,7 @@ def openings(path: str) -> Iterator[Opening]:
 
 
 def _unpacked(path: str) -> Iterator[bytes]:
-    from tokenbook.sources.drivers.zstd_lines import _decompressed
+    from tokenbook.sources.drivers.zstd_lines import decompressed
 
     with open(path, "rb") as file:
-        yield from _decompressed(file, MAX_LINE_BYTES)
+        yield from decompressed(file, MAX_LINE_BYTES)
