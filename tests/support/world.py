@@ -78,6 +78,10 @@ class World:
         self.data.mkdir(exist_ok=True)
         (self.data / "prices.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
 
+    def write_config(self, text):
+        self.data.mkdir(exist_ok=True)
+        (self.data / "config.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
+
     def run(self, *args, code=0, stdin=None, color=False, **env):
         result = CliRunner().invoke(
             cli,

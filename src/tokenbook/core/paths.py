@@ -29,6 +29,10 @@ def prices_file(data: str | None = None) -> str:
     return os.path.join(data or data_dir(), "prices.toml")
 
 
+def config_file(data: str) -> str:
+    return os.path.join(data, "config.toml")
+
+
 def settings_file(claude: str) -> str:
     return os.path.join(claude, "statusline.conf")
 

@@ -157,6 +157,7 @@ KEYS = CLASSIC_KEYS | {
     "budget_context": (0, _share),
     "budget_session": (0, _dollars),
     "budget_day": (0, _dollars),
+    "budget_week": (0, _dollars),
     "budget_month": (0, _dollars),
     "budget_sources": (None, _names),
     "session_summary": (False, _switch),

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokenbook.core.settings import Settings
+from tokenbook.engine.config.records import Config
 from tokenbook.engine.periods import moment
 from tokenbook.engine.pricer import Pricer
 from tokenbook.engine.problems import Problems
@@ -20,6 +21,13 @@ from tokenbook.pricing.table import PriceTable
 from tokenbook.sources.registry import sources_with
 
 _Kept = TypeVar("_Kept")
+
+
+class Redaction(Struct, frozen=True):
+    """For what can only be worked out from real names, such as a path's group."""
+
+    real: "Book"
+    hide: Callable[[str, str], str]  # from a grouping key and a value, to that value's stand-in
 
 
 class Book(Struct, frozen=True):
@@ -35,6 +43,7 @@ class Book(Struct, frozen=True):
     problems: Problems = Problems()
     remarks: Sequence[str] = ()  # on how its session was chosen
     memo: dict[Hashable, Any] = {}  # shared by the books that are derived from this one
+    redaction: Redaction | None = None
 
     @property
     def span(self) -> Span | None:
@@ -43,6 +52,23 @@ class Book(Struct, frozen=True):
     @property
     def zone(self) -> tzinfo | None:
         return self.query.zone
+
+    @property
+    def config(self) -> Config:
+        if Config not in self.memo:
+            self.memo[Config] = self.workspace.config()
+        config: Config = self.memo[Config]
+        return config
+
+    @property
+    def first_weekday(self) -> int:
+        asked = self.query.first_weekday
+        return self.config.first_weekday if asked is None else asked
+
+    @property
+    def unredacted(self) -> "Book":
+        """Its threads and roots have the same numbers. Nothing from it may be shown as it is."""
+        return self.redaction.real if self.redaction else self
 
     @property
     def pricer(self) -> Pricer:

@@ -1,6 +1,7 @@
 """The grouping keys. One entry here makes a key work in --by, --where, completion and redaction."""
 
 from collections.abc import Callable, Iterable
+from functools import cache, partial
 from operator import attrgetter
 from typing import Protocol
 
@@ -53,12 +54,13 @@ class Key(Struct, frozen=True):
 
 def _period(period: str, title: str) -> Key:
     def reader(book: Book) -> Reader:
-        return lambda row: period_label(period, book.moment(row.time).date()) if row.time else None
+        label = partial(period_label, period, first_weekday=book.first_weekday)
+        return lambda row: label(book.moment(row.time).date()) if row.time else None
 
     def find(book: Book, typed: str) -> str:
         if period != "month" and is_month(typed):
             raise ValueError(f"{typed!r} is a month. Give a date, or month={typed}.")
-        return period_label(period, first_day(typed, book.zone, book.now))
+        return period_label(period, first_day(typed, book.zone, book.now), book.first_weekday)
 
     return Key(title, reader, period=period, find=find, absent=UNKNOWN)
 
@@ -164,6 +166,42 @@ def _source(book: Book) -> Reader:
     return lambda row: sources[row.root]
 
 
+def _from_real_names(key: str, reader: Callable[[Book], Reader]) -> Callable[[Book], Reader]:
+    """For a key that stand-ins would not give: its values are worked out first, then hidden."""
+
+    def hiding(book: Book) -> Reader:
+        read = reader(book.unredacted)
+        if not book.redaction:
+            return read
+        hide = cache(partial(book.redaction.hide, key))
+        return lambda row: (value := read(row)) and hide(value)
+
+    return hiding
+
+
+def _group(book: Book) -> Reader:
+    from tokenbook.engine.groups import group_finder
+
+    find = book.kept(group_finder, lambda: group_finder(book))
+    return lambda row: group.name if (group := find(row.thread)) else None
+
+
+def _find_group(book: Book, typed: str) -> str:
+    names = [group.name for group in book.config.groups]
+    for name in names:
+        if is_same(name, typed):
+            return name
+    known = f"The groups are {', '.join(names)}." if names else "Add it under [groups.NAME]."
+    raise ValueError(f"config.toml has no group {typed!r}. {known}")
+
+
+def _person(book: Book) -> Reader:
+    from tokenbook.engine.people import people_by_root
+
+    people = people_by_root(book)
+    return lambda row: people[row.root]
+
+
 KEYS = {
     "day": _period("day", "Day"),
     "week": _period("week", "Week of"),
@@ -206,6 +244,10 @@ KEYS = {
         absent=UNKNOWN,
         hidden_as="prompt_id",
     ),
+    "group": Key(
+        "Group", _from_real_names("group", _group), ("thread",), find=_find_group, hidden_as="group"
+    ),
+    "person": Key("Person", _from_real_names("person", _person), hidden_as="person"),
 }
 
 

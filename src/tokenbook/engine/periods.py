@@ -13,6 +13,7 @@ _AGO = re.compile(r"(\d{1,6})([dh])")
 _DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d))")
 _MONTH = re.compile(r"(\d{4})[-/.](\d\d?)")
 _UNIT_MS = {"d": DAY_MS, "h": HOUR_MS}
+_MOST_DAYS = {"day": 1, "week": 7, "month": 31}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 _EARLIEST, _LATEST = date(1970, 1, 3), date(2999, 1, 1)  # the system's zones fail far outside
 
@@ -32,24 +33,28 @@ def midnight(day: date, zone: tzinfo | None) -> int:
     return round(datetime.combine(bounded, time(), zone).timestamp() * 1000)
 
 
-def period_label(period: str, day: date) -> str:
-    """A week is named by its Monday."""
+def period_label(period: str, day: date, first_weekday: int = 0) -> str:
+    """A week is named by its first day."""
+    return period_start(period, day, first_weekday).isoformat()[: 7 if period == "month" else 10]
+
+
+def period_start(period: str, day: date, first_weekday: int = 0) -> date:
     if period == "month":
-        return day.isoformat()[:7]
-    return (day - timedelta(day.weekday() if period == "week" else 0)).isoformat()
+        return day.replace(day=1)
+    return day - timedelta((day.weekday() - first_weekday) % 7 if period == "week" else 0)
 
 
-def next_period(period: str, day: date) -> date:
-    if period == "month":
-        return (day.replace(day=1) + timedelta(31)).replace(day=1)
-    return day + timedelta(7 - day.weekday() if period == "week" else 1)
+def next_period(period: str, day: date, first_weekday: int = 0) -> date:
+    later = period_start(period, day, first_weekday) + timedelta(_MOST_DAYS[period])
+    return period_start(period, later, first_weekday)
 
 
-def current_span(period: str, now: int, zone: tzinfo | None) -> tuple[int, int]:
-    """The start and the end of the day or month that it is."""
-    today = moment(now, zone).date()
-    first = today.replace(day=1) if period == "month" else today
-    return midnight(first, zone), midnight(next_period(period, first), zone)
+def current_span(
+    period: str, now: int, zone: tzinfo | None, first_weekday: int = 0
+) -> tuple[int, int]:
+    """The start and the end of the day, week or month that it is."""
+    first = period_start(period, moment(now, zone).date(), first_weekday)
+    return midnight(first, zone), midnight(next_period(period, first, first_weekday), zone)
 
 
 def _time_typed(text: str, zone: tzinfo | None, now: int, is_end: bool) -> int:

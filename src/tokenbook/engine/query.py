@@ -21,6 +21,7 @@ class Query(Struct, frozen=True):
     file: str | None = None  # one transcript, which is read without being stored
     redact: bool = False
     ends_now: bool = False  # the span's end was not asked for, and only keeps out the future
+    first_weekday: int | None = None  # 0 is Monday; None leaves it to config.toml
 
     @property
     def session(self) -> str | None:

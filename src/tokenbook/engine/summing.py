@@ -51,6 +51,7 @@ def _days(book: Book, adder: "_Adder", span: Span) -> list[Stretch]:
 class _Adder:
     def __init__(self, book: Book, keys: list[Key], threads: frozenset[int] | None) -> None:
         self._book, self._threads = book, threads
+        self._first_weekday = book.first_weekday
         self._split = {column for key in keys for column in key.split}
         cuts = [time for key in keys if key.cuts for time in key.cuts(book)]
         self._cuts = sorted([Span().end, *cuts, *book.pricer.changes])
@@ -94,5 +95,5 @@ class _Adder:
 
     def _next_cut(self, time: int, periods: set[str]) -> int:
         day, zone = self._book.moment(time).date(), self._book.zone
-        ends = [midnight(next_period(period, day), zone) for period in periods]
+        ends = [midnight(next_period(period, day, self._first_weekday), zone) for period in periods]
         return min([self._cuts[bisect_right(self._cuts, time)], *(e for e in ends if e > time)])

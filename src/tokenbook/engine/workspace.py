@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from tokenbook.core import paths
 from tokenbook.core.errors import BadInput
 from tokenbook.core.settings import Settings, load_settings
+from tokenbook.engine.config.records import Config
 from tokenbook.engine.query import Query
 from tokenbook.ledger.coverage import own_roots
 from tokenbook.ledger.database import Busy, Ledger, Root, open_ledger
@@ -51,7 +52,7 @@ class Syncing(Struct, frozen=True):
 
 
 class Workspace(Struct, frozen=True):
-    home: str  # of the ledger and the user's prices
+    home: str  # of the ledger and the user's prices and config.toml
     settings_dir: str  # of statusline.conf
     own_roots: Mapping[str, Root]  # by source
     cwd: str
@@ -71,6 +72,13 @@ class Workspace(Struct, frozen=True):
 
     def settings(self) -> Settings:
         return load_settings(self.settings_dir)
+
+    def config(self) -> Config:
+        if not os.path.exists(path := paths.config_file(self.home)):
+            return Config()
+        from tokenbook.engine.config.file import read_config
+
+        return read_config(path, self.path)
 
     def ledger(self) -> AbstractContextManager[Ledger]:
         machine = self.environ.get(MACHINE_VARIABLE, "")

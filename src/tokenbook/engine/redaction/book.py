@@ -7,7 +7,7 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from tokenbook.core import paths
-from tokenbook.engine.book import Book
+from tokenbook.engine.book import Book, Redaction
 from tokenbook.engine.grouping import grouped
 from tokenbook.engine.keys import KEYS, is_same
 from tokenbook.engine.lookup import known_sessions
@@ -59,6 +59,7 @@ def redacted(book: Book) -> Book:
         view=cast(View, _View(book.view, redactor)),
         prices=_Prices(book.prices, redactor),
         query=replace(book.query, where=where),
+        redaction=Redaction(book, hidden),
     )
 
 

@@ -9,10 +9,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from tokenbook.core import files, paths
+from tokenbook.core import files, globs, paths
 from tokenbook.core.folders import checkout_on_disk
 from tokenbook.engine.start_up import BYTES_PER_TOKEN
-from tokenbook.reports.docs import globs
 from tokenbook.reports.docs import text as memory_text
 from tokenbook.sources.claude.settings_files import settings_in_force
 

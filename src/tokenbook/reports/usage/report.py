@@ -102,7 +102,9 @@ def preset(key: str, help: str) -> Report[Usage]:
 
 
 DAILY = preset("day", "Usage and cost by day.")
-WEEKLY = preset("week", "Usage and cost by week, from Monday.")
+WEEKLY = preset(
+    "week", "Usage and cost by week.\n\nA week starts on Monday, unless config.toml says otherwise."
+)
 MONTHLY = preset("month", "Usage and cost by month.")
 SESSIONS = preset("session", "Each session, with averages and the cache trend.")
 PROJECTS = preset("project", "Each project, and how efficient it is.")

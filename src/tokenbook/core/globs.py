@@ -1,4 +1,4 @@
-"""Path patterns as Claude Code's settings have them: `*`, `?`, `[ab]`, `{a,b}` and `**`."""
+"""Path patterns, as in Claude Code's settings and in groups: `*`, `?`, `[ab]`, `{a,b}` and `**`."""
 
 import re
 from fnmatch import fnmatchcase
