@@ -1,6 +1,6 @@
 """Budgets in words, for the status line, the hooks and `tokenbook budget`."""
 
-from tokenbook.core import numbers
+from tokenbook.core import files, numbers, paths
 
 PERIODS = {"session": "this session", "day": "today", "month": "this month"}
 
@@ -17,3 +17,8 @@ def context_fill(used: int, window: int) -> str:
     return (
         f"{numbers.rounded(used)} / {numbers.rounded(window)} ({numbers.percent(used / window, 0)})"
     )
+
+
+def config_may_have_budgets(data: str) -> bool:
+    """A quick look at config.toml, for a hook that mostly has nothing to do."""
+    return b"budgets" in (files.read(paths.config_file(data)) or b"").lower()
