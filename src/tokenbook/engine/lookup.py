@@ -9,6 +9,7 @@ from tokenbook.core.folders import checkout_on_disk, folder, is_within
 from tokenbook.core.paths import path_parts
 from tokenbook.core.text import encodable
 from tokenbook.engine.book import Book
+from tokenbook.engine.keys import KEYS, UNKNOWN
 from tokenbook.engine.periods import future_start
 from tokenbook.engine.places import places
 from tokenbook.engine.threads import HIDDEN, MAIN, is_among
@@ -64,6 +65,16 @@ def enclosing_project(book: Book, directory: str) -> str | None:
     return by_cwd[max(around, key=len)] if around else None
 
 
+def shell_session(book: Book) -> str | None:
+    """The session whose shell ran this command, if the book has it."""
+    session = book.workspace.shell_session
+    return session if session and knows_session(book, session) else None
+
+
+def knows_session(book: Book, session: str) -> bool:
+    return session in book.view.sessions_starting(session)
+
+
 def newest_here(book: Book, directory: str | None = None) -> tuple[str | None, bool]:
     """The newest session of the project around `directory`, else of all; and whether it is here."""
     project = enclosing_project(book, directory or book.workspace.cwd)
@@ -76,7 +87,9 @@ def newest_session(book: Book, within: Sequence[str] = ()) -> str | None:
     One without a main thread, or dated in the future, counts only if there is no other.
     """
     view = book.view
-    threads = [t for t in book.threads.of_sessions() if not within or any(map(t.is_in, within))]
+    threads, has = book.threads.of_sessions(), KEYS["project"].has
+    if within and has:
+        threads = [t for t in threads if any(has(t, place) for place in within)]
     main, every = (
         [t.id for t in threads if t.role == MAIN],
         [t.id for t in threads if t.role != HIDDEN],
@@ -106,7 +119,7 @@ def sessions_in(view: View, within: Sequence[str], sessions: Iterable[Session]) 
     def is_within_one(seen: Session) -> bool:
         known, begun = places(view), (seen.session, seen.cwd)
         paths = (seen.cwd, known.project(*begun), known.worktree(*begun))
-        return any(is_among(place, *paths) for place in within)
+        return any(is_among(place, *paths) if seen.cwd else place == UNKNOWN for place in within)
 
     return list(filter(is_within_one if within else None, sessions))
 

@@ -11,10 +11,11 @@ from tokenbook.core.numbers import counted
 from tokenbook.core.paths import is_within
 from tokenbook.engine.book import Book
 from tokenbook.engine.filters import chosen_threads, looked_up, places_asked
-from tokenbook.engine.lookup import newest_here, newest_session
+from tokenbook.engine.lookup import knows_session, newest_here, newest_session, shell_session
 from tokenbook.engine.opening import book_of
+from tokenbook.engine.periods import HOUR_MS
 from tokenbook.engine.query import Query
-from tokenbook.engine.workspace import Workspace
+from tokenbook.engine.workspace import SESSION_VARIABLE, Workspace
 from tokenbook.ledger.coverage import with_other_places
 from tokenbook.ledger.database import Root, open_ledger
 from tokenbook.ledger.sync import sync_files
@@ -51,7 +52,9 @@ def open_session(workspace: Workspace, query: Query, roots: Sequence[Root]) -> I
         book_of(workspace, ledger, query, roots, synced) as book,
     ):
         is_stored = workspace.callers_files(roots[0]) and not synced.is_cut_short
-        if not os.path.isfile(caller.transcript) or (is_stored and _knows(book, caller.session)):
+        if not os.path.isfile(caller.transcript) or (
+            is_stored and knows_session(book, caller.session)
+        ):
             yield _about(book, caller.session)
             return
     # The ledger is busy, or the transcript is not in the user's own directory.
@@ -82,15 +85,39 @@ def _open_chosen(
 
 
 def session_meant(book: Book) -> tuple[str | None, bool]:
-    """The session named, else the newest of the project that is named or that we are in.
+    """The session named, else the newest of the project named, else the one whose shell asks.
 
-    The second value is false if there is no such project, and the session is the newest of all.
+    Failing those, it is the newest of the project that we are in. The second value is false if
+    there is no such project, and the session is the newest of all.
     """
     if session := book.query.session:
         return session, True
     if places := places_asked(book):
         return newest_session(book, places), True
+    if session := shell_session(book):
+        return session, True
     return newest_here(book)
+
+
+def shell_remarks(book: Book) -> list[str]:
+    """What to say when the variable that names the caller's session looks out of date."""
+    query = book.query
+    if not book.workspace.shell_session or query.session or places_asked(book):
+        return []
+    if not (session := shell_session(book)):
+        if query.directories or "source" in query.where:
+            return []
+        return [
+            f"{SESSION_VARIABLE} names a session that is not in the ledger, so these figures are"
+            " another session's."
+        ]
+    latest = book.view.latest([thread.id for thread in book.view.threads([session])])
+    if not latest or book.now - latest.time < HOUR_MS:
+        return []
+    return [
+        f"{SESSION_VARIABLE} chose this session, which has had no response for over an hour."
+        " If it is not the one that you are in, unset the variable."
+    ]
 
 
 def _has_session_here(book: Book) -> bool:
@@ -108,17 +135,13 @@ def _chosen(book: Book) -> Book:
     titles = {SOURCES[root.source].title for root in book.view.roots.values()}
     among = f"all in {min(titles)}" if len(titles) == 1 else "all"
     remarks = [] if is_here else [f"This directory has no sessions: this is the newest of {among}."]
-    return _about(book_of_session(book, session), session, remarks)
+    return _about(book_of_session(book, session), session, [*shell_remarks(book), *remarks])
 
 
 def book_of_session(book: Book, session: str) -> Book:
     """With its source alone: another agent's log may use the same id, and must not add to it."""
     books = (book.of_sources(name) for name in SOURCES)
-    return next((one for one in books if _knows(one, session)), book)
-
-
-def _knows(book: Book, session: str) -> bool:
-    return session in book.view.sessions_starting(session)
+    return next((one for one in books if knows_session(one, session)), book)
 
 
 def _about(book: Book, session: str, remarks: Sequence[str] = ()) -> Book:

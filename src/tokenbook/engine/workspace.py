@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from tokenbook.core import paths
 from tokenbook.core.errors import BadInput
 from tokenbook.core.settings import Settings, load_settings
+from tokenbook.core.text import encodable
 from tokenbook.engine.config.records import Config
 from tokenbook.engine.query import Query
 from tokenbook.ledger.coverage import own_roots
@@ -27,6 +28,7 @@ from tokenbook.sources.registry import SOURCES, sources_with
 from tokenbook.sources.source import STATUS_LINE
 
 BUDGETS = "budgets"  # asked for like an ability, but the user's settings say which sources have it
+SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
 
 
 def now_ms() -> int:
@@ -60,6 +62,19 @@ class Workspace(Struct, frozen=True):
     clock: Callable[[], int] = now_ms
     caller: Caller | None = None
     syncing: Syncing = Syncing()
+
+    @property
+    def shell_session(self) -> str:
+        """The agent's session whose shell started this process, or empty.
+
+        A variable is inherited and may be stale. So, unlike `caller`, it narrows no report: it
+        only chooses the session of a report that is about one.
+        """
+        return encodable(self.environ.get(SESSION_VARIABLE, "").strip())
+
+    def outside_any_shell(self) -> "Workspace":
+        """For a server, which outlives the session that started it."""
+        return replace(self, environ={**self.environ, SESSION_VARIABLE: ""})
 
     def path(self, typed: str) -> str:
         """The absolute path that the user means."""

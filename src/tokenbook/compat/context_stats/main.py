@@ -13,7 +13,9 @@ from tokenbook.compat.context_stats.recent import recent_sessions
 from tokenbook.core import numbers, paths
 from tokenbook.core.errors import NotFound, TokenbookError
 from tokenbook.core.text import printable
-from tokenbook.engine.lookup import find_session, newest_session
+from tokenbook.engine.book import Book
+from tokenbook.engine.lookup import find_session, newest_session, shell_session
+from tokenbook.engine.one_session import shell_remarks
 from tokenbook.engine.opening import open_book
 from tokenbook.frontends.cli.console import has_terminal, warn, workspace
 from tokenbook.frontends.cli.main import cli, prepare_process
@@ -207,12 +209,18 @@ def _action_and_id(words: list[str]) -> tuple[str, str | None]:
     return action, typed
 
 
+def _default_session(book: Book) -> str | None:
+    """The one whose shell runs the command, else the newest of any project."""
+    warn(*shell_remarks(book))
+    return shell_session(book) or newest_session(book)
+
+
 def _resolve(typed: str | None) -> tuple[str, int]:
-    """The session, which by default is the newest of any project, and how many requests it has."""
+    """The session, and how many requests it has."""
     with open_book(workspace(), needs=STATUS_LINE) as book:
         view = book.view
         try:
-            session = newest_session(book) if typed is None else find_session(view, typed)
+            session = _default_session(book) if typed is None else find_session(view, typed)
         except NotFound:
             session = None
         if session:

@@ -47,4 +47,4 @@ def _moved(own: Workspace, scratch: str) -> Workspace:
         settings_dir=roots[CLAUDE.name].path,
         own_roots=roots,
         environ={**own.environ, **moved, "TOKENBOOK_HOME": data},
-    )
+    ).outside_any_shell()

@@ -38,4 +38,5 @@ def serve(port: int | None, no_open: bool, otlp: bool) -> None:
     # A thread gives up its turn at every row that it reads. At Python's usual 5 ms a turn, a
     # request would crawl while the advice is being worked out.
     sys.setswitchinterval(_TURN_SECONDS)
-    run(console.workspace(), port, not no_open, announce, console.warn if otlp else None)
+    workspace = console.workspace().outside_any_shell()
+    run(workspace, port, not no_open, announce, console.warn if otlp else None)

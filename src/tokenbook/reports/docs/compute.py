@@ -9,7 +9,7 @@ from msgspec import Struct
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.book import Book
 from tokenbook.engine.context_size import current_context
-from tokenbook.engine.lookup import newest_here
+from tokenbook.engine.lookup import enclosing_project, newest_here, shell_session
 from tokenbook.engine.one_session import session_meant
 from tokenbook.engine.steps import session_logs
 from tokenbook.reports.docs.files import ON_DEMAND, MemoryFile, memory_files
@@ -64,7 +64,15 @@ def compute(book: Book, directory: str) -> Memory:
         why = "is a file" if os.path.exists(path) else "does not exist"
         raise BadInput(f"Directory {directory!r} {why}.", "--project")
     session, is_here = session_meant(book) if book.query.where else newest_here(book, path)
+    own = None if book.query.where else shell_session(book)
+    if own and is_here and _began_around(book, own, path):
+        session = own
     return memory(book, book.roots[0].path, path, session if is_here else None)
+
+
+def _began_around(book: Book, session: str, directory: str) -> bool:
+    project = enclosing_project(book, directory)
+    return any(thread.is_in(project) for thread in book.threads.of_sessions([session]))
 
 
 def memory(book: Book, claude: str, directory: str, session: str | None) -> Memory:

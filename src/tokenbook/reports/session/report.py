@@ -69,7 +69,8 @@ def _recorded(report: SessionReport) -> SessionReport:
 
 REPORT = Report[SessionReport](
     help="What one session used.\n\n"
-    "By default, the newest session of the current project, or else the newest of all."
+    "Inside Claude Code, the default is the session that runs the command. Elsewhere, it is the"
+    " newest session of the current project, or else the newest of all."
     " Claude Code's come before other agents'.",
     options=(ID, FILE, *QUERY),
     subject=one_session,
