@@ -2,8 +2,8 @@
 
 They are apart from the records so that those can change freely. Changing a row needs a new format,
 and a reader for the old one. Format 1 is format 2 without `Directory.ledger`, `Tariff.provider`,
-the last three fields of `Usage`, and the tables `charges`, `pull_requests`, `worktrees`, `copies`,
-`listings`, `uses`, `limit_uses` and `old_keys`.
+the last three fields of `Usage`, and the tables `charges`, `pull_requests`, `checkouts`,
+`default_branches`, `worktrees`, `copies`, `listings`, `uses`, `limit_uses` and `old_keys`.
 """
 
 from msgspec import Struct
@@ -191,6 +191,19 @@ class PullRequest(Row):
     branch: str
 
 
+class Checkout(Row):
+    session: str
+    cwd: str
+    rank: int
+    repository: str
+
+
+class DefaultBranch(Row):
+    session: str
+    repository: str
+    branch: str
+
+
 class Worktree(Row):
     session: str
     cwd: str
@@ -299,6 +312,8 @@ class Line(Struct, omit_defaults=True, forbid_unknown_fields=True):
     charges: list[Charge] = []
     forks: list[Fork] = []
     pull_requests: list[PullRequest] = []
+    checkouts: list[Checkout] = []
+    default_branches: list[DefaultBranch] = []
     worktrees: list[Worktree] = []
     copies: list[Copy] = []
     listings: list[Listing] = []

@@ -20,6 +20,10 @@ SKILL, AGENT, MCP_SERVER = "skill", "agent", "mcp_server"
 MEMORY_FILE, AUTO_MEMORY = "memory_file", "auto_memory"
 LISTED_KINDS = (SKILL, AGENT, MCP_SERVER, MEMORY_FILE, AUTO_MEMORY)
 
+# `Checkout.rank`: the agent named it at the time; git's files named it at a sync; or the status
+# line named it while the session was away from where it began, so it may be either folder's.
+LOGGED, ON_DISK, NEARBY = range(3)
+
 # `ModeChange.origin`
 CAVEMAN, OWN = "caveman", "own"
 
@@ -259,6 +263,23 @@ class PullRequest(Record, frozen=True):
     branch: str
 
 
+class Checkout(Record, frozen=True):
+    """The repository of a folder that a session worked in. A lower rank is stronger."""
+
+    session: str
+    cwd: str
+    rank: int
+    repository: str  # owner/name, in lower case
+
+
+class DefaultBranch(Record, frozen=True):
+    """The branch that a remote's HEAD named when a session worked on that repository."""
+
+    session: str
+    repository: str
+    branch: str
+
+
 class Worktree(Record, frozen=True):
     """The top of a git worktree that a session worked in, and the project that it is a part of."""
 
@@ -382,3 +403,4 @@ class Findings(Struct, array_like=True):
     listings: list[Listing] = []
     uses: list[Use] = []
     limit_uses: list[LimitUse] = []
+    checkouts: list[Checkout] = []
