@@ -1,5 +1,9 @@
 """Number formats, shared by every view."""
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 UNKNOWN = "unknown"
 AT_LEAST = "≥"
 
@@ -35,11 +39,17 @@ def rounded(count: int) -> str:
 
 
 def dollars(amount: float, decimals: int = 2, mark: str = "") -> str:
+    return marked_amount(amount, decimals, mark, lambda size: f"${size:,.{decimals}f}")
+
+
+def marked_amount(
+    amount: float, decimals: int, mark: str, written: "Callable[[float], str]"
+) -> str:
     """An amount of money, after any mark of its basis. A tiny one is not shown as nothing."""
     smallest = 10.0**-decimals
     if 0 < amount < smallest / 2 and mark != AT_LEAST:
-        return f"<${smallest:.{decimals}f}"
-    return f"{mark}{'-' * (round(amount, decimals) < 0)}${abs(amount):,.{decimals}f}"
+        return f"<{written(smallest)}"
+    return f"{mark}{'-' * (round(amount, decimals) < 0)}{written(abs(amount))}"
 
 
 def percent(share: float, decimals: int = 1) -> str:

@@ -10,7 +10,7 @@ from tokenbook.engine.book import Book
 from tokenbook.engine.keys import KEYS
 from tokenbook.engine.measures import Measures, total
 from tokenbook.engine.periods import future_start
-from tokenbook.engine.pieces import Piece, priced_pieces
+from tokenbook.engine.pieces import Piece, no_responses, priced_pieces
 from tokenbook.ledger.view import Span
 from tokenbook.model.records import NEVER
 
@@ -72,13 +72,13 @@ def grouped(
     return Grouped(
         tuple(keys),
         _ordered(rows, keys),
-        total(row.measures for row in rows),
+        total([row.measures for row in rows] or [no_responses(book)]),
         sorted({piece.tariff.model for piece in pieces if piece.measures.unpriced_responses}),
     )
 
 
 def totals(book: Book) -> Measures:
-    return total(piece.measures for piece in priced_pieces(book))
+    return total([piece.measures for piece in priced_pieces(book)] or [no_responses(book)])
 
 
 def future_responses(book: Book) -> int:

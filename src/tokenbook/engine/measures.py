@@ -7,7 +7,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import astuple
 
-_SETS = 3  # the last fields of `Measures` are joined, not added
+from tokenbook.engine.bill import Bill, total_bill
+
+_SETS = 3  # the fields of `Measures` before its bill are joined, not added
 
 
 class Measures(Struct, frozen=True, gc=False):
@@ -28,6 +30,7 @@ class Measures(Struct, frozen=True, gc=False):
     price_gaps: frozenset[tuple[str, str]] = frozenset()
     # Models that several providers sell, each with the one whose price was used.
     sellers: frozenset[tuple[str, str]] = frozenset()
+    bill: Bill | None = None  # if config.toml has money settings
 
     @property
     def prompt_tokens(self) -> int:
@@ -55,17 +58,33 @@ class Measures(Struct, frozen=True, gc=False):
         """The list price of the priced responses; unknown if there are only unpriced ones."""
         return float(self.priced_usd) if self.priced_responses or not self.responses else None
 
+    @property
+    def billed(self) -> float | None:
+        """In `currency`. None without money settings, or if the cost is unknown."""
+        return float(self.bill.money.amount) if self.bill and self.cost_usd is not None else None
+
+    @property
+    def currency(self) -> str | None:
+        return self.bill.money.currency if self.bill else None
+
 
 def total(parts: Iterable[Measures]) -> Measures:
     every = list(parts)
     if len(every) == 1:  # as for most sessions, and a copy would take three new sets
         return every[0]
-    columns = list(zip(*map(astuple, every), strict=True))
+    columns = list(zip(*map(astuple, every), strict=True))[:-1]
     sums: list[Any] = [
         *map(sum, columns[:-_SETS]),
         *(frozenset().union(*sets) for sets in columns[-_SETS:]),
     ]
-    return Measures(*sums)
+    return Measures(*sums, *_bill_of(every))
+
+
+def _bill_of(parts: list[Measures]) -> list[Bill]:
+    """There is none if any response lacks one. A part without responses has no currency."""
+    counted = [part for part in parts if part.responses] or parts
+    bills = [part.bill for part in counted if part.bill]
+    return [total_bill(bills)] if bills and len(bills) == len(counted) else []
 
 
 def average(amount: float | None, count: int) -> float | None:

@@ -23,6 +23,10 @@ from tokenbook.model.records import Tariff
 from tokenbook.pricing.table import SPEEDS
 from tokenbook.sources.registry import SOURCES
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tokenbook.engine.billing import Biller
+
 WEB_SEARCH = "web search"
 _ZERO = Decimal(0)
 _NONE: frozenset[tuple[str, str]] = frozenset()
@@ -39,14 +43,33 @@ def priced_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:
     """Cut finely enough to be grouped by any of these keys."""
     threads, keeps = chosen_threads(book), other_filters(book)
     filtered = [KEYS[key] for key in book.query.where if not KEYS[key].has]
-    used = [*(KEYS[key] for key in keys), *filtered]
+    biller = biller_of(book)
+    used = [*(KEYS[key] for key in (*keys, *(biller.keys if biller else ()))), *filtered]
     found = sums_for(book, used, threads)
     if any("thread" in key.split for key in used):
         book.threads.load({sums.thread for sums in found})
-    return list(_priced(book, filter(keeps, found)))
+    return list(_priced(book, filter(keeps, found), biller))
 
 
-def _priced(book: Book, found: Iterable[Sums]) -> Iterator[Piece]:
+def biller_of(book: Book) -> "Biller | None":
+    """None without money settings."""
+    if not book.config.bills:
+        return None
+    from tokenbook.engine.billing import Biller
+
+    return book.kept(Biller, lambda: Biller(book))
+
+
+def no_responses(book: Book) -> Measures:
+    """Its bill is in the currency of the group that was asked for, if there is one."""
+    if not (biller := biller_of(book)):
+        return Measures()
+    asked = book.unredacted.query.where.get("group")
+    group = next((one for one in book.config.groups if asked == (one.name,)), None)
+    return Measures(bill=biller.nothing(group))
+
+
+def _priced(book: Book, found: Iterable[Sums], biller: "Biller | None") -> Iterator[Piece]:
     pricer, tariffs = book.pricer, book.kept("tariffs", book.view.tariffs)
     tiers_of = cache(lambda tariff, era: pricer.tiers(tariffs[tariff], era))
     not_logged = {
@@ -56,6 +79,7 @@ def _priced(book: Book, found: Iterable[Sums]) -> Iterator[Piece]:
         tiers = tiers_of(sums.tariff, pricer.era(sums.time))
         tariff = tariffs[sums.tariff]
         price = tiers.long if sums.over_threshold else tiers.base
+        usd = pricer.exact_cost(sums, price) if price else _ZERO
         measures = Measures(
             responses=sums.responses,
             input_tokens=sums.input,
@@ -66,11 +90,12 @@ def _priced(book: Book, found: Iterable[Sums]) -> Iterator[Piece]:
             web_searches=sums.web_searches,
             unpriced_responses=0 if price else sums.responses,
             unfinished_responses=sums.responses - sums.finished,
-            priced_usd=pricer.exact_cost(sums, price) if price else _ZERO,
+            priced_usd=usd,
             logged_usd=_ZERO if price else Decimal(sums.logged_nanousd) / NANO,
             not_logged=not_logged[sums.root],
             price_gaps=_NONE if price else _gaps(pricer, tariff, sums),
             sellers=frozenset({(tariff.model, price.seller)}) if price and price.seller else _NONE,
+            bill=biller.bill(sums, usd) if biller else None,
         )
         yield Piece(sums, tariff, price, measures)
 

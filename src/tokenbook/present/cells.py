@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Final, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 Basis = Literal["exact", "lower bound", "upper bound", "estimate", "unknown"]
 EXACT: Final = "exact"
@@ -12,6 +13,7 @@ LOWER_BOUND: Final = "lower bound"
 UPPER_BOUND: Final = "upper bound"
 ESTIMATE: Final = "estimate"
 UNKNOWN: Final = "unknown"
+DOLLARS: Final = "USD"
 
 Unit = Literal[
     "name", "time", "count", "tokens", "size", "usd", "share", "change", "bar", "seconds", "number"
@@ -32,6 +34,7 @@ class Cell(Struct, frozen=True):
     digits: int | None = None  # decimals; a bar's width; how much of a time to show
     label: str = ""  # a name's short form, or the word for a value that is unknown
     link: Link | None = None
+    currency: str = DOLLARS  # of an amount of money
 
 
 class Phrase(Struct, frozen=True):
@@ -106,6 +109,16 @@ def usd(
 ) -> Cell:
     """Without `decimals`, the presenter chooses them, the same for a whole column."""
     return _cell(None if value is None else float(value), "usd", basis, decimals, unknown)
+
+
+def money(
+    value: float | Decimal | None,
+    currency: str,
+    basis: Basis = EXACT,
+    decimals: int | None = None,
+    unknown: str = "",
+) -> Cell:
+    return replace(usd(value, basis, decimals, unknown), currency=currency)
 
 
 def share(value: float | None, decimals: int = 0, basis: Basis = EXACT, unknown: str = "") -> Cell:

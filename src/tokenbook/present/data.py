@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from tokenbook.core.text import printable
 from tokenbook.present.blocks import Finding
@@ -15,6 +15,10 @@ from tokenbook.present.formats import plain
 Record = dict[str, Any]
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+class Occasional(str):
+    """A key that records have only under some settings. In a sheet it follows all others."""
 
 
 class Fields:
@@ -30,9 +34,18 @@ class Fields:
             for key, how in ({name: name for name in names} | others).items()
         }
         self.keys = tuple(self._readers)
+        self._occasional: list[Callable[[Any], Record]] = []
 
     def of(self, item: object) -> Record:
-        return {key: read(item) for key, read in self._readers.items()}
+        record = {key: read(item) for key, read in self._readers.items()}
+        for read_more in self._occasional:
+            record |= {Occasional(key): value for key, value in read_more(item).items()}
+        return record
+
+    def with_occasional(self, *readers: Callable[[Any], Record]) -> Self:
+        """With whatever keys these functions give for an item."""
+        self._occasional += readers
+        return self
 
     def each(self, items: Iterable[object]) -> list[Record]:
         return list(map(self.of, items))
@@ -41,13 +54,15 @@ class Fields:
         """The same keys, read from an attribute of the item."""
         part = attrgetter(attribute)
 
-        def reader(read: Callable[[Any], object]) -> Callable[[Any], object]:
+        def reader(read: Callable[[Any], Any]) -> Callable[[Any], Any]:
             return lambda item: read(part(item))
 
-        return Fields(**{key: reader(read) for key, read in self._readers.items()})
+        fields = Fields(**{key: reader(read) for key, read in self._readers.items()})
+        return fields.with_occasional(*map(reader, self._occasional))
 
     def __add__(self, other: "Fields") -> "Fields":
-        return Fields(**(self._readers | other._readers))
+        fields = Fields(**(self._readers | other._readers))
+        return fields.with_occasional(*self._occasional, *other._occasional)
 
 
 class Sheet(NamedTuple):
@@ -77,8 +92,12 @@ def csv_text(sheet: Sheet) -> str:
 
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(sheet.columns)
-    writer.writerows([_csv_cell(row[column]) for column in sheet.columns] for row in sheet.rows)
+    rows = list(sheet.rows)
+    more = dict.fromkeys(key for row in rows for key in row if isinstance(key, Occasional))
+    writer.writerow([*sheet.columns, *more])
+    for row in rows:
+        values = [*(row[column] for column in sheet.columns), *map(row.get, more)]
+        writer.writerow(map(_csv_cell, values))
     return out.getvalue()
 
 

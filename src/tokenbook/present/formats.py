@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from tokenbook.core import numbers
-from tokenbook.present.cells import ESTIMATE, LOWER_BOUND, UPPER_BOUND, Cell, Text
+from tokenbook.present.cells import DOLLARS, ESTIMATE, LOWER_BOUND, UPPER_BOUND, Cell, Text
 
 _MARKS = {LOWER_BOUND: numbers.AT_LEAST, UPPER_BOUND: "≤", ESTIMATE: "~"}
 
@@ -38,10 +38,7 @@ def cell_text(cell: Cell, money_decimals: int | None = None, is_brief: bool = Fa
     digits = cell.digits or 0
     match cell.unit:
         case "usd":
-            decimals = (
-                (money_decimals or shared_decimals([cell])) if cell.digits is None else digits
-            )
-            return numbers.dollars(value, decimals, mark)
+            return _money(cell, value, mark, money_decimals or shared_decimals([cell]))
         case "tokens" if is_brief:
             return mark + numbers.compact(value)
         case "size":
@@ -55,6 +52,17 @@ def cell_text(cell: Cell, money_decimals: int | None = None, is_brief: bool = Fa
         case "seconds":
             return mark + _duration(int(value))
     return f"{mark}{value:,.{digits}f}"
+
+
+def _money(cell: Cell, value: float, mark: str, dollar_decimals: int) -> str:
+    decimals = dollar_decimals if cell.digits is None else cell.digits
+    if cell.currency == DOLLARS:
+        return numbers.dollars(value, decimals, mark)
+    from tokenbook.present.money import currency_decimals, money_text
+
+    if cell.digits is None:
+        decimals += currency_decimals(cell.currency) - currency_decimals(DOLLARS)
+    return money_text(value, cell.currency, decimals, mark)
 
 
 def shared_decimals(cells: Iterable[Cell]) -> int:

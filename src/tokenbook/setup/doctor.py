@@ -21,6 +21,7 @@ from tokenbook.reports.budget.compute import unknown_sources
 from tokenbook.setup import commands, hooks, install, telemetry
 from tokenbook.setup.agents import Found, agent_findings, found_agents
 from tokenbook.setup.client_settings import ClientSettings
+from tokenbook.setup.config_check import config_warnings
 from tokenbook.setup.slash_commands import slash_commands
 from tokenbook.setup.stored_history import stored_history
 from tokenbook.sources.registry import CLAUDE
@@ -207,6 +208,16 @@ def _prices(workspace: Workspace) -> Findings:
     yield OK, f"{counted(len(workspace.prices().models), 'model')} priced"
 
 
+def _config(workspace: Workspace) -> Findings:
+    if not os.path.exists(path := paths.config_file(workspace.home)):
+        yield OK, f"there is no {path}, and none is needed"
+        return
+    workspace.config()
+    yield OK, f"{path} has no mistakes"
+    for finding, fix in config_warnings(workspace):
+        yield WARNING, finding, fix
+
+
 _OF_CLAUDE_CODE = {
     "Entry points": _entry_points,
     "Status line render": _render,
@@ -232,4 +243,5 @@ def _areas(workspace: Workspace) -> dict[str, Callable[[Workspace], Findings]]:
         "Stored history": stored_history,
         "Telemetry": telemetry.health,
         "Prices": _prices,
+        "config.toml": _config,
     }

@@ -39,7 +39,7 @@ def history_listing(report: Grouped) -> Listing:
     [key] = report.keys
     rows = report.rows[::-1] if key == "day" else report.rows
     title = (
-        f"History by {key}, at list price. Enter shows its sessions."
+        f"History by {key}. Costs are at list price. Enter shows its sessions."
         if rows
         else "No responses yet."
     )

@@ -22,6 +22,7 @@ from tokenbook.present.page.elements import (
 
 _LONG_TABLE, _WIDE_TABLE, _PROSE = 25, 10, 32
 _ROOM_FOR_BARS = 7
+_COST_WORDS = ("billed", "cost")  # in the title of the column that stays in view, by preference
 
 
 def table(
@@ -65,7 +66,8 @@ def _kinds(columns: list[Column]) -> list[str]:
     money = [n for n, one in enumerate(columns) if one.unit == "usd" and n > key]
     kinds[key] += ".key"
     if money:
-        kinds[next((n for n in money if "cost" in columns[n].title.lower()), money[0])] += ".cost"
+        titled = (n for word in _COST_WORDS for n in money if word in columns[n].title.lower())
+        kinds[next(titled, money[0])] += ".cost"
     return kinds
 
 

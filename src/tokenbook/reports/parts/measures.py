@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import partial
 from operator import attrgetter
+
+from msgspec.structs import replace
 
 from tokenbook.core.numbers import AT_LEAST, counted
 from tokenbook.engine.measures import Measures
@@ -15,6 +18,9 @@ from tokenbook.sources.source import TokenKind
 
 COST_BASIS = "list price"
 LIST_PRICE_NOTE = "Costs are list-price equivalents, not a subscriber's bill."
+_BILLED_NOTE = (
+    "Billed is the list price with the discount, markup and exchange rate of your config.toml."
+)
 
 CAVEATS = Fields(
     not_logged=lambda measures: sorted(measures.not_logged),
@@ -29,6 +35,10 @@ class _MeasureFields(Fields):
         return super().of(item) | CAVEATS.of(item)
 
 
+def _bill_data(measures: Measures) -> Record:
+    return {"billed": measures.billed, "currency": measures.currency} if measures.bill else {}
+
+
 MEASURES = _MeasureFields(
     "responses",
     "input_tokens",
@@ -41,7 +51,7 @@ MEASURES = _MeasureFields(
     "unfinished_responses",
     "cache_write_1h_tokens",
     "web_searches",
-)
+).with_occasional(_bill_data)
 
 # A name for `--sort` -> the attribute of `Measures`.
 _SORTS = {
@@ -58,11 +68,41 @@ _SORTS = {
 
 def measure_sorts(attribute: str) -> dict[str, Callable[[object], object]]:
     """For a list whose items have their `Measures` in this attribute."""
-    return {name: attrgetter(f"{attribute}.{field}") for name, field in _SORTS.items()}
+    sorts = {name: attrgetter(f"{attribute}.{field}") for name, field in _SORTS.items()}
+    return {**sorts, "billed": lambda item: _comparable_bill(attrgetter(attribute)(item))}
+
+
+def _comparable_bill(measures: Measures) -> float | None:
+    """In one currency for all rows. Without money settings, the list price is what is billed."""
+    if measures.bill is None or measures.cost_usd is None:
+        return measures.cost_usd
+    return float(measures.bill.common.amount)
 
 
 def cost(measures: Measures) -> Cell:
+    """At list price."""
     return part_of_cost(measures.cost_usd, measures)
+
+
+def billed(measures: Measures) -> Cell | None:
+    """None without money settings."""
+    if measures.currency is None:
+        return None
+    basis = at_least(measures.is_lower_bound)
+    return cells.money(measures.billed, measures.currency, basis, unknown="unpriced")
+
+
+def cost_columns(
+    rows: Sequence[Measures], totals: Measures | None = None, costs: Sequence[Cell] | None = None
+) -> list[Column]:
+    """The list price, or these `costs` for it, and with money settings the billed amount."""
+    listed = Column("Cost", costs or list(map(cost, rows)), cost(totals) if totals else "")
+    if not any(one.bill for one in rows):
+        return [listed]
+    return [
+        replace(listed, title="List\ncost", is_optional=True),
+        _column(rows, totals, "Billed", lambda one: billed(one) or ""),
+    ]
 
 
 def part_of_cost(amount: float | Decimal | None, of: Measures, decimals: int | None = None) -> Cell:
@@ -84,14 +124,8 @@ def kind_tokens(measures: Measures, kind: TokenKind) -> Cell:
     return cells.tokens(count, at_least(is_partial or is_unfinished))
 
 
-def measure_columns(rows: Sequence[Measures], totals: Measures | None = None) -> list[Column]:
-    def column(title: str, cell: Callable[[Measures], Cell], short_title: str = "") -> Column:
-        return Column(title, list(map(cell, rows)), cell(totals) if totals else "", short_title)
-
-    logged = []
-    if any(one.logged_usd for one in rows):
-        title = "Agent's cost\nof unpriced"
-        logged = [column(title, lambda one: cells.usd(one.logged_usd or None, unknown="-"))]
+def count_columns(rows: Sequence[Measures], totals: Measures | None = None) -> list[Column]:
+    column = partial(_column, rows, totals)
     return [
         column("Responses", lambda one: cells.count(one.responses), "Resp."),
         column("Input", lambda one: kind_tokens(one, "input")),
@@ -100,13 +134,31 @@ def measure_columns(rows: Sequence[Measures], totals: Measures | None = None) ->
         column("Cache\nread", lambda one: kind_tokens(one, "cache_read")),
         column("Hit\nrate", lambda one: cells.share(one.cache_hit_rate, unknown="-")),
         column("", lambda one: cells.bar(one.cache_hit_rate, 5)),
-        column("Cost", cost),
-        *logged,
     ]
 
 
+def measure_columns(rows: Sequence[Measures], totals: Measures | None = None) -> list[Column]:
+    def logged(one: Measures) -> Cell:
+        return cells.usd(one.logged_usd or None, unknown="-")
+
+    columns = [*count_columns(rows, totals), *cost_columns(rows, totals)]
+    if any(one.logged_usd for one in rows):
+        columns.append(_column(rows, totals, "Agent's cost\nof unpriced", logged))
+    return columns
+
+
+def _column(
+    rows: Sequence[Measures],
+    totals: Measures | None,
+    title: str,
+    cell: Callable[[Measures], Text],
+    short_title: str = "",
+) -> Column:
+    return Column(title, list(map(cell, rows)), cell(totals) if totals else "", short_title)
+
+
 def caveats(totals: Measures, unpriced_models: Sequence[str]) -> list[Text]:
-    notes: list[Text] = [LIST_PRICE_NOTE]
+    notes: list[Text] = [LIST_PRICE_NOTE, *[_BILLED_NOTE] * bool(totals.bill)]
     if totals.unfinished_responses:
         notes.append(
             f"{AT_LEAST} Output, and so cost, is a lower bound: the transcripts lack the final"

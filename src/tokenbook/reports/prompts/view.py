@@ -12,7 +12,7 @@ from tokenbook.present.blocks import Block, Column, Facts, Heading, Notes, Table
 from tokenbook.present.cells import LOWER_BOUND, Cell, Text, at_least, say
 from tokenbook.reports.listing import left_out_notes
 from tokenbook.reports.parts.groups import key_cell, key_column
-from tokenbook.reports.parts.measures import cost
+from tokenbook.reports.parts.measures import cost, cost_columns
 from tokenbook.reports.prompts.compute import Prompts, Response, Row
 
 _WORDS_WIDTH = 60
@@ -62,7 +62,7 @@ def prompt_table(result: Prompts) -> Table:
     if result.of_subagents.responses:
         shares = [_subagents_cost(one.of_subagents) for one in prompts]
         figures.append(Column("Subagents", shares, cost(result.of_subagents)))
-    figures.append(Column("Cost", [cost(one.measures) for one in prompts], cost(result.totals)))
+    figures += cost_columns([one.measures for one in prompts], result.totals)
     return Table([*above, *labels, *figures], len(above))
 
 

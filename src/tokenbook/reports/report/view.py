@@ -27,7 +27,7 @@ from tokenbook.present.formats import plain
 from tokenbook.reports.advise.view import with_advice
 from tokenbook.reports.parts.cost_kinds import kind_shares
 from tokenbook.reports.parts.groups import key_cell, key_cells
-from tokenbook.reports.parts.measures import kind_tokens, measure_columns
+from tokenbook.reports.parts.measures import cost_columns, count_columns, kind_tokens
 from tokenbook.reports.parts.why import why_sections
 from tokenbook.reports.report.compute import Analysis, UsageReport
 from tokenbook.reports.report.findings import cost_of
@@ -188,13 +188,13 @@ class _Sections:
         return [self._names[key][one.name] for one in groups]
 
     def _table(self, key: str, groups: Sequence[Group]) -> Table:
-        *counts, cost = measure_columns([one.measures for one in groups])
+        rows = [one.measures for one in groups]
         return Table(
             [
                 Column(key.title(), self._labels(key, groups)),
                 Column("Sessions", [cells.count(one.sessions) for one in groups]),
-                *counts,
-                Column(cost.title, list(map(cost_of, groups))),
+                *count_columns(rows),
+                *cost_columns(rows, costs=list(map(cost_of, groups))),
                 self._share_column(groups),
             ]
         )

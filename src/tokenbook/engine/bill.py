@@ -1,0 +1,58 @@
+"""What is billed for some responses, and the rule for adding such amounts up."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+from msgspec import Struct
+
+from tokenbook.core.errors import TokenbookError
+
+UNDATED = "undated"  # in the place of a month, for responses without a time
+
+
+class Money(Struct, frozen=True, gc=False):
+    currency: str
+    converted: Decimal = Decimal(0)
+    months_without_rate: frozenset[str] = frozenset()
+
+    @property
+    def amount(self) -> Decimal:
+        """A missing rate fails only here, so that what needs no billed amount still works."""
+        self.check()
+        return self.converted
+
+    def check(self) -> None:
+        if not self.months_without_rate:
+            return
+        months = sorted(self.months_without_rate)
+        listed = ", ".join(months).replace(UNDATED, "responses without a date")
+        add = "" if months == [UNDATED] else f'"{months[0]}" = the amount that one dollar buys, or '
+        raise TokenbookError(
+            f"config.toml: rates.{self.currency} has no exchange rate for {listed}. Under"
+            f" [rates.{self.currency}], add {add}default = the rate for all other months."
+        )
+
+
+class Bill(Struct, frozen=True, gc=False):
+    common: Money  # in the user's currency, in which any bills can be added
+    group: str | None = None  # if it lies within one group that has a currency of its own
+    own: Money | None = None  # in that currency
+
+    @property
+    def money(self) -> Money:
+        return self.own or self.common
+
+
+def total_bill(bills: Sequence[Bill]) -> Bill:
+    common = _added([bill.common for bill in bills])
+    if (group := bills[0].group) is None or any(bill.group != group for bill in bills):
+        return Bill(common)
+    return Bill(common, group, _added([bill.money for bill in bills]))
+
+
+def _added(amounts: Sequence[Money]) -> Money:
+    return Money(
+        amounts[0].currency,
+        sum((one.converted for one in amounts), Decimal(0)),
+        frozenset().union(*(one.months_without_rate for one in amounts)),
+    )
