@@ -44,6 +44,7 @@ class Book(Struct, frozen=True):
     remarks: Sequence[str] = ()  # on how its session was chosen
     memo: dict[Hashable, Any] = {}  # shared by the books that are derived from this one
     redaction: Redaction | None = None
+    may_bill: bool = True
 
     @property
     def span(self) -> Span | None:
@@ -99,6 +100,10 @@ class Book(Struct, frozen=True):
     def unfiltered(self) -> "Book":
         """The same period, with no filters."""
         return replace(self, query=replace(self.query, where={}))
+
+    def at_list_price(self) -> "Book":
+        """Without billed amounts, which take longer and may lack an exchange rate."""
+        return replace(self, may_bill=False)
 
     def whole(self) -> "Book":
         return self.unfiltered().within(None)

@@ -84,7 +84,9 @@ def totals(book: Book) -> Measures:
 def future_responses(book: Book) -> int:
     """How many of the book's responses are dated in the future."""
     start, end = book.span or Span()
-    return totals(book.within(Span(max(start, future_start(book.now)), end))).responses
+    return totals(
+        book.at_list_price().within(Span(max(start, future_start(book.now)), end))
+    ).responses
 
 
 def _activity(book: Book, group: list[Piece], titles: dict[str, str]) -> Activity:

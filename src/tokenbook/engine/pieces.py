@@ -53,7 +53,7 @@ def priced_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:
 
 def biller_of(book: Book) -> "Biller | None":
     """None without money settings."""
-    if not book.config.bills:
+    if not (book.may_bill and book.config.bills):
         return None
     from tokenbook.engine.billing import Biller
 

@@ -19,6 +19,7 @@ from tokenbook.engine.config.records import (
     SpendingLimit,
 )
 from tokenbook.engine.config.values import Mistake, shown
+from tokenbook.sources.registry import SOURCES
 
 _FIRST_KEYS = ("currency", "discount", "week_starts")
 _TABLES = ("rates", "groups", "people", "plan", "budgets")
@@ -155,13 +156,17 @@ def _people(given: object) -> dict[str, tuple[str, ...]]:
 
 
 def _plan(value: object) -> Plan:
-    given = values.table("plan", value, ("usd_per_month", "renews_on"))
+    given = values.table("plan", value, ("usd_per_month", "renews_on", "source"))
     if "usd_per_month" not in given:
         raise Mistake("plan.usd_per_month", "is missing. Add the fee, as in usd_per_month = 200.")
     day = given.get("renews_on", 1)
     if not (found := re.fullmatch(r"0?([1-9]|[12]\d|3[01])(?:st|nd|rd|th)?", str(day).strip())):
         raise Mistake("plan.renews_on", f"is {shown(day)}. Write a day of the month, from 1 to 31.")
-    return Plan(values.positive("plan.usd_per_month", given["usd_per_month"], "200"), int(found[1]))
+    return Plan(
+        values.positive("plan.usd_per_month", given["usd_per_month"], "200"),
+        int(found[1]),
+        values.choice("plan.source", given["source"], SOURCES) if "source" in given else "",
+    )
 
 
 def _budgets(given: object, groups: tuple[Group, ...]) -> tuple[SpendingLimit, ...]:

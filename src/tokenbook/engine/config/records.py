@@ -21,6 +21,7 @@ class Group(Struct, frozen=True):
 class Plan(Struct, frozen=True):
     usd_per_month: Decimal
     renews_on: int = 1  # a day of the month, up to 31
+    source: str = ""  # the agent that it pays for, if that is not Claude Code
 
 
 class SpendingLimit(Struct, frozen=True):

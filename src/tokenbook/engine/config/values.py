@@ -100,9 +100,8 @@ def currency(key: str, value: object) -> str:
 
 
 def choice(key: str, value: object, words: Collection[str]) -> str:
-    """One of the words, or its first three letters or more."""
+    """One of the words, or a start that fits only one."""
     typed = str(value).strip().lower()
-    for word in words:
-        if len(typed) >= 3 and word.startswith(typed):
-            return word
+    if len(fitting := [word for word in words if word.startswith(typed)]) == 1:
+        return fitting[0]
     raise Mistake(key, f"is {shown(value)}. Write one of: {', '.join(words)}.")

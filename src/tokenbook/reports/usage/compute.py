@@ -15,8 +15,9 @@ from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.no_history import no_responses_warning
 
 TYPE_CHECKING = False
-if TYPE_CHECKING:  # only `sessions` and `projects` need these, and `daily` must start quickly
+if TYPE_CHECKING:  # only other groupings need these, and `daily` must start quickly
     from tokenbook.engine.sampled import SampledSession
+    from tokenbook.reports.parts.plan import PlanUse
     from tokenbook.reports.usage.summaries import Efficiency, SessionsSummary
 
 
@@ -32,6 +33,7 @@ class Usage(Struct):
     summary: "SessionsSummary | None" = None
     sampled: "list[SampledSession] | None" = None
     efficiency: "list[Efficiency] | None" = None  # one for each row
+    plan: "PlanUse | None" = None
 
 
 def compute(book: Book, by: Sequence[str], sort: str | None, top: int | None) -> Usage:
@@ -57,6 +59,10 @@ def compute(book: Book, by: Sequence[str], sort: str | None, top: int | None) ->
         from tokenbook.reports.usage.summaries import project_efficiency
 
         found.efficiency = project_efficiency(shown)
+    elif whole.keys == ("month",) and book.config.plan:
+        from tokenbook.reports.parts.plan import plan_use
+
+        found.plan = plan_use(book)
     if not (whole.rows or found.sampled):
         found.warnings = [no_responses_warning(book)]
     return found

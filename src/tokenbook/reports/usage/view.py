@@ -27,14 +27,19 @@ def view(result: Usage) -> list[Block]:
         from tokenbook.reports.parts.sampled import sampled_blocks
 
         apart = sampled_blocks(result.sampled)
+    plan = list[Block]()
+    if result.plan:
+        from tokenbook.reports.parts.plan_view import plan_blocks
+
+        plan = plan_blocks(result.plan)
     if not usage.rows:
-        return [heading, Notes(["No responses."]), *apart]
+        return [heading, Notes(["No responses."]), *apart, *plan]
     if result.summary:
         ending = [_summary_facts(result.summary, usage.totals)]
     elif result.efficiency:
         ending = [Heading("Efficiency"), _efficiency_table(usage, result.efficiency)]
     table = usage_table(usage, is_nested=not result.is_sorted)
-    return [heading, table, *apart, *ending, Notes(result.notes)]
+    return [heading, table, *apart, *ending, Notes(result.notes), *plan]
 
 
 def _summary_facts(summary: "SessionsSummary", totals: Measures) -> Facts:
