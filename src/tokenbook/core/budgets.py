@@ -2,15 +2,22 @@
 
 from tokenbook.core import files, numbers, paths
 
-PERIODS = {"session": "this session", "day": "today", "month": "this month"}
+CALENDAR = ("day", "week", "month")
+PERIODS = {"session": "this session", "day": "today", "week": "this week", "month": "this month"}
 
 
 def is_crossed(amount: float | None, limit: float) -> bool:
     return bool(limit) and amount is not None and amount >= limit
 
 
-def spending_warning(period: str, spent: float, limit: float) -> str:
-    return f"{numbers.dollars(spent)} / {numbers.dollars(limit)} budget {PERIODS[period]}"
+def spending_warning(period: str, spent: float, limit: float, whose: str = "") -> str:
+    warning = f"{numbers.dollars(spent)} / {numbers.dollars(limit)} budget {PERIODS[period]}"
+    return f"{warning} for {whose}" if whose else warning
+
+
+def concerns(audience: list[str] | None, *names: str) -> bool:
+    """Whether to warn a session, given its id and its folders. No audience means everyone."""
+    return audience is None or any(name in audience for name in names if name)
 
 
 def context_fill(used: int, window: int) -> str:

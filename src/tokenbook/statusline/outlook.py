@@ -108,7 +108,22 @@ def budget(now: Moment) -> Parts:
                 crossed.append(
                     budgets.spending_warning(period, spent or 0, limit) + GUESS_MARK * is_guess
                 )
+    crossed += [warning for period in budgets.CALENDAR for warning in _of_config(now, period)]
+    if now.summary().get("are_budgets_unread") is True:
+        crossed.append("config.toml has a mistake: see tokenbook budget")
     return [("⚠ " + ", ".join(crossed), now.settings["color_red"])] if crossed else []
+
+
+def _of_config(now: Moment, period: str) -> list[str]:
+    """The budgets of config.toml that the last sync found crossed, if they concern this session."""
+    listed, payload = now.summary().get(period, "crossed"), now.payload
+    if not (listed and _is_current(now, period)):
+        return []
+    return [
+        budgets.spending_warning(period, one["cost_usd"], one["limit"], one["whose"])
+        for one in listed
+        if budgets.concerns(one["audience"], payload.session, payload.directory, payload.project)
+    ]
 
 
 def caveman(now: Moment) -> Parts:

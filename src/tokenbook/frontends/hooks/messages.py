@@ -1,6 +1,6 @@
 """What hooks tell the user unasked. Each imports its reports only when it has work to do."""
 
-from tokenbook.core import paths
+from tokenbook.core import budgets, files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.lookup import newest_here
 from tokenbook.engine.opening import book_of, open_book
@@ -11,25 +11,35 @@ from tokenbook.sources.source import STATUS_LINE
 
 
 def budget_warnings(workspace: Workspace) -> list[str]:
+    from tokenbook.engine.spending import set_aside_bad_config, whose
     from tokenbook.reports.budget.compute import budget_states
     from tokenbook.reports.budget.view import budget_warning
 
     settings, roots = workspace.settings(), workspace.roots(needs=BUDGETS)
-    is_callers_enough = not (settings["budget_day"] or settings["budget_month"])
+    is_in_config = budgets.config_may_have_budgets(workspace.home)
+    needs_all = is_in_config or any(settings[f"budget_{period}"] for period in budgets.CALENDAR)
+    session = (workspace.caller and workspace.caller.session) or None
     with (
-        workspace.synced(roots, is_callers_enough) as (ledger, synced),
+        workspace.synced(roots, is_callers_enough=not needs_all) as (ledger, synced),
         book_of(workspace, ledger, Query(), roots, synced) as book,
     ):
-        states = budget_states(book, (workspace.caller and workspace.caller.session) or None)
-    live = paths.live_dir(workspace.settings_dir, workspace.home)
-    return [
-        f"tokenbook: {budget_warning(one)}"
-        for one in states
-        if is_news(live, f"{one.name} {one.subject} {one.limit}", one.exceeded)
-    ]
+        mistake = set_aside_bad_config(book)
+        states = budget_states(book, session)
+    live, lines = paths.live_dir(workspace.settings_dir, workspace.home), []
+    for one in states:
+        # A session that it does not concern must not use up the one warning.
+        if not one.exceeded or budgets.concerns(one.audience, session or "", workspace.cwd):
+            subject = f"{one.name} {one.subject} {one.limit} {whose(one.where)}".rstrip()
+            lines += [budget_warning(one)] if is_news(live, subject, one.exceeded) else []
+    if mistake and is_in_config:
+        saved = files.modified(paths.config_file(workspace.home))
+        if is_news(live, f"config {saved}", True):
+            lines.append(f"the budgets in config.toml are not being checked. {mistake}")
+    return [f"tokenbook: {line}" for line in lines]
 
 
 def start_summary(workspace: Workspace) -> list[str]:
+    from tokenbook.engine.spending import set_aside_bad_config
     from tokenbook.reports.docs.compute import memory
     from tokenbook.reports.docs.view import memory_line
     from tokenbook.reports.session.compute import session_report
@@ -37,6 +47,7 @@ def start_summary(workspace: Workspace) -> list[str]:
 
     try:
         with open_book(workspace, needs=STATUS_LINE) as book:
+            set_aside_bad_config(book)
             newest, is_here = newest_here(book)
             last = newest if is_here else None
             found = memory(book, workspace.settings_dir, workspace.cwd, last)
