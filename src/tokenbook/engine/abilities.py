@@ -32,13 +32,18 @@ def why_not(sources: Iterable[str], ability: str) -> str:
     )
 
 
-def left_out_warnings(own_roots: Iterable[Root], ability: str) -> list[str]:
-    """About the agents on this machine whose usage would otherwise be missed without a word."""
-    here = [
+def sources_here(own_roots: Iterable[Root]) -> list[str]:
+    """The agents that have a folder of logs on this machine."""
+    return [
         root.source
         for root in own_roots
         if os.path.exists(os.path.join(root.path, SOURCES[root.source].folder))
     ]
+
+
+def left_out_warnings(own_roots: Iterable[Root], ability: str) -> list[str]:
+    """About the agents on this machine whose usage would otherwise be missed without a word."""
+    here = sources_here(own_roots)
     others = [source for source in here if source not in sources_with(ability)]
     # A report on one agent's own features surprises only someone who does not use that agent.
     is_news = ability in _NOT_RECORDED or (others == here and sources_with(ability))

@@ -11,6 +11,8 @@ from tokenbook.ledger.coverage import Named
 from tokenbook.ledger.view import Span
 from tokenbook.sources.registry import SOURCES
 
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
 
 class Query(Struct, frozen=True):
     span: Span | None = None  # None takes responses without a time too
@@ -63,6 +65,7 @@ def typed_query(
     dir: Sequence[Named] = (),
     file: str | None = None,
     redact: bool = False,
+    start_of_week: str | None = None,
 ) -> Query:
     """From the options of these names. Projects and sessions are looked up when a book opens."""
     if id is not None and (session is not None or file is not None or project):
@@ -79,7 +82,8 @@ def typed_query(
     ):
         wanted[key] = (*wanted.get(key, ()), value)
     named = (*(("claude", path) for path in claude_dir), *dir)
-    return Query(span, timezone, wanted, named, file, redact, until is None)
+    weekday = WEEKDAYS.index(start_of_week) if start_of_week else None
+    return Query(span, timezone, wanted, named, file, redact, until is None, weekday)
 
 
 def parse_directory(typed: str) -> Named:

@@ -1,6 +1,7 @@
 """Asks a report a question, and gives the answer in any format."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -19,6 +20,7 @@ from tokenbook.present.media import drawn
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import (
     ANY_ID,
+    NO_COLOR,
     OF_THE_QUERY,
     OF_THE_TERMINAL,
     TEXT,
@@ -43,7 +45,10 @@ class Answer(NamedTuple):
     def data(self) -> Record:
         data = self.report.data(self.result)
         self._lengthen_ids(data.get("notes"))
-        return data | (self.problems.data() if self.reads_history else {})
+        problems = self.problems.data() if self.reads_history else {}
+        if self.report.is_for_others:
+            problems.pop("problems", None)
+        return data | problems
 
     def blocks(self) -> Sequence[Block]:
         blocks = self.report.view(self.result)
@@ -56,7 +61,7 @@ class Answer(NamedTuple):
 
     def text(self, form: str, width: int = 80, height: int = 24) -> str:
         report = self.report
-        if form not in report.formats:
+        if form not in report.formats or form in report.answered_by:
             raise BadInput(f"{form!r} is not one of {', '.join(report.formats)}.", "--format")
         if form in report.own_formats:
             return report.own_formats[form](self.result)
@@ -112,19 +117,37 @@ def _short_ids_in(shown: object) -> Iterator[Cell]:
             yield from _short_ids_in(part)
 
 
+def _in_its_place(
+    report: Report[Any], given: Mapping[str, Any], form: str
+) -> tuple[Report[Any], dict[str, Any]]:
+    """The report that answers in this format, and what it is given."""
+    module, _, name = report.answered_by[form].partition(":")
+    other: Report[Any] = getattr(import_module(module), name)
+    kept, names = dict(given), {option.name for option in other.options}
+    for option in report.options:
+        if option.name not in names and kept.pop(option.name, None):
+            raise BadInput(f"{option.flags.split()[-1]} does not work with --format {form}.")
+    return other, kept
+
+
 def ask(
     workspace: Workspace,
     report: Report[Any],
     given: Mapping[str, Any],
     *,
     on_own_screen: bool = False,
+    form: str = "",
 ) -> Answer:
     """`given` has values for some of the report's options, by their names.
 
     `on_own_screen` says that the answer's view goes to the user's eyes, and to no file, pipe or
     model. A report that takes `--text` is told, and may then show what the user wrote.
+
+    `form` is the format that the answer is wanted in, which matters if another report answers it.
     """
-    values = read_options(report.options, given)
+    if form in report.answered_by:
+        report, given = _in_its_place(report, given, form)
+    values = read_options(report.options, {k: v for k, v in given.items() if k != NO_COLOR.name})
     of_query = OF_THE_QUERY - {option.name for option in report.options if option is ANY_ID}
     shared = {name: value for name, value in values.items() if name in of_query}
     own = {name: values[name] for name in values.keys() - of_query - OF_THE_TERMINAL}
@@ -134,6 +157,8 @@ def ask(
     if callable(subject):
         subject = subject({**values, WORKSPACE: workspace})
     query = typed_query(workspace.clock(), **shared)
-    with open_book(workspace, query, subject, report.needs) as book:
+    names_source = query.directories or "source" in query.where
+    needs = None if report.is_need_a_default and names_source else report.needs
+    with open_book(workspace, query, subject, needs) as book:
         result = report.compute(book, **own)
         return Answer(report, result, book.problems, query, subject != NO_HISTORY, workspace)

@@ -24,8 +24,12 @@ class Report(Struct, Generic[Result], frozen=True, kw_only=True):
     # A function chooses the subject from the values of the options.
     subject: Subject | Callable[[Mapping[str, Any]], Subject] = ALL_SESSIONS
     needs: str | None = None  # an ability: only the sources that have it are covered
+    is_need_a_default: bool = False  # a source that is asked for is covered without it
+    is_for_others: bool = False  # it is sent to someone else, so its data names no unreadable file
     default_format: str = "table"
     own_formats: Mapping[str, Callable[[Result], str]] = {}
+    # Formats that ask another question, each with the `module:name` of the report that answers it.
+    answered_by: Mapping[str, str] = {}
     # Said beside the output, not in it. It takes the result and the format.
     warnings: Callable[[Result, str], Sequence[Text]] | None = None
     fails: Callable[[Result], bool] | None = None  # whether the command exits with 1
@@ -33,4 +37,5 @@ class Report(Struct, Generic[Result], frozen=True, kw_only=True):
 
     @property
     def formats(self) -> list[str]:
-        return ["table", "json", *["csv"] * bool(self.sheet), "markdown", "html", *self.own_formats]
+        common = ["table", "json", *["csv"] * bool(self.sheet), "markdown", "html"]
+        return [*common, *self.own_formats, *self.answered_by]

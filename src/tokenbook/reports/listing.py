@@ -13,6 +13,14 @@ _Item = TypeVar("_Item")
 Sorts = Mapping[str, Callable[[_Item], Any]]
 
 COST = "cost"
+ASCENDING, DESCENDING = "asc", "desc"
+
+ORDER = Option(
+    "order",
+    "--order",
+    "asc puts the oldest first, or with --sort the smallest. desc is the reverse.",
+    choices=(ASCENDING, DESCENDING),
+)
 
 
 def list_options(sorts: Iterable[str]) -> tuple[Option, Option]:
@@ -37,6 +45,14 @@ def arranged(
     is_figure = bool(known) and isinstance(known[0][0], int | float)
     known.sort(key=lambda pair: pair[0], reverse=is_figure)
     return [item for _, item in known + [pair for pair in values if pair[0] is None]][:top]
+
+
+def in_order(items: Sequence[_Item], value: Callable[[_Item], Any], order: str) -> list[_Item]:
+    """Items of equal value keep their order, and those whose value is unknown come last."""
+    known = sorted(
+        (item for item in items if value(item) is not None), key=value, reverse=order == DESCENDING
+    )
+    return known + [item for item in items if value(item) is None]
 
 
 def left_out_notes(count: int) -> list[str]:

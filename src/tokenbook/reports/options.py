@@ -9,7 +9,7 @@ from msgspec import Struct
 from tokenbook.core.errors import BadInput
 from tokenbook.engine import keys
 from tokenbook.engine.periods import parse_zone
-from tokenbook.engine.query import parse_directory
+from tokenbook.engine.query import WEEKDAYS, parse_directory
 from tokenbook.sources.registry import SOURCES
 
 _SWITCHES = {"true": True, "1": True, "": True, "false": False, "0": False}
@@ -69,14 +69,16 @@ def read_options(options: Sequence[Option], given: Mapping[str, Any]) -> dict[st
     return {option.name: option.value(given.get(option.name)) for option in options}
 
 
-SINCE = Option("since", "--since", "From this date (2026-12-01) or month, or 7d, 12h ago.", "WHEN")
-UNTIL = Option("until", "--until", "Through this date or month, or up to 7d, 12h ago.", "WHEN")
+SINCE = Option(
+    "since", "-s --since", "From this date (2026-12-01) or month, or 7d, 12h ago.", "WHEN"
+)
+UNTIL = Option("until", "-u --until", "Through this date or month, or up to 7d, 12h ago.", "WHEN")
 TIMEZONE = Option(
-    "timezone", "--timezone", "Such as Europe/Paris. Default: local.", "ZONE", parse=parse_zone
+    "timezone", "-z --timezone", "Such as Europe/Paris. Default: local.", "ZONE", parse=parse_zone
 )
 PROJECT = Option(
     "project",
-    "--project",
+    "-p --project",
     "Only this project, by path or name. Repeatable.",
     "PATH",
     is_repeatable=True,
@@ -132,6 +134,13 @@ TEXT = Option(
     kind="switch",
 )
 ASCII = Option("ascii", "--ascii", "Default: only without a UTF-8 locale.", kind="switch")
+START_OF_WEEK = Option(
+    "start_of_week",
+    "-w --start-of-week",
+    "The first day of a week, such as sunday.",
+    "DAY",
+    choices=WEEKDAYS,
+)
 NO_COLOR = Option("no_color", "--no-color", "Default: colour on a terminal.", kind="switch")
 
 PLACES = (CLAUDE_DIR, DIR)
@@ -139,7 +148,7 @@ FILTERS = (TIMEZONE, PROJECT, SESSION, WHERE, SOURCE, *PLACES)
 QUERY = (SINCE, UNTIL, *FILTERS)
 
 # The first make the query, and the second are a terminal's. `Report.compute` gets any others.
-OF_THE_QUERY = frozenset(option.name for option in (*QUERY, ID, FILE, REDACT))
+OF_THE_QUERY = frozenset(option.name for option in (*QUERY, ID, FILE, REDACT, START_OF_WEEK))
 OF_THE_TERMINAL = frozenset({ASCII.name, NO_COLOR.name})
 
 # Beside the options' values, a function that chooses a report's subject gets the workspace.

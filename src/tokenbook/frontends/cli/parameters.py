@@ -9,6 +9,7 @@ from tokenbook.core.errors import BadInput
 from tokenbook.engine.query import Query, typed_query
 from tokenbook.engine.workspace import Workspace
 from tokenbook.reports.options import QUERY, Option, read_options
+from tokenbook.reports.parts.ccusage_options import CCUSAGE
 
 
 def parameter(option: Option) -> click.Parameter:
@@ -48,11 +49,13 @@ def format_parameters(formats: list[str], default: str) -> list[click.Parameter]
     choice = click.Choice(formats, case_sensitive=False)
     return [
         click.Option(["--format", "form"], type=choice, help=f"Default: {default}."),
-        click.Option(["--json", "as_json"], is_flag=True, help="Short for --format json."),
+        click.Option(["-j", "--json", "as_json"], is_flag=True, help="Short for --format json."),
     ]
 
 
 def chosen_format(form: str | None, as_json: bool) -> str | None:
+    if form == CCUSAGE:  # it is JSON too, and the scripts that want it say --json already
+        return form
     if as_json and form not in (None, "json"):
         raise BadInput(f"--json contradicts --format {form}.")
     return "json" if as_json else form

@@ -10,10 +10,12 @@ import click
 
 from tokenbook.core.text import printable
 from tokenbook.frontends.cli import console
+from tokenbook.frontends.cli.ccusage_words import CcusageCommand, order_warnings
 from tokenbook.frontends.cli.parameters import chosen_format, format_parameters, parameter
 from tokenbook.reports.answer import Answer, ask
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import ASCII, NO_COLOR
+from tokenbook.reports.parts.ccusage_options import CCUSAGE
 from tokenbook.reports.registry import report_named
 
 STDOUT = "-"
@@ -34,7 +36,8 @@ def report_command(name: str) -> click.Command:
         *format_parameters(report.formats, report.default_format),
         output,
     ]
-    return click.Command(
+    kind = CcusageCommand if CCUSAGE in report.formats else click.Command
+    return kind(
         name, callback=lambda **given: _run(report, **given), params=parameters, help=report.help
     )
 
@@ -44,13 +47,13 @@ def _run(report: Report[Any], form: str | None, as_json: bool, output: str, **gi
     default = suggested if suggested in report.formats else None
     form = chosen_format(form, as_json) or default or report.default_format
     on_own_screen = output == STDOUT and sys.stdout.isatty()
-    answer = ask(console.workspace(), report, given, on_own_screen=on_own_screen)
+    answer = ask(console.workspace(), report, given, on_own_screen=on_own_screen, form=form)
     text = terminal_text(answer, form, given, console.terminal_width())
     if output == STDOUT:
         console.echo(text, plain=given.get(NO_COLOR.name, False))
     else:
         _save(answer, click.unstyle(text) if form == "table" else text, output)
-    console.warn(*answer.warnings(form))
+    console.warn(*answer.warnings(form), *order_warnings(report, output))
     if answer.has_failed:
         click.get_current_context().exit(1)
 

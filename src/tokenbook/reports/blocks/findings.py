@@ -2,14 +2,54 @@
 
 from typing import TYPE_CHECKING
 
+from tokenbook.engine.abilities import sources_here, titles
+from tokenbook.engine.book import Book
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import ESTIMATE, say
 from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
+from tokenbook.sources.registry import sources_with
+from tokenbook.sources.source import STATUS_LINE
 
 if TYPE_CHECKING:
-    from tokenbook.reports.blocks.compute import FiveHours
+    from tokenbook.reports.blocks.compute import AgainstLimit, FiveHours
+
+
+def no_blocks_finding(book: Book, active: bool, recent: bool) -> Finding:
+    covered = titles(sources_with(STATUS_LINE))
+    statement = f"There are no {covered} responses, so no blocks."
+    if active or recent:
+        statement = f"No {covered} block {'is active' if active else 'began in the last 3 days'}."
+    return Finding(statement, " ".join(left_out_agents(book)))
+
+
+def left_out_agents(book: Book) -> list[str]:
+    """A sentence on the other agents that this machine has, unless the question chose its logs."""
+    covered, query = sources_with(STATUS_LINE), book.query
+    others = [one for one in sources_here(book.workspace.own_roots.values()) if one not in covered]
+    if not others or query.directories or query.where.keys() & {"source", "session"}:
+        return []
+    return [
+        f"Blocks cover {titles(covered)} alone, and leave out {titles(others)}."
+        " For every agent, see: tokenbook daily"
+    ]
+
+
+def limit_finding(against: "AgainstLimit | None") -> Finding:
+    if against is None:
+        return Finding(
+            "There is nothing to compare with the token limit.",
+            "That takes a present block with two responses and, for max, an earlier block.",
+        )
+    return Finding(
+        say(
+            "At this pace, the block ends with an estimated {} tokens: {} of the limit of {}.",
+            cells.count(against.projected_tokens),
+            cells.share(against.share),
+            cells.count(against.limit),
+        )
+    )
 
 
 def block_finding(block: "FiveHours | None") -> Finding:

@@ -1,7 +1,6 @@
 """Which memory files Claude Code loads in a directory, as seen in what it sends."""
 
 import os
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -11,6 +10,7 @@ from msgspec import Struct
 
 from tokenbook.core import files, globs, paths
 from tokenbook.core.folders import checkout_on_disk
+from tokenbook.engine.project_folder import project_folder
 from tokenbook.engine.start_up import BYTES_PER_TOKEN
 from tokenbook.reports.docs import text as memory_text
 from tokenbook.sources.claude.settings_files import settings_in_force
@@ -51,7 +51,7 @@ def memory_files(claude: str, directory: str, environ: Mapping[str, str]) -> lis
     if not any(one.kind in ("project", "local") for one in loader.found.values()):
         loader.add_all(_project_places(directory, checkout, main, "AGENTS.md"))
     if _has_auto_memory(settings, environ):
-        folder = re.sub(r"[^A-Za-z0-9]", "-", main)
+        folder = project_folder(main)
         loader.add(os.path.join(claude, "projects", folder, "memory", "MEMORY.md"), _AUTO_MEMORY)
     loader.add(os.path.join(directory, ".agent", "DEVELOPMENT-README.md"), _NAVIGATOR)
     return list(loader.found.values())

@@ -1,5 +1,6 @@
 """`usage` and its presets, and their public keys."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -7,11 +8,13 @@ from msgspec.structs import replace
 from tokenbook.engine.keys import KEYS, parse_keys
 from tokenbook.present.data import Fields, Record, Sheet
 from tokenbook.reports.definition import Report
-from tokenbook.reports.listing import list_options
-from tokenbook.reports.options import QUERY, Option
+from tokenbook.reports.listing import ORDER, list_options
+from tokenbook.reports.options import QUERY, START_OF_WEEK, Option
+from tokenbook.reports.parts.ccusage_options import BREAKDOWN, OF_PERIODS, in_ccusage_format
 from tokenbook.reports.parts.groups import row_fields, rows_data
 from tokenbook.reports.parts.measures import CAVEATS, COST_BASIS, MEASURES, measure_sorts
 from tokenbook.reports.usage.compute import Usage, compute
+from tokenbook.reports.usage.presets import usage_by
 from tokenbook.reports.usage.view import view
 
 _EFFICIENCY = Fields(
@@ -96,16 +99,29 @@ REPORT = Report[Usage](
 )
 
 
-def preset(key: str, help: str) -> Report[Usage]:
-    options = (*list_options([*_MEASURES, key]), *QUERY)
-    return replace(REPORT, help=help, options=options, compute=partial(compute, by=[key]))
+def preset(key: str, help: str, more: Sequence[Option] = (), as_ccusage: str = "") -> Report[Usage]:
+    return replace(
+        REPORT,
+        help=help,
+        options=(*list_options([*_MEASURES, key]), *more, *QUERY),
+        compute=partial(usage_by, key=key),
+        answered_by=in_ccusage_format(as_ccusage) if as_ccusage else {},
+    )
 
 
-DAILY = preset("day", "Usage and cost by day.")
+DAILY = preset("day", "Usage and cost by day.", OF_PERIODS, "DAILY")
 WEEKLY = preset(
-    "week", "Usage and cost by week.\n\nA week starts on Monday, unless config.toml says otherwise."
+    "week",
+    "Usage and cost by week.\n\nA week starts on Monday, unless config.toml says otherwise.",
+    (*OF_PERIODS, START_OF_WEEK),
+    "WEEKLY",
 )
-MONTHLY = preset("month", "Usage and cost by month.")
-SESSIONS = preset("session", "Each session, with averages and the cache trend.")
+MONTHLY = preset("month", "Usage and cost by month.", OF_PERIODS, "MONTHLY")
+SESSIONS = preset(
+    "session",
+    "Each session, with averages and the cache trend.",
+    (ORDER, BREAKDOWN),
+    "SESSIONS",
+)
 PROJECTS = preset("project", "Each project, and how efficient it is.")
 MODELS = preset("model", "Usage and cost by model.")
