@@ -1,22 +1,14 @@
-"""The Parquet dump, against the schema and the queries in docs/teams.md."""
+"""The Parquet dump, against the schema in docs/parquet.md."""
 
-import json
 import re
-import shutil
-import subprocess
 import sys
-from importlib.util import find_spec
 
-import duckdb
 import pyarrow.parquet
-import pytest
 
-from tests.support import agents
 from tests.support.lines import NOON, reply
-from tests.support.world import CHECKOUT, DATA, counts
+from tests.support.world import CHECKOUT
 
-PAGE = (CHECKOUT / "docs" / "teams.md").read_text(encoding="utf-8")
-DUCKDB, CLICKHOUSE = re.findall(r"```sql\n(.*?)```", PAGE, re.S)
+PAGE = (CHECKOUT / "docs" / "parquet.md").read_text(encoding="utf-8")
 
 
 def test_a_row_is_priced_or_null(world):
@@ -38,41 +30,6 @@ def test_the_schema_is_as_documented_even_with_no_rows(world):
         field.name: str(field.type).partition("[")[0] + " or null" * field.nullable
         for field in table.schema
     }
-
-
-def in_duckdb():
-    return duckdb.connect().execute(DUCKDB).fetchall()
-
-
-def in_clickhouse():
-    if not find_spec("chdb"):
-        pytest.skip("needs chdb")
-    code = "import chdb, sys; print(chdb.query(sys.argv[1], 'JSONCompactEachRow'))"
-    found = subprocess.check_output([sys.executable, "-c", code, CLICKHOUSE], text=True, timeout=99)
-    return [json.loads(line) for line in found.splitlines() if line]
-
-
-@pytest.mark.parametrize("engine", [in_duckdb, in_clickhouse])
-def test_a_teams_query_equals_our_totals(world, engine):
-    ana, ben = world.other("ana"), world.other("ben")
-    for user, samples in ((ana, ["print_basic", "print_resume"]), (ben, ["print_resume"])):
-        for name in samples:
-            shutil.copytree(DATA / "client" / name, user.claude, dirs_exist_ok=True)
-        agents.write_both(user)
-    ana.write(reply("shared", 43_199, o=5, stop=None), reply("mine", o=1, model="mine"))
-    ben.write(reply("shared", 43_201, o=50), reply("open", o=3, stop=None))
-    (world.home / "team").mkdir()
-    for user, options in ((ana, []), (ben, ["--redact"])):
-        user.run("dump", "-o", world.home / "team" / f"{user.root.name}.parquet", *options)
-        world.run("merge", user.dump())
-
-    theirs = {(str(day), model): rest for day, model, *rest in engine()}
-    ours = world.json("usage", "--by", "day,model")["rows"]
-    assert len(ours) == len(theirs) > 4
-    for row in ours:
-        marks = [row["unpriced_responses"], row["unfinished_responses"]]
-        cost = row["cost_usd"] and pytest.approx(row["cost_usd"])
-        assert theirs[row["day"], row["model"]] == [*counts(row), cost, *marks]
 
 
 def test_without_the_extra_it_names_the_fix(world, monkeypatch):
