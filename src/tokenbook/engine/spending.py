@@ -96,7 +96,7 @@ def spendings(
         spans = dict(_periods(book, period, first, last))
         around = Span(spans[min(spans)].start, spans[max(spans)].end)
         found = defaultdict(list)
-        for piece in priced_pieces(book.whole().within(around), [period, *keys]):
+        for piece in priced_pieces(book.whole().at_list_price().within(around), [period, *keys]):
             day = book.moment(piece.sums.time or 0).date()
             found[period_start(period, day, weekday)].append(piece)
         return [(day, span, found[day]) for day, span in spans.items()]
@@ -113,7 +113,9 @@ def spendings(
 
 def has_ever_matched(book: Book, where: Mapping[str, str]) -> bool:
     keys, counts = tuple(where), _counts(book, where)
-    pieces = book.kept(("all pieces", keys), lambda: priced_pieces(book.whole(), keys))
+    pieces = book.kept(
+        ("all pieces", keys), lambda: priced_pieces(book.whole().at_list_price(), keys)
+    )
     return any(counts(piece.sums) for piece in pieces)
 
 

@@ -39,11 +39,11 @@ def leave_summary(workspace: Workspace, ledger: Ledger, roots: Sequence[Root]) -
         own = workspace.own_roots[root.source]
         with book_of(workspace, ledger, Query(), [own if root.path == own.path else root]) as book:
             set_aside_bad_config(book)
-            summary = _summary(book)
+            summary = _summary(book.at_list_price())
         has_more = book.settings["budget_sources"] or config_may_have_budgets(workspace.home)
         if root.path == own.path and has_more:
             with book_of(workspace, ledger, Query(), workspace.roots(needs=BUDGETS)) as book:
-                _add_budgets(summary, book)
+                _add_budgets(summary, book.at_list_price())
         figures = msgspec.json.encode(summary)
         files.replace(os.path.join(paths.live_dir(root.path, workspace.home), SUMMARY), figures)
 

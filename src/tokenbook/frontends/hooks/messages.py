@@ -53,7 +53,7 @@ def start_summary(workspace: Workspace) -> list[str]:
             found = memory(book, workspace.settings_dir, workspace.cwd, last)
             lines = [memory_line(found)]
             if last:
-                report = session_report(book.only("session", last))
+                report = session_report(book.at_list_price().only("session", last))
                 lines.append(session_line(report, found.start_up))
             return lines
     except TokenbookError as error:

@@ -73,7 +73,7 @@ class Budgets(Struct, frozen=True):
 def compute(book: Book, check: bool, on: str | None = None) -> Budgets:
     subjects = {key: typed for key, typed in book.query.where.items() if key in SUBJECTS}
     others = {key: typed for key, typed in book.query.where.items() if key not in SUBJECTS}
-    book = replace(book, query=replace(book.query, where=others))
+    book = replace(book, query=replace(book.query, where=others)).at_list_price()
     check_filters_choose_a_session(book)
     path = paths.settings_file(book.workspace.settings_dir)
     _check_settings(book.settings, path)
@@ -135,7 +135,7 @@ def budget_states(book: Book, session: str | None) -> list[Budget]:
 
 
 def _of_session(book: Book, session: str | None) -> list[Budget]:
-    book, states = book.whole(), []
+    book, states = book.whole().at_list_price(), []
     if limit := book.settings["budget_context"]:
         states.append(_context(book, session, limit))
     if limit := book.settings["budget_session"]:

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.book import Book
@@ -16,6 +17,7 @@ from tokenbook.reports.overview.before import span_before
 from tokenbook.reports.overview.series import OverTime, over_time
 from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.no_history import no_responses_warning
+from tokenbook.reports.parts.plan import PlanUse, plan_use
 
 DEFAULT_DAYS = 30
 RUNNING_MINUTES = 10
@@ -44,6 +46,7 @@ class Overview(Struct, frozen=True):
     scope: str
     notes: list[Text]
     warnings: list[Text]
+    plan: PlanUse | None
 
     @property
     def totals(self) -> Measures:
@@ -54,10 +57,12 @@ class Overview(Struct, frozen=True):
         if not (self.before and self.before.is_covered):
             return None
         both = (self.totals, self.before.totals)
-        if measure == "cost_usd" and any(one.unpriced_responses for one in both):
+        if measure in ("cost_usd", "billed") and any(one.unpriced_responses for one in both):
+            return None
+        if measure == "billed" and self.totals.currency != self.before.totals.currency:
             return None
         now, then = (getattr(one, measure) for one in both)
-        return now / then - 1 if then else None
+        return now / then - 1 if then and now is not None else None
 
 
 def compute(book: Book, by: str, all_time: bool) -> Overview:
@@ -66,7 +71,7 @@ def compute(book: Book, by: str, all_time: bool) -> Overview:
     notes: list[Text] = []
     lately = book.within(Span(book.now - DEFAULT_DAYS * DAY_MS, future_start(book.now)))
     may_default = not (all_time or book.span)
-    is_default = may_default and bool(totals(lately).responses)
+    is_default = may_default and bool(totals(lately.at_list_price()).responses)
     asked = lately if is_default else book
     found = over_time(asked, by)
     if may_default and not is_default and found.totals.responses:
@@ -79,7 +84,8 @@ def compute(book: Book, by: str, all_time: bool) -> Overview:
     scope = " · ".join(
         filter(None, [f"last {DEFAULT_DAYS} days" * is_default, book.query.in_words()])
     )
-    return Overview(found, _before(asked), _running(book), is_default, scope, notes, warnings)
+    before, running = _before(asked), _running(book)
+    return Overview(found, before, running, is_default, scope, notes, warnings, plan_use(book))
 
 
 def _before(book: Book) -> Before | None:
@@ -87,11 +93,18 @@ def _before(book: Book) -> Before | None:
         return None
     is_covered = book.view.first_time(Span(0, span.start + DAY_MS), None) is not None
     start, end = (book.moment(max(time, DAY_MS)) for time in span)
-    return Before(start, end, totals(book.within(span)), is_covered)
+    return Before(start, end, _billed_if_possible(totals(book.within(span))), is_covered)
+
+
+def _billed_if_possible(measures: Measures) -> Measures:
+    """A month that was not asked about needs no exchange rate. It then has no billed amount."""
+    lacks_rate = measures.bill and measures.bill.money.months_without_rate
+    return replace(measures, bill=None) if lacks_rate else measures
 
 
 def _running(book: Book) -> list[Running]:
     """Filters choose the sessions, and the period does not."""
+    book = book.at_list_price()
     lately = book.within(Span(book.now - 60_000 * RUNNING_MINUTES, future_start(book.now)))
     ids = [row.key[0] or "" for row in grouped(lately, ["session"]).rows[-_MOST_RUNNING:]]
     rows = grouped(book.whole().only("session", *ids), ["session"]).rows if ids else []

@@ -7,6 +7,7 @@ from tokenbook.reports.options import QUERY, Option
 from tokenbook.reports.overview.compute import DEFAULT_DAYS, Overview, compute
 from tokenbook.reports.overview.view import notes, view
 from tokenbook.reports.parts.measures import COST_BASIS, MEASURES
+from tokenbook.reports.parts.plan_view import plan_data
 
 STACKS = [name for name, key in KEYS.items() if not key.period]
 
@@ -41,6 +42,7 @@ def _data(result: Overview) -> Record:
         "cost_basis": COST_BASIS,
         "unpriced_models": found.unpriced_models,
         "notes": notes(result),
+        "plan": result.plan and plan_data(result.plan),
     }
 
 

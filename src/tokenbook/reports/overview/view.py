@@ -1,6 +1,6 @@
 """The overview's headlines, chart and tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from msgspec.structs import replace
@@ -13,25 +13,27 @@ from tokenbook.present import blocks, cells
 from tokenbook.present.blocks import Block, Column, Heading, Headline, Headlines, Notes, Table
 from tokenbook.present.cells import Cell, Text, at_least, estimated, say
 from tokenbook.present.colours import GREY, PALETTE
-from tokenbook.reports.overview.compute import RUNNING_MINUTES, Overview, Running
+from tokenbook.reports.overview.compute import RUNNING_MINUTES, Overview
 from tokenbook.reports.overview.series import OverTime
 from tokenbook.reports.parts.groups import key_cells, key_column
-from tokenbook.reports.parts.measures import cost
+from tokenbook.reports.parts.measures import billed, cost, cost_columns
+from tokenbook.reports.parts.plan_view import plan_blocks
 
 
 def view(result: Overview) -> list[Block]:
     heading = Heading("Overview", result.scope)
+    plan = plan_blocks(result.plan) if result.plan else []
     if not result.totals.responses:
-        return [heading, Notes(["No responses."])]
+        return [heading, Notes(["No responses."]), *plan]
     running: list[Block] = []
     if result.running:
-        running = [running_heading(), running_table(result.running)]
+        running = [running_heading(), running_table(result)]
     figures: list[Block] = [
         headlines(result),
         chart(result.over_time),
         _shares_table(result.over_time),
     ]
-    return [heading, *figures, *running, Notes(notes(result))]
+    return [heading, *figures, *running, Notes(notes(result)), *plan]
 
 
 def headlines(result: Overview) -> Headlines:
@@ -39,20 +41,31 @@ def headlines(result: Overview) -> Headlines:
         return cells.size(of.total_tokens, at_least(of.unfinished_responses))
 
     before = result.before.totals if result.before and result.before.is_covered else None
-    items = []
-    for name, measure, figure in (
-        ("Cost", "cost_usd", cost),
+    figures: list[tuple[str, str, Callable[[Measures], Cell | None]]] = [
+        ("Billed", "billed", billed),
+        (_cost_title(result.totals), "cost_usd", cost),
         ("Responses", "responses", lambda of: cells.count(of.responses)),
         ("Tokens", "total_tokens", tokens),
         ("Cache hit rate", "", lambda of: cells.share(of.cache_hit_rate, 1)),
-    ):
+    ]
+    items = []
+    for name, measure, figure in figures:
+        if not (now := figure(result.totals)):
+            continue
         rise = result.change(measure) if measure else None
-        remark = say("{} in the period before", figure(before)) if before else ""
+        remark: Text = ""
+        if before:
+            remark = say("{} in the period before", figure(before) or "no exchange rate")
         if before and not before.responses:
             remark = "no responses in the period before"
         change = None if rise is None else cells.change(rise)
-        items.append(Headline(name, figure(result.totals), change, remark))
+        items.append(Headline(name, now, change, remark))
     return Headlines(items)
+
+
+def _cost_title(totals: Measures) -> str:
+    """Beside a billed amount, it must say which of the two it is."""
+    return "List cost" if totals.bill else "Cost"
 
 
 def notes(result: Overview) -> list[Text]:
@@ -69,7 +82,7 @@ def chart(found: OverTime) -> blocks.Stacked:
         for name, one, colour in zip(_names(found), found.series, _colours(found), strict=True)
     ]
     return blocks.Stacked(
-        f"Cost by {found.step} and {found.key}",
+        f"{_cost_title(found.totals)} by {found.step} and {found.key}",
         found.step,
         key_cells(found.step, found.periods),
         series,
@@ -87,7 +100,7 @@ def shares(found: OverTime) -> blocks.Shares | Table:
         for name, one, colour in zip(_names(found), found.series, _colours(found), strict=True)
     ]
     bases = [at_least(one.totals.is_lower_bound) for one in found.series]
-    return blocks.Shares(f"Cost by {found.key}", "usd", parts, bases)
+    return blocks.Shares(f"{_cost_title(found.totals)} by {found.key}", "usd", parts, bases)
 
 
 def _shares_table(found: OverTime) -> Table:
@@ -97,9 +110,12 @@ def _shares_table(found: OverTime) -> Table:
     return Table(
         [
             Column(KEYS[found.key].title, _names(found)),
-            Column("Share", [cells.share(one, basis=basis) for one in shares]),
+            Column(
+                "Share" + " of\nlist cost" * bool(found.totals.bill),
+                [cells.share(one, basis=basis) for one in shares],
+            ),
             Column("", list(map(cells.bar, shares))),
-            Column("Cost", list(map(cost, parts))),
+            *cost_columns(parts),
         ]
     )
 
@@ -108,7 +124,8 @@ def running_heading() -> Heading:
     return Heading("Running now", f"Sessions with a response in the last {RUNNING_MINUTES} minutes")
 
 
-def running_table(running: Sequence[Running]) -> Table:
+def running_table(result: Overview) -> Table:
+    running = result.running
     titles = [one.activity.title or "" for one in running]
     fills = [
         cells.share(one.context.share, basis=estimated(one.context.is_window_assumed))
@@ -122,7 +139,7 @@ def running_table(running: Sequence[Running]) -> Table:
             Column("Context", [cells.tokens(one.context.tokens) for one in running]),
             Column("Full", fills),
             Column("", [cells.bar(one.context.share) for one in running]),
-            Column("Cost so far", [cost(one.totals) for one in running]),
+            Column(f"{_cost_title(result.totals)} so far", [cost(one.totals) for one in running]),
         ]
     )
 

@@ -73,7 +73,8 @@ def plan_use(asked: Book) -> PlanUse | None:
     """None without a plan. The fee is for all of the cycle, so no filter or period narrows it."""
     if not (plan := asked.config.plan):
         return None
-    book, source = asked.unredacted.whole(), sources_with(STATUS_LINE)[0]
+    book = asked.unredacted.whole().at_list_price()
+    source = plan.source or sources_with(STATUS_LINE)[0]
     fee, cycle = float(plan.usd_per_month), cycle_around(_day(book, book.now), plan.renews_on)
     if book.workspace.own_roots[source] not in book.roots:
         return PlanUse(fee, cycle, source, None, Projection(withheld=NOT_READ))

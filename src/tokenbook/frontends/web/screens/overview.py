@@ -14,7 +14,8 @@ from tokenbook.reports.overview import view
 from tokenbook.reports.overview.compute import DEFAULT_DAYS, Overview
 from tokenbook.reports.overview.report import STACKS
 from tokenbook.reports.parts.groups import key_column
-from tokenbook.reports.parts.measures import cost
+from tokenbook.reports.parts.measures import cost_columns
+from tokenbook.reports.parts.plan_view import cycle_words, plan_figures
 
 _SESSIONS, _ADVICE = 6, 2
 
@@ -95,7 +96,7 @@ def _period(visit: Visit) -> tuple[Markup, Markup | None, Markup, Address]:
                 shown.drawn([view.shares(result.over_time)]),
             ),
         ),
-        tag("div.stack", _running(shown, result)),
+        tag("div.stack", _running(shown, result), _plan(shown, result)),
     )
     return head, figures, shown.drawn([Notes(view.notes(result))]), address
 
@@ -114,21 +115,31 @@ def nothing_found(answer: Answer) -> Markup:
 def _running(visit: Visit, result: Overview) -> Markup | None:
     if not result.running:
         return None
-    table = visit.drawn([view.running_table(result.running)])
+    table = visit.drawn([view.running_table(result)])
     return tag("div.running", controls.section("Running now", table))
+
+
+def _plan(visit: Visit, result: Overview) -> Markup | None:
+    if not result.plan:
+        return None
+    figures = visit.drawn(plan_figures(result.plan))
+    return controls.section(f"Plan: the {cycle_words(result.plan)}", figures)
 
 
 def _sessions(visit: Visit) -> Markup:
     usage = visit.ask("sessions", top=_SESSIONS).result.usage
     rows = usage.rows
+    listed, *billed = cost_columns([row.measures for row in rows])
     table = [
         view.titled_sessions([row.key[0] for row in rows], [row.activity for row in rows]),
         key_column("project", [row.activity.project for row in rows]),
         Column("Last active", [cells.time(row.activity.last_time) for row in rows]),
         Column("Responses", [cells.count(row.measures.responses) for row in rows]),
-        Column("Cost", [cost(row.measures) for row in rows]),
+        listed,
     ]
-    return tag("div.titled", visit.drawn([controls.with_cost_bars(Table(table))]))
+    # The bars compare list prices, since billed amounts may be in several currencies.
+    columns = [*controls.with_cost_bars(Table(table)).columns, *billed]
+    return tag("div.titled", visit.drawn([Table(columns)]))
 
 
 def _advice(visit: Visit) -> Markup:
