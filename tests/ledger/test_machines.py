@@ -101,6 +101,8 @@ def full(world):
     pull_request = (root, session, "acme/shop", 7, 5, "/work/fix", "fix")
     user.sql("INSERT INTO pull_requests VALUES (?, ?, ?, ?, ?, ?, ?)", *pull_request)
     user.sql("INSERT INTO worktrees VALUES (?, ?, '/work/fix', '/work/shop')", root, session)
+    user.sql("INSERT INTO checkouts VALUES (?, ?, '/work/fix', 1, 'acme/shop')", root, session)
+    user.sql("INSERT INTO default_branches VALUES (?, ?, 'acme/shop', 'trunk')", root, session)
     user.sql("INSERT INTO limit_uses VALUES (?, ?, 5, 300, 12.5, 9)", root, session)
     user.sql("INSERT INTO charges VALUES (?, ?, 'req_x', 5, NULL)", root, session)
     user.sql("INSERT INTO old_keys VALUES ('before', 'after')")

@@ -38,13 +38,22 @@ def worktree_by_name(path: str) -> tuple[str, str] | None:
     """The worktree around `path` and its project, if it is kept where worktrees usually are."""
     found = _CONVENTION.match(path)
     # Such a folder in a home holds the worktrees of any project.
-    return (found[0], found[1]) if found and not _HOME.fullmatch(found[1]) else None
+    return (found[0], found[1]) if found and not is_home(found[1]) else None
+
+
+def is_home(path: str) -> bool:
+    return bool(_HOME.fullmatch(path))
+
+
+def is_on_this_disk(path: str) -> bool:
+    """Whether it may be looked at. Looking at a network share would open a connection."""
+    is_plain = len(path) <= LONGEST_PATH and "\0" not in path
+    return is_plain and os.path.isabs(path) and not path.startswith(("\\\\", "//"))
 
 
 def checkout_on_disk(path: str) -> tuple[str, str] | None:
     """The top of the git checkout around `path`, and of the main one, which may be the same."""
-    # Looking at a network share would open a connection.
-    if not os.path.isabs(path) or path.startswith(("\\\\", "//")) or len(path) > LONGEST_PATH:
+    if not is_on_this_disk(path):
         return None
     while not os.path.isdir(marker := os.path.join(path, ".git")):
         if main := _main_checkout(marker):

@@ -195,6 +195,38 @@ def _find_group(book: Book, typed: str) -> str:
     raise ValueError(f"config.toml has no group {typed!r}. {known}")
 
 
+def _repo(book: Book) -> Reader:
+    from tokenbook.engine.repos import repos
+
+    find = repos(book).of_thread
+    return lambda row: find(row.thread)
+
+
+def _find_repo(book: Book, typed: str) -> str:
+    from tokenbook.engine.repos import repos
+
+    return repos(book).find(typed)
+
+
+def _pull_request(book: Book) -> Reader:
+    from tokenbook.engine.pull_requests import pull_requests
+
+    find = pull_requests(book).of
+    return lambda row: find(row.thread, row.time)
+
+
+def _pull_request_changes(book: Book) -> Iterable[int]:
+    from tokenbook.engine.pull_requests import pull_requests
+
+    return set(pull_requests(book).changes())
+
+
+def _find_pull_request(book: Book, typed: str) -> str:
+    from tokenbook.engine.pull_requests import pull_requests
+
+    return pull_requests(book).find(typed)
+
+
 def _person(book: Book) -> Reader:
     from tokenbook.engine.people import people_by_root
 
@@ -243,6 +275,21 @@ KEYS = {
         shorten=short_ids,
         absent=UNKNOWN,
         hidden_as="prompt_id",
+    ),
+    "repo": Key(
+        "Repo",
+        _from_real_names("repo", _repo),
+        ("thread",),
+        find=_find_repo,
+        hidden_as="repository",
+    ),
+    "pr": Key(
+        "Pull request",
+        _from_real_names("pr", _pull_request),
+        ("thread",),
+        cuts=_pull_request_changes,
+        find=_find_pull_request,
+        hidden_as="pull_request",
     ),
     "group": Key(
         "Group", _from_real_names("group", _group), ("thread",), find=_find_group, hidden_as="group"

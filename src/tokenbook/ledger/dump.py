@@ -51,6 +51,8 @@ class Entry(Struct):
     charges: list[records.Charge] = []
     forks: list[records.Fork] = []
     pull_requests: list[records.PullRequest] = []
+    checkouts: list[records.Checkout] = []
+    default_branches: list[records.DefaultBranch] = []
     worktrees: list[records.Worktree] = []
     copies: list[records.Copy] = []
     listings: list[records.Listing] = []

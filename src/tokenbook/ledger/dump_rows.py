@@ -294,11 +294,13 @@ class ForgottenSession(Row):
     until: int
 
 
-class Directory(Struct):
+class Directory(Struct, omit_defaults=True):
     machine: str
     source: str
     path: str
     ledger: str = ""
+    person: str = ""
+    is_team: bool = False
 
 
 class Line(Struct, omit_defaults=True, forbid_unknown_fields=True):

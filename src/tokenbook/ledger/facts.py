@@ -4,6 +4,8 @@ import sqlite3
 from collections.abc import Collection, Sequence
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from tokenbook.core.pace import LATEST_SECONDS
 from tokenbook.ledger.copies import unnamed_fork
 from tokenbook.ledger.database import json_list
@@ -11,13 +13,16 @@ from tokenbook.ledger.overlap import Part
 from tokenbook.model.records import (
     MAIN_THREAD,
     MCP_TOOL,
+    Checkout,
     Compaction,
     Copy,
     Counter,
+    DefaultBranch,
     Fork,
     Listing,
     ModeChange,
     PastReport,
+    PullRequest,
     Reading,
     Record,
     Sample,
@@ -62,6 +67,18 @@ class SessionFacts:
     def listings(self, session: str) -> list[Listing]:
         rest = "session = ? GROUP BY agent, line ORDER BY agent, line"
         return self._select("listings", Listing, rest, session)
+
+    def checkouts(self) -> list[Checkout]:
+        """Of all sessions, the strongest first."""
+        return self._select("checkouts", Checkout, "1 ORDER BY rank, repository")
+
+    def default_branches(self) -> list[DefaultBranch]:
+        return self._select("default_branches", DefaultBranch, "1 GROUP BY repository, branch")
+
+    def pull_requests(self) -> list[PullRequest]:
+        """Of all sessions. An earlier parser kept the letter case, and links with no repository."""
+        links = self._select("pull_requests", PullRequest, "repository != ''")
+        return [replace(link, repository=link.repository.lower()) for link in links]
 
     def uses(self) -> set[Use]:
         """Of all sessions, which are left unnamed. Responses tell of logs that are long gone."""

@@ -41,7 +41,7 @@ def forget_roots(ledger: Ledger, roots: Collection[int]) -> None:
                 for table in _ROOT_TABLES:
                     ledger.db.execute(f"DELETE FROM {table} WHERE root = ?", (root,))
                 ledger.db.execute("DELETE FROM roots WHERE id = ?", (root,))
-            _remove_unused_names(ledger)
+            remove_unused_names(ledger)
         shrink(ledger)
 
 
@@ -83,7 +83,7 @@ def forget_threads(
                         (json_list(known), root),
                     )
             remove_forgotten(ledger)
-            _remove_unused_names(ledger)
+            remove_unused_names(ledger)
         shrink(ledger)
 
 
@@ -130,7 +130,7 @@ def remove_forgotten(ledger: Ledger) -> bool:
             sessions if table in DATED else [(session,) for session, _ in sessions],
         )
     if has_removed := db.total_changes > before:
-        _remove_unused_names(ledger)
+        remove_unused_names(ledger)
     return has_removed
 
 
@@ -141,7 +141,7 @@ def shrink(ledger: Ledger) -> None:
     ledger.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def _remove_unused_names(ledger: Ledger) -> None:
+def remove_unused_names(ledger: Ledger) -> None:
     overlap.discard(ledger.db)
     cursors.drop_states(ledger.db)
     for table, column in _SHARED_TABLES.items():

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
 from itertools import starmap
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
 
@@ -33,6 +33,9 @@ from tokenbook.model.records import (
     Thread,
     Worktree,
 )
+
+if TYPE_CHECKING:
+    from tokenbook.ledger.people import Known
 
 _FEW_THREADS = 200  # up to here, reading their responses beats reading a time range
 _LIST = "(SELECT value FROM json_each(?))"
@@ -143,6 +146,22 @@ class View:
         """The name of each root's machine."""
         return machine_names(self._ledger, self.roots, own_name)
 
+    def people(self) -> "Known":
+        from tokenbook.ledger.people import known_people
+
+        return known_people(self._db, self.roots)
+
+    def disks(self) -> dict[str, set[str]]:
+        """By session, names for the machines that hold it. A borrowed directory is one apart."""
+        found: dict[str, set[str]] = {}
+        for session, disk in self._db.execute(
+            "SELECT session, CASE WHEN machine != '' THEN machine || ledger"
+            " WHEN is_own = 0 THEN '/' || id ELSE '' END"
+            f" FROM sessions CROSS JOIN roots ON id = root WHERE {self._in_roots}"
+        ):
+            found.setdefault(session, set()).add(disk)
+        return found
+
     def roots_of(self, session: str) -> list[int]:
         query = f"SELECT root FROM sessions WHERE session = ? AND {self._in_roots}"
         return [root for (root,) in self._db.execute(query, (session,))]
@@ -251,8 +270,11 @@ class View:
         return found
 
     def count(self, threads: Collection[int] | None = None) -> int:
+        # Naming every tariff lets SQLite count one root's part of the index, and not all of it.
         among, values = (
-            ("", ()) if threads is None else (f" AND thread IN {_LIST}", (json_list(threads),))
+            (" AND tariff IN (SELECT id FROM tariffs)", ())
+            if threads is None
+            else (f" AND thread IN {_LIST}", (json_list(threads),))
         )
         queries = (f"SELECT count(*) FROM {part}{among}" for part in self._parts)
         return sum(self._db.execute(query, values).fetchone()[0] for query in queries)

@@ -33,4 +33,7 @@ def remember(db: sqlite3.Connection, root: int) -> None:
             if top != main or folder(top) in known
         ],
     )
+    from tokenbook.ledger import checkouts  # a sync with nothing new does not need it
+
+    checkouts.remember(db, root, checked)
     db.execute("INSERT OR REPLACE INTO worktree_checks VALUES (?, ?)", (root, newest))

@@ -8,6 +8,9 @@ from msgspec import Struct
 
 MAIN_THREAD = ""
 
+NO_BRANCH = ("", "HEAD")  # the second is a detached HEAD
+USUAL_DEFAULTS = ("main", "master", *NO_BRANCH)  # branches that hold no one pull request's work
+
 # `Thread.kind`: what a request was for.
 REPLY = ""
 ADVISOR = "advisor"
@@ -20,9 +23,10 @@ SKILL, AGENT, MCP_SERVER = "skill", "agent", "mcp_server"
 MEMORY_FILE, AUTO_MEMORY = "memory_file", "auto_memory"
 LISTED_KINDS = (SKILL, AGENT, MCP_SERVER, MEMORY_FILE, AUTO_MEMORY)
 
-# `Checkout.rank`: the agent named it at the time; git's files named it at a sync; or the status
-# line named it while the session was away from where it began, so it may be either folder's.
-LOGGED, ON_DISK, NEARBY = range(3)
+# `Checkout.rank`: the agent named it at the time; git's files named it at a sync; the writer of a
+# redacted dump inferred it; or the status line named it while the session was away from where it
+# began, so that it may be either folder's.
+LOGGED, ON_DISK, INFERRED, NEARBY = range(4)
 
 # `ModeChange.origin`
 CAVEMAN, OWN = "caveman", "own"

@@ -6,6 +6,9 @@ becomes a hash. The hash has no secret key, so that two people's copies of a res
 
 import hashlib
 import re
+from functools import lru_cache
+
+from tokenbook.model.records import USUAL_DEFAULTS
 
 HIDDEN = "-hidden"
 _SUBAGENT_FILE = "agent-"
@@ -32,3 +35,11 @@ def shared_id(given: str) -> str:
         return given
     digest = hashlib.sha256(bare.encode()).hexdigest()
     return f"{given.removesuffix(bare)}{digest[:24]}{HIDDEN}"
+
+
+@lru_cache(maxsize=2**14)
+def shared_branch(name: str) -> str:
+    """Its stand-in in a team's dumps: the same for everyone, so that their work can be matched."""
+    if name in USUAL_DEFAULTS or re.fullmatch(r"branch-[0-9a-f]{10}", name):
+        return name
+    return f"branch-{hashlib.sha256(name.encode()).hexdigest()[:10]}"

@@ -63,6 +63,11 @@ class Collector:
     def begin(self, where: Conversation) -> None:
         self.findings.sessions.append(records.Session(where.session, _start(where), where.cwd))
 
+    def checked_out(self, where: Conversation, repository: str) -> None:
+        if repository:
+            found = records.Checkout(where.session, where.cwd, records.LOGGED, repository)
+            self.findings.checkouts.append(found)
+
     def add(
         self,
         where: Conversation,

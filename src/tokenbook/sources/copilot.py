@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from tokenbook.core.remotes import repo_name
 from tokenbook.core.text import encodable
 from tokenbook.model.bounds import Amount, Count
 from tokenbook.model.records import COMPACTION, REPLY, Agent
@@ -42,6 +43,7 @@ class _Usage(Wire, rename="camel"):
 class _Context(Wire):
     cwd: str | None = None
     branch: str | None = None
+    repository: str | None = None  # owner/name
 
 
 class _Data(Wire, rename="camel"):
@@ -82,6 +84,7 @@ class EventParser(LineParser[_Event, _State]):
         where, data = self.state.where, event.data
         if data.context:
             where.cwd, where.branch = data.context.cwd or "", data.context.branch or ""
+            self.collector.checked_out(where, repo_name(data.context.repository or ""))
         if event.type == "session.start":
             where.started, where.client_version = (
                 usable(data.start_time),

@@ -78,7 +78,7 @@ CLAUDE = register(
 register(
     Source(
         "codex",
-        version=2,
+        version=3,
         directory=("$CODEX_HOME", "~/.codex"),
         folder="sessions",
         formats=(

@@ -24,6 +24,7 @@ from tokenbook.pricing.table import PriceTable
 # value, would be in a record. Such text from any other method is an error.
 _BARE_TEXTS = {
     "counter_states": ("session", "state"),
+    "disks": ("session", "machine"),
     "machines": ("", "machine"),
     "sessions_of": ("session", ""),
     "sessions_starting": ("session", ""),

@@ -8,6 +8,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import lru_cache
+from itertools import starmap
 from typing import Any, TypeVar
 
 import msgspec
@@ -15,6 +16,7 @@ from msgspec.structs import asdict, replace
 
 from tokenbook.core import files
 from tokenbook.engine.redaction.public_names import FORMS, is_public_model
+from tokenbook.engine.repos import Repos
 from tokenbook.engine.threads import NamedThread
 from tokenbook.ledger.dump import Entry
 from tokenbook.model import records
@@ -55,11 +57,14 @@ class Redactor:
         *,
         priced: Collection[str] = (),
         names_servers: bool = False,
+        repos: Repos | None = None,
     ) -> None:
         """The ids in `priced` have a price of their own, so none is shortened to another.
 
         With `names_servers`, an MCP tool's stand-in follows its server's, so that they group.
+        A dump needs `repos`, since its reader cannot tell from stand-ins which folders share one.
         """
+        self._repos = repos
         self._key, self._priced, self._names_servers = key, priced, names_servers
         # Stand-ins do not nest as paths do, so a path gives way to where its session began.
         self._threads = {(thread.session, thread.cwd): thread for thread in threads}
@@ -75,10 +80,10 @@ class Redactor:
         return self._originals.get(shown, shown)
 
     def entry(self, entry: Entry) -> Entry:
-        """Responses bring their worktrees along, since a stand-in's path cannot show one."""
+        """Responses bring their worktrees and repos along, since stand-ins cannot show those."""
         settings = (group.setting for group in entry.responses)
         places = [(one.claim.session, one.place.thread.cwd) for one in settings]
-        shown = self.hide(entry)
+        shown = self.hide(_with_repos(entry, places, self._repos) if self._repos else entry)
         return replace(shown, worktrees=[*shown.worktrees, *self.worktrees(places)])
 
     def worktrees(self, places: Iterable[tuple[str, str]] | None = None) -> list[records.Worktree]:
@@ -87,7 +92,7 @@ class Redactor:
         found = {
             records.Worktree(one.session, one.cwd, one.project)
             for one in threads
-            if one and one.directory != one.project
+            if one and self._top(one) != one.project
         }
         return sorted(set(map(self.hide, found)))
 
@@ -133,7 +138,14 @@ class Redactor:
                 raise TypeError("redaction has no rule for a text outside a record")
             case "cwd":
                 thread = self._threads.get((session, value))
-                return self._text("project", thread.directory if thread else value)
+                return self._text("project", self._top(thread) if thread else value)
+            case "repository":
+                # An owner is hidden apart from a name, so that a fork still has its original's.
+                owner, _, name = value.lower().rpartition("/")
+                return f"{self._text('owner', owner)}/{self._text('repo', name)}"
+            case "pull_request":
+                repository, _, number = value.rpartition("#")
+                return f"{self._field('repository', repository, session)}#{number}"
             case "inputs":
                 return _json(self.hide(msgspec.json.decode(value, type=list[records.Input])))
             case "by_mode":
@@ -141,6 +153,12 @@ class Redactor:
             case "models":
                 return _json(self._by_model(msgspec.json.decode(value, type=dict[str, ModelUsage])))
         return self._text(field, value)
+
+    def _top(self, thread: NamedThread) -> str:
+        """The folder that its path gives way to. A clone below where it began stands apart."""
+        repos, session = self._repos, thread.session
+        is_apart = repos and repos.at(session, thread.cwd) != repos.at(session, thread.directory)
+        return thread.cwd if is_apart else thread.directory
 
     def _plain_text(self, field: str, value: str) -> str:
         if field in _THREAD_IDS:
@@ -185,6 +203,21 @@ class Redactor:
         if shown != original:
             self._originals[shown] = original
         return shown
+
+
+def _with_repos(entry: Entry, places: list[tuple[str, str]], repos: Repos) -> Entry:
+    """With the repo of each place, and with a note of the links that were made on `main`."""
+    links = entry.pull_requests
+    visited = {*places, *((link.session, link.cwd) for link in links)}
+    checkouts = filter(None, starmap(repos.checkout, visited))
+    defaults = [
+        records.DefaultBranch(link.session, repo, link.branch)
+        for link in links
+        if link.branch in records.USUAL_DEFAULTS and (repo := repos.at(link.session, link.cwd))
+    ]
+    return replace(
+        entry, checkouts=sorted(checkouts), default_branches=[*entry.default_branches, *defaults]
+    )
 
 
 def _json(value: object) -> str:

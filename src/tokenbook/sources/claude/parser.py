@@ -4,6 +4,7 @@ from datetime import datetime
 
 import msgspec
 
+from tokenbook.core.remotes import pull_request_at, repo_name
 from tokenbook.model import records
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, NEVER
 from tokenbook.sources.claude import files, listings, wire
@@ -229,12 +230,14 @@ class TranscriptParser:
 
     def _pull_request(self, line: wire.Line, link: wire.PullRequestLink) -> None:
         state = self._state
-        if link.pr_number:
+        repository, number = pull_request_at(link.pr_url or "") or ("", 0)
+        repository = repo_name(link.pr_repository or "") or repository
+        if number := link.pr_number or number:
             self.findings.pull_requests.append(
                 records.PullRequest(
                     self._session(line),
-                    link.pr_repository or "",
-                    link.pr_number,
+                    repository,
+                    number,
                     milliseconds(state.last_time),
                     line.cwd or state.cwd,
                     line.git_branch or state.branch,

@@ -216,6 +216,7 @@ class Titles(Camel):
 class PullRequestLink(Camel):
     pr_number: Total | None = None
     pr_repository: str | None = None
+    pr_url: str | None = None
 
 
 class WorktreeSession(Camel):

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from tokenbook.core.remotes import repo_at
 from tokenbook.core.text import encodable
 from tokenbook.model.records import COMPACTION, REPLY
 from tokenbook.sources.codex.first_keys import FirstKeys
@@ -127,6 +128,8 @@ class RolloutParser:
         if meta.parent:
             self._thread.replay.begin(meta.parent)
         self._collector.begin(where)
+        if meta.git:
+            self._collector.checked_out(where, repo_at(meta.git.repository_url or ""))
 
     def _record(self, record: Payload, time: datetime | None, number: int) -> str | None:
         thread, used = self._thread, tokens(record.usage)

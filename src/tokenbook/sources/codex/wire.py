@@ -44,6 +44,7 @@ class RateLimits(Wire):
 
 class _Git(Wire):
     branch: str | None = None
+    repository_url: str | None = None
 
 
 class _Settings(Wire):

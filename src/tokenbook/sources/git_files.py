@@ -1,0 +1,69 @@
+"""The repository that a checkout was cloned from, read from git's own files."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tokenbook.core import files
+from tokenbook.core.folders import LONGEST_PATH, is_home, is_on_this_disk
+from tokenbook.core.remotes import repo_at
+
+_LARGEST_CONFIG = 2**22
+_FIRST_REMOTES = ("origin", "upstream")
+_SECTION = re.compile(r'\s*\[\s*([\w-]+)(?:\s+"((?:[^"\\]|\\.)*)"|\.([^\]]*))?\s*\]')
+_SETTING = re.compile(r'\s*([\w-]+)\s*=((?:"[^"]*"|[^"#;])*)')
+
+
+class Remote(NamedTuple):
+    repository: str
+    default_branch: str  # empty if the clone does not know it
+
+
+def remote_of(path: str) -> Remote | None:
+    """That of the nearest checkout around `path`: origin, else upstream, else the first."""
+    if not (git := _git_folder(path)):
+        return None
+    settings = list(_settings(_text(os.path.join(git, "config"), _LARGEST_CONFIG)))
+    aliases = {value: of for kind, of, value in settings if kind == "url.insteadof"}
+    remotes = [(of, value) for kind, of, value in settings if kind == "remote.url"]
+    in_order = [one for name in _FIRST_REMOTES for one in remotes if one[0] == name] + remotes
+    for name, address in in_order:
+        if alias := max(filter(address.startswith, aliases), key=len, default=""):
+            address = aliases[alias] + address.removeprefix(alias)
+        if repository := repo_at(address):
+            head = _text(os.path.join(git, "refs", "remotes", name, "HEAD"))
+            return Remote(repository, head.partition(f"ref: refs/remotes/{name}/")[2])
+    return None
+
+
+def _git_folder(path: str) -> str | None:
+    """The one with the settings, which worktrees share. A submodule has its own."""
+    if not is_on_this_disk(path):
+        return None
+    top = path
+    while not os.path.exists(git := os.path.join(top, ".git")):
+        if top == (parent := os.path.dirname(top)):
+            return None
+        top = parent
+    if is_home(top) and not os.path.isdir(path):
+        return None  # it was more likely a clone of its own than a part of the user's dotfiles
+    if not os.path.isdir(git):
+        git = os.path.join(top, _text(git).partition("gitdir:")[2].strip() or ".git")
+    if is_on_this_disk(git):
+        git = os.path.join(git, _text(os.path.join(git, "commondir")))
+    return git if is_on_this_disk(git) else None
+
+
+def _text(path: str, most: int = LONGEST_PATH) -> str:
+    return (files.read(path, most) or b"").decode("utf-8-sig", "replace").strip()
+
+
+def _settings(config: str) -> Iterator[tuple[str, str, str]]:
+    """As in ("remote.url", "origin", ADDRESS)."""
+    section = of = ""
+    for line in config.splitlines():
+        if header := _SECTION.match(line):
+            section, of, line = header[1], header[2] or header[3] or "", line[header.end() :]
+        if setting := _SETTING.match(line):
+            yield f"{section}.{setting[1]}".lower(), of, setting[2].strip().replace('"', "")

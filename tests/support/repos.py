@@ -1,0 +1,32 @@
+"""Clones as git leaves them on disk, and the log lines that tell of work in them."""
+
+from tests.support.lines import prompt, reply, stamp
+
+
+def clone(path, address="git@github.com:acme/shop.git", head=None, config=None):
+    git = path / ".git"
+    (git / "refs" / "remotes" / "origin").mkdir(parents=True, exist_ok=True)
+    origin = f'[remote "origin"]\n\turl = {address}\n'
+    (git / "config").write_bytes(f"[core]\n\tbare = false\n{config or origin}".encode())
+    if head:
+        (git / "refs/remotes/origin/HEAD").write_text(f"ref: refs/remotes/origin/{head}\n")
+    return path
+
+
+def work(session, output, cwd="/work/shop", branch="main", at=1):
+    """A prompt and its response. Give each its own `output`, which is also its name."""
+    place = {"session": session, "cwd": str(cwd), "gitBranch": branch}
+    return [prompt(at=at, **place), reply(f"{session}x{output}", at, o=output, **place)]
+
+
+def link(session, number, repo="acme/shop", at=2, **fields):
+    """It has no folder or branch of its own."""
+    address = f"https://github.com/{repo}/pull/{number}"
+    given = {"prNumber": number, "prRepository": repo, "prUrl": address, **fields}
+    return [{"type": "pr-link", "sessionId": session, "timestamp": stamp(at), **given}]
+
+
+def write(world, *parts):
+    """Each session's lines go to the end of its own log."""
+    for part in parts:
+        world.append(*part, name=f"{part[0]['sessionId']}.jsonl")
