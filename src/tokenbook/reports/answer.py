@@ -153,6 +153,8 @@ def ask(
     own = {name: values[name] for name in values.keys() - of_query - OF_THE_TERMINAL}
     if TEXT in report.options:
         own["on_own_screen"] = on_own_screen
+    if report.is_told_if_drawn:
+        own["is_drawn"] = form in ("table", "markdown", "html")
     subject = report.subject
     if callable(subject):
         subject = subject({**values, WORKSPACE: workspace})

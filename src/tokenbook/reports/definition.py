@@ -26,6 +26,7 @@ class Report(Struct, Generic[Result], frozen=True, kw_only=True):
     needs: str | None = None  # an ability: only the sources that have it are covered
     is_need_a_default: bool = False  # a source that is asked for is covered without it
     is_for_others: bool = False  # it is sent to someone else, so its data names no unreadable file
+    is_told_if_drawn: bool = False  # compute gets `is_drawn`, and may skip what only data has
     default_format: str = "table"
     own_formats: Mapping[str, Callable[[Result], str]] = {}
     # Formats that ask another question, each with the `module:name` of the report that answers it.

@@ -25,7 +25,8 @@ from tokenbook.sources.source import STATUS_LINE
 
 def _report(compute: Callable[..., Document], *options: Option) -> Report[Document]:
     def answer(book: Book, breakdown: bool, **own: Any) -> Document:
-        return compute(book, **own)  # its JSON is the same with and without --breakdown
+        """Its JSON is the same with and without --breakdown."""
+        return compute(book.at_list_price(), **own)
 
     return Report[Document](
         help="",
