@@ -53,6 +53,12 @@ def _data(result: Usage) -> Record:
         "rows_left_out": result.rows_left_out,
         "notes": result.notes,
     }
+    if result.usage.keys == ("month",):
+        data["plan"] = None
+    if result.plan:
+        from tokenbook.reports.parts.plan_view import plan_data
+
+        data["plan"] = plan_data(result.plan)
     if result.summary:
         from tokenbook.reports.parts.sampled import SAMPLED
 
