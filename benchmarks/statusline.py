@@ -36,7 +36,7 @@ def measure(scripts: Path) -> Iterator[Result]:
         _stop_background_syncs(large, empty)
         shutil.rmtree(large / "statusline", ignore_errors=True)
     for name, command in cases.items():
-        if b"Sonnet 5.6" not in command.stdout or b"Dump" not in command.stdout:
+        if b"Sonnet 5.6" not in command.stdout or b"context 25% used" not in command.stdout:
             raise SystemExit(f"{name} printed {command.stdout!r}")
         yield ratio(f"{name} / python", command, bare, TARGET)
     yield ratio("context-stats / python", rival, bare, None)

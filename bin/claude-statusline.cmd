@@ -1,1 +1,1 @@
-@"%~dp0tokenbook.exe" statusline
+@"%~dp0tokenbook.exe" statusline %*

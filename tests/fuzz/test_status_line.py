@@ -102,7 +102,7 @@ ROWS = "".join(
 def test_a_damaged_state_file_keeps_its_rows_and_takes_the_next(world, data):
     state_file(world).write_bytes(data)
     before = STATE_FILES.parse("statusline.s1.state", data)[0]
-    assert "122,223 (61.1%)" in shown(world, payload(77_777, api=9000))
+    assert "context 39% used (78k of 200k)" in shown(world, payload(77_777, api=9000))
     *kept, new = STATE_FILES.parse("statusline.s1.state", state_file(world).read_bytes())[0]
     assert (kept, new.context, new.output, new.api_ms) == (before, 77_777, 700, 9000)
 
@@ -135,7 +135,7 @@ def test_a_damaged_summary_costs_only_its_own_figures(world, data):
     (live / "summary.json").write_bytes(data)
     cache = {"warm": False, "ttl": "5m", "recache_tokens_if_cold": 1000}
     line = shown(world, payload(prompt_cache=cache), record=False)
-    assert "$0.42" in line and "cache cold" in line and not re.search(r"\$(-|nan|inf)", line)
+    assert "$0.42" in line and "cache expired" in line and not re.search(r"\$(-|nan|inf)", line)
 
 
 @given(

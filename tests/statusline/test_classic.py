@@ -88,6 +88,7 @@ def test_context(world, conf, given, expected):
 )
 def test_thinking_budget(world, budget, shown):
     given = payload(model={"display_name": "Opus", "thinking": {"budget": budget}})
+    configure(world, "show_session=false")
     assert line(world, given).endswith(f"Opus·{shown} tokens thinking")
 
 

@@ -9,6 +9,7 @@ from tests.support.status import configure, line, payload, run, segment
 from tests.support.world import DATA
 
 SAMPLES = DATA / "payloads" / "statusline"
+SHORT = "style=context-stats\nsegments=dir context cost model / cache limits today / warning"
 
 # Sample -> the first line, worked out from its usage: 1,000,000 less input, write and read.
 FIRST_LINES = {
@@ -37,6 +38,7 @@ FIRST_LINES = {
 
 def test_every_captured_input_at_80_columns(world):
     assert {path.stem for path in SAMPLES.iterdir()} == {*FIRST_LINES, "subagent_status_line"}
+    configure(world, SHORT)
     for name, expected in FIRST_LINES.items():
         shown, warnings = run(world, (SAMPLES / f"{name}.json").read_bytes(), COLUMNS="80")
         assert (shown[: len(expected)], warnings) == (expected, "")
@@ -133,11 +135,14 @@ def test_the_context_warning(world, given, conf, expected):
     assert segment(world, "warning", given, conf) == expected
 
 
+LABELLED = "shop | Opus 4.6 | context 80% used (160k of 200k)\nsession $0.42"
+
+
 @pytest.mark.parametrize(
     ("conf", "expected"),
     [
-        (None, "shop | 40,000 (20.0%)·Dead·× | $0.42 | Opus 4.6\n⚠ 160k / 200k (80%): /compact"),
-        ("context_warning=90", "shop | 40,000 (20.0%)·Dead·× | $0.42 | Opus 4.6"),
+        (None, f"{LABELLED}\n⚠ context 80% used: run /compact"),
+        ("context_warning=90", LABELLED),
         ("", "shop | 40,000 (20.0%)·Dead·× | $0.42 | Opus 4.6 | s1"),
         ("segments = Cost, dir / pr / session\\nmi", "$0.42 | shop\ns1\nMI:0.331"),
         ("segments=cost model nonesuch\nshow_cost=no", "Opus 4.6"),
@@ -151,6 +156,7 @@ def test_the_choice_of_segments(world, conf, expected):
 
 
 def test_whole_segments_wrap_by_display_width(world):
+    configure(world, SHORT)
     given = payload(workspace={"current_dir": "/日本語のプロジェクト/"})
     assert (
         line(world, given, COLUMNS="49")

@@ -10,7 +10,8 @@ from tests.support.status import PROGRAM, configure, line, payload, rows, run, s
 from tests.support.world import posix_only
 from tokenbook.core import quickjson
 
-WHOLE = "shop | 148,000 (74.0%)·Code·ᗤ | $0.42 | Opus 4.6"
+FIRST = "shop | Opus 4.6 | context 26% used (52k of 200k)"
+WHOLE = f"{FIRST}\nsession $0.42"
 
 
 @pytest.mark.parametrize(
@@ -49,12 +50,12 @@ def test_input_that_is_no_object_gives_the_fallback(world, data):
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
-        ({"cost": {"total_cost_usd": "0.42"}}, "shop | 148,000 (74.0%)·Code·ᗤ | Opus 4.6"),
-        ({"cost": {"total_cost_usd": float("nan")}}, "shop | 148,000 (74.0%)·Code·ᗤ | Opus 4.6"),
+        ({"cost": {"total_cost_usd": "0.42"}}, FIRST),
+        ({"cost": {"total_cost_usd": float("nan")}}, FIRST),
         ({"cost": {"total_cost_usd": -0.0}}, WHOLE.replace("0.42", "0.00")),
-        ({"prompt_cache": {"warm": True, "expires_at": 1.8e12}}, WHOLE + "\ncache warm"),
-        ({"model": "opus"}, "shop | 148,000 (74.0%)·Code·ᗤ | $0.42 | opus"),
-        ({"context_window": None, "model": None}, "shop | $0.42 | Claude"),
+        ({"prompt_cache": {"warm": True, "expires_at": 1.8e12}}, WHOLE + " | cache active"),
+        ({"model": "opus"}, WHOLE.replace("Opus 4.6", "opus")),
+        ({"context_window": None, "model": None}, "shop | Claude\nsession $0.42"),
         ({"workspace": 3, "cwd": "C:\\work\\shop\\"}, WHOLE),
         ({"workspace": {"current_dir": "/a\0b/shop"}}, WHOLE),
         ({"rate_limits": [1], "prompt_cache": "warm", "pr": {"number": True}, "effort": 1}, WHOLE),
@@ -64,7 +65,9 @@ def test_a_bad_field_costs_only_its_segment(world, change, expected):
     assert line(world, payload() | change) == expected
 
 
-@pytest.mark.parametrize(("count", "expected"), [(None, WHOLE), (-1, "shop | $0.42 | Opus 4.6")])
+@pytest.mark.parametrize(
+    ("count", "expected"), [(None, WHOLE), (-1, "shop | Opus 4.6\nsession $0.42")]
+)
 def test_a_null_count_is_zero_and_a_garbled_one_unknown(world, count, expected):
     given = payload()
     given["context_window"]["current_usage"]["cache_creation_input_tokens"] = count
@@ -84,7 +87,8 @@ def test_control_characters_never_reach_the_terminal_or_split_a_row(world):
     name = "a,\x1b[31m\x07\n\x9b\u202e\ud83db"
     given = payload(workspace={"current_dir": f"/{name}"}, model={"id": name, "display_name": name})
     shown, warnings = run(world, given)
-    assert not re.search("[\x00-\x1f\x7f-\x9f\u202e]", shown) and warnings == ""
+    first, _ = shown.split("\n")
+    assert not re.search("[\x00-\x1f\x7f-\x9f\u202e]", first) and warnings == ""
     [row] = rows(world)
     assert (len(row), row[11]) == (15, "a__[31m_____b")
 
@@ -123,12 +127,12 @@ def test_the_hot_path_imports_only_these_modules(world):
         "from tokenbook.statusline.main import main; main()"
     )
     everything = "directory git pr context mi tps delta cost model account session"
-    configure(world, f"segments={everything} cache limits today caveman warning")
+    configure(world, f"segments={everything} zone last_prompt cache limits today caveman warning")
     _, listed = run(
         world, payload(workspace={"current_dir": "/日本"}), program=[sys.executable, "-c", code]
     )
     core = "budgets caveman files numbers pace paths quickjson settings text zones"
-    own = "background git layout main moment outlook payload readings registry segments state"
+    own = "background git layout main moment outlook payload readings registry segments state tally"
     assert set(listed.split()) <= {
         *("_json", "fcntl", "msvcrt", "unicodedata"),
         *("tokenbook", "tokenbook.core", "tokenbook.statusline"),

@@ -62,7 +62,7 @@ def line(world, given, **options):
 
 def segment(world, name, given, conf=""):
     """One segment's text, or None. The model is shown beside it, since a line is never blank."""
-    configure(world, f"segments=model {name}\n{conf}")
+    configure(world, f"style=context-stats\nsegments=model {name}\n{conf}")
     return line(world, given).partition(" | ")[2] or None
 
 

@@ -2,6 +2,7 @@
 
 LIMIT_SECONDS = {"five_hour": 5 * 3600, "seven_day": 7 * 86_400}
 LIMIT_NAMES = {"five_hour": "5h", "seven_day": "7d"}
+LIMIT_LABELS = {"five_hour": "5-hour limit", "seven_day": "7-day limit"}
 LATEST_SECONDS = 2**32  # a later time is in another unit, or nonsense
 SAME_RESET_SECONDS = 600  # the time given for one window's end wavers
 

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_BYTES = 2**20
+LABELLED, CONTEXT_STATS = "labelled", "context-stats"  # the styles of the status line
 
 _TRUE = ("true", "on", "yes", "y", "1")
 _FALSE = ("false", "off", "no", "n", "0")
@@ -87,7 +88,7 @@ def _colour(text: str) -> str:
     raise ValueError("#rrggbb, or a colour name such as cyan, bright_red or dim")
 
 
-def _layout(text: str) -> list[list[str]]:
+def segment_lines(text: str) -> list[list[str]]:
     """Lines of segment names."""
     for word in ("\\n", "newline"):
         text = text.lower().replace(word, "/")
@@ -96,6 +97,13 @@ def _layout(text: str) -> list[list[str]]:
     if not (lines := [line.split() for line in text.split("/") if line.split()]):
         raise ValueError("segment names, with / between lines")
     return lines
+
+
+def _style(text: str) -> str:
+    name = text.lower().replace("_", "-").replace(" ", "-").replace("labeled", LABELLED)
+    if name not in (LABELLED, CONTEXT_STATS):
+        raise ValueError(f"{LABELLED} or {CONTEXT_STATS}")
+    return name
 
 
 def _names(text: str) -> list[str]:
@@ -149,9 +157,10 @@ CLASSIC_KEYS: "dict[str, tuple[Any, Callable[[str], Any]]]" = {
         for name in names
     },
 }
-BUDGET_KEYS = ("budget_context", "budget_session", "budget_day", "budget_month")
+BUDGET_KEYS = ("budget_context", "budget_session", "budget_day", "budget_week", "budget_month")
 KEYS = CLASSIC_KEYS | {
-    "segments": (None, _layout),
+    "style": (None, _style),
+    "segments": (None, segment_lines),
     "context_warning": (0.75, _share),
     "autocompact_reserve": (None, _whole(0)),
     "budget_context": (0, _share),
@@ -174,16 +183,14 @@ class Settings:
         # Not `splitlines`, which also breaks at characters that editors show within a line.
         lines = (text or "").replace("\r\n", "\n").replace("\r", "\n").split("\n")
         for number, line in enumerate(lines, 1):
-            if (line := line.replace("\ufeff", "").strip()) and line[0] not in "#;[":
-                self._read(number, line)
+            if setting := setting_on(line):
+                self._read(number, *setting)
 
     def __getitem__(self, key: str) -> "Any":
         return self.given[key] if key in self.given else KEYS[key][0]
 
-    def _read(self, number: int, line: str) -> None:
-        key, found, value = line.partition("=" if "=" in line else ":")
-        key = key.strip().lower().removeprefix("export ").replace("-", "_")
-        if not found or "\0" in key:
+    def _read(self, number: int, key: str, value: str | None) -> None:
+        if value is None or "\0" in key:
             self.mistakes.append((number, "", "not a key=value line in UTF-8"))
         elif key not in KEYS:
             self.mistakes.append((number, key, f"unknown setting {key!r}"))
@@ -192,6 +199,14 @@ class Settings:
                 self.given[key] = KEYS[key][1](_bare(value.strip()) or _empty(key))
             except ValueError as wanted:
                 self.mistakes.append((number, key, f"{key} must be {wanted}"))
+
+
+def setting_on(line: str) -> tuple[str, str | None] | None:
+    """A line's key, and all that follows its `=`, if it has one. None for a comment or a blank."""
+    if not (line := line.replace("\ufeff", "").strip()) or line[0] in "#;[":
+        return None
+    key, found, value = line.partition("=" if "=" in line else ":")
+    return key.strip().lower().removeprefix("export ").replace("-", "_"), value if found else None
 
 
 def _bare(value: str) -> str:

@@ -4,22 +4,52 @@ from tokenbook.core.settings import Settings
 
 
 class Zone:
-    def __init__(self, name: str, icon: str, colour: str, label: str, advice: str) -> None:
-        self.name, self.icon, self.label, self.advice = name, icon, label, advice
+    """A range of context sizes. Its advice is a rule of thumb, and says nothing of prices.
+
+    People read `size` and `meaning`. JSON and context-stats' outputs have `name`, `label` and
+    `advice`.
+    """
+
+    def __init__(
+        self, icon: str, colour: str, plain: tuple[str, str], classic: tuple[str, str, str]
+    ) -> None:
+        self.icon = icon
+        self.size, self.meaning = plain
+        self.name, self.label, self.advice = classic
         self._colour = colour  # SGR parameters, or the setting that holds them
 
     def colour(self, settings: Settings) -> str:
         return settings[self._colour] if self._colour.startswith("color_") else self._colour
 
 
-PLAN = Zone("Plan", "ᗧ", "color_green", "Planning", "carry on")
+PLAN = Zone("ᗧ", "color_green", ("small", "nothing to do"), ("Plan", "Planning", "carry on"))
 PRICING = Zone(
-    "Pricing", "$", "38;2;255;191;0", "Pricing tier", "requests cost more; maybe compact"
+    "$",
+    "38;2;255;191;0",
+    ("fairly small", "nothing to do yet"),
+    ("Pricing", "Pricing tier", "maybe compact"),
 )
-CODE = Zone("Code", "ᗤ", "color_yellow", "Code-only", "finish the current task")
-DUMP = Zone("Dump", "ᗣ", "38;2;255;165;0", "Dump zone", "compact with a focus, or delegate")
-EXDUMP = Zone("ExDump", "ᗢ", "38;2;139;0;0", "Hard limit", "compact now")
-DEAD = Zone("Dead", "×", "0;90", "Dead zone", "clear, and start afresh")
+CODE = Zone(
+    "ᗤ",
+    "color_yellow",
+    ("medium", "/clear before a new task"),
+    ("Code", "Code-only", "finish the current task"),
+)
+DUMP = Zone(
+    "ᗣ",
+    "38;2;255;165;0",
+    ("large", "consider /compact"),
+    ("Dump", "Dump zone", "compact with a focus, or delegate"),
+)
+EXDUMP = Zone(
+    "ᗢ", "38;2;139;0;0", ("very large", "run /compact"), ("ExDump", "Hard limit", "compact now")
+)
+DEAD = Zone(
+    "×",
+    "0;90",
+    ("extremely large", "run /compact or /clear"),
+    ("Dead", "Dead zone", "clear, and start afresh"),
+)
 
 _MI_EXPONENTS = (("opus", 1.8), ("sonnet", 1.5), ("haiku", 1.2), ("", 1.5))
 _CLASSIC_RESERVE = 0.225

@@ -2,25 +2,16 @@
 
 import os
 
-from tokenbook.core.settings import BUDGET_KEYS, CLASSIC_KEYS, Settings
+from tokenbook.core.settings import CLASSIC_KEYS, Settings
 from tokenbook.core.text import display_width, printable, shorten
-from tokenbook.statusline.moment import Moment
+from tokenbook.statusline.moment import CLASSIC_SEGMENTS, Moment, full_names, is_labelled
 from tokenbook.statusline.registry import SEGMENTS
 from tokenbook.statusline.segments import Parts
 
-ALIASES = {
-    "dir": ["directory"],
-    "branch": ["git"],
-    "speed": ["tps"],
-    "limits": ["five_hour", "seven_day"],
-    "5h": ["five_hour"],
-    "7d": ["seven_day"],
-    "mode": ["caveman"],
-}
-_CLASSIC = list(SEGMENTS)[:11]
-_CALM = [
-    ["directory", "git", "pr", "context", "cost", "model", "caveman"],
-    ["cache", "five_hour", "seven_day", "today"],
+DEFAULT_LINES = [
+    ["directory", "git", "pr", "model", "context", "caveman"],
+    ["cost", "today", "cache"],
+    ["five_hour", "seven_day"],
     ["warning"],
 ]
 _SEPARATOR = " | "
@@ -30,34 +21,35 @@ _UNKNOWN_COLUMNS = 200
 
 def chosen_lines(settings: Settings) -> list[list[str]]:
     """The names of the segments to show. Unknown ones are in it too, for `doctor` to report."""
-    lines = _picked_lines(settings)
+    lines = picked_lines(settings)
     listed = {name for line in lines for name in line}
-    # A budget that is set warns in any layout.
-    needed = {
-        "warning" if key == "budget_context" else "budget" for key in BUDGET_KEYS if settings[key]
-    }
+    # A budget warns in any layout. Those of config.toml are known only from the summary.
+    needed = {"budget", "warning"} if settings["budget_context"] else {"budget"}
     return [*lines, sorted(needed - listed)]
 
 
-def _picked_lines(settings: Settings) -> list[list[str]]:
+def picked_lines(settings: Settings) -> list[list[str]]:
     given = settings.given
     if settings["segments"]:
-        lines = [
-            [n for name in line for n in ALIASES.get(name, [name])] for line in settings["segments"]
+        lines = [full_names(line) for line in settings["segments"]]
+    elif is_labelled(settings):
+        asked = [n for n in CLASSIC_SEGMENTS if given.get(f"show_{n}") and n not in ("pr", "cost")]
+        lines = [DEFAULT_LINES[0] + asked, *DEFAULT_LINES[1:]]
+    else:
+        shown = [
+            n for n in CLASSIC_SEGMENTS if f"show_{n}" not in CLASSIC_KEYS or settings[f"show_{n}"]
         ]
-        return [[name for name in line if given.get(f"show_{name}", True)] for line in lines]
-    if not settings.has_file or (given and given.keys().isdisjoint(CLASSIC_KEYS)):
-        return _CALM
-    # A file written for context-stats gives the line that it gave there.
-    shown = [n for n in _CLASSIC if f"show_{n}" not in CLASSIC_KEYS or settings[f"show_{n}"]]
-    return [shown, ["warning"]] if "context_warning" in given else [shown]
+        return [shown, ["warning"]] if "context_warning" in given else [shown]
+    return [[name for name in line if given.get(f"show_{name}", True)] for line in lines]
 
 
 def parts_of(now: Moment, name: str) -> Parts:
     """A segment that fails costs only itself."""
     if name not in SEGMENTS:
-        now.warnings.append(f"unknown segment {name!r}")
-        return []
+        mistake = f"unknown segment {name!r}" if name else "--segments needs a segment's name"
+        now.warnings.append(mistake)
+        # The client hides stderr, and `doctor` cannot check another tool's command.
+        return [(printable(f"[tokenbook: {mistake}]"), "")] if now.only else []
     try:
         return [(printable(text), colour) for text, colour in SEGMENTS[name][0](now)]
     except Exception as error:
@@ -68,13 +60,17 @@ def parts_of(now: Moment, name: str) -> Parts:
 def usable_width() -> int:
     columns = os.environ.get("COLUMNS", "")
     known = columns.isdecimal() and len(columns) < 6 and int(columns)
-    return max((known or _UNKNOWN_COLUMNS) - _CLIENT_MARGIN, 1)
+    return width_within(known or _UNKNOWN_COLUMNS)
+
+
+def width_within(columns: int) -> int:
+    return max(columns - _CLIENT_MARGIN, 1)
 
 
 def render(now: Moment, width: int, coloured: bool) -> str:
     """Whole segments wrap; only one that is wider than the line by itself is shortened."""
     lines: list[str] = []
-    for names in chosen_lines(now.settings):
+    for names in now.only or chosen_lines(now.settings):
         room = -1
         for name in names:
             parts = _within(parts_of(now, name), width)
@@ -87,6 +83,8 @@ def render(now: Moment, width: int, coloured: bool) -> str:
             else:
                 lines.append(text)
                 room = width - cells
+    if now.only:  # a part of another tool's line, where nothing to show is best shown as nothing
+        return "\n".join(lines)
     return "\n".join(lines) or _never_blank(parts_of(now, "directory")[0][0], width)
 
 

@@ -3,25 +3,60 @@
 import os
 
 from tokenbook.core import files, paths, quickjson
-from tokenbook.core.settings import Settings
+from tokenbook.core.settings import CLASSIC_KEYS, LABELLED, Settings
 from tokenbook.statusline import background, readings, state
 from tokenbook.statusline.payload import Payload, is_foreign_model
+from tokenbook.statusline.tally import Tally
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 _LARGEST_CLAUDE_WINDOW = 1_000_000
+CLASSIC_SEGMENTS = (
+    *("directory", "git", "pr", "context", "mi", "tps", "delta"),
+    *("cost", "model", "account", "session"),
+)
+ALIASES = {
+    "dir": ["directory"],
+    "branch": ["git"],
+    "speed": ["tps"],
+    "limits": ["five_hour", "seven_day"],
+    "5h": ["five_hour"],
+    "7d": ["seven_day"],
+    "mode": ["caveman"],
+    "prompt": ["last_prompt"],
+}
+
+
+def full_names(typed: list[str]) -> list[str]:
+    return [name for one in typed for name in ALIASES.get(one, [one.replace("-", "_")])]
+
+
+def is_labelled(settings: Settings) -> bool:
+    """Without `style`, a file that context-stats could have written or drawn keeps its style."""
+    given = settings.given
+    if "style" in given:
+        return bool(given["style"] == LABELLED)
+    if not given:
+        return not settings.has_file
+    if not given.keys().isdisjoint(CLASSIC_KEYS):
+        return False
+    listed = [name for line in given.get("segments", ()) for name in full_names(line)]
+    return not (listed and all(name in CLASSIC_SEGMENTS for name in listed))
 
 
 class Moment:
     def __init__(self, payload: Payload, claude: str, settings: Settings, now: float) -> None:
         self.payload, self.claude, self.settings, self.now = payload, claude, settings, now
         self.live = paths.live_dir(claude)
+        self.is_labelled = is_labelled(settings)
+        self.only: list[list[str]] | None = None  # the segments that `--segments` asks for
         self.is_live = False  # until `record`: explaining an input changes and starts nothing
         self.warnings: list[str] = []
         self._rows: list[state.Row] | None = None
         self._summary: Payload | None = None
+        self._tally: Tally | None = None
 
     def record(self) -> None:
         """Save the input, whatever is displayed. Each part may fail without the other."""
@@ -35,6 +70,7 @@ class Moment:
         except OSError as error:
             self.warnings.append(f"cannot write the state file: {error}")
         try:
+            self.tally().save()
             if readings.record(self.live, self.payload, self.now):
                 background.request_sync(self.live, self.claude)
         except OSError as error:
@@ -45,6 +81,15 @@ class Moment:
         if self._rows is None:
             self._rows = self._read_rows(record=False) if self.payload.session else []
         return self._rows
+
+    def tally(self) -> Tally:
+        """The rises of the client's counter, with this input's."""
+        if self._tally is None:
+            payload = self.payload
+            self._tally = Tally(self.live, payload.session)
+            if payload.session and payload.cost is not None:
+                self._tally.advance(payload.cost, payload.text("prompt_id"), self.now)
+        return self._tally
 
     def window(self) -> int | None:
         """The client's figure or, if the context is larger than that, the model's largest."""
@@ -69,11 +114,12 @@ class Moment:
         return self._summary
 
     def _read_rows(self, record: bool) -> "list[state.Row]":
-        # Some rows are no turns, so tokens a second needs more of them than it averages.
+        # Some rows have no API time, so tokens a second needs more of them than it averages.
         count = (
             min(3 * self.settings["tps_window"] + 2, state.MAX_LINES) if self._shows_speed() else 3
         )
         return state.recent_rows(self.claude, self.payload, count, self.now, record)
 
     def _shows_speed(self) -> bool:
-        return bool(self.settings["show_tps"] or self.settings["segments"] or not self.is_live)
+        is_listed = self.only or self.settings["segments"]
+        return bool(self.settings["show_tps"] or is_listed or not self.is_live)

@@ -23,13 +23,18 @@ def cache(now: Moment) -> Parts:
     if not isinstance(warm, bool) or payload.get("prompt_cache", "caching_observed") is False:
         return []
     rewrite = _rewrite_cost(now)
-    price = (
-        "" if rewrite is None else numbers.dollars(rewrite).replace("$", "~$").replace("<~", "<")
-    )
+    price = "" if rewrite is None else numbers.dollars(rewrite, mark="~")
+    when = _clock(now, expires) if expires else ""
     if warm and (expires is None or expires > now.now):
-        until = f" to {_clock(now, expires)}" if expires else ""
-        return quiet(now, f"cache warm{until}" + (price and f", cold {price}"))
-    return [("cache cold" + (price and f", next {price}"), now.settings["color_yellow"])]
+        if now.is_labelled:
+            state = f"cache expires {when}" if when else "cache active"
+            return quiet(now, state + (price and f", {'then ' * bool(when)}{price} to rebuild"))
+        return quiet(now, "cache warm" + (when and f" to {when}") + (price and f", cold {price}"))
+    if now.is_labelled:
+        text = "cache expired" + (price and f", {price} to rebuild")
+    else:
+        text = "cache cold" + (price and f", next {price}")
+    return [(text, now.settings["color_yellow"])]
 
 
 def _rewrite_cost(now: Moment) -> float | None:
@@ -63,17 +68,20 @@ def _limit(now: Moment, limit: str) -> Parts:
         return []
     if resets:
         percentage = readings.current_percentage(now.live, limit, percentage, resets)
-    name, used = pace.LIMIT_NAMES[limit], f"{percentage:.0f}%"
+    name, share, resets_word = pace.LIMIT_NAMES[limit], f"{percentage:.0f}%", " ↻"
+    if now.is_labelled:
+        name, share, resets_word = pace.LIMIT_LABELS[limit], f"{share} used", ", resets "
     if resets is None:
-        return quiet(now, f"{name} {used}")
+        return quiet(now, f"{name} {share}")
     if resets <= now.now:
-        return quiet(now, f"{name} reset {_clock(now, resets)} (was {used})")
-    text = f"{name} {used} ↻{_clock(now, resets)}"
+        return quiet(now, f"{name} reset {_clock(now, resets)} (was {share})")
+    text = f"{name} {share}{resets_word}{_clock(now, resets)}"
     if percentage >= 100:
         return [(f"{text} ⚠ used up", now.settings["color_red"])]
     if (end := pace.exhausted_at(limit, percentage, resets, now.now)) is None:
         return quiet(now, text)
-    return [(f"{text} ⚠ runs out ~{_clock(now, end)}", now.settings["color_yellow"])]
+    warned = f"{text} ⚠ runs out ~{_clock(now, end)}" + " at this pace" * now.is_labelled
+    return [(warned, now.settings["color_yellow"])]
 
 
 def _is_current(now: Moment, period: str) -> bool:
@@ -82,17 +90,24 @@ def _is_current(now: Moment, period: str) -> bool:
 
 
 def today(now: Moment) -> Parts:
-    if not _is_current(now, "day"):
-        return []
-    amount = now.summary().number("day", "cost_usd")
-    if amount is None:
-        return quiet(now, "today unpriced", "cost")
-    is_lower_bound = now.summary().get("day", "is_lower_bound") is True
-    return quiet(
-        now,
-        f"today {numbers.dollars(amount, mark=numbers.AT_LEAST if is_lower_bound else '')}",
-        "cost",
-    )
+    """The ledger is behind the client's counter, and lacks the calls that no transcript has."""
+    summary, payload = now.summary(), now.payload
+    is_counter_priced = bool(payload.cost) and not readings.is_cost_guessed(now.live, payload)
+    own = now.tally().today if is_counter_priced else 0
+    synced = summary.number("day", "cost_usd") if _is_current(now, "day") else None
+    if synced is None and not own:
+        return quiet(now, "today unpriced", "cost") if _is_current(now, "day") else []
+    if synced is not None and isinstance(summary.get("day", "sessions"), dict):
+        own_synced = summary.number("day", "sessions", payload.session) or 0
+        amount, is_lower_bound = synced + max(own - own_synced, 0), False
+    else:
+        amount, is_lower_bound = max(synced or 0, own), own > (synced or 0)
+    is_lower_bound |= summary.get("day", "is_lower_bound") is True
+    text = f"today {numbers.dollars(amount, mark=numbers.AT_LEAST * is_lower_bound)}"
+    if is_counter_priced and round(amount, 2) < round(payload.cost or 0, 2):
+        is_older = now.tally().began_before_today
+        text += " (session began before today)" if is_older else " (without part of this session)"
+    return quiet(now, text, "cost")
 
 
 def budget(now: Moment) -> Parts:
@@ -140,6 +155,7 @@ def warning(now: Moment) -> Parts:
         return []
     share = payload.used / window
     text = budgets.context_fill(payload.used, window)
+    labelled = f"context {numbers.percent(share, 0)} used"
     if payload.percentage is not None and payload.percentage > 100 * share + 1:
         # The client's own share is of the auto-compact window, whose size we can only infer.
         share = payload.percentage / 100
@@ -147,6 +163,9 @@ def warning(now: Moment) -> Parts:
         text = (
             f"{numbers.rounded(payload.used)}{limit} ({numbers.percent(share, 0)} to auto-compact)"
         )
+        sizes = numbers.rounded(payload.used) + (limit.replace("/", "of") or " tokens")
+        labelled = f"{numbers.percent(share, 0)} of the room before auto-compact used ({sizes})"
     if share < threshold:
         return []
-    return [(f"⚠ {text}: /compact", now.settings["color_red" if share >= 0.9 else "color_yellow"])]
+    text = f"⚠ {labelled}: run /compact" if now.is_labelled else f"⚠ {text}: /compact"
+    return [(text, now.settings["color_red" if share >= 0.9 else "color_yellow"])]

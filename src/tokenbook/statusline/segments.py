@@ -1,4 +1,4 @@
-"""The segments that context-stats has, in its formats. Each returns its coloured parts, if any."""
+"""The segments that say how things stand, in either style. Each returns its coloured parts."""
 
 import os
 
@@ -18,6 +18,8 @@ def quiet(now: Moment, text: str, name: str = "separator") -> Parts:
 
 
 def _tokens(now: Moment, count: int) -> str:
+    if now.is_labelled and not now.settings.given.get("token_detail"):
+        return numbers.rounded(count)
     return numbers.exact(count) if now.settings["token_detail"] else numbers.abbreviated(count)
 
 
@@ -39,31 +41,68 @@ def git(now: Moment) -> Parts:
                 count = (
                     f"{repository.MAX_CHANGES}+" if changes > repository.MAX_CHANGES else changes
                 )
-                parts += [(" ", ""), (f"[{count}]", now.settings["color_cyan"])]
+                labelled = f"({count} file{'s' * (changes > 1)} changed)"
+                text = labelled if now.is_labelled else f"[{count}]"
+                parts += [(" ", ""), (text, now.settings["color_cyan"])]
             return parts
     return []
 
 
 def pr(now: Moment) -> Parts:
     number = now.payload.count("pr", "number")
-    return quiet(now, f"#{number}") if number else []
+    return quiet(now, "PR " * now.is_labelled + f"#{number}") if number else []
 
 
 def context(now: Moment) -> Parts:
     payload, settings, window = now.payload, now.settings, now.window()
     if payload.used and payload.has_outgrown_window and not window:
-        return quiet(now, f"{_tokens(now, payload.used)} used, window unknown")
+        used = _tokens(now, payload.used)
+        labelled = f"context {used} tokens used, maximum unknown"
+        return quiet(now, labelled if now.is_labelled else f"{used} used, window unknown")
     if not (payload.used and window):
         return quiet(now, "context unknown") if payload.usage and window else []
+    if now.is_labelled:
+        return _labelled_context(now, payload.used, window)
     free = zones.free_tokens(payload.used, window, payload.compacts_at, settings)
-    zone = zones.zone_of(payload.used, window, settings)
+    found = zones.zone_of(payload.used, window, settings)
     figure = f"{_tokens(now, free)} ({100 * free / window:.1f}%)"
-    parts = [(figure, settings["color_context_length"] or zone.colour(settings))]
-    for mark in (zone.name, zone.icon) if settings["show_pacman"] else (zone.name,):
-        parts += [("·", ""), (mark, settings["color_zone"] or zone.colour(settings))]
+    parts = [(figure, settings["color_context_length"] or found.colour(settings))]
+    for mark in (found.name, found.icon) if settings["show_pacman"] else (found.name,):
+        parts += [("·", ""), (mark, settings["color_zone"] or found.colour(settings))]
     if payload.has_outgrown_window:
         parts += [(" ", ""), *quiet(now, f"({numbers.rounded(window)} assumed)")]
     return parts
+
+
+def _labelled_context(now: Moment, used: int, window: int) -> Parts:
+    settings = now.settings
+    room = zones.free_tokens(0, window, now.payload.compacts_at, settings) or window
+    whole = _tokens(now, room) + " assumed" * now.payload.has_outgrown_window
+    if room < window:
+        whole = f"~{whole} before auto-compact"
+    colour = settings["color_context_length"] or _zone_colour(now, used, window)
+    return [
+        (f"context {numbers.percent(used / room, 0)} used", colour),
+        (" ", ""),
+        *quiet(now, f"({_tokens(now, used)} of {whole})"),
+    ]
+
+
+def _zone_colour(now: Moment, used: int, window: int) -> str:
+    """With no name beside it, the colour must rise with the size: no amber early, no grey last."""
+    found = zones.zone_of(used, window, now.settings)
+    if found in (zones.EXDUMP, zones.DEAD):
+        return str(now.settings["color_red"])
+    return (zones.PLAN if found is zones.PRICING else found).colour(now.settings)
+
+
+def zone(now: Moment) -> Parts:
+    used, window = now.payload.used, now.window()
+    if not (used and window):
+        return []
+    found = zones.zone_of(used, window, now.settings)
+    colour = now.settings["color_zone"] or _zone_colour(now, used, window)
+    return [(f"{found.size} context: {found.meaning}", colour)]
 
 
 def mi(now: Moment) -> Parts:
@@ -76,7 +115,8 @@ def mi(now: Moment) -> Parts:
         slot = "color_red"
     else:
         slot = "color_yellow" if score < 0.9 or fill >= 0.4 else "color_green"
-    return [(f"MI:{score:.3f}", settings["color_mi_score"] or settings[slot])]
+    text = f"room score {score:.2f} (1 = empty)" if now.is_labelled else f"MI:{score:.3f}"
+    return [(text, settings["color_mi_score"] or settings[slot])]
 
 
 def tps(now: Moment) -> Parts:
@@ -89,14 +129,19 @@ def tps(now: Moment) -> Parts:
     speed = pace.tokens_per_second([turn for turn in turns if turn][-settings["tps_window"] :])
     if speed is None:
         return []
-    return quiet(now, f"{speed:.{settings['tps_precision']}f} {settings['tps_unit']}", "tps")
+    figure = f"{speed:.{settings['tps_precision']}f}"
+    if now.is_labelled:
+        return quiet(now, f"speed ~{figure} {settings.given.get('tps_unit', 'tokens/s')}", "tps")
+    return quiet(now, f"{figure} {settings['tps_unit']}", "tps")
 
 
 def delta(now: Moment) -> Parts:
     used = now.payload.used
     earlier = [size for size in map(state.used, now.rows()) if size and size != used]
     if used and earlier and used > earlier[-1]:
-        return quiet(now, f"+{_tokens(now, used - earlier[-1])}", "delta")
+        growth = _tokens(now, used - earlier[-1])
+        labelled = f"context grew {growth} tokens"
+        return quiet(now, labelled if now.is_labelled else f"+{growth}", "delta")
     return []
 
 
@@ -104,7 +149,18 @@ def cost(now: Moment) -> Parts:
     if now.payload.cost is None:
         return []
     mark = GUESS_MARK * readings.is_cost_guessed(now.live, now.payload)
+    if now.is_labelled:
+        return quiet(now, f"session {numbers.dollars(now.payload.cost)}{mark}", "cost")
     return quiet(now, f"${now.payload.cost:.2f}{mark}", "cost")
+
+
+def last_prompt(now: Moment) -> Parts:
+    """Never exact: an earlier prompt's background task adds to the same counter."""
+    if now.payload.cost is None or (amount := now.tally().last_prompt) is None:
+        return []
+    figure = numbers.dollars(amount, mark="~" if now.tally().hears_notices() else numbers.AT_LEAST)
+    guess = GUESS_MARK * readings.is_cost_guessed(now.live, now.payload)
+    return quiet(now, f"last prompt {figure}{guess}", "cost")
 
 
 def model(now: Moment) -> Parts:
@@ -116,8 +172,8 @@ def model(now: Moment) -> Parts:
     if budget:
         words.append(f"{_budget(budget)} tokens thinking")
     if now.settings["show_effort"] and (effort := payload.text("effort", "level")):
-        words.append(effort)
-    return quiet(now, "·".join(words), "model")
+        words.append(effort + " effort" * now.is_labelled)
+    return quiet(now, (", " if now.is_labelled else "·").join(words), "model")
 
 
 def _budget(tokens: int) -> str:
@@ -141,4 +197,5 @@ def account(now: Moment) -> Parts:
 
 
 def session(now: Moment) -> Parts:
-    return quiet(now, now.payload.session, "session") if now.payload.session else []
+    name = now.payload.session
+    return quiet(now, "session id " * now.is_labelled + name, "session") if name else []

@@ -9,7 +9,7 @@ from tokenbook.core import numbers
 from tokenbook.core.text import printable
 from tokenbook.present.data import Record
 from tokenbook.statusline import layout
-from tokenbook.statusline.explanation import derived_values, explain_segments
+from tokenbook.statusline.explanation import derived_values, explain_segments, style_of
 from tokenbook.statusline.moment import Moment
 
 
@@ -20,11 +20,14 @@ def explain_data(now: Moment) -> Record:
         "derived": derived_values(now),
         "settings": now.settings.given,
         "warnings": _warnings(now),
+        "style": style_of(now)[0],
     }
 
 
 def explain_lines(now: Moment) -> Iterator[str]:
     yield layout.render(now, layout.usable_width(), coloured=True)
+    yield _heading("Style")
+    yield "  {}: {}".format(*style_of(now))
     yield _heading("Segments")
     for one in explain_segments(now):
         remark = "" if one.is_chosen else " (not chosen in statusline.conf)"

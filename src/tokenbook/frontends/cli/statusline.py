@@ -6,6 +6,12 @@ from tokenbook.statusline.main import main
 
 
 @click.command()
-def statusline() -> None:
+@click.option(
+    "--segments",
+    metavar="NAMES",
+    multiple=True,
+    help="Print only these, such as cache,today, for use in another tool's line.",
+)
+def statusline(segments: tuple[str, ...]) -> None:
     """Print the status line for Claude Code's JSON on stdin."""
-    main()
+    main([f"--segments={names}" for names in segments])
