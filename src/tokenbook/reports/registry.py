@@ -38,6 +38,7 @@ REPORTS = {
     "blocks": _folder("blocks"),
     "modes": _folder("modes"),
     "docs": _folder("docs"),
+    "statement": _folder("statement"),
     "budget": _folder("budget"),
     "prices": _folder("prices"),
     "directories": _folder("directories"),
