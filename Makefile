@@ -9,6 +9,8 @@ OPENCODE_VERSION := 1.19.5
 OPENCODE := .cache/opencode-$(OPENCODE_VERSION)
 PI_VERSION := 1.10.0
 PI := .cache/pi-$(PI_VERSION)
+CCUSAGE_VERSION := 20.0.24
+CCUSAGE := .cache/ccusage-$(CCUSAGE_VERSION)
 NODE_VERSION := 24.16.0
 NODE := $(if $(shell command -v micromamba),.cache/node-$(NODE_VERSION))
 PRICE_TOOLS := .cache/prices
@@ -32,11 +34,13 @@ test-old-sqlite: $(READY)
 	scripts/with-sqlite $(SQLITE_VERSION) $(SQLITE) $(BIN)/python \
 		-m pytest -n auto $(or $(ONLY),tests/ledger tests/sources tests/engine tests/reports)
 
-# Private copies of Claude Code, Codex, OpenCode and pi, against mock APIs. Needs Linux, npm, tmux,
-# git and ip. pi needs Node 22.19 or later: conda-forge's if there is micromamba, else your own.
-e2e: $(READY) $(addsuffix /.ready,$(CLIENT) $(CODEX) $(OPENCODE) $(PI) $(NODE))
+# Private copies of Claude Code, Codex, OpenCode and pi, against mock APIs, and of ccusage.
+# Needs Linux, npm, tmux, git and ip. pi needs Node 22.19 or later: conda-forge's if there is
+# micromamba, else your own.
+e2e: $(READY) $(addsuffix /.ready,$(CLIENT) $(CODEX) $(OPENCODE) $(PI) $(CCUSAGE) $(NODE))
 	scripts/offline CLIENT_PREFIX="$(CURDIR)/$(CLIENT)" CODEX_PREFIX="$(CURDIR)/$(CODEX)" \
 		OPENCODE_PREFIX="$(CURDIR)/$(OPENCODE)" PI_PREFIX="$(CURDIR)/$(PI)" \
+		CCUSAGE_PREFIX="$(CURDIR)/$(CCUSAGE)" \
 		PI_NODE="$(if $(NODE),$(CURDIR)/$(NODE)/bin/node,$$(node --print process.execPath))" \
 		$(BIN)/pytest -n auto e2e $(ONLY)
 
@@ -79,7 +83,8 @@ $(CLIENT)/.ready: PACKAGE := @anthropic-ai/claude-code@$(CLIENT_VERSION)
 $(CODEX)/.ready: PACKAGE := @openai/codex@$(CODEX_VERSION)
 $(OPENCODE)/.ready: PACKAGE := opencode-ai@$(OPENCODE_VERSION)
 $(PI)/.ready: PACKAGE := @earendil-works/pi-coding-agent@$(PI_VERSION)
-$(addsuffix /.ready,$(CLIENT) $(CODEX) $(OPENCODE) $(PI)):
+$(CCUSAGE)/.ready: PACKAGE := ccusage@$(CCUSAGE_VERSION)
+$(addsuffix /.ready,$(CLIENT) $(CODEX) $(OPENCODE) $(PI) $(CCUSAGE)):
 	npm install --loglevel error --no-audit --no-fund --ignore-scripts --prefix $(@D) $(PACKAGE)
 	touch $@
 

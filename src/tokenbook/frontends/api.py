@@ -95,8 +95,8 @@ class Ledger:
         report = report_named(name)
         if DIR in report.options:
             options = self._with_directories(options)
-        answer = ask(self._workspace(), report, _as_typed(options))
         form = (format or report.default_format).lower()
+        answer = ask(self._workspace(), report, _as_typed(options), form=form)
         if form != "table":
             return answer.text(form)
         text = _COLOUR.sub("", answer.text(form))
