@@ -6,6 +6,9 @@ import pytest
 from tests.support.lines import agent_reply, millis, reply
 from tests.support.status import payload
 from tokenbook.core import paths
+from tokenbook.engine.workspace import user_workspace
+from tokenbook.reports.answer import ask
+from tokenbook.reports.registry import report_named
 from tokenbook.statusline import readings
 from tokenbook.statusline.payload import Payload
 
@@ -102,14 +105,39 @@ def test_a_bad_reading_that_an_old_dump_brought_is_not_believed(world, good, bad
     assert [one["used_percentage"] for one in other.json("limits")["windows"]] == [10]
 
 
-def test_what_a_filter_leaves_out_is_a_row(world):
+def test_money_outside_a_filter_is_not_listed_twice(world):
+    world.write(reply("a", 60, o=200_000), agent_reply(at=90, o=100_000))  # $3 and $1.50
+    told(world, 91, 10)
+    text = world.run("limits", "--where", "role=subagent", "--format", "markdown").stdout
+    assert "| agent main | $3.00 |" in text and "| usage outside" not in text
+    assert "They include $3.00 (67%) of usage outside the filters." in text
+
+
+@pytest.mark.parametrize("period", [{}, {"since": "2026-12-01"}])
+def test_a_view_needs_only_the_windows_that_it_shows(world, period):
+    starts = [-6 * HOUR * n for n in range(20, -1, -1)]
+    world.write(*(reply(at, at + 60, w=50_000) for at in starts))
+    for n, at in enumerate(starts):
+        told(world, at + 61, 99 if n == 2 else n + 1, resets=at + 5 * HOUR)
+    whole, drawn = (
+        ask(user_workspace(), report_named("limits"), period, form=form) for form in ("", "html")
+    )
+    assert (len(whole.result.windows.every), len(drawn.result.windows.every)) == (21, 11)
+    assert drawn.blocks() == whole.blocks()
+    assert ("21 recorded 5-hour windows reached 99%" in drawn.text("markdown")) == bool(period)
+    page = ask(user_workspace(), report_named("report"), period, form="html")
+    assert len(page.result.why.limits.windows.every) == 11
+    assert len(world.json("report")["why"]["limits"]["windows"]) == 21
+
+
+def test_what_a_filter_leaves_out_is_said(world):
     world.write(reply("a", 60, o=200_000))  # $3
     world.write(reply("b", 90, i=10**6, model="claude-haiku-4-5", session="s2"), name="s2.jsonl")
     told(world, 91, 10)
     for args in (["s1"], ["--where", "model=claude-sonnet-4-6"]):
         [window] = world.json("limits", *args)["windows"]
         assert (window["cost_usd"], window["outside_filters"]["share"]) == (4, 0.25)
-        assert "usage outside the filters" in world.run("limits", *args).stdout
+        assert "$1.00 (25%) of usage outside" in " ".join(world.run("limits", *args).stdout.split())
     assert world.json("limits")["windows"][0]["outside_filters"] is None
 
 

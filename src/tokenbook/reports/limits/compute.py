@@ -1,8 +1,9 @@
 """What used a limit's window: the official percentage, and the local activity beside it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from msgspec import Struct
 
@@ -30,7 +31,10 @@ from tokenbook.sources.source import LIMITS, STATUS_LINE
 _RESPONSE_MS, _LONG_IDLE_MS, _LARGE_RISE = 120_000, 600_000, 5
 _LARGE_REQUEST = 30_000  # tokens that were not read from the cache
 
+EARLIER = 10  # how many windows or blocks a view lists, besides the latest
+
 Readings = list[tuple[int, float]]  # the time and the percentage of each
+Seen = tuple[str, Span, Readings]  # a window of this limit
 
 
 class Rise(Struct, frozen=True):
@@ -62,6 +66,14 @@ class Window(Struct, frozen=True):
         return length if _has_status_line(self.source) else f"{titles([self.source])} {length}"
 
 
+class Peak(Struct, frozen=True):
+    """The fullest of a limit's windows."""
+
+    windows: int
+    percentage: float
+    resets_at: datetime
+
+
 class Limits(Struct):
     """Of one source, since each agent has a subscription of its own."""
 
@@ -72,6 +84,7 @@ class Limits(Struct):
     period: Filling | None  # the one that was asked for, or in which a chosen session was active
     is_filtered: bool
     warnings: list[str]
+    peaks: dict[str, Peak]  # by limit
     findings: list[Finding] = []
     others: "list[Limits]" = []
 
@@ -93,13 +106,16 @@ def compute(
     sort: str | None = None,
     top: int | None = None,
     own_rebuilds: Sequence[Rebuild] | None = None,
+    is_drawn: bool = False,
 ) -> Limits:
     """A limit is the whole account's, so filters never narrow a window's percentage or totals.
 
     Given the book's `own_rebuilds`, it names nothing outside the book's filters and period.
+    If it `is_drawn`, it has only the windows that its view shows.
     """
+    book = book.at_list_price()
     first, *others = (
-        _of_source(book.of_sources(source), source, sort, top, own_rebuilds)
+        _of_source(book.of_sources(source), source, sort, top, own_rebuilds, is_drawn)
         for source in _sources_to_show(book)
     )
     first.others = others
@@ -129,7 +145,12 @@ def _sources_to_show(book: Book) -> list[str]:
 
 
 def _of_source(
-    book: Book, source: str, sort: str | None, top: int | None, own: Sequence[Rebuild] | None
+    book: Book,
+    source: str,
+    sort: str | None,
+    top: int | None,
+    own: Sequence[Rebuild] | None,
+    is_drawn: bool,
 ) -> Limits:
     own_rebuilds = own and [one for one in own if one.step.request.root in book.view.roots]
     account, names_all = book.whole().within(_period(book)), own_rebuilds is None
@@ -141,7 +162,8 @@ def _of_source(
             rebuilds = cache.compute(account.within(around)).rebuilds.every
         return [filling(book, span, rebuilds, names_all) for span in spans]
 
-    seen = sorted(_seen_windows(account, source), key=lambda one: one[1].end)
+    every = sorted(_seen_windows(account, source), key=lambda one: one[1].end)
+    seen = _shown(every) if is_drawn and not (sort or top) else every
     inferred = None if seen or not _has_status_line(source) else blocks.compute(account, sort, top)
     last = [inferred.last.span] if inferred and inferred.last else []
     period = [account.span] if account.span and (book.span or inferred) else []
@@ -155,9 +177,24 @@ def _of_source(
         filled[-1] if period and filled[-1].totals.responses else None,
         bool(book.query.where.keys() - {"source"}),
         no_history_warnings(book),
+        _peaks(book, every),
     )
     limits.findings = list(findings(limits))
     return limits
+
+
+def _shown(every: list[Seen]) -> list[Seen]:
+    """The last window of each limit, and the latest of the others."""
+    last = set({limit: n for n, (limit, _, _) in enumerate(every)}.values())
+    earlier = [n for n in range(len(every)) if n not in last][-EARLIER:]
+    return [every[n] for n in sorted({*last, *earlier})]
+
+
+def _peaks(book: Book, every: list[Seen]) -> dict[str, Peak]:
+    highs = defaultdict(list)
+    for limit, span, readings in every:
+        highs[limit].append((max(percentage for _, percentage in readings), book.moment(span.end)))
+    return {limit: Peak(len(own), *max(own, key=itemgetter(0))) for limit, own in highs.items()}
 
 
 def _period(book: Book) -> Span | None:
@@ -169,7 +206,7 @@ def _period(book: Book) -> Span | None:
     return Span(min(times), max(times) + 1) if times else Span(book.now)
 
 
-def _seen_windows(book: Book, source: str) -> Iterator[tuple[str, Span, Readings]]:
+def _seen_windows(book: Book, source: str) -> Iterator[Seen]:
     """Each window that the readings saw and that overlaps the book's period."""
     (start, end), future = book.span or Span(), future_start(book.now)
     readings = limit_readings if _has_status_line(source) else logged_limits

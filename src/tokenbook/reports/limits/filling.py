@@ -34,6 +34,7 @@ class Filling(Struct, frozen=True):
     models: list[Part]
     rebuilds: Part  # what they cost above cache reads
     outside: Part | None  # what the book's filters and period leave out
+    names_all: bool  # whether the sessions, agents and models include `outside`
 
     @property
     def ranks_by_tokens(self) -> bool:
@@ -86,5 +87,8 @@ def filling(book: Book, span: Span, rebuilds: Sequence[Rebuild], names_all: bool
     rebuilt = part("rebuilds", extra_cost(own), sum(one.tokens for one in own))
     kept = total(piece.measures for piece in inside)
     rest, rest_tokens = totals.priced_usd - kept.priced_usd, totals.total_tokens - kept.total_tokens
-    outside = part("outside", float(rest) or None, rest_tokens) if rest or rest_tokens else None
-    return Filling(totals, by("session"), by("agent"), by("model"), rebuilt, outside)
+    gaps, own_gaps = (one.unpriced_responses + one.unfinished_responses for one in (totals, kept))
+    outside = None
+    if rest or rest_tokens:
+        outside = part("outside", float(rest) or None, rest_tokens, None, gaps > own_gaps)
+    return Filling(totals, by("session"), by("agent"), by("model"), rebuilt, outside, names_all)

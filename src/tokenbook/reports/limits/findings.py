@@ -66,12 +66,10 @@ def _of_the_period(limits: "Limits", period: Filling) -> Finding:
     statement = say("All usage in this period came to {}, in {}.", amount(period.totals), responses)
     peaks: list[Text] = []
     for last in limits.latest:
-        same = [one for one in limits.windows.every if one.limit == last.limit]
-        if len(same) > 1:
-            top = max(same, key=attrgetter("percentage"))
+        if (top := limits.peaks[last.limit]).windows > 1:
             used, reset = cells.share(top.percentage / 100), cells.time(top.resets_at)
             peak = "The fullest of {} recorded {} windows reached {}, and ran to {}."
-            peaks.append(say(peak, cells.count(len(same)), top.name, used, reset))
+            peaks.append(say(peak, cells.count(top.windows), last.name, used, reset))
     if limits.blocks and len(blocks := limits.blocks.blocks.every) > 1:
         size = "totals.total_tokens" if period.ranks_by_tokens else "totals.priced_usd"
         block = max(blocks, key=attrgetter(size))

@@ -65,6 +65,7 @@ REPORT = Report[Limits](
     options=(ID, *list_options(SORTS), *QUERY),
     needs=LIMITS,
     compute=compute,
+    is_told_if_drawn=True,
     view=view,
     data=_data,
     sheet=_sheet,

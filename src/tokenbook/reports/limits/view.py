@@ -7,12 +7,12 @@ from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Findings, Heading, Notes, Table
 from tokenbook.present.cells import Text, joined, say
 from tokenbook.reports.blocks.view import block_table
-from tokenbook.reports.limits.compute import Limits, Window
+from tokenbook.reports.limits.compute import EARLIER, Limits, Window
 from tokenbook.reports.limits.filling import Filling, Part
 from tokenbook.reports.parts.groups import key_cell
 from tokenbook.reports.parts.measures import LIST_PRICE_NOTE, cost
 
-_TOP, _STEPS, _EARLIER = 3, 6, 10
+_TOP, _STEPS = 3, 6
 _SHARES_NOTE = (
     "Shares are of the usage in this ledger: how the quota itself is counted is not public."
 )
@@ -32,16 +32,16 @@ def view(limits: Limits) -> list[Block]:
 def _of_source(limits: Limits) -> list[Block]:
     body = list(_windows(limits) if limits.windows.every else _blocks(limits))
     if limits.period:
-        body.insert(0, _filling_table(limits.period, "The period, filled by"))
+        body[:0] = _filled_by(limits.period, "The period, filled by")
     notes = [Notes([_ACCOUNT_NOTE])] if body and limits.is_filtered else []
     return [Findings(limits.findings), *body, *notes]
 
 
 def _blocks(limits: Limits) -> Iterator[Block]:
     if limits.last_block and not limits.period:
-        yield _filling_table(limits.last_block)
+        yield from _filled_by(limits.last_block)
     if limits.blocks and (found := limits.blocks.blocks).every:
-        shown = found.first(_EARLIER) if found.is_sorted else found.rows[-_EARLIER:]
+        shown = found.first(EARLIER) if found.is_sorted else found.rows[-EARLIER:]
         yield from block_table(limits.blocks, shown)
         if limits.period and limits.period.totals.responses < limits.blocks.totals.responses:
             yield Notes(
@@ -60,10 +60,10 @@ def _windows(limits: Limits) -> Iterator[Block]:
         title = say("{} window to {}", one.name, cells.time(one.resets_at))
         yield Heading(title, joined(course, " → "))
         if one.filling.totals.responses:
-            yield _filling_table(one.filling)
+            yield from _filled_by(one.filling)
     if windows.is_sorted:
-        yield _window_table("Window", windows.first(_EARLIER))
-    elif earlier := [one for one in windows.rows if one not in latest][-_EARLIER:]:
+        yield _window_table("Window", windows.first(EARLIER))
+    elif earlier := [one for one in windows.rows if one not in latest][-EARLIER:]:
         yield _window_table("Earlier window", earlier)
     yield Notes([_SHARES_NOTE, LIST_PRICE_NOTE])
 
@@ -79,7 +79,21 @@ def _window_table(title: str, windows: Sequence[Window]) -> Table:
     )
 
 
-def _filling_table(filling: Filling, title: str = "Filled by") -> Table:
+def _filled_by(filling: Filling, title: str = "Filled by") -> Iterator[Block]:
+    """What the filters leave out is a row only if no other row has the same money."""
+    yield _filling_table(filling, title)
+    if (outside := filling.outside) and filling.names_all:
+        amount = cells.usd(outside.cost_usd, cells.at_least(outside.is_lower_bound))
+        by_tokens = filling.ranks_by_tokens or outside.cost_usd is None
+        size = say("{} tokens", cells.count(outside.tokens)) if by_tokens else amount
+        share = cells.share(outside.token_share if by_tokens else outside.share)
+        note = (
+            "These rows are the whole account's. They include {} ({}) of usage outside the filters."
+        )
+        yield Notes([say(note, size, share)])
+
+
+def _filling_table(filling: Filling, title: str) -> Table:
     by_key = {"session": filling.sessions, "agent": filling.agents, "model": filling.models}
     rows: list[tuple[Text, Part]] = [
         (
@@ -94,7 +108,7 @@ def _filling_table(filling: Filling, title: str = "Filled by") -> Table:
     rows.append(
         ("cache rebuilds" + ", above reads" * (not filling.ranks_by_tokens), filling.rebuilds)
     )
-    if filling.outside:
+    if filling.outside and not filling.names_all:
         rows.append(("usage outside the filters", filling.outside))
     shares = [filling.share_of(one) for _, one in rows]
     costs = [cells.usd(one.cost_usd, cells.at_least(one.is_lower_bound)) for _, one in rows]

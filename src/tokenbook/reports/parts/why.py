@@ -36,7 +36,9 @@ class Why(Struct, frozen=True):
         return bool(self.covered[name] or not self.left_out[name])
 
 
-def why(book: Book, read: dict[View, list[SessionLog]] | None = None) -> Why:
+def why(
+    book: Book, read: dict[View, list[SessionLog]] | None = None, is_drawn: bool = False
+) -> Why:
     """It names nothing outside the book's filters and period, so that it can be passed on.
 
     It leaves the sessions in `read`, for a caller that needs them too.
@@ -56,7 +58,7 @@ def why(book: Book, read: dict[View, list[SessionLog]] | None = None) -> Why:
         audit.compute(counted, logs=logs(counted)),
         rebuilt,
         context.compute(filled, logs=logs(filled)),
-        limits.compute(limited, own_rebuilds=rebuilt.rebuilds.every),
+        limits.compute(limited, own_rebuilds=rebuilt.rebuilds.every, is_drawn=is_drawn),
         {name: [one for one in able[name] if one in used] for name in able},
         {name: [one for one in used if one not in able[name]] for name in able},
     )

@@ -34,7 +34,7 @@ class UsageReport(Struct, frozen=True):
     advice: advise.Advised | None
 
 
-def compute(book: Book) -> UsageReport:
+def compute(book: Book, is_drawn: bool = False) -> UsageReport:
     recorded, sessions = recorded_period(book), sampled_sessions(book)
     if not (recorded or sessions):
         raise NotFound("; ".join([*book.problems.warnings(), "found nothing to report"]))
@@ -47,7 +47,7 @@ def compute(book: Book) -> UsageReport:
     if skipped := book.problems.skipped_lines:
         notes.append(f"Left out: {counted(skipped, 'unreadable line')}.")
     read: dict[View, list[SessionLog]] = {}
-    answers = why(book, read) if recorded else None
+    answers = why(book, read, is_drawn) if recorded else None
     return UsageReport(
         book.query.in_words() or "All history",
         _analysis(book, recorded, answers),

@@ -54,6 +54,7 @@ REPORT = Report[UsageReport](
     options=(REDACT, *QUERY),
     default_format="markdown",
     compute=compute,
+    is_told_if_drawn=True,
     view=view,
     data=_data,
     saved=lambda _, path: [f"✓ Report generated: {path}"],
