@@ -73,6 +73,23 @@ def test_a_budget_for_a_group_or_a_person(world, history):
     assert "for person bob" in world.run("budget", "--where", "person=bob", code=2).stderr
 
 
+def test_a_budget_for_a_repo_or_for_all_of_an_owners(world):
+    for usd, name in ((1, "Acme/API"), (2, "acme/web"), (4, "other/api")):
+        git = world.root / name / ".git"
+        git.mkdir(parents=True)
+        (git / "config").write_text(f'[remote "origin"]\nurl = git@example.com:{name}.git\n')
+        line = spend(usd, "11-05T12", session=f"s{usd}") | {"cwd": str(git.parent)}
+        world.write(line, name=f"s{usd}.jsonl")
+    repos = ("acme/api.git", "ACME/*", "acme/apj")
+    world.write_config("".join(f'[[budgets]]\nusd_per_day = 3\nrepo = "{one}"\n' for one in repos))
+
+    def amounts(*words):
+        return [one["used"] for one in world.json("budget", "--on=2026-11-05", *words)["budgets"]]
+
+    assert amounts() == [1, 3, None]
+    assert amounts("--where", "repo=acme/web") == [3]
+
+
 def test_money_settings_do_not_touch_a_budget(world, history):
     money = 'currency = "EUR"\ndiscount = "50%"\n[rates.EUR]\n"2020-01" = 0.9\n'
     world.write_config(money + "[[budgets]]\nusd_per_month = 30")

@@ -83,3 +83,26 @@ def test_a_running_session_has_its_whole_cost(world):
 def test_an_empty_period_before_is_not_given_figures(world, history):
     shown = world.run("overview", "--since", "2026-11-10", "--until", "2026-11-12").stdout
     assert "no responses in the period before" in shown and "unknown in" not in shown
+
+
+def test_a_billed_amount_is_labelled_and_currencies_are_not_added(world):
+    world.write(reply("old", at("10-01"), o=10**6), reply("a", at("11-02"), o=2 * 10**6))
+    acme = reply("b", at("11-03"), o=4 * 10**6, cwd="/work/acme", session="s2")
+    world.write(acme, name="s2.jsonl")
+    config = 'currency = "EUR"\n[groups.acme]\npaths = ["/work/acme"]\ncurrency = "JPY"\n'
+    config += '[rates]\nJPY = 100\nEUR."2026-11" = 0.5\n'
+
+    period = ("--since", "2026-11", "--until", "2026-11")
+
+    def said():
+        return " ".join(world.run("overview", *period, "--by", "group").stdout.split())
+
+    world.write_config(config + 'EUR."2026-10" = 1')
+    text = said()
+    assert "Billed €45.00 +200% €15.00 in the period before List cost $90.00 +500%" in text
+    assert "$60.00 ¥6,000" in text and "$30.00 €15.00" in text
+    assert (
+        "List cost by day and model" in world.run("overview", *period, "--format=markdown").stdout
+    )
+    world.write_config(config)
+    assert "Billed €45.00 no exchange rate in the period before" in said()

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
-from fnmatch import fnmatchcase
 from functools import cache
 
 from msgspec import Struct
 
+from tokenbook.core import globs
 from tokenbook.core.budgets import CALENDAR, is_crossed
 from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.book import Book
@@ -76,8 +76,8 @@ def whose(where: Mapping[str, str]) -> str:
 
 def is_named_by(key: str, value: str | None, wanted: str) -> bool:
     """A budget's repo may be a pattern, such as `owner/*`."""
-    if key == "repo" and value and fnmatchcase(value.casefold(), wanted.casefold()):
-        return True
+    if key == "repo" and value:
+        return globs.matches(f"/{value}".lower(), f"/{wanted}/**")
     return is_same(value, wanted)
 
 

@@ -31,7 +31,7 @@ from tokenbook.reports.parts.choosing import check_filters_choose_a_session
 from tokenbook.sources.registry import SOURCES
 
 # Why the amount that was used is not known.
-MATCHES_NOTHING, BEFORE_HISTORY = "matches_nothing", "before_history"
+MATCHES_NOTHING, BEFORE_HISTORY, NO_SESSION = "matches_nothing", "before_history", "no_session"
 
 
 class Budget(Struct, frozen=True):
@@ -153,7 +153,7 @@ def _sessions_in(book: Book, past: Past) -> list[Budget]:
     active = {row.key for row in grouped(book.within(past.span), ["session"]).rows}
     rows = (row for row in grouped(book.whole(), ["session"]).rows if row.key in active)
     found = [_spent("session", row.key[0], limit, row.measures) for row in rows]
-    return found or [Budget("session", None, limit, None)]
+    return found or [Budget("session", None, limit, None, why_unknown=NO_SESSION)]
 
 
 def _context(book: Book, session: str | None, limit: float) -> Budget:

@@ -2,17 +2,24 @@
 
 from tokenbook.core import budgets
 from tokenbook.core.numbers import AT_LEAST, counted
+from tokenbook.core.text import printable
 from tokenbook.engine.abilities import titles
 from tokenbook.engine.spending import whose
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Facts, Heading, Notes, Table
 from tokenbook.present.cells import Cell, Text, at_least, say
 from tokenbook.present.formats import plain
-from tokenbook.reports.budget.compute import BEFORE_HISTORY, MATCHES_NOTHING, Budget, Budgets
+from tokenbook.reports.budget.compute import (
+    BEFORE_HISTORY,
+    MATCHES_NOTHING,
+    NO_SESSION,
+    Budget,
+    Budgets,
+)
 from tokenbook.reports.parts.groups import key_cell
 from tokenbook.sources.registry import SOURCES
 
-_UNKNOWN = {MATCHES_NOTHING: "no match", BEFORE_HISTORY: "no history"}
+_UNKNOWN = {MATCHES_NOTHING: "no match", BEFORE_HISTORY: "no history", NO_SESSION: "no session"}
 _IN_DOLLARS = "Amounts are dollars at list price, before any discount or markup."
 
 
@@ -46,6 +53,8 @@ def notes(result: Budgets) -> list[Text]:
             found.append("There is no history to look at.")
         elif past.history_begins >= past.days[0]:
             found.append(f"The history begins on {past.history_begins}.")
+    elif week := next((one for one in result.states if one.name == "week"), None):
+        found.append(f"This week began on {week.subject}.")
     if any(one.is_lower_bound for one in result.states):
         found.append(f"{AT_LEAST} Some responses are unpriced or unfinished, so more was used.")
     scope = "Budgets count every agent."
@@ -72,7 +81,7 @@ def budget_warning(budget: Budget) -> str:
 
 
 def _title(budget: Budget) -> str:
-    return ", ".join(filter(None, [budget.name.title(), whose(budget.where)]))
+    return printable(", ".join(filter(None, [budget.name.title(), whose(budget.where)])))
 
 
 def _used(budget: Budget) -> Text:
