@@ -12,6 +12,7 @@ from tokenbook.reports.registry import REPORTS
 ACTIONS = {
     "serve": "serve",
     "watch": "watch",
+    "mcp": "mcp",
     "mode": "modes",
     "trial": "trial",
     "sync": "sync",
