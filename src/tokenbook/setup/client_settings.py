@@ -18,6 +18,7 @@ Document = dict[str, Any]
 class ClientSettings:
     def __init__(self, path: str) -> None:
         """Raises if the file is there but cannot be rewritten without loss."""
+        self.named = path
         self.path = os.path.realpath(path)  # a link into a dotfiles repository stays a link
         self.is_linked = os.path.islink(path) or os.path.islink(os.path.dirname(path))
         self.data: bytes | None = None

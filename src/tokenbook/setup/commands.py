@@ -48,6 +48,10 @@ def hook_command() -> str:
     return shell_command([*_words("tokenbook", "tokenbook"), "hook"])
 
 
+def mcp_words() -> list[str]:
+    return [*_words("tokenbook", "tokenbook"), "mcp"]
+
+
 def renewed(present: str, wanted: str) -> str:
     """`wanted`, after the variables that the user put before our `present` command."""
     old, new = parse_call(present), parse_call(wanted)
@@ -66,6 +70,10 @@ def can_start(command: str) -> bool:
 def is_our_hook(command: str) -> bool:
     """Whether it is our hook and nothing more, from any installation on any machine."""
     return _tokenbook_args(command) == ["hook"]
+
+
+def is_our_mcp_server(command: str) -> bool:
+    return _tokenbook_args(command) == ["mcp"]
 
 
 def runs_our_status_line(command: str) -> bool:

@@ -6,14 +6,16 @@ import os
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.workspace import Workspace
-from tokenbook.setup import commands, hooks, telemetry
+from tokenbook.setup import commands, hooks, mcp_server, telemetry
 from tokenbook.setup.client_settings import ClientSettings, Document, parse
 from tokenbook.setup.slash_commands import slash_commands
 
@@ -25,6 +27,7 @@ class Receipt(Struct):
     replaced: object = None  # the `statusLine` value before ours
     backup: str | None = None  # of the file before the first install; None if there was no file
     before_telemetry: Document = {}
+    before_mcp: mcp_server.Before | None = None
 
 
 class Plan(Struct):
@@ -58,7 +61,11 @@ def has_our_status_line(workspace: Workspace, document: Document) -> bool:
 
 
 def plan_install(
-    workspace: Workspace, force: bool, status_line: bool = True, sends_events: bool = False
+    workspace: Workspace,
+    force: bool,
+    status_line: bool = True,
+    sends_events: bool = False,
+    serves_mcp: bool = False,
 ) -> Plan:
     settings, receipt = user_settings(workspace), _receipt(workspace)
     document, changes = copy.deepcopy(settings.document), []
@@ -66,7 +73,7 @@ def plan_install(
     has_our_line = has_our_status_line(workspace, document)
     is_first = receipt is None or not (has_our_line or hooks.own_command(document))
     if receipt is None or is_first:
-        receipt = Receipt(before_telemetry=receipt.before_telemetry if receipt else {})
+        receipt = replace(receipt or Receipt(), command="", replaced=None, backup=None)
 
     token = telemetry.receiver_token(workspace) if sends_events else None
     if token and (sending := telemetry.with_telemetry(workspace, document, token)) != document:
@@ -98,6 +105,18 @@ def plan_install(
         hook = commands.renewed(configured_command(document) or "", hook)
     if (hooked := hooks.with_hooks(document, hook)) != document:
         changes += _hook_changes(document, hooked)
+    add_server = partial(mcp_server.with_server, hook=hooks.own_command(hooked) or hook)
+    client = mcp_server.client_file(workspace) if serves_mcp else None
+    if client:
+        if not (receipt.before_mcp and mcp_server.own_command(client.document)):
+            receipt.before_mcp = mcp_server.state_before(client, hooked, receipt.before_mcp)
+        if add_server(client) == client.data:
+            client = None
+        else:
+            changes.append(f"add the MCP server {mcp_server.NAME} to {client.path}")
+        if (allowing := mcp_server.with_rules(hooked)) != hooked:
+            hooked = allowing
+            changes.append("allow the MCP server's tools, which only read")
     written = {
         path: text
         for path, text, present in slash_commands(workspace.settings_dir)
@@ -108,12 +127,14 @@ def plan_install(
     def apply() -> str | None:
         if is_edited := hooked != settings.document:
             settings.check_writable()
+        if client:
+            client.check_writable()
         backup = settings.back_up(workspace.home) if is_edited or is_first else None
         if is_first:
             receipt.backup = backup
-        files.replace(
-            _receipt_file(workspace), json.dumps(msgspec.structs.asdict(receipt)).encode()
-        )
+        files.replace(_receipt_file(workspace), json.dumps(msgspec.to_builtins(receipt)).encode())
+        if client:
+            mcp_server.edit(workspace, add_server)
         if token:
             telemetry.keep_token(workspace, token)
         for path, text in written.items():
@@ -154,6 +175,14 @@ def plan_uninstall(workspace: Workspace) -> Plan:
     if quiet != document:
         document = quiet
         changes.append("stop sending telemetry to `tokenbook serve --otlp`")
+    noted = receipt.before_mcp if receipt else None
+    before_mcp = noted or mcp_server.Before()
+    client = _client_with_our_server(workspace, is_expected=noted is not None)
+    if client:
+        changes.append(f"remove the MCP server {mcp_server.NAME} from {client.path}")
+    if (client or noted) and (asking := mcp_server.without_rules(document, before_mcp)) != document:
+        document = asking
+        changes.append("stop allowing the MCP server's tools")
     removed = [
         path for path, _, present in slash_commands(workspace.settings_dir) if present is not None
     ]
@@ -161,8 +190,12 @@ def plan_uninstall(workspace: Workspace) -> Plan:
 
     def apply() -> str | None:
         backup = None
-        if document != settings.document:
+        if is_edited := document != settings.document:
             settings.check_writable()
+        if client:
+            client.check_writable()
+            mcp_server.edit(workspace, partial(mcp_server.without_server, before=before_mcp))
+        if is_edited:
             backup = settings.back_up(workspace.home)
             settings.save(_restored(settings, document, receipt))
         for path in [*removed, _receipt_file(workspace)]:
@@ -170,6 +203,17 @@ def plan_uninstall(workspace: Workspace) -> Plan:
         return backup
 
     return Plan(changes, apply, _link_target(settings, document))
+
+
+def _client_with_our_server(workspace: Workspace, is_expected: bool) -> ClientSettings | None:
+    """A damaged file that we never changed must not stop the rest from being removed."""
+    try:
+        client = mcp_server.client_file(workspace)
+    except (TokenbookError, OSError):
+        if is_expected:
+            raise
+        return None
+    return client if mcp_server.own_command(client.document) else None
 
 
 def _restored(

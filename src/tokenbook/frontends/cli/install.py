@@ -5,6 +5,7 @@ import click
 from tokenbook.core.text import printable
 from tokenbook.frontends.cli import console
 from tokenbook.setup.install import Plan, plan_install, plan_uninstall
+from tokenbook.setup.mcp_server import CONTEXT_COST
 
 _dry_run = click.option(
     "--dry-run", is_flag=True, help="Say what would change, and change nothing."
@@ -17,14 +18,19 @@ _dry_run = click.option(
 @click.option(
     "--telemetry", is_flag=True, help="Also send the client's telemetry to `serve --otlp`."
 )
+@click.option(
+    "--mcp", is_flag=True, help="Also let the agent ask for its own usage. This takes some context."
+)
 @_dry_run
-def install(force: bool, no_statusline: bool, telemetry: bool, dry_run: bool) -> None:
+def install(force: bool, no_statusline: bool, telemetry: bool, mcp: bool, dry_run: bool) -> None:
     """Set up the status line, slash commands and hooks in Claude Code.
 
     Keeps every other setting, and a backup.
     """
-    plan = plan_install(console.workspace(), force, not no_statusline, telemetry)
+    plan = plan_install(console.workspace(), force, not no_statusline, telemetry, mcp)
     carry_out(plan, dry_run, "Already installed")
+    if mcp:
+        click.echo(f"Claude Code starts the MCP server when you next open it. {CONTEXT_COST}")
 
 
 @click.command()
