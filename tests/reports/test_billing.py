@@ -99,7 +99,8 @@ def test_currencies_are_never_added(world):
     assert bills(world, "day", "--where", "group=KOBE")[1] == (3150, "JPY")
     assert bills(world, "day", "--where", "group=kobe", "--where", "group=nara")[1] == (45.9, "EUR")
     assert bills(world, "day", "--where", "group=kobe", "--until", "2026-01")[1] == (0, "JPY")
-    assert re.search(r"kobe .* ¥3,150\n", world.run("usage", "--by", "group").stdout)
+    table = world.run("usage", "--by", "group").stdout
+    assert re.search(r"kobe .* ¥3,150\n", table) and "in that group's currency" in table
     assert list(bills(world, "group", "--sort", "billed")[0]) == ["nara", "kobe", "acme"]
     amounts = [row["billed"] for row in sheet(world, "statement", "--by", "day")]
     assert amounts == ["31.50", "0.90", "27.00", "59.40"]

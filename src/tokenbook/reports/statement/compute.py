@@ -25,10 +25,6 @@ class Line(Struct, frozen=True):
     unfinished_responses: int
     billed: Decimal | None  # rounded; None if no response has a price
 
-    @property
-    def is_lower_bound(self) -> bool:
-        return bool(self.unpriced_responses or self.unfinished_responses)
-
 
 class Statement(Struct, frozen=True):
     subject: str  # its filters, in words

@@ -7,16 +7,15 @@ from tokenbook.present.data import Fields, Record, Sheet
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import QUERY, Option
 from tokenbook.reports.statement.compute import Line, Statement, compute
-from tokenbook.reports.statement.view import BASIS, rate_words, view
+from tokenbook.reports.statement.view import BASIS, KEY_WORDS, rate_words, view
 
-_KEYS = ("repo", "pr", "day")
 _FIGURES = Fields("responses", "tokens", "unpriced_responses", "unfinished_responses", "billed")
 
 
 def _parse_keys(given: Iterable[str]) -> list[str]:
     keys = parse_keys(given)
-    if other := next((key for key in keys if key not in _KEYS), None):
-        raise ValueError(f"a statement cannot be by {other}. Choose from {', '.join(_KEYS)}.")
+    if other := next((key for key in keys if key not in KEY_WORDS), None):
+        raise ValueError(f"a statement cannot be by {other}. Choose from {', '.join(KEY_WORDS)}.")
     return keys
 
 
@@ -55,7 +54,7 @@ _BY = Option(
     is_repeatable=True,
     default="repo",
     parse=_parse_keys,
-    complete=lambda typed: [key for key in _KEYS if key.startswith(typed)],
+    complete=lambda typed: [key for key in KEY_WORDS if key.startswith(typed)],
 )
 
 REPORT = Report[Statement](

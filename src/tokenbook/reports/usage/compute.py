@@ -20,6 +20,11 @@ if TYPE_CHECKING:  # only other groupings need these, and `daily` must start qui
     from tokenbook.reports.parts.plan import PlanUse
     from tokenbook.reports.usage.summaries import Efficiency, SessionsSummary
 
+_CURRENCIES_NOTE = (
+    "A row that lies within one group is in that group's currency. The total is converted from"
+    " dollars, and does not add different currencies."
+)
+
 
 class Usage(Struct):
     usage: Grouped  # its rows are those that --sort and --top leave, and its totals are of all
@@ -44,6 +49,7 @@ def compute(book: Book, by: Sequence[str], sort: str | None, top: int | None) ->
         *left_out_notes(left_out),
         *filter(None, (KEYS[key].note for key in dict.fromkeys([*by, *book.query.where]))),
         *measures.caveats(whole.totals, whole.unpriced_models),
+        *[_CURRENCIES_NOTE] * any(r.measures.currency != whole.totals.currency for r in shown.rows),
         *measures.counter_notes(by_client),
         *measures.future_notes(ahead),
     ]
