@@ -32,6 +32,11 @@ def of_sessions(count: int) -> Path:
     return _generated(WORK / f"home-{count}-sessions" / ".claude", f"--sessions={count}")
 
 
+def of_a_month() -> Path:
+    """A little over 20,000 responses."""
+    return _generated(WORK / "home-month" / ".claude", "--mb=240", "--days=30")
+
+
 def of_ten_years() -> Path:
     """The 1 GB history, and another as large, from its own seed, in each of the years before."""
     claude_dir = WORK / "home-years" / ".claude"
@@ -136,4 +141,5 @@ if __name__ == "__main__":
         of_sessions(count)
     for megabytes in (100, 1000):
         of_size(megabytes)
+    of_a_month()
     of_ten_years()

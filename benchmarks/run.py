@@ -4,6 +4,7 @@ import sys
 import time
 
 from benchmarks import (
+    clickhouse,
     harness,
     hooks,
     ledger,
@@ -12,6 +13,7 @@ from benchmarks import (
     site,
     sources,
     statusline,
+    team,
     telemetry,
     views,
 )
@@ -22,6 +24,8 @@ SUITES = {
     "sessions": sessions.measure,
     "sources": sources.measure,
     "telemetry": telemetry.measure,
+    "team": team.measure,
+    "clickhouse": clickhouse.measure,
     "statusline": statusline.measure,
     "views": views.measure,
     "hooks": hooks.measure,

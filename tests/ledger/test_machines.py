@@ -122,7 +122,7 @@ def test_a_backup_restores_everything(full, has_transcripts):
     stored = {name for (name,) in full.sql("SELECT name FROM sqlite_master WHERE type = 'table'")}
     rebuilt = {"roots", "files", "problems", "settled", "settled_roots", "worktree_checks"}
     rebuilt |= {"kept_bases", "kept_sums", "kept_gaps", "kept_pasts", "changed_sessions"}
-    rebuilt |= {"paired"}
+    rebuilt |= {"paired", "merged_files"}
     rebuilt |= {"identity"}  # it is in each directory's line
     stored = {"readings" if name.startswith("reading_") else name for name in stored}
     stored = {"listings" if name.startswith("listing_") else name for name in stored}
@@ -276,7 +276,7 @@ def test_a_bad_dump_is_refused_with_the_good_one_beside_it(desk, laptop, kind):
 def test_a_dump_that_changes_while_it_is_merged_changes_nothing(desk, laptop, monkeypatch):
     cut = laptop.dump()
     cut.write_bytes(cut.read_bytes()[:-20])
-    monkeypatch.setattr("tokenbook.frontends.cli.machines._machines_in", lambda path: set())
+    monkeypatch.setattr("tokenbook.frontends.cli.machines._check", lambda path: None)
     desk.run("merge", cut, code=1)
     assert desk.by("machine") == {"desk": 11}
 

@@ -25,6 +25,7 @@ from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.status_line import plausible_reading
 
 FORMAT, VERSION = "tokenbook dump", 2
+_HEADER_BYTES = 1024
 _MAX_TIME, _MAX_COUNT = 10**14, 10**11
 _STARTS = {"started", "file_start"}
 _TIMES = {"time", "until", "copied_until", *_STARTS}
@@ -36,6 +37,8 @@ class Directory(Struct, frozen=True):
     source: str
     path: str
     ledger: str = ""  # the identity of the one that read it; empty if that is not known
+    person: str = ""
+    is_team: bool = False  # its names are stand-ins, and its forgets hold for its machine alone
 
 
 class Entry(Struct):
@@ -67,6 +70,12 @@ class Entry(Struct):
     old_keys: list[records.OldKey] = []
 
 
+class BadFile(TokenbookError):
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"{problem}. Nothing was merged.")
+        self.problem = problem
+
+
 class _Header(Struct):
     format: str
     version: int
@@ -94,14 +103,18 @@ def read_dump(path: str) -> Iterator[Entry]:
     """Raises, possibly after its last entry, unless the dump is whole."""
     try:
         with open(path, "rb") as file:
-            _check_header(file.readline(1024).removeprefix(codecs.BOM_UTF8))
+            _check_header(file.readline(_HEADER_BYTES))
             yield from _entries(file)
     except OSError as error:
-        raise TokenbookError(
-            f"cannot read {path}: {error.strerror}. Nothing was merged."
-        ) from error
+        raise BadFile(f"cannot read {path}: {error.strerror}") from error
     except ValueError as error:
-        raise TokenbookError(f"{path} {error}. Nothing was merged.") from error
+        raise BadFile(f"{path} {error}") from error
+
+
+def starts_as_dump(path: str) -> bool:
+    """Whatever its version, and whether or not it is whole."""
+    with open(path, "rb") as file:
+        return _header(file.readline(_HEADER_BYTES)).format == FORMAT
 
 
 def _converted(value: Struct, kind: type[_Struct]) -> _Struct:
@@ -112,13 +125,17 @@ def _ending(digest: str) -> bytes:
     return msgspec.json.encode({"sha256": digest})
 
 
+def _header(line: bytes) -> _Header:
+    try:
+        return msgspec.json.decode(line.removeprefix(codecs.BOM_UTF8), type=_Header)
+    except DECODE_ERRORS:
+        return _Header("", 0)
+
+
 def _check_header(line: bytes) -> None:
     if line.startswith(b"PAR1"):
         raise ValueError("is Parquet, which is for other tools. Dump to a name without .parquet")
-    try:
-        header = msgspec.json.decode(line, type=_Header)
-    except DECODE_ERRORS:
-        header = _Header("", 0)
+    header = _header(line)
     if header.format != FORMAT or header.version < 1:
         raise ValueError("is not a tokenbook dump: UTF-8 JSON Lines, from `tokenbook dump -o FILE`")
     if header.version > VERSION:

@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from functools import partial
 
-from tokenbook.core.errors import TokenbookError
+from tokenbook.ledger.dump import BadFile
 from tokenbook.ledger.telemetry import machine_of
 from tokenbook.ledger.view import Located
 from tokenbook.sources.claude.telemetry import Event, events_in_file, is_telemetry
@@ -21,26 +20,27 @@ def holds_events(path: str) -> bool:
 
 
 class EventFiles:
-    """Its figures are whole once `events` has been read to the end."""
+    """Its figures are of the events that have been read so far."""
 
-    def __init__(self, paths: list[str]) -> None:
-        self.paths = paths
+    def __init__(self) -> None:
         self.machines: set[str] = set()
-        self.count = self.unreadable = 0
+        self.files = self.count = self.unreadable = 0
         self._problems: list[Located] = []
 
-    def events(self) -> Iterator[Event]:
-        for path in self.paths:
-            try:
-                with open(path, "rb") as file:
-                    for event in events_in_file(file, partial(self._note, path)):
-                        self.count += 1
-                        self.machines.add(machine_of(event))
-                        yield event
-            except OSError as error:
-                raise TokenbookError(
-                    f"cannot read {path}: {error.strerror}. Nothing was merged."
-                ) from error
+    def events(self, path: str, offset: int = 0, first_line: int = 1) -> Iterator[Event]:
+        def note(line: int, reason: str) -> None:
+            self._note(path, first_line + line - 1, reason)
+
+        self.files += 1
+        try:
+            with open(path, "rb") as file:
+                file.seek(offset)
+                for event in events_in_file(file, note):
+                    self.count += 1
+                    self.machines.add(machine_of(event))
+                    yield event
+        except OSError as error:
+            raise BadFile(f"cannot read {path}: {error.strerror}") from error
 
     def warnings(self) -> Iterator[str]:
         for file, line, reason in self._problems:

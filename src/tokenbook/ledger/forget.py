@@ -20,8 +20,6 @@ _SHARED_TABLES = {
     "reading_settings": "setting FROM reading_figures",
 }
 _LIST = "(SELECT value FROM json_each(?))"
-_HOLDS_HERE = f"reach > {forgotten.DIRECTORY}"
-_KEYS = f"(SELECT key FROM forgotten_responses WHERE {_HOLDS_HERE})"
 
 
 class Removed(NamedTuple):
@@ -97,24 +95,40 @@ def _known_sessions(ledger: Ledger, root: int, sessions: Collection[str]) -> lis
     return [session for (session,) in ledger.db.execute(query, (json_list(sessions), root))]
 
 
-def forgotten_but_stored(ledger: Ledger) -> list[Removed]:
+def _scope(root: int | None) -> tuple[str, str]:
+    """The condition on forgets, and that on the rows that they remove."""
+    if root is None:
+        return f"reach > {forgotten.DIRECTORY}", "1"
+    return f"root = {root:d}", f"+root = {root:d}"
+
+
+def _is_forgotten(root: int | None) -> str:
+    forgets, within = _scope(root)
+    return f"key IN (SELECT key FROM forgotten_responses WHERE {forgets}) AND {within}"
+
+
+def forgotten_but_stored(ledger: Ledger, root: int | None = None) -> list[Removed]:
     """The responses that `remove_forgotten` would remove."""
     rows = ledger.db.execute(
         "SELECT key, root, session FROM responses CROSS JOIN threads ON threads.id = thread"
-        f" WHERE key IN {_KEYS}"
+        f" WHERE {_is_forgotten(root)}"
     )
     return list(map(Removed._make, rows))
 
 
-def remove_forgotten(ledger: Ledger) -> bool:
-    """Apply the forgets that hold for every root, in the caller's transaction. True if any did."""
+def remove_forgotten(ledger: Ledger, root: int | None = None) -> bool:
+    """Apply the forgets that hold for every root, or else one root's own to it alone.
+
+    It runs in the caller's transaction. True if anything was removed.
+    """
     db, before = ledger.db, ledger.db.total_changes
-    db.execute(f"DELETE FROM responses WHERE key IN {_KEYS}")
-    query = f"SELECT session, max(until) FROM forgotten_sessions WHERE {_HOLDS_HERE} GROUP BY 1"
+    forgets, within = _scope(root)
+    db.execute(f"DELETE FROM responses WHERE {_is_forgotten(root)}")
+    query = f"SELECT session, max(until) FROM forgotten_sessions WHERE {forgets} GROUP BY 1"
     sessions = db.execute(query).fetchall()
     # The machine that forgot a session may never have had its events, so names none of them.
     db.executemany(
-        "DELETE FROM responses WHERE +time <= ?2 AND thread IN"
+        f"DELETE FROM responses WHERE +time <= ?2 AND {within} AND thread IN"
         f" (SELECT id FROM threads WHERE session = ?1 AND claim_rank = {EVENT_RANK})",
         sessions,
     )
@@ -126,7 +140,7 @@ def remove_forgotten(ledger: Ledger) -> bool:
         )
         is_old = f"coalesce(time <= ?2, {has_ended})" if table in DATED else has_ended
         db.executemany(
-            f"DELETE FROM {table} WHERE session = ?1 AND {is_old}",
+            f"DELETE FROM {table} WHERE session = ?1 AND {within} AND {is_old}",
             sessions if table in DATED else [(session,) for session, _ in sessions],
         )
     if has_removed := db.total_changes > before:

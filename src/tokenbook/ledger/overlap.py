@@ -11,9 +11,13 @@ from contextlib import contextmanager, suppress
 from functools import reduce
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tokenbook.ledger import kept
 from tokenbook.ledger.database import Ledger, Root
+from tokenbook.ledger.people import team_roots
 from tokenbook.ledger.rows import ResponseWriter, select_responses
+from tokenbook.model.records import Response
 from tokenbook.model.settle import settle
 
 _MAX_UNCHECKED = 2000  # rows that a view looks through before it takes the lock to record that
@@ -99,15 +103,31 @@ def _settle_roots(db: sqlite3.Connection, roots: dict[int, Root]) -> None:
             of_source = "SELECT id FROM roots WHERE source = ?"
             db.execute(f"DELETE FROM settled WHERE root IN ({of_source})", (source,))
         writers = {root: ResponseWriter(db, root, "settled") for root in ids}
+        from_team = team_roots(db)
         for key, holders in _shared(db, ids, until or 0):
             copies = {
                 root: next(select_responses(db, "key = ? AND root = ?", key, root))
                 for root in sorted(map(int, holders.split(",")), key=ids.index)
             }
             owner = min(copies, key=lambda root: copies[root].setting.claim.rank)
-            writers[owner].put(reduce(settle, copies.values()))
+            plain = [copy for root, copy in copies.items() if root not in from_team]
+            settled = reduce(settle, copies.values())
+            if 0 < len(plain) < len(copies):
+                settled = _with_real_names(settled, reduce(settle, plain))
+            writers[owner].put(settled)
         record = (source, _listed(ids), _newest(db))
         db.execute("INSERT OR REPLACE INTO settled_roots VALUES (?, ?, ?)", record)
+
+
+def _with_real_names(settled: Response, plain: Response) -> Response:
+    """A team dump's stand-ins give way to the names in a copy with as good a claim."""
+    if plain.setting.claim.rank != settled.setting.claim.rank:
+        return settled
+    named = plain.setting
+    return Response(
+        replace(settled.setting, claim=named.claim, place=named.place, labels=named.labels),
+        replace(settled.usage, inputs=plain.usage.inputs),
+    )
 
 
 def discard(db: sqlite3.Connection) -> None:

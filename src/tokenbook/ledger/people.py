@@ -22,6 +22,11 @@ def given_people(db: sqlite3.Connection) -> dict[int, str]:
     return dict(db.execute("SELECT id, person FROM roots WHERE person != ''"))
 
 
+def team_roots(db: sqlite3.Connection) -> set[int]:
+    """Those that came from team dumps, and so have stand-ins in place of names."""
+    return {number for (number,) in db.execute("SELECT id FROM roots WHERE is_team")}
+
+
 def _witnessed(db: sqlite3.Connection, roots: Mapping[int, Root]) -> list[tuple[int, int]]:
     addresses = [number for number, root in roots.items() if _is_address(root)]
     if not addresses:

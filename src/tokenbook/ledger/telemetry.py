@@ -21,17 +21,19 @@ _BATCH = 5000
 _RECEIVED = "path = ? AND ledger = ?"
 
 
-def add_events(ledger: Ledger, events: Iterable[Event], are_own: bool = False) -> None:
-    """In the caller's transaction, which must then call `witnesses.pair`."""
-    waiting = iter(events)
+def add_events(ledger: Ledger, events: Iterable[Event], are_own: bool = False) -> set[int]:
+    """In the caller's transaction, which must then call `witnesses.pair`. Returns their roots."""
+    waiting, roots = iter(events), set()
     while batch := list(islice(waiting, _BATCH)):
         by_person = defaultdict(list)
         for event in batch:
             by_person[machine_of(event)].append(event)
         for name, own in by_person.items():
             root = _own_root(ledger) if are_own else Root(CLAUDE.name, TELEMETRY, name)
-            _store(ledger, ledger.add_root(root), own)
+            roots.add(number := ledger.add_root(root))
+            _store(ledger, number, own)
         ledger.show_work()
+    return roots
 
 
 def machine_of(event: Event) -> str:

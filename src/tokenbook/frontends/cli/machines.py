@@ -1,37 +1,47 @@
 """`dump` and `merge`: the ledger written out, and other machines' folded in."""
 
 import os
+import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
 from typing import Any, BinaryIO
 
 import click
 
 from tokenbook.core import files, paths
-from tokenbook.core.errors import TokenbookError
+from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.numbers import counted
-from tokenbook.core.text import printable
+from tokenbook.core.text import encodable, printable
+from tokenbook.engine.book import Book
 from tokenbook.engine.itemised import Item, items
 from tokenbook.engine.opening import book_of
+from tokenbook.engine.people import name_own_machine
 from tokenbook.engine.redaction.redactor import Redactor, redaction_key
+from tokenbook.engine.repos import repos
 from tokenbook.engine.status_summary import leave_summary
+from tokenbook.engine.team_dump import FILTERS, Share, TeamRedactor, own_history
 from tokenbook.frontends.cli import console
+from tokenbook.frontends.cli.merge_view import merged_data, merged_lines
 from tokenbook.frontends.cli.output_file import OUTPUT, STDOUT, output_file
 from tokenbook.frontends.cli.parameters import query_of, with_options
-from tokenbook.ledger import transfer
-from tokenbook.ledger.coverage import bare_name
+from tokenbook.ledger import merging, transfer
+from tokenbook.ledger.coverage import bare_name, this_machine
+from tokenbook.ledger.database import Ledger
 from tokenbook.ledger.directories import stored_directories
-from tokenbook.ledger.dump import read_dump, write_dump
+from tokenbook.ledger.dump import BadFile, Entry, read_dump, write_dump
 from tokenbook.ledger.event_files import EventFiles, holds_events
-from tokenbook.ledger.identity import MACHINE_VARIABLE
+from tokenbook.ledger.identity import MACHINE_VARIABLE, ledger_id
+from tokenbook.ledger.shared_folder import SharedFolders
+from tokenbook.model.shared_ids import shared_id
 from tokenbook.present.data import json_text
-from tokenbook.reports.options import PLACES, SOURCE
+from tokenbook.reports.options import PLACES, SOURCE, Option
 
-_NAMED = 20  # machines, in a sentence
+_SINCE = Option(
+    "since", "--since", "With --team: only sessions active since this date, or 30d ago.", "WHEN"
+)
 
 
-@with_options(SOURCE, *PLACES)
+@with_options(_SINCE, SOURCE, *PLACES)
 @click.command()
 @click.option(
     "-o",
@@ -39,7 +49,8 @@ _NAMED = 20  # machines, in a sentence
     required=True,
     type=OUTPUT,
     metavar="FILE",
-    help="Where to write; - for stdout. FILE.parquet gets one priced row per response.",
+    help="Where to write; - for stdout. FILE.parquet gets one priced row per response."
+    " With --team, it may be a folder.",
 )
 @click.option("--redact", is_flag=True, help="Replace machine, project, branch and other names.")
 @click.option(
@@ -47,30 +58,59 @@ _NAMED = 20  # machines, in a sentence
     metavar="NAME",
     help=f"This machine's name. Default: ${MACHINE_VARIABLE}, else its host name.",
 )
-def dump(output: str, redact: bool, machine: str | None, **given: Any) -> None:
+@click.option(
+    "--team",
+    is_flag=True,
+    help="For colleagues: only this machine's usage, with its person, repos and pull requests,"
+    " and without titles, paths or other names.",
+)
+@click.option(
+    "--person", metavar="NAME", help="Whose this machine is. Default: its name under [people]."
+)
+@click.option(
+    "--where",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help=f"With --team: only this {', '.join(FILTERS[:-1])} or {FILTERS[-1]}. Repeat it for more.",
+)
+def dump(
+    output: str, redact: bool, machine: str | None, team: bool, person: str | None, **given: Any
+) -> None:
     """Write the ledger out, for backup, `merge` or a team.
 
     A dump holds what reports cover, merged machines included, and no text of a conversation.
     """
+    if team and redact:
+        raise BadInput("--team keeps people and repos, and --redact hides them. Give one.")
+    if not team and (given["since"] or given["where"]):
+        raise BadInput("--since and --where need --team. Any other dump is whole.")
+    if person is not None and not person.strip():
+        raise BadInput("The name is empty.", "--person")
     write_rows = _parquet_writer() if output.lower().endswith(".parquet") else None
     workspace = console.workspace()
     query = query_of(workspace, given)
     roots = workspace.roots(query)
     with workspace.synced(roots) as (ledger, synced):
-        left_out = [] if query.where or query.directories else stored_directories(ledger, roots)
-        with book_of(workspace, ledger, query, roots, synced) as book, output_file(output) as file:
-            redactor = None
-            if redact:
-                key = redaction_key(paths.redaction_key_file(workspace.home))
-                redactor = Redactor(key, book.threads.of_sessions())
-            if write_rows:
-                write_rows(file, items(book, machine, redactor))
-            else:
-                entries = transfer.entries(ledger, book.view.roots, machine)
-                write_dump(file, map(redactor.entry, entries) if redactor else entries)
-            written = book.view.count()
+        is_narrowed = team or query.where or query.directories
+        left_out = [] if is_narrowed else stored_directories(ledger, roots)
+        if team:
+            roots = own_history(ledger, roots)
+        with book_of(workspace, ledger, query, roots, synced) as book:
+            ledger.machine = (
+                machine or ledger.machine
+            )  # only now: it must not change what is covered
+            output = _team_file(output, ledger) if team else output
+            whose = name_own_machine(book, this_machine(ledger), encodable(person or "").strip())
+            contents = _Contents(book, ledger, whose, redact, team)
+            with output_file(output, is_shared=team) as file:
+                if write_rows:
+                    write_rows(file, contents.rows())
+                else:
+                    write_dump(file, contents.entries())
+            written = contents.count()
+        owner = f" of {whose or bare_name(this_machine(ledger))}" * team
     if output != STDOUT:
-        click.echo(f"Wrote {counted(written, 'response')} to {printable(output)}.")
+        click.echo(printable(f"Wrote {counted(written, 'response')}{owner} to {output}."))
     console.warn(*book.problems.warnings())
     for one in left_out:
         if one.left_out:
@@ -79,6 +119,45 @@ def dump(output: str, redact: bool, machine: str | None, **given: Any) -> None:
                 f"left out, as in reports: {counted(one.left_out, 'response')} from {one.path}."
                 f" Dump them with --dir {option}."
             )
+
+
+class _Contents:
+    def __init__(self, book: Book, ledger: Ledger, person: str, redact: bool, team: bool) -> None:
+        self._book, self._ledger, self._person = book, ledger, person
+        self._share = Share(book) if team else None
+        self._redactor = None
+        if redact or team:
+            key = redaction_key(paths.redaction_key_file(book.workspace.home))
+            kind = TeamRedactor if team else Redactor
+            self._redactor = kind(key, book.threads.of_sessions(), repos=repos(book))
+        self._chosen = None  # the ids of its responses, unless it has them all
+        if self._share and not self._share.is_everything:
+            groups = (group for entry in self._plain() for group in entry.responses)
+            self._chosen = {shared_id(usage.key) for group in groups for usage in group.usages}
+
+    def count(self) -> int:
+        return self._book.view.count() if self._chosen is None else len(self._chosen)
+
+    def rows(self) -> Iterator[Item]:
+        rows = items(self._book, None, self._redactor, ledger_id(self._ledger))
+        return (row for row in rows if self._chosen is None or row.response_id in self._chosen)
+
+    def entries(self) -> Iterator[Entry]:
+        return map(self._redactor.entry, self._plain()) if self._redactor else self._plain()
+
+    def _plain(self) -> Iterator[Entry]:
+        entries = transfer.entries(self._ledger, self._book.view.roots, self._person)
+        return self._share.of(entries) if self._share else entries
+
+
+def _team_file(typed: str, ledger: Ledger) -> str:
+    """In a folder, a name that is the same each time, and that no colleague's file has."""
+    if typed != STDOUT and os.path.isdir(os.path.expanduser(typed)):
+        machine = re.sub(r"\W+", "-", bare_name(this_machine(ledger)))[:40].strip("-")
+        return os.path.join(typed, f"{machine or 'machine'}-{ledger_id(ledger)[-6:]}.jsonl")
+    if typed.endswith(("/", os.sep)):
+        raise TokenbookError(f"cannot write to {typed}: there is no such folder. Is it mounted?")
+    return typed
 
 
 def _parquet_writer() -> Callable[[BinaryIO, Iterator[Item]], None]:
@@ -94,72 +173,48 @@ def _parquet_writer() -> Callable[[BinaryIO, Iterator[Item]], None]:
 
 @click.command()
 @click.argument(
-    "dumps", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False)
+    "dumps", metavar="FILE|FOLDER...", nargs=-1, required=True, type=click.Path(readable=False)
 )
 @click.option("--json", "as_json", is_flag=True, help="Print what was merged as JSON.")
 def merge(dumps: Sequence[str], as_json: bool) -> None:
     """Fold in other machines' dumps, a backup, or Claude Code's telemetry as OTLP JSON Lines.
 
-    A response counts once, however often and in whatever order it arrives. If any dump is damaged
-    or too new, nothing changes. What a dump's machine forgot of its own history is removed here
-    too. To take out what a merge added: tokenbook forget --machine NAME
+    A response counts once, however often and in whatever order it arrives. If a dump that you name
+    is damaged or too new, nothing changes. What its machine forgot of its own history is removed
+    here too. To take out what a merge added: tokenbook forget --machine NAME
+
+    Of a FOLDER, it reads the files that have changed. A bad file there is named and left for next
+    time, the others are merged, and the exit code is 1.
     """
     given = [os.path.expanduser(path) for path in dumps]
-    telemetry = EventFiles(list(filter(holds_events, given)))
-    given = [path for path in given if path not in telemetry.paths]
-    named = {name for path in given for name in _machines_in(path)}
-    workspace = console.workspace()
+    places = list(filter(os.path.isdir, given))
+    named = [path for path in given if path not in places]
+    for path in named:
+        _check(path)
+    workspace, telemetry = console.workspace(), EventFiles()
     roots = workspace.roots()
     with workspace.for_writing().synced(roots) as (ledger, _):
-        dumped = chain.from_iterable(map(read_dump, given))
-        merged = transfer.merge(ledger, dumped, roots, telemetry.events())
-        leave_summary(workspace, ledger, roots)
+        folders = SharedFolders(ledger.db, places, workspace.clock())
+        merged = merging.merge(ledger, roots, named, telemetry, folders)
+        if named or folders.merged:
+            leave_summary(workspace, ledger, roots)
     if merged.removed:
         files.remove(paths.audit_file(workspace.home))
-    machines = sorted(named | telemetry.machines)
+    outcome = merged, telemetry, folders if places else None
     if as_json:
-        read = {"events": telemetry.count, "unreadable": telemetry.unreadable}
-        data = {"machines": machines, **_merged_data(merged)} | (read if telemetry.paths else {})
-        click.echo(json_text(data), nl=False)
+        click.echo(json_text(merged_data(*outcome)), nl=False)
     else:
-        empty = "an empty dump" if given else "no event of Claude Code's requests"
-        click.echo("\n".join(map(printable, _merged_lines(machines or [empty], merged))))
+        click.echo("\n".join(map(printable, merged_lines(*outcome))))
     console.warn(*telemetry.warnings())
+    if folders.failures:
+        console.warn(*(f"{one.reason}. The next merge tries it again." for one in folders.failures))
+        raise SystemExit(1)
 
 
-def _merged_data(merged: transfer.Merged) -> dict[str, object]:
-    return {
-        "new_responses": merged.new,
-        "responses": merged.responses,
-        "removed_responses": merged.removed,
-        "removed_local_responses": merged.removed_here,
-        "removed_from_sessions": merged.removed_sessions,
-        "kept_forgotten_responses": merged.kept,
-    }
-
-
-def _merged_lines(machines: list[str], merged: transfer.Merged) -> Iterator[str]:
-    more = f" and {len(machines) - _NAMED:,} more" * (len(machines) > _NAMED)
-    yield (
-        f"Merged {', '.join(machines[:_NAMED])}{more}:"
-        f" {counted(merged.new, 'new response')}, {merged.responses:,} in all."
-    )
-    if merged.removed:
-        here = f" This machine had read {merged.removed_here:,} of them from its own logs."
-        yield (
-            f"Removed {counted(merged.removed, 'response')} of"
-            f" {counted(len(merged.removed_sessions), 'session')}, forgotten on the machine that"
-            f" they came from.{here if merged.removed_here else ''}"
-        )
-    if merged.kept:
-        yield (
-            f"Kept {counted(merged.kept, 'response')} that a dump of format 1 calls forgotten,"
-            " since it does not say whose it is. `tokenbook forget` removes them."
-        )
-
-
-def _machines_in(path: str) -> set[str]:
-    """Reads it to its end, so that a bad dump is refused before the ledger is opened."""
+def _check(path: str) -> None:
+    """Reads a dump to its end, so that a bad one is refused before the ledger is opened."""
     if os.path.exists(path) and not os.path.isfile(path):
-        raise TokenbookError(f"{path} is not a file. Nothing was merged.")
-    return {bare_name(entry.directory.machine) for entry in read_dump(path) if entry.directory}
+        raise BadFile(f"{path} is not a file")
+    if not holds_events(path):
+        for _ in read_dump(path):
+            pass

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 import click
@@ -17,8 +17,10 @@ OUTPUT = click.Path(readable=False, allow_dash=True)  # so that shells complete 
 
 
 @contextmanager
-def output_file(typed: str, inputs: Iterable[str] = ()) -> Iterator[BinaryIO]:
-    """A private file that takes the place of any older one only once it is whole."""
+def output_file(
+    typed: str, inputs: Iterable[str] = (), is_shared: bool = False
+) -> Iterator[BinaryIO]:
+    """A file that takes the place of any older one only once it is whole. Private, or shared."""
     if typed == STDOUT:
         yield sys.stdout.buffer
         return
@@ -31,6 +33,10 @@ def output_file(typed: str, inputs: Iterable[str] = ()) -> Iterator[BinaryIO]:
             with open(named, "wb") as file:
                 yield file
             return
+        if is_shared:
+            with _shared_file(named) as spool:
+                yield spool
+            return
         with open(temporary, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             yield file
             file.flush()
@@ -42,3 +48,30 @@ def output_file(typed: str, inputs: Iterable[str] = ()) -> Iterator[BinaryIO]:
         raise TokenbookError(f"cannot write {typed}: {error.strerror or error}") from error
     finally:
         files.remove(temporary)
+
+
+@contextmanager
+def _shared_file(path: str) -> Iterator[BinaryIO]:
+    """Whoever may open its folder may read it. Others write there too, so no link is followed.
+
+    It is made elsewhere first, so that a job that is stopped leaves nothing in that folder.
+    """
+    import shutil
+    import tempfile
+
+    folder, name = os.path.split(os.path.abspath(path))
+    with tempfile.TemporaryFile() as spool:
+        yield spool
+        spool.seek(0)
+        with files.Uninterrupted():
+            descriptor, temporary = tempfile.mkstemp(".tmp", f".{name}.", folder)
+            try:
+                with open(descriptor, "wb") as file:
+                    shutil.copyfileobj(spool, file)
+                    file.flush()
+                    os.fsync(descriptor)
+                with suppress(OSError):  # some shares have no modes
+                    os.chmod(temporary, 0o644)
+                files.move(temporary, path)
+            finally:
+                files.remove(temporary)
