@@ -309,7 +309,7 @@ def test_redaction_leaves_no_name(world, name):
             return path.read_text()
         import pyarrow.parquet
 
-        return str(pyarrow.parquet.read_table(path).to_pylist())
+        return str(pyarrow.parquet.read_table(path).drop_columns("written_at").to_pylist())
 
     assert "secret" in text(user.dump(name=name))
     redacted = text(user.dump("--redact", name=name))
