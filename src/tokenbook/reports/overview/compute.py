@@ -77,6 +77,8 @@ def compute(book: Book, by: str, all_time: bool) -> Overview:
     if may_default and not is_default and found.totals.responses:
         notes.append(f"The last {DEFAULT_DAYS} days have no responses, so this is all the history.")
     notes += measures.caveats(found.totals, found.unpriced_models)
+    if found.totals.bill:
+        notes.append("The chart, the shares and the order of rows are by list cost, in dollars.")
     notes += measures.future_notes(future_responses(asked))
     warnings: list[Text] = []
     if not found.totals.responses:
