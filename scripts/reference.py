@@ -1,4 +1,4 @@
-"""Writes docs/commands.md from the commands themselves: `make reference`."""
+"""Writes docs/commands.md and docs/glossary.md from the help in the code: `make reference`."""
 
 import inspect
 from collections import Counter
@@ -7,16 +7,20 @@ from pathlib import Path
 
 import click
 
+from tokenbook.frontends.cli.glossary import GLOSSARY
+from tokenbook.frontends.cli.guide import ENTRIES
 from tokenbook.frontends.cli.main import cli
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "commands.md"
+GLOSSARY_PAGE = PAGE.with_name("glossary.md")
 _SHARED_BY = 3  # an option of at least this many commands is described once
 _INTRODUCTION = """\
 # Commands
 
 <!-- Made by `make reference`, from the help texts in the code. -->
 
-`tokenbook` alone is `tokenbook session`. Every command takes `-h` or `--help`; `-V` or `--version` prints the version.
+`tokenbook` alone is `tokenbook session`, followed by the cost of today and of this month, and a command to run next.
+`tokenbook help` lists the commands by purpose, and the [glossary](glossary.md) explains their words. Every command takes `-h` or `--help`; `-V` or `--version` prints the version.
 [Reports](reports.md) gives the values that options take. [`context-stats`](context-stats.md) has its own grammar.
 """  # noqa: E501
 
@@ -52,6 +56,11 @@ def _section(context: click.Context, shared: list[Option]) -> Iterator[str]:
     for paragraph in inspect.cleandoc(context.command.help or "").split("\n\n"):
         is_verbatim = paragraph.startswith("\b")
         yield f"```{paragraph[1:]}\n```" if is_verbatim else " ".join(paragraph.split())
+    entry = ENTRIES.get(context.command_path.partition(" ")[2])
+    if entry and entry.examples:
+        width = max(map(len, entry.examples))
+        lines = [f"tokenbook {words:{width}}  # {text}" for words, text in entry.examples.items()]
+        yield "\n".join(["```sh", *lines, "```"])
     options = _options(context)
     yield _table([one for one in options if one not in shared])
     if names := [
@@ -71,5 +80,18 @@ def reference() -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def glossary() -> str:
+    parts = [
+        "# Glossary",
+        "<!-- Made by `make reference`, from the help texts in the code. -->",
+        "`tokenbook help glossary` prints this page, and `tokenbook help rebuild` one word of it.",
+    ]
+    for title, terms in GLOSSARY.items():
+        rows = [f"| {term} | {meaning} |" for term, meaning in terms.items()]
+        parts += [f"## {title}", "\n".join(["| Word | Meaning |", "|---|---|", *rows])]
+    return "\n\n".join(parts) + "\n"
+
+
 if __name__ == "__main__":
     PAGE.write_text(reference(), encoding="utf-8", newline="\n")
+    GLOSSARY_PAGE.write_text(glossary(), encoding="utf-8", newline="\n")

@@ -54,7 +54,7 @@ def test_so_is_context_stats(world):
     "command", ["daily", "sessions", "cache", "audit", "context", "whatif", "prompts", "advise"]
 )
 def test_a_report_on_all_sessions_is_not_narrowed(world, command):
-    shutil.copytree(DATA / "agents/codex", world.home, dirs_exist_ok=True)
+    shutil.copytree(DATA / "agents/codex", world.home / ".codex")
     assert world.run(command).output == world.run(command, **{VARIABLE: None}).output
 
 

@@ -23,7 +23,18 @@ from tokenbook.frontends.cli.words import (
 from tokenbook.reports.registry import REPORTS
 
 # These are about the user's own Claude Code, or run it. `demo` must keep them from that.
-_OF_THE_SETUP = ("install", "uninstall", "doctor", "explain", "statusline", "hook", "trial")
+_OF_THE_SETUP = (
+    *("install", "uninstall", "doctor", "explain", "configure"),
+    *("statusline", "hook", "mcp", "trial"),
+)
+
+
+def _help_text(ctx: click.Context) -> str:
+    from tokenbook.frontends.cli.help import command_line
+    from tokenbook.frontends.cli.help_pages import help_text
+
+    topic = [ctx.info_name] if ctx.parent and ctx.info_name else []
+    return help_text(command_line(ctx.find_root()), topic)
 
 
 class _Commands(click.Group):
@@ -43,7 +54,11 @@ class _Commands(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, args if ctx.resilient_parsing else command_first(args))
+        is_as_typed = ctx.resilient_parsing or not args
+        return super().parse_args(ctx, args if is_as_typed else command_first(args))
+
+    def get_help(self, ctx: click.Context) -> str:
+        return _help_text(ctx)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -52,7 +67,10 @@ class _Commands(click.Group):
             ctx.fail(no_such_command(args[0], self.list_commands(ctx)))
         if args[0] in _OF_THE_SETUP and ctx.obj is not None:  # it was given another workspace
             ctx.fail(f"`{args[0]}` uses your own set-up. Run it without `demo`.")
-        return super().resolve_command(ctx, args)
+        name, command, rest = super().resolve_command(ctx, args)
+        if command:  # so that `-h` gives the same page as `help`
+            command.get_help = _help_text  # type: ignore[method-assign]
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -65,13 +83,16 @@ class _Commands(click.Group):
             raise click.ClickException(printable(str(error))) from error
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": list(HELP)})
+@click.group(
+    cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": list(HELP)}
+)
 @click.version_option(None, *VERSION, package_name="tokenbook", message="tokenbook %(version)s")
-def cli() -> None:
-    """What your coding agent used, and what it cost: exact, local and fast.
+@click.pass_context
+def cli(context: click.Context) -> None:
+    if context.invoked_subcommand is None:
+        from tokenbook.frontends.cli.welcome import welcome
 
-    With no command, shows the newest session of the current project.
-    """
+        welcome()
 
 
 def prepare_process() -> None:

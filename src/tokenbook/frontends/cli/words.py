@@ -27,6 +27,7 @@ ACTIONS = {
     "hook": "hook",
     "completion": "completion",
     "demo": "demo",
+    "help": "help",
 }
 HELP, VERSION = ("-h", "--help"), ("-V", "--version")
 _DEFAULT_COMMAND = "session"

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import textwrap
 
 import click
 
@@ -9,7 +10,7 @@ from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.text import printable
 from tokenbook.engine.workspace import Workspace
 from tokenbook.frontends.cli.console import terminal_width
-from tokenbook.frontends.cli.parameters import chosen_format
+from tokenbook.frontends.cli.parameters import chosen_format, format_parameters
 from tokenbook.frontends.cli.report_command import STDOUT, report_command, terminal_text
 from tokenbook.frontends.cli.words import (
     ACTIONS,
@@ -23,8 +24,16 @@ from tokenbook.reports.answer import ask
 from tokenbook.reports.registry import REPORTS, report_named
 
 _NAME = "/tokenbook"
+_ABOUT = (
+    "What your coding agent used, what it cost, and what to change. With no command, it shows this"
+    " session. Commands that change anything work only in a terminal."
+)
+# Claude Code heads every answer with "operation blocked by hook", which reads as a failure.
+_NO_FAILURE = 'This is {}. It cost nothing: "blocked" only means that the model was not called.'
+_FORMAT = "table"  # by default for every report, since Claude Code does not draw Markdown
+_FOR_PEOPLE = ("table", "markdown")  # any other format is for a program, and must stay whole
 _MAX_CHARACTERS = 30_000
-_CLIENT_MARGIN = 6  # columns that Claude Code keeps for itself
+_CLIENT_MARGIN = 10  # of the COLUMNS that Claude Code gives a hook, it keeps these for itself
 
 
 def slash_text(workspace: Workspace, arguments: str, report: str | None = None) -> tuple[str, bool]:
@@ -33,47 +42,85 @@ def slash_text(workspace: Workspace, arguments: str, report: str | None = None) 
         # On Windows a backslash is part of a path, not an escape.
         words = shlex.split(arguments.replace("\\", "/") if os.sep == "\\" else arguments)
         name, *rest = [report, *words] if report else command_first(words)
-        # The answer of an implied report may be passed to the model.
-        return _answer(workspace, name, rest, on_own_screen=report is None), True
+        return _answer(workspace, name, rest, is_implied=report is not None), True
     except BadInput as error:
         cause = usage_error(error).format_message()
     except click.ClickException as error:
         cause = error.format_message()
     except Exception as error:  # unanswered, the command would go to the model as a paid prompt
         cause = str(error) or repr(error)
-    return _cut(f"tokenbook: {printable(cause)}"), False
+    return _cut(_said(cause, is_wrapped=report is None)), False
 
 
-def _answer(workspace: Workspace, name: str, words: list[str], on_own_screen: bool) -> str:
-    width = max(terminal_width() - _CLIENT_MARGIN * ("COLUMNS" in workspace.environ), 20)
+def _answer(workspace: Workspace, name: str, words: list[str], is_implied: bool) -> str:
+    """An implied report keeps another tool's layout, and may be passed to the model."""
     if name in VERSION:
         from importlib.metadata import version
 
-        return f"tokenbook {version('tokenbook')}"
-    if name in HELP:
-        reports = {one: report_command(one) for one in REPORTS}
-        return _help(click.Group(commands=reports, help="Alone, shows this session."), _NAME, width)
-    if name in ACTIONS:
-        raise TokenbookError(f"{_NAME} only shows reports. Run `tokenbook {name}` in a terminal.")
+        return _headed("the version", f"tokenbook {version('tokenbook')}")
+    if name in (*HELP, "help"):
+        return _headed("the help", _help([word for word in words if word not in HELP]))
+    _refuse_action(name)
     if name not in REPORTS:
-        raise TokenbookError(no_such_command(name, REPORTS))
-    report, command = report_named(name), report_command(name)
+        hint = f"`{_NAME} help` lists the commands."
+        raise TokenbookError(f"{no_such_command(name, [*REPORTS, 'help'])} {hint}")
     if set(HELP) & set(words):
-        command.params = [one for one in command.params if one.name != "output"]
-        return _help(command, f"{_NAME} {name}", width)
-    given = command.make_context(name, words, help_option_names=[]).params
-    form = chosen_format(given.pop("form"), given.pop("as_json")) or report.default_format
+        return _help([name]) if is_implied else _headed("the help", _help([name]))
+    given = report_command(name).make_context(name, words, help_option_names=[]).params
+    form = chosen_format(given.pop("form"), given.pop("as_json")) or _FORMAT
     if given.pop("output") != STDOUT or form == "html":
         raise TokenbookError(f"{_NAME} writes no files or pages. Run this in a terminal.")
-    answer = ask(workspace, report, given, on_own_screen=on_own_screen)
-    text = _cut(click.unstyle(terminal_text(answer, form, given, width)).rstrip())
-    return "\n".join([text, *(f"tokenbook: {printable(one)}" for one in answer.warnings(form))])
+    answer = ask(workspace, report_named(name), given, on_own_screen=not is_implied)
+    text = _cut(click.unstyle(terminal_text(answer, form, given, _width())).rstrip())
+    text = "\n".join([text, *(_said(one, not is_implied) for one in answer.warnings(form))])
+    is_headed = form in _FOR_PEOPLE and not is_implied
+    return _headed("your tokenbook report", text) if is_headed else text
 
 
-def _help(command: click.Command, name: str, width: int) -> str:
-    return click.Context(
-        command, info_name=name, help_option_names=list(HELP), terminal_width=width
-    ).get_help()
+def _refuse_action(name: str) -> None:
+    if name in ACTIONS:
+        raise TokenbookError(f"{_NAME} only shows reports. Run `tokenbook {name}` in a terminal.")
+
+
+def _help(topic: list[str]) -> str:
+    from tokenbook.frontends.cli import help, help_pages
+
+    def command(name: str) -> click.Command:
+        return help.help if name == "help" else _as_it_works_here(name)
+
+    door = help_pages.Door(_NAME, _ABOUT, [*REPORTS, "help"], command, _width(), writes_files=False)
+    try:
+        return help_pages.help_text(door, topic)
+    except click.UsageError:  # not before: `dump` and `trial` are words of the glossary too
+        _refuse_action(topic[0])
+        raise
+
+
+def _as_it_works_here(name: str) -> click.Command:
+    """A report's command, without the options that write files and pages."""
+    command = report_command(name)
+    formats = [one for one in report_named(name).formats if one != "html"]
+    replaced = {one.name: one for one in format_parameters(formats, _FORMAT)}
+    command.params = [replaced.get(one.name, one) for one in command.params if one.name != "output"]
+    return command
+
+
+def _width() -> int:
+    """A longer line would be wrapped a second time, by Claude Code."""
+    return max(terminal_width() - _CLIENT_MARGIN, 20)
+
+
+def _wrapped(sentence: str) -> str:
+    return textwrap.fill(sentence, _width(), break_long_words=False, break_on_hyphens=False)
+
+
+def _headed(what: str, text: str) -> str:
+    return f"{_wrapped(_NO_FAILURE.format(what))}\n\n{text}"
+
+
+def _said(message: str, is_wrapped: bool) -> str:
+    line = f"tokenbook: {printable(message)}"
+    return _wrapped(line) if is_wrapped else line
 
 
 def _cut(text: str) -> str:

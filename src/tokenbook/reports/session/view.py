@@ -74,9 +74,11 @@ def session_facts(report: SessionReport) -> Facts:
     if report.hidden_calls.responses:
         roles["hidden"] = report.hidden_calls
     by_role = [say("{} {}", cells.count(part.responses), role) for role, part in roles.items()]
+    billed = measures.billed(totals)
     return Facts(
         [
-            ("Cost", measures.cost(totals), ""),
+            ("Cost", measures.cost(totals), "at list price" if billed else ""),
+            *([("Billed", billed, "")] if billed else []),
             ("Responses", cells.count(totals.responses), joined([*by_role], ", ")),
             ("Input", measures.kind_tokens(totals, "input"), ""),
             ("Output", measures.kind_tokens(totals, "output"), ""),

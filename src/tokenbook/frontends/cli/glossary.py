@@ -1,0 +1,65 @@
+"""The words and marks that reports use. It gives `help glossary` and docs/glossary.md."""
+
+from tokenbook.core import numbers, zones
+
+_ZONES = (zones.PLAN, zones.PRICING, zones.CODE, zones.DUMP, zones.EXDUMP, zones.DEAD)
+
+GLOSSARY = {
+    "What is counted": {
+        "token": "A small piece of text. Models count their input and output in tokens.",
+        "response": "One request to a model, and its reply. An agent often makes many to answer"
+        " one prompt.",
+        "prompt": "One thing that you sent, with every response and subagent that it started.",
+        "session": "One conversation with an agent. In Claude Code, /clear starts a new one.",
+        "subagent": "A helper that the agent starts for one task. It has a context of its own.",
+        "thread": "The main conversation of a session, or one subagent's.",
+        "source": "An agent whose logs tokenbook reads, such as Claude Code or Codex.",
+        "transcript": "The log that an agent writes of one session.",
+        "project": "The folder in which a session began, together with its git worktrees.",
+    },
+    "Context and cache": {
+        "context": "All that the model reads for one response: instructions, the conversation so"
+        " far and the results of tools. It is sent again with every request.",
+        "window": "The largest context that a model can take. For a subscription's limit, it is"
+        " the 5 hours or 7 days over which use is counted.",
+        "compaction": "The agent replaces the conversation with a summary, to make the context"
+        " smaller.",
+        "cache write": "Input that the provider stores for the next requests. It often costs more"
+        " than plain input.",
+        "cache read": "Input that was already stored. It costs much less than plain input.",
+        "hit rate": "The share of all input that was read from the cache. Higher is cheaper.",
+        "rebuild": "A request that pays again for tokens that were in the cache, for example after"
+        " a long pause or a change of model.",
+        "zone": "A name for how full the context is. From empty to full, the zones are"
+        f" {', '.join(zone.name for zone in _ZONES)}. They are a rough guide to when to"
+        " compact.",
+        "MI": "Model intelligence: a score that falls from 1 to 0 as the context fills. It comes"
+        " from a formula, and measures nothing about the answers.",
+    },
+    "Money": {
+        "list price": "What the tokens cost at the published API prices. With a subscription, this"
+        " is not what you pay.",
+        "unpriced": "A response for which tokenbook has no price. Its tokens are counted, and its"
+        " cost is left out.",
+        "counter": "Claude Code's own running cost of a session. It includes some requests that"
+        " the transcript leaves out.",
+        "replay": "Your recorded requests, priced again as if one setting had been different. It"
+        " cannot show that the work would have been as good.",
+        "trial": "The same tasks, really run with and without a change. Only a trial shows that a"
+        " change saves money.",
+    },
+    "Your history": {
+        "ledger": "tokenbook's database on this machine. It keeps counts and names, but no text of"
+        " a conversation, and it stays when an agent deletes its logs.",
+        "sync": "Reading what is new in the logs into the ledger. Every report does this first.",
+        "dump": "A file with a ledger's history, for a backup or for another machine.",
+    },
+    "Marks": {
+        numbers.AT_LEAST: "At least this much. A part is missing, such as an unpriced response.",
+        "≤": "At most this much.",
+        "~": "An estimate, not a recorded figure.",
+        numbers.UNKNOWN: "The logs do not tell. In a table this may be a dash. It never means 0.",
+    },
+}
+
+TERMS = {term: meaning for group in GLOSSARY.values() for term, meaning in group.items()}
