@@ -40,7 +40,7 @@ SCREENS = ["/", "/explore", "/session", "/advice", "/limits"]
 RUNS = [
     *PLAIN.split(),
     *("install", "statusline", "explain", "hook", "mode lean", "sync", "doctor", "prices"),
-    *("directories", "help glossary"),
+    *("directories", "help glossary", "statement", "sql duckdb"),
     *("session --json", "sessions --json", "usage --by project,agent,skill,mcp", "context --json"),
     *("watch", "graph --type all", "export", "export -o ../out/a.html", "report -o ../out/b.html"),
     *("report", "dump -o ../out/dump", "dump --redact -o ../out/a.parquet", "merge ../out/dump"),

@@ -7,7 +7,7 @@ def main() -> None:
     args = sys.argv[1:]
     if args in (["hook"], ["hook", "--plugin"]):
         run_hook(is_plugin=len(args) > 1)
-    elif args == ["statusline"]:
+    elif args[:1] == ["statusline"] and (len(args) == 1 or args[1].startswith("--segments")):
         from tokenbook.statusline.main import main as status_line
 
         status_line()

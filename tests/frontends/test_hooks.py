@@ -48,7 +48,8 @@ def test_it_is_silent_on_what_is_not_for_it(world, history):
     prompts = ["use /tokenbook", "/tokenbooks", "/", "/other:tokenbook", None]
     for data in [*others, b"", b"[]", b"\xff", *(event(world, prompt=one) for one in prompts)]:
         assert send(world, data) is None
-    assert not world.data.exists()
+    # A session's start leaves one empty file, which tells the status line that the hooks run.
+    assert [path.stat().st_size for path in world.data.rglob("*") if path.is_file()] == [0]
 
 
 def test_an_idle_hook_imports_next_to_nothing(world):
@@ -61,7 +62,7 @@ def test_an_idle_hook_imports_next_to_nothing(world):
     process = world.start("hook", code=code, stdin=-1)
     listed = process.communicate(json.dumps(event(world, prompt="hi")).encode())[0].decode().split()
     own = "__main__ frontends frontends.hooks frontends.hooks.event core core.hook_events"
-    own += " core.files core.paths core.quickjson core.settings"
+    own += " core.files core.paths core.quickjson core.settings core.budgets"
     own += " core.numbers"  # for the settings
     assert set(listed) == {"_json", "tokenbook", *(f"tokenbook.{name}" for name in own.split())}
 
@@ -242,7 +243,7 @@ def test_each_budget_warns_once_and_never_blocks(world):
 
     world.run("sync")
     assert line(world, payload(150_000, cost=1.25)).splitlines()[-2:] == [
-        "⚠ 150k / 200k (75%): /compact",
+        "⚠ context 75% used: run /compact",
         "⚠ $1.25 / $1.00 budget this session, $4.19 / $3.50 budget today",
     ]
 

@@ -12,6 +12,7 @@ from tokenbook.engine.book import Book
 from tokenbook.engine.keys import KEYS, UNKNOWN
 from tokenbook.engine.periods import future_start
 from tokenbook.engine.places import places
+from tokenbook.engine.project_folder import project_folder
 from tokenbook.engine.threads import HIDDEN, MAIN, is_among
 from tokenbook.ledger.view import View
 from tokenbook.model.records import NEVER, Session
@@ -51,6 +52,9 @@ def find_project(book: Book, typed: str) -> str:
                 if list(map(fold, path_parts(place)[-len(wanted) :])) == wanted
             }:
                 return the_only(found, typed, "projects", "Give its path")
+    # ccusage names a project as Claude Code names the folder of its transcripts.
+    if found := {place for cwd, place in by_cwd.items() if project_folder(cwd) == typed}:
+        return the_only(found, typed, "projects", "Give its path")
     raise NotFound(f"no sessions in the project {typed!r}")
 
 

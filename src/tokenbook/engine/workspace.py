@@ -62,6 +62,7 @@ class Workspace(Struct, frozen=True):
     clock: Callable[[], int] = now_ms
     caller: Caller | None = None
     syncing: Syncing = Syncing()
+    has_context_stats_words: bool = False  # that tool's commands keep its names for things
 
     @property
     def shell_session(self) -> str:

@@ -231,7 +231,9 @@ def _resolve(typed: str | None) -> tuple[str, int]:
 
 def _run(*args: str) -> int:
     color = click.get_current_context().color
-    return int(cli.main(args, "tokenbook", standalone_mode=False, color=color) or 0)
+    is_drawn = args[0] in ("graph", "watch", "export")
+    given = workspace().changed(has_context_stats_words=True) if is_drawn else None
+    return int(cli.main(args, "tokenbook", standalone_mode=False, color=color, obj=given) or 0)
 
 
 def _hint_if_not_wired() -> None:

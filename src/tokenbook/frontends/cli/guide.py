@@ -119,7 +119,8 @@ GROUPS: dict[str, dict[str, Entry]] = {
             },
         ),
         "statement": Entry(
-            "A month's costs, to send to a client or a manager", {"statement": "By its defaults"}
+            "What a client is billed, to attach to an invoice",
+            {"statement --since 30d -o statement.html": "A page with a line for each repo"},
         ),
     },
     "Keep and move your history": {

@@ -18,6 +18,7 @@ ACTIONS = {
     "sync": "sync",
     "dump": "machines",
     "merge": "machines",
+    "sql": "sql",
     "forget": "forget",
     "install": "install",
     "uninstall": "install",
@@ -35,6 +36,13 @@ _DEFAULT_COMMAND = "session"
 
 def command_first(words: list[str]) -> list[str]:
     """`--json daily` is `daily --json`, and `--json` alone is `session --json`."""
+    if words and words[0] not in (*REPORTS, *ACTIONS, *HELP, *VERSION):
+        from tokenbook.frontends.cli.ccusage_words import from_ccusage
+
+        try:
+            words = from_ccusage(words, [*REPORTS, *ACTIONS])
+        except BadInput as error:
+            raise usage_error(error) from error
     if words and (words[0] in HELP + VERSION or not words[0].startswith("-")):
         return words
     from tokenbook.frontends.cli.report_command import report_command

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from tokenbook.core import paths, quickjson
+from tokenbook.core import budgets, paths, quickjson
 from tokenbook.core.hook_events import EXPANSION, PROMPT, SESSION_END, SESSION_START, STOP
 
 TYPE_CHECKING = False
@@ -32,6 +32,8 @@ class Event:
         self.name = text("hook_event_name") or (PROMPT if prompt else "")
         self.session, self.transcript = text("session_id"), text("transcript_path")
         self.cwd, self.source = text("cwd"), text("source")
+        # A background task's report comes as a prompt with an id of its own.
+        self.notice = text("prompt_id") if prompt.startswith("<task-notification>") else ""
         self.typed, self.arguments = "", ""
         if self.name == EXPANSION:
             self.typed, self.arguments = text("command_name"), text("command_args")
@@ -47,6 +49,8 @@ class Event:
             return True
         if self.name not in (PROMPT, STOP, SESSION_START):
             return False
+        if self.name != SESSION_START and budgets.config_may_have_budgets(paths.data_dir()):
+            return True
         claude = paths.claude_dir()
         if not os.path.exists(paths.settings_file(claude)):
             return False
@@ -68,6 +72,10 @@ def respond(answer: "Callable[[Event], dict[str, object] | None]") -> None:
         with open(0, "rb", closefd=False) as stdin:
             document = quickjson.loads(b"" if stdin.isatty() else stdin.read(MAX_INPUT_BYTES))
         event = Event(document) if isinstance(document, dict) else None
+        if event and (event.notice or event.name == SESSION_START):
+            from tokenbook.statusline.tally import hear
+
+            hear(paths.live_dir(paths.claude_dir()), event.session, event.notice)
         if event and event.needs_work() and (output := answer(event)):
             import json
 

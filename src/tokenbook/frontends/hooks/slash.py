@@ -70,7 +70,7 @@ def _answer(workspace: Workspace, name: str, words: list[str], is_implied: bool)
     form = chosen_format(given.pop("form"), given.pop("as_json")) or _FORMAT
     if given.pop("output") != STDOUT or form == "html":
         raise TokenbookError(f"{_NAME} writes no files or pages. Run this in a terminal.")
-    answer = ask(workspace, report_named(name), given, on_own_screen=not is_implied)
+    answer = ask(workspace, report_named(name), given, on_own_screen=not is_implied, form=form)
     text = _cut(click.unstyle(terminal_text(answer, form, given, _width())).rstrip())
     text = "\n".join([text, *(_said(one, not is_implied) for one in answer.warnings(form))])
     is_headed = form in _FOR_PEOPLE and not is_implied

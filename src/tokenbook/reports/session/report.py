@@ -8,6 +8,7 @@ from tokenbook.engine.opening import ONE_SESSION, Subject
 from tokenbook.present.data import Fields, Record, Sheet, env_text
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import FILE, ID, QUERY, SESSION
+from tokenbook.reports.parts.ccusage_options import in_ccusage_format
 from tokenbook.reports.parts.groups import rows_data
 from tokenbook.reports.parts.measures import CAVEATS, COST_BASIS, MEASURES
 from tokenbook.reports.parts.sampled import SAMPLED
@@ -78,6 +79,7 @@ REPORT = Report[SessionReport](
     view=view,
     data=session_data,
     sheet=lambda report: Sheet(_CSV.keys, [_CSV.of(_recorded(report))]),
+    answered_by=in_ccusage_format("SESSIONS"),
     own_formats={"env": lambda report: env_text(env_values(_recorded(report)))},
     warnings=lambda report, form: report.remarks if form in ("env", "csv") else [],
 )
