@@ -2,9 +2,9 @@
 
 import os
 
-from tokenbook.core import files, paths, quickjson
+from tokenbook.core import caveman, files, paths, quickjson
 from tokenbook.core.settings import CLASSIC_KEYS, LABELLED, Settings
-from tokenbook.statusline import background, readings, state
+from tokenbook.statusline import background, git, readings, state
 from tokenbook.statusline.payload import Payload, is_foreign_model
 from tokenbook.statusline.tally import Tally
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _LARGEST_CLAUDE_WINDOW = 1_000_000
+_MAX_ACCOUNT_FILE = 64 * 2**20
 CLASSIC_SEGMENTS = (
     *("directory", "git", "pr", "context", "mi", "tps", "delta"),
     *("cost", "model", "account", "session"),
@@ -112,6 +113,28 @@ class Moment:
                 document = None
             self._summary = Payload(document if isinstance(document, dict) else {})
         return self._summary
+
+    def branch(self) -> tuple[str, int | None]:
+        """Empty outside a repository; and the number of changes, if it is known."""
+        for place in dict.fromkeys(filter(None, (self.payload.project, self.payload.directory))):
+            if (found := git.status(place, self.is_live)) and found[0]:
+                return found
+        return "", None
+
+    def account(self) -> str:
+        folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~")
+        data = files.read(os.path.join(folder, ".claude.json"), _MAX_ACCOUNT_FILE) or b""
+        # The file can be megabytes of other things, so only this one value is parsed.
+        after_key = data.partition(b'"oauthAccount"')[2][:65_536].partition(b":")[2]
+        if not after_key:
+            return ""
+        found, _ = quickjson.value_at(after_key.decode("utf-8", "replace"), 0)
+        address = found.get("emailAddress") if isinstance(found, dict) else None
+        return address if isinstance(address, str) else ""
+
+    def caveman_mode(self) -> str:
+        found = caveman.mode_file(self.claude, self.payload.session)
+        return found[1] if found else caveman.OFF
 
     def _read_rows(self, record: bool) -> "list[state.Row]":
         # Some rows have no API time, so tokens a second needs more of them than it averages.

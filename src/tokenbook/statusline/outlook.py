@@ -142,8 +142,7 @@ def _of_config(now: Moment, period: str) -> list[str]:
 
 
 def caveman(now: Moment) -> Parts:
-    _, mode = caveman_files.mode_file(now.claude, now.payload.session) or ("", caveman_files.OFF)
-    if mode == caveman_files.OFF:
+    if (mode := now.caveman_mode()) == caveman_files.OFF:
         return []
     return [("[CAVEMAN]" if mode == "full" else f"[CAVEMAN:{mode.upper()}]", _CAVEMAN_ORANGE)]
 

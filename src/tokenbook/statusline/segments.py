@@ -1,16 +1,13 @@
 """The segments that say how things stand, in either style. Each returns its coloured parts."""
 
-import os
-
-from tokenbook.core import files, numbers, pace, paths, quickjson, zones
-from tokenbook.statusline import git as repository
+from tokenbook.core import numbers, pace, paths, zones
 from tokenbook.statusline import readings, state
+from tokenbook.statusline.git import MAX_CHANGES
 from tokenbook.statusline.moment import Moment
 
 Parts = list[tuple[str, str]]  # text, and the parameters of its colour
 
 GUESS_MARK = " (client's guess)"
-_MAX_ACCOUNT_FILE = 64 * 2**20
 
 
 def quiet(now: Moment, text: str, name: str = "separator") -> Parts:
@@ -30,22 +27,15 @@ def directory(now: Moment) -> Parts:
 
 
 def git(now: Moment) -> Parts:
-    payload, given = now.payload, now.settings.given
-    for place in dict.fromkeys(filter(None, (payload.project, payload.directory))):
-        branch, changes = repository.status(place, now.is_live) or ("", None)
-        if branch:
-            parts = [
-                (branch, given.get("color_branch_name") or given.get("color_magenta") or "0;32")
-            ]
-            if changes:
-                count = (
-                    f"{repository.MAX_CHANGES}+" if changes > repository.MAX_CHANGES else changes
-                )
-                labelled = f"({count} file{'s' * (changes > 1)} changed)"
-                text = labelled if now.is_labelled else f"[{count}]"
-                parts += [(" ", ""), (text, now.settings["color_cyan"])]
-            return parts
-    return []
+    (branch, changes), given = now.branch(), now.settings.given
+    if not branch:
+        return []
+    parts = [(branch, given.get("color_branch_name") or given.get("color_magenta") or "0;32")]
+    if changes:
+        count = f"{MAX_CHANGES}+" if changes > MAX_CHANGES else changes
+        text = f"({count} file{'s' * (changes > 1)} changed)" if now.is_labelled else f"[{count}]"
+        parts += [(" ", ""), (text, now.settings["color_cyan"])]
+    return parts
 
 
 def pr(now: Moment) -> Parts:
@@ -185,15 +175,7 @@ def _budget(tokens: int) -> str:
 
 
 def account(now: Moment) -> Parts:
-    folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~")
-    data = files.read(os.path.join(folder, ".claude.json"), _MAX_ACCOUNT_FILE) or b""
-    # The file can be megabytes of other things, so only this one value is parsed.
-    after_key = data.partition(b'"oauthAccount"')[2][:65_536].partition(b":")[2]
-    if not after_key:
-        return []
-    found, _ = quickjson.value_at(after_key.decode("utf-8", "replace"), 0)
-    address = found.get("emailAddress") if isinstance(found, dict) else None
-    return quiet(now, address, "account") if address and isinstance(address, str) else []
+    return quiet(now, address, "account") if (address := now.account()) else []
 
 
 def session(now: Moment) -> Parts:

@@ -41,7 +41,7 @@ class Tally:
     def advance(self, counter: float, prompt: str, now: float) -> None:
         """Take in a redraw's counter and prompt id."""
         marks, day = self._marks, time.strftime("%Y-%m-%d", time.localtime(now))
-        if not marks:
+        if is_first := not marks:
             marks |= _FIRST | {"since": now, "day": day}
         before = marks["counter"]
         if marks["day"] != day:
@@ -49,7 +49,7 @@ class Tally:
         # A fork starts with its parent's total, a killed session starts again at 0, and a resumed
         # one, which has no prompt id yet, may have run without us.
         is_resumed = marks["prompt"] and not prompt
-        if counter < before or (counter > before and (is_resumed or not self._stored)):
+        if counter < before or (counter > before and (is_resumed or is_first)):
             marks |= {"prompt_start": -1.0, "is_new": False}
         else:
             if prompt != marks["prompt"] and not self._is_notice(prompt):

@@ -24,6 +24,7 @@ ACTIONS = {
     "uninstall": "install",
     "doctor": "doctor",
     "explain": "explain",
+    "configure": "configure",
     "statusline": "statusline",
     "hook": "hook",
     "completion": "completion",
