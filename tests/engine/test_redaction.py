@@ -262,7 +262,7 @@ def test_each_method_of_a_view_that_gives_bare_text_has_a_rule():
 
 
 @pytest.mark.parametrize(
-    "condition", ["branch=jira-12", "branch=JIRA-12", "skill=review", "model=ACME-1", "agent=MAIN"]
+    "condition", ["branch=jira-12", "branch=jIRA-12", "skill=review", "model=ACME-1", "agent=MAIN"]
 )
 def test_a_filter_in_other_letter_case_selects_the_same_when_redacted(world, condition):
     chosen = {"attributionSkill": "Review", "model": "acme-1", "i": 1_000_000}

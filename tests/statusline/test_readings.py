@@ -53,7 +53,7 @@ def test_what_only_the_status_line_knows_reaches_the_ledger(world):
 def test_a_recorded_window_replaces_the_assumed_one(world):
     world.write(reply(r=160_000))
     assert world.json("session")["context"]["zone"] == "Dead"
-    assert "Pricing" in line(world, payload(160_000, window=10**6))
+    assert "160k of 1M" in line(world, payload(160_000, window=10**6))
     context = world.json("session")["context"]
     assert (context["window"], context["window_basis"], context["zone"]) == (
         10**6,

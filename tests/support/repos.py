@@ -1,6 +1,11 @@
 """Clones as git leaves them on disk, and the log lines that tell of work in them."""
 
 from tests.support.lines import prompt, reply, stamp
+from tokenbook.engine.grouping import grouped
+from tokenbook.engine.keys import parse_conditions
+from tokenbook.engine.opening import open_book
+from tokenbook.engine.query import typed_query
+from tokenbook.engine.workspace import user_workspace
 
 
 def clone(path, address="git@github.com:acme/shop.git", head=None, config=None):
@@ -30,3 +35,10 @@ def write(world, *parts):
     """Each session's lines go to the end of its own log."""
     for part in parts:
         world.append(*part, name=f"{part[0]['sessionId']}.jsonl")
+
+
+def redacted(world, key, *where):
+    """Output by a key, as a report with --redact sees it."""
+    query = typed_query(0, where=parse_conditions(where), redact=True)
+    with open_book(user_workspace(), query) as book:
+        return {row.key[0]: row.measures.output_tokens for row in grouped(book, [key]).rows}

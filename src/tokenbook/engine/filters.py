@@ -1,12 +1,16 @@
 """Which responses a query's filters keep."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import cache
 
 from msgspec.structs import replace
 
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.book import Book
-from tokenbook.engine.keys import KEYS, Keyed, is_same
+from tokenbook.engine.keys import KEYS, Keyed
+from tokenbook.engine.spellings import is_same, spellings
+from tokenbook.engine.summing import sums_for
+from tokenbook.engine.threads import NamedThread
 
 _OF_WHOLE_SESSIONS = {"session", "project", "directory", "source"}
 
@@ -31,25 +35,60 @@ def looked_up(book: Book) -> Book:
 def chosen_threads(book: Book) -> frozenset[int] | None:
     """The threads that the filters on threads keep; None if there are no such filters."""
     where = book.query.where
-    tests = [(has, values) for key, values in where.items() if (has := KEYS[key].has)]
+    tested = {key: has for key in where if (has := KEYS[key].has)}
 
     def choose() -> frozenset[int]:
+        threads = book.threads.of_sessions(where.get("session"))
+        tests = [(has, _spelled(book, key, threads)) for key, has in tested.items()]
         return frozenset(
             thread.id
-            for thread in book.threads.of_sessions(where.get("session"))
+            for thread in threads
             if all(any(has(thread, one) for one in values) for has, values in tests)
         )
 
-    return book.kept(("threads", *where.items()), choose) if tests else None
+    return book.kept(("threads", *where.items()), choose) if tested else None
+
+
+def _spelled(book: Book, key: str, threads: list[NamedThread]) -> Collection[str]:
+    """The filter's values, as these threads spell them."""
+    if value := KEYS[key].of_thread:
+        return set(filter(_wants(book, key), map(value, threads)))
+    return book.query.where[key]
+
+
+def _wants(book: Book, key: str) -> Callable[[str | None], bool]:
+    """Only a value in another letter case makes it look through all that is stored."""
+    typed = book.query.where[key]
+
+    @cache
+    def wants(value: str | None) -> bool:
+        return (value or "") in typed or any(
+            is_same(value, one) and value in spellings(one, stored_values(book, key))
+            for one in typed
+        )
+
+    return wants
+
+
+def stored_values(book: Book, key: str) -> set[str]:
+    """All that a key has, in any period and whatever the filters."""
+
+    def values() -> set[str]:
+        if value := KEYS[key].of_thread:
+            return set(map(value, book.threads.of_sessions()))
+        read = KEYS[key].reader(book)
+        return {read(sums) or "" for sums in sums_for(book.whole(), [KEYS[key]], None)}
+
+    return book.kept(("values", key), values)
 
 
 def other_filters(book: Book) -> Callable[[Keyed], bool] | None:
     """The test for what `chosen_threads` and the span leave open; None if that is nothing."""
     where = book.query.where
-    tests = [(KEYS[key].reader(book), where[key]) for key in where if not KEYS[key].has]
+    tests = [(KEYS[key].reader(book), _wants(book, key)) for key in where if not KEYS[key].has]
 
     def keeps(row: Keyed) -> bool:
-        return all(any(is_same(read(row), one) for one in values) for read, values in tests)
+        return all(wants(read(row)) for read, wants in tests)
 
     return keeps if tests else None
 

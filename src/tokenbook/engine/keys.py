@@ -1,38 +1,21 @@
 """The grouping keys. One entry here makes a key work in --by, --where, completion and redaction."""
 
 from collections.abc import Callable, Iterable
-from functools import cache, partial
+from functools import partial
 from operator import attrgetter
-from typing import Protocol
 
 from msgspec import Struct
 
+from tokenbook.engine import key_readers as readers
 from tokenbook.engine.book import Book
+from tokenbook.engine.key_readers import Keyed as Keyed
+from tokenbook.engine.key_readers import Reader
 from tokenbook.engine.periods import first_day, is_month, period_label
 from tokenbook.engine.short_names import short_ids, short_names
-from tokenbook.engine.threads import MAIN, ROLES, NamedThread, is_among
+from tokenbook.engine.spellings import is_same as is_same
+from tokenbook.engine.threads import ROLES, NamedThread, is_among
 
 UNKNOWN, NONE = "(unknown)", "(none)"
-
-
-class Keyed(Protocol):
-    """A response, or a sum of responses that agree in whatever a key is read from."""
-
-    @property
-    def time(self) -> int | None: ...
-    @property
-    def root(self) -> int: ...
-    @property
-    def tariff(self) -> int: ...
-    @property
-    def thread(self) -> int: ...
-    @property
-    def labels(self) -> int: ...
-    @property
-    def prompt_id(self) -> str: ...
-
-
-Reader = Callable[[Keyed], str | None]
 
 
 class Key(Struct, frozen=True):
@@ -43,6 +26,7 @@ class Key(Struct, frozen=True):
     cuts: Callable[[Book], Iterable[int]] | None = None  # other times that no sum may straddle
     # For a key of a thread: whether the thread has a value. It lets the ledger do the filtering.
     has: Callable[[NamedThread, str], bool] | None = None
+    of_thread: Callable[[NamedThread], str] | None = None  # that value, if its letter case may vary
     find: Callable[[Book, str], str] | None = None  # from what a user types to a value
     shorten: Callable[[set[str]], dict[str, str]] | None = None
     absent: str = NONE  # the name of the group without a value
@@ -65,22 +49,15 @@ def _period(period: str, title: str) -> Key:
     return Key(title, reader, period=period, find=find, absent=UNKNOWN)
 
 
-def _of_thread(field: str) -> Callable[[Book], Reader]:
-    value = attrgetter(field)
-
-    def reader(book: Book) -> Reader:
-        threads = book.threads
-        return lambda row: value(threads[row.thread])
-
-    return reader
-
-
 def _thread(title: str, field: str, hidden_as: str | None, safe: tuple[str, ...] = ()) -> Key:
-    def has(thread: NamedThread, wanted: str) -> bool:
-        return is_same(getattr(thread, field), wanted)
-
     return Key(
-        title, _of_thread(field), ("thread",), has=has, hidden_as=hidden_as, safe_values=safe
+        title,
+        readers.of_thread(field),
+        ("thread",),
+        has=lambda thread, wanted: getattr(thread, field) == wanted,
+        of_thread=attrgetter(field),
+        hidden_as=hidden_as,
+        safe_values=safe,
     )
 
 
@@ -92,7 +69,7 @@ def _place(title: str, field: str, has: Callable[[NamedThread, str], bool]) -> K
 
     return Key(
         title,
-        _of_thread(field),
+        readers.of_thread(field),
         ("thread",),
         has=lambda one, path: not getattr(one, field) if path == UNKNOWN else has(one, path),
         find=find,
@@ -112,145 +89,23 @@ def _label(title: str, field: str, note: str = "") -> Key:
     return Key(title, reader, ("labels",), hidden_as=field, note=note)
 
 
-def _find_session(book: Book, typed: str) -> str:
-    from tokenbook.engine.lookup import find_session
-
-    return find_session(book.view, typed)
-
-
-def _prompt(book: Book) -> Reader:
-    from tokenbook.engine.prompts import prompt_names
-
-    return prompt_names(book)
-
-
-def _find_prompt(book: Book, typed: str) -> str:
-    from tokenbook.engine.prompts import find_prompt
-
-    return find_prompt(book, typed)
-
-
-def _of_tariff(field: str) -> Callable[[Book], Reader]:
-    def reader(book: Book) -> Reader:
-        tariffs, value = book.kept("tariffs", book.view.tariffs), attrgetter(field)
-        return lambda row: value(tariffs[row.tariff])
-
-    return reader
-
-
-def _mode(book: Book) -> Reader:
-    from tokenbook.engine.mode_log import mode_logs
-
-    logs = mode_logs(book)
-
-    def mode(row: Keyed) -> str | None:
-        thread, log = book.threads[row.thread], logs.get(row.root)
-        return log.mode_at(thread.session, row.time) if log and thread.role == MAIN else None
-
-    return mode
-
-
-def _mode_changes(book: Book) -> Iterable[int]:
-    from tokenbook.engine.mode_log import mode_logs
-
-    return {time for log in mode_logs(book).values() for time in log.times}
-
-
-def _machine(book: Book) -> Reader:
-    machines = book.view.machines()
-    return lambda row: machines[row.root]
-
-
-def _source(book: Book) -> Reader:
-    sources = {number: root.source for number, root in book.view.roots.items()}
-    return lambda row: sources[row.root]
-
-
-def _from_real_names(key: str, reader: Callable[[Book], Reader]) -> Callable[[Book], Reader]:
-    """For a key that stand-ins would not give: its values are worked out first, then hidden."""
-
-    def hiding(book: Book) -> Reader:
-        read = reader(book.unredacted)
-        if not book.redaction:
-            return read
-        hide = cache(partial(book.redaction.hide, key))
-        return lambda row: (value := read(row)) and hide(value)
-
-    return hiding
-
-
-def _group(book: Book) -> Reader:
-    from tokenbook.engine.groups import group_finder
-
-    find = book.kept(group_finder, lambda: group_finder(book))
-    return lambda row: group.name if (group := find(row.thread)) else None
-
-
-def _find_group(book: Book, typed: str) -> str:
-    names = [group.name for group in book.config.groups]
-    for name in names:
-        if is_same(name, typed):
-            return name
-    known = f"The groups are {', '.join(names)}." if names else "Add it under [groups.NAME]."
-    raise ValueError(f"config.toml has no group {typed!r}. {known}")
-
-
-def _repo(book: Book) -> Reader:
-    from tokenbook.engine.repos import repos
-
-    find = repos(book).of_thread
-    return lambda row: find(row.thread)
-
-
-def _find_repo(book: Book, typed: str) -> str:
-    from tokenbook.engine.repos import repos
-
-    return repos(book).find(typed)
-
-
-def _pull_request(book: Book) -> Reader:
-    from tokenbook.engine.pull_requests import pull_requests
-
-    find = pull_requests(book).of
-    return lambda row: find(row.thread, row.time)
-
-
-def _pull_request_changes(book: Book) -> Iterable[int]:
-    from tokenbook.engine.pull_requests import pull_requests
-
-    return set(pull_requests(book).changes())
-
-
-def _find_pull_request(book: Book, typed: str) -> str:
-    from tokenbook.engine.pull_requests import pull_requests
-
-    return pull_requests(book).find(typed)
-
-
-def _person(book: Book) -> Reader:
-    from tokenbook.engine.people import people_by_root
-
-    people = people_by_root(book)
-    return lambda row: people[row.root]
-
-
 KEYS = {
     "day": _period("day", "Day"),
     "week": _period("week", "Week of"),
     "month": _period("month", "Month"),
     "session": Key(
         "Session",
-        _of_thread("session"),
+        readers.of_thread("session"),
         ("thread",),
         has=lambda thread, wanted: thread.session == wanted,
-        find=_find_session,
+        find=readers.typed_session,
         shorten=short_ids,
         hidden_as="session",
         spans_sessions=True,
     ),
     "project": _place("Project", "project", NamedThread.is_in),
     "directory": _place("Directory", "directory", lambda one, path: is_among(path, one.directory)),
-    "model": Key("Model", _of_tariff("model"), absent=UNKNOWN, hidden_as="model"),
+    "model": Key("Model", readers.of_tariff("model"), absent=UNKNOWN, hidden_as="model"),
     "branch": _thread("Branch", "branch", "branch"),
     "agent": _thread("Agent", "agent", "agent_type", ROLES),
     "role": _thread("Role", "role", None),
@@ -263,43 +118,51 @@ KEYS = {
         "This is the whole cost of the responses that the client marks as using a server."
         " For the cost of its results alone, see: tokenbook context",
     ),
-    "mode": Key("Mode", _mode, ("thread",), cuts=_mode_changes, hidden_as="mode"),
-    "machine": Key("Machine", _machine, hidden_as="machine"),
-    "source": Key("Source", _source),
-    "provider": Key("Provider", _of_tariff("provider"), absent=UNKNOWN, hidden_as="provider"),
+    "mode": Key(
+        "Mode", readers.read_mode, ("thread",), cuts=readers.mode_changes, hidden_as="mode"
+    ),
+    "machine": Key("Machine", readers.read_machine, hidden_as="machine"),
+    "source": Key("Source", readers.read_source),
+    "provider": Key(
+        "Provider", readers.of_tariff("provider"), absent=UNKNOWN, hidden_as="provider"
+    ),
     "prompt": Key(
         "Prompt",
-        _prompt,
+        readers.read_prompt,
         ("thread", "prompt_id"),
-        find=_find_prompt,
+        find=readers.typed_prompt,
         shorten=short_ids,
         absent=UNKNOWN,
         hidden_as="prompt_id",
     ),
     "repo": Key(
         "Repo",
-        _from_real_names("repo", _repo),
+        readers.from_real_names("repo", readers.read_repo),
         ("thread",),
-        find=_find_repo,
+        find=readers.typed_repo,
         hidden_as="repository",
     ),
     "pr": Key(
         "Pull request",
-        _from_real_names("pr", _pull_request),
+        readers.from_real_names("pr", readers.read_pull_request),
         ("thread",),
-        cuts=_pull_request_changes,
-        find=_find_pull_request,
+        cuts=readers.pull_request_changes,
+        find=readers.typed_pull_request,
         hidden_as="pull_request",
+        note="A pull request has the work on its branch, once Claude Code has linked it to a"
+        " session. On a default branch, it has only that session's work.",
     ),
     "group": Key(
-        "Group", _from_real_names("group", _group), ("thread",), find=_find_group, hidden_as="group"
+        "Group",
+        readers.from_real_names("group", readers.read_group),
+        ("thread",),
+        find=readers.typed_group,
+        hidden_as="group",
     ),
-    "person": Key("Person", _from_real_names("person", _person), hidden_as="person"),
+    "person": Key(
+        "Person", readers.from_real_names("person", readers.read_person), hidden_as="person"
+    ),
 }
-
-
-def is_same(value: str | None, wanted: str) -> bool:
-    return (value or "").casefold() == wanted.casefold()
 
 
 def parse_keys(given: Iterable[str]) -> list[str]:

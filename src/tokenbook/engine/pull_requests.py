@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tokenbook.core.remotes import pull_request_at, repo_name
 from tokenbook.engine.book import Book
 from tokenbook.engine.repos import is_fork, repos
-from tokenbook.model.records import NEVER, USUAL_DEFAULTS
+from tokenbook.model.records import NEVER
 from tokenbook.model.shared_ids import shared_branch
 
 _ANY_SESSION = ""
@@ -27,16 +27,12 @@ class PullRequests:
     def __init__(self, book: Book) -> None:
         self._book, self._repos = book, repos(book)
         self._of_threads: dict[int, _Links] = {}
-        defaults = {
-            (one.repository, shared_branch(one.branch))
-            for one in book.view.facts.default_branches()
-        }
         first: dict[_Scope, dict[str, int]] = defaultdict(dict)
         for link in self._repos.links:
             repo, branch = self._repos.at(link.session, link.cwd), shared_branch(link.branch)
             if repo and not is_fork(repo, link.repository):
                 continue  # the session's branch says nothing about another repository
-            is_shared = repo and branch not in USUAL_DEFAULTS and (repo, branch) not in defaults
+            is_shared = repo and not self._repos.is_default(repo, branch)
             name, time = f"{link.repository}#{link.number}", link.time or NEVER
             for session in (link.session, _ANY_SESSION) if is_shared else (link.session,):
                 times = first[repo, branch, session]

@@ -8,7 +8,8 @@ from tokenbook.core.folders import Folder, folder, is_within
 from tokenbook.core.remotes import repo_at, repo_name
 from tokenbook.engine.book import Book
 from tokenbook.engine.places import places
-from tokenbook.model.records import INFERRED, NO_BRANCH, ON_DISK, Checkout
+from tokenbook.model.records import INFERRED, NO_BRANCH, ON_DISK, USUAL_DEFAULTS, Checkout
+from tokenbook.model.shared_ids import shared_branch
 
 _Shared = dict[tuple[str, Folder], set[str]]  # by disk and project
 
@@ -57,6 +58,9 @@ class Repos:
         """The answer as a record, for a dump in which paths no longer show how it was found."""
         rank = ON_DISK if self._remote(session, cwd) else INFERRED
         return Checkout(session, cwd, rank, repo) if (repo := self.at(session, cwd)) else None
+
+    def is_default(self, repo: str, branch: str) -> bool:
+        return branch in USUAL_DEFAULTS or (repo, shared_branch(branch)) in self._defaults
 
     def find(self, typed: str) -> str:
         """From `owner/name`, an address, or a name that only one owner has. Raises ValueError."""
@@ -119,6 +123,11 @@ class Repos:
         return [(disk, project) for disk in self._disks.get(session, ()) if cwd]
 
     @cached_property
+    def _defaults(self) -> set[tuple[str, str]]:
+        stored = self._book.view.facts.default_branches()
+        return {(one.repository, shared_branch(one.branch)) for one in stored}
+
+    @cached_property
     def _disks(self) -> dict[str, set[str]]:
         return self._book.view.disks()
 
@@ -133,7 +142,8 @@ class Repos:
     @cached_property
     def _by_hints(self) -> _Shared:
         """Only a folder with a branch is a checkout. One that holds many clones has none."""
-        shared: _Shared = defaultdict(set, {key: {*all} for key, all in self._by_remotes.items()})
+        shared: _Shared = defaultdict(set)
+        shared.update((key, set(names)) for key, names in self._by_remotes.items())
         for thread in self._book.threads.of_sessions(list(self._hints)):
             if thread.branch not in NO_BRANCH and (
                 repo := self._hinted(thread.session, thread.cwd)

@@ -1,10 +1,14 @@
 """Notes the repository of each folder that a session worked in, while git's files are there."""
 
 import sqlite3
+from collections.abc import Iterator
 from functools import cache
 
+from msgspec.structs import replace
+
 from tokenbook.ledger.store import Store
-from tokenbook.model.records import ON_DISK, Checkout, DefaultBranch
+from tokenbook.model.events import EVENT_RANK
+from tokenbook.model.records import MAIN_THREAD, ON_DISK, Checkout, DefaultBranch, PullRequest
 from tokenbook.sources.git_files import remote_of
 
 
@@ -28,3 +32,17 @@ def remember(db: sqlite3.Connection, root: int, after_thread: int) -> None:
             store.merge("checkouts", [Checkout(session, cwd, ON_DISK, remote.repository)])
         if remote.default_branch:
             store.merge("default_branches", [DefaultBranch(session, *remote)])
+
+
+def with_branches(db: sqlite3.Connection, links: list[PullRequest]) -> Iterator[PullRequest]:
+    """A link without one gets that of its session's last response before it, else the first after.
+
+    If there is no response yet, it is left for the next reading to repeat.
+    """
+    nearest = f"""
+        SELECT branch FROM threads CROSS JOIN responses ON thread = threads.id
+        WHERE session = ?1 AND agent = '{MAIN_THREAD}' AND claim_rank != {EVENT_RANK}
+        AND time IS NOT NULL ORDER BY time > ?2, abs(time - ?2) LIMIT 1"""
+    for link in links:
+        found = [(link.branch,)] if link.branch else db.execute(nearest, (link.session, link.time))
+        yield from (replace(link, branch=branch) for (branch,) in found)

@@ -47,7 +47,7 @@ def sync_side_files(ledger: Ledger, root: Root, on_error: OnError) -> None:
                 except OSError as error:
                     on_error(path, error)
         for path in spooled:
-            _import_readings(path, store())
+            _import_readings(ledger, path, store())
     for path in spooled:
         files.remove(path)
 
@@ -68,12 +68,16 @@ def _take_readings(folder: str) -> list[str]:
     return readings.take(folder, time.time())
 
 
-def _import_readings(path: str, store: "Store") -> None:
-    from tokenbook.sources.status_line import parse_readings
+def _import_readings(ledger: Ledger, path: str, store: "Store") -> None:
+    from tokenbook.ledger.checkouts import with_branches
+    from tokenbook.sources.status_line import parse_readings, parse_repositories
 
     with open(path, "rb") as file:
         while lines := file.readlines(2**20):
-            store.put("readings", parse_readings(b"".join(lines)))
+            store.put("readings", parse_readings(data := b"".join(lines)))
+            checkouts, links = parse_repositories(data)
+            store.merge("checkouts", checkouts)
+            store.merge("pull_requests", list(with_branches(ledger.db, links)))
 
 
 def _former_spools(ledger: Ledger, root: Root) -> list[str]:

@@ -4,6 +4,7 @@ import re
 import sqlite3
 from collections.abc import Sequence
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from msgspec.structs import astuple
@@ -58,6 +59,7 @@ _KEYS = {
 FACTS = {table: rule[0] for table, rule in _RULES.items()}
 # What happened at one time, as against what describes a whole session.
 DATED = [table for table in FACTS if "time" in FACTS[table].__struct_fields__ and table != "titles"]
+_OF_FOLDERS = ("checkouts", "pull_requests")
 
 
 def _offered(columns: str) -> str:
@@ -158,6 +160,11 @@ class Store:
     def _is_forgotten(self, table: str, fact: Record) -> bool:
         """A forgotten session is known again, with its title, only once it has a new response."""
         session = astuple(fact)[0]
+        if table in _OF_FOLDERS and events_of(session) in self.forgotten.until:
+            # Only some of its folders were forgotten, and those are the ones with no thread left.
+            query = "SELECT 1 FROM threads WHERE (session, cwd) = (?, ?) LIMIT 1"
+            if not self._db.execute(query, (session, attrgetter("cwd")(fact))).fetchall():
+                return True
         if (until := self.forgotten.until.get(session)) is None:
             return False
         time: int | None = getattr(fact, "time", None) if table in DATED else None

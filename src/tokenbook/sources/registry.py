@@ -147,7 +147,7 @@ register(
 register(
     Source(
         "copilot",
-        version=1,
+        version=2,
         directory=("$COPILOT_HOME", "~/.copilot"),
         folder="",
         formats=(

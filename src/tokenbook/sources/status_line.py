@@ -2,12 +2,14 @@
 
 import os
 from collections import Counter
+from typing import Annotated
 
 import msgspec
 
 from tokenbook.core import pace
 from tokenbook.core.text import encodable
-from tokenbook.model.records import Problem, Reading, Sample
+from tokenbook.model.bounds import Total
+from tokenbook.model.records import LOGGED, NEARBY, Checkout, Problem, PullRequest, Reading, Sample
 from tokenbook.sources.side_files import STATE_FILES as STATE_FILES
 from tokenbook.sources.side_files import STATE_PREFIX, STATE_SUFFIX
 from tokenbook.statusline import state
@@ -76,3 +78,31 @@ def parse_readings(data: bytes) -> list[Reading]:
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             continue
     return readings
+
+
+class _Whereabouts(msgspec.Struct):
+    session: str
+    time: Annotated[int, msgspec.Meta(ge=0, lt=_MAX_NUMBER)]
+    cwd: str
+    directory: str
+    repo: str
+    pr_repo: str = ""
+    pr: Total = 0
+    branch: str = ""
+
+
+def parse_repositories(data: bytes) -> tuple[list[Checkout], list[PullRequest]]:
+    """What readings say of repos and pull requests, once each. A link may lack its branch."""
+    checkouts: set[Checkout] = set()
+    links: dict[tuple[str, str, int], PullRequest] = {}
+    for line in data.splitlines():
+        try:
+            one = msgspec.json.decode(line, type=_Whereabouts)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            continue
+        if one.repo:
+            rank = LOGGED if one.directory == one.cwd else NEARBY
+            checkouts.add(Checkout(one.session, one.directory, rank, one.repo))
+        if one.pr and (key := (one.session, one.pr_repo, one.pr)) not in links:
+            links[key] = PullRequest(*key, one.time, one.directory, one.branch)
+    return sorted(checkouts), list(links.values())

@@ -33,6 +33,7 @@ def record(live: str, payload: Payload, now: float) -> bool:
         "cache_ttl": encodable(payload.text("prompt_cache", "ttl")),
         "cache_expires_at": payload.cache_expiry(now),
         "cache_tokens": payload.cache_tokens(),
+        **_repository(payload),
     }
     seen = os.path.join(live, _SEEN, payload.session)
     last, news = files.read(seen), {}
@@ -60,6 +61,25 @@ def record(live: str, payload: Payload, now: float) -> bool:
         if is_foreign_model(payload.model) and (payload.cost or 0) > (_was(last, "cost_usd") or 0):
             _write(os.path.join(live, _SEEN, _GUESSED + payload.session), b"\n", os.O_TRUNC)
     return True
+
+
+def _repository(payload: Payload) -> dict[str, str | int]:
+    """Names alone, since an address may hold a token."""
+    if not (payload.get("workspace", "repo") or payload.get("pr")):
+        return {}
+    from tokenbook.core.remotes import pull_request_at, repo_name
+
+    repo = repo_name("/".join(payload.text("workspace", "repo", one) for one in ("owner", "name")))
+    found: dict[str, str | int] = {"directory": encodable(payload.directory), "repo": repo}
+    number = payload.count("pr", "number", below=10**9)
+    linked, number = pull_request_at(payload.text("pr", "url")) or (repo, number)
+    if linked and number:
+        from tokenbook.statusline.git import find_head
+
+        _, branch = (payload.directory and find_head(payload.directory)) or ("", "")
+        # No branch starts with a dot. That is what HEAD says when git keeps its refs in a table.
+        found |= {"pr_repo": linked, "pr": number, "branch": "" if branch[:1] == "." else branch}
+    return found
 
 
 def is_cost_guessed(live: str, payload: Payload) -> bool:
@@ -126,6 +146,9 @@ def take(live: str, now: float) -> list[str]:
 
 
 def forget(live: str, session: str) -> None:
+    from tokenbook.statusline import tally
+
     if is_session_id(session):
         files.remove(os.path.join(live, _SEEN, session))
         files.remove(os.path.join(live, _SEEN, _GUESSED + session))
+        tally.forget(live, session)

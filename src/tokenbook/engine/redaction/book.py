@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from tokenbook.core import paths
 from tokenbook.engine.book import Book, Redaction
-from tokenbook.engine.grouping import grouped
-from tokenbook.engine.keys import KEYS, is_same
+from tokenbook.engine.filters import stored_values
+from tokenbook.engine.keys import KEYS
 from tokenbook.engine.lookup import known_sessions
 from tokenbook.engine.places import places
 from tokenbook.engine.redaction.redactor import Redactor, redaction_key
+from tokenbook.engine.spellings import spellings
 from tokenbook.engine.threads import MAIN, NamedThread
 from tokenbook.ledger.facts import SessionFacts
 from tokenbook.ledger.view import View
@@ -49,7 +50,7 @@ def redacted(book: Book) -> Book:
     threads = map(as_asked, (*_beginnings(book.view), *book.threads.of_sessions()))
     key = redaction_key(paths.redaction_key_file(book.workspace.home))
     # Two ids that were shown as one could not be told apart by a filter on models.
-    apart = map(str.lower, _stored(book, "model") if "model" in book.query.where else ())
+    apart = map(str.lower, stored_values(book, "model") if "model" in book.query.where else ())
     redactor = Redactor(key, threads, priced={*book.prices.models, *apart}, names_servers=True)
     where = {
         key: tuple(dict.fromkeys(hidden(key, one) for one in _spellings(book, key)))
@@ -65,20 +66,13 @@ def redacted(book: Book) -> Book:
 
 
 def _spellings(book: Book, key: str) -> Iterator[str]:
-    """A filter ignores letter case, but each spelling in the ledger has a stand-in of its own."""
+    """A filter may ignore letter case, but each stored spelling has a stand-in of its own."""
     asked = book.query.where[key]
     if KEYS[key].find or not KEYS[key].hidden_as:
         yield from asked
         return
     for typed in asked:
-        yield from [one for one in _stored(book, key) if is_same(one, typed)] or [typed]
-
-
-def _stored(book: Book, key: str) -> list[str]:
-    def values() -> list[str]:
-        return [row.key[0] or "" for row in grouped(book.whole(), [key]).rows]
-
-    return book.kept(("values", key), values)
+        yield from spellings(typed, stored_values(book, key)) or [typed]
 
 
 def _beginnings(view: View) -> Iterator[NamedThread]:

@@ -206,14 +206,14 @@ class Redactor:
 
 
 def _with_repos(entry: Entry, places: list[tuple[str, str]], repos: Repos) -> Entry:
-    """With the repo of each place, and with a note of the links that were made on `main`."""
+    """With the repo of each place, and a note of the links that were made on a default branch."""
     links = entry.pull_requests
     visited = {*places, *((link.session, link.cwd) for link in links)}
     checkouts = filter(None, starmap(repos.checkout, visited))
     defaults = [
         records.DefaultBranch(link.session, repo, link.branch)
         for link in links
-        if link.branch in records.USUAL_DEFAULTS and (repo := repos.at(link.session, link.cwd))
+        if (repo := repos.at(link.session, link.cwd)) and repos.is_default(repo, link.branch)
     ]
     return replace(
         entry, checkouts=sorted(checkouts), default_branches=[*entry.default_branches, *defaults]
