@@ -8,6 +8,7 @@ import pytest
 from tests.reports.test_budget import spend
 from tests.support import agents
 from tests.support.lines import millis, reply
+from tests.support.site import serving
 
 PLAN = "[plan]\nusd_per_month = 200\nrenews_on = 14\n"
 
@@ -146,3 +147,17 @@ def test_unpriced_and_unfinished_responses_make_a_lower_bound(world, history):
     world.append(*(reply(n, when, i=9, model="claude-opus-99") for n in range(5)))
     found = plan(world)
     assert (found["is_lower_bound"], found["projection_withheld"]) == (True, "unpriced")
+
+
+def test_the_site_shows_a_plan_as_soon_as_it_is_saved(world):
+    world.write(reply(o=1000))
+    world.run("sync")
+    with serving(world) as site:
+        assert "billing cycle" not in site.get("/?since=all").text
+        world.write_config(PLAN)
+        assert "$200.00" in site.get("/?since=all").text
+
+
+def test_a_report_is_not_saved_over_the_config(world, history):
+    world.run("monthly", "-o", world.data / "config.toml", code=1)
+    assert (world.data / "config.toml").read_text() == PLAN

@@ -42,6 +42,7 @@ def _given(inputs: Iterable[str]) -> Iterator[tuple[str, str]]:
 def _settings(workspace: Workspace) -> Iterator[tuple[str, str]]:
     yield "the ledger", paths.ledger_file(workspace.home)
     yield "your prices", paths.prices_file(workspace.home)
+    yield "your configuration", paths.config_file(workspace.home)
     yield "the redaction key", paths.redaction_key_file(workspace.home)
     yield "your settings", paths.settings_file(workspace.settings_dir)
     yield "Claude Code's settings", os.path.join(workspace.settings_dir, "settings.json")

@@ -42,7 +42,8 @@ class Syncer:
         """Changes whenever an answer may have: by a sync, another command, or the user's edit."""
         home, stamps = self._workspace.home, []
         settings = paths.settings_file(self._workspace.settings_dir)
-        for path in (paths.ledger_file(home), paths.prices_file(home), settings):
+        own = (paths.ledger_file(home), paths.prices_file(home), paths.config_file(home))
+        for path in (*own, settings):
             with suppress(OSError):
                 stamps.append(os.stat(path).st_mtime_ns)
         return f"{self._syncs}-{hash(tuple(stamps)) % 2**32:x}"
