@@ -34,6 +34,7 @@ class Client:
         self.config, self.data = self.home / ".claude", root / "data"
         for folder in (self.config, self.project, root / "requests", root / "tmp"):
             folder.mkdir(parents=True, mode=0o700)
+        self.terminal, self.started = "e2e", set()  # name another to run a second client
         self.mock = Mock(root / "requests")
         self.env = {
             **{name: os.environ[name] for name in ("PATH", "LANG", "TERM", "TZ")},
@@ -78,10 +79,11 @@ class Client:
         return self.run(self.program, *args)
 
     def tmux(self, *args):
-        return self.run("tmux", "-L", "e2e", "-u", "-f", os.devnull, *args, check=False)
+        return self.run("tmux", "-L", self.terminal, "-u", "-f", os.devnull, *args, check=False)
 
     def start(self, *args):
         command = shlex.join(map(str, [self.program, "--permission-mode", "default", *args]))
+        self.started.add(self.terminal)
         self.tmux("new-session", "-d", "-x", "100", "-y", "70", command)
         self.see("❯")
 
@@ -107,7 +109,9 @@ class Client:
         wait_for(lambda: not self.tmux("list-sessions"), lambda: "the client to exit")
 
     def close(self):
-        self.tmux("kill-server")  # our own socket, under our own TMUX_TMPDIR
+        for terminal in self.started | {self.terminal}:
+            self.terminal = terminal
+            self.tmux("kill-server")  # our own socket, under our own TMUX_TMPDIR
         self.mock.shutdown()
         for request in self.data.glob("live/*/sync.wanted"):
             request.unlink()

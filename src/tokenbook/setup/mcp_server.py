@@ -21,9 +21,9 @@ from tokenbook.sources.registry import CLAUDE
 NAME = "tokenbook"
 RULES = [f"mcp__{NAME}__{tool}" for tool in ("session", "usage", "advise", "context", "limits")]
 # e2e/test_mcp.py measures these with the real client.
-DEFERRED_TOKENS, LOADED_TOKENS = 100, 850
+DEFERRED_TOKENS, LOADED_TOKENS = 100, 800
 CONTEXT_COST = (
-    f"The server adds about {DEFERRED_TOKENS} tokens to every request, or about {LOADED_TOKENS}"
+    f"The MCP server adds about {DEFERRED_TOKENS} tokens to every request, or about {LOADED_TOKENS}"
     " if Claude Code loads all of its tools. These are estimates, at four characters a token."
 )
 

@@ -30,7 +30,9 @@ def install(force: bool, no_statusline: bool, telemetry: bool, mcp: bool, dry_ru
     plan = plan_install(console.workspace(), force, not no_statusline, telemetry, mcp)
     carry_out(plan, dry_run, "Already installed")
     if mcp:
-        click.echo(f"Claude Code starts the MCP server when you next open it. {CONTEXT_COST}")
+        click.echo(CONTEXT_COST)
+    if mcp and plan.changes and not dry_run:
+        click.echo('Open Claude Code again, and ask it "how full is your context?"')
 
 
 @click.command()
