@@ -33,7 +33,7 @@ def test_main_thread_and_subagents_are_shown_apart(world, with_subagent):
     }
     assert report["context"]["tokens"] == 22_005
     text = world.run().stdout
-    assert "2 main thread, 1 subagent" in text and "11% of 200k (assumed), zone Plan" in text
+    assert "2 main thread, 1 subagent" in text and "11% of 200k (assumed), small" in text
 
 
 def test_navigators_keys_come_first_and_in_its_order(world, with_subagent):

@@ -30,15 +30,17 @@ GLOSSARY = {
         "hit rate": "The share of all input that was read from the cache. Higher is cheaper.",
         "rebuild": "A request that pays again for tokens that were in the cache, for example after"
         " a long pause or a change of model.",
-        "zone": "A name for how full the context is. From empty to full, the zones are"
-        f" {', '.join(zone.name for zone in _ZONES)}. They are a rough guide to when to"
-        " compact.",
-        "MI": "Model intelligence: a score that falls from 1 to 0 as the context fills. It comes"
-        " from a formula, and measures nothing about the answers.",
+        "zone": "A rough guide to when to compact, by the size of the context:"
+        f" {', '.join(zone.size for zone in _ZONES)}. JSON and context-stats call these"
+        f" {', '.join(zone.name for zone in _ZONES)}.",
+        "room score": "A score that falls from 1 to 0 as the context fills. It comes from a"
+        " formula, and measures nothing about the answers.",
+        "MI": "context-stats' name for the room score. It stands for model intelligence.",
     },
     "Money": {
         "list price": "What the tokens cost at the published API prices. With a subscription, this"
         " is not what you pay.",
+        "billed": "The list price, with the discount, markup and currency of your config.toml.",
         "unpriced": "A response for which tokenbook has no price. Its tokens are counted, and its"
         " cost is left out.",
         "counter": "Claude Code's own running cost of a session. It includes some requests that"

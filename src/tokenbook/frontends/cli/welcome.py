@@ -84,7 +84,7 @@ def _worth_a_look(
         yield Finding("To see the earlier months:", "tokenbook monthly")
     if session.context.zone in _FULL_ZONES and knows_session(book.able_to(INPUTS), session.session):
         command = f"tokenbook context {shlex.quote(session.session)}"
-        yield Finding("This session's context is large. To see what fills it:", command)
+        yield Finding("This session has a large context. To see what fills it:", command)
     others = [row.measures for row in days.rows if row.measures is not today]
     if len(others) >= _LEAST_DAYS and not any(one.is_lower_bound for one in others):
         usual = sum(one.priced_usd for one in others) / len(others)

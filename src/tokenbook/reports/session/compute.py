@@ -39,6 +39,7 @@ class SessionReport(Struct, frozen=True):
     sampled: SampledSession | None  # only if no transcript has a response of it
     remarks: list[Text]  # how the session was chosen, and what was left out
     filters: str  # in words, if they split the session
+    has_context_stats_words: bool = False
 
     @property
     def notes(self) -> list[Text]:
@@ -85,6 +86,7 @@ def session_report(book: Book) -> SessionReport:
         sampled_session(book, session) if is_sampled else None,
         _remarks(book),
         "" if is_whole else Query(where=others).in_words(),
+        book.workspace.has_context_stats_words,
     )
 
 

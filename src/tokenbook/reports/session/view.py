@@ -1,7 +1,6 @@
 """One session's figures, and its usage by model and agent."""
 
 from tokenbook.core.numbers import counted
-from tokenbook.engine.context_size import Context
 from tokenbook.engine.grouping import Activity
 from tokenbook.engine.threads import MAIN
 from tokenbook.present import cells
@@ -64,7 +63,7 @@ def about(activity: Activity) -> Text:
 
 
 def session_facts(report: SessionReport) -> Facts:
-    context = ("Context", cells.tokens(report.context.tokens), _fill(report.context))
+    context = ("Context", cells.tokens(report.context.tokens), _fill(report))
     if report.sampled:
         return Facts([*sampled_facts(report.sampled).lines, context])
     totals, rate = report.totals, report.totals.cache_hit_rate
@@ -90,10 +89,12 @@ def session_facts(report: SessionReport) -> Facts:
     )
 
 
-def _fill(context: Context) -> Text:
+def _fill(report: SessionReport) -> Text:
+    context, zone = report.context, ""
     fill: Text = "" if context.tokens is None else "window unknown"
     if (share := context.share) is not None:
         window = joined([cells.size(context.window), "(assumed)" * context.is_window_assumed])
         fill = say("{} {} of {}", cells.bar(share), cells.share(share), window)
-    zone = f"zone {context.zone.name}" if context.zone else ""
+    if context.zone:
+        zone = f"zone {context.zone.name}" if report.has_context_stats_words else context.zone.size
     return joined([fill, zone, "after a compaction" * context.after_compaction], ", ")
