@@ -6,12 +6,11 @@ from datetime import date, tzinfo
 from msgspec import Struct
 
 from tokenbook.core.errors import BadInput
+from tokenbook.engine.config.records import WEEKDAYS
 from tokenbook.engine.periods import moment, typed_span
 from tokenbook.ledger.coverage import Named
 from tokenbook.ledger.view import Span
 from tokenbook.sources.registry import SOURCES
-
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 class Query(Struct, frozen=True):

@@ -19,7 +19,6 @@ from tokenbook.present.formats import plain
 from tokenbook.present.media import drawn
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import (
-    ANY_ID,
     NO_COLOR,
     OF_THE_QUERY,
     OF_THE_TERMINAL,
@@ -148,7 +147,7 @@ def ask(
     if form in report.answered_by:
         report, given = _in_its_place(report, given, form)
     values = read_options(report.options, {k: v for k, v in given.items() if k != NO_COLOR.name})
-    of_query = OF_THE_QUERY - {option.name for option in report.options if option is ANY_ID}
+    of_query = OF_THE_QUERY - {option.name for option in report.options if not option.is_looked_up}
     shared = {name: value for name, value in values.items() if name in of_query}
     own = {name: values[name] for name in values.keys() - of_query - OF_THE_TERMINAL}
     if TEXT in report.options:

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokenbook.core.errors import BadInput
 from tokenbook.engine import keys
+from tokenbook.engine.config.records import WEEKDAYS
 from tokenbook.engine.periods import parse_zone
-from tokenbook.engine.query import WEEKDAYS, parse_directory
+from tokenbook.engine.query import parse_directory
 from tokenbook.sources.registry import SOURCES
 
 _SWITCHES = {"true": True, "1": True, "": True, "false": False, "0": False}
@@ -27,6 +29,7 @@ class Option(Struct, frozen=True):
     parse: Callable[[Any], Any] | None = None  # gets all that was given; raises ValueError
     complete: Callable[[str], list[str]] | None = None
     names_files: bool = False  # a front end that serves others must not offer it
+    is_looked_up: bool = True  # if not, `Report.compute` gets even an option of the query
 
     def value(self, given: Any) -> Any:
         """From text, as a command line or an address has it, or from a Python value."""
@@ -115,8 +118,8 @@ DIR = Option(
     names_files=True,
 )
 ID = Option("id", "", metavar="[ID]")
-# The report looks this one up itself, since it may name something other than a session.
-ANY_ID = Option("id", "", metavar="[ID]")
+# A report looks these up itself, since they may name something other than a session or a project.
+ANY_ID, ANY_PROJECT = replace(ID, is_looked_up=False), replace(PROJECT, is_looked_up=False)
 FILE = Option(
     "file",
     "--file",

@@ -12,7 +12,7 @@ from tokenbook.reports.ccusage.shapes import Document
 from tokenbook.reports.ccusage.usage import periods, sessions
 from tokenbook.reports.definition import Report
 from tokenbook.reports.listing import ORDER
-from tokenbook.reports.options import ANY_ID, ID, QUERY, START_OF_WEEK, Option
+from tokenbook.reports.options import ANY_ID, ANY_PROJECT, ID, QUERY, START_OF_WEEK, Option
 from tokenbook.reports.parts.ccusage_options import (
     BREAKDOWN,
     CCUSAGE,
@@ -28,9 +28,10 @@ def _report(compute: Callable[..., Document], *options: Option) -> Report[Docume
         """Its JSON is the same with and without --breakdown."""
         return compute(book.at_list_price(), **own)
 
+    names = {option.name for option in options}
     return Report[Document](
         help="",
-        options=(*options, NO_COST, *QUERY),
+        options=(*options, NO_COST, *(one for one in QUERY if one.name not in names)),
         needs=STATUS_LINE,
         is_need_a_default=True,
         compute=answer,
@@ -41,10 +42,12 @@ def _report(compute: Callable[..., Document], *options: Option) -> Report[Docume
     )
 
 
-DAILY = _report(partial(periods, period="day"), *OF_PERIODS)
+_OF_PERIODS = (*OF_PERIODS, ANY_PROJECT)
+
+DAILY = _report(partial(periods, period="day"), *_OF_PERIODS)
 WEEKLY = _report(
-    partial(periods, period="week"), *OF_PERIODS, replace(START_OF_WEEK, default="sunday")
+    partial(periods, period="week"), *_OF_PERIODS, replace(START_OF_WEEK, default="sunday")
 )
-MONTHLY = _report(partial(periods, period="month"), *OF_PERIODS)
+MONTHLY = _report(partial(periods, period="month"), *_OF_PERIODS)
 SESSIONS = _report(lambda book, order, **own: sessions(book, **own), ANY_ID, ORDER, BREAKDOWN)
 BLOCKS = _report(blocks, ID, *OF_BLOCKS)

@@ -16,7 +16,7 @@ from tokenbook.present.data import Fields, Record, json_text
 
 _Key = TypeVar("_Key")
 
-_COST_KEYS = ("cost", "costUSD", "costPerHour", "totalCost")
+_COST_KEYS = ("cost", "costUSD", "totalCost")  # those that its --no-cost removes
 _TOKENS = Fields(
     inputTokens="input_tokens",
     outputTokens="output_tokens",
@@ -39,7 +39,7 @@ def document(
     data: Record, pieces: Sequence[Piece], no_cost: bool, warnings: Iterable[str] = ()
 ) -> Document:
     """`pieces` are all that the data covers."""
-    said = list(warnings) if no_cost else [*warnings, *_cost_warnings(pieces)]
+    said = [*warnings, *_cost_warnings(pieces)]
     return Document(_arranged(data, _COST_KEYS if no_cost else ()), said)
 
 

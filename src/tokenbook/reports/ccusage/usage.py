@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from tokenbook.core.errors import BadInput, NotFound
 from tokenbook.core.numbers import counted
 from tokenbook.engine.book import Book
+from tokenbook.engine.filters import looked_up
 from tokenbook.engine.keys import KEYS
 from tokenbook.engine.lookup import find_session
 from tokenbook.engine.pieces import Piece, priced_pieces
@@ -22,10 +23,23 @@ _NAMES = {"day": ("daily", "date"), "week": ("weekly", "week"), "month": ("month
 
 
 def periods(
-    book: Book, period: str, order: str | None, instances: bool, last: int | None, no_cost: bool
+    book: Book,
+    period: str,
+    order: str | None,
+    instances: bool,
+    last: int | None,
+    project: Sequence[str],
+    no_cost: bool,
 ) -> Document:
     book, (listed, named) = last_periods(book, period, last), _NAMES[period]
-    pieces, warnings = _dated_pieces(book, [period, "session"] if instances else [period])
+    # A name of ccusage's means whole sessions, wherever they went after they began.
+    is_folder = bool(project) and set(project) <= set(_first_folders(book).values())
+    if project and not is_folder:
+        book = looked_up(book.only("project", *project, *book.query.where.get("project", ())))
+    pieces, warnings = _dated_pieces(book, [period, *["session"] * (instances or is_folder)])
+    if is_folder:
+        folder = _folders(book)
+        pieces = [piece for piece in pieces if folder(piece) in project]
     label = KEYS[period].reader(book)
 
     def rows(part: Sequence[Piece], **more: str) -> list[Record]:
@@ -37,6 +51,8 @@ def periods(
     if instances and pieces:
         projects = split(pieces, _folders(book))
         data["projects"] = {name: rows(part, project=name) for name, part in projects.items()}
+    elif is_folder and len(project) == 1:
+        data[listed] = rows(pieces, project=project[0])
     else:
         data[listed] = rows(pieces)
     return document(data, pieces, no_cost, warnings)
@@ -106,12 +122,17 @@ def _dated_pieces(book: Book, keys: list[str]) -> tuple[list[Piece], list[str]]:
     return [piece for piece in pieces if piece.sums.time is not None], warnings
 
 
+def _first_folders(book: Book) -> dict[str, str]:
+    begun = reversed(book.view.sessions())
+    return {seen.session: project_folder(seen.cwd) for seen in begun if seen.cwd}
+
+
 def _folders(book: Book) -> Callable[[Piece], str]:
     """ccusage names a project by its folder of transcripts: that of where a session began."""
-    began = {seen.session: seen.cwd for seen in reversed(book.view.sessions()) if seen.cwd}
+    began = _first_folders(book)
 
     def folder(piece: Piece) -> str:
         thread = book.threads[piece.sums.thread]
-        return project_folder(began.get(thread.session, thread.directory)) or "unknown"
+        return began.get(thread.session) or project_folder(thread.directory) or "unknown"
 
     return folder
