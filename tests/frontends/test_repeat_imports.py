@@ -21,6 +21,7 @@ LIBRARIES = """
 OTHER_WORK = """
     compat setup trial frontends.dashboard frontends.hooks frontends.mcp frontends.web
     engine.redaction engine.replay engine.status_summary engine.steps pricing.price_file
+    reports.ccusage
     ledger.dump ledger.forget ledger.migrations ledger.old_keys ledger.transfer
     sources.drivers.database sources.status_line statusline.main statusline.readings
 """
