@@ -49,6 +49,8 @@ def test_it_lists_each_command_once_but_not_the_internal_ones(world):
     assert sorted(listed(page)) == sorted(set(COMMANDS) - {"hook", "statusline", "help"})
     assert page.index("See what you used:") < page.index("  daily") < page.index("Spend less:")
     assert page == world.run("-h").stdout == world.run("help").stdout
+    offered = [one.value for one in cli.shell_complete(click.Context(cli), "")]
+    assert "daily" in offered and not {"hook", "statusline"} & set(offered)
     assert "## `hook`" in reference() and "## `statusline`" in reference()
 
 
@@ -85,8 +87,6 @@ def test_every_example_runs(world, history):
         name, *rest = shlex.split(example)
         if name in RUN_UNTIL_STOPPED:
             cli.get_command(None, name).make_context(name, rest)
-        elif name == "doctor":  # nothing is installed here
-            assert "tokenbook install" in world.run(name, *rest, code=1).stdout
         else:
             assert world.run(name, *rest, *["--yes"] * (name == "forget")).output, example
 

@@ -106,3 +106,11 @@ def test_another_agents_cost_is_added_to_claude_codes(world):
     shutil.copytree(DATA / "agents/codex", world.home / ".codex")
     world.write(reply(cwd=str(world.home), **DOLLAR))
     assert costs(ending(world)) == ["$1.00", "$1.13"]
+
+
+def test_a_month_that_cannot_be_billed_does_not_fail_the_command(world):
+    world.write(reply("a", -25 * DAY, cwd=str(world.home), **DOLLAR))
+    world.write(reply("b", session="s2", **DOLLAR), name="s2.jsonl")
+    world.write_config('currency = "EUR"\n[rates.EUR]\n"2026-11" = 0.9\n')
+    run = world.run()
+    assert "Session s1" in run.stdout and "cannot add up this month" in run.stderr

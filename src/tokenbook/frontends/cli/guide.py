@@ -14,8 +14,6 @@ class Entry(NamedTuple):
     examples: Examples
 
 
-INTERNAL = ("hook", "statusline")  # Claude Code runs these, and people do not
-
 FIRST_EXAMPLES: Examples = {
     "daily --since 7d": "The last week, by day",
     "prompts --top 5": "Your five most expensive prompts",
@@ -132,7 +130,9 @@ GROUPS: dict[str, dict[str, Entry]] = {
         "merge": Entry(
             "Add the history of another machine", {"merge laptop.dump": "Add what `dump` saved"}
         ),
-        "sql": Entry("Print SQL for a team's ClickHouse or DuckDB", {}),
+        "sql": Entry(
+            "Print SQL for a team's ClickHouse or DuckDB", {"sql clickhouse": "Make the table"}
+        ),
         "directories": Entry(
             "The folders that your history came from", {"directories": "List them"}
         ),
@@ -153,8 +153,10 @@ GROUPS: dict[str, dict[str, Entry]] = {
                 "install --no-statusline": "Keep the status line that you have",
             },
         ),
-        "configure": Entry("Choose what the status line shows", {}),
-        "mcp": Entry("Let your agent ask about its own usage", {}),
+        "configure": Entry("Choose what the status line shows", {"configure": "Open the editor"}),
+        "mcp": Entry(
+            "Let your agent ask about its own usage", {"install --mcp": "Add it to Claude Code"}
+        ),
         "doctor": Entry("Check the set-up, and say how to fix it", {"doctor": "Run every check"}),
         "explain": Entry("Show how the status line works out each figure", {}),
         "completion": Entry("Tab completion for your shell", {}),

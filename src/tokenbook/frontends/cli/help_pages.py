@@ -6,8 +6,8 @@ from typing import NamedTuple
 import click
 
 from tokenbook.frontends.cli.glossary import GLOSSARY, TERMS
-from tokenbook.frontends.cli.guide import ENTRIES, FIRST_EXAMPLES, GROUPS, INTERNAL, Examples
-from tokenbook.frontends.cli.words import HELP, no_such_command
+from tokenbook.frontends.cli.guide import ENTRIES, FIRST_EXAMPLES, GROUPS, Examples
+from tokenbook.frontends.cli.words import HELP, INTERNAL, no_such_command
 
 _GLOSSARY = ("glossary", "words")
 _LONGEST_CHOICES = 24  # characters that stand beside an option; more go into its text

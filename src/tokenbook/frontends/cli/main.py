@@ -15,6 +15,7 @@ from tokenbook.core.text import printable
 from tokenbook.frontends.cli.words import (
     ACTIONS,
     HELP,
+    INTERNAL,
     VERSION,
     command_first,
     no_such_command,
@@ -51,6 +52,7 @@ class _Commands(click.Group):
         command: click.Command = getattr(
             import_module(f"tokenbook.frontends.cli.{ACTIONS[cmd_name]}"), cmd_name
         )
+        command.hidden = cmd_name in INTERNAL  # from tab completion too
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

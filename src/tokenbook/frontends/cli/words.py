@@ -31,6 +31,7 @@ ACTIONS = {
     "demo": "demo",
     "help": "help",
 }
+INTERNAL = ("hook", "statusline")  # Claude Code runs these, so they are not listed
 HELP, VERSION = ("-h", "--help"), ("-V", "--version")
 _DEFAULT_COMMAND = "session"
 

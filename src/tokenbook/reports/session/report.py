@@ -20,6 +20,7 @@ _CONTEXT = Fields("tokens", "window", "window_basis") + Fields(
     zone=lambda context: context.zone and context.zone.name,
     share="share",
     after_compaction="after_compaction",
+    compacts_at="compacts_at",
 )
 _ROW = (
     Fields("session")
