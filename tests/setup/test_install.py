@@ -33,12 +33,23 @@ def test_the_installed_command_works_with_no_path_and_installing_is_idempotent(w
         input=json.dumps(payload()).encode(),
         capture_output=True,
     )
-    assert b"148,000" in shown.stdout
+    assert b"context 26% used" in shown.stdout
     before = snapshot(world)
     assert "nothing to change" in world.run("install").stdout
     assert snapshot(world) == before
     world.run("uninstall")
     assert not settings.exists()
+
+
+@pytest.mark.parametrize("chosen", ["--segments cache,today", "--segments=cache"])
+def test_the_users_choice_of_segments_stays(world, settings, chosen):
+    line = {"type": "command", "command": f"/gone/tokenbook statusline {chosen}"}
+    settings.write_text(json.dumps({"statusLine": line}))
+    world.run("install")
+    command = json.loads(settings.read_text())["statusLine"]["command"]
+    assert command.endswith(f"statusline {chosen}") and "/gone" not in command
+    assert "nothing to change" in world.run("install").stdout
+    assert "runs our status line" in world.run("doctor", code=None).stdout
 
 
 def test_another_tools_line_is_replaced_only_by_force_and_comes_back(world, settings):
@@ -143,8 +154,8 @@ def test_doctor_finds_a_damaged_ledger_and_bad_prices(world):
 def test_explain_shows_each_segment_with_its_inputs_and_records_nothing(world):
     given = json.dumps(payload(model={"display_name": "\x1b[31m\u202e"}))
     text = world.run("explain", stdin=given).stdout
-    assert "context: 148,000 (74.0%)·Code·ᗤ" in text and "used: 52,000" in text
+    assert "context: context 26% used (52k of 200k)" in text and "used: 52,000" in text
     assert "cost.total_cost_usd = 0.42" in text and "pr.number = absent" in text
-    assert "mi: MI:0.867 (not chosen" in text and "\u202e" not in text
+    assert "mi: room score 0.87 (1 = empty) (not chosen" in text and "\u202e" not in text
     assert snapshot(world) == {}
     assert "JSON object" in world.run("explain", stdin="[]", code=1).stderr

@@ -4,27 +4,22 @@ import json
 import math
 import os
 import re
-import stat
 import time
 from typing import Any
 
 from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.nesting import check_depth
+from tokenbook.setup.user_file import UserFile
 
 Document = dict[str, Any]
 
 
-class ClientSettings:
+class ClientSettings(UserFile):
     def __init__(self, path: str) -> None:
         """Raises if the file is there but cannot be rewritten without loss."""
-        self.named = path
-        self.path = os.path.realpath(path)  # a link into a dotfiles repository stays a link
+        super().__init__(path)
         self.is_linked = os.path.islink(path) or os.path.islink(os.path.dirname(path))
-        self.data: bytes | None = None
-        if os.path.exists(self.path):
-            with open(self.path, "rb") as file:
-                self.data = file.read()
         self.document = parse(self.path, self.data or b"")
 
     def encoded(self, document: Document) -> bytes:
@@ -35,22 +30,8 @@ class ClientSettings:
         data = (text + "\n").encode("utf-8", "backslashreplace")
         return data.replace(b"\n", b"\r\n") if b"\r\n" in old else data
 
-    def check_writable(self) -> None:
-        """Replacing a file needs only its folder's permission, so the file's own is checked too."""
-        for place in filter(os.path.exists, (self.path, os.path.dirname(self.path))):
-            if not (os.stat(place).st_mode & 0o222 and os.access(place, os.W_OK)):
-                raise TokenbookError(
-                    f"{place} is read-only, so nothing was changed. Make it writable. If another"
-                    " program manages it, make the changes there: --dry-run lists them."
-                )
-
-    def save(self, data: bytes | None) -> None:
-        """Replace the file, keeping its permissions, or with None remove it."""
-        if data is None:
-            files.remove(self.path)
-        else:
-            mode = None if self.data is None else stat.S_IMODE(os.stat(self.path).st_mode)
-            files.replace(self.path, data, mode)
+    def check_writable(self, hint: str = ": --dry-run lists them") -> None:
+        super().check_writable(hint)
 
     def back_up(self, home: str) -> str | None:
         """Into our own folder, and private: settings may hold keys, and sit in a repository."""

@@ -1,11 +1,12 @@
 """The shell commands by which Claude Code runs us: what we write, and how we know them again."""
 
 import os
+import shlex
 import sys
 import sysconfig
 
 from tokenbook.core import files
-from tokenbook.setup.shell import interpreter, parse_call, shell_command
+from tokenbook.setup.shell import Call, interpreter, parse_call, shell_command
 
 STATUS_LINE = "claude-statusline"
 
@@ -52,6 +53,24 @@ def mcp_words() -> list[str]:
     return [*_words("tokenbook", "tokenbook"), "mcp"]
 
 
+def _own_call(command: str) -> Call | None:
+    """Without the `--segments` that the user may have added to our status line."""
+    call = parse_call(command)
+    return call and call._replace(args=call.args[: len(call.args) - len(_segment_words(command))])
+
+
+def _segment_words(command: str) -> list[str]:
+    args = call.args if (call := parse_call(command)) else []
+    starts = (n for n, word in enumerate(args) if word.partition("=")[0] == "--segments")
+    return args[next(starts, len(args)) :]
+
+
+def renewed_status_line(present: str) -> str:
+    """This installation's command, with the user's variables and choice of segments."""
+    chosen = shlex.join(_segment_words(present))
+    return renewed(present, f"{status_line_command()} {chosen}".rstrip())
+
+
 def renewed(present: str, wanted: str) -> str:
     """`wanted`, after the variables that the user put before our `present` command."""
     old, new = parse_call(present), parse_call(wanted)
@@ -78,7 +97,7 @@ def is_our_mcp_server(command: str) -> bool:
 
 def runs_our_status_line(command: str) -> bool:
     """Whether it is the status line of this or any other installation, and nothing more."""
-    if (call := parse_call(command)) is None:
+    if (call := _own_call(command)) is None:
         return False
     # context-stats has a script and a module of the same names, but does not write -P.
     if call.args == ["-P", "-m", "claude_statusline"] or _tokenbook_args(command) == ["statusline"]:
@@ -92,7 +111,7 @@ def runs_our_status_line(command: str) -> bool:
 
 def is_missing_status_line(command: str) -> bool:
     """Whether it names a script like ours that is not there. It may have been context-stats'."""
-    call = parse_call(command)
+    call = _own_call(command)
     if call is None or call.name != STATUS_LINE or call.args:
         return False
     return "/" in call.program and call.path is None
@@ -105,7 +124,7 @@ def are_side_by_side(command: str, other: str) -> bool:
 
 
 def _tokenbook_args(command: str) -> list[str] | None:
-    if (call := parse_call(command)) is None:
+    if (call := _own_call(command)) is None:
         return None
     for start in (["-P", "-m", "tokenbook"], ["-m", "tokenbook"]):
         if call.args[: len(start)] == start:

@@ -91,7 +91,7 @@ def plan_install(
             )
         entry = document.get("statusLine")
         present = current if is_renewal else hooks.own_command(document) or ""
-        receipt.command = commands.renewed(present, commands.status_line_command())
+        receipt.command = commands.renewed_status_line(present)
         receipt.replaced = receipt.replaced if has_our_line else entry
         kept = entry if isinstance(entry, dict) else {}  # such as `padding`
         document["statusLine"] = kept | {"type": "command", "command": receipt.command}
