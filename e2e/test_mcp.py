@@ -74,12 +74,13 @@ def check_figures(client):
     result, served = last_result(client)
     assert result["session"] == served[-1]["session_id"]
     is_logged = not any("not in the log yet" in note for note in result["notes"])
-    usages = [one["usage"] for one in (served if is_logged else served[:-1])]
+    counted = result["totals"]["responses"]
+    assert counted > 0 and len(served) - counted in ((0,) if is_logged else (0, 1))
+    usages = [one["usage"] for one in served[:counted]]
     cost = sum(usage[kind] * usd for usage in usages for kind, usd in USD_A_MILLION.items()) / 1e6
-    assert result["totals"]["responses"] == len(usages) > 0
     assert result["totals"]["output_tokens"] == sum(usage["output_tokens"] for usage in usages)
     assert result["totals"]["cost_usd"] == pytest.approx(cost)
-    last = [one["usage"] for one in served[: len(usages)] if one["purpose"] == "main"][-1]
+    last = [one["usage"] for one in served[:counted] if one["purpose"] == "main"][-1]
     context = sum(last[kind] for kind in USD_A_MILLION if kind != "output_tokens")
     assert result["context"]["tokens"] == context
     return result
@@ -102,7 +103,7 @@ def test_the_figures_are_those_served_across_clear_resume_and_a_subagent(client,
 
     say(client, "delegate", delegate("general-purpose"), ask(thread="subagent"))
     result, _ = last_result(client, "subagent")  # its figures race with the main thread's replies
-    assert result["session"] == second and "You are a subagent" in result["notes"][0]
+    assert result["session"] == second and "are a subagent" in str(result["notes"])
 
     client.type(f"/resume {first}")
     client.until(lambda: "how full am I" in client.tmux("capture-pane", "-p"))

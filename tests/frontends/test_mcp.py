@@ -68,6 +68,7 @@ def test_it_follows_the_client_from_session_to_session(world, two_sessions):
     with serve(world) as server:
         first = server.data("session", "toolu_1")
         assert first["session"] == "s1" and "not in the log yet" in first["notes"][0]
+        assert "If you are a subagent" in first["notes"][1]
         assert first["totals"]["cost_usd"] == pytest.approx(0.003 + 0.03 + 0.0147)
         assert (first["context"]["tokens"], first["context"]["share"]) == (50_000, 0.25)
         assert first["context"]["window_basis"] == "assumed"

@@ -19,13 +19,10 @@ _UNKNOWN_CALLER = (
     ' saved. Give the id of a session. The usage tool lists them, with by=["session"].'
 )
 _NOT_LOGGED = (
-    "The response that made this call is not in the log yet. So the cost is a lower bound, and the"
-    " context is as it was one response earlier (null if there was none)."
+    "The response that made this call was not in the log yet. So the cost is a lower bound, and the"
+    " context may be one response old (null if there is no earlier one)."
 )
-_FROM_SUBAGENT = (
-    "You are a subagent. These figures are for the whole session, and `context` is the main"
-    " thread's, not yours."
-)
+_WHOSE = "the cost is the whole session's, and the size of the context is the main thread's."
 
 
 def answer_call(
@@ -59,8 +56,9 @@ def _certain(found: Found | None) -> Found:
 def _about_caller(tool: Tool, found: Found | None) -> list[str]:
     if found is None:
         return []
-    is_others_context = found.is_subagent and tool.is_about_caller
-    return [_NOT_LOGGED] * (not found.is_logged) + [_FROM_SUBAGENT] * is_others_context
+    if not found.is_logged:  # and only the log tells which thread called
+        return [_NOT_LOGGED, *[f"If you are a subagent: {_WHOSE}"] * tool.is_about_caller]
+    return [f"You are a subagent: {_WHOSE}"] * (found.is_subagent and tool.is_about_caller)
 
 
 def error_text(tool: Tool, error: Exception) -> str:
