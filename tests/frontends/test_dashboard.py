@@ -57,17 +57,17 @@ def history(world):
 
 def test_the_whole_session_fits_80_by_24(history):
     async def steps(screen):
-        text = await screen.shows("60,000 / 200k assumed (30%)", "q Quit")
+        text = await screen.shows("60,000 / 200k assumed (30% used)", "q Quit")
         words = " ".join(text.split())
         for expected in (
-            "Code: finish the current task · 140,000 free, ~14 turns left at this pace",
+            "Medium context: /clear before a new task · room for ~14 more responses",
             "List cost $0.9000",
             "Subagent responses 1",
             "Subagent cost $0.0300",
             "Compactions 1, 1 late",
-            "Cache cold",
+            "Cache expired",
             "Speed unknown",
-            "┈Dump┈",
+            "┈Large┈",
             "▼",
         ):
             assert expected in words
@@ -82,7 +82,7 @@ def test_every_chart_help_and_a_narrow_window(history):
             "Cache reads",
             "Output tokens",
             "Cost so far",
-            "MI, a heur",
+            "Room score (1 = empty)",
             "Unknown: only",
         ]
         for key, title in zip("234567", titles, strict=True):
@@ -124,8 +124,15 @@ def test_readings_bring_the_window_speed_limits_and_countdown(world):
 
     async def steps(screen):
         line(world, payload(1000, api=1000, **given))
-        assert "Dump" in line(world, payload(260_000, api=15_000, **given))
-        await screen.shows("260,000 / 1M (26%)", "Dump ·", "50.0 tok/s", "12% to", "warm 49m")
+        assert "context 26% used" in line(world, payload(260_000, api=15_000, **given))
+        await screen.shows(
+            "260,000 / 1M (26% used)",
+            "Large context: consider /compact ·",
+            "50.0 tok/s",
+            "12% used",
+            "5h limit resets",
+            "49m left",
+        )
 
     drive(steps)
 
@@ -141,7 +148,7 @@ def test_the_picker_pins_a_session_and_follow_lets_go(world, history):
         await screen.press("s")
         await screen.shows("sampled")
         await screen.press("end", "enter")
-        await screen.shows("44,000 / 200k (22%)", "≥11,400")
+        await screen.shows("44,000 / 200k (22% used)", "≥11,400")
         await screen.press("f")
         await screen.shows("shop · s1", "following")
 

@@ -29,7 +29,8 @@ def test_a_sampled_export_adds_up_every_request_and_judges_the_compaction_by_wha
         "**Lines changed:** +12 -3",
         "| 158,000 | 30,000 | 0.346 | late (inferred from a fall) |",
         "    line [18000, 24000, 31000, 52000, 78000, 95000, 120000, 143000, 158000, 30000,",
-        '    "Plan" : 6\n    "Code" : 2\n    "Dump" : 2\n    "ExDump" : 1\n    "Dead" : 1',
+        '    "Small" : 6\n    "Medium" : 2\n    "Large" : 2\n    "Very large" : 1\n',
+        '    "Extremely large" : 1',
     ):
         assert expected in text
     assert "1 compaction came late" in section(text, "Key Takeaways")
@@ -69,10 +70,11 @@ def test_a_session_with_readings_agrees_in_every_view(world):
     world.write(reply("a", 1, r=100_000, i=5, o=50), reply("b", 2, r=259_995, i=5, o=700))
     line(world, payload(100_005, output=50, window=10**6, api=1000))
     shown = line(world, payload(260_000, window=10**6, api=15_000, cost=0.11927850))
-    assert "740,000 (74.0%)·Dump" in shown and "$0.12" in shown
+    assert "context 26% used (260k of 1M)" in shown and "$0.12" in shown
     for command in ("session", "export", "graph"):
         text = world.run(command).stdout
-        assert "Dump" in text and "$0.1193" in text and "359,995" in text and "assumed" not in text
+        assert re.search(r"(, large|Large context)\b", text) and "assumed" not in text
+        assert "$0.1193" in text and "359,995" in text
     assert "740,000 free" in text and "50.0 tok/s" in text
 
 

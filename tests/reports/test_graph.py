@@ -15,7 +15,7 @@ TITLES = {
     ],
     "io": ["Input tokens  Now: 5", "Output tokens  Now: 1,500  Max: 1,500  Min: 400"],
     "cache": ["Cache writes  Now: 7,995  Max: 25,995", "Cache reads  Now: 36,000  Max: 143,000"],
-    "mi": ["MI, a heuristic of fill  Now: 0.934  Max: 0.987  Min: 0.346"],
+    "mi": ["Room score (1 = empty)  Now: 0.934  Max: 0.987  Min: 0.346"],
     "tps": ["Tokens a second  Now: 50.0  Max: 50.0  Min: 50.0  Points: 11"],
     "both": ["Context size", "Growth"],
     "all": [
@@ -25,7 +25,7 @@ TITLES = {
         "Output",
         "Cache w",
         "Cache r",
-        "MI",
+        "Room score",
         "Tokens a",
         "Cost so far",
     ],
@@ -86,7 +86,7 @@ def test_the_oldest_state_files_graph_their_sizes_and_nothing_else(world):
 
 def test_a_read_keeps_the_cache_warm_for_the_lifetime_of_its_write(world, monkeypatch):
     hour = {"cache_creation": {"ephemeral_1h_input_tokens": 10}}
-    for more, left in (({}, "warm 4m 55s"), (hour, "warm 59m")):
+    for more, left in (({}, "4m 55s left"), (hour, "59m left")):
         user = world.other(left)
         user.write(reply("a", -900, w=10, more=more), reply("b", -5, r=10))
         monkeypatch.setattr("time.time_ns", lambda: millis(0) * 10**6)

@@ -31,6 +31,15 @@ q          quit
 
 Costs are list-price equivalents.
 ≥ marks a lower bound, ~ an estimate.
+"""
+_PLAIN_HELP = """\
+A response is one API request and its
+reply. One prompt can set off many.
+The context is all that is sent with
+a request. Its size in words, and the
+room score (1 is empty, 0 is full),
+are rules of thumb, not measurements."""
+_CONTEXT_STATS_HELP = """\
 A turn is one main-thread response.
 MI is a heuristic of how full the
 context is, not a measurement."""
@@ -42,8 +51,12 @@ class Help(ModalScreen[None]):
         Binding("q", "app.quit", "Quit"),
     ]
 
+    def __init__(self, terms: str) -> None:
+        super().__init__()
+        self._terms = terms
+
     def compose(self) -> ComposeResult:
-        yield Static(_HELP, markup=False)
+        yield Static(_HELP + self._terms, markup=False)
 
 
 class Snapshot(Message):
@@ -124,7 +137,8 @@ class Dashboard(App[None]):
         self._charts.kind = kinds[(kinds.index(self._charts.kind) + by) % len(kinds)]
 
     def action_help(self) -> None:
-        self.push_screen(Help())
+        is_classic = self._feed.workspace.has_context_stats_words
+        self.push_screen(Help(_CONTEXT_STATS_HELP if is_classic else _PLAIN_HELP))
 
     def action_prompts(self) -> None:
         from tokenbook.frontends.dashboard.lists import PromptList

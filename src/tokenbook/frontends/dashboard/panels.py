@@ -23,7 +23,7 @@ TABS = {
     "cache": "Cache",
     "io": "In/out",
     "cost": "Cost",
-    "mi": "MI",
+    "mi": "Room",
     "tps": "Speed",
 }
 _ROOM_FOR_TWO = 22
@@ -73,10 +73,12 @@ class Gauge(Panel):
             bar.append(*(("█", colour) if at < context.tokens else ("━", f"dim {colour}")))
         bar.append(f" {figure}" if cells else figure, "bold")
         zone, outlook = context.zone, plain(live.outlook(detail))
-        advice = f": {zone.advice}" if len(zone.name + zone.advice + outlook) + 5 <= width else ""
-        words = _line(
-            (zone.name, f"bold {ZONE_COLOURS[zone]}"), (advice, ""), (f" · {outlook}", "dim")
-        )
+        state, advice = detail.words.state(zone), f": {detail.words.advice(zone)}"
+        if len(state + advice + outlook) + 3 > width:
+            outlook = plain(live.outlook(detail, is_short=True))
+        if len(state + advice + outlook) + 3 > width:
+            advice = ""
+        words = _line((state, f"bold {ZONE_COLOURS[zone]}"), (advice, ""), (f" · {outlook}", "dim"))
         return Text("\n", no_wrap=True, overflow="ellipsis").join([bar, words])
 
 
@@ -90,12 +92,13 @@ class Charts(Panel):
         drawn = "\n".join(
             plot(one, width, height // len(names)) for one in session_charts(detail, names)
         )
-        return Text("\n", no_wrap=True).join([self._tabs(width), Text.from_ansi(drawn)])
+        return Text("\n", no_wrap=True).join([self._tabs(detail, width), Text.from_ansi(drawn)])
 
-    def _tabs(self, width: int) -> Text:
-        is_roomy = width >= sum(len(name) + 4 for name in TABS.values())
+    def _tabs(self, detail: SessionDetail, width: int) -> Text:
+        tabs = TABS if detail.is_plain else TABS | {"mi": detail.words.score}
+        is_roomy = width >= sum(len(name) + 4 for name in tabs.values())
         line = Text()
-        for number, (kind, name) in enumerate(TABS.items(), 1):
+        for number, (kind, name) in enumerate(tabs.items(), 1):
             label = f" {number} {name} " if is_roomy or kind == self.kind else f" {number} "
             tab = Text(label, "bold reverse" if kind == self.kind else "dim")
             line += tab.on(click=f"app.chart('{kind}')")
@@ -113,8 +116,7 @@ class Summary(Panel):
         "Subagent cost",
         "Hit rate",
         "Cache",
-        "5h limit",
-        "7d limit",
+        *(f"{name} limit{end}" for name in ("5h", "7d") for end in ("", " resets", " runs out")),
     )
     pairs: reactive[tuple[tuple[str, str], ...]] = reactive((), layout=True)
 

@@ -18,14 +18,17 @@ def findings(detail: SessionDetail, answers: Why) -> Iterator[Finding]:
     yield _cost(detail)
     yield from costly_rebuilds(answers.cache, report.totals)
     if zone := report.context.zone:
-        advice = say("{}. Advice: {}.", live.fill(detail), zone.advice)
-        yield Finding(f"The context ends in the {zone.name} zone.", advice)
+        advice = say("{}. Advice: {}.", live.fill(detail), detail.words.advice(zone))
+        ending = f"At the end, the context is {zone.size}."
+        classic = f"The context ends in the {zone.name} zone."
+        yield Finding(ending if detail.is_plain else classic, advice)
     if late := [one for one in detail.compactions if one.is_late]:
         worst = max(late, key=lambda one: one.before)
-        reached = (cells.tokens(worst.before), cells.number(worst.mi_before, 3))
+        score = detail.words.score.lower() if detail.is_plain else detail.words.score
+        reached = (cells.tokens(worst.before), score, cells.number(worst.mi_before, 3))
         yield Finding(
             f"{counted(len(late), 'compaction')} came late.",
-            say("The context had reached {} tokens (MI {}).", *reached),
+            say("The context had reached {} tokens ({} {}).", *reached),
         )
     if growth and growth.largest:
         yield Finding(

@@ -33,7 +33,6 @@ from tokenbook.reports.prompts.view import prompt_table, table_notes
 from tokenbook.reports.session.view import about, session_facts, session_name
 
 _TIMELINE_ROWS = 500
-_MI_NOTE = "MI is a heuristic of how full the context is; it measures nothing about the answers."
 
 
 def view(export: Export) -> list[Block]:
@@ -68,20 +67,21 @@ def _headlines(detail: SessionDetail) -> Headlines:
 
 def _summary(detail: SessionDetail) -> Section:
     context, zone = detail.report.context, detail.report.context.zone
+    words, label = detail.words, zone.label if zone and not detail.is_plain else ""
     basis = "assumed from the model" if context.is_window_assumed else ""
     facts = Facts(
         [
             ("Context window", cells.tokens(context.window), basis),
             ("Peak context", cells.tokens(detail.peak), ""),
-            ("Zone", zone.name if zone else UNKNOWN, zone.label if zone else ""),
-            ("MI", cells.number(detail.mi, 3), ""),
+            ("Zone", words.state(zone) if zone else UNKNOWN, label),
+            (words.score, cells.number(detail.mi, 3), ""),
             ("Compactions", live.compactions(detail), ""),
             ("Duration", live.length(detail), ""),
             ("Lines changed", live.lines(detail), ""),
             ("Speed", live.speed(detail), ""),
         ]
     )
-    return Section("Summary", [facts, Notes([_MI_NOTE])])
+    return Section("Summary", [facts, Notes([words.score_note])])
 
 
 def _visual_summary(detail: SessionDetail) -> Section:
@@ -93,7 +93,7 @@ def _visual_summary(detail: SessionDetail) -> Section:
         Shares(
             "Zone Distribution",
             "count",
-            [(zone.name, count, ZONE_COLOURS[zone]) for zone, count in zones.items()],
+            [(detail.words.zone(zone), count, ZONE_COLOURS[zone]) for zone, count in zones.items()],
         ),
         Shares(
             "Final Context Composition",
@@ -120,7 +120,9 @@ def _growth(detail: SessionDetail) -> Section:
             Column("Compaction", [live.clock(detail, one.time) for one in found]),
             Column("Before", [cells.tokens(one.before) for one in found]),
             Column("After", [cells.tokens(one.after) for one in found]),
-            Column("MI before", [cells.number(one.mi_before, 3) for one in found]),
+            Column(
+                f"{detail.words.score} before", [cells.number(one.mi_before, 3) for one in found]
+            ),
             Column("Verdict", list(map(_verdict, found))),
         ]
         blocks.append(Table(columns))
@@ -163,8 +165,8 @@ def _timeline(detail: SessionDetail) -> Section:
         "Cache read": lambda point: cells.tokens(point.cache_read),
         "Context": lambda point: cells.tokens(point.context),
         "Of window": lambda point: cells.share(point.share, 1),
-        "MI": lambda point: cells.number(point.mi, 3),
-        "Zone": lambda point: point.zone.name if point.zone else UNKNOWN,
+        detail.words.score: lambda point: cells.number(point.mi, 3),
+        "Zone": lambda point: detail.words.zone(point.zone) if point.zone else UNKNOWN,
     }
     columns = [
         Column("#", [cells.count(position + 1) for position in kept]),

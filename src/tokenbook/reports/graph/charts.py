@@ -49,7 +49,7 @@ _CHARTS = {
     "cache_write": ("Cache writes", "cache_write", "Tokens", AMBER, _NO_COUNTS),
     "cache_read": ("Cache reads", "cache_read", "Tokens", TEAL, _NO_COUNTS),
     "cost": ("Cost so far", "spent", "USD", GREEN, "Unknown: nothing is priced."),
-    "mi": ("MI, a heuristic of fill", "mi", "MI", ROSE, _NO_WINDOW),
+    "mi": ("", "mi", "Score", ROSE, _NO_WINDOW),
     "speed": ("Tokens a second", "speed", "Tokens a second", VIOLET, _NO_READINGS),
 }
 
@@ -57,13 +57,16 @@ _CHARTS = {
 _UNITS: dict[str, tuple[Unit, int | None]] = {
     "Tokens": ("tokens", None),
     "USD": ("usd", None),
-    "MI": ("number", 3),
+    "Score": ("number", 3),
     "Tokens a second": ("number", 1),
 }
 
 
 def chart_option(default: str) -> Option:
-    words = f"The chart to show. Default: {default}. `both` is cumulative and delta."
+    words = (
+        f"The chart to show. Default: {default}. `both` is cumulative and delta,"
+        " `mi` is the room score and `tps` is the speed."
+    )
     return Option("type", "--type", words, default=default, choices=TYPES)
 
 
@@ -87,6 +90,8 @@ def session_charts(detail: SessionDetail, names: tuple[str, ...], first: int = 0
     for name in names:
         title, field, axis, colour, why = _CHARTS[name]
         unit, digits = _UNITS[axis]
+        if name == "mi":
+            title, axis = detail.words.score_title, detail.words.score
         values = [getattr(point, field) for point in points]
         chart = Chart(title, labels, values, unit, colour, axis, digits=digits, times=times)
         chart.is_level, chart.is_score = name in ("context", "cost", "mi"), name == "mi"
@@ -100,7 +105,9 @@ def session_charts(detail: SessionDetail, names: tuple[str, ...], first: int = 0
             chart.events = _rebuild_marks(points)
         if name == "context" and context.window:
             ends = [*detail.zone_ends, (zones.DEAD, max(context.window, detail.peak or 0))]
-            chart.bands = [Band(zone.name, end, ZONE_COLOURS[zone]) for zone, end in ends]
+            chart.bands = [
+                Band(detail.words.zone(zone), end, ZONE_COLOURS[zone]) for zone, end in ends
+            ]
         if name == "cost" and detail.report.sampled:
             chart.title += f", {cost_basis(detail.report.sampled)}"
         elif (name == "cost" and detail.report.totals.is_lower_bound) or (

@@ -14,6 +14,7 @@ from tokenbook.engine.measures import known_sum, rises
 from tokenbook.engine.periods import HOUR_MS, moment
 from tokenbook.model.records import Reading
 from tokenbook.reports.graph.timeline import Compacted, Point, timeline
+from tokenbook.reports.graph.words import CONTEXT_STATS, PLAIN, Words
 from tokenbook.reports.session.compute import SessionReport, session_report
 from tokenbook.statusline.payload import LONGEST_CACHE_SECONDS
 
@@ -50,7 +51,7 @@ class SessionDetail(Struct, frozen=True):
     free: int | None
     turns_left: int | None  # responses, at the pace of the last ten
     mi: float | None
-    speed: float | None  # over the last turns, as on the status line
+    speed: float | None  # over the last responses, as on the status line
     zone_ends: list[tuple[Zone, int]]
     responses_by_zone: dict[Zone, int]
     cache_expires: int | None
@@ -60,6 +61,11 @@ class SessionDetail(Struct, frozen=True):
     zone: tzinfo | None
     settings: Settings
     now: int
+    is_plain: bool = True  # or else in context-stats' words
+
+    @property
+    def words(self) -> Words:
+        return PLAIN if self.is_plain else CONTEXT_STATS
 
     @property
     def is_empty(self) -> bool:
@@ -101,6 +107,7 @@ def session_detail(book: Book) -> SessionDetail:
         book.zone,
         settings,
         book.now,
+        not book.workspace.has_context_stats_words,
     )
 
 

@@ -33,16 +33,23 @@ def fill(detail: SessionDetail) -> Text:
     if context.share is None:
         return say("{} of an unknown window", cells.tokens(context.tokens))
     window = joined([cells.size(context.window), "assumed" * context.is_window_assumed])
-    return say("{} / {} ({})", cells.tokens(context.tokens), window, cells.share(context.share))
+    share = joined([cells.share(context.share), "used" * detail.is_plain])
+    return say("{} / {} ({})", cells.tokens(context.tokens), window, share)
 
 
-def outlook(detail: SessionDetail) -> Text:
+def outlook(detail: SessionDetail, is_short: bool = False) -> Text:
     """The room that is left, and how long it would last."""
     if detail.free is None:
         return ""
     free = say("{} free", cells.tokens(detail.free))
     if (left := detail.turns_left) is None:
         return free
+    if detail.is_plain:
+        form = "room for {} more {}"
+        if detail.report.context.compacts_at:
+            form = "{} {} until auto-compact"
+        lasts = say(form, cells.count(left, ESTIMATE), "response" if left == 1 else "responses")
+        return lasts if is_short else say("{}, {} at this pace", free, lasts)
     until = "to auto-compact" if detail.report.context.compacts_at else "left"
     turns = "turn" if left == 1 else "turns"
     return say("{}, {} {} {} at this pace", free, cells.count(left, ESTIMATE), turns, until)
@@ -100,12 +107,9 @@ def summary_pairs(detail: SessionDetail, now: int) -> list[tuple[str, Text]]:
         ("Cache read", tokens("cache_read")),
         ("Hit rate", cells.share(totals.cache_hit_rate if totals else None, 1)),
         ("Cache", _cache(detail, now)),
-        ("MI", cells.number(detail.mi, 3)),
+        (detail.words.score, cells.number(detail.mi, 3)),
         ("Speed", speed(detail)),
-        *(
-            (f"{pace.LIMIT_NAMES[limit.name]} limit", _limit(detail, limit, now))
-            for limit in detail.limits
-        ),
+        *(pair for limit in detail.limits for pair in _limit(detail, limit, now)),
     ]
 
 
@@ -127,21 +131,29 @@ def _cache(detail: SessionDetail, now: int) -> Text:
     if detail.cache_expires is None:
         return UNKNOWN
     left = (detail.cache_expires - now) / 1000
-    state = say("warm {}", cells.seconds(left)) if left > 0 else "cold"
     assumed = detail.assumed_cache_seconds
+    if detail.is_plain and left > 0:
+        return say("~{} left" if assumed else "{} left", cells.seconds(left))
+    if detail.is_plain:
+        return "likely expired" if assumed else "expired"
+    state = say("warm {}", cells.seconds(left)) if left > 0 else "cold"
     return joined([state, f"if {assumed // 60}m" if assumed else ""])
 
 
-def _limit(detail: SessionDetail, limit: Limit, now: int) -> Text:
+def _limit(detail: SessionDetail, limit: Limit, now: int) -> list[tuple[str, Text]]:
     def when(seconds: float) -> str:
         is_near = abs(1000 * seconds - now) < 12 * 3_600_000
         return moment(int(1000 * seconds), detail.zone).strftime("%H:%M" if is_near else "%a")
 
-    used = cells.share(limit.percentage / 100)
+    name, share = f"{pace.LIMIT_NAMES[limit.name]} limit", cells.share(limit.percentage / 100)
+    used = joined([share, "used" * detail.is_plain])
     if limit.resets_at is None:
-        return used
+        return [(name, used)]
     if 1000 * limit.resets_at <= now:
-        return say("reset, was {}", used)
+        return [(name, say("reset, was {}", share))]
+    event, word, time = "resets", "to", when(limit.resets_at)
     if limit.runs_out_at and limit.percentage < 100:
-        return say("{} out ~{}", used, when(limit.runs_out_at))
-    return say("{} to {}", used, when(limit.resets_at))
+        event, word, time = "runs out", "out", f"~{when(limit.runs_out_at)}"
+    if detail.is_plain:
+        return [(name, used), (f"{name} {event}", time)]
+    return [(name, say("{} {} {}", share, word, time))]

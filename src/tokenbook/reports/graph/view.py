@@ -9,7 +9,8 @@ from tokenbook.reports.graph.compute import Graph
 
 def view(graph: Graph) -> list[Block]:
     detail, zone = graph.detail, graph.detail.report.context.zone
-    state = [live.fill(detail), f"{zone.name}: {zone.advice}" if zone else "", live.outlook(detail)]
+    advice = f"{detail.words.state(zone)}: {detail.words.advice(zone)}" if zone else ""
+    state = [live.fill(detail), advice, live.outlook(detail)]
     heading = Heading(joined(live.identity(detail), " · "), joined(state, " · "))
     if detail.is_empty:
         return [
