@@ -16,7 +16,9 @@ PAGES = {
     path: path.read_text(encoding="utf-8")
     for path in [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 }
-SETTINGS, VARIABLES = PAGES[CHECKOUT / "docs" / "settings.md"].split("## Environment variables")
+CONFIG, SETTINGS, VARIABLES = re.split(
+    "\n## (?:statusline.conf|Environment variables)\n", PAGES[CHECKOUT / "docs" / "settings.md"]
+)
 
 
 def rows(text):

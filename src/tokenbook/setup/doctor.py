@@ -18,7 +18,7 @@ from tokenbook.core.settings import KEYS
 from tokenbook.engine.workspace import Workspace
 from tokenbook.ledger.requirements import check_sqlite
 from tokenbook.reports.budget.compute import unknown_sources
-from tokenbook.setup import commands, hooks, install, telemetry
+from tokenbook.setup import commands, hooks, install, mcp_server, telemetry
 from tokenbook.setup.agents import Found, agent_findings, found_agents
 from tokenbook.setup.client_settings import ClientSettings
 from tokenbook.setup.config_check import config_warnings
@@ -223,6 +223,7 @@ _OF_CLAUDE_CODE = {
     "Status line render": _render,
     "Claude Code settings": _wiring,
     "Hooks": _hooks,
+    "MCP server": mcp_server.health,
 }
 
 
