@@ -145,12 +145,6 @@ def read_pull_request(book: Book) -> Reader:
     return lambda row: find(row.thread, row.time)
 
 
-def pull_request_changes(book: Book) -> Iterable[int]:
-    from tokenbook.engine.pull_requests import pull_requests
-
-    return set(pull_requests(book).changes())
-
-
 def typed_pull_request(book: Book, typed: str) -> str:
     from tokenbook.engine.pull_requests import pull_requests
 

@@ -14,6 +14,7 @@ from tokenbook.engine.periods import first_day, is_month, period_label
 from tokenbook.engine.short_names import short_ids, short_names
 from tokenbook.engine.spellings import is_same as is_same
 from tokenbook.engine.threads import ROLES, NamedThread, is_among
+from tokenbook.ledger.view import AT_LINKS
 
 UNKNOWN, NONE = "(unknown)", "(none)"
 
@@ -145,8 +146,7 @@ KEYS = {
     "pr": Key(
         "Pull request",
         readers.from_real_names("pr", readers.read_pull_request),
-        ("thread",),
-        cuts=readers.pull_request_changes,
+        ("thread", AT_LINKS),
         find=readers.typed_pull_request,
         hidden_as="pull_request",
         note="A pull request has the work on its branch, once Claude Code has linked it to a"

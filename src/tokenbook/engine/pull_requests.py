@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
 
 from tokenbook.core.remotes import pull_request_at, repo_name
 from tokenbook.engine.book import Book
@@ -49,12 +48,6 @@ class PullRequests:
         if not links:
             return None
         return links[bisect_left(links, (time or NEVER,), hi=len(links) - 1)][1]
-
-    def changes(self) -> Iterator[int]:
-        """The times from which some thread's responses belong to another pull request."""
-        return (
-            time + 1 for links in self._links.values() for time, _ in links[:-1] if time < NEVER
-        )
 
     def find(self, typed: str) -> str:
         """From `owner/name#7`, `name#7`, `#7`, `7` or an address. Raises ValueError."""

@@ -1,9 +1,10 @@
 """Reads the ledger as one snapshot, limited to some roots, with each response in it once."""
 
 import os
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import starmap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -37,6 +38,9 @@ from tokenbook.model.records import (
 if TYPE_CHECKING:
     from tokenbook.ledger.people import Known
 
+# No sum has responses both up to and after the link of a pull request. A team has thousands of
+# those, which is too many to ask for a span between each two.
+AT_LINKS = "links"
 _FEW_THREADS = 200  # up to here, reading their responses beats reading a time range
 _LIST = "(SELECT value FROM json_each(?))"
 _SPLITS = {"thread": "0", "labels": "0", "prompt_id": "''"}  # each with its value when not split
@@ -205,7 +209,7 @@ class View:
     ) -> Iterator[Sums]:
         """Add up the responses in `span`, or with None those that have no time.
 
-        `split` names the columns of `_SPLITS` that sums must not mix.
+        `split` names the columns of `_SPLITS` that sums must not mix, and perhaps `AT_LINKS`.
         """
         keys = [
             "tariff",
@@ -215,6 +219,9 @@ class View:
         shown = [
             key or empty for key, empty in zip(keys, ("0", "0", *_SPLITS.values()), strict=True)
         ]
+        time = str(span.start) if span else "NULL"
+        if span and AT_LINKS in split:
+            keys, time = [*keys, self._links_before], "min(time)"
         few = threads is not None and len(threads) <= _FEW_THREADS
         # A plus sign keeps SQLite from using the index on that column.
         conditions = [f"{'+' if few else ''}tariff IN {_LIST}"]
@@ -226,7 +233,7 @@ class View:
             values.append(json_list(threads))
         for part in self._parts:
             rows = self._db.execute(
-                f"SELECT {part.root}, {', '.join(shown)}, {span.start if span else 'NULL'},"
+                f"SELECT {part.root}, {', '.join(shown)}, {time},"
                 f" {'min(time), max(time)' if 'thread' in split else 'NULL, NULL'},"
                 f" count(*), sum(finished), {_TOKENS}, total(logged_nanousd)"
                 f" FROM {part} AND {' AND '.join(conditions)}"
@@ -234,6 +241,13 @@ class View:
                 values,
             )
             yield from map(Sums._make, rows)
+
+    @cached_property
+    def _links_before(self) -> str:
+        """SQL for how many links precede a response. All views of a snapshot share the function."""
+        rows = self._db.execute("SELECT DISTINCT time FROM pull_requests WHERE time ORDER BY time")
+        self._db.create_function("links_before", 1, partial(bisect_left, [one for (one,) in rows]))
+        return "links_before(time)"
 
     def session_sums(
         self,
