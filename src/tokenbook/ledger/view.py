@@ -268,8 +268,8 @@ class View:
                 keys.append(_position(value, len(values) + 1, len(values) + 1 + len(cuts)))
                 values += sorted(cuts)
         found: list[SessionSums] = []
-        for part in self._parts:
-            is_own = part.table == "responses"
+        for part in self._joined:
+            is_own = part.startswith("responses")
             first_row = "min(responses.rowid)" if is_own else "NULL"
             later = f" AND +time > {after[0]:d}" if after else ""
             later += f" AND responses.rowid >= {after[1]:d}" if after and is_own else ""
