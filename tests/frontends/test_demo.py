@@ -45,3 +45,13 @@ def test_its_prompts_have_words_and_its_fork_goes_on_from_a_long_session(world):
 
 def test_it_has_an_earlier_month_to_compare_with(world):
     assert world.json("demo", "usage", "--until", "31d")["totals"]["responses"] > 500
+
+
+def test_it_has_repos_pull_requests_and_a_group_to_bill(world):
+    report = world.json("demo", "usage", "--by", "repo,pr,group")
+    groups = {row["repo"]: row["group"] for row in report["rows"]}
+    assert groups == {"acme/shop": "acme", "acme/api": "acme", "example/docs-site": None}
+    assert len({row["pr"] for row in report["rows"]}) > 5
+    assert "billed" not in report["totals"]
+    statement = world.run("demo", "statement", "--where", "group=acme").stdout
+    assert "acme/shop" in statement and "docs-site" not in statement

@@ -4,14 +4,15 @@ import json
 import os
 import random
 import uuid
+from collections import Counter
 from datetime import UTC, date, datetime
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import Any
 
-from tokenbook.core import paths
+from tokenbook.core import files, paths
 from tokenbook.core.client_settings import DEFAULT_COMPACT_AT
-from tokenbook.frontends.cli.demo_words import FILES, PROJECTS, PROMPTS, listings
+from tokenbook.frontends.cli.demo_words import CONFIG, FILES, PROJECTS, PROMPTS, REPOS, listings
 from tokenbook.pricing.load import load_prices
 from tokenbook.pricing.table import Billed
 from tokenbook.statusline import readings
@@ -22,6 +23,7 @@ _DAYS = 30
 _WEEK_RESETS_IN = 250_000  # seconds
 _WEEK_USED, _HOURS_USED = 38, 61  # per cent of each limit
 _LONG_SESSIONS, _FORKED = (47, 38, 24, 17, 9), 9  # days ago
+_SESSIONS_PER_PULL_REQUEST = 8
 
 _TOOL_RESULT_BYTES = {"Read": 14_000, "Bash": 2500, "Edit": 200, "mcp__github__get_issue": 6000}
 _prices = cache(load_prices)
@@ -52,8 +54,8 @@ class _Transcript:
         self.add("user", seconds, message={"role": "user", "content": words})
 
     def reply(self, blocks: list[dict[str, Any]], **attribution: str) -> None:
-        warm = self.time - self._last_request < self._lifetime
-        read = self.context if warm else 0
+        is_cached = self.time - self._last_request < self._lifetime
+        read = self.context if is_cached else 0
         write = self.context + self._unsent - read
         output = int(self._rng.lognormvariate(5.8, 0.8))
         usage = {
@@ -141,6 +143,8 @@ def write_history(claude_dir: str, home: str, now: int) -> None:
             sessions.append(fork := sessions[-1].fork())
             _work(rng, fork, "Try the other approach", 4)
     sessions.append(_session(rng, "shop", 29, now - _MINUTE))
+    _link_pull_requests(sessions)
+    files.replace(paths.config_file(home), CONFIG.encode())
     for main in sessions:
         session, project = main.common["sessionId"], main.common["cwd"].replace("/", "-")
         start = os.path.join(claude_dir, "projects", project, session)
@@ -148,6 +152,17 @@ def write_history(claude_dir: str, home: str, now: int) -> None:
         for agent, thread in main.subagents.items():
             _save(os.path.join(start, "subagents", f"agent-{agent}.jsonl"), thread.lines)
     _replay_status_line(rng, paths.live_dir(claude_dir, home), sessions, now)
+
+
+def _link_pull_requests(sessions: list[_Transcript]) -> None:
+    """Some sessions end with a pull request. These links also give each project its repo."""
+    seen, numbers = Counter[tuple[str, str]](), count(101)
+    for main in sessions:
+        project, branch = main.common["cwd"].rpartition("/")[2], main.common["gitBranch"]
+        seen[project, branch] += 1
+        if seen[project, branch] % _SESSIONS_PER_PULL_REQUEST == 3:
+            link = {"prRepository": REPOS[project], "prNumber": next(numbers)}
+            main.lines.append({"type": "pr-link", "sessionId": main.common["sessionId"], **link})
 
 
 def _replay_status_line(
@@ -228,7 +243,7 @@ def _work(rng: random.Random, main: _Transcript, title: str, prompts: int) -> No
 
 
 def _counter(main: _Transcript) -> dict[str, Any]:
-    """What the client would have counted: every request, and a little for calls never written."""
+    """What Claude Code would have counted: every request, and a little for calls never written."""
     session = main.common["sessionId"]
     rng = random.Random(session)
     spent = rng.uniform(0.005, 0.06) + sum(usd for _, usd in main.costs())

@@ -16,6 +16,9 @@ PROJECTS = {
     ),
     "docs-site": ("claude-sonnet-5-6", ("main",), ("Rewrite the quick start", "Fix dead links")),
 }
+REPOS = {"shop": "acme/shop", "api": "acme/api", "docs-site": "example/docs-site"}
+# With no markup or currency, so that the demo's tables show the list price alone.
+CONFIG = '[groups.acme]\nrepos = ["acme/*"]\n'
 FILES = ("src/cart.py", "src/orders.py", "src/models.py", "tests/test_cart.py", "README.md")
 PROMPTS = (
     "Read {} and tell me what would break if we split it",
