@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import tokenbook
 from tests.engine.test_config import CLEAN, dollars
 from tests.support import lines
+from tests.support.site import eventually, serving
 from tokenbook.reports.statement.rounding import rounded_together
 
 NOVEMBER = ("--since", "2026-11", "--until", "2026-11")
@@ -75,6 +76,13 @@ def test_the_api_a_sheet_and_a_redacted_page_bill_alike(freelancer):
     assert usage.records()[0]["billed"] == 99.36
     page = freelancer.run("report", "--redact", "--format", "html", *ACME).stdout
     assert "€99.36" in page and "acme" not in page
+
+
+def test_the_site_bills_a_group_whose_path_starts_at_home(freelancer):
+    with serving(freelancer) as site:
+        assert eventually(lambda: "€99.36" in site.get("/explore?by=group&since=2026-11").text)
+        rows = site.get("/api/usage?by=group").json()["rows"]
+    assert {row["group"]: row["billed"] for row in rows} == {"acme": 99.36, None: 82.8}
 
 
 def test_without_money_settings_nothing_is_billed(world):

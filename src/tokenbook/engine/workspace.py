@@ -94,7 +94,7 @@ class Workspace(Struct, frozen=True):
             return Config()
         from tokenbook.engine.config.file import read_config
 
-        return read_config(path, self.path)
+        return read_config(path, home_in(self.environ))
 
     def ledger(self) -> AbstractContextManager[Ledger]:
         machine = self.environ.get(MACHINE_VARIABLE, "")

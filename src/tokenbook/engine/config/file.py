@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -28,21 +27,19 @@ _MOST_MARKUP = 10_000  # percent
 _MONTH = re.compile(r"(\d{4})[-/.]?(0?[1-9]|1[0-2])")
 _ABSOLUTE = re.compile(r"[\\/]|[A-Za-z]:(?:[\\/]|$)")
 
-Expand = Callable[[str], str]  # gives the absolute path for one that starts with ~
 
-
-def read_config(path: str, expand: Expand) -> Config:
+def read_config(path: str, home: str) -> Config:
     try:
-        return _config(read_toml(path, Decimal), expand)
+        return _config(read_toml(path, Decimal), home)
     except (ValueError, OSError) as error:
         raise TokenbookError(f"{path}: {error}") from error
 
 
-def _config(document: dict[str, Any], expand: Expand) -> Config:
+def _config(document: dict[str, Any], home: str) -> Config:
     given = values.table("", document, (*_FIRST_KEYS, *_TABLES))
     _check_places(given)
     named_groups = values.named_table("groups", given.get("groups", {}))
-    groups = tuple(_group(name, one, expand) for name, one in named_groups.items())
+    groups = tuple(_group(name, one, home) for name, one in named_groups.items())
     weekday = values.choice("week_starts", given.get("week_starts", WEEKDAYS[0]), WEEKDAYS)
     config = Config(
         values.currency("currency", given["currency"]) if "currency" in given else None,
@@ -98,11 +95,11 @@ def _month(key: str, typed: str) -> str:
     return f"{found[1]}-{found[2]:0>2}"
 
 
-def _group(name: str, value: object, expand: Expand) -> Group:
+def _group(name: str, value: object, home: str) -> Group:
     key = f"groups.{name}"
     given = values.table(key, value, ("paths", "globs", "repos", "markup", "currency"))
     paths = tuple(
-        _path(f"{key}.{field}", one, expand)
+        _path(f"{key}.{field}", one, home)
         for field in ("paths", "globs")
         for one in values.texts(f"{key}.{field}", given.get(field, []))
     )
@@ -121,9 +118,9 @@ def _group(name: str, value: object, expand: Expand) -> Group:
     )
 
 
-def _path(key: str, typed: str, expand: Expand) -> str:
+def _path(key: str, typed: str, home: str) -> str:
     if typed == "~" or typed.startswith(("~/", "~\\")):
-        return expand(typed.replace("\\", "/"))
+        return home + typed[1:].replace("\\", "/")
     if typed.startswith("*"):
         return f"**/{typed}"
     if not _ABSOLUTE.match(typed):
