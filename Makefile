@@ -13,14 +13,17 @@ CCUSAGE_VERSION := 20.0.24
 CCUSAGE := .cache/ccusage-$(CCUSAGE_VERSION)
 NODE_VERSION := 24.16.0
 NODE := $(if $(shell command -v micromamba),.cache/node-$(NODE_VERSION))
+DEMO := .cache/demo
+INSTALLED := .cache/installed
 PRICE_TOOLS := .cache/prices
 SQLITE_VERSION := 3.34.0
 SQLITE := .cache/sqlite-$(SQLITE_VERSION)
 
 .PHONY: demo test test-old-sqlite e2e format bench compile-prices import-prices check-prices price-tools pictures reference
 
-demo: $(READY)
-	$(BIN)/tokenbook demo
+# It has an environment of its own, without the development tools.
+demo: $(DEMO)/.ready
+	$(DEMO)/bin/tokenbook demo
 
 test: $(READY)
 	$(BIN)/ruff check .
@@ -38,9 +41,10 @@ test-old-sqlite: $(READY)
 # Needs Linux, npm, tmux, git and ip. pi needs Node 22.19 or later: conda-forge's if there is
 # micromamba, else your own.
 e2e: $(READY) $(addsuffix /.ready,$(CLIENT) $(CODEX) $(OPENCODE) $(PI) $(CCUSAGE) $(NODE))
+	scripts/install-copies $(BIN)/python $(INSTALLED)
 	scripts/offline CLIENT_PREFIX="$(CURDIR)/$(CLIENT)" CODEX_PREFIX="$(CURDIR)/$(CODEX)" \
 		OPENCODE_PREFIX="$(CURDIR)/$(OPENCODE)" PI_PREFIX="$(CURDIR)/$(PI)" \
-		CCUSAGE_PREFIX="$(CURDIR)/$(CCUSAGE)" \
+		CCUSAGE_PREFIX="$(CURDIR)/$(CCUSAGE)" INSTALLED="$(CURDIR)/$(INSTALLED)" \
 		PI_NODE="$(if $(NODE),$(CURDIR)/$(NODE)/bin/node,$$(node --print process.execPath))" \
 		$(BIN)/pytest -n auto e2e $(ONLY)
 
@@ -77,6 +81,11 @@ price-tools:
 $(READY): pyproject.toml constraints.txt $(wildcard bin/*)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+$(DEMO)/.ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(DEMO)
+	$(DEMO)/bin/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable .
 	touch $@
 
 $(CLIENT)/.ready: PACKAGE := @anthropic-ai/claude-code@$(CLIENT_VERSION)

@@ -3,12 +3,10 @@
 import json
 import os
 import re
-import select
 import shutil
 import signal
 import subprocess
 import sys
-from contextlib import suppress
 
 import click
 import pyarrow.parquet
@@ -16,6 +14,7 @@ import pytest
 
 from tests.support import agents, lines, status
 from tests.support.site import Site
+from tests.support.terminal import on_a_terminal
 from tests.support.world import World
 from tokenbook.frontends.cli.main import cli
 
@@ -106,21 +105,6 @@ def traced(world, command, given=b""):
         code, output = run.returncode, run.stdout + run.stderr
     # Local ones are the C library's, as when git looks up the user's name.
     return code, output, re.findall(r"socket\((?!AF_UNIX).*", log.read_text())
-
-
-def on_a_terminal(args, options):
-    ours, theirs = os.openpty()
-    process = subprocess.Popen(args, stdin=theirs, stdout=theirs, stderr=theirs, **options)
-    os.close(theirs)
-    screen = b""
-    with suppress(OSError):  # the terminal ends with the process
-        while process.poll() is None:
-            if select.select([ours], [], [], 1)[0]:
-                screen += os.read(ours, 65536)
-            elif screen:
-                os.write(ours, b"q")
-    os.close(ours)
-    return process.wait(30), screen
 
 
 def visited(args, options):
