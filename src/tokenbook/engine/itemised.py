@@ -73,8 +73,6 @@ def items(
         return redactor.hide(text, field) if redactor else text
 
     def column(name: str) -> Callable[[_Stored], str | None]:
-        if name not in KEYS:
-            return lambda row: None
         read, field = KEYS[name].reader(book), KEYS[name].hidden_as or name
         return lambda row: shown(field, read(row) or "") or None
 

@@ -33,7 +33,8 @@ WITH ranked AS (
             cache_write_1h_tokens, web_searches, coalesce(logged_cost_usd, 0), finished,
             cost_usd IS NOT NULL, written_at, coalesce(cost_usd, 0)
         ) AS fullness,
-        (copy_rank, machine, age, person, session) AS claim,
+        -- A writer that merged a colleague's dump may know no name for its machine.
+        (copy_rank, machine, person = machine, age, person, session) AS claim,
         (place_rank, repo IS NULL, pr IS NULL, copy_rank, machine, age, origin) AS distance
     FROM copies
 ),
