@@ -4,6 +4,7 @@ import os
 
 from tokenbook.core import caveman, files, paths, quickjson
 from tokenbook.core.settings import CLASSIC_KEYS, LABELLED, Settings
+from tokenbook.core.text import encodable
 from tokenbook.statusline import background, git, readings, state
 from tokenbook.statusline.payload import Payload, is_foreign_model
 from tokenbook.statusline.tally import Tally
@@ -89,7 +90,7 @@ class Moment:
             payload = self.payload
             self._tally = Tally(self.live, payload.session)
             if payload.session and payload.cost is not None:
-                self._tally.advance(payload.cost, payload.text("prompt_id"), self.now)
+                self._tally.advance(payload.cost, encodable(payload.text("prompt_id")), self.now)
         return self._tally
 
     def window(self) -> int | None:

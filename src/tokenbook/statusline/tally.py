@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _HOOKS_HEARD = "hooks.heard"  # matters only for its time
 _START_SECONDS = 60  # between a session's start hook and its first redraw, at most
-_MAX_BYTES = 65_536
+_NOTE_BYTES = 400  # of one size, so that one write replaces it: a rename takes far longer
 _FIRST: "dict[str, Any]" = {
     "since": 0.0,
     "counter": 0.0,
@@ -32,7 +32,7 @@ class Tally:
         self._live = live
         self._path, self._notices = _files(live, session)
         try:
-            stored = quickjson.loads(files.read(self._path, _MAX_BYTES) or b"{}")
+            stored = quickjson.loads(files.read(self._path, _NOTE_BYTES) or b"{}")
         except ValueError:
             stored = {}
         self._stored = stored if _is_sound(stored) else {}
@@ -41,6 +41,7 @@ class Tally:
     def advance(self, counter: float, prompt: str, now: float) -> None:
         """Take in a redraw's counter and prompt id."""
         marks, day = self._marks, time.strftime("%Y-%m-%d", time.localtime(now))
+        prompt = prompt and paths.name_for(prompt)
         if is_first := not marks:
             marks |= _FIRST | {"since": now, "day": day}
         before = marks["counter"]
@@ -62,7 +63,12 @@ class Tally:
 
     def save(self) -> None:
         if self._marks != self._stored:
-            files.replace(self._path, quickjson.dumps(self._marks).encode())
+            descriptor = files.open_private(self._path, os.O_WRONLY)
+            try:
+                note = quickjson.dumps(self._marks).encode()
+                files.write_at(descriptor, 0, note.ljust(_NOTE_BYTES))
+            finally:
+                os.close(descriptor)
 
     @property
     def today(self) -> float:
@@ -85,7 +91,7 @@ class Tally:
         return heard >= self._marks["since"] - _START_SECONDS or os.path.exists(self._notices)
 
     def _is_notice(self, prompt: str) -> bool:
-        return paths.name_for(prompt).encode() in (files.read(self._notices) or b"").split()
+        return prompt.encode() in (files.read(self._notices) or b"").split()
 
 
 def _is_sound(marks: object) -> bool:
