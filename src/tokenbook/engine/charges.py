@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 
 from tokenbook.engine.book import Book
 from tokenbook.engine.counter_runs import Run
-from tokenbook.ledger.view import Request
+from tokenbook.ledger.requests import Request
 from tokenbook.pricing.model_ids import base_name
 
 TYPE_CHECKING = False

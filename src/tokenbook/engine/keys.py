@@ -14,7 +14,7 @@ from tokenbook.engine.periods import first_day, is_month, period_label
 from tokenbook.engine.short_names import short_ids, short_names
 from tokenbook.engine.spellings import is_same as is_same
 from tokenbook.engine.threads import ROLES, NamedThread, is_among
-from tokenbook.ledger.view import AT_LINKS
+from tokenbook.ledger.sums import AT_LINKS
 
 UNKNOWN, NONE = "(unknown)", "(none)"
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tokenbook.engine.periods import DAY_MS, midnight, moment
+from tokenbook.ledger.requests import Request
 from tokenbook.ledger.sums import SessionSums, Sums
-from tokenbook.ledger.view import Request
 from tokenbook.model.records import Tariff, Usage
 from tokenbook.pricing.rates import Rates
 from tokenbook.pricing.table import Billed, PriceTable

@@ -10,7 +10,7 @@ from tokenbook.engine.book import Book
 from tokenbook.engine.keys import Keyed
 from tokenbook.engine.lookup import the_only
 from tokenbook.engine.threads import MAIN, UNTYPED_SUBAGENT, NamedThread
-from tokenbook.ledger.view import Span, Sums
+from tokenbook.ledger.sums import Span, Sums
 from tokenbook.model.events import SUGGESTION
 
 # A subagent that starts later than this after a prompt's last response was not launched by it.

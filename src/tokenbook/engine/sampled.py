@@ -16,7 +16,7 @@ from tokenbook.engine.measures import Measures, known_sum, rises
 from tokenbook.engine.periods import moment
 from tokenbook.engine.pieces import Piece
 from tokenbook.engine.threads import MAIN, NamedThread, ThreadNames
-from tokenbook.ledger.view import Span, Sums
+from tokenbook.ledger.sums import Span, Sums
 from tokenbook.model.records import Reading, Sample, Tariff
 
 Seen = TypeVar("Seen", Sample, Reading)

@@ -20,7 +20,7 @@ from tokenbook.engine.lineage import (
 from tokenbook.engine.periods import DAY_MS
 from tokenbook.engine.pricer import Price, prompt_tokens
 from tokenbook.engine.threads import NamedThread
-from tokenbook.ledger.view import Request
+from tokenbook.ledger.requests import Request
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, REPLY, Fork, Labels, Tariff
 from tokenbook.pricing.makers import CacheRule
 

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 
-from tokenbook.ledger.overlap import Part
+from tokenbook.ledger.parts import Part
 from tokenbook.model.events import EVENT_RANK
 from tokenbook.model.records import MAIN_THREAD, REPLY, Copy, Fork, Response
 

@@ -19,6 +19,7 @@ from tokenbook.ledger.write_lock import Say
 SCHEMA_FOLDER = os.path.join(os.path.dirname(__file__), "schema")
 STEPS = sorted(name for name in os.listdir(SCHEMA_FOLDER) if name.endswith(".sql"))
 _APPLICATION_ID = 0x544B424B  # "TKBK"
+JSON_LIST = "(SELECT value FROM json_each(?))"  # to follow IN. Its parameter is a `json_list`
 _SPARE_BYTES = 2**20  # of free pages, beyond which an upgrade gives them back
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_TOOBIG)
 
@@ -114,7 +115,7 @@ def inserted_id(cursor: sqlite3.Cursor) -> int:
 
 
 def json_list(values: Iterable[str | int]) -> str:
-    """A parameter for `IN (SELECT value FROM json_each(?))`, which has no limit on its length."""
+    """A parameter for `JSON_LIST`, which has no limit on its length."""
     return msgspec.json.encode(list(values)).decode()
 
 

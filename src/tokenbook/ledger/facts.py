@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tokenbook.core.pace import LATEST_SECONDS
 from tokenbook.ledger.copies import unnamed_fork
 from tokenbook.ledger.database import json_list
-from tokenbook.ledger.overlap import Part
+from tokenbook.ledger.parts import Part
 from tokenbook.model.records import (
     MAIN_THREAD,
     MCP_TOOL,

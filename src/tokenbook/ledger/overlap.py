@@ -9,33 +9,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import reduce
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from tokenbook.ledger import kept
 from tokenbook.ledger.database import Ledger, Root
+from tokenbook.ledger.parts import Part
 from tokenbook.ledger.people import team_roots
 from tokenbook.ledger.rows import ResponseWriter, select_responses
 from tokenbook.model.records import Response
 from tokenbook.model.settle import settle
 
 _MAX_UNCHECKED = 2000  # rows that a view looks through before it takes the lock to record that
-
-
-class Part(NamedTuple):
-    """Some of one root's responses. A view's parts hold every response once."""
-
-    table: str
-    root: int
-    condition: str = ""
-
-    @property
-    def where(self) -> str:
-        return f"root = {self.root}{self.condition}"
-
-    def __str__(self) -> str:
-        return f"{self.table} WHERE {self.where}"
 
 
 def parts(db: sqlite3.Connection, roots: dict[int, Root]) -> list[Part] | None:
