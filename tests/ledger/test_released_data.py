@@ -10,10 +10,13 @@ from contextlib import closing
 import pytest
 
 from tests.support.lines import reply
+from tests.support.repos import clone, link
 from tests.support.world import DATA, counts
+from tokenbook.sources.reader import file_stamp
 
 RELEASED = DATA / "ef47db8"
 EXPECTED = json.loads((RELEASED / "expected.json").read_text())
+CODEX_SESSION = "01a29352-b200-7000-8000-000000000000"
 FORGOTTEN = reply("secret", o=4000, session="secret", cwd="/work/secret")
 FACTS = (
     *("sessions", "titles", "agents", "compactions", "counters", "forks"),
@@ -99,3 +102,27 @@ def test_a_dump_with_no_identity_deletes_nothing(world):
     world.write(FORGOTTEN)
     assert "Kept 1 response" in world.run("merge", RELEASED / "dump.jsonl").stdout
     assert world.by("session")["secret"] == 4000
+
+
+def test_the_upgrade_finds_the_repo_of_a_session_whose_log_is_gone(upgraded):
+    shop, sessions = clone(upgraded.root / "shop"), ("s1", CODEX_SESSION)
+    upgraded.sql("UPDATE threads SET cwd = ? WHERE session IN (?, ?)", str(shop), *sessions)
+    assert upgraded.sql("PRAGMA user_version") == [(7,)]
+    with_repo = upgraded.by("session", "--where", "repo=acme/shop")
+    assert with_repo == {name: EXPECTED["output_by_session"][name] for name in sessions}
+    assert_reports_as_before(upgraded)
+
+
+def test_the_upgrade_finds_a_pull_request_in_a_log_that_was_already_read(upgraded):
+    output = EXPECTED["output_by_session"]["s1"]
+    log = upgraded.write(reply("both", o=output), *link("s1", 7))
+    upgraded.sql(
+        "UPDATE files SET path = ?, stamp = ? WHERE root = 1 AND path = ?",
+        os.fsencode(log),
+        file_stamp(log.stat()),
+        b"/home/dev/claude/projects/p/s1.jsonl",
+    )
+    assert upgraded.sql("SELECT parser FROM files WHERE path = ?", os.fsencode(log)) == [(2,)]
+    assert upgraded.by("session", "--where", "pr=acme/shop#7") == {"s1": output}
+    assert upgraded.by("repo", "--session", "s1") == {"acme/shop": output}
+    assert upgraded.by("session") == EXPECTED["output_by_session"]
