@@ -17,6 +17,7 @@ from tokenbook.engine.threads import ThreadNames
 from tokenbook.engine.workspace import Workspace
 from tokenbook.ledger.database import Root
 from tokenbook.ledger.view import Span, View
+from tokenbook.model.records import Labels, Tariff
 from tokenbook.pricing.table import PriceTable
 from tokenbook.sources.registry import sources_with
 
@@ -78,6 +79,14 @@ class Book(Struct, frozen=True):
     @property
     def threads(self) -> ThreadNames:
         return self.kept(ThreadNames, lambda: ThreadNames(self.view))
+
+    @property
+    def tariffs(self) -> dict[int, Tariff]:
+        return self.kept("tariffs", self.view.tariffs)
+
+    @property
+    def labels(self) -> dict[int, Labels]:
+        return self.kept("labels", self.view.labels)
 
     def moment(self, time: int) -> datetime:
         return moment(time, self.zone)

@@ -36,7 +36,7 @@ def charged_run(book: Book, session: str, runs: Sequence[Run]) -> tuple[Run, lis
     ]
     if not charged:
         return None
-    pricer, tariffs = book.pricer, book.kept("tariffs", book.view.tariffs)
+    pricer, tariffs = book.pricer, book.tariffs
     times = [one.time for one in charged]
     run = Run(min(times), max(times), sum(one.cost_usd for one in charged), is_telemetry=True)
     for request, _, cost in charged:

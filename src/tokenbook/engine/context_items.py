@@ -12,7 +12,7 @@ from msgspec import Struct
 from tokenbook.engine.lineage import inherited_count, inputs_of, start_up_tokens
 from tokenbook.engine.pricer import prompt_tokens
 from tokenbook.engine.steps import SessionLog, Step
-from tokenbook.model.records import MCP_TOOL
+from tokenbook.model.records import MCP_TOOL, server_of
 
 START_UP, SUMMARY, REPLY, UNEXPLAINED = "start_up", "summary", "reply", "unexplained"
 TOOL_RESULT, INHERITED = "tool_result", "inherited"
@@ -105,7 +105,7 @@ def context_items(logs: Iterable[SessionLog]) -> ContextItems:
     return ContextItems(
         grouped(lambda kind, tool, _: (kind, tool if kind == TOOL_RESULT else "")),
         grouped(
-            lambda kind, tool, _: (kind, tool.split("__")[1]) if tool.startswith(MCP_TOOL) else None
+            lambda kind, tool, _: (kind, server_of(tool)) if tool.startswith(MCP_TOOL) else None
         ),
         grouped(lambda kind, _, path: (kind, path) if path else None),
         unexplained,

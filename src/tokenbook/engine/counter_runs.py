@@ -165,7 +165,7 @@ def _divides(cuts: set[int], spent: list[Spent]) -> bool:
 
 def _summed(book: Book, session: str, cuts: set[int], after: tuple[int, int] | None) -> list[Spent]:
     """Sums are first cut where the counter asks, and again only if a price divides one."""
-    pricer, tariffs = book.pricer, book.kept("tariffs", book.view.tariffs)
+    pricer, tariffs = book.pricer, book.tariffs
     prompts: set[int] = set()
     while True:
         spent, more_cuts, more_prompts = [], set(), set()

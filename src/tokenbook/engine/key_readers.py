@@ -63,7 +63,7 @@ def typed_prompt(book: Book, typed: str) -> str:
 
 def of_tariff(field: str) -> Callable[[Book], Reader]:
     def reader(book: Book) -> Reader:
-        tariffs, value = book.kept("tariffs", book.view.tariffs), attrgetter(field)
+        tariffs, value = book.tariffs, attrgetter(field)
         return lambda row: value(tariffs[row.tariff])
 
     return reader

@@ -84,7 +84,7 @@ def _place(title: str, field: str, has: Callable[[NamedThread, str], bool]) -> K
 
 def _label(title: str, field: str, note: str = "") -> Key:
     def reader(book: Book) -> Reader:
-        labels, value = book.kept("labels", book.view.labels), attrgetter(field)
+        labels, value = book.labels, attrgetter(field)
         return lambda row: value(labels[row.labels])
 
     return Key(title, reader, ("labels",), hidden_as=field, note=note)

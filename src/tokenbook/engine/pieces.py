@@ -70,7 +70,7 @@ def no_responses(book: Book) -> Measures:
 
 
 def _priced(book: Book, found: Iterable[Sums], biller: "Biller | None") -> Iterator[Piece]:
-    pricer, tariffs = book.pricer, book.kept("tariffs", book.view.tariffs)
+    pricer, tariffs = book.pricer, book.tariffs
     tiers_of = cache(lambda tariff, era: pricer.tiers(tariffs[tariff], era))
     not_logged = {
         n: frozenset(SOURCES[one.source].not_logged) for n, one in book.view.roots.items()

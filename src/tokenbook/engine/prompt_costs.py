@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable
 from itertools import pairwise
 
 from msgspec import Struct, field
-from msgspec.json import Decoder
 
 from tokenbook.engine.book import Book
+from tokenbook.engine.lineage import inputs_of
 from tokenbook.engine.measures import Measures, total
 from tokenbook.engine.pieces import Piece
 from tokenbook.engine.prompts import prompt_names
@@ -17,8 +17,6 @@ from tokenbook.engine.threads import UNTYPED_SUBAGENT
 from tokenbook.model.records import NEVER, REPLY, Input
 from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.source import CACHE, INPUTS
-
-_decode_inputs = Decoder(list[Input]).decode
 
 
 class Prompt(Struct, frozen=True):
@@ -125,7 +123,6 @@ def _follow(steps: list[Step], turns: dict[int, Turn]) -> None:
     """A result is stored with the next request, which after an interruption is another prompt's."""
     for caller, step in pairwise(steps):
         if (turn := turns.get(id(caller))) and step.request.inputs:
-            added = _decode_inputs(step.request.inputs)
-            turn.results = [one for one in added if one.kind == "tool_result"]
+            turn.results = [one for one in inputs_of(step) if one.kind == "tool_result"]
     for rebuild in rebuilds_in(steps):
         turns[id(rebuild.step)].rebuild = rebuild

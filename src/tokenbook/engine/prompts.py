@@ -71,7 +71,7 @@ def _unique(logged: str, session: str) -> str:
 
 
 def _sums(book: Book, threads: Collection[int] | None) -> Iterator[Sums]:
-    tariffs = book.kept("tariffs", book.view.tariffs)
+    tariffs = book.tariffs
     for span in (Span(), None):
         yield from book.view.sums(span, tariffs, threads=threads, split=("thread", "prompt_id"))
 

@@ -115,8 +115,8 @@ def session_logs(book: Book, sessions: Iterable[str] | None = None) -> Iterator[
 class _Reader:
     def __init__(self, book: Book) -> None:
         self._book, self._is_selected = book, selects(book)
-        self._tariffs = book.kept("tariffs", book.view.tariffs)
-        self._labels = book.kept("labels", book.view.labels)
+        self._tariffs = book.tariffs
+        self._labels = book.labels
         self._rules = book.kept(
             "cache rules",
             lambda: {n: book.prices.cache_rule(one.model) for n, one in self._tariffs.items()},

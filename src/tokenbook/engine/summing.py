@@ -55,7 +55,7 @@ class _Adder:
         self._split = {column for key in keys for column in key.split}
         cuts = [time for key in keys if key.cuts for time in key.cuts(book)]
         self._cuts = sorted([Span().end, *cuts, *book.pricer.changes])
-        self._tariffs = tariffs = book.kept("tariffs", book.view.tariffs)
+        self._tariffs = tariffs = book.tariffs
         self._threshold = cache(lambda n, era: book.pricer.tiers(tariffs[n], era).threshold)
 
     def stretches(self, span: Span, periods: set[str]) -> list[Stretch]:

@@ -110,7 +110,10 @@ class RequestsReader(PartsReader):
         """The largest context in these threads, by tariff."""
         peaks: dict[int, int] = {}
         for part in self._parts:
-            query = f"SELECT tariff, max(context) FROM {part} AND thread IN {JSON_LIST} GROUP BY +tariff"
+            query = (
+                f"SELECT tariff, max(context) FROM {part} AND thread IN {JSON_LIST}"
+                " GROUP BY +tariff"
+            )
             for tariff, peak in self._db.execute(query, (json_list(threads),)):
                 peaks[tariff] = max(peak, peaks.get(tariff, 0))
         return peaks

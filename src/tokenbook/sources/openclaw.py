@@ -10,13 +10,12 @@ from tokenbook.sources.damaged import CROWDED, is_crowded
 from tokenbook.sources.decoding import decode_as
 from tokenbook.sources.drivers.bookmark import Bookmark
 from tokenbook.sources.drivers.database import Guest, Row
-from tokenbook.sources.parsing import text_of
+from tokenbook.sources.parsing import text_of, top_session
 
 EVENTS = "transcript_events"
 _WINDOWS = "session_windows"
 _IDENTITY = "session_id || '/' || seq"
 _FROM_CODEX = "codex-app-server:"
-_MAX_DEPTH = 32  # of subagents that start subagents
 
 
 class FileParser(pi.Parser):
@@ -63,7 +62,7 @@ class StoreParser:
 
     def _state_before(self, session: str, seq: object) -> pi.State:
         """From the session's header, and its entries since the last prompt and the last model."""
-        top = self._top_session(session)
+        top = top_session(session, self._parent)
         state = pi.State(Conversation(top, agent="" if top == session else session))
         earlier = (
             f"SELECT {event_columns(self._db)} FROM {EVENTS}"
@@ -85,19 +84,15 @@ class StoreParser:
         events = (event_in(*row) for row in self._db.select(query, *values))
         return (decode_as(pi.Entry, event) for event in events if event and not is_crowded(event))
 
-    def _top_session(self, session: str) -> str:
+    def _parent(self, session: str) -> str | None:
         """A subagent names its parent's key, which passes to a new session at every reset."""
         if "spawned_by" not in self._db.columns[_WINDOWS]:
-            return session
+            return None
         query = f"""
             SELECT parent.session_id FROM {_WINDOWS} AS child JOIN {_WINDOWS} AS parent
             ON parent.session_key = child.spawned_by AND parent.created_at <= child.created_at
             WHERE child.session_id = ? ORDER BY parent.created_at DESC LIMIT 1"""
-        for _ in range(_MAX_DEPTH):
-            if not (parent := next(self._db.select(query, session), None)):
-                break
-            session = text_of(parent[0])
-        return session
+        return next((text_of(parent) for (parent,) in self._db.select(query, session)), None)
 
 
 def event_columns(db: Guest) -> str:

@@ -1,6 +1,7 @@
 """What the parsers that feed a `Collector` share."""
 
 import hashlib
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, TypeVar
 
@@ -17,6 +18,7 @@ NO_COUNTS = "a response with no token counts in a form that this tokenbook knows
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MAX_MILLISECONDS = 10**13
 _MAX_SIDE_FILE_BYTES = 2**24
+_MAX_DEPTH = 32  # of subagents that start subagents. It also ends a loop in the records
 
 _Line = TypeVar("_Line", bound=Wire)
 _State = TypeVar("_State", bound=Struct)
@@ -37,6 +39,15 @@ def is_before(time: datetime | None, start: datetime | None) -> bool:
 def key_of(*parts: object) -> str:
     """For a request with no id that its copies share. A redacted dump keeps such a key as it is."""
     return hashlib.blake2b(msgspec.json.encode(parts), digest_size=12).hexdigest()
+
+
+def top_session(session: str, parent_of: Callable[[str], str | None]) -> str:
+    """The session that a subagent belongs to, where each subagent has a session of its own."""
+    for _ in range(_MAX_DEPTH):
+        if not (parent := parent_of(session)):
+            break
+        session = parent
+    return session
 
 
 def side_file(shape: type[_Line], path: str) -> _Line:

@@ -10,6 +10,7 @@ from tokenbook.core import pace
 from tokenbook.core.text import encodable
 from tokenbook.model.bounds import Total
 from tokenbook.model.records import LOGGED, NEARBY, Checkout, Problem, PullRequest, Reading, Sample
+from tokenbook.sources.decoding import DECODE_ERRORS
 from tokenbook.sources.side_files import STATE_FILES as STATE_FILES
 from tokenbook.sources.side_files import STATE_PREFIX, STATE_SUFFIX
 from tokenbook.statusline import state
@@ -75,7 +76,7 @@ def parse_readings(data: bytes) -> list[Reading]:
             values = [given.get(name) for name in Reading.__struct_fields__]
             if all(0 <= one < _MAX_NUMBER for one in values if isinstance(one, int | float)):
                 readings.append(plausible_reading(msgspec.convert(values, Reading)))
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except DECODE_ERRORS:
             continue
     return readings
 
@@ -98,7 +99,7 @@ def parse_repositories(data: bytes) -> tuple[list[Checkout], list[PullRequest]]:
     for line in data.splitlines():
         try:
             one = msgspec.json.decode(line, type=_Whereabouts)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except DECODE_ERRORS:
             continue
         if one.repo:
             rank = LOGGED if one.directory == one.cwd else NEARBY

@@ -1,6 +1,5 @@
 """Times, as Unix milliseconds. A log's timestamps are compared as they are, which is quicker."""
 
-import time
 from datetime import UTC, datetime
 
 _EARLIEST = datetime(1971, 1, 1, tzinfo=UTC)
@@ -19,7 +18,3 @@ def usable(moment: datetime | None) -> datetime | None:
 def milliseconds(moment: datetime | None) -> int | None:
     # Adding a half makes `int` round: the seconds are a float, and may fall just short.
     return None if moment is None else int(moment.timestamp() * 1000 + 0.5)
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000

@@ -173,7 +173,7 @@ class Redactor:
             return value
         shown = self.name(_KINDS.get(field, field), value)
         if field == "name" and value.startswith(records.MCP_TOOL):
-            server = self.name("mcp", value.split("__")[1])
+            server = self.name("mcp", records.server_of(value))
             return records.MCP_TOOL + f"{server}__" * self._names_servers + shown
         return shown
 

@@ -1,6 +1,7 @@
 """OpenCode's messages and sessions, which have one shape in its databases and its older files."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from msgspec import field
@@ -10,9 +11,7 @@ from tokenbook.model.bounds import Amount, Count
 from tokenbook.model.records import COMPACTION, REPLY
 from tokenbook.sources.collector import Collector, Conversation, Tokens, apart
 from tokenbook.sources.decoding import Wire
-from tokenbook.sources.parsing import NO_COUNTS, is_before, key_of, moment
-
-_MAX_DEPTH = 32  # of subagents that start subagents
+from tokenbook.sources.parsing import NO_COUNTS, is_before, key_of, moment, top_session
 
 
 class Times(Wire):
@@ -93,7 +92,7 @@ def holds_usage(path: str, _record: dict[str, Any]) -> bool:
 class Messages:
     def __init__(self, path: str, find_session: Callable[[str], Session]) -> None:
         self.collector = Collector("opencode", path)
-        self._find = find_session
+        self._find = cache(find_session)
         self._threads: dict[str, Conversation] = {}
 
     def name(self, session_id: str, session: Session) -> None:
@@ -136,11 +135,8 @@ class Messages:
     def _thread(self, session_id: str) -> Conversation:
         """A subagent has a session of its own, which names its parent's."""
         if session_id not in self._threads:
-            top_id, top = session_id, (own := self._find(session_id))
-            for _ in range(_MAX_DEPTH):
-                if not top.parent:
-                    break
-                top_id, top = top.parent, self._find(top.parent)
+            top_id = top_session(session_id, lambda one: self._find(one).parent)
+            own, top = self._find(session_id), self._find(top_id)
             self.collector.begin(
                 Conversation(top_id, moment(top.time.created), cwd=top.directory or "")
             )

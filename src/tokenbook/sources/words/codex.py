@@ -7,19 +7,16 @@ from tokenbook.sources.decoding import Wire, decode_as
 from tokenbook.sources.reader import MAX_LINE_BYTES
 from tokenbook.sources.source import Opening
 from tokenbook.sources.times import milliseconds, usable
+from tokenbook.sources.words.parts import Part, text_in
 from tokenbook.sources.words.reading import records
 
 _SIGNS = (b'"task_started"', b'"turn_context"', b'"user_message"', b'"UserMessage"')
 _HEAD_BYTES = 1024
 
 
-class _Part(Wire):
-    text: str | None = None
-
-
 class _Item(Wire):
     type: str | None = None
-    content: list[_Part] | None = None
+    content: list[Part] | None = None
 
 
 class _Payload(Wire):
@@ -47,7 +44,7 @@ def openings(path: str) -> Iterator[Opening]:
         if payload.type == "user_message":
             text = payload.message
         elif payload.item and payload.item.type == "UserMessage":
-            text = " ".join(part.text for part in payload.item.content or () if part.text)
+            text = text_in(payload.item.content)
         if text:
             yield Opening((turn,), milliseconds(usable(line.timestamp)), text)
 

@@ -10,11 +10,8 @@ from tokenbook.sources.decoding import Wire, decode_as
 from tokenbook.sources.reader import MAX_LINE_BYTES
 from tokenbook.sources.source import Opening
 from tokenbook.sources.times import milliseconds, usable
+from tokenbook.sources.words.parts import Content, text_in
 from tokenbook.sources.words.reading import records
-
-
-class _Part(Wire):
-    text: str | None = None
 
 
 class _Record(Wire, rename="camel"):
@@ -25,8 +22,8 @@ class _Record(Wire, rename="camel"):
     id: str | None = None
     type: str | None = None
     timestamp: datetime | None = None
-    content: str | list[_Part] | None = None
-    display_content: str | list[_Part] | None = None  # as typed, before a command was expanded
+    content: Content = None
+    display_content: Content = None  # as typed, before a command was expanded
 
 
 def openings(path: str) -> Iterator[Opening]:
@@ -36,12 +33,6 @@ def openings(path: str) -> Iterator[Opening]:
             continue
         record = decode_as(_Record, logged)
         for message in (record, *((record.update or record).messages or ())):
-            if message.type == "user" and (text := _text(message)):
+            text = text_in(message.display_content or message.content)
+            if message.type == "user" and text:
                 yield Opening((message.id,), milliseconds(usable(message.timestamp)), text)
-
-
-def _text(message: _Record) -> str:
-    content = message.display_content or message.content
-    if isinstance(content, list):
-        return " ".join(part.text for part in content if part.text)
-    return content or ""
