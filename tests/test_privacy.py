@@ -13,6 +13,7 @@ import pyarrow.parquet
 import pytest
 
 from tests.support import agents, lines, status
+from tests.support.mcp import PIPES, Mcp
 from tests.support.site import Site
 from tests.support.terminal import on_a_terminal
 from tests.support.world import World
@@ -46,7 +47,7 @@ RUNS = [
     *("trial init", "trial run ../given.toml --yes -o ../out/results.csv"),
     *("trial report ../out/results.csv", "completion bash", "demo daily"),
     *("overview", "prompts", "whatif --compact-at 100k", "advise"),
-    "serve --port 0 --no-open",
+    *("serve --port 0 --no-open", "mcp", "configure"),
     *("forget --session g1 --yes", "uninstall"),
 ]
 
@@ -96,8 +97,12 @@ def traced(world, command, given=b""):
     calls = "socket,bind,connect" if "serve" in command else "socket"
     args = [shutil.which("strace"), "-f", "--seccomp-bpf", "-e", calls, "-o", log, *command]
     options = {"env": environment(world), "cwd": world.home, "umask": 0}
-    if command[-1] == "watch":
+    if command[-1] in ("watch", "configure"):
         code, output = on_a_terminal(args, options)
+    elif command[-1] == "mcp":
+        with Mcp(subprocess.Popen(args, **PIPES, **options)) as server:
+            answer = json.dumps(server.data("usage", by=["session"]))
+        code, output = server.process.returncode, answer.encode() + server.errors
     elif "serve" in command:
         return *visited(args, options), beyond_one_listener(log.read_text())
     else:
