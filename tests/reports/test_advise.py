@@ -249,14 +249,14 @@ def test_unpriced_and_unfinished_history_is_said_first(world):
     assert found["notes"][0].startswith("There is no price for 1 of 1") and not found["advice"]
     assert "Nothing is worth changing" not in world.run("advise").stdout
     world.append(*(reply(n, 2, o=5, stop=None) for n in range(3)))
-    assert "final output count of 3 of 4" in world.json("advise")["notes"][0]
+    assert "no final count of output tokens for 3 of 4" in world.json("advise")["notes"][0]
 
 
 def test_another_agent_gets_no_settings_of_claude_code(world):
     args = ("--dir", f"codex={DATA / 'cases/codex_fast_tier/.codex'}")
     found = world.json("advise", *args)
     assert found["other_sources_responses"] and not found["advice"]
-    assert "Claude Code alone" in found["notes"][0]
+    assert "only Claude Code's settings" in found["notes"][0]
 
 
 def test_no_history(world):
@@ -289,7 +289,7 @@ def test_a_trial_of_an_item_is_ready_to_plan(world):
     ("args", "problem"),
     [
         (["--advice", "compact_at"], "not among the advice"),
-        (["--advice", "Cache-Lifetime"], "not settled by a trial"),
+        (["--advice", "Cache-Lifetime"], "a trial cannot test cache_lifetime"),
         (["--advice", "x", "--example", "terse"], "only one"),
         (["--since", "7d"], "needs --advice"),
     ],
@@ -343,9 +343,9 @@ def test_a_range_with_a_loss_says_so_at_once(world):
 
 def test_a_variable_that_would_undo_the_advice_is_named(world):
     three_cold_requests(world)
-    assert "wins over" not in world.run("advise").stdout
+    assert "is set here" not in world.run("advise").stdout
     world.env["FORCE_PROMPT_CACHING_5M"] = "1"
-    assert "FORCE_PROMPT_CACHING_5M is set here, and wins over" in world.run("advise").stdout
+    assert "FORCE_PROMPT_CACHING_5M is set here, and overrides" in world.run("advise").stdout
 
 
 @pytest.mark.parametrize("form", ["markdown", "html", "json"])
@@ -354,7 +354,7 @@ def test_a_redacted_report_names_no_skill(world, form):
         loaded(world, number, ["qzxskill"])
     assert "qzxskill" in world.run("report", "--format", form).stdout
     text = world.run("report", "--format", form, "--redact").stdout
-    assert "qzx" not in text and "has stand-ins for names" in text
+    assert "qzx" not in text and "has placeholders instead of names" in text
 
 
 def test_redaction_does_not_call_a_hidden_gain_too_small(world):

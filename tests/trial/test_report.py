@@ -71,14 +71,14 @@ def test_cheaper_by_failing_is_no_saving(world):
 def test_unpaired_and_unknown_tasks_are_named(world, form):
     extra = "<lone>,lean,1,5,1,true\nblank,lean,1,5,,false\nblank,Baseline,1,5,1,true\n"
     text = report(world, CLEAN + extra, "--format", form).stdout
-    assert "left out, in: blank." in text and "Cost was 50% lower" in text
-    assert f"left out: {'<lone>' if form == 'table' else '&lt;lone&gt;'}." in text
+    assert "unknown or 0: blank." in text and "Cost was 50% lower" in text
+    assert f"only one arm ran them: {'<lone>' if form == 'table' else '&lt;lone&gt;'}." in text
 
 
 def test_too_few_tasks_and_the_plot(world):
     assert "●·········│··········" in report(world, CLEAN).stdout
     text = report(world, "".join(CLEAN.splitlines(True)[:9])).stdout
-    assert "too few tasks" in text and "About 4 tasks would do" in text
+    assert "too few tasks" in text and "About 4 tasks would be enough" in text
 
 
 @pytest.mark.parametrize(

@@ -195,7 +195,7 @@ def test_figures_from_a_transcript_are_marked_as_lower_bounds(world):
     partial, *_, whole = results(world)
     assert (partial.cost_usd, partial.output_tokens, whole.lower_bounds) == (0.15, 10_000, "")
     assert partial.lower_bounds.startswith("cost_usd output_tokens")
-    assert "Only a lower bound is known in 4 runs" in run.stdout
+    assert "In 4 runs, these figures may be too low" in run.stdout
 
 
 def test_results_and_state_without_the_mark_are_still_understood(world):

@@ -21,7 +21,8 @@ def advised_trial(code: str, contrast: Contrast) -> str:
         "append_system_prompt": contrast.instruction,
     }
     lines = [
-        f"# This trial tests the advice {code}. Do not follow it yet: the baseline is your set-up.",
+        f"# This trial tests the advice {code}. Do not follow that advice yet:",
+        "# the baseline is your set-up as it is now.",
         "# Put your own tasks below, each with a check.",
         f"# {contrast.hint}",
         "#",

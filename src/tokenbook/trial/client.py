@@ -105,7 +105,7 @@ def command(trial: Trial, slot: Slot, session: str, budget: float) -> list[str]:
 
 
 def record_answer(result: Result, ended: processes.Ended, arm: Arm) -> None:
-    """Fill in what the client says that it used; failing that, what its transcript shows."""
+    """Fill in what Claude Code says that it used; failing that, what its transcript shows."""
     answer = _answer(ended.out)
     if answer is None:
         record_transcript(result, arm)

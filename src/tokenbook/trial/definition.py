@@ -184,7 +184,7 @@ def _check_values(value: Any, where: str) -> None:
 
 
 def _permission_mode(typed: str) -> str:
-    """The client knows which modes there are, but minds their letter case."""
+    """Claude Code knows which modes there are, but needs the right letter case."""
     if not re.fullmatch("[A-Za-z]*", typed):
         raise ValueError(f"`permission_mode`: {typed!r} is not a mode, such as acceptEdits or plan")
     return _PERMISSION_MODES.get(typed.lower(), typed)
@@ -201,7 +201,7 @@ def _resolve(trial: Trial, folder: str) -> None:
     def existing(key: str, typed: str) -> str:
         path = os.path.normpath(os.path.join(folder, os.path.expanduser(typed)))
         if not os.path.exists(path):
-            raise ValueError(f"`{key}`: {path} does not exist; make it, or mend the path")
+            raise ValueError(f"`{key}`: {path} does not exist; make it, or correct the path")
         return path
 
     trial.repository = existing("repository", trial.repository)

@@ -17,7 +17,7 @@ MEASURE_NAMES = {
     "input_tokens": "Input",
     "cache_write_tokens": "Cache write",
     "cache_read_tokens": "Cache read",
-    "turns": "Turns",
+    "turns": "Responses",
     "seconds": "Time",
 }
 
@@ -26,19 +26,19 @@ def findings(one: Comparison, baseline: str) -> Iterator[Finding]:
     cost = one.metrics["cost_usd"]
     spread = say("{}, over {}.", interval(cost), counted(cost.tasks, "task"))
     needed = (
-        f"About {cost.tasks_needed} tasks would do."
+        f"About {cost.tasks_needed} tasks would be enough."
         if cost.tasks_needed
         else "Any difference is probably small."
     )
     if cost.tasks < LEAST_TASKS:
-        yield Finding(f"Inconclusive: too few tasks to judge cost, with {cost.tasks}.", needed)
+        yield Finding(f"Inconclusive: too few tasks to judge the cost ({cost.tasks}).", needed)
     elif cost.verdict == INCONCLUSIVE:
-        yield Finding(say("Inconclusive: cost changed by {}", spread), needed)
+        yield Finding(say("Inconclusive: the change in cost is somewhere from {}", spread), needed)
     else:
         amount = cells.share(abs(cost.change or 0), _decimals(cost.change))
         subject = "The typical task's cost" if one.totals_disagree else "Cost"
         statement = say("{} was {} {} with {}.", subject, amount, cost.verdict, one.arm)
-        yield Finding(statement, say("95% interval {}", spread))
+        yield Finding(statement, say("The 95% interval is {}", spread))
     if one.total_usd is not None:
         yield _totals(one, baseline)
     if one.passes_less:
@@ -67,28 +67,29 @@ def _totals(one: Comparison, baseline: str) -> Finding:
             theirs,
             baseline,
         ),
-        f"The total does not follow the typical task{verdict}." * one.totals_disagree,
+        f"The total did not move the same way as the typical task{verdict}." * one.totals_disagree,
     )
 
 
 def caveats(one: Comparison) -> Iterator[str]:
     if one.unpaired_tasks:
-        yield f"Unpaired, so left out: {', '.join(one.unpaired_tasks)}."
+        yield f"Left out, because only one arm ran them: {', '.join(one.unpaired_tasks)}."
     for measure, tasks in one.left_out.items():
-        yield f"{MEASURE_NAMES[measure]} is unknown or 0, so left out, in: {', '.join(tasks)}."
+        which = ", ".join(tasks)
+        yield f"{MEASURE_NAMES[measure]} leaves out the tasks where it is unknown or 0: {which}."
     for measure, count in one.unknown_runs.items():
         runs = counted(count, "run")
-        yield f"{MEASURE_NAMES[measure]} is unknown in {runs}, which the means leave out."
+        yield f"{MEASURE_NAMES[measure]} is unknown in {runs}, which the averages leave out."
     partial: defaultdict[int, list[str]] = defaultdict(list)
     for measure, count in one.lower_bound_runs.items():
         partial[count].append(MEASURE_NAMES[measure].lower())
     for count, names in partial.items():
         yield (
-            f"Only a lower bound is known in {counted(count, 'run')}, which the means take as"
-            f" it is: {', '.join(names)}."
+            f"In {counted(count, 'run')}, these figures may be too low, and the averages use them"
+            f" as they are: {', '.join(names)}."
         )
     if one.quality.statuses or one.baseline_quality.statuses:
-        yield "Runs that ended badly count as failures, with whatever they are known to have used."
+        yield "Runs that ended badly count as failures. Their known use is included."
 
 
 def link_line(link: Link) -> Text:

@@ -14,11 +14,12 @@ from tokenbook.trial.statistics import LEAST_TASKS
 def plan_lines(runner: Runner) -> Iterator[Text]:
     one, left = runner.trial, runner.remaining()
     yield f"Repository: {one.repository}"
-    yield f"Client:     {runner.program}"
+    yield f"Program:    {runner.program}"
     yield "Tasks:      " + ", ".join(
         f"{task.name} ({runner.commit_of(task.name)[:7]})" for task in one.tasks
     )
-    yield "Arms:       " + ", ".join(arm.name for arm in one.arms) + " (the first is the baseline)"
+    arms = ", ".join(arm.name for arm in one.arms)
+    yield f"Arms:       {arms} (the set-ups to compare; the first is the baseline)"
     yield f"Runs:       {len(left):,} to do, of {one.runs:,}"
     yield say("Cap:        {}, of which {} is spent", cells.usd(one.cap_usd), _spent(runner.spent))
     if unsure := held_back(runner.spent):
@@ -33,7 +34,7 @@ def plan_lines(runner: Runner) -> Iterator[Text]:
     if cut := runner.interrupted:
         yield f"Interrupted earlier: {counted(len(cut), 'run')}, whose known cost counts as spent."
     if len(one.tasks) < LEAST_TASKS:
-        yield f"With fewer than {LEAST_TASKS} tasks, every verdict will be inconclusive."
+        yield f"With fewer than {LEAST_TASKS} tasks, every result will be inconclusive."
 
 
 def progress_line(result: Result, spent: Spending) -> Text:

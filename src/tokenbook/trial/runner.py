@@ -28,7 +28,7 @@ from tokenbook.trial.results import (
 from tokenbook.trial.spending import Spending, spending
 
 _LEAST_BUDGET = 0.0001
-_FAILURES_TO_STOP = 3  # in a row, with no cost seen: the client cannot work, or spends unseen
+_FAILURES_TO_STOP = 3  # in a row, with no cost seen: Claude Code cannot work, or spends unseen
 
 
 class _State(Struct):
@@ -175,7 +175,7 @@ class Runner:
             if name in used and self._state.definitions.get(name, digest) != digest:
                 raise TokenbookError(
                     f"{name} has changed since {self.path} was begun. Change it back, rename it, or"
-                    " start afresh with --results."
+                    " start again with another --results file."
                 )
             self._state.definitions[name] = digest
 

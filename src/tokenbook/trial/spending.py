@@ -14,10 +14,10 @@ class Spending(NamedTuple):
 
 
 def spending(runs: Sequence[Result], cap: float, planned: int) -> Spending:
-    """An unsure run counts as the costliest so far or, before any has a cost, as an even share."""
+    """An unsure run counts as the most expensive so far, or else as an even share of the cap."""
     costs = [one.cost_usd for one in runs if one.cost_usd is not None]
     unsure = [one for one in runs if not one.has_full_cost]
-    stand_in = max(costs, default=0) or cap / planned
-    held_back = sum(stand_in - (one.cost_usd or 0) for one in unsure)
+    assumed = max(costs, default=0) or cap / planned
+    held_back = sum(assumed - (one.cost_usd or 0) for one in unsure)
     known = sum(costs) if costs or not runs else None
     return Spending(known, len(unsure), held_back, cap - sum(costs) - held_back)

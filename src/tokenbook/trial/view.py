@@ -21,8 +21,9 @@ from tokenbook.trial.statistics import Change
 
 _PLOT_CELLS = 21
 _METHOD = (
-    "Changes are geometric means of each task's ratio, with 95% t intervals."
-    " Repeats of a task count as one."
+    "An arm is one of the set-ups that were compared. Each change is that of a typical task: the"
+    " geometric mean of the tasks' ratios. The true change is very likely inside the 95% interval"
+    " (Student's t). Repeats of a task are averaged, and count as one task."
 )
 
 
@@ -38,7 +39,9 @@ def trial_view(report: TrialReport, is_document: bool) -> list[Block]:
         else:
             measures.columns.insert(-1, _plot_column(list(one.metrics.values())))
             shown += [Heading(title), found, *rest]
-    capped = f"Left out, as cut short by the cap: {counted(report.capped_runs, 'run')}."
+    capped = (
+        f"Left out, because the spending cap stopped them: {counted(report.capped_runs, 'run')}."
+    )
     method = Notes([_METHOD, *([capped] if report.capped_runs else [])])
     if is_document:
         return [Title("Trial report", f"Baseline: {baseline}"), *shown, Section("Method", [method])]

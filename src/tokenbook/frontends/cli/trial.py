@@ -53,7 +53,7 @@ def trial() -> None:
     help="Test this item of `tokenbook advise`. The options below choose its history.",
 )
 def init(file: str, name: str | None, code: str | None, **query: Any) -> None:
-    """Write a commented trial file, by default trial.toml; - is stdout."""
+    """Write a trial file with comments. FILE is trial.toml by default, and - prints it."""
     if name and code is not None:
         raise BadInput("Give only one of --example and --advice.")
     if code is None and any(query.values()):
@@ -77,9 +77,9 @@ def init(file: str, name: str | None, code: str | None, **query: Any) -> None:
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before spending.")
 @click.option("--dry-run", is_flag=True, help="Check the file and show the plan; spend nothing.")
 def run(file: str, results: str | None, yes: bool, dry_run: bool) -> None:
-    """Run each task under each arm with your own `claude -p`. It spends real money.
+    """Run each task under each set-up ("arm") with your own `claude -p`. It spends real money.
 
-    Run it again to resume. Exits 1 if the cap stops it before the end.
+    Run it again to resume. It exits with 1 if the spending cap stops it before the end.
     """
     path = os.path.abspath(results or f"{os.path.splitext(file)[0]}.results.csv")
     definition = load_trial(file)
@@ -108,7 +108,7 @@ def run(file: str, results: str | None, yes: bool, dry_run: bool) -> None:
 def report(
     results: str, baseline: str | None, output: str | None, form: str | None, as_json: bool
 ) -> None:
-    """Compare arms, from our results or any CSV.
+    """Compare the set-ups ("arms") in a trial's results, or in any CSV file.
 
     It needs the columns task, arm, repeat, output_tokens, cost_usd and passed.
     """
@@ -132,7 +132,7 @@ def _for_advice(typed: str, query: dict[str, Any]) -> str:
     if contrast := trials.get(code):
         return advised_trial(code, contrast)
     if code in trials:
-        raise BadInput(f"{code} is not settled by a trial: see `tokenbook advise`.", "--advice")
+        raise BadInput(f"a trial cannot test {code}. See `tokenbook advise`.", "--advice")
     known = ", ".join(code for code, contrast in trials.items() if contrast) or "none"
     problem = f"{typed!r} is not among the advice for this history. Those with a trial: {known}."
     raise BadInput(problem, "--advice")
@@ -163,7 +163,7 @@ def _carry_out(runner: Runner, yes: bool, home: str) -> None:
                 abort=True,
                 err=True,
             )
-        before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # to end the client too
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # to end Claude Code too
         try:
             for number, result in enumerate(runner.run(), 1):
                 console.warn(f"[{number}/{count}] {plain(progress_line(result, runner.spent))}")

@@ -110,4 +110,4 @@ class Adviser:
 
 
 def already(code: str, topic: str, state: Text) -> Passed:
-    return Passed(code, topic, say("no change is needed, as {}.", state))
+    return Passed(code, topic, say("no change is needed, because {}.", state))

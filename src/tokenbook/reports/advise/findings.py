@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from tokenbook.core.numbers import counted
 from tokenbook.engine.book import Book
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
-from tokenbook.present.cells import ESTIMATE, Text, at_least, joined, say
+from tokenbook.present.cells import ESTIMATE, Cell, Text, at_least, joined, say
+from tokenbook.present.formats import shared_decimals
 from tokenbook.reports.advise.advice import REPLAY, Worth
 from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.unpriced_share import unpriced_lead
@@ -16,7 +19,7 @@ if TYPE_CHECKING:
     from tokenbook.reports.advise.compute import Advised, Combined
 
 _FEW_RESPONSES = 50
-_BEATEN_BY = {
+_OVERRIDDEN_BY = {
     "autoCompactWindow": ("CLAUDE_CODE_AUTO_COMPACT_WINDOW",),
     "promptCacheTtl": ("CLAUDE_CODE_PROMPT_CACHE_TTL", "FORCE_PROMPT_CACHING_5M"),
     "subagentPromptCacheTtl": ("FORCE_PROMPT_CACHING_5M",),
@@ -27,14 +30,14 @@ def findings(result: "Advised") -> Iterator[Finding]:
     totals = result.totals
     if not result.knows_settings:
         yield Finding(
-            "tokenbook knows the settings of Claude Code alone, so it checks only long pauses.",
-            "To replay this work on another model, see: tokenbook whatif",
+            "tokenbook knows only Claude Code's settings, so here it checks only long pauses.",
+            "To see what this work would cost on another model, run: tokenbook whatif",
         )
     elif result.other_responses:
         yield Finding(
-            "This advice is for Claude Code alone, since tokenbook knows only its settings.",
-            f"It leaves out {counted(result.other_responses, 'response')} of other agents. For"
-            " what is known of those, give --source, or see: tokenbook whatif",
+            "This advice is only for Claude Code, because tokenbook knows only its settings.",
+            f"It leaves out {counted(result.other_responses, 'response')} of other agents. To"
+            " look at those, give --source, or run: tokenbook whatif",
         )
     if not totals.responses:
         yield Finding("There are no responses to advise on.")
@@ -62,12 +65,12 @@ def cautions(result: "Advised", book: Book) -> Iterator[Finding]:
         little = "one session" if book.query.session else "very little history"
         yield Finding(f"This is {little}, so it may not be like your usual work.")
     for key in (key for item in result.items for key in item.advice.settings):
-        for name in filter(book.workspace.environ.get, _BEATEN_BY.get(key, ())):
-            yield Finding(f"{name} is set here, and wins over {key}.", "Unset it first.")
+        for name in filter(book.workspace.environ.get, _OVERRIDDEN_BY.get(key, ())):
+            yield Finding(f"{name} is set here, and overrides {key}.", "Unset it first.")
     if book.query.redact and any(item.advice.usual_trim for item in result.items):
         yield Finding(
-            "The entry for settings.json has stand-ins for names.",
-            "For one that works, run this without --redact.",
+            "The entry for settings.json has placeholders instead of names.",
+            "To get an entry that works, run this without --redact.",
         )
 
 
@@ -80,7 +83,7 @@ def _gaps(result: "Advised") -> Iterator[Finding]:
     elif 2 * totals.unfinished_responses > totals.responses:
         count = cells.count(totals.unfinished_responses)
         yield Finding(
-            say("The transcripts lack the final output count of {} of {}.", count, of_all),
+            say("The logs have no final count of output tokens for {} of {}.", count, of_all),
             "So the true cost is higher, and a change may be a smaller share of it than is shown.",
         )
 
@@ -90,31 +93,38 @@ def _combined(result: "Advised", combined: "Combined") -> Finding:
     inside, outside = ([places[c] for c in codes] for codes in (combined.codes, combined.left_out))
     return Finding(
         say(
-            "Together, changes {} {} have cut {} by {}.",
+            "Together, changes {} {} have saved {} of the {} that this work cost.",
             listed(inside),
             "would" if combined.worth.is_sure else "might",
-            measures.cost(result.totals),
             combined.worth.cell,
+            measures.cost(result.totals),
         ),
         joined(
             [
                 worth_text(combined.worth, combined.share, combined.weekly_points),
-                "They overlap, so they were replayed together.",
-                f"This leaves out {listed(outside)}, as only an upper bound is known there."
-                if outside
-                else "",
+                "The changes affect each other, so this is not the sum of their savings.",
+                _left_out(outside),
             ]
         ),
     )
+
+
+def _left_out(numbers: list[str]) -> str:
+    if not numbers:
+        return ""
+    which = f"change{'s' * (len(numbers) > 1)} {listed(numbers)}"
+    return f"It leaves out {which}, for which only the largest possible saving is known."
 
 
 def worth_text(worth: Worth, share: float, points: float | None) -> Text:
     part = say("{} of the cost", cells.share(share, basis=worth.mark))
     if points is not None:
         limit = cells.number(points, 1, worth.mark)
-        part = say("{}, or {} points of your weekly limit", part, limit)
+        part = say("{}, or {} percentage points of your weekly limit", part, limit)
     ends: Text = ""
-    low, high = (cells.usd(abs(usd), ESTIMATE) for usd in (worth.low_usd, worth.high_usd))
+    low, high = same_decimals(
+        [cells.usd(abs(usd), ESTIMATE) for usd in (worth.low_usd, worth.high_usd)]
+    )
     if worth.may_cost_more:
         ends = say("It could also cost more: at worst {} more, at best {} less.", low, high)
     elif worth.basis == REPLAY and worth.low_usd != worth.high_usd:
@@ -129,7 +139,7 @@ def passed_lines(result: "Advised") -> list[Text]:
         if one.reason
     ]
     if small := [one.topic for one in result.passed if not one.reason]:
-        lines.append(say("Too little to gain: {}.", "; ".join(small)))
+        lines.append(say("Too little to save: {}.", "; ".join(small)))
     return lines
 
 
@@ -137,15 +147,18 @@ def notes(result: "Advised") -> list[Text]:
     lines: list[Text] = []
     if result.items:
         lines.append(
-            "No saving here was measured: ~ is a replay of your recorded requests, and ≤ is an"
-            " upper bound. Only a trial shows that the work is still done. No setting was changed."
+            "No saving here was measured. ~ marks a replay: your recorded requests, priced again"
+            " with the change. ≤ marks the most that you could save. Only a trial, which runs"
+            " tasks with and without a change, shows that the work still gets done. No setting was"
+            " changed."
         )
     if weekly := result.weekly:
         lines.append(
             say(
-                "Points are an estimate{}: your weekly limit rose by {} points while you used {}"
-                " at list price. Its real formula is not public, and use elsewhere is not seen.",
-                ", for an average week" * (weekly.weeks > 1),
+                "The points of your weekly limit are an estimate{}. The used part of the limit rose"
+                " by {} points while you used {} at list price. The real formula is not public, and"
+                " tokenbook cannot see what you use elsewhere.",
+                " for an average week" * (weekly.weeks > 1),
                 cells.number(weekly.points, 0),
                 cells.usd(weekly.cost_usd, at_least(weekly.is_lower_bound)),
             )
@@ -153,6 +166,11 @@ def notes(result: "Advised") -> list[Text]:
     if result.totals.responses:
         lines += measures.caveats(result.totals, result.unpriced_models)
     return lines
+
+
+def same_decimals(amounts: list[Cell]) -> list[Cell]:
+    decimals = shared_decimals(amounts)
+    return [replace(one, digits=decimals) for one in amounts]
 
 
 def listed(words: list[str]) -> str:

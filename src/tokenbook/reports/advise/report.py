@@ -43,8 +43,9 @@ def advice_data(result: Advised) -> Record:
 
 
 REPORT = Report[Advised](
-    help=f"{QUESTION}\n\nA ranked list for the last {DEFAULT_DAYS} days of work, or for the"
-    " session with this ID. It changes no setting.",
+    help=f"{QUESTION}\n\nLists changes that may lower your cost, the best first. It looks at"
+    f" your last {DEFAULT_DAYS} days of work, or at the session with this ID. It changes no"
+    " setting.",
     options=(ID, REDACT, *QUERY),
     compute=compute,
     view=view,

@@ -17,7 +17,7 @@ from tokenbook.present.blocks import (
 )
 from tokenbook.present.cells import Text, joined, say
 from tokenbook.reports.advise.compute import Advised, Example, Item
-from tokenbook.reports.advise.findings import listed, passed_lines, worth_text
+from tokenbook.reports.advise.findings import listed, passed_lines, same_decimals, worth_text
 from tokenbook.reports.advise.scope import DEFAULT_DAYS
 from tokenbook.reports.parts.groups import key_cells
 
@@ -54,7 +54,7 @@ def action_text(item: Item, with_settings: bool = False) -> Text:
     nested = [
         f'"{key}"' for key, value in advice.settings.items() if isinstance(value, dict | list)
     ]
-    keep = f"Keep what you already have under {listed(nested)}." if nested else ""
+    keep = f"Keep what the file already has under {listed(nested)}." if nested else ""
     return joined([opening if advice.settings else "", keep, advice.action])
 
 
@@ -92,7 +92,7 @@ def _card(number: int, item: Item) -> AdviceCard:
         Finding("Risk:", advice.risk),
     ]
     commands = {
-        "Replay it roughly" if advice.usual_trim else "Replay it": item.whatif,
+        "Replay it (roughly)" if advice.usual_trim else "Replay it": item.whatif,
         "Measure it": item.trial,
     }
     lines = [f"  {purpose}: {command}" for purpose, command in commands.items() if command]
@@ -118,18 +118,18 @@ def _snippet(settings: dict[str, object]) -> str:
 def _where(item: Item) -> Text:
     def named(key: str, examples: list[Example]) -> Text:
         names, mark = key_cells(key, [one.id for one in examples]), item.advice.worth.mark
-        amounts = (cells.usd(one.saving_usd, mark) for one in examples)
+        amounts = same_decimals([cells.usd(one.saving_usd, mark) for one in examples])
         return joined([say("{} ({})", *pair) for pair in zip(names, amounts, strict=True)], ", ")
 
     if not item.sessions:
         return ""
-    sessions = say("The gain is in session {}.", key_cells("session", [item.sessions[0].id])[0])
+    sessions = say("The saving is in session {}.", key_cells("session", [item.sessions[0].id])[0])
     if item.session_count > 1:
         others = item.session_count - len(item.sessions)
         rest = f", and {others:,} more" * (others > 0)
-        sessions = say("The gain is in sessions {}{}.", named("session", item.sessions), rest)
+        sessions = say("The saving is in sessions {}{}.", named("session", item.sessions), rest)
     # With no figure: one prompt can gain more than its session, if another pays for the change.
     prompts = key_cells("prompt", [one.id for one in item.prompts])
-    prompt = say("Prompt {} gains most.", prompts[0]) if prompts else ""
+    prompt = say("The prompt that saves most is {}.", prompts[0]) if prompts else ""
     losing = counted(item.losing_sessions, "other session")
     return joined([sessions, prompt, f"{losing} would cost more." * bool(item.losing_sessions)])

@@ -13,8 +13,8 @@ _ROW = Fields(
 ) + Fields(is_covered="is_covered", left_out_responses="left_out", is_on_disk="is_on_disk")
 
 REPORT = Report[list[StoredDirectory]](
-    help="The directories that the ledger has history from.\n\n"
-    "Shows which of them reports cover. Reach any other with --dir SOURCE=PATH.",
+    help="The directories that your history came from.\n\n"
+    "Shows which of them are in reports. To report on another one, give --dir SOURCE=PATH.",
     options=(),
     compute=compute,
     view=view,

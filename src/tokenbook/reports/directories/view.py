@@ -17,8 +17,8 @@ def view(stored: list[StoredDirectory]) -> list[Block]:
         if one.left_out
     ]
     if notes:
-        notes.append("Give --dir SOURCE=PATH to a report, `dump` or `forget` to reach them.")
-    notes.append("A response that several directories hold counts once in reports.")
+        notes.append("To use them, give --dir SOURCE=PATH to a report, `dump` or `forget`.")
+    notes.append("If several directories have the same response, reports count it once.")
     columns = [
         Column("Path", [one.path for one in stored], keeps_whole=True),
         Column("Source", key_cells("source", [one.source for one in stored]), keeps_whole=True),
@@ -29,4 +29,8 @@ def view(stored: list[StoredDirectory]) -> list[Block]:
         Column("In\nreports", [_ANSWERS[one.is_covered] for one in stored], keeps_whole=True),
         Column("On\ndisk", [_ANSWERS[one.is_on_disk] for one in stored], keeps_whole=True),
     ]
-    return [Heading("Stored directories", "UTC days"), Table(columns, grouped=1), Notes(notes)]
+    return [
+        Heading("Stored directories", "Dates are in UTC"),
+        Table(columns, grouped=1),
+        Notes(notes),
+    ]

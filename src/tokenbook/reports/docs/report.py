@@ -38,7 +38,7 @@ _DIRECTORY = Option(
     default=".",
     names_files=True,
 )
-_SESSION = replace(SESSION, help="Whose first request to show. Default: the newest here.")
+_SESSION = replace(SESSION, help="Show this session's first request. Default: the newest here.")
 
 REPORT = Report[Memory](
     help="The size of the memory and documentation files in use.",

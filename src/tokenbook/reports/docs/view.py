@@ -12,15 +12,17 @@ from tokenbook.reports.docs.files import ON_DEMAND
 from tokenbook.reports.parts.groups import key_cell
 
 _ESTIMATE = (
-    f"~ marks an estimate: bytes / {BYTES_PER_TOKEN}. The first request also holds the system"
-    " prompt, tools and first message."
+    f"~ marks an estimate: one token for every {BYTES_PER_TOKEN} bytes. The first request also has"
+    " the system prompt, the tools and your first message."
 )
 
 
 def view(memory: Memory) -> list[Block]:
     notes, loaded = [_ESTIMATE], memory.loaded
     if any(one.kind == ON_DEMAND for one in memory.files):
-        notes.append("Rules for certain paths load on demand, and are not in the total.")
+        notes.append(
+            "Rules for certain paths are loaded only when needed, so the total omits them."
+        )
     if left_out := loaded.bytes_on_disk - loaded.bytes:
         notes.append(
             f"Another {left_out:,} bytes of these files are not sent: Claude Code leaves out"
@@ -61,7 +63,9 @@ def _files(memory: Memory) -> Table:
 
 def _start(memory: Memory) -> Facts:
     if (start := memory.start_up) is None:
-        return Facts([("First request", cells.count(None), "no session's beginning was seen")])
+        return Facts(
+            [("First request", cells.count(None), "the logs have no start of a session here")]
+        )
     recorded = say("tokens, recorded in session {}", key_cell("session", start.session))
     window = say("of {}" + " (assumed)" * start.is_window_assumed, cells.size(start.window))
     return Facts(

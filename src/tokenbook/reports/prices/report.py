@@ -42,9 +42,9 @@ def _data(prices: PriceList) -> Record:
 
 
 REPORT = Report[PriceList](
-    help="The rates that apply, with their sources.\n\n"
-    "For the ids given, in any spelling that a log may have. With none, the table has the models"
-    " in your ledger, and JSON and CSV have every model.",
+    help="The prices in use, and where they come from.\n\n"
+    "Give model ids in any spelling that a log may have. With no id, the table has the models"
+    " in your history, and JSON and CSV have every model.",
     options=(
         Option("models", "", metavar="[MODEL]...", is_repeatable=True),
         Option("date", "--date", "The prices of this UTC day.", "WHEN", default="today", parse=str),

@@ -14,6 +14,10 @@ _TITLES = (
     *("Model", "Input", "Write\n5m", "Write\n1h", "Cache\nread", "Output"),
     *("Fast", "US\nonly", "Source"),
 )
+_COLUMNS = (
+    "Write is a cache write that lasts 5 minutes or 1 hour. Fast and US only multiply the price,"
+    " for fast mode and for requests that must run in the US."
+)
 
 
 def view(prices: PriceList) -> list[Block]:
@@ -29,11 +33,12 @@ def view(prices: PriceList) -> list[Block]:
             for one in models
             if one.price.priced_up_to
         ),
+        *([_COLUMNS] if models else []),
         *_tier_notes(models),
         *(f"[{number}] {source}" for number, source in enumerate(sources, 1)),
         say("Web search: {} per 1,000 ({}).", per_thousand, prices.web_search.source),
         LIST_PRICE_NOTE,
-        f'Add or override rates in {prices.user_file}: under [models."its-id"], set'
+        f'To add or change a price, edit {prices.user_file}. Under [models."its-id"], set'
         f" {', '.join(Rates._fields)}.",
     ]
     unit = "US dollars per million tokens" + (prices.selection and f", for {prices.selection}")

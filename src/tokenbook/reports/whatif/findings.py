@@ -25,7 +25,7 @@ def _headline(replay: Replay) -> Finding:
     recorded = cells.usd(costs.recorded_usd, at_least(history.is_lower_bound))
     replayed = cells.usd(costs.replayed_usd, ESTIMATE)
     if replay.changes == NO_CHANGE:
-        same = "No change was asked for. {} cost {}, and the replay gives {}."
+        same = "You asked for no change. {} cost {}, and the replay gives {}."
         basis = at_least(history.is_lower_bound)
         return Finding(say(same, responses, recorded, cells.usd(costs.replayed_usd, basis)))
     done = joined(list(_effects(replay)))
@@ -33,7 +33,9 @@ def _headline(replay: Replay) -> Finding:
         return Finding(
             say("This changes nothing: {} would still cost {}.", responses, recorded), done
         )
-    statement = say("Replayed, {} would cost {}, not {}", responses, replayed, recorded)
+    statement = say(
+        "With this change, {} would cost {} instead of {}", responses, replayed, recorded
+    )
     if costs.least_saving_usd < 0 < costs.most_saving_usd:
         statement = say("{}. It could cost more or less.", statement)
     else:
@@ -56,22 +58,28 @@ def _effects(replay: Replay) -> Iterator[Text]:
         yield (
             f"It moves {counted(moved, 'response')} to another model."
             if moved
-            else "No response moves to another model: check FROM and --model-for."
+            else "No response moves to another model: check --model and --model-for."
         )
     if changes.no_fast:
         slowed = effects.slowed_responses
         yield f"{counted(slowed, 'response') if slowed else 'No response'} used fast mode."
     if changes.compact_at:
         added = effects.compactions_added
-        yield f"It adds {counted(added, 'compaction') if added else 'no compaction'}."
+        yield (
+            f"It adds {counted(added, 'compaction')}, where a summary replaces the conversation."
+            if added
+            else "It adds no compaction."
+        )
     if avoided := effects.compactions_avoided:
-        yield f"That makes {counted(avoided, 'recorded compaction')} needless."
+        yield f"{counted(avoided, 'recorded compaction')} would then not be needed."
     if effects.rebuilds_avoided:
         yield f"It avoids {counted(effects.rebuilds_avoided, 'cache rebuild')}."
     if effects.rebuilds_added:
         yield f"It causes {counted(effects.rebuilds_added, 'cache rebuild')}."
+    if effects.rebuilds_avoided or effects.rebuilds_added:
+        yield "In a rebuild, you pay again for tokens that were in the cache."
     if "1h" in (changes.main_lifetime, changes.subagent_lifetime) and replay.sessions:
-        yield "A write for an hour costs more than one for five minutes."
+        yield "A cache that lasts an hour costs more to write than one that lasts five minutes."
 
 
 def _obstacles(replay: Replay) -> Iterator[Finding]:
@@ -94,14 +102,15 @@ def _obstacles(replay: Replay) -> Iterator[Finding]:
     if count := effects.cannot_compact:
         yield Finding(
             f"{counted(count, 'response')} could not be compacted to below that size.",
-            "Their start-up load and a summary are already as large, so they stay as recorded.",
+            "The start-up load (a thread's first request) and a summary are already that large"
+            " together, so these responses stay as recorded.",
         )
     if point and not MIN_COMPACT_AT <= point <= MAX_COMPACT_AT:
         limits = cells.size(MIN_COMPACT_AT), cells.size(MAX_COMPACT_AT)
         yield Finding(say("Claude Code's setting for this goes only from {} to {}.", *limits))
     if count := effects.trimmed_to_nothing:
         yield Finding(
-            f"The trim takes the whole start-up load of {counted(count, 'thread')}.",
+            f"--trim-start removes the whole start-up load of {counted(count, 'thread')}.",
             "No real thread starts empty, so the saving there is too high.",
         )
 
@@ -110,7 +119,8 @@ def _rule(check: RuleCheck) -> Iterator[Finding]:
     if check.responses:
         yield Finding(
             say(
-                "The cache rule predicts {} of your recorded hits and misses ({} of {}).",
+                "As a check, the replay predicts {} of your recorded cache hits and misses"
+                " ({} of {}).",
                 cells.share(check.accuracy, 1),
                 cells.count(check.right),
                 cells.count(check.responses),
@@ -120,9 +130,12 @@ def _rule(check: RuleCheck) -> Iterator[Finding]:
 
 
 def _errors(check: RuleCheck) -> Iterator[str]:
-    yield "It expects a miss only after a pause, a change of model or a compaction."
+    yield (
+        "A miss is a request that could not use the cache. The replay expects one only after a"
+        " pause, a change of model or a compaction."
+    )
     if count := check.unexpected_misses:
         misses = count + check.misses_predicted
-        yield f"Misses with none of those causes stay as recorded: {count:,} of {misses:,}."
+        yield f"Misses with another cause stay as they were recorded: {count:,} of {misses:,}."
     if count := check.unexpected_hits:
         yield f"It expected a miss for {counted(count, 'recorded hit')}."

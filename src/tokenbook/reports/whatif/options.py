@@ -20,7 +20,7 @@ def parse_tokens(typed: object) -> int:
         amount = Decimal(parts[1]) * _SCALES[parts[2]]
         if amount == int(amount) and 1 <= amount <= _MOST_TOKENS:
             return int(amount)
-    raise ValueError(f"{typed!r} is not from 1 to 100m tokens, written like 100k, 100,000 or 1m.")
+    raise ValueError(f"{typed!r} is not from 1 to 100m tokens. Write it like 100k, 100,000 or 1m.")
 
 
 def parse_models(given: Iterable[str]) -> dict[str, str]:
@@ -38,7 +38,7 @@ def parse_models(given: Iterable[str]) -> dict[str, str]:
 
 def _lifetime(name: str, of: str) -> Option:
     flag = "--" + name.replace("_", "-")
-    return Option(name, flag, f"Keep the cache of {of} this long.", choices=LIFETIME_SECONDS)
+    return Option(name, flag, f"Keep the cache of {of} for this long.", choices=LIFETIME_SECONDS)
 
 
 LEVERS = (
@@ -53,14 +53,14 @@ LEVERS = (
     Option(
         "model_for",
         "--model-for",
-        "Change the model only here, as in role=subagent. Repeatable.",
+        "Use --model only for these responses, such as role=subagent. Repeatable.",
         "KEY=VALUE",
         is_repeatable=True,
         parse=parse_conditions,
         complete=WHERE.complete,
     ),
-    _lifetime("cache_lifetime", "every thread"),
-    _lifetime("main_cache_lifetime", "main threads"),
+    _lifetime("cache_lifetime", "main conversations and subagents"),
+    _lifetime("main_cache_lifetime", "main conversations"),
     _lifetime("subagent_cache_lifetime", "subagents"),
     Option(
         "compact_at",
@@ -72,7 +72,7 @@ LEVERS = (
     Option(
         "trim_start",
         "--trim-start",
-        "Make the start-up load this much smaller, such as 5k.",
+        "Make the start-up load (a thread's first request) this much smaller, such as 5k.",
         "TOKENS",
         parse=parse_tokens,
     ),

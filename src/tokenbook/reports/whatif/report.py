@@ -64,7 +64,8 @@ def _data(whatif: WhatIf) -> Record:
 
 REPORT = Report[WhatIf](
     help="What would the same work have cost with other settings?\n\n"
-    "Replays every response of all sessions, or of the one with this ID.",
+    "Prices your recorded requests again, as if the settings had been different. It covers all"
+    " sessions, or the one with this ID.",
     options=(ID, *LEVERS, _SORT, _TOP, *QUERY),
     subject=CALLER_OR_ALL,
     compute=compute,

@@ -19,45 +19,47 @@ def _of_changes(replay: Replay) -> Iterator[Text]:
     lifetimes = (changes.main_lifetime, changes.subagent_lifetime)
     if effects.moved_responses:
         yield (
-            "Another model would have written other tokens, and perhaps worse ones, and may count"
-            " the same text differently. The replay keeps the recorded counts. Only a trial"
-            " (`tokenbook trial`) shows whether the work still gets done."
+            "Another model would have given other answers, perhaps worse ones. It may also count"
+            " the same text as more or fewer tokens. The replay keeps the recorded counts. Only"
+            " a trial (`tokenbook trial`) shows whether the work still gets done."
         )
         if effects.rebuilds_avoided:
-            yield "Each model has its own cache, so a switch that no longer happens costs nothing."
+            yield "Each model has its own cache, so fewer changes of model mean fewer rebuilds."
     if any(lifetimes) and replay.sessions:
         yield (
-            "Threads can share the start of their cache. The first response of each thread keeps"
-            " its recorded hit or miss, whatever the lifetime."
+            "Sessions and subagents can share the start of their context in the cache. The replay"
+            " does not change how much the first response of each one read from the cache."
         )
     if "5m" in lifetimes and effects.rebuilds_added and replay.costs.is_range:
         yield (
             "After a pause, another session may have kept that shared start in the cache. The low"
-            " end assumes that it did, and the high end that it did not."
+            " end of the range assumes that it did, and the high end that it did not."
         )
     if replay.summary and effects.compactions_added:
         yield _summary(replay.summary)
         yield say(
-            "What the agent would read again after a compaction is unknown. The low end assumes"
-            " that it reads nothing again, and the high end that it fills half of the freed room,"
-            " up to {} tokens. A summary also loses detail, which may make the work worse.",
+            "After a compaction, the agent may need to read some files again. The low end of the"
+            " range assumes that it reads nothing again. The high end assumes that it fills half of"
+            " the freed room, up to {} tokens. A summary also loses detail, which may make the work"
+            " worse.",
             cells.size(MOST_READ_AGAIN),
         )
         if count := replay.history.unlogged_compactions:
             yield (
-                f"The log lacks the call of {counted(count, 'recorded compaction')}, while the"
-                " replay pays for each one that it adds. The true saving is a little higher."
+                f"The cost of {counted(count, 'recorded compaction')} is not in the logs, but the"
+                " replay pays for each one that it adds. So the true saving is a little higher."
             )
     if changes.compact_at:
         yield "The replay can only compact earlier than recorded, never later."
     if changes.trim_start:
         yield (
-            "The replay assumes that the agent never needed what was trimmed, and takes it from"
-            " the end of every thread's start-up load, subagents included."
+            "The replay removes these tokens from the end of the first request of every session and"
+            " subagent. It assumes that the agent never needed them."
         )
     if count := effects.assumed_start_ups:
         yield say(
-            "The log begins in the middle of {}. The start-up load there is taken as at most {}.",
+            "The log begins in the middle of {}. The replay assumes that the first request there"
+            " had at most {} tokens.",
             counted(count, "thread"),
             cells.size(ASSUMED_START_UP),
         )
@@ -67,13 +69,13 @@ def _of_changes(replay: Replay) -> Iterator[Text]:
 
 def _summary(summary: Summary) -> Text:
     basis = (
-        f"the median of {counted(summary.compactions, 'compaction')} of your own"
+        f"That is the median of {counted(summary.compactions, 'compaction')} of your own."
         if summary.compactions
-        else "a default, since your logs have no compaction to measure"
+        else "That is a default, because your logs have no compaction to measure."
     )
     return say(
-        "Each added compaction is taken to write {} tokens, and to leave {} after the start-up"
-        " load: {}.",
+        "The replay assumes that each added compaction writes {} tokens of output, and leaves a"
+        " summary of {} tokens in the context. {}",
         cells.count(summary.output),
         cells.count(summary.tokens),
         basis,
@@ -85,6 +87,6 @@ def _gaps(history: History) -> Iterator[Text]:
         yield f"Both costs leave out {counted(count, 'response')} with no known price."
     if count := history.unfinished_responses:
         yield (
-            f"The log has no final output count for {counted(count, 'response')}, so both costs"
-            " may be too low."
+            f"The logs have no final count of output tokens for {counted(count, 'response')}, so"
+            " both costs may be too low."
         )

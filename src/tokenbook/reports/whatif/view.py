@@ -13,6 +13,9 @@ from tokenbook.reports.whatif.compute import ChangedSession, WhatIf
 from tokenbook.reports.whatif.options import LEVERS
 
 _ROWS = 5
+_REPLAY = (
+    "~ marks a replay: your recorded requests, priced again with the change. It is not measured."
+)
 _KINDS = {
     "input": "Input",
     "cache_write_5m": "Cache write, 5m",
@@ -33,7 +36,7 @@ def view(whatif: WhatIf) -> list[Block]:
         title = "Sessions" if whatif.sessions.is_sorted else "The sessions that change most"
         blocks += [_by_kind(whatif.replay), Heading(title), _by_session(shown)]
         notes = [*left_out_notes(len(whatif.sessions.every) - len(shown)), *notes]
-        notes.append("~ marks a replayed figure: it was worked out, not measured.")
+        notes.append(_REPLAY)
     return [*blocks, Notes([*notes, LIST_PRICE_NOTE])]
 
 

@@ -16,11 +16,11 @@ from tokenbook.reports.advise.advice import Advice, Adviser, Passed, already, re
 from tokenbook.reports.advise.scope import Scope
 from tokenbook.trial.advised import Contrast
 
-CODE, _TOPIC = "compact_at", "the compaction point"
+CODE, _TOPIC = "compact_at", "when to compact"
 _POINTS = (100_000, 150_000, 200_000, 300_000)
 _MOST_OF_THE_GAIN = 0.8  # a later point loses less detail, so it wins if it keeps this share
 _LEAST_ODDS = 4  # its best case must gain this many times what its worst case loses
-_ABOUT = 1.1  # the client compacts a little before or after its point
+_ABOUT = 1.1  # Claude Code compacts a little before or after its point
 _RECENT_SESSIONS = 50
 
 
@@ -69,18 +69,18 @@ class CompactionPoint(Adviser):
         most, least = best.costs.most_saving_usd, best.costs.least_saving_usd
         if self.scope.is_worthwhile(most) and most <= _LEAST_ODDS * -least:
             reason = say(
-                "no sure gain. Compacting at {} tokens might save {} or cost {} more, depending on"
-                " how much the agent must read again.",
+                "no sure saving. Compacting at {} tokens might save {} or cost {} more, depending"
+                " on how much the agent must read again.",
                 cells.size(best.changes.compact_at),
                 *(cells.usd(usd, ESTIMATE) for usd in (most, -least)),
             )
             return Passed(CODE, _TOPIC, reason)
         if self.scope.is_worthwhile(best.costs.saving_usd):
-            return Passed(CODE, _TOPIC, "an earlier one would leave too little room to work in.")
+            return Passed(CODE, _TOPIC, "compacting earlier would leave too little room to work.")
         return Passed(CODE, _TOPIC)
 
     def _current_point(self) -> int | None:
-        """Where the client last compacted by itself, unless a later session grew past that."""
+        """Where Claude Code last compacted by itself, unless a later session grew past that."""
         book, peak = self.scope.book, 0
         sessions = dict.fromkeys(self.scope.thread(one).session for one in self.scope.lately(MAIN))
         for session in list(sessions)[:_RECENT_SESSIONS]:
@@ -98,17 +98,22 @@ class CompactionPoint(Adviser):
             title=say("Compact at {} tokens", size),
             worth=replayed(replay),
             evidence=say(
-                "Every request pays for the whole context again. The context was past {} tokens in"
-                " {}, and reached {}.",
+                "The whole context is sent again with every request, and you pay for it each time."
+                " It was over {} tokens in {}, and reached {}.",
                 *(size, counted(self._over[point], "response"), cells.size(self._peak)),
             ),
-            action=say("With this window, the client compacts at {} tokens.", size),
+            action=say(
+                "Claude Code then compacts at {} tokens: it replaces the conversation with a"
+                " summary. The number in the entry is larger, because Claude Code keeps some room"
+                " free.",
+                size,
+            ),
             settings=settings,
-            risk=f"A summary loses detail, and the replay adds {added}. The range is for how much"
-            " the agent must then read again. If the client stops"
+            risk=f"A summary loses detail, and this would have added {added}. The saving depends"
+            " on how much the agent must then read again. If Claude Code stops"
             ' with "Autocompact is thrashing", raise the number.',
             changes=replay.changes,
             trial=Contrast(
-                settings, f"Choose long tasks: only a context past {point:,} tokens is changed."
+                settings, f"Choose long tasks: only a context over {point:,} tokens is changed."
             ),
         )

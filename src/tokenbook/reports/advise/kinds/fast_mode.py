@@ -33,9 +33,10 @@ class FastMode(Adviser):
                 title="Turn fast mode off",
                 worth=replayed(replays[0]),
                 evidence=f"{responses} paid fast mode's higher rates.",
-                action="Do it between sessions, since a change of speed rebuilds the cache.",
+                action="Do it between sessions. After a change of speed, you pay to write the whole"
+                " context to the cache again.",
                 settings=client_settings.fast_mode_off(),
-                risk="Replies come more slowly. If you have not chosen a model, the client's"
-                " default one may change too.",
+                risk="Replies come more slowly. If you have not chosen a model, Claude Code's"
+                " default model may change too.",
                 changes=replays[0].changes,
             )

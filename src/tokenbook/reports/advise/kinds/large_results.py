@@ -53,7 +53,7 @@ class LargeResults(Adviser):
             if not self.scope.is_worthwhile(replay.costs.saving_usd):
                 yield Passed(limit.code, topic)
             elif self._has_stopped(replay):
-                state = f"the last {_QUIET_DAYS} days of this period had none."
+                state = f"there were none in the last {_QUIET_DAYS} days of this period."
                 yield Passed(limit.code, topic, state)
             else:
                 yield _advice(limit, replay)
@@ -78,6 +78,7 @@ def _advice(limit: _Limit, replay: Replay) -> Advice:
         ),
         action="A longer result then goes to a file, and the agent gets a note with its path.",
         settings=limit.settings,
-        risk="The agent may miss something, or read the file after all, which costs more than now.",
+        risk="The agent may miss something. Or it may read the whole file anyway, and that costs"
+        " more than it does now.",
         trial=Contrast(limit.settings, f"Choose tasks that have long {limit.what} results."),
     )

@@ -32,7 +32,7 @@ _SIDES = (
     _Side(
         "cache_lifetime",
         MAIN,
-        "the main thread's",
+        "the main conversation's",
         lambda lifetime: Changes(main_lifetime=lifetime),
         client_settings.cache_lifetime,
     ),
@@ -84,19 +84,19 @@ def _advice(side: _Side, lifetime: Lifetime, replay: Replay) -> Advice:
     evidence: Text
     if lifetime == "1h":
         evidence = (
-            f"The cache was written again after {counted(replay.effects.rebuilds_avoided, 'pause')}"
-            " of between five minutes and an hour."
+            f"The cache expired in {counted(replay.effects.rebuilds_avoided, 'pause')} of between"
+            " five minutes and an hour, and you paid to write it again."
         )
-        risk = "Every write then costs more, so this pays only while such pauses are common."
+        risk = "Every cache write then costs more. You save only while such pauses are common."
     else:
         pauses = counted(replay.effects.rebuilds_added, "pause")
         evidence = (
-            "A write for an hour costs more than one for five minutes, and the longer life kept"
-            f" the cache through only {pauses}."
+            "A cache that lasts an hour costs more to write than one that lasts five minutes."
+            f" The longer time helped in only {pauses}."
         )
         if not replay.effects.rebuilds_added:
-            evidence = "You pay more to write the cache for an hour, and no pause needed that."
-        risk = "After any pause of over five minutes, the whole context is written again."
+            evidence = "You pay more for a cache that lasts an hour, and no pause needed that."
+        risk = "After a pause of over five minutes, you pay to write the whole context again."
     return Advice(
         code=side.code,
         title=f"Keep {side.whose} cache for {_WORDS[lifetime]}",

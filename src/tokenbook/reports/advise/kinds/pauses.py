@@ -1,4 +1,4 @@
-"""Do not go on with a large context after a pause that no cache outlives."""
+"""Do not go on with a large context after a pause in which the cache expired."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -18,8 +18,8 @@ from tokenbook.reports.advise.scope import Scope
 CODE = "long_pauses"
 _LEAST_TOKENS = 20_000  # explaining the work again would take about as many
 _ACTION = (
-    "When you come back to a new task, type /clear first. If you will go on with a long one, type"
-    " /compact before you leave, while the cache still holds it."
+    "When you come back to a new task, type /clear first. If you will continue a long task, type"
+    " /compact before the break, while the cache is still active."
 )
 _ANY_AGENTS_ACTION = "When you come back to a new task, start a new session."
 
@@ -54,12 +54,12 @@ class LongPauses(Adviser):
             return
         yield Advice(
             code=CODE,
-            title="Start afresh after a long break",
+            title="Start a new session after a long break",
             worth=worth,
             evidence=say(
-                "After {} of over an hour, the cache no longer held the conversation, and it was"
-                " paid for again: {} tokens in all. The figure is what that cost,"
-                " without the later requests that read it.",
+                "After {} of over an hour, the cache had expired, so you paid for the conversation"
+                " again: {} tokens in all. The figure is what that cost. It does not include the"
+                " later requests that sent those tokens again.",
                 counted(len(self._sizes), "pause"),
                 cells.size(sum(self._sizes)),
             ),

@@ -1,4 +1,4 @@
-"""Leave out the skills, agents and MCP servers that every request carries and none has used."""
+"""Leave out the skills, agents and MCP servers that are sent with every request and never used."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -11,8 +11,9 @@ from tokenbook.engine.start_up import StartUpItem, ThreadKey, start_up
 from tokenbook.engine.threads import MAIN, NamedThread
 from tokenbook.model.records import AGENT, MAIN_THREAD, MCP_SERVER, SKILL
 from tokenbook.present import cells
-from tokenbook.present.cells import ESTIMATE, Text, joined, say
+from tokenbook.present.cells import ESTIMATE, say
 from tokenbook.reports.advise.advice import Advice, Adviser, Passed, replayed
+from tokenbook.reports.advise.findings import listed
 from tokenbook.reports.advise.scope import Scope
 from tokenbook.trial.advised import Contrast
 
@@ -62,10 +63,10 @@ class UnusedStartUp(Adviser):
 
     def conclude(self, replays: Sequence[Replay]) -> Iterator[Advice | Passed]:
         if not self._start.loads:
-            yield Passed(CODE, _TOPIC, "unknown, as these transcripts do not list what was loaded.")
+            yield Passed(CODE, _TOPIC, "unknown, because these logs do not list what was loaded.")
         elif not (replays and self.scope.is_worthwhile(replays[0].costs.saving_usd)):
             sessions = {thread.session for thread in self._start.loads}
-            few = f"it takes {_LEAST_SESSIONS} sessions to tell which those are."
+            few = f"at least {_LEAST_SESSIONS} sessions are needed to tell which are unused."
             yield Passed(CODE, _TOPIC, few * (len(sessions) < _LEAST_SESSIONS))
         else:
             yield self._advice(replays[0])
@@ -73,7 +74,7 @@ class UnusedStartUp(Adviser):
     def _advice(self, replay: Replay) -> Advice:
         unused = self._unused
         settings = client_settings.merged(_KINDS[item.kind][1](item.name) for item in unused)
-        counts: list[Text] = [
+        counts = [
             counted(count, f"unused {noun}")
             for kind, (noun, _) in _KINDS.items()
             if (count := sum(item.kind == kind for item in unused))
@@ -82,17 +83,18 @@ class UnusedStartUp(Adviser):
         usual = sum(self._start.tokens_added(unused, *one) for one in threads) // len(threads)
         return Advice(
             code=CODE,
-            title=say("Stop loading {}", joined(counts, ", ")),
+            title=say("Stop loading {}", listed(counts)),
             worth=replayed(replay),
             evidence=say(
-                "They add {} tokens to each request, judged by their size in bytes. No session in"
-                " your history has used any of them.",
+                "They add {} tokens to each request (estimated from their size in bytes). No"
+                " session in your history has used any of them.",
                 cells.tokens(usual, ESTIMATE),
             ),
-            action="Keep any that you expect to need.",
+            action="If you expect to need one of them, leave it out of the entry.",
             settings=settings,
             risk="The agent can no longer choose them by itself."
-            + " You can still type a skill's /name." * any(one.kind == SKILL for one in unused),
+            + " You can still start a skill by typing /its-name."
+            * any(one.kind == SKILL for one in unused),
             changes=replay.changes,
             usual_trim=usual,
             is_main_only=all(thread.agent_id == MAIN_THREAD for thread in threads),

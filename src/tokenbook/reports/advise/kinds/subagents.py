@@ -91,25 +91,29 @@ class SubagentModel(Adviser):
         costly = [one for one in self._costly if self._agent(one) in way.agents]
         runs = {(thread.session, thread.agent_id) for thread in map(self.scope.thread, costly)}
         models = key_cells("model", sorted({one.tariff.model for one in costly}))
-        risk = "Sonnet may do worse work, or take more requests. The replay keeps the same tokens."
+        risk = (
+            "Sonnet may do worse work, or need more requests. The figure assumes that it uses the"
+            " same number of tokens."
+        )
         if way.is_forced:
             settings = client_settings.subagent_model(SONNET)
             action = (
-                "It overrides every agent's own model, even a cheaper one. The figure allows for"
-                " that."
+                "It overrides every subagent's own model, even a cheaper one. The figure includes"
+                " that effect."
             )
         else:
             settings = client_settings.default_subagent_model(SONNET)
             action = (
-                "It also moves your own agents that name no model. A call in which the main"
-                " thread names a model is not moved, so the gain may be less."
+                "It also applies to subagents of your own that name no model. If the agent asks"
+                " for a model when it starts a subagent, that model is still used, so you may save"
+                " less."
             )
         return Advice(
             code=CODE,
             title=f"Run {'all' if way.is_forced else DEFAULT_AGENT} subagents on Sonnet",
             worth=replayed(replay),
             evidence=say(
-                "{} ran on {}, for {}. The replay moves them to {}.",
+                "{} ran on {} and cost {}. The replay uses the prices of {}.",
                 counted(len(runs), "subagent"),
                 joined([*models], ", "),
                 measures.cost(total(one.measures for one in costly)),
