@@ -36,18 +36,22 @@ def measure(scripts: Path) -> Iterator[Result]:
     args = [scripts / "tokenbook", "merge", "--json", shared]
     first, one, again = (Command(args, env) for _ in range(3))
     first.seconds.append(first.run())
-    _write(grown, _lines(dumps / grown.name))
-    one.seconds.append(one.run())
     by = ("--by", "person,repo", "--since", WEEK_START, "--json")
     week = Command([scripts / "tokenbook", "usage", *by], env)
-    first_week = Command(week.args, env)
+    first_week, changed_week = Command(week.args, env), Command(week.args, env)
     first_week.seconds.append(first_week.run())
+    _write(grown, _lines(dumps / grown.name))
+    one.seconds.append(one.run())
+    changed_week.seconds.append(changed_week.run())
     ccusage = harness.ccusage(corpora.of_size(1000))
     race([ccusage, week, again], ROUNDS)
 
+    if json.loads(changed_week.stdout)["rows"] != json.loads(week.stdout)["rows"]:
+        raise SystemExit("the first report after a merge differs from the later ones")
     total = _check(month, *(json.loads(done.stdout) for done in (one, again, week)))
     yield ratio("Week by person and repo / ccusage", week, ccusage, 0.5)
     yield ratio("The same, first time", first_week, ccusage, None)
+    yield ratio("The same, after one file changed", changed_week, ccusage, None)
     yield ratio("Unchanged folder / ccusage", again, ccusage, 0.2)
     yield Result("One file changed, s", one.median, None, f"{one.cpu_seconds:.1f} s of CPU")
     detail = f"{first.cpu_seconds:.1f} s of CPU, {total:,} responses"
