@@ -71,8 +71,9 @@ def test_a_newer_ledger(synced):
         lambda data: b"x",
         lambda data: data[: len(data) // 2],
         lambda data: data[:4096] + b"\xff" * (len(data) - 4096),
+        lambda data: data.replace(b"CREATE TABLE", b"CREATE \xffABLE"),
     ],
-    ids=["replaced", "one byte", "cut", "overwritten"],
+    ids=["replaced", "one byte", "cut", "overwritten", "no text in its schema"],
 )
 def test_a_damaged_ledger(synced, damage):
     synced.ledger.write_bytes(damage(synced.ledger.read_bytes()))

@@ -129,7 +129,10 @@ def open_ledger(path: str | None, say: Say | None = None, machine: str = "") -> 
     try:
         with closing(_connect(path)) as db:
             ledger = Ledger(db, path, say, machine)
-            db.execute("PRAGMA synchronous = NORMAL")  # first, or each migration waits for the disk
+            try:
+                db.execute("PRAGMA synchronous = NORMAL")  # first, or migrations wait for the disk
+            except UnicodeDecodeError as error:  # SQLite's own message quotes the damaged bytes
+                raise _damaged(path, "its schema is not text") from error
             _upgrade(ledger)
             db.execute("PRAGMA foreign_keys = ON")
             db.execute("PRAGMA cache_size = -8000")

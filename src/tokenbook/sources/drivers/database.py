@@ -116,7 +116,7 @@ def _visit(path: str, ask: Callable[[sqlite3.Connection, Status], _Found]) -> _F
         try:
             with closing(sqlite3.connect(address, timeout=_LOCK_WAIT_SECONDS, uri=True)) as db:
                 found = ask(db, status)
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:
             if has_wal or _is_as_it_was(path, status):
                 raise _explained(error) from error
         else:
@@ -175,7 +175,9 @@ def _read_row(parser: RowParser, row: Row) -> str | None:
         return f"an unreadable row: {error}"
 
 
-def _explained(error: sqlite3.Error) -> OSError:
+def _explained(error: sqlite3.Error | UnicodeDecodeError) -> OSError:
+    if isinstance(error, UnicodeDecodeError):  # SQLite's own message quotes the damaged bytes
+        return OSError("the database is damaged: its schema is not text")
     name = getattr(error, "sqlite_errorname", "")
     if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
         return OSError(_LOCKED)
