@@ -151,3 +151,15 @@ def test_a_stacks_amounts_share_their_decimals():
     series = [blocks.Series("a", [usd(3)]), blocks.Series("b", [usd(0.0122)])]
     text = drawn([blocks.Stacked("Cost", "day", DAYS[:1], series)], "markdown")
     assert "| 2026-03-01 | $3.00 | $0.01 |" in text
+
+
+@pytest.mark.parametrize("form", ["table", "markdown", "html"])
+def test_amounts_that_are_read_together_share_their_decimals(form):
+    yen = cells.money(97.4, "JPY")
+    facts = blocks.Facts([("Cost", usd(1.07), ""), ("Subagents", usd(0.6497), yen)])
+    small = cells.say("From {} to {}, or {}.", usd(0.5), usd(0.0122), usd(0.25, decimals=2))
+    large = cells.say("From {} to {}.", usd(12), cells.say("{} or {}", usd(0.5), usd(0.001)))
+    text = drawn([facts, blocks.Notes([small, large])], form).replace("&lt;", "<")
+    assert "$1.07" in text and "$0.65" in text and "¥97" in text and "¥97.4" not in text
+    assert "From $0.5000 to $0.0122, or $0.25." in text
+    assert "From $12.00 to $0.50 or <$0.01." in text

@@ -13,13 +13,17 @@ from tokenbook.present.cells import EXACT, Basis, Cell, Link, Text, Unit
 
 
 class Column(Struct):
-    title: str  # a line break is where the terminal folds it
+    title: str  # a line break is where the terminal wraps it
     cells: Sequence[Text]
     total: Text = ""
     short_title: str = ""  # for a narrow terminal, like the next three
     keeps_whole: bool = False  # a label that is no use when shortened
     is_extra: bool = False  # a label that gets whatever room is left, if any
     is_optional: bool = False  # the first to go
+
+    @property
+    def one_line_title(self) -> str:
+        return " ".join(self.title.split())
 
     @property
     def unit(self) -> Unit:
@@ -176,12 +180,12 @@ class Part(Struct):
 
 
 class Composition(Struct):
-    """What filled a context, and what each part cost to carry."""
+    """What filled a context, and what it cost to send each part with every request."""
 
     title: str
     parts: Sequence[Part]
     size_title: str = "Tokens"
-    cost_title: str = "Cost to carry"
+    cost_title: str = "Cost to send"
 
 
 class Gauge(Struct):

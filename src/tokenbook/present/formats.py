@@ -1,10 +1,12 @@
 """Cells and phrases as plain text. Every medium draws its figures through these functions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from tokenbook.core import numbers
-from tokenbook.present.cells import DOLLARS, ESTIMATE, LOWER_BOUND, UPPER_BOUND, Cell, Text
+from tokenbook.present.cells import DOLLARS, ESTIMATE, LOWER_BOUND, UPPER_BOUND, Cell, Phrase, Text
 
 _MARKS = {LOWER_BOUND: numbers.AT_LEAST, UPPER_BOUND: "≤", ESTIMATE: "~"}
 
@@ -14,7 +16,34 @@ def plain(text: Text, with_bars: bool = True) -> str:
         return text
     if isinstance(text, Cell):
         return cell_text(text) if with_bars or text.unit != "bar" else ""
-    return text.template.format(*(plain(part, with_bars) for part in text.parts)).strip()
+    parts = with_same_decimals(text.parts)
+    return text.template.format(*(plain(part, with_bars) for part in parts)).strip()
+
+
+def with_same_decimals(texts: Sequence[Text]) -> Sequence[Text]:
+    """For amounts of money that are read together, as in a sentence or a list of facts."""
+    amounts = list(_amounts(texts))
+    if len(amounts) < 2:
+        return texts
+    decimals = shared_decimals(amounts)
+    return [with_decimals(one, decimals) for one in texts]
+
+
+def with_decimals(text: Text, dollar_decimals: int) -> Text:
+    """An amount that has its own number of decimals keeps it."""
+    if isinstance(text, Phrase):
+        return replace(text, parts=tuple(with_decimals(one, dollar_decimals) for one in text.parts))
+    if isinstance(text, Cell) and text.unit == "usd":
+        return replace(text, digits=_decimals(text, dollar_decimals))
+    return text
+
+
+def _amounts(texts: Iterable[Text]) -> Iterator[Cell]:
+    for one in texts:
+        if isinstance(one, Phrase):
+            yield from _amounts(one.parts)
+        elif isinstance(one, Cell) and one.unit == "usd":
+            yield one
 
 
 def column_texts(cells: Sequence[Text], is_brief: bool = False) -> list[str]:
@@ -55,14 +84,22 @@ def cell_text(cell: Cell, money_decimals: int | None = None, is_brief: bool = Fa
 
 
 def _money(cell: Cell, value: float, mark: str, dollar_decimals: int) -> str:
-    decimals = dollar_decimals if cell.digits is None else cell.digits
+    decimals = _decimals(cell, dollar_decimals)
     if cell.currency == DOLLARS:
         return numbers.dollars(value, decimals, mark)
-    from tokenbook.present.money import currency_decimals, money_text
+    from tokenbook.present.money import money_text
 
-    if cell.digits is None:
-        decimals += currency_decimals(cell.currency) - currency_decimals(DOLLARS)
     return money_text(value, cell.currency, decimals, mark)
+
+
+def _decimals(cell: Cell, dollar_decimals: int) -> int:
+    if cell.digits is not None:
+        return cell.digits
+    if cell.currency == DOLLARS:
+        return dollar_decimals
+    from tokenbook.present.money import currency_decimals
+
+    return dollar_decimals + currency_decimals(cell.currency) - currency_decimals(DOLLARS)
 
 
 def shared_decimals(cells: Iterable[Cell]) -> int:

@@ -9,7 +9,7 @@ from tokenbook.present.blocks import Block
 from tokenbook.present.cells import Text
 from tokenbook.present.formats import column_texts, plain
 from tokenbook.present.mermaid import mermaid_lines
-from tokenbook.present.simpler import simpler, stacked_table
+from tokenbook.present.simpler import fact_lines, simpler, stacked_table
 
 # An underscore inside a word means nothing, and is common in names.
 _MARKUP = re.compile(r"[\\`*\[\]|~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
@@ -37,8 +37,8 @@ def _lines(block: Block, level: str) -> Iterator[str]:
         case blocks.Findings(items):
             for one in items:
                 yield f"- **{escape(one.statement)}** {escape(one.detail)}".rstrip()
-        case blocks.Facts(lines):
-            for name, figure, remark in lines:
+        case blocks.Facts():
+            for name, figure, remark in fact_lines(block):
                 rest = escape(remark)
                 yield f"- **{escape(name)}:** {escape(figure)}" + (rest and f" ({rest})")
         case blocks.Notes(notes):
@@ -63,7 +63,7 @@ def _lines(block: Block, level: str) -> Iterator[str]:
 
 
 def _table(columns: list[blocks.Column]) -> Iterator[str]:
-    yield _row(column.title.replace("\n", " ") for column in columns)
+    yield _row(column.one_line_title for column in columns)
     yield _row(":--" if column.is_label else "--:" for column in columns)
     *rows, totals = zip(*(column_texts([*one.cells, one.total]) for one in columns), strict=True)
     yield from map(_row, [*rows, totals] if any(totals) else rows)

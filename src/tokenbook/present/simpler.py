@@ -1,11 +1,9 @@
 """The blocks that only a page can draw, as blocks that every medium can."""
 
-from msgspec.structs import replace
-
 from tokenbook.present import blocks, cells
 from tokenbook.present.blocks import Block, Column, Facts, Table
 from tokenbook.present.cells import Cell, Text, joined
-from tokenbook.present.formats import plain, shared_decimals
+from tokenbook.present.formats import plain, shared_decimals, with_decimals, with_same_decimals
 
 
 def simpler(
@@ -29,6 +27,12 @@ def simpler(
     return shown
 
 
+def fact_lines(facts: Facts) -> list[tuple[str, Text, Text]]:
+    """With the same decimals for all amounts of money."""
+    texts = iter(with_same_decimals([text for _, *pair in facts.lines for text in pair]))
+    return [(name, next(texts), next(texts)) for name, _, _ in facts.lines]
+
+
 def composition_table(figure: blocks.Composition) -> Table:
     parts = figure.parts
     remarks = [one.remark for one in parts]
@@ -49,7 +53,7 @@ def stacked_table(figure: blocks.Stacked) -> Table:
     decimals = shared_decimals(one for _, amounts in named for one in amounts if one)
 
     def shown(one: Cell | None) -> Text:
-        return replace(one, digits=decimals) if one and one.unit == "usd" else one or ""
+        return with_decimals(one or "", decimals)
 
     columns = [Column(title, list(map(shown, amounts))) for title, amounts in named]
     return Table([Column(figure.step.title(), figure.periods), *columns])

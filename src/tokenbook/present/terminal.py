@@ -9,7 +9,7 @@ from tokenbook.present import blocks
 from tokenbook.present.blocks import Block
 from tokenbook.present.cells import Text
 from tokenbook.present.formats import plain
-from tokenbook.present.simpler import simpler
+from tokenbook.present.simpler import fact_lines, simpler
 from tokenbook.present.terminal_table import table_lines
 
 _LEAST_REMARK = 24
@@ -35,7 +35,7 @@ def _lines(block: Block, width: int, chart_height: int) -> Iterator[str]:
                 yield from (style(line, bold=True) for line in _wrapped(one.statement, width))
                 yield from (f"  {line}" for line in _wrapped(one.detail, width - 2))
         case blocks.Facts():
-            yield from _fact_lines(block, width)
+            yield from _facts(block, width)
         case blocks.Notes(notes):
             yield from (style(line, dim=True) for note in notes for line in _wrapped(note, width))
         case blocks.Verbatim(lines):
@@ -48,8 +48,8 @@ def _lines(block: Block, width: int, chart_height: int) -> Iterator[str]:
             yield plot(block, width, chart_height)
 
 
-def _fact_lines(facts: blocks.Facts, width: int) -> Iterator[str]:
-    lines = [(name, printable(plain(figure)), remark) for name, figure, remark in facts.lines]
+def _facts(facts: blocks.Facts, width: int) -> Iterator[str]:
+    lines = [(name, printable(plain(figure)), remark) for name, figure, remark in fact_lines(facts)]
     names = max(len(name) for name, _, _ in lines)
     figures = max(len(figure) for _, figure, _ in lines)
     indent = names + figures + 4

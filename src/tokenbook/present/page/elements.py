@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from tokenbook.core.text import printable
 from tokenbook.present.cells import Cell, Link, Text
-from tokenbook.present.formats import plain
+from tokenbook.present.formats import plain, with_same_decimals
 
 Address = Callable[[Link], str | None]  # None leaves the cell as text
 Content = str | None | Iterable["Content"]
@@ -43,7 +43,7 @@ def words(text: Text, address: Address) -> Markup:
     if isinstance(text, Cell):
         shown, href = plain(text, with_bars=False), address_of(text, address)
         return tag("a", shown, href=href) if href else together(shown)
-    parts = (str(words(part, address)) for part in text.parts)
+    parts = (str(words(part, address)) for part in with_same_decimals(text.parts))
     return Markup(_escaped(text.template).format(*parts).strip())
 
 

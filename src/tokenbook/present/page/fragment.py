@@ -13,6 +13,7 @@ from tokenbook.present.formats import plain
 from tokenbook.present.page.elements import Address, no_address, tag, together, words
 from tokenbook.present.page.figures import figure, gauge
 from tokenbook.present.page.tables import table
+from tokenbook.present.simpler import fact_lines
 
 
 def html_fragment(shown: Iterable[Block], address: Address = no_address, level: int = 2) -> Markup:
@@ -42,10 +43,10 @@ def _block(block: Block, address: Address, level: int) -> Markup:
                 [line("strong", one.statement), " ", line("span", one.detail)] for one in items
             )
             return tag("ul.findings", (tag("li", one) for one in found)) if items else Markup()
-        case blocks.Facts(lines):
+        case blocks.Facts():
             facts = (
                 tag("div", tag("dt", name), line("dd", value), line("dd.note", remark))
-                for name, value, remark in lines
+                for name, value, remark in fact_lines(block)
             )
             return tag("dl.card.facts", facts)
         case blocks.Headlines(headlines):
