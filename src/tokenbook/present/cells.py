@@ -35,6 +35,7 @@ class Cell(Struct, frozen=True):
     label: str = ""  # a name's short form, or the word for a value that is unknown
     link: Link | None = None
     currency: str = DOLLARS  # of an amount of money
+    sorts_as: float | None = None  # for amounts in several currencies: in one that they share
 
 
 class Phrase(Struct, frozen=True):

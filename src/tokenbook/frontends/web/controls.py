@@ -17,6 +17,7 @@ from tokenbook.present.page.fragment import html_fragment
 from tokenbook.reports.answer import Answer
 
 PAGE_ROWS = 100
+COST_SORTS = {"Cost": "cost", "List cost": "cost", "Billed": "billed"}  # by a column's title
 _LONGEST_TITLE = 70  # that is still set in large letters
 _ENDS = (("From", "since"), ("Through", "until"))
 
@@ -109,7 +110,7 @@ def _date(typed: str) -> str | None:
 
 
 def filters(address: Address) -> Markup:
-    """Each filter in force, as a link that takes it away."""
+    """Each active filter, as a link that takes it away."""
     chips = []
     for name, typed in address.pairs:
         if name in SCOPE and name not in PERIOD:
@@ -123,14 +124,15 @@ def filters(address: Address) -> Markup:
 
 
 def sorted_by_address(
-    table: Markup, address: Address, sorts: Mapping[str, str], by: str, is_ascending: bool
+    visit: Visit, table: Table, sorts: Mapping[str, str], by: str, is_ascending: bool
 ) -> Markup:
     """A table with several pages is sorted by the server. `sorts` is by the columns' titles."""
-    links = {title: str(address.changed(sort=sort)) for title, sort in sorts.items()}
-    current = next((title for title, sort in sorts.items() if sort == by), None)
+    titles = [one.one_line_title for one in table.columns if one.one_line_title in sorts]
+    links = {title: str(visit.address.changed(sort=sorts[title])) for title in titles}
+    current = next((title for title in titles if sorts[title] == by), None)
     order = "ascending" if is_ascending else "descending"
     marks = {"data_sorts": json.dumps(links), "data_sorted": current, "data_order": order}
-    return tag("div.stack", table, **marks)
+    return tag("div.stack", visit.drawn([table]), **marks)
 
 
 def page_of(address: Address, count: int, size: int = PAGE_ROWS) -> range:
@@ -162,9 +164,11 @@ def paged(address: Address, table: Table) -> Markup:
 
 
 def with_cost_bars(table: Table) -> Table:
-    """Its last column is the cost. The bars beside it compare the rows."""
-    *others, costs = table.columns
-    values = [one.value if isinstance(one, Cell) else None for one in costs.cells]
+    """The bars compare list prices, since billed amounts may be in several currencies."""
+    columns = table.columns
+    at = [COST_SORTS.get(one.one_line_title) for one in columns].index("cost")
+    values = [one.value if isinstance(one, Cell) else None for one in columns[at].cells]
     amounts = [one if isinstance(one, float) else None for one in values]
     most = max(filter(None, amounts), default=1)
-    return Table([*others, Column("", [bar(one and one / most) for one in amounts]), costs])
+    bars = Column("", [bar(one and one / most) for one in amounts])
+    return Table([*columns[:at], bars, *columns[at:]])

@@ -36,7 +36,7 @@ def table(
     kinds = _kinds(columns)
     drawn = (_cells(one, kinds[n], address, () if n else colours) for n, one in enumerate(columns))
     *rows, totals = zip(*drawn, strict=True)
-    titles = [" ".join(one.title.split()) for one in columns]
+    titles = [one.one_line_title for one in columns]
     heads = (
         tag(f"th.{kind}", tag("button", title, type="button"), scope="col")
         if title
@@ -107,7 +107,9 @@ def _sort_value(text: Text) -> float | None:
     """A phrase sorts by its first figure."""
     if isinstance(text, Phrase):
         return next((one for one in map(_sort_value, text.parts) if one is not None), None)
-    value = text.value if isinstance(text, Cell) else None
+    if isinstance(text, str):
+        return None
+    value = text.value if text.sorts_as is None else text.sorts_as
     if isinstance(value, datetime):
         return value.timestamp()
     return None if isinstance(value, str) else value

@@ -89,7 +89,8 @@ def billed(measures: Measures) -> Cell | None:
     if measures.currency is None:
         return None
     basis = at_least(measures.is_lower_bound)
-    return cells.money(measures.billed, measures.currency, basis, unknown="unpriced")
+    amount = cells.money(measures.billed, measures.currency, basis, unknown="unpriced")
+    return replace(amount, sorts_as=_comparable_bill(measures))
 
 
 def cost_columns(

@@ -24,7 +24,7 @@ from tokenbook.reports.usage.compute import Usage
 
 CSV_PATH = "/explore.csv"
 _SORTS = {
-    "Cost": "cost",
+    **controls.COST_SORTS,
     "Responses": "responses",
     "Input": "input",
     "Output": "output",
@@ -156,7 +156,7 @@ def _table(visit: Visit) -> Markup:
     return together(
         controls.warnings(answer),
         tag("p.note", f"The search finds {len(rows):,} of {every}." * bool(address.get("q"))),
-        controls.sorted_by_address(visit.drawn([table]), address, sorts, sort, is_by_name),
+        controls.sorted_by_address(visit, table, sorts, sort, is_by_name),
         controls.pager(address, len(rows)),
         visit.drawn([Notes(result.notes)]),
     )

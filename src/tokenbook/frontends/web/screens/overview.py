@@ -36,14 +36,14 @@ def screen(visit: Visit) -> Screen:
     )
     advice = controls.section(
         "What to change",
-        scoped.soon(_advice, "Replaying your history to find out…"),
+        scoped.soon(_advice, "Looking for savings in your history…"),
         more=onward("All advice", "/advice"),
     )
     account = visit.at(address.only(["timezone"]))
     limits = controls.section(
         "Limits",
-        account.soon(current_limits, "Reading the windows…"),
-        more=onward("What filled them", "/limits"),
+        account.soon(current_limits, "Reading your limits…"),
+        more=onward("What used them up", "/limits"),
     )
     rest = tag("div.stack", advice, sessions), limits
     return Screen("Overview", together(head, figures, tag("div.split", rest), notes), address)
@@ -84,7 +84,7 @@ def _period(visit: Visit) -> tuple[Markup, Markup | None, Markup, Address]:
     if not result.totals.responses:
         return head, None, nothing_found(answer), address
     keys = controls.key_choices(STACKS)
-    stack = controls.choice("Stack by", "stack", keys, result.over_time.key)
+    stack = controls.choice("Split by", "stack", keys, result.over_time.key)
     figures = together(
         shown.drawn([view.headlines(result)]),
         tag(
@@ -129,17 +129,14 @@ def _plan(visit: Visit, result: Overview) -> Markup | None:
 def _sessions(visit: Visit) -> Markup:
     usage = visit.ask("sessions", top=_SESSIONS).result.usage
     rows = usage.rows
-    listed, *billed = cost_columns([row.measures for row in rows])
     table = [
         view.titled_sessions([row.key[0] for row in rows], [row.activity for row in rows]),
         key_column("project", [row.activity.project for row in rows]),
         Column("Last active", [cells.time(row.activity.last_time) for row in rows]),
         Column("Responses", [cells.count(row.measures.responses) for row in rows]),
-        listed,
+        *cost_columns([row.measures for row in rows]),
     ]
-    # The bars compare list prices, since billed amounts may be in several currencies.
-    columns = [*controls.with_cost_bars(Table(table)).columns, *billed]
-    return tag("div.titled", visit.drawn([Table(columns)]))
+    return tag("div.titled", visit.drawn([controls.with_cost_bars(Table(table))]))
 
 
 def _advice(visit: Visit) -> Markup:

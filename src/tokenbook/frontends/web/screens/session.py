@@ -22,7 +22,7 @@ from tokenbook.reports.context.findings import name_of
 from tokenbook.reports.graph.charts import session_charts
 from tokenbook.reports.graph.detail import SessionDetail
 from tokenbook.reports.parts.groups import usage_table
-from tokenbook.reports.parts.measures import cost, with_output
+from tokenbook.reports.parts.measures import billed, cost, with_output
 from tokenbook.reports.prompts.compute import Prompts
 from tokenbook.reports.prompts.view import prompt_table
 from tokenbook.reports.session.compute import SessionReport
@@ -36,7 +36,7 @@ _SORTS = {
     "Responses": "responses",
     "Rebuilds": "rebuilds",
     "Subagents": "subagents",
-    "Cost": "cost",
+    **controls.COST_SORTS,
 }
 
 
@@ -113,7 +113,10 @@ def _headlines(report: SessionReport) -> Block:
     if report.sampled:
         return session_facts(report)
     totals, context = report.totals, report.context
-    agents = say("{} of it by subagents", cost(report.subagents))
+    agents = (
+        say("subagents used {} of it", cost(report.subagents)) if report.subagents.responses else ""
+    )
+    bill = billed(totals)
     full = cells.share(context.share, basis=estimated(context.is_window_assumed))
     window = say(
         "{} of {}" + ", assumed" * context.is_window_assumed, full, cells.size(context.window)
@@ -121,7 +124,8 @@ def _headlines(report: SessionReport) -> Block:
     output = say("{} output tokens", with_output(totals.output_tokens, totals))
     return blocks.Headlines(
         [
-            Headline("Cost", cost(totals), remark=agents if report.subagents.responses else ""),
+            Headline("List cost" if bill else "Cost", cost(totals), remark=agents),
+            *([Headline("Billed", bill)] if bill else []),
             Headline("Responses", cells.count(totals.responses), remark=output),
             Headline(
                 "Context", cells.tokens(context.tokens), remark=window if context.share else ""
@@ -129,7 +133,7 @@ def _headlines(report: SessionReport) -> Block:
             Headline(
                 "Cache hit rate",
                 cells.share(totals.cache_hit_rate, 1),
-                remark=say("{} tokens read from it", cells.size(totals.cache_read_tokens)),
+                remark=say("{} tokens read from the cache", cells.size(totals.cache_read_tokens)),
             ),
         ]
     )
@@ -145,8 +149,9 @@ def _prompts(visit: Visit) -> Markup:
     rows = result.rows[page.start : page.stop]
     columns = prompt_table(replace(result, in_table=rows)).columns
     names = Column("Prompt", [say("{}", prompt_name(row)) for row in rows], "Total")
-    table = controls.with_cost_bars(Table([names, *(c for c in columns if c.title in _SORTS)]))
-    shown = controls.sorted_by_address(visit.drawn([table]), address, _SORTS, sort, sort == "time")
+    figures = [one for one in columns if one.one_line_title in _SORTS]
+    table = controls.with_cost_bars(Table([names, *figures]))
+    shown = controls.sorted_by_address(visit, table, _SORTS, sort, sort == "time")
     return controls.section(
         "Prompts",
         tag("div.titled", shown),
@@ -167,7 +172,9 @@ def _filling(visit: Visit, context: Context) -> Markup | None:
         )
         for one in context.summary
     ]
-    figure = blocks.Composition("Each part's size, and what it cost to carry", parts)
+    figure = blocks.Composition(
+        "Each part's size, and what it cost to send with every request", parts
+    )
     shown = visit.drawn([figure, Findings(context.findings)])
     return controls.section("What filled the context", shown)
 
