@@ -119,7 +119,7 @@ def test_doctor_lists_the_agents_and_does_not_ask_for_claude_code(world):
     world.run("sync")
     said = world.run("doctor").stdout
     assert "Codex CLI: 1 file in" in said and "from 2026-12-20 to 2026-12-20" in said
-    assert "Blind spot of Gemini CLI" in said and "0 failures, 0 warnings" in said
+    assert "Note on Gemini CLI" in said and "0 failures, 0 warnings" in said
     world.write(reply())
     assert "sets no status line" in world.run("doctor", code=1).stdout
 
@@ -128,7 +128,7 @@ def test_a_ledger_that_records_a_skill_is_sound(world):
     agents.write_both(world)
     world.run("sync")
     world.sql("INSERT INTO uses (root, session, skill, mcp_server) VALUES (1, 'g1', 'pdf', '')")
-    assert "is sound" in world.run("doctor").stdout
+    assert "is not damaged" in world.run("doctor").stdout
 
 
 def limited(total, at, percent, **fields):

@@ -116,7 +116,7 @@ def test_a_long_read_shows_progress_on_a_terminal_only(world):
     assert select.select([ours], [], [], 5)[0]
     screen = os.read(ours, 65536)
     os.close(ours), os.close(theirs)
-    assert b"Reading transcripts" in screen and b"100%" in screen
+    assert b"Reading the logs" in screen and b"100%" in screen
 
     shutil.rmtree(world.data)
     assert b"Reading" not in world.start("sync").communicate(timeout=60)[1]

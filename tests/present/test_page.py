@@ -166,7 +166,7 @@ def test_a_sessions_chart_shows_its_pause_rebuild_and_compaction(tabs, documents
     assert context.locator("text.compaction").count() == 1
     *_, cold, compacted = read_points(page, context, 22)
     # 70,000 tokens written at $3.75 a million, and not read at $0.30.
-    assert cold.startswith("14:03 Tokens 71,000 After 2h 00m idle. Rebuild")
+    assert cold.startswith("14:03 Tokens 71,000 After a pause of 2h 00m. Rebuild")
     assert "$0.2415" in cold and "Compaction" in compacted
 
 
@@ -186,7 +186,7 @@ def test_lower_bounds_and_tiny_amounts_read_as_in_tables(world, tabs):
     cost = chart(page, "Cost so far")
     assert read_points(page, cost, 2)[1] == "12:00 Cost ≥$0.0006"
     assert cost.locator(".value").all_text_contents()[:2] == ["$0.0000", "$0.0002"]
-    assert "Lower bound" in cost.locator(".legend").inner_text()
+    assert "At least" in cost.locator(".legend").inner_text()
 
 
 def test_durations_sort_by_length(world, tabs):

@@ -49,7 +49,7 @@ def test_the_users_choice_of_segments_stays(world, settings, chosen):
     command = json.loads(settings.read_text())["statusLine"]["command"]
     assert command.endswith(f"statusline {chosen}") and "/gone" not in command
     assert "nothing to change" in world.run("install").stdout
-    assert "runs our status line" in world.run("doctor", code=None).stdout
+    assert "runs tokenbook's status line" in world.run("doctor", code=None).stdout
 
 
 def test_another_tools_line_is_replaced_only_by_force_and_comes_back(world, settings):

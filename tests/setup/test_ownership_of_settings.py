@@ -95,7 +95,7 @@ def test_a_prefix_and_a_portable_path_pass_doctor_and_stay(world, settings, monk
     monkeypatch.setenv("TOOLS", folder)
     typed = (one.replace(folder, "$TOOLS") for one in (status_line_command(), hook_command()))
     settings.write_text(before := json.dumps(wired(*(f"NO_COLOR=1 {one}" for one in typed))))
-    assert "runs our status line" in world.run("doctor").stdout
+    assert "runs tokenbook's status line" in world.run("doctor").stdout
     world.run("install")
     assert settings.read_text() == before
 

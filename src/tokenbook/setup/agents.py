@@ -58,6 +58,6 @@ def agent_findings(agents: dict[str, Found]) -> Iterator[tuple[str, ...]]:
             period = f"The ledger has its responses from {first} to {last}."
         yield "ok", f"{source.title or name}: {where}. {period}"
         for sentence in source.blind_spots:
-            yield "ok", f"Blind spot of {source.title or name}: {sentence}"
+            yield "ok", f"Note on {source.title or name}: {sentence}"
         for path in found.unreadable[:_MAX_UNREADABLE]:
             yield "warning", f"cannot read {path}", "change its permissions"

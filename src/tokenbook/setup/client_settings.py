@@ -61,7 +61,7 @@ def parse(path: str, data: bytes) -> Document:
         check_depth(document)
     except (ValueError, RecursionError) as error:
         raise TokenbookError(
-            f"cannot parse {path}: {error}. It was left untouched; mend it and run this again."
+            f"cannot parse {path}: {error}. It was left untouched. Correct it, and run this again."
         ) from error
     return document
 

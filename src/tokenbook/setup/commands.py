@@ -31,7 +31,7 @@ def _starts_this_python(script: str) -> bool:
 
 
 def _words(script: str, module: str) -> list[str]:
-    """By absolute path: the client's PATH may lack us, or have another tool's script first."""
+    """By absolute path: Claude Code's PATH may lack us, or have another tool's script first."""
     path = own_script(script)
     words = [path] if path else [sys.executable, "-P", "-m", module]
     return [word.replace(os.sep, "/") for word in words]

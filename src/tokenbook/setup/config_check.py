@@ -1,4 +1,4 @@
-"""What in a valid `config.toml` does not fit the ledger, and so is probably a slip."""
+"""What in a valid `config.toml` does not fit the ledger, and so is probably a mistake."""
 
 import os
 from collections.abc import Iterator

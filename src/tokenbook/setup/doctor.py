@@ -58,9 +58,17 @@ def _entry_points(workspace: Workspace) -> Findings:
     yield OK, f"the status line is {commands.status_line_command()}"
     on_path = shutil.which(commands.STATUS_LINE)
     if on_path and not commands.runs_our_status_line(commands.STATUS_LINE):
-        yield WARNING, f"{on_path} is another tool's", "pip uninstall context-stats, if it is that"
+        yield (
+            WARNING,
+            f"{on_path} is another tool's",
+            "if it is context-stats, run: pip uninstall context-stats",
+        )
     if not shutil.which("git"):
-        yield WARNING, "git is not on PATH, so changes are not counted", "install git"
+        yield (
+            WARNING,
+            "git is not on PATH, so the status line cannot count changed files",
+            "install git",
+        )
 
 
 def _render(workspace: Workspace) -> Findings:
@@ -80,9 +88,9 @@ def _render(workspace: Workspace) -> Findings:
         except subprocess.TimeoutExpired:
             works, said = False, "no answer in 20 seconds"
     if works:
-        yield OK, "it renders a sample input, in a temporary home"
+        yield OK, "it draws a line for a sample input"
     else:
-        yield FAILED, f"it does not render a sample input: {said}", "reinstall tokenbook"
+        yield FAILED, f"it cannot draw a line for a sample input: {said}", "reinstall tokenbook"
 
 
 def _wiring(workspace: Workspace) -> Findings:
@@ -99,9 +107,9 @@ def _wiring(workspace: Workspace) -> Findings:
             isinstance(entry := user.document["statusLine"], dict)
             and entry.get("type") == "command"
         ):
-            yield OK, f"{user.path} runs our status line"
+            yield OK, f"{user.path} runs tokenbook's status line"
         else:
-            yield FAILED, 'statusLine lacks "type": "command"', "tokenbook install"
+            yield FAILED, 'statusLine has no "type": "command"', "tokenbook install"
     else:
         yield FAILED, f"the status line is another tool's: {command}", "tokenbook install --force"
 
@@ -114,11 +122,15 @@ def _wiring(workspace: Workspace) -> Findings:
         if settings is not user and override and not commands.runs_our_status_line(override):
             yield (
                 WARNING,
-                f"{settings.path} overrides it here: {override}",
+                f"{settings.path} sets another status line for this project: {override}",
                 "remove that statusLine",
             )
         if settings.document.get("disableAllHooks") is True:
-            yield FAILED, f"{settings.path} switches status lines off", "remove disableAllHooks"
+            yield (
+                FAILED,
+                f"{settings.path} turns off status lines and hooks",
+                "remove disableAllHooks",
+            )
 
 
 def _hooks(workspace: Workspace) -> Findings:
@@ -133,13 +145,17 @@ def _hooks(workspace: Workspace) -> Findings:
     elif command:
         yield OK, f"the hooks run {command}"
     elif not hooks.has_plugin(workspace, "tokenbook"):
-        yield WARNING, "no hooks, so no slash commands or budget messages", "tokenbook install"
+        yield (
+            WARNING,
+            "no hooks are set, so /tokenbook and budget warnings do not work",
+            "tokenbook install",
+        )
     elif shutil.which("tokenbook"):
         yield OK, "the plugin is enabled"
     else:
         yield FAILED, "the plugin is enabled, but tokenbook is not on PATH", "tokenbook install"
     if hooks.has_caveman(workspace):
-        yield OK, "caveman answers /caveman-stats; ours is /tokenbook modes"
+        yield OK, "caveman answers /caveman-stats. For tokenbook's, use /tokenbook modes"
 
 
 def _settings(workspace: Workspace) -> Findings:
@@ -174,9 +190,17 @@ def _state(workspace: Workspace) -> Findings:
         while not os.path.lexists(existing):
             existing = os.path.dirname(existing)
         if not os.path.isdir(existing):
-            yield FAILED, f"{existing} is in the way of the {what}", "move it"
+            yield (
+                FAILED,
+                f"{existing} is in the way: the {what} must have a folder there",
+                "move it",
+            )
         elif not os.access(existing, os.W_OK):
-            yield FAILED, f"{existing} is not writable, for the {what}", "change its permissions"
+            yield (
+                FAILED,
+                f"{existing} is not writable, so the {what} cannot be saved",
+                "change its permissions",
+            )
         else:
             yield OK, f"the {what} can be written to {folder}"
     if error := files.read(os.path.join(paths.live_dir(claude, workspace.home), SYNC_ERROR)):
@@ -189,7 +213,11 @@ def _transcripts(workspace: Workspace, agents: dict[str, Found], has_claude: boo
     if not has_claude:
         yield OK, f"{CLAUDE.title} is not in use, so its status line and hooks are not checked"
     elif not agents.get(CLAUDE.name, Found()).files:
-        yield WARNING, f"none in {folder}", "use Claude Code once, or set CLAUDE_CONFIG_DIR"
+        yield (
+            WARNING,
+            f"there are none in {folder}",
+            "use Claude Code once, or set CLAUDE_CONFIG_DIR",
+        )
     yield from agent_findings(agents)
 
 
@@ -201,11 +229,11 @@ def _ledger(workspace: Workspace) -> Findings:
         return
     with workspace.ledger() as ledger:
         ledger.check()
-    yield OK, f"{path} is sound"
+    yield OK, f"{path} is not damaged"
 
 
 def _prices(workspace: Workspace) -> Findings:
-    yield OK, f"{counted(len(workspace.prices().models), 'model')} priced"
+    yield OK, f"tokenbook has prices for {counted(len(workspace.prices().models), 'model')}"
 
 
 def _config(workspace: Workspace) -> Findings:

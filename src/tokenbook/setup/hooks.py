@@ -22,7 +22,7 @@ def with_hooks(document: Document, command: str) -> Document:
         isinstance(hooks.get(name, []), list) for name in EVENTS
     ):
         raise TokenbookError(
-            "`hooks` in settings.json is not in Claude Code's format; mend it first."
+            "`hooks` in settings.json is not in Claude Code's format. Correct it first."
         )
     added = renewed(own_command(document) or "", command)
     for name in EVENTS:

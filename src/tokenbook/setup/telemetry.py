@@ -1,4 +1,4 @@
-"""Points the client's telemetry at our receiver, and says whether events are arriving."""
+"""Points Claude Code's telemetry at our receiver, and says whether events are arriving."""
 
 import os
 import re
@@ -70,7 +70,7 @@ def with_telemetry(workspace: Workspace, document: Document, token: str) -> Docu
         for name in filter(_EXPORTER.fullmatch, given):
             if given[name] and name not in own:
                 raise TokenbookError(
-                    f"{name} is already set in your {place}, so nothing was changed. Have that"
+                    f"{name} is already set in your {place}, so nothing was changed. Let that"
                     " collector write a file, and give the file to `tokenbook merge`."
                 )
     ours = {SWITCH: "1", **_FIXED} | _address(workspace, token)
@@ -126,7 +126,11 @@ def health(workspace: Workspace) -> Iterator[tuple[str, ...]]:
         is_ours(given)
         and not _address(workspace, _stored_token(workspace)).items() <= given.items()
     ):
-        yield "failed", "the client has another port or token", "tokenbook install --telemetry"
+        yield (
+            "failed",
+            "Claude Code sends events to another port, or with another token",
+            "tokenbook install --telemetry",
+        )
     if last:
         when = datetime.fromtimestamp(last / 1000).astimezone()
         yield "ok", f"the last event came at {when:%Y-%m-%d %H:%M %Z}"

@@ -104,7 +104,7 @@ def _check_mode(_context: click.Context, _option: click.Parameter, mode: str | N
     if mode not in (None, "auto", "calculate"):
         raise click.BadParameter(
             "costs are always calculated from tokens, so give auto or calculate."
-            " `tokenbook audit` compares them with the client's own."
+            " `tokenbook audit` compares them with the agent's own count."
         )
 
 

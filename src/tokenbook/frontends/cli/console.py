@@ -64,7 +64,7 @@ def _progress_bar() -> Iterator[Progress | None]:
         def advance(read: int, to_read: int) -> None:
             nonlocal bar
             if bar is None and to_read >= _BAR_BYTES:
-                label = "Reading transcripts"
+                label = "Reading the logs"
                 bar = stack.enter_context(
                     click.progressbar(
                         length=to_read, label=label, file=sys.stderr, fill_char="█", empty_char="░"

@@ -22,7 +22,7 @@ def demo(context: click.Context, command: Sequence[str]) -> None:
     """Try tokenbook on a made-up history.
 
     Shows a few reports, or runs COMMAND, as in `tokenbook demo usage --by agent`. None of your
-    data is read or written, so commands that are about your own set-up are refused.
+    data is read or written, so commands such as `install` and `doctor` do not work here.
     """
     tokenbook = context.find_root().command
     with tempfile.TemporaryDirectory(prefix="tokenbook-demo-") as scratch:

@@ -21,7 +21,10 @@ _CHECK = Fields("area", "status", "finding", "fix")
 @click.option("--json", "as_json", is_flag=True, help="Print the checks as JSON.")
 @click.pass_context
 def doctor(context: click.Context, fix: bool, force: bool, as_json: bool) -> None:
-    """Check the set-up, and name each fix. Exits 1 if a check fails."""
+    """Check the set-up, and say how to fix each problem.
+
+    The exit code is 1 if a check fails.
+    """
     if force and not fix:
         raise click.UsageError("--force needs --fix.")
     if fix:

@@ -14,16 +14,17 @@ from tokenbook.reports.options import PLACES
 
 @with_options(*PLACES)
 @click.command()
-@click.option("--session", metavar="ID", help="Forget this session, by id or a prefix.")
+@click.option("--session", metavar="ID", help="Forget this session, by its id or the start of it.")
 @click.option("--project", metavar="PATH", help="Forget this project, by path or name.")
 @click.option("--machine", metavar="NAME", help="Forget all that was merged from this machine.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 def forget(machine: str | None, yes: bool, **given: Any) -> None:
-    """Remove a session, project, machine or directory.
+    """Remove a session, project, machine or directory from your history.
 
-    --dir or --claude-dir alone forgets that whole directory. Transcripts are never touched. A
-    forgotten session or project stays forgotten even if they are still on disk, but new activity
-    counts. Your dumps carry what you forget of your own history to whoever merges them.
+    --dir or --claude-dir alone forgets that whole directory. The agent's logs are never changed. A
+    forgotten session or project stays forgotten even if its logs are still on disk, but new
+    activity counts. If you forget a part of your own history, it is also removed for anyone who
+    merges your next dump.
     """
     workspace = console.workspace()
     query = query_of(workspace, given)

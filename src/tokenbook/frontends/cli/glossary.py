@@ -16,17 +16,30 @@ GLOSSARY = {
         "source": "An agent whose logs tokenbook reads, such as Claude Code or Codex.",
         "transcript": "The log that an agent writes of one session.",
         "project": "The folder in which a session began, together with its git worktrees.",
+        "repo": "A git repository, named owner/name. It is the same on every machine.",
+        "group": "Your own set of folders or repos, such as one client's. You define it in"
+        " config.toml.",
+        "mode": "A way of working that you or caveman recorded, such as asking for short answers.",
+        "hidden call": "A request that the transcript leaves out, such as one for a session's"
+        " title. Only telemetry has its tokens.",
+        "telemetry": "Events that Claude Code can send, one for each request.",
+        "sampled session": "A session that only the status line saw, with no transcript. Its"
+        " figures are incomplete, and are in no total.",
     },
     "Context and cache": {
         "context": "All that the model reads for one response: instructions, the conversation so"
         " far and the results of tools. It is sent again with every request.",
         "window": "The largest context that a model can take. For a subscription's limit, it is"
         " the 5 hours or 7 days over which use is counted.",
+        "start-up context": "What a session sends before your first words: instructions, tools,"
+        " skills and memory files.",
         "compaction": "The agent replaces the conversation with a summary, to make the context"
         " smaller.",
         "cache write": "Input that the provider stores for the next requests. It often costs more"
         " than plain input.",
         "cache read": "Input that was already stored. It costs much less than plain input.",
+        "cache lifetime": "How long the cache stays active after a request, such as 5 minutes or 1"
+        " hour. After that it is expired, and the next request is a rebuild.",
         "hit rate": "The share of all input that was read from the cache. Higher is cheaper.",
         "rebuild": "A request that pays again for tokens that were in the cache, for example after"
         " a long pause or a change of model.",
@@ -45,6 +58,8 @@ GLOSSARY = {
         " cost is left out.",
         "counter": "Claude Code's own running cost of a session. It includes some requests that"
         " the transcript leaves out.",
+        "block": "Five hours of use, from the hour of their first response. It is a guess at the"
+        " window of a subscription's limit.",
         "replay": "Your recorded requests, priced again as if one setting had been different. It"
         " cannot show that the work would have been as good.",
         "trial": "The same tasks, really run with and without a change. Only a trial shows that a"
@@ -55,6 +70,8 @@ GLOSSARY = {
         " a conversation, and it stays when an agent deletes its logs.",
         "sync": "Reading what is new in the logs into the ledger. Every report does this first.",
         "dump": "A file with a ledger's history, for a backup or for another machine.",
+        "redact": "Replace your own names, such as those of projects and branches, with"
+        " placeholders, so that you can share a report.",
     },
     "Marks": {
         numbers.AT_LEAST: "At least this much. A part is missing, such as an unpriced response.",

@@ -37,7 +37,7 @@ GROUPS: dict[str, dict[str, Entry]] = {
             {"daily --since 7d": "The last week", "daily -o days.csv": "For a spreadsheet"},
         ),
         "weekly": Entry("Cost by week", {"weekly --project shop": "One project"}),
-        "monthly": Entry("Cost by month", {"monthly --source claude": "Claude Code alone"}),
+        "monthly": Entry("Cost by month", {"monthly --source claude": "Only Claude Code"}),
         "sessions": Entry("Cost by session", {"sessions --top 5": "The five most expensive"}),
         "projects": Entry("Cost by project", {"projects --since 30d": "The last 30 days"}),
         "models": Entry("Cost by model", {"models --since today": "Today's models"}),
@@ -48,7 +48,7 @@ GROUPS: dict[str, dict[str, Entry]] = {
                 "usage --by agent": "The main thread and each type of subagent",
             },
         ),
-        "blocks": Entry("Usage in 5-hour blocks", {"blocks --since 7d": "The last week"}),
+        "blocks": Entry("Usage in periods of 5 hours", {"blocks --since 7d": "The last week"}),
         "limits": Entry(
             "What used up a subscription's limits", {"limits --since 7d": "The last week"}
         ),
@@ -78,7 +78,7 @@ GROUPS: dict[str, dict[str, Entry]] = {
     },
     "Spend less": {
         "advise": Entry(
-            "What to change, with the largest gain first",
+            "What to change, with the largest saving first",
             {"advise": "From the last 30 days", "advise --project shop": "For one project"},
         ),
         "whatif": Entry(
@@ -89,14 +89,14 @@ GROUPS: dict[str, dict[str, Entry]] = {
             },
         ),
         "budget": Entry(
-            "Your budgets, against what you have used",
+            "How much of each budget you have used",
             {"budget": "Each budget", "budget --check": "Exit with 1 if one is reached"},
         ),
         "trial": Entry(
             "Measure whether a change really saves money", {"trial init": "Write a trial file"}
         ),
         "mode": Entry(
-            "Record that you start to work in another way",
+            "Record a change in how you work, to compare it later",
             {"mode short-docs": "From now on", "mode off": "End it"},
         ),
     },
@@ -131,7 +131,8 @@ GROUPS: dict[str, dict[str, Entry]] = {
             "Add the history of another machine", {"merge laptop.dump": "Add what `dump` saved"}
         ),
         "sql": Entry(
-            "Print SQL for a team's ClickHouse or DuckDB", {"sql clickhouse": "Make the table"}
+            "Print SQL for a team's ClickHouse or DuckDB",
+            {"sql clickhouse": "The SQL that makes the table"},
         ),
         "directories": Entry(
             "The folders that your history came from", {"directories": "List them"}

@@ -22,11 +22,14 @@ _NAME = re.compile(r"\w[\w.+-]{0,63}")
 def mode(name: str, session: str | None) -> None:
     """Record that a mode of your own starts now.
 
-    A mode is any way of working, such as a documentation strategy.
+    A mode is any way of working, such as asking for short answers. `tokenbook usage --by mode`
+    then shows what each mode used.
     """
     name, workspace = name.lower(), console.workspace()
     if not _NAME.fullmatch(name) or name == UNKNOWN_MODE:
-        raise BadInput("use up to 64 letters, digits and .+-_, but not `unknown`.", "NAME")
+        raise BadInput(
+            "use up to 64 letters, digits and .+-_ for the name. It cannot be `unknown`.", "NAME"
+        )
     roots, now = workspace.roots(needs=MODES), workspace.clock()
     with workspace.for_writing().synced(roots) as (ledger, _):
         try:

@@ -31,7 +31,7 @@ def parameter(option: Option) -> click.Parameter:
 
 
 def with_options(*options: Option) -> Callable[[click.Command], click.Command]:
-    """Gives shared options to a command that is no report. It stands above `click.command`."""
+    """Gives shared options to a command that is no report. Put it above `click.command`."""
 
     def decorate(command: click.Command) -> click.Command:
         command.params += map(parameter, options)

@@ -29,7 +29,7 @@ def report_command(name: str) -> click.Command:
         type=click.Path(readable=False, allow_dash=True),
         metavar="FILE",
         default=STDOUT,
-        help="Write a file, in the format that its ending suggests. Default: -, for stdout.",
+        help="Write to a file. Its ending, such as .csv, chooses the format. Default: - (stdout).",
     )
     parameters = [
         *map(parameter, report.options),

@@ -16,7 +16,7 @@ _TURN_SECONDS = 0.0001
     "--port",
     type=click.IntRange(0, 65535),
     metavar="N",
-    help="0 picks a free one. Default: 8642, or a free one if that is in use.",
+    help="The port; 0 picks a free one. Default: 8642, or a free one if that is in use.",
 )
 @click.option("--no-open", is_flag=True, help="Only print the address.")
 @click.option(
@@ -25,8 +25,8 @@ _TURN_SECONDS = 0.0001
 def serve(port: int | None, no_open: bool, otlp: bool) -> None:
     """Explore your usage in the browser, as it happens.
 
-    Prints its address, and runs until Ctrl-C. It listens on this machine only, and lets in only
-    who has that address.
+    Prints its address, and runs until Ctrl-C. It listens on this machine only, and nobody can
+    open it without that address.
     """
     from tokenbook.frontends.web.server import run
 

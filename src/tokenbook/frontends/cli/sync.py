@@ -18,10 +18,10 @@ from tokenbook.reports.options import PLACES, SOURCE
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print what was read as JSON.")
 def sync(as_json: bool, **given: Any) -> None:
-    """Read new transcript lines into the ledger.
+    """Read what is new in the logs into the ledger, tokenbook's database.
 
-    Every report does this first. Run it on a schedule if you may go 30 days without one, since
-    Claude Code then deletes its transcripts.
+    Every report does this first. Claude Code deletes its transcripts after 30 days, so run this
+    on a schedule if you may not run a report for that long.
     """
     workspace = console.workspace()
     roots = workspace.roots(query_of(workspace, given))

@@ -24,7 +24,8 @@ _OPTIONS = (ID, chart_option("cumulative"), TIMEZONE, PROJECT, SESSION, SOURCE, 
 def watch(all_projects: bool, **given: Any) -> None:
     """A live dashboard, with a session picker and history.
 
-    With no ID it follows the newest session of the current project, or else of all.
+    With no ID, it follows the newest session of the current project. Outside a project, it
+    follows the newest session of all.
     """
     workspace, values = console.workspace(), read_options(_OPTIONS, given)
     kind = values.pop("type")
@@ -32,7 +33,9 @@ def watch(all_projects: bool, **given: Any) -> None:
     if len(query.where.keys() - {"source"}) > 1:
         raise BadInput("Give only one of ID, --session and --project.")
     if not console.has_terminal():
-        raise TokenbookError("the dashboard needs a terminal. For a pipe, use: tokenbook graph")
+        raise TokenbookError(
+            "the dashboard needs a terminal. To print the charts instead, run: tokenbook graph"
+        )
     # The first sync may be long, so it runs here, with a progress bar and on every core.
     with open_book(workspace, query) as book:
         session, projects = book.query.session, book.query.where.get("project", ())

@@ -73,7 +73,7 @@ def _left_out(month: Measures) -> Iterator[str]:
     if count := month.unpriced_responses:
         yield f"This month's cost leaves out {counted(count, 'response')} with no known price."
     if count := month.unfinished_responses:
-        yield f"The logs lack the final output of {counted(count, 'response')} this month."
+        yield f"The logs have no final token count for {counted(count, 'response')} this month."
 
 
 def _worth_a_look(

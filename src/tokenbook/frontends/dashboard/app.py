@@ -29,12 +29,12 @@ f          follow the newest session
 esc        go back
 q          quit
 
-Costs are list-price equivalents.
-≥ marks a lower bound, ~ an estimate.
+Costs are at the API's list prices.
+≥ means at least, and ~ an estimate.
 """
 _PLAIN_HELP = """\
 A response is one API request and its
-reply. One prompt can set off many.
+reply. One prompt can need many.
 The context is all that is sent with
 a request. Its size in words, and the
 room score (1 is empty, 0 is full),

@@ -39,7 +39,7 @@ def history_listing(report: Grouped) -> Listing:
     [key] = report.keys
     rows = report.rows[::-1] if key == "day" else report.rows
     title = (
-        f"History by {key}. Costs are at list price. Enter shows its sessions."
+        f"History by {key}. Costs are at list price. Enter shows a {key}'s sessions."
         if rows
         else "No responses yet."
     )
@@ -92,7 +92,9 @@ def session_listing(report: Grouped, sampled: list[SampledSession], within: Valu
         Column("Session", key_cells("session", sessions), is_optional=True),
         key_column("project", [one.project for one in entries]),
         Column("Title", [one.title for one in entries], is_extra=True),
-        Column("Resp.", [one.responses for one in entries], is_optional=True),
+        Column(
+            "Responses", [one.responses for one in entries], short_title="Resp.", is_optional=True
+        ),
         Column("Cost", [one.cost for one in entries]),
     ]
     scope = f" of {within[0] or KEYS[report.keys[0]].absent}" if within else ""

@@ -1,4 +1,4 @@
-"""What hooks tell the user unasked. Each imports its reports only when it has work to do."""
+"""What hooks tell the user by themselves. Each imports its reports only when it needs them."""
 
 from tokenbook.core import budgets, files, paths
 from tokenbook.core.errors import TokenbookError

@@ -33,7 +33,8 @@ _NO_FAILURE = 'This is {}. It cost nothing: "blocked" only means that the model 
 _FORMAT = "table"  # by default for every report, since Claude Code does not draw Markdown
 _FOR_PEOPLE = ("table", "markdown")  # any other format is for a program, and must stay whole
 _MAX_CHARACTERS = 30_000
-_CLIENT_MARGIN = 10  # of the COLUMNS that Claude Code gives a hook, it keeps these for itself
+_CUT = "\n… too long, so cut here. Try --since."
+_MARGIN = 10  # of the COLUMNS that Claude Code gives a hook, it keeps these for itself
 
 
 def slash_text(workspace: Workspace, arguments: str, report: str | None = None) -> tuple[str, bool]:
@@ -107,7 +108,7 @@ def _as_it_works_here(name: str) -> click.Command:
 
 def _width() -> int:
     """A longer line would be wrapped a second time, by Claude Code."""
-    return max(terminal_width() - _CLIENT_MARGIN, 20)
+    return max(terminal_width() - _MARGIN, 20)
 
 
 def _wrapped(sentence: str) -> str:
@@ -126,4 +127,4 @@ def _said(message: str, is_wrapped: bool) -> str:
 def _cut(text: str) -> str:
     if len(text) <= _MAX_CHARACTERS:
         return text
-    return text[:_MAX_CHARACTERS].rpartition("\n")[0] + "\n… cut here. Narrow it with --since."
+    return text[:_MAX_CHARACTERS].rpartition("\n")[0] + _CUT

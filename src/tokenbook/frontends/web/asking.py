@@ -41,8 +41,8 @@ class Asker:
         key = paths.redaction_key_file(self.workspace.home)
         if REDACT.value(given.get(REDACT.name)) and not os.path.exists(key):
             raise BadInput(
-                "there is no key for stand-ins yet, and this server writes none."
-                " Run any command with --redact once.",
+                "the key that makes placeholders does not exist yet, and this server cannot make"
+                " it. Run any command with --redact once.",
                 REDACT.name,
             )
         self._kept = None  # two large answers must not be in memory together

@@ -36,7 +36,7 @@ def framed(screen: Screen, address: Address, version: str, failure: str) -> str:
         )
         for path, name in _MENU.items()
     )
-    behind = f"New responses cannot be read at present. {failure}"
+    behind = f"New responses cannot be read right now. {failure}"
     main = together(
         tag("div", tag("p.card.notice", _STOPPED, hidden=""), id="stopped", role="alert"),
         tag(
@@ -56,7 +56,7 @@ def framed(screen: Screen, address: Address, version: str, failure: str) -> str:
 
 
 def first_sync(progress: float | None) -> Screen:
-    done = "Looking for them" if progress is None else f"{plain(cells.share(progress))} read"
+    done = "Looking for the logs" if progress is None else f"{plain(cells.share(progress))} read"
     return _message(
         "Reading your agents' logs",
         tag("progress", value=progress, aria_label="Logs read"),

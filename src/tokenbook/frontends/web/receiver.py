@@ -1,4 +1,4 @@
-"""Receives the client's telemetry, with a port and a token of its own that can only add events."""
+"""Receives Claude Code's telemetry, with a port and a token of its own that can only add events."""
 
 import secrets
 import zlib
@@ -21,7 +21,7 @@ from tokenbook.setup.telemetry import (
 )
 from tokenbook.sources.claude.telemetry import MAX_BODY_BYTES, TOO_LONG, events_in
 
-_WAIT_SECONDS = 3.0  # for another writer. After a 503, the client sends the same events again
+_WAIT_SECONDS = 3.0  # for another writer. After a 503, Claude Code sends the same events again
 _GZIP = 16 + zlib.MAX_WBITS
 
 
@@ -63,7 +63,7 @@ class Receiver:
     def _check(self, request: Request) -> None:
         given = request.headers.get(TOKEN_HEADER, "").encode()
         if not secrets.compare_digest(given, self._token):
-            raise _Refused(401, "The token is missing or wrong: tokenbook install --telemetry")
+            raise _Refused(401, "The token is missing or wrong. Run: tokenbook install --telemetry")
         if (request.method, request.scope["path"]) != ("POST", LOGS_PATH):
             raise _Refused(404, f"This port takes only POST {LOGS_PATH}.")
         if request.headers.get("content-type", "").split(";")[0].strip() != "application/json":

@@ -7,7 +7,18 @@ from markupsafe import Markup
 
 from tokenbook.present import cells
 from tokenbook.present.blocks import Chart, Column, Mark, Stacked, Table
-from tokenbook.present.cells import EXACT, UNKNOWN, Basis, Cell, Text, Unit, joined, say
+from tokenbook.present.cells import (
+    EXACT,
+    LOWER_BOUND,
+    UNKNOWN,
+    UPPER_BOUND,
+    Basis,
+    Cell,
+    Text,
+    Unit,
+    joined,
+    say,
+)
 from tokenbook.present.colours import AMBER, GREY, RED, nth_colour
 from tokenbook.present.formats import plain
 from tokenbook.present.page.axes import Axis, calendar_axis, clock_axis, even_axis, value_ticks
@@ -27,7 +38,13 @@ from tokenbook.present.simpler import stacked_table
 _MOST_POINTS = 240
 _THIN_BAR, _SHORT_TICK = 0.003, 8
 _ROOM_FOR_A_SIGN, _ROOM_FOR_A_DURATION = 0.012, 0.035
+_BOUNDS = {LOWER_BOUND: "At least", UPPER_BOUND: "At most"}
 _MARKS = {"compaction": ("▼", RED), "rebuild": ("◆", AMBER), "prompt": ("●", GREY)}
+_EVENTS = {
+    "compaction": "Compaction (summarised to make room)",
+    "rebuild": "Rebuild (cached tokens paid for again)",
+    "prompt": "Prompt",
+}
 
 
 def chart(block: Chart, address: Address) -> Markup:
@@ -38,7 +55,7 @@ def chart(block: Chart, address: Address) -> Markup:
     marks = [Mark(n, "compaction") for n in block.marks] + list(block.events)
     happened: dict[int, list[Text]] = {}
     for pause in axis.pauses:
-        happened[pause.position] = [say("After {} idle", cells.seconds(pause.seconds))]
+        happened[pause.position] = [say("After a pause of {}", cells.seconds(pause.seconds))]
     for mark in marks:
         told = joined([mark.kind.capitalize(), mark.detail], ": ")
         happened.setdefault(min(mark.position, last), []).append(told)
@@ -161,7 +178,7 @@ class _Plot:
         self._shapes.append(
             tag(f"text.mark.{kind}", sign, x=x, y=-14 if kind == "compaction" else -3, fill=colour)
         )
-        self.legend[kind] = [tag(f"span.mark.{kind}", sign, aria_hidden="true"), kind.capitalize()]
+        self.legend[kind] = [tag(f"span.mark.{kind}", sign, aria_hidden="true"), _EVENTS[kind]]
 
     def figure(
         self,
@@ -212,7 +229,7 @@ class _Plot:
     def _explain(self, basis: Basis, look: str) -> None:
         is_ring = basis == UNKNOWN and self._axis.bar_width < _ROOM_FOR_A_SIGN
         sign = tag("b", "○" if is_ring else _sign(basis))
-        self.legend[basis] = [sign, basis.capitalize() + look]
+        self.legend[basis] = [sign, _BOUNDS.get(basis, basis.capitalize()) + look]
 
     def _pauses(self) -> Iterator[Markup]:
         if pauses := self._axis.pauses:

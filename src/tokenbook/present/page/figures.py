@@ -50,7 +50,8 @@ def gauge(block: blocks.Gauge, address: Address) -> Markup:
         passed = min(max(block.elapsed, 0), 1)
         now = tag("line.now", x1=percent(passed), x2=percent(passed), y1=-3, y2=15)
         pace = tag(
-            "p.note", plain(say("{} of the time has passed, up to the line.", cells.share(passed)))
+            "p.note",
+            plain(say("The line shows that {} of the time has passed.", cells.share(passed))),
         )
     is_known = block.used.value is not None
     return tag(
@@ -162,7 +163,7 @@ def _intervals(block: blocks.Intervals) -> Markup:
             "span", tag("b", plain(cells.change(value))), " ", tag("span.note", plain(remark))
         )
         rows.append(tag("li", tag("span", name), tag("svg", shapes, aria_hidden="true"), told))
-    note = tag("p.note", "The upright line is no change. Left of it is lower.")
+    note = tag("p.note", "The vertical line means no change. Values to its left are lower.")
     return _figure("intervals", block.title, tag("ul", rows), note)
 
 

@@ -21,10 +21,10 @@ def _sizes(*sizes: str) -> dict[str, str]:
 
 # An option of `whatif` -> its label and its choices.
 _LEVERS = {
-    "main_cache_lifetime": ("Main thread's cache", _LIFETIMES),
-    "subagent_cache_lifetime": ("Subagents' cache", _LIFETIMES),
+    "main_cache_lifetime": ("Main thread's cache lasts", _LIFETIMES),
+    "subagent_cache_lifetime": ("Subagents' cache lasts", _LIFETIMES),
     "compact_at": ("Compact at", _sizes("100k", "150k", "200k", "300k", "500k")),
-    "trim_start": ("Trim the start-up load by", _sizes("1k", "2k", "5k", "10k", "20k")),
+    "trim_start": ("Make the start-up context smaller by", _sizes("1k", "2k", "5k", "10k", "20k")),
     "no_fast": ("Fast mode", {"true": "Off"}),
 }
 _MODEL_CONTROLS = ("from", "to", "model_for")
@@ -36,8 +36,10 @@ def screen(visit: Visit) -> Screen:
     if not (address.get("since") or address.get("until")):
         address = address.changed(since=visit.scoped().now(_usual_period))
     shown = visit.at(address)
-    replayed = shown.at(address.only([*SCOPE, *_CONTROLS])).soon(_replay, "Replaying…")
-    advice = shown.scoped().soon(_advice, "Replaying your history to find out…")
+    replayed = shown.at(address.only([*SCOPE, *_CONTROLS])).soon(
+        _replay, "Pricing your history with these settings…"
+    )
+    advice = shown.scoped().soon(_advice, "Looking for savings in your history…")
     what_if = controls.section("What if", tag("div.card.levers", _levers(shown)), replayed)
     content = together(
         controls.screen_head("Advice", beside=controls.periods(shown)),
@@ -62,7 +64,7 @@ def _levers(visit: Visit) -> Markup:
     threads = {"": "All threads", "role=main": "The main thread", "role=subagent": "Subagents"}
     levers = {
         "to": ("Use the model", _AS_RECORDED | {one: one for one in priced}),
-        "from": ("In place of", {"": "Any model"} | {one: one for one in used}),
+        "from": ("Instead of", {"": "Any model"} | {one: one for one in used}),
         "model_for": ("For", threads),
     } | {name: (label, _AS_RECORDED | choices) for name, (label, choices) in _LEVERS.items()}
     chosen = (
@@ -87,6 +89,6 @@ def _replay(visit: Visit) -> Markup:
         given |= {"model": f"{address.get('from', 'all')}={target}"}
         given |= {"model_for": address.every("model_for")}
     if not any(given.values()):
-        return tag("p.note", "Change a control to see what the same work would have cost.")
+        return tag("p.note", "Change a setting above to see what the same work would have cost.")
     answer = visit.ask("whatif", **given)
     return visit.drawn(answer.blocks(), level=3)

@@ -23,13 +23,17 @@ from tokenbook.sources.source import STATUS_LINE
 
 _WINDOW = "window"
 _STEPS = 120
+_ABOUT = (
+    "A subscription limits what you can use in a window of time, such as 5 hours or 7 days."
+    " Here is what used up each window."
+)
 
 
 def screen(visit: Visit) -> Screen:
     """Limits are the whole account's, so filters are left behind."""
     account = visit.at(visit.address.only(["timezone", _WINDOW]))
-    head = controls.screen_head("Limits", "Each window of your account, and what filled it.")
-    return Screen("Limits", together(head, account.soon(_windows, "Reading the windows…")))
+    head = controls.screen_head("Limits", _ABOUT)
+    return Screen("Limits", together(head, account.soon(_windows, "Reading your limits…")))
 
 
 def current_limits(visit: Visit) -> Markup:
@@ -49,10 +53,10 @@ def _of_each_source(limits: Limits) -> list[Limits]:
 
 
 def _no_readings(limits: Limits) -> str:
-    teller = "the status line" if limits.source in sources_with(STATUS_LINE) else "each response"
+    recorder = "the status line" if limits.source in sources_with(STATUS_LINE) else "each response"
     return (
         f"No current percentage is recorded for {titles([limits.source])}."
-        f" On a subscription, {teller} records it."
+        f" On a subscription, {recorder} records it."
     )
 
 
@@ -133,7 +137,7 @@ def _table(windows: Sequence[Window]) -> Table:
         [
             Column("All windows", names),
             Column("Reset", [cells.time(one.resets_at) for one in windows]),
-            Column("Last seen", list(map(cells.share, used))),
+            Column("Used, as last seen", list(map(cells.share, used))),
             Column("", list(map(cells.bar, used))),
             Column("Responses", [cells.count(one.filling.totals.responses) for one in windows]),
             Column("List cost", [cost(one.filling.totals) for one in windows]),
