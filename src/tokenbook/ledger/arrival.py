@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from tokenbook.ledger import forgotten, old_keys
 from tokenbook.ledger.coverage import bare_name
-from tokenbook.ledger.database import Ledger, Root, json_list
+from tokenbook.ledger.database import JSON_LIST, Ledger, Root, json_list
 from tokenbook.ledger.dump import Directory, Entry
 from tokenbook.ledger.forgotten import Forgotten
 from tokenbook.ledger.identity import ledger_id
@@ -107,7 +107,7 @@ class _Directory:
             self._db.execute("UPDATE roots SET is_team = 1 WHERE id = ?", roots)
         if self.directory.person:
             self._db.execute(
-                "UPDATE roots SET person = ? WHERE id IN (SELECT value FROM json_each(?))"
+                f"UPDATE roots SET person = ? WHERE id IN {JSON_LIST}"
                 " OR (ledger != '' AND (ledger, machine) = (?, ?))",
                 (self.directory.person, json_list(roots), self.merged.ledger, self.merged.machine),
             )
@@ -133,6 +133,5 @@ class _Directory:
 
 def held(db: sqlite3.Connection, keys: Iterable[str], roots: Iterable[int]) -> set[str]:
     """Those of these responses that any of these roots holds."""
-    listed = "(SELECT value FROM json_each(?))"
-    query = f"SELECT key FROM responses WHERE key IN {listed} AND +root IN {listed}"
+    query = f"SELECT key FROM responses WHERE key IN {JSON_LIST} AND +root IN {JSON_LIST}"
     return {key for (key,) in db.execute(query, (json_list(keys), json_list(roots)))}

@@ -5,10 +5,8 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from tokenbook.ledger.coverage import covered, machine_names
-from tokenbook.ledger.database import Ledger, Root, json_list, open_ledger
+from tokenbook.ledger.database import JSON_LIST, Ledger, Root, json_list, open_ledger
 from tokenbook.ledger.sync import sync
-
-_LIST = "(SELECT value FROM json_each(?))"
 
 
 class StoredDirectory(NamedTuple):
@@ -48,7 +46,7 @@ def stored_directories(ledger: Ledger, roots: Sequence[Root]) -> list[StoredDire
             if number not in shown:
                 [(left_out,)] = db.execute(
                     f"SELECT count(*) {own} AND NOT EXISTS (SELECT 1 FROM responses AS other"
-                    f" WHERE other.key = responses.key AND +other.root IN {_LIST})",
+                    f" WHERE other.key = responses.key AND +other.root IN {JSON_LIST})",
                     (number, json_list(shown)),
                 )
             found.append(
@@ -74,9 +72,9 @@ def loss(ledger: Ledger, stored: Collection[int], on_disk: Sequence[Root]) -> Lo
     with open_ledger(None) as fresh:
         sync(fresh, on_disk)
         readable = {key for (key,) in fresh.db.execute("SELECT key FROM responses")}
-    query = f"SELECT DISTINCT key FROM responses WHERE root IN {_LIST}"
+    query = f"SELECT DISTINCT key FROM responses WHERE root IN {JSON_LIST}"
     held = ledger.db.execute(query, (json_list(stored),))
-    readings = f"SELECT count(*) FROM readings WHERE root IN {_LIST}"
+    readings = f"SELECT count(*) FROM readings WHERE root IN {JSON_LIST}"
     return Loss(
         sum(key not in readable for (key,) in held),
         ledger.db.execute(readings, (json_list(stored),)).fetchone()[0],

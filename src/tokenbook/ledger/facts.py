@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tokenbook.core.pace import LATEST_SECONDS
 from tokenbook.ledger.copies import unnamed_fork
-from tokenbook.ledger.database import json_list
+from tokenbook.ledger.database import JSON_LIST, json_list
 from tokenbook.ledger.parts import Part
 from tokenbook.model.records import (
     MAIN_THREAD,
@@ -177,7 +177,7 @@ class SessionFacts:
     def mode_changes(self, roots: Collection[int]) -> list[ModeChange]:
         """Those that name a session, and those that are for every session of `roots`."""
         rest = (
-            "(session != '' OR root IN (SELECT value FROM json_each(?)))"
+            f"(session != '' OR root IN {JSON_LIST})"
             " GROUP BY session, time, origin, nth ORDER BY time, origin, nth"
         )
         return self._select("mode_changes", ModeChange, rest, json_list(roots))

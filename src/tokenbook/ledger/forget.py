@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from tokenbook.ledger import cursors, forgotten, overlap
-from tokenbook.ledger.database import Ledger, json_list
+from tokenbook.ledger.database import JSON_LIST, Ledger, json_list
 from tokenbook.ledger.store import DATED, FACTS
 from tokenbook.model.events import EVENT_RANK, events_of
 from tokenbook.model.records import ForgottenSession
@@ -19,7 +19,6 @@ _SHARED_TABLES = {
     "reading_sessions": "session_id FROM reading_figures",
     "reading_settings": "setting FROM reading_figures",
 }
-_LIST = "(SELECT value FROM json_each(?))"
 
 
 class Removed(NamedTuple):
@@ -58,11 +57,11 @@ def forget_threads(
                 key
                 for table in ("responses", "settled")
                 for (key,) in db.execute(
-                    f"SELECT key FROM {table} WHERE thread IN {_LIST} AND root IN {_LIST}",
+                    f"SELECT key FROM {table} WHERE thread IN {JSON_LIST} AND root IN {JSON_LIST}",
                     (json_list(threads), json_list(roots)),
                 )
             ]
-            query = f"SELECT DISTINCT session FROM threads WHERE id IN {_LIST}"
+            query = f"SELECT DISTINCT session FROM threads WHERE id IN {JSON_LIST}"
             in_part = {one for (one,) in db.execute(query, (json_list(threads),))} - {*sessions}
             # Only a root that held something marks it, since the root decides how far that holds.
             for root in roots:
@@ -71,13 +70,13 @@ def forget_threads(
                 forgotten.mark_sessions(db, root, [ForgottenSession(s, now) for s in known], reach)
                 parts = map(events_of, _known_sessions(ledger, root, in_part))
                 forgotten.mark_sessions(db, root, [ForgottenSession(s, now) for s in parts], reach)
-                own = f"FROM responses WHERE key IN {_LIST} AND +root = {root:d}"
+                own = f"FROM responses WHERE key IN {JSON_LIST} AND +root = {root:d}"
                 held = [key for (key,) in db.execute(f"SELECT key {own}", (json_list(chosen),))]
                 forgotten.mark_responses(db, root, held, reach)
                 db.execute(f"DELETE {own}", (json_list(held),))
                 for table in FACTS:
                     db.execute(
-                        f"DELETE FROM {table} WHERE session IN {_LIST} AND root = ?",
+                        f"DELETE FROM {table} WHERE session IN {JSON_LIST} AND root = ?",
                         (json_list(known), root),
                     )
             remove_forgotten(ledger)

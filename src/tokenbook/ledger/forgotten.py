@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from itertools import starmap
 
-from tokenbook.ledger.database import Root, json_list
+from tokenbook.ledger.database import JSON_LIST, Root, json_list
 from tokenbook.model.records import ForgottenResponse, ForgottenSession, Record, Usage
 
 # `reach`. The first only keeps an id out of one directory, and never deletes anything.
@@ -13,8 +13,6 @@ DIRECTORY, LEDGER, EVERYWHERE = range(3)
 # The `root` of a forget that came in a dump. It outlasts the machine that sent it.
 RECEIVED = 0
 TABLES = ("forgotten_responses", "forgotten_sessions")
-
-_LIST = "(SELECT value FROM json_each(?))"
 
 
 def reach_of(db: sqlite3.Connection, root: int) -> int:
@@ -93,7 +91,7 @@ class Forgotten:
         [(self.has_responses,)] = db.execute("SELECT EXISTS (SELECT 1 FROM forgotten_responses)")
 
     def among(self, keys: Iterable[str]) -> set[str]:
-        query = f"SELECT key FROM forgotten_responses WHERE key IN {_LIST} AND {self._applies}"
+        query = f"SELECT key FROM forgotten_responses WHERE key IN {JSON_LIST} AND {self._applies}"
         return {key for (key,) in self._db.execute(query, (json_list(keys),))}
 
     def since_forgetting(self, session: str, usages: list[Usage], is_from_log: bool) -> list[Usage]:
@@ -113,7 +111,7 @@ class Forgotten:
         for table, column, ids in zip(TABLES, ("key", "session"), (keys, [session]), strict=True):
             self._db.execute(
                 f"UPDATE {table} SET reach = {EVERYWHERE}"
-                f" WHERE root = ? AND reach = {LEDGER} AND {column} IN {_LIST}",
+                f" WHERE root = ? AND reach = {LEDGER} AND {column} IN {JSON_LIST}",
                 (self._root, json_list(ids)),
             )
 

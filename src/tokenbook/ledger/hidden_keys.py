@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Collection, Iterable
 
 from tokenbook.ledger import overlap
-from tokenbook.ledger.database import json_list
+from tokenbook.ledger.database import JSON_LIST, json_list
 from tokenbook.model.shared_ids import HIDDEN, shared_id
 
 _KEYS = "SELECT key FROM (SELECT key FROM responses UNION ALL SELECT key FROM forgotten_responses)"
@@ -21,7 +21,7 @@ def reunite(db: sqlite3.Connection) -> None:
 def reveal(db: sqlite3.Connection, keys: Iterable[str]) -> None:
     """Call it before these keys are stored from a log. It costs a lookup, and never a scan."""
     plain = {shared: key for key in keys if (shared := shared_id(key)) != key}
-    query = f"{_KEYS} WHERE key IN (SELECT value FROM json_each(?))"
+    query = f"{_KEYS} WHERE key IN {JSON_LIST}"
     if plain:
         _rename(db, {(plain[key], key) for (key,) in db.execute(query, (json_list(plain),))})
 

@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tokenbook.ledger.database import json_list
+from tokenbook.ledger.database import JSON_LIST, json_list
 from tokenbook.ledger.sums import Span, Sums
 
 _TABLES = ("kept_sums", "kept_gaps", "kept_pasts", "changed_sessions", "kept_bases")
 _MAX_BASES = 16
 _GROWING_MS = 2 * 86_400_000  # a session that is this far behind the others has ended
-_LIST = "(SELECT value FROM json_each(?))"
 _BASIS = "(SELECT id FROM kept_bases WHERE name = ?)"
 
 Write = tuple[str, Sequence[Sequence[Any]]]  # a statement, and the rows to run it for
@@ -118,7 +117,7 @@ class Keeper:
     @cached_property
     def is_guarded(self) -> bool:
         """Whether every trigger is there. A migration that rebuilds a table drops its triggers."""
-        query = f"SELECT count(*) FROM sqlite_master WHERE name IN {_LIST}"
+        query = f"SELECT count(*) FROM sqlite_master WHERE name IN {JSON_LIST}"
         (found,) = self.db.execute(query, (json_list(_TRIGGERS),)).fetchone()
         return bool(found == len(_TRIGGERS))
 
@@ -204,7 +203,7 @@ class Kept:
         chosen = [] if among is None else [json_list(among)]
         gap, guess = self._db.execute(
             "SELECT sum(gap), sum(guess) FROM kept_gaps WHERE basis = ? AND time >= ? AND time < ?"
-            f" AND session NOT IN {_LIST}" + f" AND session IN {_LIST}" * len(chosen),
+            f" AND session NOT IN {JSON_LIST}" + f" AND session IN {JSON_LIST}" * len(chosen),
             (self._keeper.basis(self._name("gaps", rules)), *span, json_list(without), *chosen),
         ).fetchone()
         return gap, guess
@@ -216,7 +215,7 @@ class Kept:
         self._keeper.writes += [
             (f"DELETE FROM changed_sessions WHERE basis = {_BASIS}", [(name,)]),
             (
-                f"DELETE FROM kept_gaps WHERE basis = {_BASIS} AND session IN {_LIST}",
+                f"DELETE FROM kept_gaps WHERE basis = {_BASIS} AND session IN {JSON_LIST}",
                 [(name, json_list(sessions))],
             ),
             (

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace as changed
 
 from tokenbook.ledger import overlap
-from tokenbook.ledger.database import json_list
+from tokenbook.ledger.database import JSON_LIST, json_list
 from tokenbook.ledger.forgotten import DIRECTORY
 from tokenbook.model.records import Group, OldKey
 
@@ -34,7 +34,7 @@ def replace(db: sqlite3.Connection, root: int, keys: Sequence[OldKey]) -> None:
 
 
 def _held(db: sqlite3.Connection, table: str, keys: Iterable[str]) -> list[str]:
-    query = f"SELECT DISTINCT key FROM {table} WHERE key IN (SELECT value FROM json_each(?))"
+    query = f"SELECT DISTINCT key FROM {table} WHERE key IN {JSON_LIST}"
     return [key for (key,) in db.execute(query, (json_list(keys),))]
 
 
@@ -54,7 +54,7 @@ def stored(db: sqlite3.Connection) -> Iterator[OldKey]:
 
 def new_keys(db: sqlite3.Connection, keys: Iterable[str]) -> dict[str, str]:
     """Today's key for each of these that is an old one; empty if it was no response."""
-    query = "SELECT key, new_key FROM old_keys WHERE key IN (SELECT value FROM json_each(?))"
+    query = f"SELECT key, new_key FROM old_keys WHERE key IN {JSON_LIST}"
     return dict(db.execute(query, (json_list(keys),)))
 
 

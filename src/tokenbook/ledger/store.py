@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import astuple
 
 from tokenbook.ledger.copies import lost_claim
-from tokenbook.ledger.database import json_list
+from tokenbook.ledger.database import JSON_LIST, json_list
 from tokenbook.ledger.forgotten import Forgotten
 from tokenbook.ledger.rows import ResponseWriter, select_responses
 from tokenbook.model import records
@@ -200,7 +200,7 @@ class Store:
     def _settle(self, copies: list[Response]) -> None:
         """All at once, since a fork repeats its parent's responses in long runs."""
         keys = json_list(copy.usage.key for copy in copies)
-        where = "key IN (SELECT value FROM json_each(?)) AND +root = ?"
+        where = f"key IN {JSON_LIST} AND +root = ?"
         stored = {one.usage.key: one for one in select_responses(self._db, where, keys, self._root)}
         settled: dict[str, Response] = {}
         lost: dict[str, records.Copy] = {}

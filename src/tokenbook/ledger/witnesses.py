@@ -12,7 +12,7 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from tokenbook.ledger.database import json_list
+from tokenbook.ledger.database import JSON_LIST, json_list
 from tokenbook.model.events import EVENT_RANK, HIDDEN_KINDS
 from tokenbook.model.records import MAIN_THREAD
 from tokenbook.pricing.model_ids import base_name
@@ -50,7 +50,7 @@ def keys_of(db: sqlite3.Connection, request_ids: Iterable[str]) -> dict[str, str
     db.execute(_INDEX)
     query = (
         f"SELECT request_id, min(key) FROM responses WHERE {_HAS_OWN_KEY}"
-        " AND request_id IN (SELECT value FROM json_each(?)) GROUP BY request_id"
+        f" AND request_id IN {JSON_LIST} GROUP BY request_id"
     )
     return dict(db.execute(query, (json_list(request_ids),)))
 
