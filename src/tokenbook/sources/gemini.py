@@ -11,8 +11,9 @@ from msgspec import Raw, field
 from tokenbook.core import files
 from tokenbook.core.text import encodable
 from tokenbook.model.bounds import Count
-from tokenbook.sources.collector import Collector, Conversation, Tokens
+from tokenbook.sources.collector import Conversation, Tokens
 from tokenbook.sources.decoding import DECODE_ERRORS, Wire, decode_all, decode_as
+from tokenbook.sources.parsing import LineParser
 from tokenbook.sources.times import usable
 
 _CHATS = "chats"
@@ -50,38 +51,30 @@ class _Projects(Wire):
     projects: dict[str, Raw] = field(default_factory=dict)  # by path
 
 
-def _holds_usage(path: str, _: dict[str, Any]) -> bool:
-    return path.startswith(".tokens") or path.endswith(".messages")
+class ChatParser(LineParser[_Record, Conversation]):
+    source, shape, state_shape = "gemini", _Record, Conversation
 
-
-class ChatParser:
     def __init__(self, path: str, state: bytes) -> None:
-        self._collector = Collector("gemini", path)
-        self.findings = self._collector.findings
         self._name = encodable(os.path.splitext(os.path.basename(path))[0])
-        self._where = (
-            msgspec.msgpack.decode(state, type=Conversation) if state else self._from_place(path)
-        )
+        super().__init__(path, state)
 
-    def read(self, line: bytes | memoryview, number: int, /) -> str | None:
-        records, reason = decode_all(_Record, line, _holds_usage)
-        for record in records:
-            if not self._where.started and record.session_id:
-                self._begin(record)
-            reason = self._message(record, number, 0) or reason
-            for nth, listed in enumerate((record.update or record).messages or (), 1):
-                messages, lost = decode_all(_Record, listed, _holds_usage)
-                for message in messages:
-                    lost = self._message(message, number, nth) or lost
-                reason = lost or reason
+    def holds_usage(self, path: str, _record: dict[str, Any], /) -> bool:
+        return path.startswith(".tokens") or path.endswith(".messages")
+
+    def take(self, record: _Record, number: int) -> str | None:
+        if not self.state.started and record.session_id:
+            self._begin(record)
+        reason = self._message(record, number, 0)
+        for nth, listed in enumerate((record.update or record).messages or (), 1):
+            messages, lost = decode_all(_Record, listed, self.holds_usage)
+            for message in messages:
+                lost = self._message(message, number, nth) or lost
+            reason = lost or reason
         return reason
 
-    def finish(self) -> bytes:
-        return msgspec.msgpack.encode(self._where)
-
-    def _from_place(self, path: str) -> Conversation:
+    def start(self) -> Conversation:
         """A subagent's chat is in a folder that is named after its parent session."""
-        folder = os.path.dirname(path)
+        folder = os.path.dirname(self.path)
         where = Conversation(self._name)
         if os.path.basename(folder) != _CHATS:
             where = Conversation(encodable(os.path.basename(folder)), agent=self._name)
@@ -90,15 +83,15 @@ class ChatParser:
         return where
 
     def _begin(self, header: _Record) -> None:
-        where = self._where
+        where = self.state
         where.started = usable(header.start_time)
         if not where.agent:
             where.session = header.session_id or where.session
-        self._collector.begin(where)
+        self.collector.begin(where)
 
     def _message(self, message: _Record, number: int, nth: int) -> str | None:
         if message.type == "user" and not _is_tool_result(message.content):
-            self._where.prompt_id = message.id or ""
+            self.state.prompt_id = message.id or ""
         if (counts := message.tokens) is None:
             return None
         tokens = Tokens(
@@ -108,9 +101,9 @@ class ChatParser:
         )
         if not any(tokens):
             return None
-        self._where.model = message.model or ""
+        self.state.model = message.model or ""
         key = message.id or f"{self._name}/{number}/{nth}"
-        return self._collector.add(self._where, key, message.timestamp, number, tokens)
+        return self.collector.add(self.state, key, message.timestamp, number, tokens)
 
 
 def _is_tool_result(content: Raw) -> bool:

@@ -81,7 +81,7 @@ class LineParser(Generic[_Line, _State]):
         raise NotImplementedError
 
     def read(self, line: bytes | memoryview, number: int, /) -> str | None:
-        records, reason = decode_all(self.shape, line, self._holds_usage)
+        records, reason = decode_all(self.shape, line, self.holds_usage)
         for record in records:
             reason = self.take(record, number) or reason
         return reason
@@ -89,5 +89,6 @@ class LineParser(Generic[_Line, _State]):
     def finish(self) -> bytes:
         return msgspec.msgpack.encode(self.state)
 
-    def _holds_usage(self, path: str, _record: dict[str, Any]) -> bool:
+    def holds_usage(self, path: str, record: dict[str, Any], /) -> bool:
+        """Override it where `usage_fields` cannot say which fields hold counts."""
         return path.startswith(self.usage_fields)

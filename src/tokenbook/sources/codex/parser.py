@@ -15,8 +15,8 @@ from tokenbook.sources.codex.limits import Limits
 from tokenbook.sources.codex.replay import COPIED, UNSURE, Replay
 from tokenbook.sources.codex.totals import MAX_RISE, NOTHING, RunningTotals, minus, total_of
 from tokenbook.sources.codex.wire import Info, Line, Payload, holds_usage, tokens
-from tokenbook.sources.collector import Collector, Conversation, Tokens
-from tokenbook.sources.decoding import decode_all
+from tokenbook.sources.collector import Conversation, Tokens
+from tokenbook.sources.parsing import LineParser
 from tokenbook.sources.times import milliseconds, usable
 
 _TIER_NAMES = {"default": "", "auto": "", "fast": "priority"}
@@ -52,30 +52,17 @@ class _State(Struct):
     first_keys: FirstKeys
 
 
-class RolloutParser:
-    def __init__(self, path: str, state: bytes) -> None:
-        self._collector = Collector("codex", path)
-        self.findings = self._collector.findings
-        name = encodable(os.path.basename(path).partition(".jsonl")[0])
-        known = (
-            msgspec.msgpack.decode(state, type=_State)
-            if state
-            else _State(_Thread(name, Conversation(name), Replay(name)), FirstKeys(name))
-        )
-        self._thread, self._first_keys = known.thread, known.first_keys
+class RolloutParser(LineParser[Line, _State]):
+    source, shape, state_shape = "codex", Line, _State
+    holds_usage = staticmethod(holds_usage)
 
-    def read(self, record: bytes | memoryview, number: int, /) -> str | None:
-        lines, reason = decode_all(Line, record, holds_usage)
-        for line in lines:
-            reason = self._line(line, number) or reason
-        return reason
+    def start(self) -> _State:
+        name = encodable(os.path.basename(self.path).partition(".jsonl")[0])
+        return _State(_Thread(name, Conversation(name), Replay(name)), FirstKeys(name))
 
-    def finish(self) -> bytes:
-        return msgspec.msgpack.encode(_State(self._thread, self._first_keys))
-
-    def _line(self, line: Line, number: int) -> str | None:
-        thread, payload, time = self._thread, line.payload, usable(line.timestamp)
-        where, old_key = thread.where, self._first_keys.read(line)
+    def take(self, line: Line, number: int) -> str | None:
+        thread, payload, time = self.state.thread, line.payload, usable(line.timestamp)
+        where, old_key = thread.where, self.state.first_keys.read(line)
         thread.replay.watch(payload.turn_id or "", time)
         if line.type == "turn_context" or payload.type == "task_started":
             thread.turn = payload.turn_id or ""
@@ -104,7 +91,7 @@ class RolloutParser:
         return None
 
     def _meta(self, name: str, meta: Payload, created: datetime | None) -> None:
-        thread, started = self._thread, self._thread.where.started
+        thread, started = self.state.thread, self.state.thread.where.started
         if name == thread.id:
             return
         is_fresh = thread.totals.latest is None and thread.recorded_turn is None
@@ -124,15 +111,15 @@ class RolloutParser:
             (meta.git.branch or "") if meta.git else "",
             client_version=meta.cli_version or "",
         )
-        self._thread = _Thread(name, where, Replay(name, created), meta.parent)
+        self.state.thread = _Thread(name, where, Replay(name, created), meta.parent)
         if meta.parent:
-            self._thread.replay.begin(meta.parent)
-        self._collector.begin(where)
+            self.state.thread.replay.begin(meta.parent)
+        self.collector.begin(where)
         if meta.git:
-            self._collector.checked_out(where, repo_at(meta.git.repository_url or ""))
+            self.collector.checked_out(where, repo_at(meta.git.repository_url or ""))
 
     def _record(self, record: Payload, time: datetime | None, number: int) -> str | None:
-        thread, used = self._thread, tokens(record.usage)
+        thread, used = self.state.thread, tokens(record.usage)
         is_copy = thread.replay.author == COPIED
         if thread.replay.ancestor and record.thread_id:
             is_copy = record.thread_id != thread.id
@@ -154,10 +141,10 @@ class RolloutParser:
 
     def _add(self, request: _Request, kind: str) -> str | None:
         where, key, time, line, used, response_id = msgspec.structs.astuple(request)
-        return self._collector.add(where, key, time, line, used, response_id, kind) if key else None
+        return self.collector.add(where, key, time, line, used, response_id, kind) if key else None
 
     def _count(self, info: Info, time: datetime | None, number: int, old_key: str) -> str | None:
-        thread, before = self._thread, self._thread.totals.latest
+        thread, before = self.state.thread, self.state.thread.totals.latest
         total, last = total_of(info, before), tokens(info.last_token_usage)
         if before and max(minus(total, before)) > MAX_RISE:
             return f"unusable usage: the total rose by more than {MAX_RISE:,}"
@@ -175,20 +162,20 @@ class RolloutParser:
             # What may be a copy gets the key that its original would have, and so counts once.
             is_unsure = thread.replay.author == UNSURE
             key = _key(thread.replay.ancestor if is_unsure else thread.id, total)
-            reason = self._collector.add(thread.where, key, time, number, added)
+            reason = self.collector.add(thread.where, key, time, number, added)
         elif old_key == _key(thread.id, total) and not (any(added) or self._is_foreign(before)):
             return None  # a repeat, whose key belongs to the request that it repeats
         if old_key:
-            self._collector.replace(old_key, key)
+            self.collector.replace(old_key, key)
         return reason
 
     def _is_foreign(self, before: Tokens | None) -> bool:
         """Whether the total is a parent's, and not from another file of this same thread."""
-        thread = self._thread
+        thread = self.state.thread
         return thread.replay.author == COPIED or (before is None and bool(thread.parent))
 
     def _take_record(self, used: Tokens) -> _Request | None:
-        unmatched = self._thread.unmatched
+        unmatched = self.state.thread.unmatched
         request = next((one for one in reversed(unmatched) if one.tokens == used), None)
         if request:
             unmatched.remove(request)
