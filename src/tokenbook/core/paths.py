@@ -18,6 +18,7 @@ def ledger_file(data: str | None = None) -> str:
 
 
 def audit_file(data: str) -> str:
+    """Only an earlier release wrote it. It names sessions, so a forget must still remove it."""
     return os.path.join(data, "audit.cache")
 
 
@@ -62,12 +63,12 @@ def path_parts(path: str) -> tuple[str, ...]:
 
 
 def is_within(path: str, folder: str) -> bool:
-    """Whether `path` is `folder` or lies below it."""
-    above = comparable(folder)
-    return bool(folder) and comparable(path)[: len(above)] == above
+    """Whether `path` is `folder` or lies below it. For logged paths, see `folders.is_within`."""
+    above = _comparable(folder)
+    return bool(folder) and _comparable(path)[: len(above)] == above
 
 
-def comparable(path: str) -> tuple[str, ...]:
+def _comparable(path: str) -> tuple[str, ...]:
     """`path_parts`, in one letter case if the path is Windows'."""
     return path_parts(path.casefold() if _has_drive(path) else path)
 

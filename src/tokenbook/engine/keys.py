@@ -12,7 +12,6 @@ from tokenbook.engine.key_readers import Keyed as Keyed
 from tokenbook.engine.key_readers import Reader
 from tokenbook.engine.periods import first_day, is_month, period_label
 from tokenbook.engine.short_names import short_ids, short_names
-from tokenbook.engine.spellings import is_same as is_same
 from tokenbook.engine.threads import ROLES, NamedThread, is_among
 from tokenbook.ledger.sums import AT_LINKS
 

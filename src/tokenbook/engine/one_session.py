@@ -14,7 +14,7 @@ from tokenbook.engine.filters import chosen_threads, looked_up, places_asked
 from tokenbook.engine.lookup import knows_session, newest_here, newest_session, shell_session
 from tokenbook.engine.opening import book_of
 from tokenbook.engine.periods import HOUR_MS
-from tokenbook.engine.query import Query
+from tokenbook.engine.query import ONLY_ONE_CHOOSER, Query
 from tokenbook.engine.workspace import SESSION_VARIABLE, Workspace
 from tokenbook.ledger.coverage import with_other_places
 from tokenbook.ledger.database import Root, open_ledger
@@ -33,7 +33,7 @@ def open_session(workspace: Workspace, query: Query, roots: Sequence[Root]) -> I
     has_place = "project" in where or "directory" in where
     is_named = "session" in where or query.file is not None
     if len(where.get("session", ())) > 1 or (has_place and is_named):
-        raise BadInput("Give only one of ID, --session, --file and --project.")
+        raise BadInput(ONLY_ONE_CHOOSER)
     if query.file is not None:
         root = _writer_of(workspace.path(query.file), roots)
         with _from_file(workspace, query, root, query.file, query.session) as book:

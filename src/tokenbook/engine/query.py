@@ -12,6 +12,8 @@ from tokenbook.ledger.coverage import Named
 from tokenbook.ledger.view import Span
 from tokenbook.sources.registry import SOURCES
 
+ONLY_ONE_CHOOSER = "Give only one of ID, --session, --file and --project."
+
 
 class Query(Struct, frozen=True):
     span: Span | None = None  # None takes responses without a time too
@@ -68,7 +70,7 @@ def typed_query(
 ) -> Query:
     """From the options of these names. Projects and sessions are looked up when a book opens."""
     if id is not None and (session is not None or file is not None or project):
-        raise BadInput("Give only one of ID, --session, --file and --project.")
+        raise BadInput(ONLY_ONE_CHOOSER)
     span = typed_span(since, until, timezone, now)
     if span and span.start >= span.end:
         raise BadInput(f"--since {since} is after --until {until or 'now'}.")

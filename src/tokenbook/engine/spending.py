@@ -13,14 +13,13 @@ from tokenbook.core.budgets import CALENDAR, is_crossed
 from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.book import Book
 from tokenbook.engine.config.records import Config, SpendingLimit
-from tokenbook.engine.keys import KEYS, Keyed, is_same
+from tokenbook.engine.keys import KEYS, Keyed
 from tokenbook.engine.measures import Measures, total
 from tokenbook.engine.people import people_by_root
 from tokenbook.engine.periods import midnight, next_period, period_start
 from tokenbook.engine.pieces import Piece, priced_pieces
+from tokenbook.engine.spellings import is_same
 from tokenbook.ledger.view import Span
-
-SUBJECTS = ("group", "repo", "person")  # the keys that a budget can be for
 
 _MOST_SESSIONS = 100  # in an audience, which every status line reads
 

@@ -10,6 +10,7 @@ _CHUNK_BYTES = 2**18
 
 MAX_VALUES = 2_000_000  # decoded, each may take 200 bytes
 CROWDED = f"more than {MAX_VALUES:,} JSON values"
+BEYOND_DECODING = "JSON nested too deeply, or with an enormous number"
 
 
 def split_records(line: bytes) -> tuple[list[dict[str, Any]], str | None]:
@@ -24,7 +25,7 @@ def split_records(line: bytes) -> tuple[list[dict[str, Any]], str | None]:
             records += _record_after_cut(text, position, error.pos)
             return records, f"not valid UTF-8 JSON, at column {error.pos + 1}"
         except (ValueError, RecursionError):
-            return records, "JSON nested too deeply, or with an enormous number"
+            return records, BEYOND_DECODING
         if not isinstance(value, dict):
             return records, "not a JSON object"
         records.append(value)

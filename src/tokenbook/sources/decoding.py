@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from tokenbook.model.bounds import Amount as Amount
 from tokenbook.model.bounds import Total as Total
-from tokenbook.sources.damaged import split_records
+from tokenbook.sources.damaged import BEYOND_DECODING, split_records
 
 DECODE_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
@@ -74,7 +74,7 @@ def _without_misfits(shape: type[Wire], document: dict[str, Any], holds_usage: H
                 raise ValueError(f"unusable usage: {error}") from error
             _remove(document, path)
         except DECODE_ERRORS as error:
-            raise ValueError("JSON nested too deeply, or with an enormous number") from error
+            raise ValueError(BEYOND_DECODING) from error
         else:
             return record
     raise ValueError("too many fields of an unexpected type")

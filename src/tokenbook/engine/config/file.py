@@ -5,11 +5,13 @@ from collections import defaultdict
 from decimal import Decimal
 from typing import Any
 
+from tokenbook.core.budgets import CALENDAR
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.toml import read_toml
 from tokenbook.engine.config import values
 from tokenbook.engine.config.records import (
     ANY_MONTH,
+    BUDGET_SUBJECTS,
     USD,
     WEEKDAYS,
     Config,
@@ -22,7 +24,6 @@ from tokenbook.sources.registry import SOURCES
 
 _FIRST_KEYS = ("currency", "discount", "week_starts")
 _TABLES = ("rates", "groups", "people", "plan", "budgets")
-_BUDGET_SUBJECTS = ("group", "repo", "person")
 _MOST_MARKUP = 10_000  # percent
 _MONTH = re.compile(r"(\d{4})[-/.]?(0?[1-9]|1[0-2])")
 _ABSOLUTE = re.compile(r"[\\/]|[A-Za-z]:(?:[\\/]|$)")
@@ -174,11 +175,11 @@ def _budgets(given: object, groups: tuple[Group, ...]) -> tuple[SpendingLimit, .
 
 
 def _limits(key: str, value: object, groups: tuple[Group, ...]) -> list[SpendingLimit]:
-    amounts = {f"usd_per_{period}": period for period in ("day", "week", "month")}
+    amounts = {f"usd_per_{period}": period for period in CALENDAR}
     if not isinstance(value, dict):
         raise Mistake(key, "must be a table. Write [[budgets]] on a line, and its keys below that.")
-    given = values.table(key, value, (*amounts, *_BUDGET_SUBJECTS))
-    where = {of: values.text(f"{key}.{of}", given[of]) for of in _BUDGET_SUBJECTS if of in given}
+    given = values.table(key, value, (*amounts, *BUDGET_SUBJECTS))
+    where = {of: values.text(f"{key}.{of}", given[of]) for of in BUDGET_SUBJECTS if of in given}
     names = [group.name for group in groups]
     if "group" in where and where["group"].casefold() not in map(str.casefold, names):
         fix = f"Write one of: {', '.join(names)}." if names else "Add it under [groups.NAME]."

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 USD = "USD"
 ANY_MONTH = "default"  # the key of the rate for months that have none of their own
+BUDGET_SUBJECTS = ("group", "repo", "person")  # the grouping keys that a budget can be for
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 

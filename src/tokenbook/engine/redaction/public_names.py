@@ -37,7 +37,7 @@ _PROVIDERS = _one_of(
     *(maker.id for maker in catalogue().makers),
     *(name for reseller in catalogue().resellers for name in reseller.names),
 )
-_MODES = _one_of(caveman.OFF, *caveman.MODES)
+_MODES = _one_of(*caveman.MODES)
 # By the name of a record's field, what it may hold and still be shown.
 FORMS = {
     "cache_ttl": re.compile(r"\d{1,4}[smh]"),

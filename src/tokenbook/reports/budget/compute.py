@@ -10,7 +10,7 @@ from tokenbook.core import budgets, paths
 from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.settings import Settings
 from tokenbook.engine.book import Book
-from tokenbook.engine.config.records import SpendingLimit
+from tokenbook.engine.config.records import BUDGET_SUBJECTS, SpendingLimit
 from tokenbook.engine.context_size import current_context
 from tokenbook.engine.filters import places_asked
 from tokenbook.engine.grouping import grouped, totals
@@ -18,7 +18,6 @@ from tokenbook.engine.measures import Measures
 from tokenbook.engine.one_session import session_meant, shell_remarks
 from tokenbook.engine.periods import period_label
 from tokenbook.engine.spending import (
-    SUBJECTS,
     Spending,
     audience,
     has_ever_matched,
@@ -71,8 +70,8 @@ class Budgets(Struct, frozen=True):
 
 
 def compute(book: Book, check: bool, on: str | None = None) -> Budgets:
-    subjects = {key: typed for key, typed in book.query.where.items() if key in SUBJECTS}
-    others = {key: typed for key, typed in book.query.where.items() if key not in SUBJECTS}
+    subjects = {key: typed for key, typed in book.query.where.items() if key in BUDGET_SUBJECTS}
+    others = {key: typed for key, typed in book.query.where.items() if key not in BUDGET_SUBJECTS}
     book = replace(book, query=replace(book.query, where=others)).at_list_price()
     check_filters_choose_a_session(book)
     path = paths.settings_file(book.workspace.settings_dir)

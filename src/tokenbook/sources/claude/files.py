@@ -3,6 +3,7 @@
 import glob
 import os
 
+from tokenbook.core.files import read
 from tokenbook.core.text import encodable
 from tokenbook.model.records import MAIN_THREAD
 from tokenbook.sources.claude import wire
@@ -10,7 +11,6 @@ from tokenbook.sources.decoding import decode_as
 from tokenbook.sources.registry import CLAUDE
 
 _AGENT_PREFIX = "agent-"
-_MAX_META_BYTES = 2**20
 
 
 def session_of(path: str) -> str:
@@ -28,11 +28,8 @@ def agent_of(path: str) -> str:
 
 def agent_type_beside(path: str) -> str:
     """The type in a subagent's `.meta.json`, which older clients do not write."""
-    try:
-        with open(path.removesuffix(".jsonl") + ".meta.json", "rb") as file:
-            return decode_as(wire.Reference, file.read(_MAX_META_BYTES)).agent_type or ""
-    except OSError:
-        return ""
+    meta = read(path.removesuffix(".jsonl") + ".meta.json")
+    return decode_as(wire.Reference, meta or b"{}").agent_type or ""
 
 
 def companions(path: str) -> list[str]:
