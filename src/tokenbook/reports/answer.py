@@ -26,7 +26,7 @@ from tokenbook.reports.options import (
     WORKSPACE,
     read_options,
 )
-from tokenbook.reports.registry import REPORTS, report_named
+from tokenbook.reports.registry import command_of
 
 
 class Answer(NamedTuple):
@@ -71,7 +71,7 @@ class Answer(NamedTuple):
         if form == "html":
             from tokenbook.present.page.page import html_page
 
-            return html_page(self.blocks(), _command_of(report))
+            return html_page(self.blocks(), command_of(report))
         return drawn(self.blocks(), form, width, height)
 
     def warnings(self, form: str) -> list[str]:
@@ -87,11 +87,6 @@ class Answer(NamedTuple):
         from tokenbook.engine.abilities import left_out_warnings
 
         return left_out_warnings(workspace.own_roots.values(), needs)
-
-
-def _command_of(report: Report[Any]) -> str:
-    names = (f"tokenbook {name}" for name in REPORTS if report_named(name) is report)
-    return next(names, "tokenbook")
 
 
 def make_ids_unique(workspace: Workspace, shown: object) -> None:

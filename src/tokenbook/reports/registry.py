@@ -1,5 +1,6 @@
 """Every report, by the name of its command. Its code is imported only when it is asked for."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -51,3 +52,12 @@ def report_named(name: str) -> "Report[Any]":
     module, _, definition = REPORTS[name].partition(":")
     report: Report[Any] = getattr(import_module(module), definition)
     return report
+
+
+def command_of(report: "Report[Any]") -> str:
+    """It imports nothing, since the module of a report that is at hand is loaded already."""
+    for name, place in REPORTS.items():
+        module, _, definition = place.partition(":")
+        if getattr(sys.modules.get(module), definition, None) is report:
+            return f"tokenbook {name}"
+    return "tokenbook"
