@@ -195,7 +195,7 @@ def test_an_agents_own_cost_is_shown_only_where_we_have_no_price(world):
     other.run("merge", world.dump())
     for user in (world, world, other):  # the second answer comes from the kept sums
         assert (user.totals()["cost_usd"], user.totals()["logged_usd"]) == (1.75, 0.75)
-    assert "its own cost for those, it is $0.7500" in world.run("daily").stdout
+    assert "for some or all of those: $0.7500" in world.run("daily").stdout
 
 
 def test_the_note_on_unpriced_responses_names_the_tier_or_the_size(world):

@@ -196,7 +196,7 @@ def test_a_failure_is_shown_over_the_last_figures_until_it_is_mended(world, hist
 def test_why_answers_each_question_for_the_session(history):
     async def steps(screen):
         await screen.press("w")
-        await screen.shows("$0.9000 is itemised")
+        await screen.shows("The logs show $0.9000")
         for key, text in (
             ("2", '"compaction" (inferred): $0.1725'),
             ("3", "(start-up load)"),

@@ -182,7 +182,7 @@ def test_unknowns_and_bounds_stay_marked(world):
     rows = {row["model"]: row for row in data["rows"]}
     assert (rows["mystery"]["cost_usd"], rows["mystery"]["unpriced_responses"]) == (None, 1)
     assert rows[lines.MODEL]["unfinished_responses"] == 1
-    for words in ("lower bound", "leave out 1 unpriced", "skipped 1 unreadable line"):
+    for words in ("means at least", "leave out 1 unpriced", "skipped 1 unreadable line"):
         assert words in " ".join(data["notes"])
 
 

@@ -97,10 +97,10 @@ def test_a_filtered_document_names_nothing_outside_its_filter(world, args, with_
         limit = {"used_percentage": 40, "resets_at": millis(15 * 3600) // 1000}
         status.line(world, status.payload(rate_limits={"five_hour": limit}))
     whole, text = world.run("report").stdout, world.run(*args.split()).stdout
-    limits = whole.partition("What used the limit")[2]
+    limits = whole.partition("What used up the subscription")[2]
     assert all(name in limits for name in ("qzxother", "qzxproject", "qzxagent", "haiku"))
     assert "qzx" not in text and "haiku" not in text and "outside the filters" not in whole
-    assert f"Session s1 was {of} local cost" in text
+    assert f"Session s1 was {of} recorded cost" in text
     if "--until" in args and not with_readings:  # only the block reaches past the period
         assert "so their total includes time outside the period" in text and "$4.00" in text
     else:

@@ -65,14 +65,14 @@ def test_a_table_shows_exact_figures_a_bar_and_the_basis_of_its_costs(world):
         "$2.15",
     ]
     assert row.split() == figures
-    assert "list-price equivalents" in text and "lower bound" not in text
+    assert "Costs are at list price" in text and "means at least" not in text
 
 
 @pytest.mark.parametrize("form", ["table", "markdown", "json"])
 def test_a_lower_bound_is_said(world, form):
     world.write(reply(o=3, stop=None))
     for report in ("daily", "session"):
-        assert "lower bound" in world.run(report, "--format", form).stdout
+        assert "means at least" in world.run(report, "--format", form).stdout
 
 
 def test_a_tiny_cost_is_not_shown_as_nothing(world):

@@ -197,11 +197,11 @@ def test_durations_sort_by_length(world, tabs):
             for n, at in enumerate(times)
         )
     )
-    table = tabs.open(saved(world, "export")).locator("table:has(button:text-is('Idle'))")
-    column = table.locator("thead tr > *").all_inner_texts().index("Idle") + 1
+    table = tabs.open(saved(world, "export")).locator("table:has(button:text-is('Pause'))")
+    column = table.locator("thead tr > *").all_inner_texts().index("Pause") + 1
     longest_first = ["4h 00m", "30m", "20m", "28s", "7s"]
     for expected in (longest_first, longest_first[::-1]):
-        table.get_by_role("button", name="Idle").press("Enter")
+        table.get_by_role("button", name="Pause").press("Enter")
         assert table.locator(f"tbody td:nth-child({column})").all_inner_texts() == expected
 
 

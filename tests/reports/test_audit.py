@@ -76,7 +76,7 @@ def test_sibling_forks_with_hidden_calls_before_and_after(world, forks):
     assert books(world) == (11.25, 43.25, False)
     gaps = {one["session"]: one["unitemised_usd"] for one in world.json("audit")["sessions"]}
     assert gaps == {"s1": 3, "f1": 0.25, "f2": 40}
-    assert "$0.2500 more, unitemised" in world.run("session", "f1").stdout
+    assert "$0.2500 more than the logs" in world.run("session", "f1").stdout
 
 
 def test_a_fork_whose_parent_was_never_seen_claims_nothing(world, forks):
@@ -142,7 +142,7 @@ def test_a_gap_is_dated_when_its_counter_was_last_read(world):
 def test_a_stale_price_is_noticed_and_a_new_one_changes_the_gap(world):
     use = {"inputTokens": 1_000_000, "outputTokens": 200_000, "costUSD": 8}
     world.write(paid("a", 1, 3), counter(8, claude_sonnet_4_6=use))
-    assert "ours $6.00, the client's $8.00" in " ".join(world.run("audit").stdout.split())
+    assert "$6.00 in tokenbook, $8.00 in Claude Code" in " ".join(world.run("audit").stdout.split())
     assert books(world) == (3, 5, False)
     world.write_prices("[models.claude-sonnet-4-6]\noutput = 25")
     assert books(world) == (5, 3, False) and "disagree" not in world.run("audit").stdout
@@ -151,7 +151,7 @@ def test_a_stale_price_is_noticed_and_a_new_one_changes_the_gap(world):
 def test_an_unpriced_model_shows_the_clients_figure(world):
     world.write(reply(o=5, model="mystery"), counter(2, mystery={"outputTokens": 5, "costUSD": 2}))
     assert books(world)[:2] == (None, 2)
-    assert "no price for mystery; the client's figure is $2.00" in world.run("audit").stdout
+    assert "no price for mystery. Claude Code counted $2.00" in world.run("audit").stdout
 
 
 def guessing(total, **costs):
@@ -168,7 +168,7 @@ def test_a_guess_is_marked_and_never_unitemised(world):
     assert [one["model"] for one in report["models"] if one["is_client_guess"]] == ["glm-0"]
     assert world.json("session")["client_guess_usd"] == 2
     for command in ("session", "graph"):
-        assert "guess for models that it has no price for is $2.00" in " ".join(
+        assert "guessed $2.00 for models that it has no price for" in " ".join(
             world.run(command, "s1").stdout.split()
         )
     rates = "input = 1\noutput = 5\ncache_read = 1\ncache_write_5m = 1\ncache_write_1h = 1"

@@ -127,7 +127,7 @@ def test_an_mcp_servers_figure_says_what_it_measures(world):
     assert by(world.json("context"), "mcp_servers", "server", "cost_usd") == {"db": (0.00375,)}
     assert world.by("mcp", measure="cost_usd")["db"] == 0.03375
     text = " ".join(world.run("context").stdout.split())
-    assert "carrying its tools' results. In usage --by mcp it is the whole cost" in text
+    assert "only for its tools' results. In usage --by mcp it is the whole cost" in text
 
 
 def test_with_mostly_unpriced_responses_items_are_ranked_by_tokens(world):

@@ -27,7 +27,7 @@ def test_a_sampled_export_adds_up_every_request_and_judges_the_compaction_by_wha
         "**Largest jump:** 26,000",
         "**Speed:** 50.0 tok/s",
         "**Lines changed:** +12 -3",
-        "| 158,000 | 30,000 | 0.346 | late (inferred from a fall) |",
+        "| 158,000 | 30,000 | 0.346 | late (inferred: the context shrank) |",
         "    line [18000, 24000, 31000, 52000, 78000, 95000, 120000, 143000, 158000, 30000,",
         '    "Small" : 6\n    "Medium" : 2\n    "Large" : 2\n    "Very large" : 1\n',
         '    "Extremely large" : 1',
@@ -120,6 +120,19 @@ def test_a_report(world, two_weeks):
         ("shop", "70.2%"),
         ("api", "29.8%"),
     ]
+
+
+def test_a_reports_weeks_start_on_the_configured_day(world, two_weeks):
+    world.write_config('week_starts = "sunday"')
+    text = world.run("report").stdout
+    weeks = section(text, "Weekly Activity Trend")
+    assert re.findall(r"\| (2026-\S+) .*\| (\$\S+) \|", weeks) == [("2026-12-20", "$4.70")]
+    assert "ISO" not in weeks
+    days = re.findall(r"Sun|Mon|Sat", section(text, "Daily Activity Heatmap"))
+    assert days[:3] == ["Sun", "Mon", "Sat"]
+    # The JSON's rows stay in their released order: Monday's two responses, and Sunday's one.
+    by_day = world.json("report")["recorded"]["responses_by_weekday_and_hour"]
+    assert list(map(sum, by_day)) == [2, 0, 0, 0, 0, 0, 1]
 
 
 def test_the_heat_map_is_in_local_time(world, two_weeks):
@@ -262,13 +275,14 @@ def test_costly_rebuilds_are_among_the_takeaways(world, command, output, is_cost
     world.write(reply("a", 1, w=100_000, o=output), reply("b", 601, w=100_000))
     text = first_screen(world.run(command).stdout)
     assert ("Cache rebuilds were" in text) == is_costly
-    assert ("were 46% of the cost.** 1 rebuild cost $0.3450 more" in text) == is_costly
+    assert ("were 46% of the cost." in text) == is_costly
+    assert ("1 rebuild cost $0.3450 more" in text) == is_costly
 
 
 def test_the_hint_makes_a_page_from_the_same_logs(world):
     folder = shutil.copytree(DATA / "client" / "interactive_branching", world.root / "their logs")
     findings = world.json("report", "--claude-dir", folder)["recorded"]["findings"]
-    [hint] = [one.partition("why: tokenbook ")[2] for one in findings if "export" in one]
+    [hint] = [one.partition("run: tokenbook ")[2] for one in findings if "export" in one]
     world.run(*shlex.split(hint))
     assert (world.home / "session.html").read_text(encoding="utf-8").startswith("<!doctype")
     for command in ("report", "export"):

@@ -193,7 +193,7 @@ def test_with_mostly_unpriced_responses_shares_are_of_tokens(world):
     world.write(reply("b", 3, o=1000, session="s2"), name="s2.jsonl")
     for command in ("limits", "blocks", "audit"):
         assert words(world, command).startswith("There is no price for 2 of 3 responses")
-    assert "Session s1 was 90% of the block's local tokens." in words(world, "limits")
+    assert "Session s1 was 90% of the block's recorded tokens." in words(world, "limits")
 
 
 @pytest.mark.parametrize(("written", "rises"), [(1000, [20]), (400_000, [])])

@@ -71,7 +71,7 @@ def test_what_goes_on_from_an_unseen_conversation_is_no_start_up_load(world):
         boundary(1) | {"sessionId": "s2"}, reply("b", 2, w=90, session="s2"), name="2.jsonl"
     )
     assert items(world) == {"inherited": 300_090}
-    assert "start-up load averages" not in world.run("context").stdout
+    assert "first request) averages" not in world.run("context").stdout
 
 
 def test_a_fork_subagent_goes_on_from_the_step_that_launched_it(world):

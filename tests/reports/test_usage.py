@@ -188,7 +188,7 @@ def test_sessions_end_with_count_averages_and_trend(world):
             "points": [0.1, 0.3, 0.7, 0.9],
         },
     }
-    assert "rising  ▂▃▆▇ 20.0% to 80.0%" in world.run("sessions").stdout
+    assert "rising  ▂▃▆▇ hit rate 20.0%, then 80.0%" in world.run("sessions").stdout
 
 
 def test_projects_compare_efficiency(world):
@@ -202,3 +202,11 @@ def test_projects_compare_efficiency(world):
     )
     assert row["cost_per_session_usd"] == pytest.approx(0.01575)
     assert row["cost_per_response_usd"] == pytest.approx(0.0105)
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"), [("pr", "pull request"), ("week,mcp", "week and MCP server")]
+)
+def test_the_heading_names_its_keys_in_words(world, keys, words):
+    world.write(reply(o=1))
+    assert world.run("usage", "--by", keys).stdout.splitlines()[0] == f"Usage by {words}"

@@ -22,9 +22,9 @@ def test_usage_covers_every_source_unless_told_otherwise(world):
     assert world.totals("--source", "gemini", "--source", "claude")["output_tokens"] == 37
     assert world.by("source", "--claude-dir", world.claude) == {"claude": 7}
     report = world.run("report").stdout
-    assert "gpt-5.5" in report and "Of Claude Code alone." in report
+    assert "gpt-5.5" in report and "This covers only Claude Code." in report
     export = world.run("export", "g1").stdout
-    assert "Why was the cache rebuilt?" in export and "What used the limit" not in export
+    assert "Why was the cache rebuilt?" in export and "What used up" not in export
     assert "gpt-5.5" not in world.run("report", "--source", "claude").stdout
 
 

@@ -128,5 +128,5 @@ def test_a_guessed_cost_stays_marked_after_a_change_of_model(world):
     assert segment(world, "budget", payload(cost=3), "budget_session=2").endswith("guess)")
     world.run("sync")
     assert world.json("session", "s1")["sampled"]["is_client_guess"]
-    assert "by the client's guess" in world.run("session", "s1").stdout
+    assert "by Claude Code's guess" in world.run("session", "s1").stdout
     assert world.run("sessions").stdout.count("(guess)") == 1

@@ -25,7 +25,7 @@ ORDER = Option(
 
 def list_options(sorts: Iterable[str]) -> tuple[Option, Option]:
     order = "Order by this: the largest figure, the earliest time or the first name comes first."
-    top = "Show only the first N rows: without --sort, the most expensive."
+    top = "Show only the first N rows. Without --sort, these are the most expensive."
     return (
         Option("sort", "--sort", order, choices=sorts),
         Option("top", "--top", top, "N", "number"),

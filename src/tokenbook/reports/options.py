@@ -73,11 +73,17 @@ def read_options(options: Sequence[Option], given: Mapping[str, Any]) -> dict[st
 
 
 SINCE = Option(
-    "since", "-s --since", "From this date (2026-12-01) or month, or 7d, 12h ago.", "WHEN"
+    "since", "-s --since", "From this date (2026-12-01), month, or time ago (7d, 12h).", "WHEN"
 )
-UNTIL = Option("until", "-u --until", "Through this date or month, or up to 7d, 12h ago.", "WHEN")
+UNTIL = Option(
+    "until", "-u --until", "Through this date or month, or up to a time ago (7d).", "WHEN"
+)
 TIMEZONE = Option(
-    "timezone", "-z --timezone", "Such as Europe/Paris. Default: local.", "ZONE", parse=parse_zone
+    "timezone",
+    "-z --timezone",
+    "A time zone, such as Europe/Paris. Default: the local one.",
+    "ZONE",
+    parse=parse_zone,
 )
 PROJECT = Option(
     "project",
@@ -86,7 +92,7 @@ PROJECT = Option(
     "PATH",
     is_repeatable=True,
 )
-SESSION = Option("session", "--session", "Only this session, by id or a prefix.", "ID")
+SESSION = Option("session", "--session", "Only this session, by the start of its id.", "ID")
 WHERE = Option(
     "where",
     "--where",
@@ -123,12 +129,12 @@ ANY_ID, ANY_PROJECT = replace(ID, is_looked_up=False), replace(PROJECT, is_looke
 FILE = Option(
     "file",
     "--file",
-    "Read this transcript and its subagents', storing nothing.",
+    "Read only this transcript, with its subagents. Nothing is stored.",
     kind="path",
     names_files=True,
 )
 REDACT = Option(
-    "redact", "--redact", "Replace your names with stand-ins, as `dump` does.", kind="switch"
+    "redact", "--redact", "Replace your names with placeholders, as `dump` does.", kind="switch"
 )
 TEXT = Option(
     "text",
@@ -136,7 +142,9 @@ TEXT = Option(
     "Give each prompt's opening words in JSON, pipes and files too.",
     kind="switch",
 )
-ASCII = Option("ascii", "--ascii", "Default: only without a UTF-8 locale.", kind="switch")
+ASCII = Option(
+    "ascii", "--ascii", "Use only ASCII characters, as without a UTF-8 locale.", kind="switch"
+)
 START_OF_WEEK = Option(
     "start_of_week",
     "-w --start-of-week",
@@ -144,7 +152,7 @@ START_OF_WEEK = Option(
     "DAY",
     choices=WEEKDAYS,
 )
-NO_COLOR = Option("no_color", "--no-color", "Default: colour on a terminal.", kind="switch")
+NO_COLOR = Option("no_color", "--no-color", "Use no colours.", kind="switch")
 
 PLACES = (CLAUDE_DIR, DIR)
 FILTERS = (TIMEZONE, PROJECT, SESSION, WHERE, SOURCE, *PLACES)

@@ -109,8 +109,8 @@ class Summary(Panel):
     # What a narrow screen keeps.
     _ESSENTIAL: ClassVar = (
         "List cost",
-        "Client's cost",
-        "Client's guess",
+        "Claude Code's cost",
+        "Claude Code's guess",
         "Responses",
         "Subagents",
         "Subagent cost",

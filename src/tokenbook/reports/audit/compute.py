@@ -1,4 +1,4 @@
-"""Do the books balance? What we itemised, against the client's own counter."""
+"""The cost in the logs, against Claude Code's own counter."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -50,7 +50,9 @@ class SessionAudit(Struct, frozen=True):
     def counter_state(self) -> str:
         if self.client_guess_usd and not (self.uncovered_responses or self.is_counter_short):
             return "guessed"
-        return "none" if self.client_usd is None else "whole" if self.is_complete else "incomplete"
+        if self.client_usd is None:
+            return "missing"
+        return "complete" if self.is_complete else "incomplete"
 
 
 SORTS: Sorts[SessionAudit] = {

@@ -53,7 +53,8 @@ def _data(audit: Audit) -> Record:
 
 
 REPORT = Report[Audit](
-    help="Do the books balance?\n\nOver all sessions, or the one with this ID.",
+    help="Do the logs show the whole cost?\n\n"
+    "Compares the logs with Claude Code's own counter, for all sessions or the one with this ID.",
     options=(ID, *list_options(SORTS), *QUERY),
     subject=CALLER_OR_ALL,
     needs=COUNTERS,

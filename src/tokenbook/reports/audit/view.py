@@ -8,6 +8,7 @@ from tokenbook.reports.parts.groups import key_cells, key_column
 from tokenbook.reports.parts.measures import LIST_PRICE_NOTE
 
 _ROWS = 10
+_MODELS_NOTE = "The models' rows cover only the counters that Claude Code saved in its logs."
 
 
 def view(audit: Audit) -> list[Block]:
@@ -19,21 +20,22 @@ def view(audit: Audit) -> list[Block]:
     columns = [
         key_column("session", [one.session for one in shown]),
         key_column("project", [one.project for one in shown]),
-        Column("Itemised", [usd(one.itemised_usd) for one in shown]),
+        Column("In the\nlogs", [usd(one.itemised_usd) for one in shown]),
     ]
     if has_counters:
         guesses = [usd(one.client_guess_usd or None, unknown="-") for one in shown]
         columns += [
-            Column("Client", [usd(one.client_usd) for one in shown]),
+            Column("Claude Code's\ncounter", [usd(one.client_usd) for one in shown]),
             *([Column("Of which\nguessed", guesses)] if audit.client_guess_usd else []),
-            Column("Unitemised", [usd(one.unitemised_usd) for one in shown]),
-            Column("Counter", [one.counter_state for one in shown]),
+            Column("Not in\nthe logs", [usd(one.unitemised_usd) for one in shown]),
+            Column("Counter\nis", [one.counter_state for one in shown]),
         ]
+    notes = left_out_notes(len(audit.sessions.every) - len(shown))
     return [
         Findings(audit.findings),
         Table(columns),
         *([_model_table(audit.models)] if audit.models else []),
-        Notes([*left_out_notes(len(audit.sessions.every) - len(shown)), LIST_PRICE_NOTE]),
+        Notes([*notes, *[_MODELS_NOTE] * bool(audit.models), LIST_PRICE_NOTE]),
     ]
 
 
@@ -41,9 +43,12 @@ def _model_table(models: list[ModelAudit]) -> Table:
     itemised = [None if one.is_unpriced else one.itemised_usd or 0 for one in models]
     return Table(
         [
-            Column("Model, in saved counters", key_cells("model", [one.model for one in models])),
-            Column("Itemised", [usd(amount, unknown="unpriced") for amount in itemised]),
-            Column("Client", [usd(m.client_usd, estimated(m.is_client_guess)) for m in models]),
-            Column("Gap", [usd(one.gap_usd) for one in models]),
+            Column("Model", key_cells("model", [one.model for one in models])),
+            Column("In the\nlogs", [usd(amount, unknown="unpriced") for amount in itemised]),
+            Column(
+                "Claude Code's\ncounter",
+                [usd(m.client_usd, estimated(m.is_client_guess)) for m in models],
+            ),
+            Column("Difference", [usd(one.gap_usd) for one in models]),
         ]
     )

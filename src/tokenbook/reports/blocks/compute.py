@@ -29,8 +29,8 @@ from tokenbook.reports.parts.no_history import no_history_warnings
 
 _RECENT_MS = 3 * DAY_MS
 _NOTE = (
-    "Blocks are inferred from the times of responses. They are not the"
-    " official windows, and have no quota."
+    "A block begins at the hour of its first response. Blocks are inferred from the logs: they are"
+    " not the official windows of a subscription, and have no limit."
 )
 
 

@@ -31,7 +31,7 @@ def left_out_agents(book: Book) -> list[str]:
     if not others or query.directories or query.where.keys() & {"source", "session"}:
         return []
     return [
-        f"Blocks cover {titles(covered)} alone, and leave out {titles(others)}."
+        f"Blocks cover only {titles(covered)}, and leave out {titles(others)}."
         " For every agent, see: tokenbook daily"
     ]
 
@@ -40,7 +40,7 @@ def limit_finding(against: "AgainstLimit | None") -> Finding:
     if against is None:
         return Finding(
             "There is nothing to compare with the token limit.",
-            "That takes a present block with two responses and, for max, an earlier block.",
+            "That needs a current block with two responses. max also needs an earlier block.",
         )
     return Finding(
         say(
@@ -67,7 +67,7 @@ def block_finding(block: "FiveHours | None") -> Finding:
         )
     if not block.is_active:
         return Finding(say("The last block cost {}.", cost), say("It ended at {}.", end))
-    ahead = say("At this pace, an estimated {} by then.", cells.usd(block.projected_usd, ESTIMATE))
+    ahead = say("At this pace, it will cost {} by then.", cells.usd(block.projected_usd, ESTIMATE))
     return Finding(
         say("The current block has cost {}, and ends at {}.", cost, end),
         "" if block.projected_usd is None else ahead,

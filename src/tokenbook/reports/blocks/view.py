@@ -7,7 +7,7 @@ from tokenbook.present.blocks import Block, Column, Findings, Notes, Table
 from tokenbook.reports.blocks.compute import Blocks, FiveHours
 from tokenbook.reports.listing import left_out_notes
 from tokenbook.reports.parts.groups import key_column
-from tokenbook.reports.parts.measures import measure_columns
+from tokenbook.reports.parts.measures import HIT_RATE_NOTE, measure_columns
 
 
 def view(result: Blocks) -> list[Block]:
@@ -28,5 +28,7 @@ def block_table(result: Blocks, shown: Sequence[FiveHours]) -> list[Block]:
     ]
     return [
         Table([*labels, *measure_columns(measures, result.totals)], len(models)),
-        Notes([*left_out_notes(len(result.blocks.every) - len(shown)), *result.notes]),
+        Notes(
+            [*left_out_notes(len(result.blocks.every) - len(shown)), HIT_RATE_NOTE, *result.notes]
+        ),
     ]

@@ -41,14 +41,14 @@ def view(result: Budgets) -> list[Block]:
         if len(series) > 1 and series[0].why_unknown != MATCHES_NOTHING
     ]
     if counts:
-        counts.insert(0, "Shown: each time that a budget was exceeded, or else its highest.")
+        counts.insert(0, "The table shows when each budget was exceeded, or else its highest use.")
     return [heading, _past_table(result.series), Notes([*counts, *notes(result)])]
 
 
 def notes(result: Budgets) -> list[Text]:
     found: list[Text] = []
     if past := result.past:
-        found.append("The amounts that are set today apply. Each period or session counts whole.")
+        found.append("This uses today's budgets. Each period or session is counted in full.")
         if past.history_begins is None:
             found.append("There is no history to look at.")
         elif past.history_begins >= past.days[0]:
@@ -56,7 +56,7 @@ def notes(result: Budgets) -> list[Text]:
     elif week := next((one for one in result.states if one.name == "week"), None):
         found.append(f"This week began on {week.subject}.")
     if any(one.is_lower_bound for one in result.states):
-        found.append(f"{AT_LEAST} Some responses are unpriced or unfinished, so more was used.")
+        found.append(f"{AT_LEAST} means at least: some responses are unpriced or unfinished.")
     scope = "Budgets count every agent."
     if len(result.sources) < len(SOURCES):
         scope = f"Budgets count {titles(result.sources)}. For every agent, set budget_sources=all."

@@ -5,18 +5,20 @@ from typing import TYPE_CHECKING
 from tokenbook.core.numbers import counted
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
-from tokenbook.present.cells import Cell, at_least, say
+from tokenbook.present.cells import Cell, at_least, joined, say
 from tokenbook.reports.parts.unpriced_share import unpriced_lead
 
 if TYPE_CHECKING:
     from tokenbook.reports.cache.compute import Cache, Cause
+
+WHAT_A_REBUILD_IS = "A rebuild pays again for tokens that were in the cache."
 
 # Any other code reads well enough without its underscores.
 _WORDS = {
     "expired": "cache expired",
     "previous_message_not_found": "earlier request not found",
     "resumed": "session resumed",
-    "version_changed": "client version changed",
+    "version_changed": "agent version changed",
     "system_changed": "system prompt changed",
     "messages_changed": "earlier messages changed",
     "unavailable": "no reason given",
@@ -25,32 +27,35 @@ _WORDS = {
 _AT_THE_START = "Choose it at the start of a session."
 _ADVICE = {
     "expired": (
-        "Before a long pause, compact the conversation or finish. After one, start a new session"
-        " if the history is not needed."
+        "Before a long pause, finish the task, or compact the conversation to a summary. After a"
+        " pause, start a new session if you do not need the history."
     ),
     "model_changed": "Each model has its own cache. Choose the model at the start of a session.",
     "effort_changed": _AT_THE_START,
     "speed_changed": _AT_THE_START,
-    "compaction": "That is the price of a smaller context, which makes later requests cheaper.",
-    "version_changed": "Resuming on a new client version rebuilds once. Upgrade between tasks.",
+    "compaction": (
+        "A compaction replaces the conversation with a summary, which must be cached again. The"
+        " smaller context makes later requests cheaper."
+    ),
+    "version_changed": "Resuming after an update rebuilds the cache once. Update between tasks.",
     "tool_search": (
         "The model looked up a tool with ToolSearch, and loading it changed the list of tools."
         " That costs least early in a session, while the context is small."
     ),
     "tools_changed": "The list of tools changed, as when an MCP server connects during a session.",
-    "system_changed": "Change settings that shape the system prompt between sessions.",
+    "system_changed": "If a setting changes the system prompt, change it between sessions.",
     "messages_changed": "Earlier messages changed, as when old images or thinking are dropped.",
     "no_hit": (
-        "This provider caches by itself and does not promise a hit, so the text may never have been"
-        " cached. The logs show no change that explains the miss."
+        "This provider decides by itself what to cache, so the text may never have been cached."
+        " The logs show no change that explains it."
     ),
 }
 _NO_ADVICE = (
-    "The logs do not show why. The client may have changed earlier text, or the provider may have"
+    "The logs do not show why. The agent may have changed earlier text, or the provider may have"
     " dropped the cache."
 )
 _RESUME = (
-    "On a resume the client builds the request again, and any difference means paying for the"
+    "On a resume the agent builds the request again, and any difference means paying for the"
     " conversation again. Start a new session if the history is not needed."
 )
 _CHANGED_BY_A_RESUME = ("system_changed", "tools_changed", "messages_changed", "resumed")
@@ -68,10 +73,10 @@ def findings(cache: "Cache") -> list[Finding]:
             Finding(f"The cache was never rebuilt, in {requests}.", "There is nothing to change.")
         ]
     tokens = cells.count(cache.tokens)
-    paid = say("{} tokens were paid for again.", tokens)
+    paid = say("Here that was {} tokens.", tokens)
     if cache.extra_usd is not None:
         extra = cells.usd(cache.extra_usd, at_least(cache.is_lower_bound))
-        paid = say("Paying again for {} tokens cost {} more than reading them.", tokens, extra)
+        paid = say("Here that was {} tokens, and it cost {} more than reading them.", tokens, extra)
     if cache.ranks_by_tokens or top.extra_usd is None:
         cause, amount = 'The largest cause was "{}" ({}): {} tokens.', cells.count(top.tokens)
     else:
@@ -80,7 +85,7 @@ def findings(cache: "Cache") -> list[Finding]:
     times = counted(len(cache.rebuilds.every), "time")
     return [
         *unpriced_lead(cache.unpriced_requests, cache.requests, "causes"),
-        Finding(f"The cache was rebuilt {times} in {requests}.", paid),
+        Finding(f"The cache was rebuilt {times} in {requests}.", joined([WHAT_A_REBUILD_IS, paid])),
         Finding(say(cause, cause_cell(top.cause), top.basis, amount), _advice(top)),
     ]
 

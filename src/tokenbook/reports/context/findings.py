@@ -1,4 +1,4 @@
-"""What cost the most to carry, and what to do about it."""
+"""Which part of the context cost the most, and what to do about it."""
 
 from collections.abc import Iterator
 
@@ -34,11 +34,11 @@ _ADVICE = {
         " see: tokenbook docs"
     ),
     INHERITED: (
-        "A fork or a resumed session carries the conversation that it goes on from. Start a new"
-        " session if that is not needed."
+        "A fork or a resumed session sends the earlier conversation again with each request. Start"
+        " a new session if you do not need it."
     ),
     REPLY: "Replies include tool calls, such as whole files written. A new session drops them.",
-    TOOL_RESULT: "Ask for less output, or leave it to a subagent, whose context is dropped.",
+    TOOL_RESULT: "Ask for less output, or give the work to a subagent, which has its own context.",
 }
 _OTHER_ADVICE = "Starting a new session for each task drops it."
 
@@ -66,15 +66,15 @@ def findings(whole: ContextItems) -> Iterator[Finding]:
         basis = at_least(whole.unpriced_requests)
         costs = cells.usd(whole.cost_of(top), basis), cells.usd(whole.cost_usd, basis)
         yield Finding(
-            say("{} cost the most to carry: {} of {} for all input.", subject, *costs),
+            say("{} cost the most: {} of the {} that all input cost.", subject, *costs),
             say("It was {} of {} input tokens. {}", share(top), recorded, advice),
         )
     for item in whole.items:
         if item.kind == START_UP and item.count:
             average = cells.count(item.tokens / item.count)
             yield Finding(
-                say("The start-up load averages {} tokens.", average),
-                say("Every request carries it: {} of all input.", share(item)),
+                say("The start-up load (a thread's first request) averages {} tokens.", average),
+                say("It is sent again with every request, and was {} of all input.", share(item)),
             )
     if whole.unseen_starts:
         yield Finding(
@@ -86,7 +86,8 @@ def findings(whole: ContextItems) -> Iterator[Finding]:
         again, worst = sum(one.repeats for one in repeated), repeated[0]
         file = cells.name(worst.name, short_names({one.name for one in whole.files})[worst.name])
         tokens = cells.count(worst.repeated_tokens)
+        largest = "The largest was {}, with {} tokens. Some reads may be of other parts of a file."
         yield Finding(
             f"A file already in the context was read again {counted(again, 'time')}.",
-            say("Most of all {}, for {} tokens; some may be other parts of it.", file, tokens),
+            say(largest, file, tokens),
         )

@@ -50,7 +50,7 @@ def _data(context: Context) -> Record:
 
 
 REPORT = Report[Context](
-    help="What fills the context, and what did carrying it cost?\n\n"
+    help="What fills the context, and what does each part cost?\n\n"
     "Over all sessions, or the one with this ID.",
     options=(ID, *list_options(SORTS), *QUERY),
     subject=CALLER_OR_ALL,

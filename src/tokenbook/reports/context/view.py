@@ -14,12 +14,13 @@ from tokenbook.reports.parts.start_up import start_up_blocks
 
 _FEW = 5
 _NOTE = (
-    "Carried is tokens times the later requests that read them again. ~ marks an estimate:"
-    " growth that was shared by size, or that may include text that was not recorded."
+    "Each request sends the whole context again. Sent again counts an item's tokens once for each"
+    " later request. ~ marks an estimate: items that came together share their tokens by size, and"
+    " some text is not in the logs."
 )
 _MCP_NOTE = (
-    "An MCP server's cost here is of sending and carrying its tools' results. In usage --by mcp it"
-    " is the whole cost of the responses that the client marks as using the server."
+    "An MCP server's cost here is only for its tools' results. In usage --by mcp it is the whole"
+    " cost of the responses that Claude Code marks as using the server."
 )
 
 
@@ -30,7 +31,7 @@ def view(context: Context) -> list[Block]:
                 Column(title, names),
                 Column("Times", [cells.count(one.count) for one in items]),
                 Column("Tokens", [cells.tokens(i.tokens, estimated(i.is_estimate)) for i in items]),
-                Column("Carried", [cells.tokens(one.carried_tokens) for one in items]),
+                Column("Sent again", [cells.tokens(one.carried_tokens) for one in items]),
                 Column("Cost", [cells.usd(whole.cost_of(one), basis) for one in items]),
             ]
         )

@@ -34,7 +34,7 @@ def findings(detail: SessionDetail, answers: Why) -> Iterator[Finding]:
         yield Finding(
             say("The largest jump was {} tokens.", cells.tokens(growth.largest)),
             say(
-                "It came with response {}, at {}; the average is {}.",
+                "It came with response {}, at {}. On average, a response added {} to the context.",
                 cells.count(growth.largest_at + 1),
                 live.clock(detail, detail.points[growth.largest_at].time),
                 cells.tokens(growth.average),
@@ -51,8 +51,9 @@ def findings(detail: SessionDetail, answers: Why) -> Iterator[Finding]:
 def _cost(detail: SessionDetail) -> Finding:
     report = detail.report
     if report.sampled:
-        known = f"Only {counted(report.sampled.samples, 'request')} sampled by a status line"
-        return Finding(say("The client counted {}.", live.cost(detail)), f"{known} are known.")
+        samples = counted(report.sampled.samples, "request")
+        known = f"There is no transcript. A status line sampled {samples}."
+        return Finding(say("Claude Code counted {}.", live.cost(detail)), known)
     if not report.totals.responses:
         return Finding(f"This session has no responses{report.filters and ' that match'}.")
     if report.totals.cost_usd is None:

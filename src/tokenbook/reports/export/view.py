@@ -56,7 +56,7 @@ def view(export: Export) -> list[Block]:
 
 
 def _headlines(detail: SessionDetail) -> Headlines:
-    name = "Cost, as the client counted it" if detail.report.sampled else "Cost at list price"
+    name = "Cost, as Claude Code counted it" if detail.report.sampled else "Cost at list price"
     return Headlines(
         [
             Headline(name, live.cost(detail)),
@@ -111,7 +111,7 @@ def _growth(detail: SessionDetail) -> Section:
     facts = [
         ("Starting context", cells.tokens(detail.points[0].context), ""),
         ("Last context", cells.tokens(detail.points[-1].context), ""),
-        ("Average growth", cells.tokens(growth.average if growth else None), "a response"),
+        ("Average growth", cells.tokens(growth.average if growth else None), "per response"),
         ("Largest jump", cells.tokens(growth.largest if growth else None), ""),
     ]
     blocks: list[Block] = [Facts(facts), *session_charts(detail, ("growth",))]
@@ -131,7 +131,7 @@ def _growth(detail: SessionDetail) -> Section:
 
 def _verdict(one: Compacted) -> str:
     verdict = UNKNOWN if one.mi_before is None else "late" if one.is_late else "in time"
-    return verdict + " (inferred from a fall)" * one.is_inferred
+    return verdict + " (inferred: the context shrank)" * one.is_inferred
 
 
 def _cache(detail: SessionDetail) -> Section:
@@ -145,9 +145,9 @@ def _cache(detail: SessionDetail) -> Section:
     rate = cells.share(totals.cache_hit_rate if totals else None, 1)
     hour = None if report.sampled else report.totals.cache_write_1h_tokens
     facts = [
-        ("Prompt tokens", prompt, "input, writes and reads"),
+        ("All input tokens", prompt, "with cache writes and reads"),
         ("Total tokens", whole, "with output"),
-        ("Read from the cache", rate, "of the prompt"),
+        ("Read from the cache", rate, "of all input"),
         ("Written for an hour", cells.tokens(hour), "the rest for 5 minutes" if hour else ""),
     ]
     charts = session_charts(detail, ("cache_write", "cache_read"))
@@ -174,5 +174,8 @@ def _timeline(detail: SessionDetail) -> Section:
     ]
     note = "The main thread, without subagents."
     if len(kept) < len(detail.points):
-        note += f" Of {len(detail.points):,} responses, the peak of each of {len(kept)} equal runs."
+        note += (
+            f" Its {len(detail.points):,} responses are divided into {len(kept)} equal parts."
+            " Each row is the largest context of one part."
+        )
     return Section("Interaction Timeline", [Notes([note]), Table(columns)])

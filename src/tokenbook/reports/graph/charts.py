@@ -37,13 +37,13 @@ TYPES = {
 
 _NO_WINDOW = "Unknown: the size of the context window is not known."
 _NO_READINGS = "Unknown: only the status line's readings give API time."
-_ONLY_ZEROS = "Unknown: the provider reported no prompt tokens."
+_ONLY_ZEROS = "Unknown: the provider reported no input tokens."
 _NO_COUNTS = "Unknown: these samples hold only the context size."
 
 # Chart -> its title, its field of a point, its axis and colour, and why it may be unknown.
 _CHARTS = {
     "context": ("Context size", "context", "Tokens", BLUE, ""),
-    "growth": ("Growth per response", "growth", "Tokens", BLUE, "It takes two responses."),
+    "growth": ("Growth per response", "growth", "Tokens", BLUE, "It needs two responses."),
     "input": ("Input tokens", "input", "Tokens", BLUE, _NO_COUNTS),
     "output": ("Output tokens", "output", "Tokens", VIOLET, _NO_COUNTS),
     "cache_write": ("Cache writes", "cache_write", "Tokens", AMBER, _NO_COUNTS),
@@ -113,7 +113,7 @@ def session_charts(detail: SessionDetail, names: tuple[str, ...], first: int = 0
         elif (name == "cost" and detail.report.totals.is_lower_bound) or (
             name == "output" and detail.report.main.unfinished_responses
         ):
-            chart.title, chart.basis = f"{title} (a lower bound)", LOWER_BOUND
+            chart.title, chart.basis = f"{title} (at least)", LOWER_BOUND
         charts.append(chart)
     return charts
 

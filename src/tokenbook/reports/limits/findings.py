@@ -39,8 +39,8 @@ def findings(limits: "Limits") -> Iterator[Finding]:
         yield from (_rises(one) for one in latest if one.unexplained)
     elif limits.blocks and limits.blocks.blocks.every:
         yield Finding(
-            "No official percentage was recorded, so these are inferred 5-hour blocks.",
-            "The status line records them on a subscription: tokenbook install.",
+            "No official percentage of a limit was recorded, so this shows 5-hour blocks.",
+            "On a subscription, the status line records the percentage. Run: tokenbook install",
         )
         if not limits.period or (limits.blocks.last and limits.blocks.last.is_active):
             yield limits.blocks.finding
@@ -83,7 +83,7 @@ def _fullness(window: "Window") -> Finding:
     used, reset = cells.share(window.percentage / 100), cells.time(window.resets_at)
     if not window.is_current:
         return Finding(
-            say("The last {} window was last seen at {}.", window.name, used),
+            say("The last {} window was {} used when it was last seen.", window.name, used),
             say("It reset at {}.", reset),
         )
     outlook: Text = "At this pace it lasts until then."
@@ -100,7 +100,10 @@ def _rises(window: "Window") -> Finding:
     largest = max(window.unexplained, key=lambda one: one.points)
     return Finding(
         say("The {} limit rose {} points with no local activity.", window.name, points),
-        say("Most of it by {}. Other machines and apps share the limit.", cells.time(largest.end)),
+        say(
+            "The largest rise was seen at {}. Other machines and apps share the limit.",
+            cells.time(largest.end),
+        ),
     )
 
 
@@ -115,11 +118,11 @@ def _advice(filling: Filling, what: str, source: str) -> Iterator[Finding]:
         session = key_cell("session", filling.sessions[0].name)
         yield Finding(
             say(
-                "Session {} was {} of the {}'s local {}.",
+                "Session {} was {} of the {}'s recorded {}.",
                 session,
                 cells.share(share),
                 what,
                 measure,
             ),
-            say("For why, see: tokenbook {} {}", command, session),
+            say("To see why, run: tokenbook {} {}", command, session),
         )

@@ -60,8 +60,9 @@ def _warnings(limits: Limits, form: str) -> list[str]:
 
 
 REPORT = Report[Limits](
-    help="What used the limit's window?\n\n"
-    "Every window, or those in which the session with this ID was active.",
+    help="What used up the subscription's limit?\n\n"
+    "A window is the 5 hours or 7 days over which use is counted. This covers every window, or"
+    " those in which the session with this ID was active.",
     options=(ID, *list_options(SORTS), *QUERY),
     needs=LIMITS,
     compute=compute,

@@ -7,6 +7,7 @@ from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Findings, Heading, Notes, Table
 from tokenbook.present.cells import Text, joined, say
 from tokenbook.reports.blocks.view import block_table
+from tokenbook.reports.cache.findings import WHAT_A_REBUILD_IS
 from tokenbook.reports.limits.compute import EARLIER, Limits, Window
 from tokenbook.reports.limits.filling import Filling, Part
 from tokenbook.reports.parts.groups import key_cell
@@ -14,9 +15,9 @@ from tokenbook.reports.parts.measures import LIST_PRICE_NOTE, cost
 
 _TOP, _STEPS = 3, 6
 _SHARES_NOTE = (
-    "Shares are of the usage in this ledger: how the quota itself is counted is not public."
+    "Shares are of the usage that tokenbook recorded. How a limit is counted is not public."
 )
-_ACCOUNT_NOTE = "Limits and blocks are the whole account's, so filters do not narrow them."
+_ACCOUNT_NOTE = "Limits and blocks cover the whole account, so filters do not change them."
 
 
 def view(limits: Limits) -> list[Block]:
@@ -32,9 +33,9 @@ def view(limits: Limits) -> list[Block]:
 def _of_source(limits: Limits) -> list[Block]:
     body = list(_windows(limits) if limits.windows.every else _blocks(limits))
     if limits.period:
-        body[:0] = _filled_by(limits.period, "The period, filled by")
-    notes = [Notes([_ACCOUNT_NOTE])] if body and limits.is_filtered else []
-    return [Findings(limits.findings), *body, *notes]
+        body[:0] = _filled_by(limits.period, "Used in the period by")
+    notes = [WHAT_A_REBUILD_IS, *[_ACCOUNT_NOTE] * limits.is_filtered]
+    return [Findings(limits.findings), *body, *([Notes([*notes])] if body else [])]
 
 
 def _blocks(limits: Limits) -> Iterator[Block]:
@@ -57,7 +58,7 @@ def _windows(limits: Limits) -> Iterator[Block]:
         course: list[Text] = [
             say("{} at {}", cells.share(used / 100), f"{time:%m-%d %H:%M}") for time, used in steps
         ]
-        title = say("{} window to {}", one.name, cells.time(one.resets_at))
+        title = say("{} window until {}", one.name, cells.time(one.resets_at))
         yield Heading(title, joined(course, " → "))
         if one.filling.totals.responses:
             yield from _filled_by(one.filling)
@@ -73,13 +74,13 @@ def _window_table(title: str, windows: Sequence[Window]) -> Table:
         [
             Column(title, [one.name for one in windows]),
             Column("Reset", [cells.time(one.resets_at) for one in windows]),
-            Column("Last seen", [cells.share(one.percentage / 100) for one in windows]),
+            Column("Used when\nlast seen", [cells.share(one.percentage / 100) for one in windows]),
             Column("List cost", [cost(one.filling.totals) for one in windows]),
         ]
     )
 
 
-def _filled_by(filling: Filling, title: str = "Filled by") -> Iterator[Block]:
+def _filled_by(filling: Filling, title: str = "Used by") -> Iterator[Block]:
     """What the filters leave out is a row only if no other row has the same money."""
     yield _filling_table(filling, title)
     if (outside := filling.outside) and filling.names_all:
@@ -88,7 +89,7 @@ def _filled_by(filling: Filling, title: str = "Filled by") -> Iterator[Block]:
         size = say("{} tokens", cells.count(outside.tokens)) if by_tokens else amount
         share = cells.share(outside.token_share if by_tokens else outside.share)
         note = (
-            "These rows are the whole account's. They include {} ({}) of usage outside the filters."
+            "These rows cover the whole account. They include {} ({}) of usage outside the filters."
         )
         yield Notes([say(note, size, share)])
 
@@ -106,7 +107,7 @@ def _filling_table(filling: Filling, title: str) -> Table:
         for one in parts[:_TOP]
     ]
     rows.append(
-        ("cache rebuilds" + ", above reads" * (not filling.ranks_by_tokens), filling.rebuilds)
+        ("cache rebuilds" + " (extra cost)" * (not filling.ranks_by_tokens), filling.rebuilds)
     )
     if filling.outside and not filling.names_all:
         rows.append(("usage outside the filters", filling.outside))

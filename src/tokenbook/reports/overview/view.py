@@ -15,7 +15,7 @@ from tokenbook.present.cells import Cell, Text, at_least, estimated, say
 from tokenbook.present.colours import GREY, PALETTE
 from tokenbook.reports.overview.compute import RUNNING_MINUTES, Overview
 from tokenbook.reports.overview.series import OverTime
-from tokenbook.reports.parts.groups import key_cells, key_column
+from tokenbook.reports.parts.groups import key_cells, key_column, key_words
 from tokenbook.reports.parts.measures import billed, cost, cost_columns
 from tokenbook.reports.parts.plan_view import plan_blocks
 
@@ -82,7 +82,7 @@ def chart(found: OverTime) -> blocks.Stacked:
         for name, one, colour in zip(_names(found), found.series, _colours(found), strict=True)
     ]
     return blocks.Stacked(
-        f"{_cost_title(found.totals)} by {found.step} and {found.key}",
+        f"{_cost_title(found.totals)} by {found.step} and {key_words(found.key)}",
         found.step,
         key_cells(found.step, found.periods),
         series,
@@ -100,7 +100,8 @@ def shares(found: OverTime) -> blocks.Shares | Table:
         for name, one, colour in zip(_names(found), found.series, _colours(found), strict=True)
     ]
     bases = [at_least(one.totals.is_lower_bound) for one in found.series]
-    return blocks.Shares(f"{_cost_title(found.totals)} by {found.key}", "usd", parts, bases)
+    title = f"{_cost_title(found.totals)} by {key_words(found.key)}"
+    return blocks.Shares(title, "usd", parts, bases)
 
 
 def _shares_table(found: OverTime) -> Table:

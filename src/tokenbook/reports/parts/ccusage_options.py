@@ -29,15 +29,15 @@ def _hours(hours: int) -> int:
     return hours
 
 
-BREAKDOWN = Option("breakdown", "-b --breakdown", "A row for each model.", kind="switch")
-INSTANCES = Option("instances", "-i --instances", "A row for each project.", kind="switch")
-LAST = Option("last", "--last", "Only the last N periods: 1 is the present one.", "N", "number")
-ACTIVE = Option("active", "-a --active", "Only the present block.", kind="switch")
-RECENT = Option("recent", "-r --recent", "Only blocks begun in the last 3 days.", kind="switch")
+BREAKDOWN = Option("breakdown", "-b --breakdown", "Add a row for each model.", kind="switch")
+INSTANCES = Option("instances", "-i --instances", "Add a row for each project.", kind="switch")
+LAST = Option("last", "--last", "Only the last N periods. 1 is the current one.", "N", "number")
+ACTIVE = Option("active", "-a --active", "Only the current block.", kind="switch")
+RECENT = Option("recent", "-r --recent", "Only the last 3 days' blocks.", kind="switch")
 TOKEN_LIMIT = Option(
     "token_limit",
     "-t --token-limit",
-    "Compare the present block's pace with N tokens, or with the largest earlier block.",
+    "Compare the current block's projected tokens with N, or with the largest earlier block.",
     "N|max",
     parse=_token_limit,
 )

@@ -23,14 +23,14 @@ def largest_cost(kinds: dict[str, float]) -> Text:
     kind = max(kinds, key=kinds.__getitem__)
     share = cells.share(kinds[kind] / whole)
     if kind == WEB_SEARCH:
-        return say("Web searches were {} of it: each has a fee, on top of its tokens.", share)
+        return say("Web searches were {} of it. Each has a fee, in addition to its tokens.", share)
     hints = {
-        "cache read": "every request reads the whole context again, so a smaller one costs less",
-        "cache write": "all that enters the context is written, and again if the cache goes cold",
-        "output": "that is replies, tool calls and thinking",
-        "input": "that is prompt that the cache did not cover",
+        "cache read": "Every request reads the whole context again, so a smaller one costs less",
+        "cache write": "New text is written to the cache once, and again if the cache expires",
+        "output": "Output is replies, tool calls and thinking",
+        "input": "Input is text that was not read from the cache",
     }
-    return say("{} tokens were {} of it: {}.", kind.capitalize(), share, hints[kind])
+    return say("{} tokens were {} of it. {}.", kind.capitalize(), share, hints[kind])
 
 
 def kind_shares(kinds: dict[str, float], of: Measures | None = None) -> Shares:

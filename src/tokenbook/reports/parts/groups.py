@@ -14,6 +14,12 @@ _IDS = ("session", "prompt")  # which must be typed back
 _SESSION_DETAILS = ("project", "title", "first_time", "last_time")
 
 
+def key_words(key: str) -> str:
+    """A grouping key as it stands in a sentence: "pull request", "MCP server"."""
+    title = KEYS[key].title.removesuffix(" of")
+    return title if title[1].isupper() else title.lower()
+
+
 def key_cells(key: str, values: Sequence[str | None]) -> list[Cell]:
     """Values of a grouping key, each linked, and as short as tells it from the others."""
     shorten, absent = KEYS[key].shorten, KEYS[key].absent

@@ -17,7 +17,8 @@ from tokenbook.present.data import Fields, Record
 from tokenbook.sources.source import TokenKind
 
 COST_BASIS = "list price"
-LIST_PRICE_NOTE = "Costs are list-price equivalents, not a subscriber's bill."
+LIST_PRICE_NOTE = "Costs are at list price (the API's prices), not what a subscription costs."
+HIT_RATE_NOTE = "Hit rate is the share of all input that was read from the cache."
 _BILLED_NOTE = (
     "Billed is the list price with the discount, markup and exchange rate of your config.toml."
 )
@@ -162,8 +163,8 @@ def caveats(totals: Measures, unpriced_models: Sequence[str]) -> list[Text]:
     notes: list[Text] = [LIST_PRICE_NOTE, *[_BILLED_NOTE] * bool(totals.bill)]
     if totals.unfinished_responses:
         notes.append(
-            f"{AT_LEAST} Output, and so cost, is a lower bound: the transcripts lack the final"
-            f" count of {counted(totals.unfinished_responses, 'response')}."
+            f"{AT_LEAST} means at least: the logs lack the final output count of"
+            f" {counted(totals.unfinished_responses, 'response')}."
         )
     if totals.unpriced_responses:
         models = ", ".join(_unpriced(model, totals) for model in unpriced_models)
@@ -172,15 +173,15 @@ def caveats(totals: Measures, unpriced_models: Sequence[str]) -> list[Text]:
             f" ({models}). To add rates, see: tokenbook prices"
         )
     if totals.logged_usd:
-        note = "Where the agent logged its own cost for those, it is {}. That is not in the costs."
+        note = "The agent logged its own cost for some or all of those: {}. That is in no total."
         notes.append(say(note, cells.usd(totals.logged_usd)))
     if totals.sellers:
         used = ", ".join(f"{model} at {seller}" for model, seller in sorted(totals.sellers))
         notes.append(f"Prices differ between providers. Those used here: {used}.")
     if kinds := " or ".join(sorted(totals.not_logged)).replace("_", " "):
         notes.append(
-            f"Some of these logs do not count {kinds} tokens. A dash stands for that, and"
-            f" {AT_LEAST} for a sum with such a part."
+            f"Some of these logs do not count {kinds} tokens. A dash means unknown, and"
+            f" {AT_LEAST} means that a part of the sum is unknown."
         )
     return notes
 
@@ -192,8 +193,8 @@ def _unpriced(model: str, totals: Measures) -> str:
 
 def counter_notes(by_client: Counted) -> list[Text]:
     notes = {
-        "The client's counter shows {} more, unitemised.": by_client.unitemised_usd,
-        "The client's guess for models that it has no price for is {}. That is in no total.": (
+        "Claude Code's own counter shows {} more than the logs.": by_client.unitemised_usd,
+        "Claude Code guessed {} for models that it has no price for. That is in no total.": (
             by_client.client_guess_usd
         ),
     }

@@ -60,7 +60,7 @@ def plan_figures(use: PlanUse) -> list[Block]:
     against: Text = "" if share.value is None else say("{} of the fee", share)
     items = [
         Headline("Fee", cells.usd(use.fee_usd, decimals=2)),
-        Headline("List value used", _value(use.used), remark=against),
+        Headline("Used, at list price", _value(use.used), remark=against),
         _projection(use),
     ]
     return [Headlines(items), Notes(plan_notes(use))]
@@ -72,7 +72,7 @@ def _projection(use: PlanUse) -> Headline:
     if ahead.withheld:
         return Headline("Projection", figure, remark=_WITHHELD[ahead.withheld])
     share = cells.share(use.share_of_fee(ahead.usd), basis=ESTIMATE)
-    remark = say("{} of the fee, if the pace since {} holds", share, str(ahead.pace_since))
+    remark = say("{} of the fee, at the pace since {}", share, str(ahead.pace_since))
     return Headline("Projection", figure, remark=remark)
 
 
@@ -95,13 +95,14 @@ def plan_notes(use: PlanUse) -> list[Text]:
         if why in use.left_out
     ]
     if parts:
-        advice = " To count your own, list them with this one under [people] in config.toml."
+        advice = " If they are yours, list them with this machine under [people] in config.toml."
         ending = advice * (plan.OTHER_PEOPLE in use.left_out)
         notes.append(say("Not counted: {}." + ending, joined(parts, "; ")))
     gaps = {"unpriced": use.used.unpriced_responses, "unfinished": use.used.unfinished_responses}
     if missing := [counted(count, f"{kind} response") for kind, count in gaps.items() if count]:
-        too = ", and the projection is too low" * (use.projection.usd is not None)
-        notes.append(f"{AT_LEAST} With {' and '.join(missing)}, the value is a lower bound{too}.")
+        too = " So the projection is too low." * (use.projection.usd is not None)
+        lacked = " and ".join(missing)
+        notes.append(f"{AT_LEAST} means at least: the full cost of {lacked} is not known.{too}")
     return notes
 
 

@@ -10,8 +10,8 @@ from tokenbook.present.data import Fields
 from tokenbook.reports.parts.groups import key_column
 
 SAMPLED_NOTE = (
-    "Sampled: from status line state files, as no transcript was seen. Tokens are lower bounds,"
-    " the cost is the client's own counter, and neither is in any total."
+    "A sampled session has no transcript, only samples that a status line saved. Its real token"
+    " counts may be higher, and its cost is from Claude Code's own counter. It is in no total."
 )
 _TOKENS = {
     "input_tokens": "Input",
@@ -51,7 +51,7 @@ def sampled_blocks(sessions: list[SampledSession]) -> list[Block]:
         key_column("project", [one.project for one in sessions]),
         Column("Samples", [cells.count(one.samples) for one in sessions]),
         Column("Output", [_count(one, "output_tokens") for one in sessions]),
-        Column("Client's\ncost", list(map(client_cost, sessions))),
+        Column("Claude Code's\ncounter", list(map(client_cost, sessions))),
     ]
     return [Heading("Sampled sessions"), Table(columns), Notes([SAMPLED_NOTE])]
 
@@ -62,7 +62,7 @@ def client_cost(one: SampledSession) -> Text:
 
 
 def cost_basis(one: SampledSession) -> str:
-    return "by the client's guess" if one.is_client_guess else "by the client's counter"
+    return "by Claude Code's guess" if one.is_client_guess else "by Claude Code's own counter"
 
 
 def _count(one: SampledSession, key: str) -> Cell:

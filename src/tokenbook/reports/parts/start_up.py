@@ -73,9 +73,9 @@ def start_up_blocks(parts: StartUpParts) -> list[Block]:
     if not parts.threads:
         return []
     note = say(
-        "The start-up load is the average over {} of {} threads: those whose logs list its parts."
-        " ~ counts {} bytes as a token. The rest is the client's own prompt and tools, and your"
-        " first prompt. Used looks at your whole history.",
+        "The start-up load is the average of the threads whose logs list its parts: {} of {}."
+        " ~ is an estimate, at {} bytes for each token. The rest is Claude Code's own instructions"
+        " and tools, and your first prompt. The column Used covers your whole history.",
         cells.count(parts.threads),
         cells.count(parts.threads + parts.unlisted_threads),
         cells.count(BYTES_PER_TOKEN),

@@ -9,7 +9,7 @@ from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text, at_least, say
 from tokenbook.reports.cache.compute import Cache
-from tokenbook.reports.cache.findings import cause_cell
+from tokenbook.reports.cache.findings import WHAT_A_REBUILD_IS, cause_cell
 from tokenbook.reports.parts.why import QUESTIONS
 
 _COSTLY = 0.05  # of the cost
@@ -25,8 +25,8 @@ def costly_rebuilds(cache: Cache, totals: Measures) -> Iterator[Finding]:
         cause: Text = say('The main cause was "{}".', cause_cell(cache.top.cause))
         if cache.top.cause == UNKNOWN_CAUSE:
             cause = "The logs do not show the main cause."
-        detail = '{} cost {} more than reading the cache. {} See "{}"'
+        detail = '{} {} cost {} more than reading the cache. {} See "{}"'
         yield Finding(
             say("Cache rebuilds were {} of the cost.", cells.share(share)),
-            say(detail, rebuilds, extra, cause, QUESTIONS["cache"]),
+            say(detail, WHAT_A_REBUILD_IS, rebuilds, extra, cause, QUESTIONS["cache"]),
         )

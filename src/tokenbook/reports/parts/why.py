@@ -71,7 +71,7 @@ def why_sections(answers: Why) -> list[Section]:
         if answers.has_answer(name):
             blocks = list(report.view(getattr(answers, name)))
             if answers.left_out[name]:
-                blocks.append(Notes([f"Of {titles(answers.covered[name])} alone."]))
+                blocks.append(Notes([f"This covers only {titles(answers.covered[name])}."]))
             sections.append(Section(QUESTIONS[name], blocks))
     return sections
 

@@ -159,7 +159,7 @@ def _named(book: Book, typed: str) -> Book:
         raise BadInput("Give only one of ID, --session, --file and --project.")
     with suppress(NotFound):
         return book.only("session", find_session(book.view, typed))
-    # A redacted book knows an id that could hold a name only by its stand-in.
+    # A redacted book knows an id that could hold a name only by its placeholder.
     for spelling in (typed, shared_id(typed)) if book.query.redact else (typed,):
         with suppress(NotFound):
             return book.only("prompt", find_prompt(book, spelling))

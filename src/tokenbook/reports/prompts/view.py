@@ -10,6 +10,7 @@ from tokenbook.engine.rebuilds import extra_cost
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Facts, Heading, Notes, Table
 from tokenbook.present.cells import LOWER_BOUND, Cell, Text, at_least, say
+from tokenbook.reports.cache.findings import WHAT_A_REBUILD_IS
 from tokenbook.reports.listing import left_out_notes
 from tokenbook.reports.parts.groups import key_cell, key_column
 from tokenbook.reports.parts.measures import cost, cost_columns
@@ -47,7 +48,6 @@ def prompt_table(result: Prompts) -> Table:
         Column("Start", [cells.time(row.first_time) for row in rows], keeps_whole=True),
         key_column("prompt", [one.id for one in prompts]),
     ]
-    labels[1].keeps_whole = True
     if len({one.sessions[0] for one in prompts}) > 1:
         labels.append(key_column("session", [one.id and one.sessions[0] for one in prompts]))
         labels[-1].is_optional = True
@@ -61,7 +61,7 @@ def prompt_table(result: Prompts) -> Table:
     ]
     if result.of_subagents.responses:
         shares = [_subagents_cost(one.of_subagents) for one in prompts]
-        figures.append(Column("Subagents", shares, cost(result.of_subagents)))
+        figures.append(Column("Subagent\ncost", shares, cost(result.of_subagents)))
     figures += cost_columns([one.measures for one in prompts], result.totals)
     return Table([*above, *labels, *figures], len(above))
 
@@ -72,7 +72,7 @@ def table_notes(result: Prompts) -> list[Text]:
         order = "first" if result.is_sorted else "newest"
         notes.append(f"These are the {order} rows. --top N shows N, and --json has them all.")
     has_unknown = any(row.prompt.id is None for row in result.in_table)
-    return [*notes, _COST_NOTE, *[_UNKNOWN_NOTE] * has_unknown]
+    return [*notes, _COST_NOTE, WHAT_A_REBUILD_IS, *[_UNKNOWN_NOTE] * has_unknown]
 
 
 def _words(row: Row) -> str:
@@ -108,7 +108,7 @@ def _one_prompt(result: Prompts, row: Row, responses: Sequence[Response]) -> lis
         *([Notes([_words(row)])] if result.shows_words else []),
         Facts(facts),
         _response_table(responses),
-        Notes([_COST_NOTE, *result.notes]),
+        Notes([_COST_NOTE, WHAT_A_REBUILD_IS, *result.notes]),
     ]
 
 

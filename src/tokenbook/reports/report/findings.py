@@ -18,7 +18,7 @@ from tokenbook.reports.parts.unpriced_share import unpriced_lead
 from tokenbook.reports.parts.why import Why
 from tokenbook.reports.report.period import Group, Period, Productivity
 
-_GUESS_NOTE = "~ marks a cost with the client's guess for a model that it has no price for."
+_GUESS_NOTE = "~ marks a cost with Claude Code's guess for a model that it has no price for."
 
 
 def cost_of(group: Group | Productivity, part: float | None = None) -> Cell:
@@ -34,8 +34,9 @@ def findings(book: Book, period: Period, answers: Why | None) -> Iterator[Findin
     if period.is_sampled:
         guess = " That includes its guess for a model that it has no price for."
         yield Finding(
-            say("The client counted {} in {}.", cost, sessions),
-            "These are sampled, and in no other total." + guess * period.whole.is_client_guess,
+            say("Claude Code counted {} in {}.", cost, sessions),
+            "These are sampled sessions, with no transcript. They are in no other total."
+            + guess * period.whole.is_client_guess,
         )
     elif cost.value is None:
         yield Finding(f"The cost of {sessions} is unknown.", "None of their models has a price.")
@@ -83,7 +84,7 @@ def _tokens_of(group: Group) -> Cell:
 
 def _page_of(book: Book, session: Cell) -> Text:
     options = shlex.join(["-o", "session.html", *directory_words(book)])
-    return say("For a page on why: tokenbook export {} {}", session, options)
+    return say("To see why, run: tokenbook export {} {}", session, options)
 
 
 def _most_expensive(book: Book, period: Period) -> Iterator[Finding]:
@@ -99,7 +100,12 @@ def _most_expensive(book: Book, period: Period) -> Iterator[Finding]:
     for key, groups in (("project", period.projects), ("model", period.models)):
         if len(groups) > 1 and (top := groups[0]).cost_share:
             yield Finding(
-                say("The {} {} took {}.", key, _first(key, groups), cells.share(top.cost_share)),
+                say(
+                    "The {} {} was {} of the cost.",
+                    key,
+                    _first(key, groups),
+                    cells.share(top.cost_share),
+                ),
                 say("That is {}, in {}.", cost_of(top), counted(top.sessions, "session")),
             )
     if len(period.sessions) > 1 and (top := period.sessions[0]).cost_share:

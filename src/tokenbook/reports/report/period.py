@@ -19,7 +19,8 @@ from tokenbook.reports.graph.detail import Lines, lines_changed
 from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
 
 LOW_HIT_RATE = 0.1
-_FAMILIES = ("opus", "sonnet", "haiku", "fable", "mythos", "gpt", "gemini")
+# The JSON has always given the families of these makers, and "other" for the rest.
+_MAKERS_WITH_FAMILIES = ("anthropic", "openai", "google")
 _MAX_FILLED_DAYS = 400
 
 
@@ -76,6 +77,7 @@ class Period(Struct, frozen=True):
     productivity: list[Productivity]
     future_responses: int = 0
     sources: list[Group] = []
+    first_weekday: int = 0
 
     @property
     def ranks_by_tokens(self) -> bool:
@@ -169,9 +171,10 @@ def _period(
         return group(name, row, any(map(keeps, guessed)))
 
     def family(name: str) -> Group:
-        return as_one(name, lambda piece: _family(piece.tariff.model) == name)
+        return as_one(name, lambda piece: families[piece.tariff.model] == name)
 
     sessions, models = ranked(by("session")), ranked(by("model"))
+    families = {model: _family(book, model) for model in {one.tariff.model for one in pieces}}
     days = {one.name: one for one in by("day") if one.name}
     idle = Group("", Measures(), 0, "", 0.0 if cost else None)
     rated = [one for one in sessions if one.cost_per_thousand_tokens is not None]
@@ -182,7 +185,7 @@ def _period(
         [days.get(day) or replace(idle, name=day) for day in _every_day(list(days))],
         [one for one in by("week") if one.name],
         models,
-        ranked(map(family, {_family(one.name) for one in models})),
+        ranked(map(family, set(families.values()))),
         ranked(by("project")),
         sessions,
         [one for one in sessions if _has_low_hit_rate(one.measures)],
@@ -191,11 +194,14 @@ def _period(
         _by_hour(book, times),
         _productivity(sessions, lines_of),
         sources=[] if is_sampled else ranked(by("source")),
+        first_weekday=book.first_weekday,
     )
 
 
-def _family(model: str) -> str:
-    return next((name for name in _FAMILIES if name in model.lower()), "other")
+def _family(book: Book, model: str) -> str:
+    maker = book.prices.maker(model)
+    is_named = maker and maker.id in _MAKERS_WITH_FAMILIES
+    return (book.prices.family(model) if is_named else None) or "other"
 
 
 def _by_cost(groups: Iterable[Group]) -> list[Group]:

@@ -57,13 +57,19 @@ def view(report: UsageReport) -> list[Block]:
 def _headlines(period: Period) -> Headlines:
     whole, days = period.whole, period.days
     span = " to ".join(dict.fromkeys([days[0].name, days[-1].name])) if days else ""
-    name = "Cost, as the client counted it" if period.is_sampled else "Cost at list price"
+    name = "Cost, as Claude Code counted it" if period.is_sampled else "Cost at list price"
     projects = f"in {counted(len(period.projects), 'project')}"
     beside = Headline("Sessions", cells.count(whole.sessions), remark=projects)
     if (day := period.top_day) and not period.ranks_by_tokens:
         beside = Headline("Most expensive day", cost_of(day), remark=key_cell("day", day.name))
     # A third would push the findings off a phone's first screen.
     return Headlines([Headline(name, cost_of(whole), remark=span), beside])
+
+
+def _heat_map(period: Period) -> HeatMap:
+    days = [(period.first_weekday + n) % 7 for n in range(7)]
+    names, counts = [_WEEKDAYS[day] for day in days], [period.responses_by_hour[d] for d in days]
+    return HeatMap("Responses by weekday and local hour", names, counts)
 
 
 class _Sections:
@@ -81,8 +87,10 @@ class _Sections:
         }
         self._names["family"] = {one.name: cells.name(one.name) for one in period.families}
         self._names["day"] = {one.name: cells.name(one.name, key="day") for one in period.days}
+        # Only a week that starts on Monday has an ISO number. Any other is named by its first day.
+        self._week, form = ("week", "%Y-%m-%d") if period.first_weekday else ("ISO week", "%G-W%V")
         self._names["week"] = {
-            one.name: cells.name(one.name, f"{date.fromisoformat(one.name):%G-W%V}", "week")
+            one.name: cells.name(one.name, date.fromisoformat(one.name).strftime(form), "week")
             for one in period.weeks
         }
 
@@ -104,9 +112,8 @@ class _Sections:
         )
         yield self._optimisation()
         yield self._efficiency()
-        heat = HeatMap("Responses by weekday and local hour", _WEEKDAYS, period.responses_by_hour)
-        yield Section("Daily Activity Heatmap", [heat])
-        weekly = self._chart("ISO week", "week", period.weeks)
+        yield Section("Daily Activity Heatmap", [_heat_map(period)])
+        weekly = self._chart(self._week, "week", period.weeks)
         yield Section("Weekly Activity Trend", [weekly, self._table("week", period.weeks)])
         yield self._productivity()
         yield Section("Projects", [self._table("project", period.projects)])
@@ -127,7 +134,11 @@ class _Sections:
                 ("Sessions", cells.count(whole.sessions), say("{} in {}", each_text, projects)),
                 ("Responses", cells.count(totals.responses, basis), ""),
                 ("Total tokens", cells.tokens(totals.total_tokens, with_output), ""),
-                ("Cache hit rate", cells.share(totals.cache_hit_rate, 1), "of the prompt"),
+                (
+                    "Cache hit rate",
+                    cells.share(totals.cache_hit_rate, 1),
+                    "of input was read from the cache",
+                ),
                 ("Input", cells.tokens(totals.input_tokens, basis), ""),
                 ("Output", cells.tokens(totals.output_tokens, with_output), ""),
                 ("Cache write", written, ""),
@@ -139,7 +150,7 @@ class _Sections:
         period, low = self._period, self._period.low_cache_sessions
         families = self._table("family", period.families)
         families.columns.append(_per_thousand(period.families))
-        under = say("Sessions under {} cache hits", cells.share(LOW_HIT_RATE))
+        under = say("Sessions with a cache hit rate under {}", cells.share(LOW_HIT_RATE))
         return Section(
             "Cost Optimization Analysis",
             [
@@ -157,18 +168,18 @@ class _Sections:
         ranked = self._period.by_efficiency
         best = ranked[: min(_FEW, (len(ranked) + 1) // 2)]
         worst = ranked[len(best) :][::-1][:_FEW]
-        shown: list[Block] = [] if ranked else [Notes(["Unknown: no session is wholly priced."])]
+        shown: list[Block] = [] if ranked else [Notes(["Unknown: no session is fully priced."])]
         for title, groups in (("Cheapest", best), ("Most expensive", worst)):
             if groups:
                 table = self._sessions(groups)
                 table.columns[-1] = _per_thousand(groups)
-                shown += [Heading(f"{title} for their tokens"), table]
+                shown += [Heading(f"{title} per token"), table]
         return Section("Cost Efficiency", shown)
 
     def _productivity(self) -> Section:
         rows = self._period.productivity
         if not rows:
-            why = "Unknown: no session here has the client's count of lines changed."
+            why = "Unknown: no session here has Claude Code's count of lines changed."
             return Section("Code Productivity", [Notes([why])])
         rates = [
             cells.number(one.lines_per_dollar, 1, estimated(one.is_client_guess)) for one in rows
@@ -181,7 +192,7 @@ class _Sections:
             Column("Cost", list(map(cost_of, rows))),
             Column("Lines per $", rates),
         ]
-        note = "Only sessions that lie wholly in the period, and whose line counts are known."
+        note = "This covers only sessions that are fully inside the period and have line counts."
         return Section("Code Productivity", [Table(columns), Notes([note])])
 
     def _labels(self, key: str, groups: Sequence[Group]) -> list[Cell]:

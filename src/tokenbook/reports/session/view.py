@@ -25,13 +25,14 @@ def view(report: SessionReport) -> list[Block]:
     if any(agent.key != (MAIN,) for agent in report.agents.rows):
         groups.append(report.agents)
     tables = [usage_table(one, with_total=False) for one in groups]
-    return [heading, session_facts(report), *tables, Notes([*report.remarks, *report.notes])]
+    notes = Notes([*report.remarks, measures.HIT_RATE_NOTE, *report.notes])
+    return [heading, session_facts(report), *tables, notes]
 
 
 def session_line(report: SessionReport, start: "StartUp | None") -> str:
     """The last session in a sentence or two, for the start of the next."""
     if report.sampled:
-        return f"Last session here: {plain(client_cost(report.sampled))} by the client's counter."
+        return f"Last session here: {plain(client_cost(report.sampled))} by Claude Code's counter."
     totals = report.totals
     line = say(
         "Last session here: {}, {} output tokens, cache hit rate {}, {} at list price.",

@@ -21,8 +21,8 @@ if TYPE_CHECKING:  # only other groupings need these, and `daily` must start qui
     from tokenbook.reports.usage.summaries import Efficiency, SessionsSummary
 
 _CURRENCIES_NOTE = (
-    "A row that lies within one group is in that group's currency. The total is converted from"
-    " dollars, and does not add different currencies."
+    "A row that belongs to one group is billed in that group's currency. The total is converted"
+    " from dollars, so it never adds different currencies."
 )
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 
 from tokenbook.engine.grouping import Grouped
-from tokenbook.engine.keys import KEYS
 from tokenbook.engine.measures import Measures
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Facts, Heading, Notes, Table
 from tokenbook.present.cells import Cell, Text, say
-from tokenbook.reports.parts.groups import key_column, usage_table
-from tokenbook.reports.parts.measures import part_of_cost, with_output
+from tokenbook.reports.parts.groups import key_column, key_words, usage_table
+from tokenbook.reports.parts.measures import HIT_RATE_NOTE, part_of_cost, with_output
 from tokenbook.reports.usage.compute import Usage
 
 TYPE_CHECKING = False
@@ -21,7 +20,7 @@ _SPARKS = "▁▂▃▄▅▆▇█"
 
 def view(result: Usage) -> list[Block]:
     usage = result.usage
-    names = " and ".join(KEYS[key].title if key == "mcp" else key for key in usage.keys)
+    names = " and ".join(map(key_words, usage.keys))
     heading, apart, ending = Heading(f"Usage by {names}", result.scope), [], list[Block]()
     if result.sampled:
         from tokenbook.reports.parts.sampled import sampled_blocks
@@ -39,15 +38,15 @@ def view(result: Usage) -> list[Block]:
     elif result.efficiency:
         ending = [Heading("Efficiency"), _efficiency_table(usage, result.efficiency)]
     table = usage_table(usage, is_nested=not result.is_sorted)
-    return [heading, table, *apart, *ending, Notes(result.notes), *plan]
+    return [heading, table, *apart, *ending, Notes([HIT_RATE_NOTE, *result.notes]), *plan]
 
 
 def _summary_facts(summary: "SessionsSummary", totals: Measures) -> Facts:
-    trend: tuple[Text, Text] = (cells.count(None), "it takes two sessions")
+    trend: tuple[Text, Text] = (cells.count(None), "it needs two sessions")
     if cache := summary.cache_trend:
         sparks = "".join(_SPARKS[round(rate * (len(_SPARKS) - 1))] for rate in cache.points)
         halves = (cells.share(cache.earlier, 1), cells.share(cache.later, 1))
-        trend = (cache.direction, say("{} {} to {}, earlier half to later", sparks, *halves))
+        trend = (cache.direction, say("{} hit rate {}, then {} in the later half", sparks, *halves))
     return Facts(
         [
             ("Sessions", cells.count(summary.sessions), ""),
