@@ -12,6 +12,7 @@ import click
 import pyarrow.parquet
 import pytest
 
+from tests.engine.test_config import CLEAN
 from tests.support import agents, lines, status
 from tests.support.mcp import PIPES, Mcp
 from tests.support.site import Site
@@ -44,9 +45,11 @@ RUNS = [
     *("session --json", "sessions --json", "usage --by project,agent,skill,mcp", "context --json"),
     *("watch", "graph --type all", "export", "export -o ../out/a.html", "report -o ../out/b.html"),
     *("report", "dump -o ../out/dump", "dump --redact -o ../out/a.parquet", "merge ../out/dump"),
+    *("dump --team -o ../shared", "merge ../shared", "statement -o ../out/c.html"),
     *("trial init", "trial run ../given.toml --yes -o ../out/results.csv"),
     *("trial report ../out/results.csv", "completion bash", "demo daily"),
     *("overview", "prompts", "whatif --compact-at 100k", "advise"),
+    "install --telemetry --mcp",
     *("serve --port 0 --no-open", "mcp", "configure"),
     *("forget --session g1 --yes", "uninstall"),
 ]
@@ -80,6 +83,7 @@ def plant(world):
     (world.root / "client").write_text(CLIENT)
     (world.root / "client").chmod(0o755)
     (world.root / "out").mkdir(0o700)
+    (world.root / "shared").mkdir()  # a team dump is for others to read
     who = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]
     for args in (["init"], ["commit", "--allow-empty", "-m", "one"]):
         git = ["git", *who, *args]
@@ -145,6 +149,7 @@ def test_no_network_no_text_and_private_files(tmp_path):
     assert {run.split()[0] for run in RUNS} == set(cli.list_commands(click.Context(cli)))
     world = World(tmp_path / "user")
     plant(world)
+    world.write_config(CLEAN)
     planted = set(world.root.rglob("*"))
     hook = {"hook_event_name": "UserPromptSubmit", "prompt": "/tokenbook", "session_id": "s1"}
     payload = status.payload(workspace={"project_dir": str(world.home)})
