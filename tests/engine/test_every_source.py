@@ -83,6 +83,39 @@ def test_a_kind_that_is_not_logged_is_never_shown_as_none_used(world):
     assert (writes["gemini"], writes["codex"], writes["Total"]) == ("-", "0", "≥5,000")
 
 
+@pytest.mark.parametrize(
+    ("version", "not_logged"),
+    [
+        ("0.39.0", ["cache_write"]),
+        ("0.146.2-alpha.1", ["cache_write"]),
+        ("0.147.0-alpha.3", []),
+        ("1.0.0", []),
+    ],
+)
+def test_codex_logs_cache_writes_only_from_0_147(world, version, not_logged):
+    start = agents.meta(cli_version=version)
+    world.write_at_home(agents.ROLLOUT, start, agents.turn(), agents.count((900, 0, 10)))
+    for command in ("daily", "daily", "sessions", "report --redact"):  # a repeat reads kept sums
+        found = world.json(*command.split())
+        assert found.get("recorded", found)["totals"]["not_logged"] == not_logged
+    shown = "-" if not_logged else "0"
+    assert f"Cache write {shown} " in " ".join(world.run("session").stdout.split())
+    prompt = world.run("prompts", "--where", f"prompt={agents.uuid7(1)}", "--format", "markdown")
+    assert f"| 900 | {shown} | 10 |" in prompt.stdout
+    export = world.run("export").stdout
+    assert f"| 900 | 10 | {shown} | 0 | 900 |" in export
+    assert ("did not log these tokens" in export) == bool(not_logged)
+
+
+def test_old_and_new_codex_on_one_day_give_a_lower_bound_of_writes(world):
+    old, new = agents.meta(cli_version="0.100.0"), agents.meta(50, cli_version="0.147.0")
+    world.write_at_home(agents.ROLLOUT, old, agents.turn(), agents.count((900, 0, 10)))
+    later = agents.turn(51), agents.count((800, 0, 10, 700), at=52)
+    world.write_at_home(".codex/sessions/new.jsonl", new, *later)
+    assert world.run("daily").stdout.count("≥700") == 2  # the day and the total
+    assert [row["not_logged"] for row in world.json("sessions")["rows"]] == [["cache_write"], []]
+
+
 def test_a_report_says_why_it_leaves_an_agent_out(world):
     agents.write_both(world)
     why = "tokenbook does not get the size of each thing that was added to the context"

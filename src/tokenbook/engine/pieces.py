@@ -72,9 +72,13 @@ def no_responses(book: Book) -> Measures:
 def _priced(book: Book, found: Iterable[Sums], biller: "Biller | None") -> Iterator[Piece]:
     pricer, tariffs = book.pricer, book.tariffs
     tiers_of = cache(lambda tariff, era: pricer.tiers(tariffs[tariff], era))
-    not_logged = {
-        n: frozenset(SOURCES[one.source].not_logged) for n, one in book.view.roots.items()
-    }
+
+    @cache
+    def not_logged(root: int, labels: int) -> frozenset[str]:
+        source = SOURCES[book.view.roots[root].source]
+        known = book.labels.get(labels) if source.logged_since else None
+        return source.not_logged_by(known.client_version if known else "")
+
     for sums in found:
         tiers = tiers_of(sums.tariff, pricer.era(sums.time))
         tariff = tariffs[sums.tariff]
@@ -92,7 +96,7 @@ def _priced(book: Book, found: Iterable[Sums], biller: "Biller | None") -> Itera
             unfinished_responses=sums.responses - sums.finished,
             priced_usd=usd,
             logged_usd=_ZERO if price else Decimal(sums.logged_nanousd) / NANO,
-            not_logged=not_logged[sums.root],
+            not_logged=not_logged(sums.root, sums.labels),
             price_gaps=_NONE if price else _gaps(pricer, tariff, sums),
             sellers=frozenset({(tariff.model, price.seller)}) if price and price.seller else _NONE,
             bill=biller.bill(sums, usd) if biller else None,

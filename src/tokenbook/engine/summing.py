@@ -13,6 +13,7 @@ from tokenbook.engine.keys import Key
 from tokenbook.engine.periods import midnight, next_period
 from tokenbook.ledger.kept import Stretch
 from tokenbook.ledger.sums import Span, Sums
+from tokenbook.sources.registry import SOURCES
 
 
 def sums_for(book: Book, keys: list[Key], threads: frozenset[int] | None) -> list[Sums]:
@@ -53,6 +54,9 @@ class _Adder:
         self._book, self._threads = book, threads
         self._first_weekday = book.first_weekday
         self._split = {column for key in keys for column in key.split}
+        # What these agents log depends on their version, which is among the labels.
+        roots = book.view.roots
+        self._labelled = {n for n, root in roots.items() if SOURCES[root.source].logged_since}
         cuts = [time for key in keys if key.cuts for time in key.cuts(book)]
         self._cuts = sorted([Span().end, *cuts, *book.pricer.changes])
         self._tariffs = tariffs = book.tariffs
@@ -79,7 +83,12 @@ class _Adder:
             sums
             for over, tariffs in by_threshold.items()
             for sums in view.sums(
-                span, tariffs, threshold=over, threads=self._threads, split=self._split
+                span,
+                tariffs,
+                threshold=over,
+                threads=self._threads,
+                split=self._split,
+                labelled_roots=self._labelled,
             )
         ]
 

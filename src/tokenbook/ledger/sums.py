@@ -94,22 +94,17 @@ class SumsReader(PartsReader):
         threshold: int | None = None,
         threads: Collection[int] | None = None,
         split: Collection[str] = (),
+        labelled_roots: Collection[int] = (),
     ) -> Iterator[Sums]:
         """Add up the responses in `span`, or with None those that have no time.
 
         `split` names the columns of `_SPLITS` that sums must not mix, and perhaps `AT_LINKS`.
+        Sums of `labelled_roots` never mix labels.
         """
-        keys = [
-            "tariff",
-            f"{_PROMPT} > {threshold:d}" if threshold else "",
-            *(column if column in split else "" for column in _SPLITS),
-        ]
-        shown = [
-            key or empty for key, empty in zip(keys, ("0", "0", *_SPLITS.values()), strict=True)
-        ]
-        time = str(span.start) if span else "NULL"
+        is_over = f"{_PROMPT} > {threshold:d}" if threshold else ""
+        time, links = str(span.start) if span else "NULL", ""
         if span and AT_LINKS in split:
-            keys, time = [*keys, self._links_before], "min(time)"
+            time, links = "min(time)", self._links_before
         few = threads is not None and len(threads) <= _FEW_THREADS
         # A plus sign keeps SQLite from using the index on that column.
         conditions = [f"{'+' if few else ''}tariff IN {JSON_LIST}"]
@@ -120,8 +115,11 @@ class SumsReader(PartsReader):
             conditions.append(f"{'' if few else '+'}thread IN {JSON_LIST}")
             values.append(json_list(threads))
         for part in self._parts:
+            own = {*split, "labels"} if part.root in labelled_roots else split
+            keys = ["tariff", is_over, *(column for column in _SPLITS if column in own), links]
+            shown = [column if column in own else empty for column, empty in _SPLITS.items()]
             rows = self._db.execute(
-                f"SELECT {part.root}, {', '.join(shown)}, {time},"
+                f"SELECT {part.root}, tariff, {is_over or 0}, {', '.join(shown)}, {time},"
                 f" {'min(time), max(time)' if 'thread' in split else 'NULL, NULL'},"
                 f" count(*), sum(finished), {_TOKENS}, total(logged_nanousd)"
                 f" FROM {part} AND {' AND '.join(conditions)}"

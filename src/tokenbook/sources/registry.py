@@ -90,6 +90,7 @@ register(
         other_places=(
             (f"$OPENCLAW_STATE_DIR/{_OPENCLAW_CODEX}", f"~/.openclaw/{_OPENCLAW_CODEX}"),
         ),
+        logged_since=(("cache_write", (0, 147)),),
         abilities=frozenset({able.CACHE, able.LIMITS}),
         openings=Lazy(".words.codex", "openings"),
         title="Codex CLI",

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
+from itertools import takewhile
 from typing import Any, Final, Literal, NamedTuple
 
 from msgspec import Struct
@@ -89,12 +90,20 @@ class Source(NamedTuple):
     side_files: tuple[SideFiles, ...] = ()
     abilities: frozenset[str] = frozenset()
     not_logged: tuple[TokenKind, ...] = ()  # their counts are unknown, and stored as 0
+    # Kinds that it counts only from some version of the agent on, each with that version.
+    logged_since: tuple[tuple[TokenKind, tuple[int, ...]], ...] = ()
     companions: Callable[[str], list[str]] = _no_companions  # a transcript's subagents' files
     session_of: Callable[[str], str] = os.path.basename  # the session that a file's name suggests
     # The prompts in one log, in order. Without it, a report shows no words. See `sources.words`.
     openings: Callable[[str], Iterable[Opening]] | None = None
     title: str = ""  # the agent's name, as its makers write it
     blind_spots: tuple[str, ...] = ()  # sentences: what it uses that its logs do not show
+
+    def not_logged_by(self, agent_version: str) -> frozenset[str]:
+        """The kinds of token that it does not count. An unknown version is taken to be new."""
+        numbers = tuple(map(int, takewhile(str.isdecimal, agent_version[:40].split("."))))
+        late = (kind for kind, since in self.logged_since if () < numbers < since)
+        return frozenset({*self.not_logged, *late})
 
     @property
     def variable(self) -> str:

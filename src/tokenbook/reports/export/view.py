@@ -28,6 +28,7 @@ from tokenbook.reports.graph.detail import SessionDetail
 from tokenbook.reports.graph.timeline import Compacted, Point
 from tokenbook.reports.parts.cost_kinds import KIND_COLOURS, kind_shares
 from tokenbook.reports.parts.groups import usage_table
+from tokenbook.reports.parts.measures import response_writes
 from tokenbook.reports.parts.why import why_sections
 from tokenbook.reports.prompts.view import prompt_table, table_notes
 from tokenbook.reports.session.view import about, session_facts, session_name
@@ -143,7 +144,8 @@ def _cache(detail: SessionDetail) -> Section:
         at_least(report.sampled or report.totals.unfinished_responses),
     )
     rate = cells.share(totals.cache_hit_rate if totals else None, 1)
-    hour = None if report.sampled else report.totals.cache_write_1h_tokens
+    is_unknown = report.sampled or "cache_write" in report.totals.not_logged
+    hour = None if is_unknown else report.totals.cache_write_1h_tokens
     facts = [
         ("All input tokens", prompt, "with cache writes and reads"),
         ("Total tokens", whole, "with output"),
@@ -161,7 +163,7 @@ def _timeline(detail: SessionDetail) -> Section:
         "Time": lambda point: live.clock(detail, point.time),
         "Input": lambda point: cells.tokens(point.input),
         "Output": lambda point: cells.tokens(point.output),
-        "Cache write": lambda point: cells.tokens(point.cache_write),
+        "Cache write": lambda point: response_writes(point.cache_write, detail.report.totals),
         "Cache read": lambda point: cells.tokens(point.cache_read),
         "Context": lambda point: cells.tokens(point.context),
         "Of window": lambda point: cells.share(point.share, 1),

@@ -39,6 +39,7 @@ _NO_WINDOW = "Unknown: the size of the context window is not known."
 _NO_READINGS = "Unknown: only the status line's readings give API time."
 _ONLY_ZEROS = "Unknown: the provider reported no input tokens."
 _NO_COUNTS = "Unknown: these samples hold only the context size."
+_NOT_LOGGED = "Unknown: the agent did not log these tokens."
 
 # Chart -> its title, its field of a point, its axis and colour, and why it may be unknown.
 _CHARTS = {
@@ -93,6 +94,8 @@ def session_charts(detail: SessionDetail, names: tuple[str, ...], first: int = 0
         if name == "mi":
             title, axis = detail.words.score_title, detail.words.score
         values = [getattr(point, field) for point in points]
+        if name in detail.report.totals.not_logged and not any(values):
+            values, why = [None] * len(points), _NOT_LOGGED
         chart = Chart(title, labels, values, unit, colour, axis, digits=digits, times=times)
         chart.is_level, chart.is_score = name in ("context", "cost", "mi"), name == "mi"
         chart.if_unknown = why if points else without_points

@@ -22,6 +22,7 @@ HIT_RATE_NOTE = "Hit rate is the share of all input that was read from the cache
 _BILLED_NOTE = (
     "Billed is the list price with the discount, markup and exchange rate of your config.toml."
 )
+_NOT_LOGGED = Cell(None, "tokens", cells.UNKNOWN, label="-")
 
 CAVEATS = Fields(
     not_logged=lambda measures: sorted(measures.not_logged),
@@ -121,9 +122,14 @@ def kind_tokens(measures: Measures, kind: TokenKind) -> Cell:
     """A dash if the logs do not count this kind, and a lower bound if only some of them do."""
     count, is_partial = getattr(measures, f"{kind}_tokens"), kind in measures.not_logged
     if is_partial and not count:
-        return Cell(None, "tokens", cells.UNKNOWN, label="-")
+        return _NOT_LOGGED
     is_unfinished = kind == "output" and measures.unfinished_responses
     return cells.tokens(count, at_least(is_partial or is_unfinished))
+
+
+def response_writes(count: int | None, among: Measures) -> Cell:
+    """One response's cache writes. A 0 says nothing if some of the logs do not count them."""
+    return _NOT_LOGGED if not count and "cache_write" in among.not_logged else cells.tokens(count)
 
 
 def count_columns(rows: Sequence[Measures], totals: Measures | None = None) -> list[Column]:

@@ -13,7 +13,7 @@ from tokenbook.present.cells import LOWER_BOUND, Cell, Text, at_least, say
 from tokenbook.reports.cache.findings import WHAT_A_REBUILD_IS
 from tokenbook.reports.listing import left_out_notes
 from tokenbook.reports.parts.groups import key_cell, key_column
-from tokenbook.reports.parts.measures import cost, cost_columns
+from tokenbook.reports.parts.measures import cost, cost_columns, response_writes
 from tokenbook.reports.prompts.compute import Prompts, Response, Row
 
 _WORDS_WIDTH = 60
@@ -107,12 +107,12 @@ def _one_prompt(result: Prompts, row: Row, responses: Sequence[Response]) -> lis
         Heading(say("Prompt {}", key_cell("prompt", prompt.id))),
         *([Notes([_words(row)])] if result.shows_words else []),
         Facts(facts),
-        _response_table(responses),
+        _response_table(responses, prompt.measures),
         Notes([_COST_NOTE, WHAT_A_REBUILD_IS, *result.notes]),
     ]
 
 
-def _response_table(responses: Sequence[Response]) -> Table:
+def _response_table(responses: Sequence[Response], whole: Measures) -> Table:
     turns = [one.turn for one in responses]
     requests = [turn.step.request for turn in turns]
     costs = [
@@ -128,7 +128,7 @@ def _response_table(responses: Sequence[Response]) -> Table:
             key_column("agent", [turn.step.thread.agent for turn in turns]),
             *([Column("Tools called", called, is_extra=True)] if any(called) else []),
             Column("Context", [cells.tokens(one.context) for one in requests]),
-            Column("Cache\nwrite", [cells.tokens(one.cache_write) for one in requests]),
+            Column("Cache\nwrite", [response_writes(one.cache_write, whole) for one in requests]),
             *([Column("Rebuilt", rebuilt)] if any(rebuilt) else []),
             Column("Output", [cells.tokens(r.output, at_least(not r.finished)) for r in requests]),
             Column("Cost", costs),

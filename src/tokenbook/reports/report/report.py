@@ -4,12 +4,12 @@ from tokenbook.present.data import Fields, Record
 from tokenbook.reports.advise.report import advice_data
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import QUERY, REDACT
-from tokenbook.reports.parts.measures import COST_BASIS, MEASURES
+from tokenbook.reports.parts.measures import CAVEATS, COST_BASIS, MEASURES
 from tokenbook.reports.parts.why import why_data
 from tokenbook.reports.report.compute import Analysis, UsageReport, compute
 from tokenbook.reports.report.view import view
 
-_FIGURES = Fields("sessions", "is_client_guess") + MEASURES.within("measures")
+_FIGURES = Fields("sessions", "is_client_guess") + (MEASURES + CAVEATS).within("measures")
 _GROUP = Fields("cost_share", "cost_per_thousand_tokens") + _FIGURES
 _LINES = Fields(
     "project", "lines_per_dollar", lines_added="lines.added", lines_removed="lines.removed"
