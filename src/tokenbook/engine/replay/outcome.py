@@ -2,6 +2,7 @@
 
 from msgspec import Struct, field
 
+from tokenbook.engine.measures import Measures
 from tokenbook.engine.replay.changes import Changes
 
 
@@ -104,11 +105,18 @@ class History(Struct):
     @property
     def is_priced(self) -> bool:
         """False if no cost is known, because no response has a price."""
-        return self.unpriced_responses < self.responses or not self.responses
+        return self._measures().cost_usd is not None
 
     @property
     def is_lower_bound(self) -> bool:
-        return bool(self.unpriced_responses or self.unfinished_responses)
+        return self._measures().is_lower_bound
+
+    def _measures(self) -> Measures:
+        return Measures(
+            self.responses,
+            unpriced_responses=self.unpriced_responses,
+            unfinished_responses=self.unfinished_responses,
+        )
 
 
 class Replay(Struct, frozen=True):

@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from tokenbook.core.numbers import counted
 from tokenbook.engine.book import Book
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
-from tokenbook.present.cells import ESTIMATE, Cell, Text, at_least, joined, say
-from tokenbook.present.formats import shared_decimals
-from tokenbook.reports.advise.advice import REPLAY, Worth
+from tokenbook.present.cells import ESTIMATE, Text, at_least, joined, say
+from tokenbook.reports.advise.advice import REPLAY, Worth, listed
 from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.unpriced_share import unpriced_lead
 
@@ -122,9 +119,7 @@ def worth_text(worth: Worth, share: float, points: float | None) -> Text:
         limit = cells.number(points, 1, worth.mark)
         part = say("{}, or {} percentage points of your weekly limit", part, limit)
     ends: Text = ""
-    low, high = same_decimals(
-        [cells.usd(abs(usd), ESTIMATE) for usd in (worth.low_usd, worth.high_usd)]
-    )
+    low, high = (cells.usd(abs(usd), ESTIMATE) for usd in (worth.low_usd, worth.high_usd))
     if worth.may_cost_more:
         ends = say("It could also cost more: at worst {} more, at best {} less.", low, high)
     elif worth.basis == REPLAY and worth.low_usd != worth.high_usd:
@@ -166,12 +161,3 @@ def notes(result: "Advised") -> list[Text]:
     if result.totals.responses:
         lines += measures.caveats(result.totals, result.unpriced_models)
     return lines
-
-
-def same_decimals(amounts: list[Cell]) -> list[Cell]:
-    decimals = shared_decimals(amounts)
-    return [replace(one, digits=decimals) for one in amounts]
-
-
-def listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

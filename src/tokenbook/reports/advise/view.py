@@ -16,8 +16,9 @@ from tokenbook.present.blocks import (
     Verbatim,
 )
 from tokenbook.present.cells import Text, joined, say
+from tokenbook.reports.advise.advice import listed
 from tokenbook.reports.advise.compute import Advised, Example, Item
-from tokenbook.reports.advise.findings import listed, passed_lines, same_decimals, worth_text
+from tokenbook.reports.advise.findings import passed_lines, worth_text
 from tokenbook.reports.advise.scope import DEFAULT_DAYS
 from tokenbook.reports.parts.groups import key_cells
 
@@ -118,7 +119,7 @@ def _snippet(settings: dict[str, object]) -> str:
 def _where(item: Item) -> Text:
     def named(key: str, examples: list[Example]) -> Text:
         names, mark = key_cells(key, [one.id for one in examples]), item.advice.worth.mark
-        amounts = same_decimals([cells.usd(one.saving_usd, mark) for one in examples])
+        amounts = (cells.usd(one.saving_usd, mark) for one in examples)
         return joined([say("{} ({})", *pair) for pair in zip(names, amounts, strict=True)], ", ")
 
     if not item.sessions:

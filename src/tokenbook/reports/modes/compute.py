@@ -1,6 +1,7 @@
 """Output by mode, for a session or a lifetime. It never computes a saving."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 import msgspec
 from msgspec import Struct
@@ -53,9 +54,14 @@ class Modes(Struct, frozen=True):
     warnings: list[Text] = []
 
 
+def is_gemini(host: str | None, environ: Mapping[str, str]) -> bool:
+    """Whether Gemini CLI is asking."""
+    return host == "gemini" or (host is None and environ.get("GEMINI_CLI") == "1")
+
+
 def compute(book: Book, lifetime: bool, period: str | None, share: bool, host: str | None) -> Modes:
     workspace, session = book.workspace, book.query.session
-    if host == "gemini" or (host is None and workspace.environ.get("GEMINI_CLI") == "1"):
+    if is_gemini(host, workspace.environ):
         return Modes(None, lifetime)
     # Caveman's hook names its session even when it asks for a lifetime.
     where = {key: values for key, values in book.query.where.items() if key != "session"}

@@ -10,7 +10,7 @@ from tokenbook.engine.opening import ALL_SESSIONS, NO_HISTORY, ONE_SESSION, Subj
 from tokenbook.present.data import Fields, Record
 from tokenbook.reports.definition import Report
 from tokenbook.reports.docs.report import PAIR
-from tokenbook.reports.modes.compute import Modes, compute
+from tokenbook.reports.modes.compute import Modes, compute, is_gemini
 from tokenbook.reports.modes.view import GEMINI, savings, view
 from tokenbook.reports.options import FILE, PLACES, SESSION, WHERE, WORKSPACE, Option
 from tokenbook.sources.source import MODES
@@ -37,8 +37,7 @@ def _data(result: Modes) -> Record:
 
 
 def _subject(values: Mapping[str, Any]) -> Subject:
-    is_in_gemini = values[WORKSPACE].environ.get("GEMINI_CLI") == "1"
-    if values["host"] == "gemini" or (values["host"] is None and is_in_gemini):
+    if is_gemini(values["host"], values[WORKSPACE].environ):
         return NO_HISTORY
     return ALL_SESSIONS if values["lifetime"] or values["period"] is not None else ONE_SESSION
 

@@ -12,7 +12,15 @@ from tokenbook.engine.steps import SessionLog, Step
 from tokenbook.engine.threads import MAIN
 from tokenbook.present import cells
 from tokenbook.present.cells import say
-from tokenbook.reports.advise.advice import Advice, Adviser, Amounts, Passed, at_most, charge
+from tokenbook.reports.advise.advice import (
+    Advice,
+    Adviser,
+    Amounts,
+    Passed,
+    at_most,
+    charge,
+    uncached_rate,
+)
 from tokenbook.reports.advise.scope import Scope
 
 CODE = "long_pauses"
@@ -43,8 +51,7 @@ class LongPauses(Adviser):
         for rebuild in rebuilds_in([earlier, step]):
             tokens = min(rebuild.tokens, earlier.request.context - start_up)
             if tokens >= _LEAST_TOKENS and step.price:
-                rate = step.write_rate if step.request.cache_write else step.price.input
-                charge(self._amounts, step, tokens * rate)
+                charge(self._amounts, step, tokens * uncached_rate(step))
                 self._sizes.append(tokens)
 
     def conclude(self, replays: Sequence[Replay]) -> Iterator[Advice | Passed]:

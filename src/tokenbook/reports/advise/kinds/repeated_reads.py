@@ -12,7 +12,15 @@ from tokenbook.engine.replay.results import large_results
 from tokenbook.engine.steps import SessionLog, Step
 from tokenbook.present import cells
 from tokenbook.present.cells import say
-from tokenbook.reports.advise.advice import Advice, Adviser, Amounts, Passed, at_most, charge
+from tokenbook.reports.advise.advice import (
+    Advice,
+    Adviser,
+    Amounts,
+    Passed,
+    at_most,
+    charge,
+    uncached_rate,
+)
 from tokenbook.reports.advise.scope import Scope
 from tokenbook.trial.advised import Contrast
 
@@ -39,7 +47,7 @@ class RepeatedReads(Adviser):
             elif growth >= _LEAST_GROWTH and _READ in request.inputs:
                 new = self._repeated_tokens(earlier, step, known)
             if (held or new) and step.is_selected and step.price:
-                paid = step.write_rate if request.cache_write else step.price.input
+                paid = uncached_rate(step)
                 was_cached = 2 * request.cache_read > earlier.request.context
                 usd = new * paid + held * (step.price.read if was_cached else paid)
                 charge(self._amounts, step, usd)

@@ -12,8 +12,7 @@ from tokenbook.engine.threads import MAIN, NamedThread
 from tokenbook.model.records import AGENT, MAIN_THREAD, MCP_SERVER, SKILL
 from tokenbook.present import cells
 from tokenbook.present.cells import ESTIMATE, say
-from tokenbook.reports.advise.advice import Advice, Adviser, Passed, replayed
-from tokenbook.reports.advise.findings import listed
+from tokenbook.reports.advise.advice import Advice, Adviser, Passed, listed, replayed
 from tokenbook.reports.advise.scope import Scope
 from tokenbook.trial.advised import Contrast
 
