@@ -86,6 +86,22 @@ def test_other_agents_replay_to_their_recorded_cost(world, source, log):
     assert costs(world) == (totals["cost_usd"],) * 2
 
 
+def write_rows(world, *args):
+    lines = world.run("whatif", "--trim-start", "5k", *args).stdout.splitlines()
+    return [line.split("  ")[0] for line in lines if line.startswith("Cache write")]
+
+
+def test_only_a_write_that_lasts_five_minutes_is_named_so(world):
+    world.write(opus(0, w=100 * K), opus(9, r=100 * K, w=K, hour=True))
+    written = agents.count((100 * K, 0, 0, 100 * K))  # this model keeps it for 30 minutes
+    world.write_at_home(agents.ROLLOUT, agents.meta(), agents.turn(model="gpt-5.6"), written)
+    assert write_rows(world, "--source", "codex") == ["Cache write"]
+    assert write_rows(world, "--source", "claude") == ["Cache write, 5m", "Cache write, 1h"]
+    mixed = ["Cache write, other", "Cache write, 1h"]
+    assert write_rows(world) == mixed
+    assert write_rows(world, "--source", "claude", "--model", "opus=gpt-5.6") == mixed
+
+
 def test_an_hour_keeps_the_prefix_through_ten_minutes(three_pauses):
     found = three_pauses.json("whatif", "--cache-lifetime", "1h")
     assert (found["recorded_usd"], found["replayed_usd"]) == (1.875, 1.10)

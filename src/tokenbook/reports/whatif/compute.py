@@ -8,12 +8,13 @@ from msgspec import Struct
 from tokenbook.core.client_settings import Lifetime
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.book import Book
-from tokenbook.engine.replay.changes import NO_CHANGE, Changes, ModelChange
+from tokenbook.engine.replay.changes import LIFETIME_SECONDS, NO_CHANGE, Changes, ModelChange
 from tokenbook.engine.replay.outcome import Costs, Replay
 from tokenbook.engine.replay.run import replay
 from tokenbook.engine.steps import SessionLog, session_logs
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
+from tokenbook.pricing.makers import CacheRule
 from tokenbook.reports.listing import Sorts
 from tokenbook.reports.parts.listed import Listed, listed
 from tokenbook.reports.parts.no_history import no_history_warnings
@@ -41,6 +42,7 @@ class WhatIf(Struct, frozen=True):
     findings: list[Finding]
     unknowns: list[Text]  # what this replay cannot know
     warnings: list[str]
+    writes_for_five_minutes: bool  # as Claude does; another maker's shorter lifetime may differ
 
     @property
     def has_changes(self) -> bool:
@@ -78,10 +80,13 @@ def compute(
         no_fast=no_fast,
     )
     projects: dict[str, str] = {}
+    writers = {one.target for one in changes.models}
 
     def logs() -> Iterator[SessionLog]:
         for log in session_logs(book):
             projects[log.session] = log.project
+            counted = (step for step in log.steps if step.is_selected)
+            writers.update(step.tariff.model for step in counted if step.request.cache_write)
             yield log
 
     [found] = replay(book, [changes], logs())
@@ -93,4 +98,9 @@ def compute(
         findings(found),
         unknowns(found),
         no_history_warnings(book),
+        all(_lasts_five_minutes(book.prices.cache_rule(one)) for one in writers),
     )
+
+
+def _lasts_five_minutes(rule: CacheRule | None) -> bool:
+    return rule is not None and rule.lifetimes[:1] == (LIFETIME_SECONDS["5m"],)

@@ -46,7 +46,7 @@ def _headline(replay: Replay) -> Finding:
             "{}: {} {} ({}).", statement, amount, "less" if saving >= 0 else "more", change
         )
     if costs.is_range:
-        ends = cells.usd(costs.low_usd), cells.usd(costs.high_usd)
+        ends = (cells.usd(usd, ESTIMATE) for usd in (costs.low_usd, costs.high_usd))
         done = joined([say("That is the middle of a range from {} to {}.", *ends), done])
     return Finding(statement, done)
 

@@ -47,7 +47,7 @@ def _of_changes(replay: Replay) -> Iterator[Text]:
         if count := replay.history.unlogged_compactions:
             yield (
                 f"The cost of {counted(count, 'recorded compaction')} is not in the logs, but the"
-                " replay pays for each one that it adds. So the true saving is a little higher."
+                " replay pays for each one that it adds. So the true saving may be a little higher."
             )
     if changes.compact_at:
         yield "The replay can only compact earlier than recorded, never later."

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tokenbook.engine.replay.outcome import Costs, Kind, Replay
+from tokenbook.engine.replay.outcome import Costs, Kind
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Findings, Heading, Notes, Table
 from tokenbook.present.cells import ESTIMATE, Cell, at_least
@@ -34,7 +34,7 @@ def view(whatif: WhatIf) -> list[Block]:
     elif whatif.sessions.every:
         shown = whatif.sessions.first(_ROWS)
         title = "Sessions" if whatif.sessions.is_sorted else "The sessions that change most"
-        blocks += [_by_kind(whatif.replay), Heading(title), _by_session(shown)]
+        blocks += [_by_kind(whatif), Heading(title), _by_session(shown)]
         notes = [*left_out_notes(len(whatif.sessions.every) - len(shown)), *notes]
         notes.append(_REPLAY)
     return [*blocks, Notes([*notes, LIST_PRICE_NOTE])]
@@ -49,12 +49,13 @@ def _levers() -> Notes:
     )
 
 
-def _by_kind(replay: Replay) -> Table:
+def _by_kind(whatif: WhatIf) -> Table:
+    replay = whatif.replay
     kinds = [one for one in replay.kinds if one.recorded_count or one.replayed_count]
     costs, basis = replay.costs, at_least(replay.history.is_lower_bound)
     return Table(
         [
-            Column("Kind", [_KINDS[one.kind] for one in kinds], "Total", keeps_whole=True),
+            Column("Kind", _names(whatif, kinds), "Total", keeps_whole=True),
             Column("Recorded\ntokens", [cells.tokens(one.recorded_count) for one in kinds]),
             Column("Replayed\ntokens", [cells.tokens(k.replayed_count, ESTIMATE) for k in kinds]),
             Column(
@@ -65,6 +66,15 @@ def _by_kind(replay: Replay) -> Table:
             Column("Replayed\ncost", list(map(_replayed, kinds)), _replayed(costs)),
         ]
     )
+
+
+def _names(whatif: WhatIf, kinds: list[Kind]) -> list[str]:
+    """`cache_write_5m` counts every write that is not for an hour, however long it lasts."""
+    names = dict(_KINDS)
+    if not whatif.writes_for_five_minutes:
+        has_hour = any(one.kind == "cache_write_1h" for one in kinds)
+        names["cache_write_5m"] = "Cache write, other" if has_hour else "Cache write"
+    return [names[one.kind] for one in kinds]
 
 
 def _by_session(sessions: Sequence[ChangedSession]) -> Table:
