@@ -357,10 +357,18 @@ def test_a_redacted_report_names_no_skill(world, form):
     assert "qzx" not in text and "has placeholders instead of names" in text
 
 
+def test_commands_with_placeholders_are_said_not_to_work(world):
+    three_cold_requests(world)
+    warning = "The commands have placeholders"
+    assert warning in world.run("advise", "--project", "shop", "--redact").stdout
+    assert warning not in world.run("advise", "--project", "shop").stdout
+    assert warning not in world.run("advise", "--redact", "--where", "role=main").stdout
+
+
 def test_redaction_does_not_call_a_hidden_gain_too_small(world):
     world.write(reply(i=1), subagent("general-purpose", "claude-opus-5"))
     assert "subagent_model" in advice(world)
-    assert "unknown, as --redact hides" in passed(world, "subagent_model", "--redact")
+    assert "unknown, because --redact hides" in passed(world, "subagent_model", "--redact")
 
 
 def test_another_agent_is_told_of_its_long_pauses(world):

@@ -131,6 +131,6 @@ def _where(item: Item) -> Text:
         sessions = say("The saving is in sessions {}{}.", named("session", item.sessions), rest)
     # With no figure: one prompt can gain more than its session, if another pays for the change.
     prompts = key_cells("prompt", [one.id for one in item.prompts])
-    prompt = say("The prompt that saves most is {}.", prompts[0]) if prompts else ""
+    prompt = say("The prompt with the largest saving is {}.", prompts[0]) if prompts else ""
     losing = counted(item.losing_sessions, "other session")
     return joined([sessions, prompt, f"{losing} would cost more." * bool(item.losing_sessions)])

@@ -73,7 +73,8 @@ class SubagentModel(Adviser):
 
     def conclude(self, replays: Sequence[Replay]) -> Iterator[Advice | Passed]:
         if self._costly and self.scope.book.query.redact:
-            yield Passed(CODE, _TOPIC, "unknown, as --redact hides the types of subagents.")
+            why = "unknown, because --redact hides the types of subagents. Run this without it."
+            yield Passed(CODE, _TOPIC, why)
             return
         worthwhile = [
             (way, replay)
