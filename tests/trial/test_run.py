@@ -169,7 +169,7 @@ def test_a_run_of_unknown_cost_counts_against_the_cap_as_the_costliest(world):
     said = world.run("trial", "run", "--yes", code=1).stderr
     assert budgets(world) == ["6", "5", "4", "3", "2", "1"]
     assert "passed" not in said and "$1.00, done; $4.00 so far" in said
-    assert "unknown, client: =no login; ≥$4.00 so far" in said and "stopped at the cap" in said
+    assert "unknown, Claude Code: =no login; ≥$4.00 so far" in said and "stopped at the cap" in said
     plan = world.run("trial", "run", "--dry-run").stdout
     assert "of which ≥$4.00 is spent" in plan
     assert "The full cost of 2 runs is unknown, so an estimated $2.00 more counts" in plan
@@ -190,7 +190,7 @@ def test_figures_from_a_transcript_are_marked_as_lower_bounds(world):
     world.write(reply(o=10_000, session="SESSION"), name="template")  # $0.15
     define(world, tasks={"a": 'prompt = "die"', "b": GO}, arms=SAME_ARMS)
     run = world.run("trial", "run", "--yes")
-    assert "≥$0.1500, client: killed; ≥$0.1500 so far" in run.stderr
+    assert "≥$0.1500, Claude Code: killed; ≥$0.1500 so far" in run.stderr
     assert budgets(world)[5] == "95"  # one run at $1, and four taken to have cost as much
     partial, *_, whole = results(world)
     assert (partial.cost_usd, partial.output_tokens, whole.lower_bounds) == (0.15, 10_000, "")

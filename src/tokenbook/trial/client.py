@@ -28,7 +28,7 @@ from tokenbook.sources.decoding import Amount, Total
 from tokenbook.sources.registry import CLAUDE
 from tokenbook.trial import processes
 from tokenbook.trial.definition import Arm, Slot, Trial
-from tokenbook.trial.results import CAPPED, FAILED, TIMEOUT, TOKENS, USAGE, Result
+from tokenbook.trial.results import CAPPED, CLIENT_ERROR, FAILED, TIMEOUT, TOKENS, USAGE, Result
 
 _MAX_WINDOWS_COMMAND, _MAX_BATCH_COMMAND = 32_000, 8000
 _CLIENT_NAMES = {
@@ -172,4 +172,4 @@ def _answer(out: str) -> _Answer | None:
 
 
 def _error(text: str) -> str:
-    return "client: " + (printable(" ".join(text.split())[:200]) or "no answer")
+    return CLIENT_ERROR + (printable(" ".join(text.split())[:200]) or "no answer")

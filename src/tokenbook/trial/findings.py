@@ -33,7 +33,7 @@ def findings(one: Comparison, baseline: str) -> Iterator[Finding]:
     if cost.tasks < LEAST_TASKS:
         yield Finding(f"Inconclusive: too few tasks to judge the cost ({cost.tasks}).", needed)
     elif cost.verdict == INCONCLUSIVE:
-        yield Finding(say("Inconclusive: the change in cost is somewhere from {}", spread), needed)
+        yield Finding(say("Inconclusive: the 95% interval for the cost is {}", spread), needed)
     else:
         amount = cells.share(abs(cost.change or 0), _decimals(cost.change))
         subject = "The typical task's cost" if one.totals_disagree else "Cost"

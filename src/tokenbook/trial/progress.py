@@ -38,7 +38,10 @@ def plan_lines(runner: Runner) -> Iterator[Text]:
 
 
 def progress_line(result: Result, spent: Spending) -> Text:
-    outcome = result.error or {True: "passed", False: "check failed", None: "done"}[result.passed]
+    outcome = (
+        result.error_in_words
+        or {True: "passed", False: "check failed", None: "done"}[result.passed]
+    )
     cost = cells.usd(result.cost_usd, at_least(result.is_lower_bound("cost_usd")))
     what = f"{result.task}, {result.arm}, repeat {result.repeat}"
     return say("{}: {}, {}; {} so far", what, cost, outcome, _spent(spent))

@@ -13,6 +13,7 @@ from tokenbook.core.errors import TokenbookError
 from tokenbook.trial.cells import UNKNOWN, decimal_mark, read_number
 
 OK, FAILED, TIMEOUT, CHECK_TIMEOUT, CAPPED = "ok", "failed", "timeout", "check_timeout", "capped"
+CLIENT_ERROR = "client: "  # how an error from Claude Code begins
 MAX_FILE_BYTES = 16 * 2**20
 
 TOKENS = ("output_tokens", "input_tokens", "cache_write_tokens", "cache_read_tokens")
@@ -59,6 +60,11 @@ class Result(Struct, kw_only=True):
     @property
     def has_full_cost(self) -> bool:
         return self.cost_usd is not None and not self.is_lower_bound("cost_usd")
+
+    @property
+    def error_in_words(self) -> str:
+        """The results file has a shorter name for Claude Code."""
+        return re.sub(f"^{CLIENT_ERROR}", "Claude Code: ", self.error)
 
     def is_lower_bound(self, measure: str) -> bool:
         return measure in self.lower_bounds.split()

@@ -99,7 +99,7 @@ class Runner:
             hopeless = hopeless + 1 if is_hopeless else 0
             if hopeless == _FAILURES_TO_STOP and self.remaining():
                 raise TokenbookError(
-                    f"stopped after {hopeless} failures in a row ({result.error})."
+                    f"stopped after {hopeless} failures in a row ({result.error_in_words})."
                     " The results so far are in"
                     f" {self.path}; to try a run again, delete its row."
                 )

@@ -102,7 +102,9 @@ def run(file: str, results: str | None, yes: bool, dry_run: bool) -> None:
 @trial.command(params=format_parameters(_FORMATS, "table"))
 @click.argument("results")
 @click.option(
-    "--baseline", metavar="ARM", help="Default: the arm named baseline or control, else the first."
+    "--baseline",
+    metavar="ARM",
+    help="Default: the arm named baseline, control or base, or else the first.",
 )
 @click.option("-o", "--output", metavar="FILE", help="Write Markdown or, for .html, a page.")
 def report(

@@ -14,9 +14,11 @@ _TITLES = (
     *("Model", "Input", "Write\n5m", "Write\n1h", "Cache\nread", "Output"),
     *("Fast", "US\nonly", "Source"),
 )
+_MOST_PADDED = 3  # decimals; more zeros would take the room of the model ids
 _COLUMNS = (
-    "Write is a cache write that lasts 5 minutes or 1 hour. Fast and US only multiply the price,"
-    " for fast mode and for requests that must run in the US."
+    "Write is a cache write. Claude has one price for a cache that lasts 5 minutes, and one for"
+    " 1 hour. If a model has only one price, it is in both columns. Fast and US only multiply the"
+    " price, for fast mode and for requests that must run in the US."
 )
 
 
@@ -60,13 +62,15 @@ def _source(model: ModelRates) -> str:
 
 def _table(models: list[ModelRates], sources: list[str]) -> Table:
     lines: list[list[Text]] = []
+    every = [rates for one in models for rates in (one.rates, one.long_prompt_rates) if rates]
+    decimals = [min(max(map(_decimals, one)), _MOST_PADDED) for one in zip(*every, strict=True)]
     for model in models:
         source = f"[{sources.index(_source(model)) + 1}]"
         rest = [_factor(model.fast_multiplier), _factor(model.price.us_multiplier), source]
-        lines.append([key_cell("model", model.model), *map(_rate, model.rates), *rest])
+        lines.append([key_cell("model", model.model), *map(_rate, model.rates, decimals), *rest])
         if model.long_prompt_rates:
             label = f"  prompt over {model.long_prompt_over:,}"
-            lines.append([label, *map(_rate, model.long_prompt_rates), *rest])
+            lines.append([label, *map(_rate, model.long_prompt_rates, decimals), *rest])
     return Table(list(map(Column, _TITLES, zip(*lines, strict=True))))
 
 
@@ -82,8 +86,8 @@ def _tier_notes(models: list[ModelRates]) -> list[str]:
     return [f"Service tiers of {', '.join(names)}: {tiers}." for tiers, names in alike.items()]
 
 
-def _rate(rate: Decimal) -> Cell:
-    return cells.number(float(rate), _decimals(rate))
+def _rate(rate: Decimal, decimals: int) -> Cell:
+    return cells.number(float(rate), max(decimals, _decimals(rate)))
 
 
 def _decimals(amount: Decimal) -> int:
