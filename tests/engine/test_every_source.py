@@ -35,7 +35,7 @@ def test_it_does_not_call_claude_codes_session_the_newest_of_every_agents(world)
     world.write_at_home(
         agents.ROLLOUT, agents.meta(), agents.turn(), agents.count((1000, 400, 100))
     )
-    assert "the newest of all in Claude Code." in world.run("session").stdout
+    assert "the newest Claude Code session from any directory." in world.run("session").stdout
 
 
 def test_a_file_of_any_agent_is_recognised(world):
@@ -122,12 +122,12 @@ def test_a_report_says_why_it_leaves_an_agent_out(world):
     assert f"Codex CLI and Gemini CLI: {why}" in world.run("context").stderr
     assert f"leaves out Gemini CLI: {why}" in world.run("context", "g1", code=1).stderr
     assert "no session's id starts with" in world.run("context", "g2", code=1).stderr
-    assert "covers Claude Code, and not Codex CLI and Gemini" in world.run("blocks").stderr
+    assert "covers only Claude Code, and not Codex CLI and Gemini" in world.run("blocks").stderr
 
 
 def test_where_we_looked_names_one_missing_folder(world):
     said = world.run("daily").stderr
-    assert said.count("no such folder") == 1 and "no folder of 9 other agents" in said
+    assert said.count("no such folder") == 1 and "no logs of 9 other agents" in said
 
 
 def test_a_setting_widens_the_budgets(world):

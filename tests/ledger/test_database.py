@@ -78,7 +78,7 @@ def test_a_newer_ledger(synced):
 def test_a_damaged_ledger(synced, damage):
     synced.ledger.write_bytes(damage(synced.ledger.read_bytes()))
     message = refused_untouched(synced)
-    assert "damaged" in message and "move it aside" in message
+    assert "damaged" in message and "Rename it" in message
 
 
 def test_another_programs_database(world):

@@ -249,7 +249,7 @@ DAMAGE = {
     "cut in a line": (lambda data: data[: len(data) // 2], "damaged at line"),
     "cut at a line": (lambda data: data[: data.rindex(b'{"sha')], "cut short"),
     "one digit": (lambda data: data.replace(b",300,", b",301,"), "checksum"),
-    "joined": (lambda data: data + data, "follows its end"),
+    "joined": (lambda data: data + data, "comes after its end"),
     "negative": (lambda data: resealed(data.replace(b",300,", b",-300,")), "`output` is out of"),
     "negative context": (
         lambda data: resealed(re.sub(rb',0(,"\w*","",0\]\])', rb",-1\1", data)),

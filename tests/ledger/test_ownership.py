@@ -281,9 +281,9 @@ def test_the_question_says_how_much_cannot_be_read_again(forgetful):
     asked = forgetful.run(*whole, stdin="n\n", code=1).stderr
     assert "1 response cannot be read again" in asked and "Forget 2 responses" in asked
     assert "bring back" not in asked and "1 status line reading" in asked
-    assert "afresh" not in forgetful.run(*whole, "--yes").stdout
+    assert "all its responses again" not in forgetful.run(*whole, "--yes").stdout
     assert output(forgetful) == 5
-    assert "afresh" in forgetful.run(*whole, "--yes").stdout
+    assert "all its responses again" in forgetful.run(*whole, "--yes").stdout
 
 
 def test_corrected_keys_travel_and_apply_to_older_dumps_and_forgets(world):

@@ -121,7 +121,7 @@ def test_the_writer_chooses_what_to_share(world, desk, name):
     [
         (["--team", "--redact"], "Give one"),
         (["--since", "7d"], "need --team"),
-        (["--team", "--where", "model=x"], "cannot be cut by model"),
+        (["--team", "--where", "model=x"], "cannot be filtered by model"),
         (["--team", "--person", " "], "empty"),
     ],
 )

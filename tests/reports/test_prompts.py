@@ -72,7 +72,7 @@ def test_sorting_and_filtering(world, history):
     assert top["totals"]["cost_usd"] == 1.035
     assert column(world, "cost_usd", "--where", "role=subagent") == {"aa01": 0.15}
     assert world.by("role", "--where", "prompt=AA01") == {"main": 3000, "subagent": 10_000}
-    assert "fits 2 prompts" in world.run("usage", "--where", "prompt=aa", code=1).stderr
+    assert "matches 2 prompts" in world.run("usage", "--where", "prompt=aa", code=1).stderr
     assert "no session's or prompt's id" in world.run("prompts", "zz", code=1).stderr
     assert list(rows(world, "--file", world.path())) == list(rows(world, "s1")) == ["aa01", "aa02"]
 

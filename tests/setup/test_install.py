@@ -148,7 +148,7 @@ def test_doctor_finds_a_damaged_ledger_and_bad_prices(world):
     world.write_prices("nonsense")
     world.ledger.write_bytes(b"junk" * 999)
     ledger, prices = (finding for finding, _ in findings(world, 1))
-    assert "move it aside" in ledger and "prices.toml" in prices
+    assert "Rename it" in ledger and "prices.toml" in prices
 
 
 def test_explain_shows_each_segment_with_its_inputs_and_records_nothing(world):

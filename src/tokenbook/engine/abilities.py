@@ -9,7 +9,7 @@ from tokenbook.sources.registry import SOURCES, sources_with
 
 _NOT_RECORDED = {
     able.CACHE: "enough about the prompt cache",
-    able.COUNTERS: "a running total of cost to compare with",
+    able.COUNTERS: "the agent's own running cost",
     able.INPUTS: "the size of each thing that was added to the context",
     able.LIMITS: "a subscription's limits",
 }
@@ -25,7 +25,7 @@ def why_not(sources: Iterable[str], ability: str) -> str:
     """A sentence for an error or a warning."""
     covered, others = titles(sources_with(ability)), titles(sources)
     if ability not in _NOT_RECORDED:
-        return f"this covers {covered}, and not {others}."
+        return f"this covers only {covered}, and not {others}."
     return (
         f"this leaves out {others}: tokenbook does not get {_NOT_RECORDED[ability]} from those"
         " logs."

@@ -52,7 +52,7 @@ def forget_directories(workspace: Workspace, query: Query, confirm: Confirm) -> 
         for root in roots:
             if not covered(ledger, [root]):
                 raise TokenbookError(
-                    f"the ledger holds nothing of {root.source}'s from {root.path}."
+                    f"the ledger has no {root.source} history from {root.path}."
                     " `tokenbook directories` lists what it holds."
                 )
         with open_view(ledger, roots) as view:
@@ -106,9 +106,9 @@ def _staying_below(book: Book, project: str, staying: list[NamedThread]) -> list
         if is_within(thread.project, project):
             below[thread.project].append(thread)
     return [
-        f"This leaves {counted(book.view.count([t.id for t in threads]), 'response')} in"
+        f"This does not remove {counted(book.view.count([t.id for t in threads]), 'response')} in"
         f" {counted(len({t.session for t in threads}), 'session')} of {folder},"
-        " which is a project of its own."
+        " which is a separate project."
         for folder, threads in sorted(below.items())
     ]
 
@@ -117,7 +117,7 @@ def _loss_remarks(lost: Loss) -> list[str]:
     remarks = [
         f"{counted(lost.unreadable, 'response')} cannot be read again: the logs are gone."
         if lost.unreadable
-        else "A report on that directory would read all its responses afresh."
+        else "A report on that directory would read all its responses again."
     ]
     if lost.readings:
         remarks.append(f"{counted(lost.readings, 'status line reading')} cannot be read again.")

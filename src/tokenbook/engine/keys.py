@@ -115,8 +115,8 @@ KEYS = {
     "mcp": _label(
         "MCP server",
         "mcp_server",
-        "This is the whole cost of the responses that the client marks as using a server."
-        " For the cost of its results alone, see: tokenbook context",
+        "This is the whole cost of the responses that Claude Code marks as using a server."
+        " For the cost of the server's results alone, see: tokenbook context",
     ),
     "mode": Key(
         "Mode", readers.read_mode, ("thread",), cuts=readers.mode_changes, hidden_as="mode"
@@ -148,8 +148,8 @@ KEYS = {
         ("thread", AT_LINKS),
         find=readers.typed_pull_request,
         hidden_as="pull_request",
-        note="A pull request has the work on its branch, once Claude Code has linked it to a"
-        " session. On a default branch, it has only that session's work.",
+        note="A pull request counts all the work on its branch, once Claude Code has linked it to a"
+        " session. On a default branch such as main, it counts only that session's work.",
     ),
     "group": Key(
         "Group",

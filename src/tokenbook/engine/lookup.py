@@ -142,5 +142,5 @@ def the_only(candidates: Iterable[str], typed: str, kind: str, fix: str) -> str:
     first, *others = sorted(candidates)
     if others:
         listed = ", ".join([first, *others][:_LISTED]) + (", ..." if len(others) >= _LISTED else "")
-        raise TokenbookError(f"{typed!r} fits {len(others) + 1} {kind}: {listed}. {fix}.")
+        raise TokenbookError(f"{typed!r} matches {len(others) + 1} {kind}: {listed}. {fix}.")
     return first

@@ -133,8 +133,9 @@ def _chosen(book: Book) -> Book:
     if session is None:
         raise NotFound("; ".join([*book.problems.warnings(), "found no sessions"]))
     titles = {SOURCES[root.source].title for root in book.view.roots.values()}
-    among = f"all in {min(titles)}" if len(titles) == 1 else "all"
-    remarks = [] if is_here else [f"This directory has no sessions: this is the newest of {among}."]
+    newest = f"the newest {min(titles)} session" if len(titles) == 1 else "the newest session"
+    elsewhere = f"This directory has no sessions, so this is {newest} from any directory."
+    remarks = [] if is_here else [elsewhere]
     return _about(book_of_session(book, session), session, [*shell_remarks(book), *remarks])
 
 

@@ -30,7 +30,7 @@ class Problems(NamedTuple):
             counts = ((self.skipped_lines, "line"), (self.unreadable_files, "file"))
             what = " and ".join(counted(n, f"unreadable {noun}") for n, noun in counts if n)
             file, line, reason = self.located[0]
-            more = "; --json lists the others" if len(self.located) > 1 else ""
+            more = "; a report with --json lists the others" if len(self.located) > 1 else ""
             found.insert(0, f"skipped {what}: {file}{f':{line}' if line else ''} ({reason}){more}")
         return found
 
@@ -54,10 +54,10 @@ def where_we_looked(roots: Sequence[Root]) -> str:
     named = [root for root in roots if root in there or root.source == source.name]
     places = [folders[root] + " (no such folder)" * (root not in there) for root in named]
     absent = len({root.source for root in roots} - {root.source for root in named})
-    others = f", and found no folder of {counted(absent, 'other agent')}" if absent else ""
-    holds = f", one that holds `{source.folder}`" if source.folder else ""
+    others = f" Found no logs of {counted(absent, 'other agent')}." if absent else ""
+    holds = f" Name the one that contains `{source.folder}`." if source.folder else ""
     variable = f" or set {source.variable}" if source.variable else ""
     return (
-        f"Looked in {', '.join(places)}{others}."
-        f" For another directory{holds}, give --dir {source.name}=PATH{variable}."
+        f"Looked in {', '.join(places)}.{others}"
+        f" To read another directory, give --dir {source.name}=PATH{variable}.{holds}"
     )

@@ -44,7 +44,9 @@ class Share:
     def __init__(self, book: Book) -> None:
         if others := set(book.query.where) - {*FILTERS, "source"}:
             choices = ", ".join(FILTERS)
-            raise BadInput(f"A dump cannot be cut by {min(others)}. Use {choices}.", "--where")
+            raise BadInput(
+                f"A dump cannot be filtered by {min(others)}. Use one of: {choices}.", "--where"
+            )
         self.is_everything = not (book.span or set(book.query.where) - {"source"})
         self._places: set[tuple[str, str]] = set()
         self._whole: set[str] = set()

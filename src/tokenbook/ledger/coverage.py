@@ -97,9 +97,10 @@ def find_machine(ledger: Ledger, typed: str) -> list[Root]:
     found = [r for r in merged if typed in (r.machine, bare_name(r.machine), full_name(r))]
     ledgers = {root.ledger for root in found if root.ledger}
     if len({root.machine for root in found}) != 1 or len(ledgers) > 1:
-        known = ", ".join(sorted(set(map(full_name, found or merged)))) or "none"
+        known = ", ".join(sorted(set(map(full_name, found or merged))))
         problem = "several merged machines are" if found else "no merged machine is"
-        raise TokenbookError(f"{problem} called {typed!r}. The choices: {known}")
+        fix = f"Give one of: {known}" if known else "Nothing has been merged into this ledger."
+        raise TokenbookError(f"{problem} called {typed!r}. {fix}")
     return found
 
 

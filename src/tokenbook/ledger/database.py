@@ -214,7 +214,8 @@ def _explained(error: sqlite3.DatabaseError, path: str | None) -> TokenbookError
 
 def _damaged(path: str | None, how: str) -> TokenbookError:
     return TokenbookError(
-        f"the ledger {path} is damaged ({how}), and was not replaced. Restore it from a backup,"
-        " or move it aside and run this again to rebuild from the transcripts that are still on"
-        " disk. Keep the damaged file: `sqlite3 FILE .recover` may save the rest."
+        f"the ledger {path} is damaged ({how}), and was not replaced. Rename it and run this"
+        " again, to make a new ledger from the logs that are still on disk. If you have a backup,"
+        " add it with `tokenbook merge`. Keep the damaged file: `sqlite3 FILE .recover` may"
+        " save the rest."
     )

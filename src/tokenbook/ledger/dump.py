@@ -134,10 +134,16 @@ def _header(line: bytes) -> _Header:
 
 def _check_header(line: bytes) -> None:
     if line.startswith(b"PAR1"):
-        raise ValueError("is Parquet, which is for other tools. Dump to a name without .parquet")
+        raise ValueError(
+            "is Parquet, which is for other tools. Write the dump again, to a name that does not"
+            " end in .parquet"
+        )
     header = _header(line)
     if header.format != FORMAT or header.version < 1:
-        raise ValueError("is not a tokenbook dump: UTF-8 JSON Lines, from `tokenbook dump -o FILE`")
+        raise ValueError(
+            "is not a tokenbook dump. A dump is UTF-8 JSON Lines, written by"
+            " `tokenbook dump -o FILE`"
+        )
     if header.version > VERSION:
         raise ValueError(
             f"is from a newer tokenbook (format {header.version}; this one reads up to {VERSION})."
@@ -151,7 +157,7 @@ def _entries(file: BinaryIO) -> Iterator[Entry]:
         if not (line := given.strip()):  # a copy may have gained CRLF or blank lines
             continue
         if has_ended:
-            raise ValueError(f"is damaged: line {number} follows its end")
+            raise ValueError(f"is damaged: line {number} comes after its end")
         if has_ended := line.startswith(b'{"sha256"'):
             if line != _ending(digest.hexdigest()):
                 raise ValueError("is damaged: its checksum is wrong")

@@ -87,7 +87,9 @@ def _in_workers(source: Source, queue: _Queue, workers: int) -> Iterator[list[Ou
                 done = futures.wait(running, return_when=futures.FIRST_COMPLETED).done.pop()
                 yield list(zip(running.pop(done), decode(done.result()), strict=True))
         except futures.BrokenExecutor as error:
-            raise TokenbookError("a reading process was killed. Run this again.") from error
+            raise TokenbookError(
+                "a process that was reading the logs was killed. Run this again."
+            ) from error
 
 
 @contextmanager

@@ -51,7 +51,7 @@ def show_work(path: str) -> None:
 
 def stalled(path: str | None) -> Busy:
     return Busy(
-        f"another tokenbook holds {path}, and seems to be suspended or stuck."
+        f"another tokenbook has locked {path}, and seems to be suspended or stuck."
         " Resume it (`fg`, if it was stopped with Ctrl-Z) or end it, and try again."
     )
 

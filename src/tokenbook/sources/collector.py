@@ -90,9 +90,9 @@ class Collector:
         """
         prompt, read, write, output = tokens
         if read + write > prompt:
-            return "unusable usage: more cached tokens than input tokens"
+            return "unusable token counts: more cached tokens than input tokens"
         if prompt - read - write > MAX_COUNT or output > MAX_COUNT:
-            return "unusable usage: more tokens than a request can have"
+            return "unusable token counts: more tokens than a request can have"
         moment, distance = milliseconds(usable(time)), int(is_copy or bool(made_by))
         if made_by and moment and not where.agent:
             self.findings.forks.append(records.Fork(where.session, moment, made_by))

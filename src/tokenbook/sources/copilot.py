@@ -101,7 +101,7 @@ class EventParser(LineParser[_Event, _State]):
         elif event.type == "session.compaction_complete":
             return self._compaction(event, number)
         elif data.model_metrics and not (self.state.has_records or self._is_in_store()):
-            return "only a session's totals, which cannot be told apart by day and are not counted"
+            return "only a session's totals, which cannot be split by day, so they are not counted"
         return None
 
     def _compaction(self, event: _Event, number: int) -> str | None:

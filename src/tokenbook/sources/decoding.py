@@ -71,7 +71,7 @@ def _without_misfits(shape: type[Wire], document: dict[str, Any], holds_usage: H
             found = _ERROR_PATH.search(str(error))
             path = found[1].partition("[...]")[0] if found else ""
             if not path or holds_usage(path, document):
-                raise ValueError(f"unusable usage: {error}") from error
+                raise ValueError(f"unusable token counts: {error}") from error
             _remove(document, path)
         except DECODE_ERRORS as error:
             raise ValueError(BEYOND_DECODING) from error

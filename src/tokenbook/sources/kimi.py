@@ -90,7 +90,7 @@ class Parser(LineParser[_Line, _State]):
             where.agent_type = line.profile_name or ""
         elif line.message.payload.token_usage and not state.is_old:
             state.is_old = True
-            return "a log of the older Kimi CLI, whose usage names no model and is not counted"
+            return "a log of the older Kimi CLI, which names no model, so it is not counted"
         return None
 
     def _count(self, line: _Line, used: _Usage, number: int) -> str | None:

@@ -54,7 +54,7 @@ class StoreParser:
             self._states[session] = self._state_before(session, seq)
         self._entries.state = self._states[session]
         if not (event := event_in(plain, packed)):
-            return "an event that is empty, or is not whole zstd data"
+            return "an event that is empty, or whose zstd data is damaged"
         return CROWDED if packed and is_crowded(event) else self._entries.read(event, rowid)
 
     def position(self) -> bytes:

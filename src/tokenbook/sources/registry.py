@@ -69,8 +69,8 @@ CLAUDE = register(
         openings=Lazy(".words.claude", "openings"),
         title="Claude Code",
         blind_spots=(
-            "Its transcripts leave out some requests, such as those for titles and compactions.",
-            "It deletes transcripts after 30 days by default. Sync more often than that.",
+            "Its transcripts leave out some requests, such as those for titles and web searches.",
+            "It deletes transcripts after 30 days by default. Run tokenbook more often than that.",
         ),
     )
 )
@@ -95,7 +95,7 @@ register(
         openings=Lazy(".words.codex", "openings"),
         title="Codex CLI",
         blind_spots=(
-            "Before 0.147 it logs no cache writes. They are inside input.",
+            "Before version 0.147 it logs no cache writes. They are counted as input.",
             "Older versions do not log what a compaction used.",
         ),
     )
@@ -119,7 +119,7 @@ register(
         title="Gemini CLI",
         blind_spots=(
             "The requests with which it chooses a model are not logged.",
-            "It deletes chats after 30 days by default. Sync more often than that.",
+            "It deletes chats after 30 days by default. Run tokenbook more often than that.",
         ),
     )
 )
@@ -140,7 +140,7 @@ register(
         title="OpenCode",
         blind_spots=(
             "The request that gives a session its title is not logged.",
-            "It logs no git branch, and not how long a cache write lives.",
+            "It does not log the git branch, or how long a cache write lasts.",
         ),
     )
 )
@@ -182,7 +182,8 @@ register(
         openings=Lazy(".words.pi", "openings"),
         title="pi",
         blind_spots=(
-            "A compaction is one response at the session's model, even if it took two requests.",
+            "A compaction counts as one response of the session's model, even if it took"
+            " two requests.",
             "It logs no git branch.",
         ),
     )
@@ -201,7 +202,7 @@ register(
         openings=Lazy(".words.qwen", "openings"),
         title="Qwen Code",
         blind_spots=(
-            "Cache writes have no count of their own. They are inside input.",
+            "Cache writes have no count of their own. They are counted as input.",
             "Prompt suggestions and side queries are not logged.",
         ),
     )
@@ -247,7 +248,7 @@ register(
         openings=Lazy(".words.openclaw", "openings"),
         title="OpenClaw",
         blind_spots=(
-            "Turns that it runs through Codex are counted under codex, from Codex's own logs.",
+            "Requests that it runs through Codex are counted under codex, from Codex's own logs.",
             "It logs no git branch.",
         ),
     )

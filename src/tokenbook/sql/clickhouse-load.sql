@@ -1,4 +1,4 @@
--- ClickHouse: load the Parquet files in the client's current folder.
+-- ClickHouse: load the Parquet files in the folder where you run `clickhouse client`.
 -- A file may be loaded again, and files may be loaded in any order.
 INSERT INTO copies FROM INFILE '*.parquet'
 SETTINGS

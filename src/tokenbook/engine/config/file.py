@@ -81,7 +81,7 @@ def _rates(given: object) -> dict[str, dict[str, Decimal]]:
                 raise Mistake(key, 'is not a rate. Write EUR = 0.92, or EUR."2026-11" = 0.92.')
             code, month = values.currency(key, code), _month(key, typed_month)
             if month in rates[code]:
-                raise Mistake(key, "gives a rate that is there already. Keep one.")
+                raise Mistake(key, "gives the same rate a second time. Keep one.")
             rates[code][month] = values.positive(key, rate, "0.92")
             if code == USD and rates[code][month] != 1:
                 raise Mistake(key, "must be 1: a rate is what one dollar buys. Remove it.")
@@ -92,7 +92,7 @@ def _month(key: str, typed: str) -> str:
     if typed.lower() == ANY_MONTH:
         return ANY_MONTH
     if not (found := _MONTH.fullmatch(typed.strip())):
-        raise Mistake(key, f'names no month. Write it as "2026-11", or write {ANY_MONTH}.')
+        raise Mistake(key, f'is not a month. Write it as "2026-11", or write {ANY_MONTH}.')
     return f"{found[1]}-{found[2]:0>2}"
 
 
@@ -133,7 +133,7 @@ def _path(key: str, typed: str, home: str) -> str:
 def _repo(key: str, typed: str) -> str:
     name = typed.lower().strip("/").removesuffix(".git")
     if ":" in name or "@" in name:  # not shown, since an address may hold a token
-        raise Mistake(key, 'has an address. Write only the "owner/name" at its end.')
+        raise Mistake(key, 'has a whole address. Write only the "owner/name" at its end.')
     if "/" not in name:
         raise Mistake(key, f'has {shown(typed)}. Write "owner/name", or "owner/*" for all.')
     return name
@@ -183,7 +183,9 @@ def _limits(key: str, value: object, groups: tuple[Group, ...]) -> list[Spending
     names = [group.name for group in groups]
     if "group" in where and where["group"].casefold() not in map(str.casefold, names):
         fix = f"Write one of: {', '.join(names)}." if names else "Add it under [groups.NAME]."
-        raise Mistake(f"{key}.group", f"is {shown(where['group'])}, which is no group. {fix}")
+        raise Mistake(
+            f"{key}.group", f"is {shown(where['group'])}, but there is no such group. {fix}"
+        )
     if "repo" in where:
         where["repo"] = _repo(f"{key}.repo", where["repo"])
     if not given.keys() & amounts:

@@ -95,7 +95,9 @@ def currency(key: str, value: object) -> str:
         from babel.numbers import is_currency
 
         if not is_currency(code):
-            raise Mistake(key, f'names no currency: {shown(value)}. Write a code such as "EUR".')
+            raise Mistake(
+                key, f'has {shown(value)}, which is not a currency. Write a code such as "EUR".'
+            )
     return code
 
 

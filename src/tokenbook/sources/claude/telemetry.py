@@ -180,7 +180,7 @@ def _attributes(record: _Record) -> dict[str, Any]:
 
 def _event(one: _Request) -> Event:
     if (time := milliseconds(usable(one.time))) is None:
-        raise ValueError("its time cannot be true")
+        raise ValueError("its time is impossible")
     source, agent = one.query_source, one.agent_id
     is_reply = not source or source.startswith(_REPLIES)
     kind = REPLY if is_reply else _KINDS.get(source, events.OTHER)

@@ -147,7 +147,7 @@ class RolloutParser(LineParser[Line, _State]):
         thread, before = self.state.thread, self.state.thread.totals.latest
         total, last = total_of(info, before), tokens(info.last_token_usage)
         if before and max(minus(total, before)) > MAX_RISE:
-            return f"unusable usage: the total rose by more than {MAX_RISE:,}"
+            return f"unusable token counts: the total rose by more than {MAX_RISE:,}"
         added = thread.totals.advance(total, last)
         if before is None:
             if not (info.last_token_usage or thread.parent) and max(total) <= MAX_RISE:

@@ -37,7 +37,7 @@ _Found = TypeVar("_Found")
 
 _LOCK_WAIT_SECONDS = 0.2
 _ATTEMPTS, _PAUSE_SECONDS = 4, 0.05
-_LOCKED = "the database is locked by its owner"
+_LOCKED = "the database is locked by the agent"
 _ROW_BYTES = 256  # about what a row's findings take, however small its values are
 # A commit reaches the file before readers can see it, and may not change the file's time again.
 _SETTLING_SECONDS = 2

@@ -33,4 +33,4 @@ def decompressed(file: BinaryIO, limit: int) -> Iterator[bytes]:
         with zstd.ZstdFile(file) as lines:
             yield from iter(lambda: lines.readline(limit), b"")
     except (zstd.ZstdError, EOFError) as error:
-        raise OSError(f"not a whole zstd file: {error}") from error
+        raise OSError(f"a damaged or incomplete zstd file: {error}") from error
