@@ -35,7 +35,7 @@ def test_it_does_not_call_claude_codes_session_the_newest_of_every_agents(world)
     world.write_at_home(
         agents.ROLLOUT, agents.meta(), agents.turn(), agents.count((1000, 400, 100))
     )
-    assert "the newest Claude Code session from any directory." in world.run("session").stdout
+    assert "This is the newest Claude Code session," in world.run("session").stdout
 
 
 def test_a_file_of_any_agent_is_recognised(world):

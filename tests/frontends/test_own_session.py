@@ -34,7 +34,7 @@ def test_a_report_on_one_session_is_the_callers(world, command, folder):
     os.chdir(world.home / folder)
     run = world.run(command, "--json")
     assert '"mine"' in run.stdout and '"other"' not in run.stdout
-    assert VARIABLE not in run.output and "from any directory" not in run.output
+    assert VARIABLE not in run.output and "directory has no sessions" not in run.output
 
 
 def test_so_are_the_budget_the_first_request_and_the_python_api(world):

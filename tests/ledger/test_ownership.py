@@ -153,7 +153,7 @@ def test_any_sources_directory_is_listed_reported_dumped_and_forgotten(world):
     other = world.other("other")
     other.run("merge", world.dump(*named))
     assert output(other) == 100
-    assert "nothing" in world.run("forget", "--claude-dir", old, "--yes", code=1).stderr
+    assert "no claude history" in world.run("forget", "--claude-dir", old, "--yes", code=1).stderr
     assert "Forgot 1 response" in world.run("forget", *named, "--yes").stdout
     assert output(world, *named) == 0
 

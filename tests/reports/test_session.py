@@ -119,8 +119,8 @@ def test_the_default_is_the_newest_session_of_the_current_project(world, project
 
 def test_outside_any_project_it_is_the_newest_of_all_and_says_so(world, project):
     text = world.run().stdout
-    assert "Session elsewhere" in text and "from any directory" in text
-    assert "from any directory" in world.run("--format", "env").stderr
+    assert "Session elsewhere" in text and "directory has no sessions" in text
+    assert "directory has no sessions" in world.run("--format", "env").stderr
 
 
 @posix_only

@@ -134,7 +134,7 @@ def _chosen(book: Book) -> Book:
         raise NotFound("; ".join([*book.problems.warnings(), "found no sessions"]))
     titles = {SOURCES[root.source].title for root in book.view.roots.values()}
     newest = f"the newest {min(titles)} session" if len(titles) == 1 else "the newest session"
-    elsewhere = f"This directory has no sessions, so this is {newest} from any directory."
+    elsewhere = f"This is {newest}, because this directory has no sessions."
     remarks = [] if is_here else [elsewhere]
     return _about(book_of_session(book, session), session, [*shell_remarks(book), *remarks])
 
