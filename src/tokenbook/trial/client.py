@@ -114,7 +114,7 @@ def record_answer(result: Result, ended: processes.Ended, arm: Arm) -> None:
         return
     _record_usage(result, answer)
     if answer.is_error and not answer.total_cost_usd:
-        record_transcript(result, arm)  # a client that fails may answer with empty counters
+        record_transcript(result, arm)  # after a failure, the answer may have empty counters
     result.model = max(
         answer.model_usage,
         key=lambda name: answer.model_usage[name].cost_usd or 0,

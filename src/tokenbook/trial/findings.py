@@ -17,7 +17,7 @@ MEASURE_NAMES = {
     "input_tokens": "Input",
     "cache_write_tokens": "Cache write",
     "cache_read_tokens": "Cache read",
-    "turns": "Responses",
+    "turns": "Agent steps",  # Claude Code's own count, which need not equal our responses
     "seconds": "Time",
 }
 

@@ -65,13 +65,13 @@ def run(
 
 
 def _end_with_parent() -> None:
-    """A client must not go on spending after we are killed."""
+    """Claude Code must not go on spending after we are killed."""
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:
     if sys.platform != "win32":  # there it is no request, and would orphan the children
-        process.terminate()  # first politely, so that the client saves its counter
+        process.terminate()  # first politely, so that Claude Code saves its counter
         with suppress(subprocess.TimeoutExpired):
             process.wait(_GRACE_SECONDS)
     kill_tree(process)

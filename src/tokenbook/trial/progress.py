@@ -26,7 +26,7 @@ def plan_lines(runner: Runner) -> Iterator[Text]:
         yield say("Unknown:    {}", unsure)
     added = [*filter(None, [one.permission_mode]), *one.allowed_tools]
     added += [f"the settings of {arm.name}" for arm in one.arms if arm.settings]
-    yield f"Permission: yours{', and ' + ', '.join(added) if added else ' only'}"
+    yield f"Permission: what your settings allow{', and ' + ', '.join(added) if added else ''}"
     yield f"Results:    {runner.path}"
     yield from (
         f"Check:      {check}" for check in dict.fromkeys(task.check for task in one.tasks) if check

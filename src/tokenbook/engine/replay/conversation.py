@@ -256,7 +256,7 @@ def _has_other_cause(previous: Step, step: Step) -> bool:
 
 
 def _served(call: Step, replies: dict[str, list[Step]]) -> str:
-    """The agent that a call was for. Some clients log a compaction as a subagent of its own."""
+    """The agent that a call was for. Some agents log a compaction as a subagent of its own."""
     if call.thread.kind != COMPACTION or call.thread.agent_id in replies:
         return call.thread.agent_id
     compacted = (

@@ -25,7 +25,7 @@ def large_results(previous: Step, step: Step, least: int) -> tuple[Result, ...]:
         return ()
     shares = list(shares_of_growth(growth, previous, step))[-len(inputs) :]
     return tuple(
-        # More tokens than bytes would be text that the client did not write down.
+        # More tokens than bytes would be text that the agent did not write down.
         Result(one.name, one.size, min(share[1], one.size))
         for one, share in zip(inputs, shares, strict=True)
         if one.kind == TOOL_RESULT and one.size > least and not one.images

@@ -9,7 +9,7 @@ from tokenbook.engine.replay.outcome import Summary
 from tokenbook.engine.steps import active_sessions, session_logs
 from tokenbook.model.records import COMPACTION
 
-# About the median of five real compactions, with the files that the client attached again.
+# About the median of five real compactions, with the files that Claude Code attached again.
 DEFAULT_SUMMARY = Summary(10_000, 10_000)
 _ENOUGH = 9  # compactions for a steady median; reading every long session would be slow
 

@@ -137,7 +137,7 @@ class Walk:
         """Bring what is left out, and each model's cache, up to this step."""
         if self._route and self._route.model != route.model:
             self._left[self._route.model] = previous.request.time or 0, cached_end(previous)
-        if goes_on:  # the recorded compaction does not happen, so the context is carried past it
+        if goes_on:  # the recorded compaction does not happen, so the context stays as it was
             held = self._removed.left_of(previous.request.context) + previous.request.output
             # The recorded responses that follow hold what the agent really read again.
             held, self._read_again = held - self._read_again, 0
@@ -147,7 +147,7 @@ class Walk:
             self._start_again()
             self._left.clear()
             self._has_compacted = False
-        elif step.request.context < self._removed.end:  # a rewind, or text that the client cleared
+        elif step.request.context < self._removed.end:  # a rewind, or text that the agent cleared
             start_up = self._of.start_up
             self._removed.keep_before(max(step.request.context, start_up))
         saved = 0

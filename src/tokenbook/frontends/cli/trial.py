@@ -110,9 +110,9 @@ def run(file: str, results: str | None, yes: bool, dry_run: bool) -> None:
 def report(
     results: str, baseline: str | None, output: str | None, form: str | None, as_json: bool
 ) -> None:
-    """Compare the set-ups ("arms") in a trial's results, or in any CSV file.
+    """Compare the set-ups ("arms") in a trial's results.
 
-    It needs the columns task, arm, repeat, output_tokens, cost_usd and passed.
+    It reads any CSV file with the columns task, arm, repeat, output_tokens, cost_usd and passed.
     """
     form, found = chosen_format(form, as_json) or "table", compare(read_results(results), baseline)
     if output and form == "table":

@@ -21,7 +21,7 @@ def view(memory: Memory) -> list[Block]:
     notes, loaded = [_ESTIMATE], memory.loaded
     if any(one.kind == ON_DEMAND for one in memory.files):
         notes.append(
-            "Rules for certain paths are loaded only when needed, so the total omits them."
+            "Rules for certain paths are loaded only when needed, so they are not in the total."
         )
     if left_out := loaded.bytes_on_disk - loaded.bytes:
         notes.append(

@@ -86,7 +86,7 @@ def compute(
     if not (models or maker or provider or all or sort or top):
         used = _used_models(book.workspace)
         in_table = priced(sorted({*(used or table.models_of(CLIENTS_MAKER)), *table.own.models}))
-        wanted, selection = used, "the models in your ledger" if used else "Claude's models"
+        wanted, selection = used, "the models in your history" if used else "Claude's models"
         counts.update(one.maker for one in every if one.maker)
     return PriceList(
         day,
