@@ -231,14 +231,17 @@ def main() -> None:
         "# Checks of the imported prices\n",
         f"`make import-prices` wrote this page on {TODAY}, from genai-prices "
         f"{version('genai-prices')} and litellm {version('litellm')}.",
-        "It compares that day's rates for input, cache reads and output on short prompts. "
-        "Past prices, cache writes and higher tiers have one source.\n",
+        "It compares that day's rates for input, cache reads and output on short prompts.",
+        "Past prices, cache writes and the prices of long prompts come from only one source, "
+        "so they are not checked.\n",
         "| Provider | Ids priced | Unpriced, wholly or partly | Also in litellm | Differing |",
         "|---|---|---|---|---|",
         *counts,
         "\n## Differences\n",
-        "In US dollars per million tokens, genai-prices against litellm. These ids are unpriced "
-        "since their last known change of price.\n",
+        "The two sources disagree on these ids, so tokenbook leaves them unpriced from their last "
+        "known change of price.",
+        "Each pair has the rate of genai-prices and then that of litellm, in US dollars per "
+        "million tokens.\n",
         "| Provider | Id | Rates |",
         "|---|---|---|",
         *differences,
