@@ -64,6 +64,7 @@ def usage_table(usage: Grouped, with_total: bool = True, is_nested: bool = True)
             *([Column("Title", titles, is_extra=True)] if any(titles) else []),
         ]
         grouped = 1
-    labels[0].total = "Total" if with_total else ""
+    # An optional column may be dropped, and the word would go with it.
+    next(one for one in labels if not one.is_optional).total = "Total" if with_total else ""
     figures = measure_columns([row.measures for row in rows], usage.totals if with_total else None)
     return Table([*labels, *figures], grouped if is_nested else 0)
