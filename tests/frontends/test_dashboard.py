@@ -64,7 +64,7 @@ def test_the_whole_session_fits_80_by_24(history):
             "List cost $0.9000",
             "Subagent responses 1",
             "Subagent cost $0.0300",
-            "Compactions 1, 1 late",
+            "Compactions 1 (1 late)",
             "Cache expired",
             "Speed unknown",
             "┈Large┈",

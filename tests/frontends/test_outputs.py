@@ -102,7 +102,7 @@ def test_a_filtered_document_names_nothing_outside_its_filter(world, args, with_
     assert "qzx" not in text and "haiku" not in text and "outside the filters" not in whole
     assert f"Session s1 was {of} recorded cost" in text
     if "--until" in args and not with_readings:  # only the block reaches past the period
-        assert "so their total includes time outside the period" in text and "$4.00" in text
+        assert "so the total includes time outside the period" in text and "$4.00" in text
     else:
         assert "| usage outside the filters | $1.00 | 25% |" in text
 

@@ -166,7 +166,7 @@ def test_with_mostly_unpriced_responses_causes_are_ranked_by_tokens(world):
     unpriced = (reply(str(n), n, w=90_000, model="mystery", session="s2") for n in range(3))
     world.write(*unpriced, name="s2.jsonl")
     assert words(world).startswith("There is no price for 3 of 5 responses.")
-    assert 'The largest cause was "unknown" (inferred): 180,000 tokens.' in words(world)
+    assert "The largest part has no known cause: 180,000 tokens." in words(world)
     assert found(world, "--top", "1") == [("unknown", "inferred", 90_000, None)]
 
 

@@ -63,7 +63,7 @@ def test_a_window_its_pace_and_what_filled_it(world):
     text = world.run("limits").stdout
     assert (
         text.startswith("The 5-hour limit is 75% used")
-        and "rose 35 points with no local activity" in text
+        and "rose 35 percentage points with no activity in your logs" in text
     )
 
 
@@ -159,8 +159,8 @@ def test_a_period_without_readings_is_answered_as_a_whole(world):
         ("s2", 0.25),
     ]
     text = words(world, *args)
-    assert text.startswith("All usage in this period came to $12.00, in 2 responses.")
-    assert "The largest of 2 blocks began at 2026-12-18 12:00, and came to $9.00." in text
+    assert text.startswith("All usage in this period was $12.00, in 2 responses.")
+    assert "The largest of 2 blocks began at 2026-12-18 12:00, and used $9.00." in text
     assert "Session s1 was 75% of the period's" in text and "last block" not in text
     assert world.json("limits")["period"] is None
 

@@ -210,3 +210,9 @@ def test_projects_compare_efficiency(world):
 def test_the_heading_names_its_keys_in_words(world, keys, words):
     world.write(reply(o=1))
     assert world.run("usage", "--by", keys).stdout.splitlines()[0] == f"Usage by {words}"
+
+
+def test_the_total_keeps_its_name_when_a_narrow_table_drops_its_first_column(world):
+    world.write(reply(i=123_456, o=123_456, w=123_456, r=123_456, cwd="/work/a-long-project-name"))
+    text = world.run("sessions", "--top", "1").stdout
+    assert "Last active" not in text and "\nTotal " in text

@@ -134,12 +134,15 @@ FILE = Option(
     names_files=True,
 )
 REDACT = Option(
-    "redact", "--redact", "Replace your names with placeholders, as `dump` does.", kind="switch"
+    "redact",
+    "--redact",
+    "Replace names, such as those of projects and files, with placeholders.",
+    kind="switch",
 )
 TEXT = Option(
     "text",
     "--text",
-    "Give each prompt's opening words in JSON, pipes and files too.",
+    "Also put each prompt's first words in JSON, pipes and files.",
     kind="switch",
 )
 ASCII = Option(

@@ -29,6 +29,6 @@ def block_table(result: Blocks, shown: Sequence[FiveHours]) -> list[Block]:
     return [
         Table([*labels, *measure_columns(measures, result.totals)], len(models)),
         Notes(
-            [*left_out_notes(len(result.blocks.every) - len(shown)), HIT_RATE_NOTE, *result.notes]
+            [*left_out_notes(len(result.blocks.every) - len(shown)), *result.notes, HIT_RATE_NOTE]
         ),
     ]

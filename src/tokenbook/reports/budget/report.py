@@ -18,7 +18,7 @@ _BUDGET = Fields(
 )
 
 REPORT = Report[Budgets](
-    help="Each budget that is set, against what has been used.\n\n"
+    help="How much of each budget has been used.\n\n"
     "Budgets are set in statusline.conf and config.toml, in dollars at list price. --session and"
     " --project choose the session; a day, a week and a month always cover every session. --where"
     " with a group, repo or person chooses its budgets. Budgets are for Claude Code, unless"

@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING
 
 from tokenbook.core.numbers import counted
+from tokenbook.engine.rebuilds import UNKNOWN_CAUSE
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
-from tokenbook.present.cells import Cell, at_least, joined, say
+from tokenbook.present.cells import Cell, Text, at_least, joined, say
 from tokenbook.reports.parts.unpriced_share import unpriced_lead
 
 if TYPE_CHECKING:
@@ -77,17 +78,22 @@ def findings(cache: "Cache") -> list[Finding]:
     if cache.extra_usd is not None:
         extra = cells.usd(cache.extra_usd, at_least(cache.is_lower_bound))
         paid = say("Here that was {} tokens, and it cost {} more than reading them.", tokens, extra)
-    if cache.ranks_by_tokens or top.extra_usd is None:
-        cause, amount = 'The largest cause was "{}" ({}): {} tokens.', cells.count(top.tokens)
-    else:
-        cause = 'The most expensive cause was "{}" ({}): {}.'
-        amount = cells.usd(top.extra_usd, at_least(top.is_lower_bound))
     times = counted(len(cache.rebuilds.every), "time")
     return [
         *unpriced_lead(cache.unpriced_requests, cache.requests, "causes"),
         Finding(f"The cache was rebuilt {times} in {requests}.", joined([WHAT_A_REBUILD_IS, paid])),
-        Finding(say(cause, cause_cell(top.cause), top.basis, amount), _advice(top)),
+        Finding(_main_cause(top, cache.ranks_by_tokens), _advice(top)),
     ]
+
+
+def _main_cause(top: "Cause", by_tokens: bool) -> Text:
+    amount: Text = cells.usd(top.extra_usd, at_least(top.is_lower_bound))
+    most = "most expensive"
+    if by_tokens or top.extra_usd is None:
+        most, amount = "largest", say("{} tokens", cells.count(top.tokens))
+    if top.cause == UNKNOWN_CAUSE:
+        return say("The {} part has no known cause: {}.", most, amount)
+    return say('The {} cause was "{}" ({}): {}.', most, cause_cell(top.cause), top.basis, amount)
 
 
 def _advice(top: "Cause") -> str:

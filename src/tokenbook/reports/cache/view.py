@@ -11,7 +11,7 @@ from tokenbook.reports.parts.groups import key_cells, key_column
 from tokenbook.reports.parts.measures import LIST_PRICE_NOTE
 
 _ROWS = 8
-_BASIS_NOTE = "The API gave a recorded cause. An inferred one is worked out from the logs."
+_BASIS_NOTE = "A cause is recorded if the API gave it, and inferred if it comes from the logs."
 
 
 def view(cache: Cache) -> list[Block]:

@@ -82,7 +82,7 @@ def _summary(detail: SessionDetail) -> Section:
             ("Speed", live.speed(detail), ""),
         ]
     )
-    return Section("Summary", [facts, Notes([words.score_note])])
+    return Section("Summary", [facts, Notes(live.score_notes(detail))])
 
 
 def _visual_summary(detail: SessionDetail) -> Section:

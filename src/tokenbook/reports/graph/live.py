@@ -62,7 +62,18 @@ def cost(detail: SessionDetail) -> Text:
 
 def compactions(detail: SessionDetail) -> Text:
     count, late = len(detail.compactions), sum(one.is_late for one in detail.compactions)
-    return joined([cells.count(count), say("{} late", cells.count(late)) if late else ""], ", ")
+    return joined([cells.count(count), say("({} late)", cells.count(late)) if late else ""])
+
+
+def score_notes(detail: SessionDetail) -> list[Text]:
+    """What the room score is, and what makes a compaction late."""
+    if not (detail.is_plain and any(one.is_late for one in detail.compactions)):
+        return [detail.words.score_note]
+    lowest = f"{detail.settings['compact_mi_warn_threshold']:g}"
+    return [
+        detail.words.score_note,
+        f"A compaction is late if the room score had fallen below {lowest} before it.",
+    ]
 
 
 def lines(detail: SessionDetail) -> Text:

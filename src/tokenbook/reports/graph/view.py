@@ -5,6 +5,7 @@ from tokenbook.present.cells import joined
 from tokenbook.reports.graph import live
 from tokenbook.reports.graph.charts import TYPES, session_charts
 from tokenbook.reports.graph.compute import Graph
+from tokenbook.reports.parts.measures import HIT_RATE_NOTE
 
 
 def view(graph: Graph) -> list[Block]:
@@ -22,5 +23,5 @@ def view(graph: Graph) -> list[Block]:
         *session_charts(detail, TYPES[graph.type], graph.first),
         Heading("Session Summary"),
         Facts([(name, value, "") for name, value in live.summary_pairs(detail, detail.now)]),
-        Notes(detail.report.notes),
+        Notes([HIT_RATE_NOTE, *live.score_notes(detail), *detail.report.notes]),
     ]

@@ -22,7 +22,7 @@ PLAIN = Words(
     "Room score",
     "Room score (1 = empty)",
     "A zone is a range of context sizes. The room score goes from 1 for an empty context to 0 for a"
-    " full one. Both are rules of thumb, and measure nothing about the answers.",
+    " full one. Both are rough guides, and measure nothing about the answers.",
 )
 CONTEXT_STATS = Words(
     lambda zone: zone.name,

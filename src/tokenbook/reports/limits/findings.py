@@ -63,18 +63,18 @@ def _of_the_period(limits: "Limits", period: Filling) -> Finding:
         return cost(measures)
 
     responses = counted(period.totals.responses, "response")
-    statement = say("All usage in this period came to {}, in {}.", amount(period.totals), responses)
+    statement = say("All usage in this period was {}, in {}.", amount(period.totals), responses)
     peaks: list[Text] = []
     for last in limits.latest:
         if (top := limits.peaks[last.limit]).windows > 1:
             used, reset = cells.share(top.percentage / 100), cells.time(top.resets_at)
-            peak = "The fullest of {} recorded {} windows reached {}, and ran to {}."
+            peak = "The fullest of {} recorded {} windows reached {}. It is the window until {}."
             peaks.append(say(peak, cells.count(top.windows), last.name, used, reset))
     if limits.blocks and len(blocks := limits.blocks.blocks.every) > 1:
         size = "totals.total_tokens" if period.ranks_by_tokens else "totals.priced_usd"
         block = max(blocks, key=attrgetter(size))
         count, start = cells.count(len(blocks)), cells.time(block.start)
-        peak = "The largest of {} blocks began at {}, and came to {}."
+        peak = "The largest of {} blocks began at {}, and used {}."
         peaks.append(say(peak, count, start, amount(block.totals)))
     return Finding(statement, joined(peaks))
 
@@ -99,7 +99,11 @@ def _rises(window: "Window") -> Finding:
     points = cells.number(sum(one.points for one in window.unexplained), 0)
     largest = max(window.unexplained, key=lambda one: one.points)
     return Finding(
-        say("The {} limit rose {} points with no local activity.", window.name, points),
+        say(
+            "The {} limit rose {} percentage points with no activity in your logs.",
+            window.name,
+            points,
+        ),
         say(
             "The largest rise was seen at {}. Other machines and apps share the limit.",
             cells.time(largest.end),

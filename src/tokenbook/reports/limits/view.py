@@ -46,7 +46,7 @@ def _blocks(limits: Limits) -> Iterator[Block]:
         yield from block_table(limits.blocks, shown)
         if limits.period and limits.period.totals.responses < limits.blocks.totals.responses:
             yield Notes(
-                ["Blocks are shown whole, so their total includes time outside the period."]
+                ["Each block is shown in full, so the total includes time outside the period."]
             )
 
 

@@ -47,7 +47,7 @@ def _data(result: Overview) -> Record:
 
 
 REPORT = Report[Overview](
-    help="Cost against the period before, and what is running now.\n\n"
+    help="Cost compared with the period before, and what is running now.\n\n"
     f"By default, the last {DEFAULT_DAYS} days.",
     options=(
         Option("by", "--by", "Split by this. Default: model.", default="model", choices=STACKS),

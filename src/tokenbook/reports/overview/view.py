@@ -72,7 +72,7 @@ def notes(result: Overview) -> list[Text]:
     if not (before := result.before):
         return result.notes
     ends = cells.time(before.start), cells.time(before.end - timedelta(seconds=1))
-    rest = "." if before.is_covered else ". The history begins later, so it is not compared."
+    rest = "." if before.is_covered else ". Your history begins later, so there is no comparison."
     return [say("The period before is from {} through {}" + rest, *ends), *result.notes]
 
 

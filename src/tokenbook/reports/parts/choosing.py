@@ -7,4 +7,6 @@ from tokenbook.engine.filters import keeps_sessions_whole
 
 def check_filters_choose_a_session(book: Book) -> None:
     if not keeps_sessions_whole(book) or len(book.query.where.get("session", ())) > 1:
-        raise BadInput("here it can only choose one session, project or directory.", "--where")
+        raise BadInput(
+            "for this command it can only choose one session, project or directory.", "--where"
+        )

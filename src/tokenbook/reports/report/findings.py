@@ -60,7 +60,7 @@ def findings(book: Book, period: Period, answers: Why | None) -> Iterator[Findin
         yield from _most_expensive(book, period)
     if low := period.low_cache_sessions:
         yield Finding(
-            f"{counted(len(low), 'session')} hardly used the cache.",
+            f"{counted(len(low), 'session')} made little use of the cache.",
             "They are listed under Cost Optimization Analysis.",
         )
 

@@ -73,7 +73,7 @@ REPORT = Report[SessionReport](
     help="What one session used.\n\n"
     "Inside Claude Code, the default is the session that runs the command. Elsewhere, it is the"
     " newest session of the current project, or else the newest of all."
-    " Claude Code's come before other agents'.",
+    " A session of Claude Code is chosen before one of another agent.",
     options=(ID, FILE, *QUERY),
     subject=one_session,
     compute=session_report,

@@ -25,7 +25,7 @@ def view(report: SessionReport) -> list[Block]:
     if any(agent.key != (MAIN,) for agent in report.agents.rows):
         groups.append(report.agents)
     tables = [usage_table(one, with_total=False) for one in groups]
-    notes = Notes([*report.remarks, measures.HIT_RATE_NOTE, *report.notes])
+    notes = Notes([*report.remarks, *report.notes, measures.HIT_RATE_NOTE])
     return [heading, session_facts(report), *tables, notes]
 
 
@@ -72,7 +72,7 @@ def session_facts(report: SessionReport) -> Facts:
     if report.compaction_calls.responses:
         roles["compaction"] = report.compaction_calls
     if report.hidden_calls.responses:
-        roles["hidden"] = report.hidden_calls
+        roles["hidden (seen by telemetry)"] = report.hidden_calls
     by_role = [say("{} {}", cells.count(part.responses), role) for role, part in roles.items()]
     billed = measures.billed(totals)
     return Facts(

@@ -129,5 +129,5 @@ SESSIONS = preset(
     (ORDER, BREAKDOWN),
     "SESSIONS",
 )
-PROJECTS = preset("project", "Each project, and how efficient it is.")
+PROJECTS = preset("project", "Each project, with its cost per session and per response.")
 MODELS = preset("model", "Usage and cost by model.")

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tokenbook.reports.usage.summaries import Efficiency, SessionsSummary
 
 _SPARKS = "▁▂▃▄▅▆▇█"
+_TREND_NOTE = "The cache trend compares the earlier half of the sessions with the later half."
 
 
 def view(result: Usage) -> list[Block]:
@@ -33,12 +34,14 @@ def view(result: Usage) -> list[Block]:
         plan = plan_blocks(result.plan)
     if not usage.rows:
         return [heading, Notes(["No responses."]), *apart, *plan]
+    notes = [*result.notes, HIT_RATE_NOTE]
     if result.summary:
         ending = [_summary_facts(result.summary, usage.totals)]
+        notes += [_TREND_NOTE] * bool(result.summary.cache_trend)
     elif result.efficiency:
         ending = [Heading("Efficiency"), _efficiency_table(usage, result.efficiency)]
     table = usage_table(usage, is_nested=not result.is_sorted)
-    return [heading, table, *apart, *ending, Notes([HIT_RATE_NOTE, *result.notes]), *plan]
+    return [heading, table, *apart, *ending, Notes(notes), *plan]
 
 
 def _summary_facts(summary: "SessionsSummary", totals: Measures) -> Facts:
@@ -46,7 +49,7 @@ def _summary_facts(summary: "SessionsSummary", totals: Measures) -> Facts:
     if cache := summary.cache_trend:
         sparks = "".join(_SPARKS[round(rate * (len(_SPARKS) - 1))] for rate in cache.points)
         halves = (cells.share(cache.earlier, 1), cells.share(cache.later, 1))
-        trend = (cache.direction, say("{} hit rate {}, then {} in the later half", sparks, *halves))
+        trend = (cache.direction, say("{} hit rate {}, then {}", sparks, *halves))
     return Facts(
         [
             ("Sessions", cells.count(summary.sessions), ""),
