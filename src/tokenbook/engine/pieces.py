@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from tokenbook.engine.book import Book
 from tokenbook.engine.filters import chosen_threads, other_filters
 from tokenbook.engine.keys import KEYS
-from tokenbook.engine.measures import Measures
+from tokenbook.engine.measures import Measures, total
 from tokenbook.engine.pricer import Price, Pricer, billed
 from tokenbook.engine.summing import sums_for
 from tokenbook.ledger.sums import Sums
@@ -49,6 +49,10 @@ def priced_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:
     if any("thread" in key.split for key in used):
         book.threads.load({sums.thread for sums in found})
     return list(_priced(book, filter(keeps, found), biller))
+
+
+def added(pieces: Iterable[Piece]) -> Measures:
+    return total(piece.measures for piece in pieces)
 
 
 def biller_of(book: Book) -> "Biller | None":

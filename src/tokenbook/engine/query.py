@@ -32,6 +32,11 @@ class Query(Struct, frozen=True):
         sessions = self.where.get("session", ())
         return sessions[0] if len(sessions) == 1 else None
 
+    @property
+    def chooses_logs(self) -> bool:
+        """Whether it says whose logs are meant, so that no other agent's can be missed."""
+        return bool(self.directories or self.where.keys() & {"source", "session"})
+
     def has_time(self, time: int | None) -> bool:
         return self.span is None or (time is not None and self.span.start <= time < self.span.end)
 

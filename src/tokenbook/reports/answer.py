@@ -80,9 +80,8 @@ class Answer(NamedTuple):
         return [*self.problems.warnings(), *map(plain, own), *self._left_out()]
 
     def _left_out(self) -> list[str]:
-        query, needs, workspace = self.query, self.report.needs, self.workspace
-        is_chosen = query.directories or query.where.keys() & {"source", "session"}
-        if not (needs and workspace) or workspace.caller or is_chosen:
+        needs, workspace = self.report.needs, self.workspace
+        if not (needs and workspace) or workspace.caller or self.query.chooses_logs:
             return []
         from tokenbook.engine.abilities import left_out_warnings
 

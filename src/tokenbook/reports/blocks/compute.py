@@ -11,7 +11,7 @@ from tokenbook.engine.book import Book
 from tokenbook.engine.grouping import Row, grouped
 from tokenbook.engine.measures import Measures, total
 from tokenbook.engine.periods import DAY_MS, HOUR_MS, future_start
-from tokenbook.engine.pieces import Piece, priced_pieces
+from tokenbook.engine.pieces import Piece, added, priced_pieces
 from tokenbook.ledger.view import Span
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
@@ -155,7 +155,7 @@ def _against_limit(
 def block_of(book: Book, span: Span, pieces: list[Piece], breakdown: bool = False) -> FiveHours:
     first = min(piece.sums.first_time or span.start for piece in pieces)
     last = max(piece.sums.last_time or span.start for piece in pieces)
-    totals, future = total(piece.measures for piece in pieces), future_start(book.now)
+    totals, future = added(pieces), future_start(book.now)
     is_active, cost = book.now < span.end and first < future, totals.cost_usd
     # A response that is dated in the future says nothing about the pace.
     minutes = (last - first) / 60_000 if is_active and last < future else 0

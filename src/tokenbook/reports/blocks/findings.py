@@ -26,9 +26,9 @@ def no_blocks_finding(book: Book, active: bool, recent: bool) -> Finding:
 
 def left_out_agents(book: Book) -> list[str]:
     """A sentence on the other agents that this machine has, unless the question chose its logs."""
-    covered, query = sources_with(STATUS_LINE), book.query
+    covered = sources_with(STATUS_LINE)
     others = [one for one in sources_here(book.workspace.own_roots.values()) if one not in covered]
-    if not others or query.directories or query.where.keys() & {"source", "session"}:
+    if not others or book.query.chooses_logs:
         return []
     return [
         f"Blocks cover only {titles(covered)}, and leave out {titles(others)}."

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tokenbook.engine.book import Book
 from tokenbook.engine.measures import Measures
 from tokenbook.engine.periods import HOUR_MS
-from tokenbook.engine.pieces import Piece
+from tokenbook.engine.pieces import Piece, added
 from tokenbook.ledger.view import Span
 from tokenbook.present.data import Fields, Record
 from tokenbook.reports.blocks.compute import (
@@ -19,7 +19,6 @@ from tokenbook.reports.blocks.compute import (
 )
 from tokenbook.reports.ccusage.shapes import (
     Document,
-    added,
     document,
     first_time,
     models_used,

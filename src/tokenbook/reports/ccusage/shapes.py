@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from tokenbook.core.numbers import counted
-from tokenbook.engine.measures import Measures, total
+from tokenbook.engine.measures import Measures
 from tokenbook.engine.periods import moment
-from tokenbook.engine.pieces import Piece
+from tokenbook.engine.pieces import Piece, added
 from tokenbook.model.records import Tariff
 from tokenbook.present.data import Fields, Record, json_text
 
@@ -62,10 +62,6 @@ def _cost_warnings(pieces: Sequence[Piece]) -> Iterable[str]:
             "output and cost may be too low: the transcripts lack the final count of"
             f" {counted(whole.unfinished_responses, 'response')}."
         )
-
-
-def added(pieces: Iterable[Piece]) -> Measures:
-    return total(piece.measures for piece in pieces)
 
 
 def split(pieces: Iterable[Piece], key: Callable[[Piece], _Key]) -> dict[_Key, list[Piece]]:

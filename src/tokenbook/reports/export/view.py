@@ -27,6 +27,7 @@ from tokenbook.reports.graph.charts import session_charts
 from tokenbook.reports.graph.detail import SessionDetail
 from tokenbook.reports.graph.timeline import Compacted, Point
 from tokenbook.reports.parts.cost_kinds import KIND_COLOURS, kind_shares
+from tokenbook.reports.parts.documents import cost_name, made_note
 from tokenbook.reports.parts.groups import usage_table
 from tokenbook.reports.parts.measures import response_writes
 from tokenbook.reports.parts.why import why_sections
@@ -50,17 +51,16 @@ def view(export: Export) -> list[Block]:
         sections += [Section("Models and Agents", tables), *why_sections(export.why)]
     if detail.points:
         sections.append(_timeline(detail))
-    made = f"Made on {moment(detail.now, detail.zone):%Y-%m-%d at %H:%M %Z} with: {export.command}"
+    made = made_note(moment(detail.now, detail.zone), export.command)
     title = Title(session_name(report), about(report.activity))
     lead = [_headlines(detail)] if detail.points else []
     return [title, *lead, *sections, Section("Generate", [Notes([made])])]
 
 
 def _headlines(detail: SessionDetail) -> Headlines:
-    name = "Cost, as Claude Code counted it" if detail.report.sampled else "Cost at list price"
     return Headlines(
         [
-            Headline(name, live.cost(detail)),
+            Headline(cost_name(bool(detail.report.sampled)), live.cost(detail)),
             Headline("Peak context, in tokens", cells.tokens(detail.peak)),
         ]
     )

@@ -10,11 +10,11 @@ from tokenbook.core.settings import Settings
 from tokenbook.core.zones import Zone, free_tokens, mi_of, zone_limits
 from tokenbook.engine.believed import limit_readings
 from tokenbook.engine.book import Book
-from tokenbook.engine.measures import known_sum, rises
 from tokenbook.engine.periods import HOUR_MS, moment
 from tokenbook.model.records import Reading
 from tokenbook.reports.graph.timeline import Compacted, Point, timeline
 from tokenbook.reports.graph.words import CONTEXT_STATS, PLAIN, Words
+from tokenbook.reports.parts.lines_changed import Lines, lines_changed
 from tokenbook.reports.session.compute import SessionReport, session_report
 from tokenbook.statusline.payload import LONGEST_CACHE_SECONDS
 
@@ -27,11 +27,6 @@ class Limit(Struct, frozen=True):
     percentage: float
     resets_at: int | None  # seconds, like `runs_out_at`
     runs_out_at: float | None
-
-
-class Lines(Struct, frozen=True):
-    added: int
-    removed: int
 
 
 class Growth(Struct, frozen=True):
@@ -181,31 +176,3 @@ def _limit(book: Book, name: str, readings: list[Reading]) -> Limit | None:
         if (own := pace.plausible_percentage(getattr(one, f"{name}_percent"))) is not None:
             return Limit(name, own, None, None)
     return None
-
-
-def lines_changed(book: Book, session: str, began: int | None) -> Lines | None:
-    """From whichever of the client's counters saw the most, less what a fork inherited."""
-    facts = book.view.facts
-    counters, start = facts.counters(session), (0, 0)
-    if counters and counters[0].start_time and began:
-        fork, earlier = (
-            facts.fork(session),
-            facts.earlier_counters(session, counters[0].start_time, began),
-        )
-        for parent in ([one for one in earlier if fork and one.session == fork.parent] or earlier)[
-            -1:
-        ]:
-            start = (parent.lines_added or 0, parent.lines_removed or 0)
-    found = []
-    saved, sampled = (
-        [(one.lines_added, one.lines_removed) for one in series]
-        for series in (counters, facts.samples(session))
-    )
-    for series in filter(None, (saved, facts.live_lines(session), sampled)):
-        added, removed = (
-            known_sum(rises(values, first))
-            for values, first in zip(zip(*series, strict=True), start, strict=True)
-        )
-        if added is not None and removed is not None:
-            found.append(Lines(int(added), int(removed)))
-    return max(found, key=lambda lines: lines.added + lines.removed, default=None)

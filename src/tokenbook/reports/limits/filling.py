@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from tokenbook.engine.book import Book
 from tokenbook.engine.grouping import grouped
-from tokenbook.engine.measures import Measures, total
-from tokenbook.engine.pieces import priced_pieces
+from tokenbook.engine.measures import Measures
+from tokenbook.engine.pieces import added, priced_pieces
 from tokenbook.engine.rebuilds import Rebuild, extra_cost
 from tokenbook.ledger.view import Span
-from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
+from tokenbook.reports.parts.unpriced_share import ranks_by_tokens
 
 _KEYS = ("session", "agent", "model")
 
@@ -38,14 +38,10 @@ class Filling(Struct, frozen=True):
 
     @property
     def ranks_by_tokens(self) -> bool:
-        return _ranks_by_tokens(self.totals)
+        return ranks_by_tokens(self.totals)
 
     def share_of(self, part: Part) -> float | None:
         return part.token_share if self.ranks_by_tokens else part.share
-
-
-def _ranks_by_tokens(totals: Measures) -> bool:
-    return is_mostly_unpriced(totals.unpriced_responses, totals.responses)
 
 
 def filling(book: Book, span: Span, rebuilds: Sequence[Rebuild], names_all: bool) -> Filling:
@@ -54,7 +50,7 @@ def filling(book: Book, span: Span, rebuilds: Sequence[Rebuild], names_all: bool
     if book.query.where or book.span:
         start, end = book.span or span
         inside = priced_pieces(book.within(Span(max(span.start, start), min(span.end, end))), _KEYS)
-    totals = total(piece.measures for piece in every)
+    totals = added(every)
 
     def part(
         name: str | None,
@@ -78,14 +74,14 @@ def filling(book: Book, span: Span, rebuilds: Sequence[Rebuild], names_all: bool
             )
             for row in grouped(book, [key], every if names_all else inside).rows
         ]
-        if _ranks_by_tokens(totals):
+        if ranks_by_tokens(totals):
             return sorted(parts, key=lambda one: -one.tokens)
         return sorted(parts, key=lambda one: -(one.cost_usd or 0))
 
     first, after = (bisect_left(rebuilds, time, key=attrgetter("time")) for time in span)
     own = rebuilds[first:after]
     rebuilt = part("rebuilds", extra_cost(own), sum(one.tokens for one in own))
-    kept = total(piece.measures for piece in inside)
+    kept = added(inside)
     rest, rest_tokens = totals.priced_usd - kept.priced_usd, totals.total_tokens - kept.total_tokens
     gaps, own_gaps = (one.unpriced_responses + one.unfinished_responses for one in (totals, kept))
     outside = None

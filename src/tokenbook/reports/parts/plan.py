@@ -7,10 +7,10 @@ from datetime import date, timedelta
 from msgspec import Struct
 
 from tokenbook.engine.book import Book
-from tokenbook.engine.measures import Measures, total
+from tokenbook.engine.measures import Measures
 from tokenbook.engine.people import people_by_root
 from tokenbook.engine.periods import DAY_MS, future_start, midnight
-from tokenbook.engine.pieces import Piece, priced_pieces
+from tokenbook.engine.pieces import Piece, added, priced_pieces
 from tokenbook.ledger.view import Span
 from tokenbook.pricing.model_ids import parse_id
 from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
@@ -85,10 +85,10 @@ def plan_use(asked: Book) -> PlanUse | None:
         fee,
         cycle,
         source,
-        _total(counted),
+        added(counted),
         _projection(book, source, cycle, plan.renews_on, counted),
         [asked.redaction.hide("machine", name) for name in names] if asked.redaction else names,
-        {reason: _total(pieces) for reason, pieces in apart.items()},
+        {reason: added(pieces) for reason, pieces in apart.items()},
         bool(asked.query.where or asked.span),
     )
 
@@ -127,7 +127,7 @@ def _projection(
 ) -> Projection:
     """The average pace so far, kept up. For a newcomer, that is since the first response."""
     days = {_day(book, piece.sums.time) for piece in counted if piece.sums.time}
-    since, used = cycle.first_day, _total(counted)
+    since, used = cycle.first_day, added(counted)
     if book.now - midnight(since, book.zone) < LEAST_DAYS * DAY_MS:
         return Projection(withheld=TOO_EARLY)
     if len(days) < LEAST_DAYS:
@@ -143,7 +143,3 @@ def _projection(
 
 def _day(book: Book, time: int) -> date:
     return book.moment(time).date()
-
-
-def _total(pieces: list[Piece]) -> Measures:
-    return total(piece.measures for piece in pieces)

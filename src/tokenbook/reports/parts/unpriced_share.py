@@ -1,5 +1,6 @@
 """When most responses have no price, a ranking by cost would be of the few that have one."""
 
+from tokenbook.engine.measures import Measures
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import say
@@ -7,6 +8,10 @@ from tokenbook.present.cells import say
 
 def is_mostly_unpriced(unpriced: int, responses: int) -> bool:
     return 2 * unpriced > responses
+
+
+def ranks_by_tokens(measures: Measures) -> bool:
+    return is_mostly_unpriced(measures.unpriced_responses, measures.responses)
 
 
 def unpriced_lead(unpriced: int, responses: int, ranked: str = "") -> list[Finding]:

@@ -19,6 +19,7 @@ from tokenbook.engine.pieces import priced_pieces
 from tokenbook.engine.prompt_costs import Prompt, Turn, Work, prompts_of, work_of
 from tokenbook.engine.prompt_words import Words, opening_words
 from tokenbook.engine.prompts import find_prompt
+from tokenbook.engine.query import ONLY_ONE_CHOOSER
 from tokenbook.engine.steps import cost_of
 from tokenbook.engine.unitemised import Counted, counted_by_client
 from tokenbook.ledger.view import Span
@@ -156,7 +157,7 @@ def prompt_list(
 def _named(book: Book, typed: str) -> Book:
     """An id is a session's if it can be, and else a prompt's."""
     if book.query.file or {"session", "project"} & set(book.query.where):
-        raise BadInput("Give only one of ID, --session, --file and --project.")
+        raise BadInput(ONLY_ONE_CHOOSER)
     with suppress(NotFound):
         return book.only("session", find_session(book.view, typed))
     # A redacted book knows an id that could hold a name only by its placeholder.

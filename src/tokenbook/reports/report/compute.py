@@ -13,6 +13,7 @@ from tokenbook.ledger.view import View
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
 from tokenbook.reports.advise import compute as advise
+from tokenbook.reports.parts.documents import made_note
 from tokenbook.reports.parts.query_words import query_words
 from tokenbook.reports.parts.why import Why, why
 from tokenbook.reports.report.findings import caveats, findings
@@ -41,7 +42,7 @@ def compute(book: Book, is_drawn: bool = False) -> UsageReport:
     command = shlex.join(
         ["tokenbook", "report", *query_words(book)] + ["--redact"] * book.query.redact
     )
-    notes: list[Text] = [f"Made on {book.moment(book.now):%Y-%m-%d at %H:%M %Z} with: {command}"]
+    notes: list[Text] = [made_note(book.moment(book.now), command)]
     if bare := sum(one.tokens is None for one in sessions):
         notes.append(f"Left out: {counted(bare, 'sampled session')} with only context sizes.")
     if skipped := book.problems.skipped_lines:

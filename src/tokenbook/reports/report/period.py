@@ -11,12 +11,12 @@ from tokenbook.engine.book import Book
 from tokenbook.engine.filters import chosen_threads, other_filters, selects
 from tokenbook.engine.grouping import Row, future_responses, grouped
 from tokenbook.engine.measures import Measures, average, total
-from tokenbook.engine.pieces import Piece, cost_by_kind, priced_pieces
+from tokenbook.engine.pieces import Piece, added, cost_by_kind, priced_pieces
 from tokenbook.engine.sampled import SampledSession, sampled_pieces
 from tokenbook.engine.threads import UNTYPED_SUBAGENT
 from tokenbook.ledger.view import Span
-from tokenbook.reports.graph.detail import Lines, lines_changed
-from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
+from tokenbook.reports.parts.lines_changed import Lines, lines_changed
+from tokenbook.reports.parts.unpriced_share import ranks_by_tokens
 
 LOW_HIT_RATE = 0.1
 # The JSON has always given the families of these makers, and "other" for the rest.
@@ -81,9 +81,7 @@ class Period(Struct, frozen=True):
 
     @property
     def ranks_by_tokens(self) -> bool:
-        return is_mostly_unpriced(
-            self.whole.measures.unpriced_responses, self.whole.measures.responses
-        )
+        return ranks_by_tokens(self.whole.measures)
 
     @property
     def top_day(self) -> Group | None:
@@ -145,11 +143,9 @@ def _period(
     lines_of: Callable[[Group], Lines | None],
     is_sampled: bool,
 ) -> Period:
-    whole = total(piece.measures for piece in pieces)
+    whole = added(pieces)
     cost = whole.priced_usd
-    ranked = (
-        _by_tokens if is_mostly_unpriced(whole.unpriced_responses, whole.responses) else _by_cost
-    )
+    ranked = _by_tokens if ranks_by_tokens(whole) else _by_cost
 
     def group(name: str, row: Row, is_guess: bool) -> Group:
         measures, seen = row.measures, row.activity

@@ -26,6 +26,7 @@ from tokenbook.present.cells import LOWER_BOUND, Cell, at_least, estimated, say
 from tokenbook.present.formats import plain
 from tokenbook.reports.advise.view import with_advice
 from tokenbook.reports.parts.cost_kinds import kind_shares
+from tokenbook.reports.parts.documents import cost_name
 from tokenbook.reports.parts.groups import key_cell, key_cells
 from tokenbook.reports.parts.measures import cost_columns, count_columns, kind_tokens
 from tokenbook.reports.parts.why import why_sections
@@ -57,13 +58,12 @@ def view(report: UsageReport) -> list[Block]:
 def _headlines(period: Period) -> Headlines:
     whole, days = period.whole, period.days
     span = " to ".join(dict.fromkeys([days[0].name, days[-1].name])) if days else ""
-    name = "Cost, as Claude Code counted it" if period.is_sampled else "Cost at list price"
     projects = f"in {counted(len(period.projects), 'project')}"
     beside = Headline("Sessions", cells.count(whole.sessions), remark=projects)
     if (day := period.top_day) and not period.ranks_by_tokens:
         beside = Headline("Most expensive day", cost_of(day), remark=key_cell("day", day.name))
     # A third would push the findings off a phone's first screen.
-    return Headlines([Headline(name, cost_of(whole), remark=span), beside])
+    return Headlines([Headline(cost_name(period.is_sampled), cost_of(whole), remark=span), beside])
 
 
 def _heat_map(period: Period) -> HeatMap:

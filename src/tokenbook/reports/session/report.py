@@ -5,6 +5,7 @@ from typing import Any
 
 from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.engine.opening import ONE_SESSION, Subject
+from tokenbook.engine.query import ONLY_ONE_CHOOSER
 from tokenbook.present.data import Fields, Record, Sheet, env_text
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import FILE, ID, QUERY, SESSION
@@ -56,7 +57,7 @@ def session_data(report: SessionReport) -> Record:
 def one_session(given: Mapping[str, Any]) -> Subject:
     """The subject of a report for which a file alone says which session is meant."""
     if given[FILE.name] is not None and given[SESSION.name] is not None:
-        raise BadInput("Give only one of ID, --session, --file and --project.")
+        raise BadInput(ONLY_ONE_CHOOSER)
     return ONE_SESSION
 
 

@@ -1,6 +1,6 @@
 """Usage and cost, grouped by any keys."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -75,8 +75,8 @@ def compute(book: Book, by: Sequence[str], sort: str | None, top: int | None) ->
 
 
 def _sorts(by: Sequence[str]) -> Sorts[Row]:
-    def of_key(position: int) -> Sorts[Row]:
-        return {by[position]: lambda row: row.key[position]}
+    def of_key(position: int) -> Callable[[Row], object]:
+        return lambda row: row.key[position]
 
-    keys = {name: read for n in range(len(by)) for name, read in of_key(n).items()}
+    keys = {name: of_key(position) for position, name in enumerate(by)}
     return {**measures.measure_sorts("measures"), **keys}

@@ -1,0 +1,42 @@
+"""The lines of code that a session added and removed, as Claude Code counted them."""
+
+from msgspec import Struct
+
+from tokenbook.engine.book import Book
+from tokenbook.engine.measures import known_sum, rises
+
+
+class Lines(Struct, frozen=True):
+    added: int
+    removed: int
+
+
+def lines_changed(book: Book, session: str, began: int | None) -> Lines | None:
+    """From whichever counter saw the most, less what a fork inherited."""
+    facts, start = book.view.facts, (0, 0)
+    counters = facts.counters(session)
+    if counters and counters[0].start_time and began:
+        start = _inherited(book, session, counters[0].start_time, began)
+    found = []
+    saved, sampled = (
+        [(one.lines_added, one.lines_removed) for one in series]
+        for series in (counters, facts.samples(session))
+    )
+    for series in filter(None, (saved, facts.live_lines(session), sampled)):
+        added, removed = (
+            known_sum(rises(values, first))
+            for values, first in zip(zip(*series, strict=True), start, strict=True)
+        )
+        if added is not None and removed is not None:
+            found.append(Lines(int(added), int(removed)))
+    return max(found, key=lambda lines: lines.added + lines.removed, default=None)
+
+
+def _inherited(book: Book, session: str, counter_start: int, began: int) -> tuple[int, int]:
+    """The last state of the same counter before the session began: its parent's, if known."""
+    fork = book.view.facts.fork(session)
+    earlier = book.view.facts.earlier_counters(session, counter_start, began)
+    if not earlier:
+        return 0, 0
+    last = ([one for one in earlier if fork and one.session == fork.parent] or earlier)[-1]
+    return last.lines_added or 0, last.lines_removed or 0
