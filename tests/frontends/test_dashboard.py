@@ -200,7 +200,7 @@ def test_why_answers_each_question_for_the_session(history):
         for key, text in (
             ("2", '"compaction" (inferred): $0.1725'),
             ("3", "(start-up load)"),
-            ("4", "inferred 5-hour"),
+            ("4", "shows 5-hour blocks"),
         ):
             await screen.press(key)
             await screen.shows(text)

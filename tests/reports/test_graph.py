@@ -59,7 +59,7 @@ def test_it_fits(world, width):
     world.write(reply(i=1, model="mystery"))
     for session in ("3f2a", "s1"):
         lines = world.run("graph", session, "--type", "all", COLUMNS=str(width)).stdout.splitlines()
-        assert max(map(wcswidth, lines)) <= width
+        assert [line for line in lines if wcswidth(line) > width] == []
 
 
 @pytest.mark.parametrize(

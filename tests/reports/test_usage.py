@@ -214,5 +214,5 @@ def test_the_heading_names_its_keys_in_words(world, keys, words):
 
 def test_the_total_keeps_its_name_when_a_narrow_table_drops_its_first_column(world):
     world.write(reply(i=123_456, o=123_456, w=123_456, r=123_456, cwd="/work/a-long-project-name"))
-    text = world.run("sessions", "--top", "1").stdout
+    text = world.run("sessions", "--top", "1", COLUMNS="60").stdout
     assert "Last active" not in text and "\nTotal " in text

@@ -109,8 +109,8 @@ class Summary(Panel):
     # What a narrow screen keeps.
     _ESSENTIAL: ClassVar = (
         "List cost",
-        "Claude Code's cost",
-        "Claude Code's guess",
+        "Counted cost",
+        "Guessed cost",
         "Responses",
         "Subagents",
         "Subagent cost",

@@ -106,8 +106,8 @@ def summary_pairs(detail: SessionDetail, now: int) -> list[tuple[str, Text]]:
         return measures.kind_tokens(report.totals, kind)
 
     return [
-        ("Claude Code's cost" if report.sampled else "List cost", cost(detail)),
-        *([("Claude Code's guess", cells.usd(guess))] if guess else []),
+        ("Counted cost" if report.sampled else "List cost", cost(detail)),
+        *([("Guessed cost", cells.usd(guess))] if guess else []),
         *_responses(detail),
         ("Duration", length(detail)),
         ("Compactions", compactions(detail)),
