@@ -22,7 +22,7 @@ _VERSION = 3  # raise it when `counter_runs` changes its answers
 
 class Counted(msgspec.Struct, frozen=True):
     unitemised_usd: float | None = None  # None if no counter in the scope tells it
-    client_guess_usd: float | None = None  # for models that the client has no price for
+    client_guess_usd: float | None = None  # for models that Claude Code has no price for
 
 
 def counted_sessions(book: Book) -> list[str]:
@@ -30,7 +30,7 @@ def counted_sessions(book: Book) -> list[str]:
     if not keeps_sessions_whole(book):
         return []
     since, named = book.span.start if book.span else 0, book.query.where.get("session")
-    sessions = list(book.view.facts.counter_states(None, since, list(named) if named else None))
+    sessions = list(book.view.facts.counter_states(since, list(named) if named else None))
     if sessions and places_asked(book):
         inside = book.view.sessions_of(chosen_threads(book) or ())
         return [session for session in sessions if session in inside]

@@ -97,15 +97,14 @@ class SessionFacts:
         return {Use("", *names) for names in named}
 
     def counter_states(
-        self, session: str | None = None, since: int = 0, among: Collection[str] | None = None
+        self, since: int = 0, among: Collection[str] | None = None
     ) -> dict[str, int]:
         """The sessions with a counter's value or a charge from `since` on, and their last times."""
-        named = among if session is None else [session]
-        scope = self._by_root if since and named is None else self._in_roots
-        chosen = "" if named is None else " AND session IN (SELECT value FROM json_each(?2))"
+        scope = self._by_root if since and among is None else self._in_roots
+        chosen = "" if among is None else " AND session IN (SELECT value FROM json_each(?2))"
         recent = f"{'time' if since else 'coalesce(time, 0)'} >= ?1"
         own = f"{self._in_roots} AND session = known.session"
-        if since and named is None:
+        if since and among is None:
             live = f"""
                 SELECT * FROM (SELECT session, max(time) FROM readings
                     WHERE {scope} AND {recent} AND cost_usd IS NOT NULL GROUP BY +session) AS known
@@ -121,7 +120,7 @@ class SessionFacts:
             f" UNION ALL SELECT session, max(time) FROM charges WHERE {self._in_roots}{chosen}"
             " AND cost_usd IS NOT NULL GROUP BY session)"
             " WHERE time >= ?1 GROUP BY session",
-            [since] if named is None else [since, json_list(named)],
+            [since] if among is None else [since, json_list(among)],
         )
         return dict(rows)
 
