@@ -149,7 +149,12 @@ def _member(value):
 
 
 def _context_stats():
-    command = [sys.executable, "-c", _CONTEXT_STATS, *cases.CONTEXT_STATS]
+    command = [
+        sys.executable,
+        "-c",
+        scene.clock_at(scene.NOW) + _CONTEXT_STATS,
+        *cases.CONTEXT_STATS,
+    ]
     done = subprocess.run(command, input=scene.PAYLOAD.read_bytes(), capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     return json.loads(done.stdout.splitlines()[-1])

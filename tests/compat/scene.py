@@ -173,10 +173,14 @@ def _payload(home, at, percent):
     return payload
 
 
+def clock_at(now):
+    """Code that stops the clock of another process."""
+    return f"import time; time.time = lambda: {now}; time.time_ns = lambda: {int(now * 1e9)}\n"
+
+
 def _status_line(payload, now, env):
     code = (
-        f"import runpy, time; time.time = lambda: {now}; time.time_ns = lambda: {int(now * 1e9)};"
-        " runpy.run_module('claude_statusline', run_name='__main__')"
+        clock_at(now) + "import runpy; runpy.run_module('claude_statusline', run_name='__main__')"
     )
     subprocess.run(
         [sys.executable, "-c", code],
