@@ -19,11 +19,10 @@ from tests.support import world as support
 
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", type(None): "null"}
 _AGENTS = ("CLAUDE", "ANTHROPIC", "CAVEMAN", "CODEX", "GEMINI", "XDG_", "GIT_", "LOCALAPPDATA")
-_CONTEXT_STATS = f"""
-import importlib.metadata, json, sys, time
-time.time, time.time_ns = lambda: {scene.NOW}, lambda: {int(scene.NOW * 1e9)}
+_CONTEXT_STATS = """
+import importlib.metadata, json, sys
 main = importlib.metadata.entry_points(group="console_scripts")["context-stats"].load()
-codes = dict()
+codes = {}
 for case in sys.argv[1:]:
     sys.argv = ["context-stats", *case.split()]
     try:
