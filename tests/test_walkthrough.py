@@ -64,3 +64,9 @@ def test_the_made_up_trial_is_a_saving_until_a_run_fails(world):
 
 def test_it_says_what_only_a_trial_shows():
     assert "Only a trial shows that a change saved money and still did the work." in PAGE
+
+
+@pytest.mark.parametrize("since", ["30d", "700h"])
+def test_suggested_commands_keep_the_period_as_it_was_typed(world, since):
+    advice = printed(world, f"tokenbook demo advise --since {since}")
+    assert f"Measure it: tokenbook trial init --advice compact_at --since {since} " in advice

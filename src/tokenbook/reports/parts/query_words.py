@@ -33,4 +33,5 @@ def _when(book: Book, edge: int, inside: int) -> str:
     """A period's edge is a midnight, or whole hours ago."""
     if edge == midnight(book.moment(edge).date(), book.zone):
         return book.moment(inside).date().isoformat()
-    return f"{max(round((book.now - edge) / HOUR_MS), 0)}h"
+    hours = max(round((book.now - edge) / HOUR_MS), 0)
+    return f"{hours // 24}d" if hours and hours % 24 == 0 else f"{hours}h"
