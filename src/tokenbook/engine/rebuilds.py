@@ -122,5 +122,4 @@ def _follows_tool_search(step: Step) -> bool:
 def _extra_cost(step: Step, tokens: int) -> float | None:
     if step.price is None:
         return None
-    paid = step.write_rate if step.request.cache_write else step.price.input
-    return round(tokens * (paid - step.price.read), 9)
+    return round(tokens * (step.uncached_rate - step.price.read), 9)

@@ -47,6 +47,12 @@ class Step(Struct, gc=False):
         hour = request.cache_write_1h / request.cache_write if request.cache_write else 0
         return hour * price.write_1h + (1 - hour) * price.write_5m
 
+    @property
+    def uncached_rate(self) -> float:
+        """What a priced step paid for a token that it did not read from the cache."""
+        assert self.price
+        return self.write_rate if self.request.cache_write else self.price.input
+
 
 class SessionLog(Struct, frozen=True):
     session: str

@@ -66,12 +66,6 @@ def at_most(amounts: Amounts) -> Worth:
     return Worth(whole, 0.0, whole, UPPER_BOUND, amounts)
 
 
-def uncached_rate(step: Step) -> float:
-    """What a priced step paid for a token that it did not read from the cache."""
-    assert step.price
-    return step.write_rate if step.request.cache_write else step.price.input
-
-
 def charge(amounts: Amounts, step: Step, usd: float) -> None:
     key = step.thread.session, step.request.prompt_id
     amounts[key] = amounts.get(key, 0) + usd

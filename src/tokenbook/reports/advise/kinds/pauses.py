@@ -19,7 +19,6 @@ from tokenbook.reports.advise.advice import (
     Passed,
     at_most,
     charge,
-    uncached_rate,
 )
 from tokenbook.reports.advise.scope import Scope
 
@@ -51,7 +50,7 @@ class LongPauses(Adviser):
         for rebuild in rebuilds_in([earlier, step]):
             tokens = min(rebuild.tokens, earlier.request.context - start_up)
             if tokens >= _LEAST_TOKENS and step.price:
-                charge(self._amounts, step, tokens * uncached_rate(step))
+                charge(self._amounts, step, tokens * step.uncached_rate)
                 self._sizes.append(tokens)
 
     def conclude(self, replays: Sequence[Replay]) -> Iterator[Advice | Passed]:

@@ -19,7 +19,6 @@ from tokenbook.reports.advise.advice import (
     Passed,
     at_most,
     charge,
-    uncached_rate,
 )
 from tokenbook.reports.advise.scope import Scope
 from tokenbook.trial.advised import Contrast
@@ -47,7 +46,7 @@ class RepeatedReads(Adviser):
             elif growth >= _LEAST_GROWTH and _READ in request.inputs:
                 new = self._repeated_tokens(earlier, step, known)
             if (held or new) and step.is_selected and step.price:
-                paid = uncached_rate(step)
+                paid = step.uncached_rate
                 was_cached = 2 * request.cache_read > earlier.request.context
                 usd = new * paid + held * (step.price.read if was_cached else paid)
                 charge(self._amounts, step, usd)
