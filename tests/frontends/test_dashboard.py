@@ -99,7 +99,7 @@ def test_every_chart_help_and_a_narrow_window(history):
 
 def test_it_waits_then_follows_replies_and_new_sessions_and_outlives_the_files(world):
     async def steps(screen):
-        await screen.shows("Waiting for the first reply")
+        await screen.shows("Waiting for the first response")
         world.write(reply("a", 1, i=11_111))
         await screen.shows("11,111 / 200k")
         world.append(reply("b", 2, i=22_222))

@@ -105,7 +105,7 @@ def test_a_link_stays_a_link_and_the_mode_is_kept(world, settings):
 
 def test_hooks_alone_can_be_uninstalled(world, settings):
     world.run("install", "--no-statusline")
-    assert "remove our hooks" in world.run("uninstall").stdout
+    assert "remove tokenbook's hooks" in world.run("uninstall").stdout
     assert not settings.exists()
 
 

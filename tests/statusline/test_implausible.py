@@ -50,7 +50,7 @@ def test_an_impossible_reset_is_left_out(world, fault):
 
 def test_an_impossible_cost_and_cache_expiry_are_left_out(world):
     given = payload(cost=1798282612, prompt_cache={"warm": True, "expires_at": NOW + 86_400})
-    assert segment(world, "cost cache", given) == "cache warm"
+    assert segment(world, "cost cache", given) == "cache active"
     assert stored(world, "cost_usd, cache_expires_at") == [(None, None)]
 
 
@@ -122,8 +122,8 @@ def test_an_older_ledgers_readings_are_not_believed():
 def test_a_guessed_cost_stays_marked_after_a_change_of_model(world):
     assert segment(world, "cost", payload(cost=0, model=GLM)) == "$0.00"
     assert segment(world, "cost", payload(cost=1)) == "$1.00"
-    assert segment(world, "cost", payload(9000, cost=2, model=GLM)) == "$2.00 (client's guess)"
-    assert segment(world, "cost", payload(cost=3)) == "$3.00 (client's guess)"
+    assert segment(world, "cost", payload(9000, cost=2, model=GLM)) == "$2.00 (Claude Code's guess)"
+    assert segment(world, "cost", payload(cost=3)) == "$3.00 (Claude Code's guess)"
     assert line(world, payload(cost=3, session_id="s2")).endswith("$3.00")
     assert segment(world, "budget", payload(cost=3), "budget_session=2").endswith("guess)")
     world.run("sync")

@@ -79,7 +79,7 @@ def test_on_every_captured_input_a_percentage_means_used_and_no_word_needs_a_man
         ("zone", payload(100_000), "", "large context: consider /compact"),
         ("mi", payload(), "", "room score 0.91 (1 = empty)"),
         ("pr,session", payload(pr={"number": 42}), "", "PR #42 | session id s1"),
-        ("cost", payload(model={"id": "glm-5"}), "", "session $0.42 (client's guess)"),
+        ("cost", payload(model={"id": "glm-5"}), "", "session $0.42 (Claude Code's guess)"),
         ("cache", payload(prompt_cache={"warm": False}), "", "cache expired"),
         ("warning", payload(150_000), "", "⚠ context 75% used: run /compact"),
         (

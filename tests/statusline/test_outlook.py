@@ -56,13 +56,13 @@ def test_the_cache_and_what_going_cold_costs(world):
         cache = {"warm": True, "ttl": ttl, "expires_at": expires, "recache_tokens_if_cold": tokens}
         return segment(world, "cache", payload(prompt_cache=cache, model={"id": model}, **fields))
 
-    assert cached() == f"cache warm to {clock(later)}"  # no sync has left rates yet
+    assert cached() == f"cache expires {clock(later)}"  # no sync has left rates yet
     world.run("sync")
-    assert cached() == f"cache warm to {clock(later)}, cold ~$2.00"
+    assert cached() == f"cache expires {clock(later)}, then ~$2.00 to rebuild"
     assert cached(ttl="5m", fast_mode=True).endswith("cold ~$2.50")
     assert cached(model="claude-haiku-5-5").endswith("cold ~$0.25")
-    assert cached(expires=1000) == "cache cold, next ~$2.00"
-    assert cached(tokens=None) == cached(model="mystery") == f"cache warm to {clock(later)}"
+    assert cached(expires=1000) == "cache expired, ~$2.00 to rebuild"
+    assert cached(tokens=None) == cached(model="mystery") == f"cache expires {clock(later)}"
 
 
 def test_limits_warn_when_the_pace_would_exhaust_them(world):

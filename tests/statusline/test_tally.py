@@ -37,7 +37,9 @@ def test_a_prompt_is_everything_that_it_set_off(world):
 def test_without_hooks_a_prompt_may_be_longer_than_it_seems(world):
     shown(world, "last_prompt", 0)
     assert shown(world, "last_prompt", 0.11, "a") == "last prompt ≥$0.11"
-    assert shown(world, "last_prompt", 0.5, "b", model={"id": "glm-5"}).endswith("(client's guess)")
+    assert shown(world, "last_prompt", 0.5, "b", model={"id": "glm-5"}).endswith(
+        "(Claude Code's guess)"
+    )
 
 
 @pytest.mark.parametrize(

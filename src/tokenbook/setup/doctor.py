@@ -185,7 +185,10 @@ def _suggestion(typed: str, known: Iterable[str]) -> str:
 
 def _state(workspace: Workspace) -> Findings:
     claude = workspace.settings_dir
-    for what, folder in (("state files", paths.state_dir(claude)), ("data", workspace.home)):
+    for what, folder in (
+        ("status line's files", paths.state_dir(claude)),
+        ("history", workspace.home),
+    ):
         existing = os.path.abspath(folder)
         while not os.path.lexists(existing):
             existing = os.path.dirname(existing)

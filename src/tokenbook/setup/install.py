@@ -87,7 +87,7 @@ def plan_install(
         if current and not is_renewal and not force:
             raise TokenbookError(
                 f"{settings.path} already has another status line: {current}. To replace it, add"
-                " --force (`tokenbook uninstall` brings it back); to keep it, --no-statusline."
+                " --force (`tokenbook uninstall` brings it back). To keep it, add --no-statusline."
             )
         entry = document.get("statusLine")
         present = current if is_renewal else hooks.own_command(document) or ""
@@ -170,7 +170,7 @@ def plan_uninstall(workspace: Workspace) -> Plan:
             changes.append("remove statusLine")
     if hooks.own_command(document):
         document = hooks.without_hooks(document)
-        changes.append("remove our hooks")
+        changes.append("remove tokenbook's hooks")
     quiet = telemetry.without_telemetry(document, receipt.before_telemetry if receipt else {})
     if quiet != document:
         document = quiet

@@ -20,11 +20,11 @@ from tokenbook.sources.registry import CLAUDE
 
 NAME = "tokenbook"
 RULES = [f"mcp__{NAME}__{tool}" for tool in ("session", "usage", "advise", "context", "limits")]
-# e2e/test_mcp.py measures these with the real client.
+# e2e/test_mcp.py measures these with the real Claude Code.
 DEFERRED_TOKENS, LOADED_TOKENS = 100, 800
 CONTEXT_COST = (
     f"The MCP server adds about {DEFERRED_TOKENS} tokens to every request, or about {LOADED_TOKENS}"
-    " if Claude Code loads all of its tools. These are estimates, at four characters a token."
+    " if Claude Code loads all of its tools. These are estimates, at four characters for each token."
 )
 
 _SERVERS = "mcpServers"
@@ -84,7 +84,7 @@ def with_server(client: ClientSettings, hook: str) -> bytes | None:
     """The file's content with our server, which gets the variables that are set before `hook`."""
     document, present = client.document, _entry(client.document)
     if not isinstance(document.get(_SERVERS, {}), dict):
-        raise TokenbookError(f"`{_SERVERS}` in {client.path} is not an object. Mend it first.")
+        raise TokenbookError(f"`{_SERVERS}` in {client.path} is not an object. Correct it first.")
     if present is not None and not own_command(document):
         raise TokenbookError(
             f"{client.path} already has another MCP server named {NAME}, so nothing was changed."
@@ -120,7 +120,7 @@ def without_server(client: ClientSettings, before: Before) -> bytes | None:
 
 
 def edit(workspace: Workspace, change: Callable[[ClientSettings], bytes | None]) -> None:
-    """A running client rewrites this file, so it is read again under the client's own lock."""
+    """A running Claude Code rewrites this file, so it is read again under Claude Code's lock."""
     with _locked(client_file(workspace).named + ".lock"):
         client = client_file(workspace)
         if (data := change(client)) != client.data:
@@ -129,7 +129,7 @@ def edit(workspace: Workspace, change: Callable[[ClientSettings], bytes | None])
 
 @contextmanager
 def _locked(folder: str) -> Iterator[None]:
-    """The lock is a folder. One that a crash left behind is passed over, as the client does."""
+    """The lock is a folder. One that a crash left behind is passed over, as Claude Code does."""
     os.makedirs(os.path.dirname(folder), 0o700, exist_ok=True)
     deadline, is_held = time.monotonic() + _LOCK_WAIT_SECONDS, False
     while not is_held:
@@ -159,7 +159,7 @@ def with_rules(settings: Document) -> Document:
     permissions = settings.get("permissions", {})
     if not (isinstance(permissions, dict) and isinstance(permissions.get("allow", []), list)):
         raise TokenbookError(
-            "`permissions` in settings.json is not in Claude Code's format. Mend it first."
+            "`permissions` in settings.json is not in Claude Code's format. Correct it first."
         )
     allowed = _allowed(settings)
     allow = [*allowed, *(rule for rule in RULES if rule not in allowed)]

@@ -48,6 +48,6 @@ def style_of(now: Moment) -> tuple[str, str]:
     if now.is_labelled:
         return LABELLED, "the default"
     return CONTEXT_STATS, (
-        "statusline.conf has no `style`, and is empty, sets a key of context-stats"
-        " or lists only its segments. For labels, add: style=labelled"
+        "statusline.conf has no `style`, and looks like a file of context-stats: it is empty, or"
+        " uses that tool's keys or only its segments. For labels, add: style=labelled"
     )

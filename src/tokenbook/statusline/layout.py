@@ -48,7 +48,7 @@ def parts_of(now: Moment, name: str) -> Parts:
     if name not in SEGMENTS:
         mistake = f"unknown segment {name!r}" if name else "--segments needs a segment's name"
         now.warnings.append(mistake)
-        # The client hides stderr, and `doctor` cannot check another tool's command.
+        # Claude Code hides stderr, and `doctor` cannot check another tool's command.
         return [(printable(f"[tokenbook: {mistake}]"), "")] if now.only else []
     try:
         return [(printable(text), colour) for text, colour in SEGMENTS[name][0](now)]

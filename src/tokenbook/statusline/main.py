@@ -19,7 +19,7 @@ _OPTION = "--segments"
 _HELP = """\
 Usage: claude-statusline [--segments NAMES]
 
-Prints the status line for Claude Code's JSON on stdin, and records its reading.
+Prints the status line for Claude Code's JSON on stdin, and records its figures.
 
   --segments NAMES  Print only these, such as cache,today, for use in another tool's line.
 """

@@ -85,7 +85,7 @@ class Moment:
         return self._rows
 
     def tally(self) -> Tally:
-        """The rises of the client's counter, with this input's."""
+        """The rises of Claude Code's counter, with this input's."""
         if self._tally is None:
             payload = self.payload
             self._tally = Tally(self.live, payload.session)
@@ -94,7 +94,7 @@ class Moment:
         return self._tally
 
     def window(self) -> int | None:
-        """The client's figure or, if the context is larger than that, the model's largest."""
+        """Claude Code's figure or, if the context is larger than that, the model's largest."""
         payload = self.payload
         if not payload.has_outgrown_window:
             return payload.window

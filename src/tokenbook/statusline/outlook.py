@@ -12,7 +12,7 @@ _CAVEMAN_ORANGE = "38;5;172"
 
 
 def _clock(now: Moment, seconds: float) -> str:
-    """A local time, and not a countdown, since the client does not call us while idle."""
+    """A local time, and not a countdown, since Claude Code does not call us while idle."""
     form = "%H:%M" if abs(seconds - now.now) < 12 * 3600 else "%a %H:%M"
     return time.strftime(form, time.localtime(seconds))
 
@@ -23,18 +23,12 @@ def cache(now: Moment) -> Parts:
     if not isinstance(warm, bool) or payload.get("prompt_cache", "caching_observed") is False:
         return []
     rewrite = _rewrite_cost(now)
-    price = "" if rewrite is None else numbers.dollars(rewrite, mark="~")
+    price = "" if rewrite is None else f"{numbers.dollars(rewrite, mark='~')} to rebuild"
     when = _clock(now, expires) if expires else ""
     if warm and (expires is None or expires > now.now):
-        if now.is_labelled:
-            state = f"cache expires {when}" if when else "cache active"
-            return quiet(now, state + (price and f", {'then ' * bool(when)}{price} to rebuild"))
-        return quiet(now, "cache warm" + (when and f" to {when}") + (price and f", cold {price}"))
-    if now.is_labelled:
-        text = "cache expired" + (price and f", {price} to rebuild")
-    else:
-        text = "cache cold" + (price and f", next {price}")
-    return [(text, now.settings["color_yellow"])]
+        state = f"cache expires {when}" if when else "cache active"
+        return quiet(now, state + (price and f", {'then ' * bool(when)}{price}"))
+    return [("cache expired" + (price and f", {price}"), now.settings["color_yellow"])]
 
 
 def _rewrite_cost(now: Moment) -> float | None:
@@ -90,7 +84,7 @@ def _is_current(now: Moment, period: str) -> bool:
 
 
 def today(now: Moment) -> Parts:
-    """The ledger is behind the client's counter, and lacks the calls that no transcript has."""
+    """The ledger is behind Claude Code's counter, and lacks the calls that no transcript has."""
     summary, payload = now.summary(), now.payload
     is_counter_priced = bool(payload.cost) and not readings.is_cost_guessed(now.live, payload)
     own = now.tally().today if is_counter_priced else 0
@@ -156,7 +150,7 @@ def warning(now: Moment) -> Parts:
     text = budgets.context_fill(payload.used, window)
     labelled = f"context {numbers.percent(share, 0)} used"
     if payload.percentage is not None and payload.percentage > 100 * share + 1:
-        # The client's own share is of the auto-compact window, whose size we can only infer.
+        # Claude Code's own share is of the auto-compact window, whose size we can only infer.
         share = payload.percentage / 100
         limit = f" / ~{numbers.rounded(payload.compacts_at)}" if payload.compacts_at else ""
         text = (

@@ -1,4 +1,4 @@
-"""The client's input. A field that is missing, garbled or implausible is None or empty."""
+"""Claude Code's input. A field that is missing, garbled or implausible is None or empty."""
 
 import sys
 
@@ -21,7 +21,7 @@ _COUNTS = ("input", "output", "cache_creation_input", "cache_read_input")
 
 
 def is_foreign_model(model: str) -> bool:
-    """Whether it is another maker's. The client has no price for those, and uses Opus's."""
+    """Whether it is another maker's. Claude Code has no price for those, and uses Opus's."""
     lowered = model.lower()
     return bool(model) and not any(name in lowered for name in _CLAUDE_NAMES)
 
@@ -59,7 +59,7 @@ class Payload:
         self.percentage = plausible_percentage(self.number("context_window", "used_percentage"))
         self.usage = self._usage()  # input, output, cache write, cache read
 
-        # After a compaction the client sends zeros, though the context is not empty.
+        # After a compaction Claude Code sends zeros, though the context is not empty.
         self.used = (sum(self.usage) - self.usage[1] or None) if self.usage else None
         self.has_outgrown_window = bool(self.used and self.window and self.used > self.window)
         if self.has_outgrown_window:

@@ -83,7 +83,7 @@ def _repository(payload: Payload) -> dict[str, str | int]:
 
 
 def is_cost_guessed(live: str, payload: Payload) -> bool:
-    """The counter keeps a guess after the session changes to a model that the client knows."""
+    """The counter keeps a guess after the session changes to a model that Claude Code knows."""
     return bool(payload.cost) and (
         is_foreign_model(payload.model)
         or os.path.exists(os.path.join(live, _SEEN, _GUESSED + payload.session))

@@ -3,8 +3,8 @@
 from tokenbook.statusline import outlook, segments
 
 _LIMIT = (
-    "the share that the client reports, or another session's if this one is behind;"
-    " it warns if the average pace so far would use it up"
+    "the share that Claude Code reports, or a higher one that it told another session."
+    " It warns if the limit would run out at the average pace so far"
 )
 
 # Name -> its function; what it shows, for `configure`; and for `explain`, its rule and the fields
@@ -19,10 +19,10 @@ SEGMENTS = {
     "git": (
         segments.git,
         "the branch and changed files",
-        "the repository's HEAD, and the last count of changes",
+        "the repository's current branch, and the latest count of changed files",
         "workspace.project_dir",
     ),
-    "pr": (segments.pr, "the pull request", "the pull request that the client names", "pr.number"),
+    "pr": (segments.pr, "the pull request", "the pull request that Claude Code names", "pr.number"),
     "context": (
         segments.context,
         "how full the context is",
@@ -33,45 +33,45 @@ SEGMENTS = {
     "zone": (
         segments.zone,
         "advice for this context size",
-        "the range that the used tokens fall in: a rule of thumb, not a measurement",
+        "the range of sizes that the context is in. It is a rough guide, not a measurement",
         "context_window.context_window_size",
     ),
     "mi": (
         segments.mi,
         "a score for the room left",
-        "the room score, which context-stats calls MI, is 1 - (used / window) ^ beta:"
-        " a rule of thumb, not a measurement",
+        "the room score, which context-stats calls MI, is 1 - (used / window) ^ beta."
+        " It is a rough guide, not a measurement",
         "context_window.context_window_size model.id",
     ),
     "tps": (
         segments.tps,
         "output tokens a second",
-        "output / rise in API time, over the last responses in the state file",
+        "the output tokens of the last responses, divided by the time that the API took for them",
         "cost.total_api_duration_ms",
     ),
     "delta": (
         segments.delta,
         "how much the context grew",
-        "the rise in used tokens since the previous response in the state file",
+        "how many more tokens are used than at the previous response",
         "session_id",
     ),
     "cost": (
         segments.cost,
         "this session's cost",
-        "the client's own counter: a guess for a model that is not Claude",
+        "Claude Code's own cost counter. For a model that is not Claude, it is only a guess",
         "cost.total_cost_usd model.id",
     ),
     "last_prompt": (
         segments.last_prompt,
         "your last prompt's cost",
-        "the rise in the client's counter since you sent the last prompt that cost anything."
-        " Without our hooks it is a lower bound",
+        "how much Claude Code's counter rose since you sent the last prompt that cost anything."
+        " Without tokenbook's hooks, the true cost may be higher",
         "cost.total_cost_usd prompt_id",
     ),
     "model": (
         segments.model,
         "the model and its effort",
-        "name, thinking budget and effort",
+        "the model's name, its thinking budget and its effort",
         "model.display_name effort.level",
     ),
     "account": (
@@ -89,7 +89,8 @@ SEGMENTS = {
     "cache": (
         outlook.cache,
         "when the cache expires",
-        "the expiry, and tokens x the cache-write rate from the last sync",
+        "when the cache expires. After that, the context must be written to it again (a rebuild),"
+        " which costs its tokens times the price of a cache write",
         "prompt_cache.warm prompt_cache.ttl prompt_cache.expires_at"
         " prompt_cache.recache_tokens_if_cold",
     ),
@@ -98,26 +99,27 @@ SEGMENTS = {
     "today": (
         outlook.today,
         "today's cost, all sessions",
-        "the list price of all sessions today as of the last sync, and for this session at least"
-        " what the client's counter rose by today",
+        "the list price of all of today's sessions, at the last sync. This session counts for at"
+        " least what Claude Code's counter rose by today",
         "cost.total_cost_usd",
     ),
     "caveman": (
         outlook.caveman,
         "the caveman plugin's mode",
-        "caveman's mode file for this session, else its global one",
+        "caveman's mode file for this session, or else the one for all sessions",
         "",
     ),
     "warning": (
         outlook.warning,
         "warns of a nearly full context",
-        "used against context_warning, of the auto-compact window if the percentage reveals one",
+        "shown once the used share reaches the setting context_warning. If the input shows that"
+        " Claude Code will compact before the window is full, the share is of that smaller size",
         "context_window.used_percentage",
     ),
     "budget": (
         outlook.budget,
-        "warns of a crossed budget",
-        "the budgets that the client's counter, or the last sync's sums, have crossed",
+        "warns of a budget that is reached",
+        "the budgets that are reached, by Claude Code's counter or by the sums of the last sync",
         "",
     ),
 }

@@ -7,7 +7,7 @@ from tokenbook.statusline.moment import Moment
 
 Parts = list[tuple[str, str]]  # text, and the parameters of its colour
 
-GUESS_MARK = " (client's guess)"
+GUESS_MARK = " (Claude Code's guess)"
 
 
 def quiet(now: Moment, text: str, name: str = "separator") -> Parts:

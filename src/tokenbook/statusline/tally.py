@@ -1,4 +1,4 @@
-"""Where the client's cost counter stood when the day began, and when the last prompt did.
+"""Where Claude Code's cost counter stood when the day began, and when the last prompt did.
 
 The input has only the session's total, so each redraw leaves a note for the next.
 """

@@ -16,15 +16,16 @@ from tokenbook.statusline.registry import SEGMENTS
 def configure() -> None:
     """Choose what the status line shows, with a live preview.
 
-    It saves the style and the segments in statusline.conf, and keeps the file's other lines.
+    A segment is one part of the line, such as the cost. The editor saves the segments and the
+    style in statusline.conf, and keeps the file's other lines.
     """
     workspace = console.workspace()
     path = paths.settings_file(workspace.settings_dir)
     if not console.has_terminal():
         raise TokenbookError(
             f"the editor needs a terminal. Run `tokenbook configure` in one, or edit {path}"
-            " yourself: a line such as `segments = context cost / cache today` chooses the"
-            " segments, and `style = labelled` or `style = context-stats` their words."
+            " yourself. A line such as `segments = context cost / cache today` chooses what is"
+            " shown. `style = labelled` or `style = context-stats` chooses the words."
             f" The segments are: {', '.join(SEGMENTS)}."
         )
     # Textual is slow to import, and `tokenbook --help` loads this module.

@@ -15,7 +15,9 @@ _CHECK = Fields("area", "status", "finding", "fix")
 
 @click.command()
 @click.option(
-    "--fix", is_flag=True, help="First run `install`, which edits only your own settings."
+    "--fix",
+    is_flag=True,
+    help="First run `install`. It edits your user settings, and no project's.",
 )
 @click.option("--force", is_flag=True, help="With --fix, replace another tool's status line.")
 @click.option("--json", "as_json", is_flag=True, help="Print the checks as JSON.")

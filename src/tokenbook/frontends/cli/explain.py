@@ -15,7 +15,7 @@ from tokenbook.statusline.main import MAX_INPUT_BYTES, moment_of
 @click.argument("file", type=click.File("rb"), default="-")
 @click.option("--json", "as_json", is_flag=True, help="Print the explanation as JSON.")
 def explain(file: BinaryIO, as_json: bool) -> None:
-    """Show how a status line input becomes each segment.
+    """Show how the status line works out each of its parts, called segments.
 
     Reads Claude Code's JSON from FILE or stdin, and records nothing.
     """

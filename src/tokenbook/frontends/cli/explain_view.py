@@ -41,7 +41,7 @@ def explain_lines(now: Moment) -> Iterator[str]:
         yield f"  {name}: {numbers.UNKNOWN if count is None else numbers.exact(count)}"
     yield _heading("Active Config")
     yield from (f"  {key} = {_json(value)}" for key, value in now.settings.given.items())
-    yield "  all else: the defaults"
+    yield "  Every other setting has its default."
     yield from (f"  ! {printable(warning)}" for warning in _warnings(now))
     yield _heading("Raw JSON")
     yield json.dumps(now.payload.document, indent=2)

@@ -73,6 +73,14 @@ GLOSSARY = {
         "redact": "Replace your own names, such as those of projects and branches, with"
         " placeholders, so that you can share a report.",
     },
+    "Inside Claude Code": {
+        "status line": "The text under Claude Code's input box.",
+        "segment": "One part of the status line, such as the cost of the session.",
+        "hook": "A command that Claude Code runs by itself, for example when you send a prompt.",
+        "memory file": "A file of instructions, such as CLAUDE.md, that every session loads.",
+        "MCP server": "A program that gives an agent more tools. With tokenbook's, the agent can"
+        " ask about its own usage.",
+    },
     "Marks": {
         numbers.AT_LEAST: "At least this much. A part is missing, such as an unpriced response.",
         "≤": "At most this much.",

@@ -16,7 +16,9 @@ _dry_run = click.option(
 @click.option("--force", is_flag=True, help="Replace another tool's status line.")
 @click.option("--no-statusline", is_flag=True, help="Add only the slash commands and hooks.")
 @click.option(
-    "--telemetry", is_flag=True, help="Also send the client's telemetry to `serve --otlp`."
+    "--telemetry",
+    is_flag=True,
+    help="Also let Claude Code report each request to `tokenbook serve --otlp`.",
 )
 @click.option(
     "--mcp", is_flag=True, help="Also let the agent ask for its own usage. This takes some context."
@@ -25,20 +27,21 @@ _dry_run = click.option(
 def install(force: bool, no_statusline: bool, telemetry: bool, mcp: bool, dry_run: bool) -> None:
     """Set up the status line, slash commands and hooks in Claude Code.
 
-    Keeps every other setting, and a backup.
+    Your other settings stay as they are, and a backup is made first.
     """
     plan = plan_install(console.workspace(), force, not no_statusline, telemetry, mcp)
     carry_out(plan, dry_run, "Already installed")
     if mcp:
         click.echo(CONTEXT_COST)
-    if mcp and plan.changes and not dry_run:
-        click.echo('Open Claude Code again, and ask it "how full is your context?"')
+    if plan.changes and not dry_run:
+        step = 'ask it "how full is your context?"' if mcp else "type /tokenbook"
+        click.echo(f"Open Claude Code again, and {step}")
 
 
 @click.command()
 @_dry_run
 def uninstall(dry_run: bool) -> None:
-    """Undo `install`, restoring what was there. The ledger stays."""
+    """Undo `install`, and restore what was there. Your history stays."""
     carry_out(plan_uninstall(console.workspace()), dry_run, "Not installed")
 
 
@@ -51,7 +54,7 @@ def carry_out(plan: Plan, dry_run: bool, if_nothing: str, err: bool = False) -> 
     else:
         backup = plan.apply()
         lines = [f"Done, in {claude}:", *(f"  {change}" for change in plan.changes)]
-        lines += [f"The settings as they were: {backup}"] if backup else []
+        lines += [f"A backup of the earlier settings is in {backup}"] if backup else []
     if plan.link_target:
         lines.append(
             f"Your settings are a link, so the file that changes is {plan.link_target}."

@@ -37,7 +37,10 @@ from tokenbook.present.data import json_text
 from tokenbook.reports.options import PLACES, SOURCE, Option
 
 _SINCE = Option(
-    "since", "--since", "With --team: only sessions active since this date, or 30d ago.", "WHEN"
+    "since",
+    "--since",
+    "With --team: only sessions active since a date, or a time such as 30d.",
+    "WHEN",
 )
 
 
@@ -49,14 +52,14 @@ _SINCE = Option(
     required=True,
     type=OUTPUT,
     metavar="FILE",
-    help="Where to write; - for stdout. FILE.parquet gets one priced row per response."
+    help="Where to write, or - for stdout. A .parquet file gets one row for each response."
     " With --team, it may be a folder.",
 )
 @click.option("--redact", is_flag=True, help="Replace machine, project, branch and other names.")
 @click.option(
     "--machine",
     metavar="NAME",
-    help=f"This machine's name. Default: ${MACHINE_VARIABLE}, else its host name.",
+    help=f"This machine's name. Default: ${MACHINE_VARIABLE}, or else its host name.",
 )
 @click.option(
     "--team",
@@ -65,7 +68,9 @@ _SINCE = Option(
     " and without titles, paths or other names.",
 )
 @click.option(
-    "--person", metavar="NAME", help="Whose this machine is. Default: its name under [people]."
+    "--person",
+    metavar="NAME",
+    help="Who uses this machine. Default: the name under [people] in config.toml.",
 )
 @click.option(
     "--where",
@@ -76,14 +81,15 @@ _SINCE = Option(
 def dump(
     output: str, redact: bool, machine: str | None, team: bool, person: str | None, **given: Any
 ) -> None:
-    """Write the ledger out, for backup, `merge` or a team.
+    """Save your history to a file, as a backup or for `merge` on another machine.
 
-    A dump holds what reports cover, merged machines included, and no text of a conversation.
+    This file, a dump, holds all that reports cover, with the machines that you have merged. It
+    holds no text of a conversation.
     """
     if team and redact:
         raise BadInput("--team keeps people and repos, and --redact hides them. Give one.")
     if not team and (given["since"] or given["where"]):
-        raise BadInput("--since and --where need --team. Any other dump is whole.")
+        raise BadInput("--since and --where need --team. Any other dump has the whole history.")
     if person is not None and not person.strip():
         raise BadInput("The name is empty.", "--person")
     write_rows = _parquet_writer() if output.lower().endswith(".parquet") else None
@@ -165,8 +171,8 @@ def _parquet_writer() -> Callable[[BinaryIO, Iterator[Item]], None]:
         from tokenbook.frontends.cli.parquet import write_parquet
     except ImportError as error:
         raise TokenbookError(
-            f"Parquet needs the `parquet` extra ({error}). In a clone: pip install '.[parquet]';"
-            " or: pipx inject tokenbook pyarrow"
+            f"Parquet needs the `parquet` extra ({error}). In a clone, run: pip install '.[parquet]'."
+            " With pipx, run: pipx inject tokenbook pyarrow"
         ) from error
     return write_parquet
 
@@ -177,14 +183,15 @@ def _parquet_writer() -> Callable[[BinaryIO, Iterator[Item]], None]:
 )
 @click.option("--json", "as_json", is_flag=True, help="Print what was merged as JSON.")
 def merge(dumps: Sequence[str], as_json: bool) -> None:
-    """Fold in other machines' dumps, a backup, or Claude Code's telemetry as OTLP JSON Lines.
+    """Add the history of other machines, or of a backup.
 
-    A response counts once, however often and in whatever order it arrives. If a dump that you name
-    is damaged or too new, nothing changes. What its machine forgot of its own history is removed
-    here too. To take out what a merge added: tokenbook forget --machine NAME
+    A FILE is what `tokenbook dump` wrote, or Claude Code's telemetry as OTLP JSON Lines. A response
+    counts once, even if you merge it many times. If a dump that you name is damaged or too new,
+    nothing changes. If a machine ran `forget` on its own history, that part is removed here too.
+    To take out what a merge added, run: tokenbook forget --machine NAME
 
-    Of a FOLDER, it reads the files that have changed. A bad file there is named and left for next
-    time, the others are merged, and the exit code is 1.
+    In a FOLDER, only the files that have changed are read. If one of them is bad, the others are
+    still merged, and the exit code is 1. The next merge tries the bad file again.
     """
     given = [os.path.expanduser(path) for path in dumps]
     places = list(filter(os.path.isdir, given))

@@ -24,6 +24,8 @@ def mcp() -> None:
     from tokenbook.frontends.mcp.server import run
 
     if console.has_terminal():
-        console.warn("this server is for an agent to start: see `install --mcp`. Ctrl-D stops it.")
+        console.warn(
+            "an agent should start this server: see `tokenbook install --mcp`. Ctrl-D stops it."
+        )
     gc.set_threshold(_COLLECT_AFTER)  # it runs for as long as the agent does
     run(workspace, callers)

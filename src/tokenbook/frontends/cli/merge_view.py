@@ -56,8 +56,8 @@ def merged_lines(
         )
     if merged.kept:
         yield (
-            f"Kept {counted(merged.kept, 'response')} that a dump of format 1 calls forgotten,"
-            " since it does not say whose it is. `tokenbook forget` removes them."
+            f"Kept {counted(merged.kept, 'response')} that a dump of format 1 calls forgotten."
+            " That old format does not say which machine they belong to. `tokenbook forget` removes them."
         )
     if merged.kept_elsewhere:
         yield (

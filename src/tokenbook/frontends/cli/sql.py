@@ -20,7 +20,7 @@ def sql(names: tuple[str, ...]) -> None:
 
     `clickhouse` makes a table and a view, and `clickhouse-load` loads the files in the current
     folder. `duckdb` makes the same view of those files. The queries `by-person`, `by-repo` and
-    `by-week` are for both.
+    `by-week` work in both.
 
     Example: tokenbook sql duckdb by-person | duckdb
     """

@@ -38,10 +38,10 @@ reply. One prompt can need many.
 The context is all that is sent with
 a request. Its size in words, and the
 room score (1 is empty, 0 is full),
-are rules of thumb, not measurements."""
+are rough guides, not measurements."""
 _CONTEXT_STATS_HELP = """\
 A turn is one main-thread response.
-MI is a heuristic of how full the
+MI is a rough guide to how full the
 context is, not a measurement."""
 
 
@@ -120,7 +120,7 @@ class Dashboard(App[None]):
         detail = self._detail
         is_waiting = detail is None or detail.is_empty
         places = ", ".join(self._feed.projects or [root.path for root in self._feed.roots])
-        waiting = f"Waiting for the first reply, in {places}"
+        waiting = f"Waiting for the first response, in {places}"
         self._notice.update(Text(printable(snapshot.error or waiting)))
         self._notice.display = bool(snapshot.error) or is_waiting
         self._notice.set_class(is_waiting, "alone")

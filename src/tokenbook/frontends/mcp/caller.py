@@ -2,7 +2,7 @@
 
 The server outlives `/clear` and `/resume`, so the session in its environment is only the first one.
 Two things stay true. The call's id appears in the caller's transcript, though often only after
-the call has ended. And each running client keeps a small file that names its present session.
+the call has ended. And each running Claude Code keeps a small file that names its present session.
 """
 
 import glob
@@ -28,7 +28,7 @@ CALL_ID = "claudecode/toolUseId"  # in a call's `_meta`
 _SESSION_ID = re.compile(r"[\w-]+")
 _UNIQUE_START, _MAX_ID_CHARACTERS = "toolu_", 200
 _NEWEST_FILES, _TAIL_BYTES = 32, 2**20
-# The client writes its transcript ten times a second.
+# Claude Code writes its transcript ten times a second.
 _PAUSE_SECONDS, _SHORT_WAIT_SECONDS, _LONG_WAIT_SECONDS = 0.1, 0.3, 3.0
 
 
@@ -67,7 +67,7 @@ class CallerFinder:
         sessions = set(map(session_of, logs))
         if not session and len(sessions) == 1:
             (session,) = sessions
-        if sessions and session not in sessions:  # the witnesses disagree, or name several
+        if sessions and session not in sessions:  # the two disagree, or name several sessions
             return None
         if not (session and (transcript := self._transcript_of(session))):
             return None

@@ -19,7 +19,7 @@ from tokenbook.frontends.mcp.calls import answer_call, error_text
 from tokenbook.frontends.mcp.fitting import clipped, compact
 from tokenbook.frontends.mcp.tools import TOOLS
 
-# The client sends this with every request, even while it holds the tools' definitions back.
+# Claude Code sends this with every request, even while it holds the tools' definitions back.
 _INSTRUCTIONS = (
     "Your own context size, token use and cost, and how to spend less."
     " In results, null is unknown, not 0. Read the notes."

@@ -54,7 +54,7 @@ class Syncer:
             for _ in changes(self._workspace, self._workspace.roots(), self._stop):
                 self._sync()
         except Exception as error:  # pages must not look up to date once this thread has ended
-            self.failure = f"Syncing ended with {error!r}. Start tokenbook serve again."
+            self.failure = f"Reading the logs stopped with {error!r}. Start tokenbook serve again."
             self._syncs += 1
             self.has_started.set()
             raise

@@ -76,7 +76,7 @@ def _chart(responses: Sequence[Response]) -> Chart:
         "usd",
         BLUE,
         "USD",
-        if_unknown="Unknown: nothing is priced.",
+        if_unknown="Unknown: no response has a price.",
         bases=[at_least(not one.turn.step.request.finished) for one in responses],
         events=[
             Mark(position, "rebuild", cause_cell(one.turn.rebuild.cause))
