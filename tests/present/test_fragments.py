@@ -159,7 +159,10 @@ def test_amounts_that_are_read_together_share_their_decimals(form):
     facts = blocks.Facts([("Cost", usd(1.07), ""), ("Subagents", usd(0.6497), yen)])
     small = cells.say("From {} to {}, or {}.", usd(0.5), usd(0.0122), usd(0.25, decimals=2))
     large = cells.say("From {} to {}.", usd(12), cells.say("{} or {}", usd(0.5), usd(0.001)))
-    text = drawn([facts, blocks.Notes([small, large])], form).replace("&lt;", "<")
+    before = cells.say("{} before", usd(0.3333))
+    headlines = blocks.Headlines([blocks.Headline("Cost", usd(2.5), remark=before)])
+    text = drawn([facts, headlines, blocks.Notes([small, large])], form).replace("&lt;", "<")
+    assert "$2.50" in text and "$0.33 before" in text
     assert "$1.07" in text and "$0.65" in text and "¥97" in text and "¥97.4" not in text
     assert "From $0.5000 to $0.0122, or $0.25." in text
     assert "From $12.00 to $0.50 or <$0.01." in text

@@ -1,10 +1,11 @@
 """Blocks as a piece of HTML, for a saved page or a screen of the site."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from textwrap import dedent
 
 from markupsafe import Markup
+from msgspec.structs import replace
 
 from tokenbook.present import blocks
 from tokenbook.present.blocks import Block
@@ -50,7 +51,7 @@ def _block(block: Block, address: Address, level: int) -> Markup:
             )
             return tag("dl.card.facts", facts)
         case blocks.Headlines(headlines):
-            return tag("dl.headlines", (_headline(one, address) for one in headlines))
+            return tag("dl.headlines", (_headline(one, address) for one in _alike(headlines)))
         case blocks.Notes(notes):
             shown = together(line("p.note", one) for one in notes)
             return tag("div.notes", shown) if shown else shown
@@ -74,6 +75,13 @@ def _block(block: Block, address: Address, level: int) -> Markup:
         case blocks.Gauge():
             return gauge(block, address)
     return figure(block, address)
+
+
+def _alike(headlines: Sequence[blocks.Headline]) -> Iterator[blocks.Headline]:
+    """With the same decimals for all amounts of money, as in the terminal."""
+    facts = blocks.Facts([(one.name, one.figure, one.remark) for one in headlines])
+    for one, (_, shown, remark) in zip(headlines, fact_lines(facts), strict=True):
+        yield replace(one, figure=shown, remark=remark)
 
 
 def _headline(one: blocks.Headline, address: Address) -> Markup:
