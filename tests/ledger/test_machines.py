@@ -276,7 +276,7 @@ def test_a_bad_dump_is_refused_with_the_good_one_beside_it(desk, laptop, kind):
 def test_a_dump_that_changes_while_it_is_merged_changes_nothing(desk, laptop, monkeypatch):
     cut = laptop.dump()
     cut.write_bytes(cut.read_bytes()[:-20])
-    monkeypatch.setattr("tokenbook.frontends.cli.machines._check", lambda path: None)
+    monkeypatch.setattr("tokenbook.frontends.cli.merge._check", lambda path: None)
     desk.run("merge", cut, code=1)
     assert desk.by("machine") == {"desk": 11}
 

@@ -1,14 +1,14 @@
-"""`dump` and `merge`: the ledger written out, and other machines' folded in."""
+"""`dump`: writes the ledger to a file, for a backup, another machine or a team."""
 
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
 import click
 
-from tokenbook.core import files, paths
+from tokenbook.core import paths
 from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.core.text import encodable, printable
@@ -18,22 +18,17 @@ from tokenbook.engine.opening import book_of
 from tokenbook.engine.people import name_own_machine
 from tokenbook.engine.redaction.redactor import Redactor, redaction_key
 from tokenbook.engine.repos import repos
-from tokenbook.engine.status_summary import leave_summary
 from tokenbook.engine.team_dump import FILTERS, Share, TeamRedactor, own_history
 from tokenbook.frontends.cli import console
-from tokenbook.frontends.cli.merge_view import merged_data, merged_lines
 from tokenbook.frontends.cli.output_file import OUTPUT, STDOUT, output_file
 from tokenbook.frontends.cli.parameters import query_of, with_options
-from tokenbook.ledger import merging, transfer
+from tokenbook.ledger import transfer
 from tokenbook.ledger.coverage import bare_name, this_machine
 from tokenbook.ledger.database import Ledger
 from tokenbook.ledger.directories import stored_directories
-from tokenbook.ledger.dump import BadFile, Entry, read_dump, write_dump
-from tokenbook.ledger.event_files import EventFiles, holds_events
+from tokenbook.ledger.dump import Entry, write_dump
 from tokenbook.ledger.identity import MACHINE_VARIABLE, ledger_id
-from tokenbook.ledger.shared_folder import SharedFolders
 from tokenbook.model.shared_ids import shared_id
-from tokenbook.present.data import json_text
 from tokenbook.reports.options import PLACES, SOURCE, Option
 
 _SINCE = Option(
@@ -175,53 +170,3 @@ def _parquet_writer() -> Callable[[BinaryIO, Iterator[Item]], None]:
             " With pipx, run: pipx inject tokenbook pyarrow"
         ) from error
     return write_parquet
-
-
-@click.command()
-@click.argument(
-    "dumps", metavar="FILE|FOLDER...", nargs=-1, required=True, type=click.Path(readable=False)
-)
-@click.option("--json", "as_json", is_flag=True, help="Print what was merged as JSON.")
-def merge(dumps: Sequence[str], as_json: bool) -> None:
-    """Add the history of other machines, or of a backup.
-
-    A FILE is what `tokenbook dump` wrote, or Claude Code's telemetry as OTLP JSON Lines. A response
-    counts once, even if you merge it many times. If a dump that you name is damaged or too new,
-    nothing changes. If a machine ran `forget` on its own history, that part is removed here too.
-    To take out what a merge added, run: tokenbook forget --machine NAME
-
-    In a FOLDER, only the files that have changed are read. If one of them is bad, the others are
-    still merged, and the exit code is 1. The next merge tries the bad file again.
-    """
-    given = [os.path.expanduser(path) for path in dumps]
-    places = list(filter(os.path.isdir, given))
-    named = [path for path in given if path not in places]
-    for path in named:
-        _check(path)
-    workspace, telemetry = console.workspace(), EventFiles()
-    roots = workspace.roots()
-    with workspace.for_writing().synced(roots) as (ledger, _):
-        folders = SharedFolders(ledger.db, places, workspace.clock())
-        merged = merging.merge(ledger, roots, named, telemetry, folders)
-        if named or folders.merged:
-            leave_summary(workspace, ledger, roots)
-    if merged.removed:
-        files.remove(paths.audit_file(workspace.home))
-    outcome = merged, telemetry, folders if places else None
-    if as_json:
-        click.echo(json_text(merged_data(*outcome)), nl=False)
-    else:
-        click.echo("\n".join(map(printable, merged_lines(*outcome))))
-    console.warn(*telemetry.warnings())
-    if folders.failures:
-        console.warn(*(f"{one.reason}. The next merge tries it again." for one in folders.failures))
-        raise SystemExit(1)
-
-
-def _check(path: str) -> None:
-    """Reads a dump to its end, so that a bad one is refused before the ledger is opened."""
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise BadFile(f"{path} is not a file")
-    if not holds_events(path):
-        for _ in read_dump(path):
-            pass
