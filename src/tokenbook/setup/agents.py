@@ -1,7 +1,6 @@
 """The agents whose logs are here or in the ledger: their periods, and what they do not log."""
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec import Struct
@@ -13,6 +12,7 @@ from tokenbook.engine.periods import moment
 from tokenbook.engine.workspace import Workspace
 from tokenbook.ledger.coverage import with_other_places
 from tokenbook.ledger.directories import stored_directories
+from tokenbook.setup.checks import OK, WARNING, Findings
 from tokenbook.sources.discovery import find_files
 from tokenbook.sources.registry import SOURCES
 
@@ -47,7 +47,7 @@ def _look_in(source: str, directory: str, found: Found) -> None:
         found.folders.append(os.path.normpath(os.path.join(directory, SOURCES[source].folder)))
 
 
-def agent_findings(agents: dict[str, Found]) -> Iterator[tuple[str, ...]]:
+def agent_findings(agents: dict[str, Found]) -> Findings:
     for name, found in agents.items():
         source, where = SOURCES[name], "no logs on this machine"
         if found.files:
@@ -56,8 +56,8 @@ def agent_findings(agents: dict[str, Found]) -> Iterator[tuple[str, ...]]:
         if found.times:
             first, last = (moment(end(found.times), None).date() for end in (min, max))
             period = f"The ledger has its responses from {first} to {last}."
-        yield "ok", f"{source.title or name}: {where}. {period}"
+        yield OK, f"{source.title or name}: {where}. {period}"
         for sentence in source.blind_spots:
-            yield "ok", f"Note on {source.title or name}: {sentence}"
+            yield OK, f"Note on {source.title or name}: {sentence}"
         for path in found.unreadable[:_MAX_UNREADABLE]:
-            yield "warning", f"cannot read {path}", "change its permissions"
+            yield WARNING, f"cannot read {path}", "change its permissions"

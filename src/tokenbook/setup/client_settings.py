@@ -10,6 +10,7 @@ from typing import Any
 from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.nesting import check_depth
+from tokenbook.engine.workspace import Workspace
 from tokenbook.setup.user_file import UserFile
 
 Document = dict[str, Any]
@@ -45,6 +46,10 @@ class ClientSettings(UserFile):
             backup = f"{stem}-{number}"
         files.replace(backup, self.data)
         return backup
+
+
+def user_settings(workspace: Workspace) -> ClientSettings:
+    return ClientSettings(os.path.join(workspace.settings_dir, "settings.json"))
 
 
 def parse(path: str, data: bytes) -> Document:

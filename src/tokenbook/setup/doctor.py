@@ -6,10 +6,8 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
-
-from msgspec import Struct
 
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
@@ -20,7 +18,8 @@ from tokenbook.ledger.requirements import check_sqlite
 from tokenbook.reports.budget.compute import unknown_sources
 from tokenbook.setup import commands, hooks, install, mcp_server, telemetry
 from tokenbook.setup.agents import Found, agent_findings, found_agents
-from tokenbook.setup.client_settings import ClientSettings
+from tokenbook.setup.checks import FAILED, OK, WARNING, Check, Findings
+from tokenbook.setup.client_settings import ClientSettings, user_settings
 from tokenbook.setup.config_check import config_warnings
 from tokenbook.setup.slash_commands import slash_commands
 from tokenbook.setup.stored_history import stored_history
@@ -29,15 +28,7 @@ from tokenbook.statusline import layout
 from tokenbook.statusline.background import SYNC_ERROR
 from tokenbook.statusline.registry import SEGMENTS
 
-OK, WARNING, FAILED = "ok", "warning", "failed"
 _PROBE = {"session_id": "doctor", "model": {"display_name": "Probe"}}
-
-
-class Check(Struct, frozen=True):
-    area: str
-    status: str
-    finding: str
-    fix: str = ""
 
 
 def examine(workspace: Workspace) -> list[Check]:
@@ -49,9 +40,6 @@ def examine(workspace: Workspace) -> list[Check]:
         except (TokenbookError, OSError) as error:
             checks.append(Check(area, FAILED, str(error)))
     return checks
-
-
-Findings = Iterator[tuple[str, ...]]
 
 
 def _entry_points(workspace: Workspace) -> Findings:
@@ -94,7 +82,7 @@ def _render(workspace: Workspace) -> Findings:
 
 
 def _wiring(workspace: Workspace) -> Findings:
-    user = install.user_settings(workspace)
+    user = user_settings(workspace)
     command = install.configured_command(user.document)
     if not command:
         yield FAILED, f"{user.path} sets no status line", "tokenbook install"
@@ -134,7 +122,7 @@ def _wiring(workspace: Workspace) -> Findings:
 
 
 def _hooks(workspace: Workspace) -> Findings:
-    document = install.user_settings(workspace).document
+    document = user_settings(workspace).document
     command = hooks.own_command(document)
     if gone := [one for _, one in hooks.own_commands(document) if not commands.can_start(one)]:
         yield FAILED, f"the hooks' command is gone: {gone[0]}", "tokenbook install"

@@ -16,7 +16,7 @@ from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.workspace import Workspace
 from tokenbook.setup import commands, hooks, mcp_server, telemetry
-from tokenbook.setup.client_settings import ClientSettings, Document, parse
+from tokenbook.setup.client_settings import ClientSettings, Document, parse, user_settings
 from tokenbook.setup.slash_commands import slash_commands
 
 
@@ -36,10 +36,6 @@ class Plan(Struct):
     changes: list[str]
     apply: Callable[[], str | None]  # returns the path of the backup
     link_target: str | None  # the file that changes, if the settings are a link to it
-
-
-def user_settings(workspace: Workspace) -> ClientSettings:
-    return ClientSettings(os.path.join(workspace.settings_dir, "settings.json"))
 
 
 def configured_command(document: Document) -> str | None:

@@ -12,7 +12,8 @@ from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.workspace import Workspace
 from tokenbook.setup import commands
-from tokenbook.setup.client_settings import ClientSettings, Document
+from tokenbook.setup.checks import FAILED, OK, WARNING, Findings
+from tokenbook.setup.client_settings import ClientSettings, Document, user_settings
 from tokenbook.setup.json_edits import with_member, without_member
 from tokenbook.setup.shell import parse_call
 from tokenbook.sources.places import home_in
@@ -180,22 +181,21 @@ def without_rules(settings: Document, before: Before) -> Document:
     return changed
 
 
-def health(workspace: Workspace) -> Iterator[tuple[str, ...]]:
+def health(workspace: Workspace) -> Findings:
     """For `doctor`. Nothing, for someone who does not use the server."""
     fix = "tokenbook install --mcp"
     try:
         client = client_file(workspace)
     except (TokenbookError, OSError) as error:
-        yield "warning", f"cannot tell whether it is set up: {error}"
+        yield WARNING, f"cannot tell whether it is set up: {error}"
         return
     if not (command := own_command(client.document)):
         return
     if not commands.can_start(command):
-        yield "failed", f"the server's command is gone: {command}", fix
+        yield FAILED, f"the server's command is gone: {command}", fix
         return
-    yield "ok", f"{client.path} starts {command}"
-    settings = ClientSettings(os.path.join(workspace.settings_dir, "settings.json"))
-    allowed = _allowed(settings.document)
+    yield OK, f"{client.path} starts {command}"
+    allowed = _allowed(user_settings(workspace).document)
     is_all_allowed = f"mcp__{NAME}" in allowed or f"mcp__{NAME}__*" in allowed
     if not (is_all_allowed or all(rule in allowed for rule in RULES)):
-        yield "warning", "your settings do not allow all its tools, so Claude Code will ask", fix
+        yield WARNING, "your settings do not allow all its tools, so Claude Code will ask", fix

@@ -2,16 +2,16 @@
 
 import os
 import shlex
-from collections.abc import Iterator
 
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.engine.workspace import Workspace
 from tokenbook.ledger.directories import stored_directories
+from tokenbook.setup.checks import OK, WARNING, Findings
 
 
-def stored_history(workspace: Workspace) -> Iterator[tuple[str, ...]]:
+def stored_history(workspace: Workspace) -> Findings:
     if not os.path.exists(paths.ledger_file(workspace.home)):
         return
     try:
@@ -20,7 +20,7 @@ def stored_history(workspace: Workspace) -> Iterator[tuple[str, ...]]:
     except TokenbookError:
         return  # the check of the ledger names the cause
     if not hidden:
-        yield "ok", "reports cover every stored response"
+        yield OK, "reports cover every stored response"
     for one in hidden:
         option = "--dir " + shlex.quote(f"{one.source}={one.path}")
         fix = f"give {option} to a report, `dump` or `forget`"
@@ -28,4 +28,4 @@ def stored_history(workspace: Workspace) -> Iterator[tuple[str, ...]]:
             own = workspace.own_roots[one.source].path
             fix += f". If it moved to {own}, leave a link at the old path"
         finding = f"reports leave out {counted(one.left_out, 'stored response')} from {one.path}"
-        yield "warning", finding + ("" if one.is_on_disk else ", which is no longer on disk"), fix
+        yield WARNING, finding + ("" if one.is_on_disk else ", which is no longer on disk"), fix

@@ -3,14 +3,15 @@
 import os
 import re
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.workspace import Workspace
-from tokenbook.setup.client_settings import ClientSettings, Document
+from tokenbook.setup.checks import FAILED, OK, WARNING, Findings
+from tokenbook.setup.client_settings import Document, user_settings
 
 PORT_VARIABLE, USUAL_PORT = "TOKENBOOK_OTLP_PORT", 8643
 LOGS_PATH, TOKEN_HEADER = "/v1/logs", "x-tokenbook-token"
@@ -110,7 +111,7 @@ def replaced(document: Document) -> Document:
     return {"env": ours} if "env" in document else {}
 
 
-def health(workspace: Workspace) -> Iterator[tuple[str, ...]]:
+def health(workspace: Workspace) -> Findings:
     """For `doctor`. Nothing, for someone who does not use the receiver."""
     from tokenbook.ledger.telemetry import last_received
 
@@ -120,19 +121,18 @@ def health(workspace: Workspace) -> Iterator[tuple[str, ...]]:
         with suppress(TokenbookError), workspace.ledger() as ledger:
             last = last_received(ledger)
     with suppress(TokenbookError):
-        settings = ClientSettings(os.path.join(workspace.settings_dir, "settings.json"))
-        given = variables(settings.document)
+        given = variables(user_settings(workspace).document)
     if (
         is_ours(given)
         and not _address(workspace, _stored_token(workspace)).items() <= given.items()
     ):
         yield (
-            "failed",
+            FAILED,
             "Claude Code sends events to another port, or with another token",
             "tokenbook install --telemetry",
         )
     if last:
         when = datetime.fromtimestamp(last / 1000).astimezone()
-        yield "ok", f"the last event came at {when:%Y-%m-%d %H:%M %Z}"
+        yield OK, f"the last event came at {when:%Y-%m-%d %H:%M %Z}"
     elif is_ours(given):
-        yield "warning", "no event has come yet", "keep `tokenbook serve --otlp` running"
+        yield WARNING, "no event has come yet", "keep `tokenbook serve --otlp` running"

@@ -22,7 +22,8 @@ from tokenbook.frontends.cli.main import cli, prepare_process
 from tokenbook.present import cells
 from tokenbook.present.formats import plain
 from tokenbook.reports.graph.charts import TYPES
-from tokenbook.setup.install import configured_command, user_settings
+from tokenbook.setup.client_settings import user_settings
+from tokenbook.setup.install import configured_command
 from tokenbook.sources.source import STATUS_LINE
 from tokenbook.statusline.payload import is_session_id
 

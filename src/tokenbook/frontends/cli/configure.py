@@ -8,7 +8,8 @@ from tokenbook.core.text import printable
 from tokenbook.engine.workspace import Workspace
 from tokenbook.frontends.cli import console
 from tokenbook.frontends.configure.conf_file import ConfFile
-from tokenbook.setup.install import has_our_status_line, user_settings
+from tokenbook.setup.client_settings import user_settings
+from tokenbook.setup.install import has_our_status_line
 from tokenbook.statusline.registry import SEGMENTS
 
 

@@ -7,7 +7,8 @@ from tokenbook.frontends.cli.console import echo, warn, workspace
 from tokenbook.frontends.cli.doctor_view import doctor_lines
 from tokenbook.frontends.cli.install import carry_out
 from tokenbook.present.data import Fields, json_text
-from tokenbook.setup.doctor import FAILED, examine
+from tokenbook.setup.checks import FAILED
+from tokenbook.setup.doctor import examine
 from tokenbook.setup.install import plan_install
 
 _CHECK = Fields("area", "status", "finding", "fix")

@@ -7,7 +7,7 @@ from click import style
 
 from tokenbook.core.numbers import counted
 from tokenbook.core.text import printable
-from tokenbook.setup.doctor import FAILED, OK, WARNING, Check
+from tokenbook.setup.checks import FAILED, OK, WARNING, Check
 
 _MARKS = {OK: ("✓", "green"), WARNING: ("!", "yellow"), FAILED: ("✗", "red")}
 
