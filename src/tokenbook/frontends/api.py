@@ -19,7 +19,7 @@ from tokenbook.engine.workspace import Syncing, Workspace, user_workspace
 from tokenbook.ledger.coverage import Named
 from tokenbook.ledger.sync import sync
 from tokenbook.ledger.view import Located, open_view
-from tokenbook.present.plot import as_ascii
+from tokenbook.present.ascii_text import as_ascii
 from tokenbook.reports.answer import ask
 from tokenbook.reports.options import ASCII, DIR, PLACES, QUERY, read_options
 from tokenbook.reports.parts.measures import MEASURES

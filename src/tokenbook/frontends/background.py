@@ -62,10 +62,8 @@ def _sync(live: str) -> None:
     try:
         workspace = user_workspace().changed(syncing=Syncing(is_parallel=True))
         roots = workspace.roots(needs=STATUS_LINE)
-        with workspace.synced(list(dict.fromkeys(roots + workspace.roots(needs=BUDGETS)))) as (
-            ledger,
-            _,
-        ):
+        with_budgeted = list(dict.fromkeys(roots + workspace.roots(needs=BUDGETS)))
+        with workspace.synced(with_budgeted) as (ledger, _):
             leave_summary(workspace, ledger, roots)
     except Exception as error:
         files.replace(os.path.join(live, SYNC_ERROR), str(error).encode("utf-8", "replace"))

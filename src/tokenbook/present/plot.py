@@ -17,13 +17,8 @@ _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _AXIS_CELLS = 7  # the labels on the left, and their line
 _FRAME_ROWS = 3  # the title, the axis and its labels
 _WIDEST_BAR = 6
-_ASCII = str.maketrans("▁▂▃▄▅▆▇█░─┈│┤├└┬▼·…≥→", "__..==##.-.|++++v-~>>")
 
 Cells = dict[tuple[int, int], tuple[str, str]]  # column and row -> character and colour
-
-
-def as_ascii(text: str) -> str:
-    return text.replace("≥", ">=").translate(_ASCII).encode("ascii", "replace").decode()
 
 
 def plot(chart: Chart, width: int, height: int) -> str:

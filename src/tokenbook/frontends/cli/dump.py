@@ -20,8 +20,8 @@ from tokenbook.engine.redaction.redactor import Redactor, redaction_key
 from tokenbook.engine.repos import repos
 from tokenbook.engine.team_dump import FILTERS, Share, TeamRedactor, own_history
 from tokenbook.frontends.cli import console
-from tokenbook.frontends.cli.output_file import OUTPUT, STDOUT, output_file
-from tokenbook.frontends.cli.parameters import query_of, with_options
+from tokenbook.frontends.cli.output_file import output_file
+from tokenbook.frontends.cli.parameters import OUTPUT, STDOUT, query_of, with_options
 from tokenbook.ledger import transfer
 from tokenbook.ledger.coverage import bare_name, this_machine
 from tokenbook.ledger.database import Ledger
@@ -97,9 +97,8 @@ def dump(
         if team:
             roots = own_history(ledger, roots)
         with book_of(workspace, ledger, query, roots, synced) as book:
-            ledger.machine = (
-                machine or ledger.machine
-            )  # only now: it must not change what is covered
+            # Only now, since the name must not change what is covered.
+            ledger.machine = machine or ledger.machine
             output = _team_file(output, ledger) if team else output
             whose = name_own_machine(book, this_machine(ledger), encodable(person or "").strip())
             contents = _Contents(book, ledger, whose, redact, team)

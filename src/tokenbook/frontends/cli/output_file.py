@@ -6,14 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-import click
-
 from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
 from tokenbook.frontends.cli.own_files import refuse_input
-
-STDOUT = "-"
-OUTPUT = click.Path(readable=False, allow_dash=True)  # so that shells complete file names
+from tokenbook.frontends.cli.parameters import STDOUT
 
 
 @contextmanager
@@ -34,8 +30,8 @@ def output_file(
                 yield file
             return
         if is_shared:
-            with _shared_file(named) as spool:
-                yield spool
+            with _shared_file(named) as draft:
+                yield draft
             return
         with open(temporary, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             yield file
@@ -60,14 +56,14 @@ def _shared_file(path: str) -> Iterator[BinaryIO]:
     import tempfile
 
     folder, name = os.path.split(os.path.abspath(path))
-    with tempfile.TemporaryFile() as spool:
-        yield spool
-        spool.seek(0)
+    with tempfile.TemporaryFile() as draft:
+        yield draft
+        draft.seek(0)
         with files.Uninterrupted():
             descriptor, temporary = tempfile.mkstemp(".tmp", f".{name}.", folder)
             try:
                 with open(descriptor, "wb") as file:
-                    shutil.copyfileobj(spool, file)
+                    shutil.copyfileobj(draft, file)
                     file.flush()
                     os.fsync(descriptor)
                 with suppress(OSError):  # some shares have no modes

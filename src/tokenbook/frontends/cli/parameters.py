@@ -11,6 +11,9 @@ from tokenbook.engine.workspace import Workspace
 from tokenbook.reports.options import QUERY, Option, read_options
 from tokenbook.reports.parts.ccusage_options import CCUSAGE
 
+STDOUT = "-"
+OUTPUT = click.Path(readable=False, allow_dash=True)  # so that shells complete file names
+
 
 def parameter(option: Option) -> click.Parameter:
     """It passes on what was typed. `Option.value` reads that, as for every front end."""

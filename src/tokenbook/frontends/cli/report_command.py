@@ -11,14 +11,20 @@ import click
 from tokenbook.core.text import printable
 from tokenbook.frontends.cli import console
 from tokenbook.frontends.cli.ccusage_words import CcusageCommand, order_warnings
-from tokenbook.frontends.cli.parameters import chosen_format, format_parameters, parameter
+from tokenbook.frontends.cli.parameters import (
+    OUTPUT,
+    STDOUT,
+    chosen_format,
+    format_parameters,
+    parameter,
+)
+from tokenbook.present.ascii_text import as_ascii
 from tokenbook.reports.answer import Answer, ask
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import ASCII, NO_COLOR
 from tokenbook.reports.parts.ccusage_options import CCUSAGE
 from tokenbook.reports.registry import report_named
 
-STDOUT = "-"
 _SUFFIXES = {".html": "html", ".htm": "html", ".json": "json", ".csv": "csv", ".md": "markdown"}
 
 
@@ -26,7 +32,7 @@ def report_command(name: str) -> click.Command:
     report = report_named(name)
     output = click.Option(
         ["-o", "--output"],
-        type=click.Path(readable=False, allow_dash=True),
+        type=OUTPUT,
         metavar="FILE",
         default=STDOUT,
         help="Write to a file. Its ending, such as .csv, chooses the format. Default: - (stdout).",
@@ -61,8 +67,6 @@ def _run(report: Report[Any], form: str | None, as_json: bool, output: str, **gi
 def terminal_text(answer: Answer, form: str, given: Mapping[str, Any], width: int) -> str:
     text = answer.text(form, width, shutil.get_terminal_size().lines)
     if ASCII.name in given and form == "table" and (given[ASCII.name] or console.wants_ascii()):
-        from tokenbook.present.plot import as_ascii
-
         return as_ascii(text)
     return text
 

@@ -13,9 +13,14 @@ from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.core.text import printable
 from tokenbook.frontends.cli import console
-from tokenbook.frontends.cli.output_file import STDOUT, output_file
+from tokenbook.frontends.cli.output_file import output_file
 from tokenbook.frontends.cli.own_files import refuse_input
-from tokenbook.frontends.cli.parameters import chosen_format, format_parameters, with_options
+from tokenbook.frontends.cli.parameters import (
+    STDOUT,
+    chosen_format,
+    format_parameters,
+    with_options,
+)
 from tokenbook.present import cells
 from tokenbook.present.data import csv_text, json_text
 from tokenbook.present.formats import plain

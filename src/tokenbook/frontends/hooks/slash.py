@@ -10,8 +10,8 @@ from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.text import printable
 from tokenbook.engine.workspace import Workspace
 from tokenbook.frontends.cli.console import terminal_width
-from tokenbook.frontends.cli.parameters import chosen_format, format_parameters
-from tokenbook.frontends.cli.report_command import STDOUT, report_command, terminal_text
+from tokenbook.frontends.cli.parameters import STDOUT, chosen_format, format_parameters
+from tokenbook.frontends.cli.report_command import report_command, terminal_text
 from tokenbook.frontends.cli.words import (
     ACTIONS,
     HELP,
