@@ -25,7 +25,7 @@ RULES = [f"mcp__{NAME}__{tool}" for tool in ("session", "usage", "advise", "cont
 DEFERRED_TOKENS, LOADED_TOKENS = 100, 800
 CONTEXT_COST = (
     f"The MCP server adds about {DEFERRED_TOKENS} tokens to every request, or about {LOADED_TOKENS}"
-    " if Claude Code loads all of its tools. These are estimates, at four characters for each token."
+    " if Claude Code loads all of its tools. These are estimates, at four characters per token."
 )
 
 _SERVERS = "mcpServers"

@@ -57,7 +57,8 @@ def merged_lines(
     if merged.kept:
         yield (
             f"Kept {counted(merged.kept, 'response')} that a dump of format 1 calls forgotten."
-            " That old format does not say which machine they belong to. `tokenbook forget` removes them."
+            " That old format does not say which machine they belong to."
+            " `tokenbook forget` removes them."
         )
     if merged.kept_elsewhere:
         yield (
