@@ -87,3 +87,23 @@ def test_the_newest_session_with_no_known_project(world, key):
     world.write(reply("n", o=9, session="nowhere", cwd=None), name="nowhere.jsonl")
     report = world.json("session", "--where", f"{key}=(unknown)")
     assert (report["session"], report["totals"]["output_tokens"]) == ("nowhere", 9)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "sessions --session mine --session other",
+        "mode short --session mine --session other",
+        "forget --yes --session mine --session other",
+        "forget --yes --project elsewhere --project shop",
+        "forget --yes --machine desk --machine laptop",
+    ],
+)
+def test_a_second_choice_does_not_silently_replace_the_first(world, words):
+    assert "give it once" in world.run(*words.split(), code=2).stderr
+    assert world.json("sessions")["totals"]["output_tokens"] == 7100
+
+
+def test_the_same_choice_twice_is_one_choice(world):
+    totals = world.json("sessions", "--session", "mine", "--session", "mine")["totals"]
+    assert totals["output_tokens"] == 100

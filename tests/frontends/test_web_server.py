@@ -148,6 +148,7 @@ def test_the_api_has_words_only_when_asked(site):
         ("daily?since=soon", 400, "since: 'soon' is not a date"),
         ("daily?colour=red", 400, "no option 'colour'"),
         ("usage?by=size", 400, "'size' is not one of"),
+        ("daily?session=a&session=b", 400, "give it once"),
         ("daily?format=html", 400, "format"),
     ],
 )

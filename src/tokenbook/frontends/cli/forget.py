@@ -8,15 +8,24 @@ from tokenbook.core.numbers import counted
 from tokenbook.core.text import printable
 from tokenbook.engine.forgetting import Forgetting, forget_directories, forget_machine, forget_part
 from tokenbook.frontends.cli import console
-from tokenbook.frontends.cli.parameters import query_of, with_options
+from tokenbook.frontends.cli.parameters import Choosing, query_of, with_options
 from tokenbook.reports.options import PLACES
 
 
 @with_options(*PLACES)
 @click.command()
-@click.option("--session", metavar="ID", help="Forget this session, by its id or the start of it.")
-@click.option("--project", metavar="PATH", help="Forget this project, by path or name.")
-@click.option("--machine", metavar="NAME", help="Forget all that was merged from this machine.")
+@click.option(
+    "--session",
+    cls=Choosing,
+    metavar="ID",
+    help="Forget this session, by its id or the start of it.",
+)
+@click.option(
+    "--project", cls=Choosing, metavar="PATH", help="Forget this project, by path or name."
+)
+@click.option(
+    "--machine", cls=Choosing, metavar="NAME", help="Forget all that was merged from this machine."
+)
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 def forget(machine: str | None, yes: bool, **given: Any) -> None:
     """Remove a session, project, machine or directory from your history.

@@ -9,6 +9,7 @@ from tokenbook.engine.lookup import find_session
 from tokenbook.engine.mode_log import UNKNOWN_MODE
 from tokenbook.engine.problems import where_we_looked
 from tokenbook.frontends.cli import console
+from tokenbook.frontends.cli.parameters import Choosing
 from tokenbook.ledger.own_modes import record_mode
 from tokenbook.ledger.view import open_view
 from tokenbook.sources.source import MODES
@@ -18,7 +19,9 @@ _NAME = re.compile(r"\w[\w.+-]{0,63}")
 
 @click.command()
 @click.argument("name", metavar="NAME|off")
-@click.option("--session", metavar="ID", help="Only for this session. Default: for all.")
+@click.option(
+    "--session", cls=Choosing, metavar="ID", help="Only for this session. Default: for all."
+)
 def mode(name: str, session: str | None) -> None:
     """Record that a mode of your own starts now.
 

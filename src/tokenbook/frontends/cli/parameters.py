@@ -1,6 +1,6 @@
 """Click's parameters, from the options that reports declare."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import click
@@ -8,11 +8,24 @@ import click
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.query import Query, typed_query
 from tokenbook.engine.workspace import Workspace
-from tokenbook.reports.options import QUERY, Option, read_options
+from tokenbook.reports.options import QUERY, SESSION, Option, read_options
 from tokenbook.reports.parts.ccusage_options import CCUSAGE
 
 STDOUT = "-"
 OUTPUT = click.Path(readable=False, allow_dash=True)  # so that shells complete file names
+
+
+class Choosing(click.Option):
+    """It names one thing, so a second value is refused. Click would silently drop the first."""
+
+    def __init__(self, *args: Any, **others: Any) -> None:
+        super().__init__(*args, **others | {"multiple": True, "callback": _only_value})
+
+
+def _only_value(_context: click.Context, _option: object, typed: Sequence[str]) -> str | None:
+    if len(set(typed)) > 1:
+        raise click.BadParameter("it takes only one value, so give it once.")
+    return typed[0] if typed else None
 
 
 def parameter(option: Option) -> click.Parameter:
@@ -22,7 +35,7 @@ def parameter(option: Option) -> click.Parameter:
         return click.Argument([option.name], False, metavar=option.metavar, nargs=count)
     kind: Any = {"path": click.Path(readable=False), "number": int}.get(option.kind)
     complete = option.complete
-    return click.Option(
+    return (Choosing if option.name == SESSION.name else click.Option)(
         [*option.flags.split(), option.name],
         help=option.help,
         metavar=option.metavar,

@@ -15,8 +15,10 @@ from tokenbook.frontends.web.syncer import Syncer
 from tokenbook.ledger.view import Located
 from tokenbook.reports.answer import Answer, ask
 from tokenbook.reports.definition import Report
-from tokenbook.reports.options import REDACT, TIMEZONE
+from tokenbook.reports.options import ID, REDACT, SESSION, TIMEZONE
 from tokenbook.reports.registry import REPORTS, report_named
+
+_CHOOSING = (ID.name, SESSION.name)
 
 
 class _WithoutPaths(Workspace, frozen=True):
@@ -99,6 +101,8 @@ def given_in(pairs: Iterable[tuple[str, str]], report: Report[Any]) -> dict[str,
     for typed, value in pairs:
         if (option := options.get(typed)) and option.is_repeatable:
             given.setdefault(option.name, []).append(value)
+        elif option and option.name in _CHOOSING and given.get(option.name, value) != value:
+            raise BadInput("it takes only one value, so give it once.", option.name)
         else:
             given[option.name if option else typed] = value
     return given
