@@ -127,3 +127,10 @@ def test_a_closed_pipe_is_no_error_message(world):
 def test_a_page_without_a_heading_is_titled_by_its_command(world):
     world.write(reply(o=5))
     assert "<title>tokenbook limits</title>" in world.run("limits", "--format", "html").stdout
+
+
+def test_a_narrow_table_gives_up_its_bars_before_it_cuts_a_name(world):
+    world.write(reply(model="claude-sonnet-4-5", i=81, o=1221, w=6021, r=369_000))
+    narrow, wide = (world.run("models", COLUMNS=width).stdout for width in ("62", "100"))
+    assert "claude-sonnet-4-5" in narrow and "█" not in narrow and "───" in narrow
+    assert "█" in wide

@@ -1,5 +1,6 @@
 """Fits a table to a terminal. Figures are abbreviated or moved, but never cut."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from click import style
@@ -50,11 +51,10 @@ class _Fit:
         self._widen_labels()
         if self.excess > 0:
             self.gap = 1
+            self._drop(lambda column: column.unit == "bar")
             self._shorten_labels(_LEAST_LABEL)
-        if self.excess > 0:
-            kept = [n for n, column in enumerate(self.columns) if not _is_optional(column.source)]
-            self.columns = [self.columns[n] for n in kept]
-            self.widths = [self.widths[n] for n in kept]
+            self._drop(lambda column: column.is_optional)
+            self._widen_labels()
         for extra in (column for column in columns if column.source.is_extra):
             if (room := -self.excess - self.gap) >= min(_LEAST_LABEL, extra.width):
                 position = sum(column.is_label for column in self.columns)
@@ -64,6 +64,12 @@ class _Fit:
     @property
     def excess(self) -> int:
         return sum(self.widths) + self.gap * (len(self.widths) - 1) - self._width
+
+    def _drop(self, can_go: Callable[[Column], bool]) -> None:
+        if self.excess > 0:
+            kept = [n for n, column in enumerate(self.columns) if not can_go(column.source)]
+            self.columns = [self.columns[n] for n in kept]
+            self.widths = [self.widths[n] for n in kept]
 
     def _labels(self) -> list[int]:
         return [n for n, c in enumerate(self.columns) if c.is_label and not c.source.keeps_whole]
@@ -151,7 +157,3 @@ def _stacked(columns: list[_Drawn], headings: list[str], row: list[str], width: 
                 lines.append("")
             lines[-1] += figure
     return lines
-
-
-def _is_optional(column: Column) -> bool:
-    return column.is_optional or column.unit == "bar"
