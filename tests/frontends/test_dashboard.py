@@ -75,6 +75,16 @@ def test_the_whole_session_fits_80_by_24(history):
     drive(steps)
 
 
+def test_the_amounts_have_the_same_decimals(world):
+    world.write(reply("a", 1, o=100_000), agent_reply(at=5, i=10_000))  # at $15 and $3 a million
+
+    async def steps(screen):
+        words = " ".join((await screen.shows("Subagent cost")).split())
+        assert "List cost $1.53 " in words and "Subagent cost $0.03 " in words
+
+    drive(steps)
+
+
 def test_every_chart_help_and_a_narrow_window(history):
     async def steps(screen):
         titles = [

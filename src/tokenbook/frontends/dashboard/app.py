@@ -38,7 +38,8 @@ reply. One prompt can need many.
 The context is all that is sent with
 a request. Its size in words, and the
 room score (1 is empty, 0 is full),
-are rough guides, not measurements."""
+are rough guides, not measurements.
+Other words: tokenbook help glossary"""
 _CONTEXT_STATS_HELP = """\
 A turn is one main-thread response.
 MI is a rough guide to how full the

@@ -11,7 +11,7 @@ from textual.widget import Widget
 from tokenbook.core import zones
 from tokenbook.core.text import display_width, printable, shorten
 from tokenbook.present.colours import ZONE_COLOURS
-from tokenbook.present.formats import plain
+from tokenbook.present.formats import plain, with_same_decimals
 from tokenbook.present.plot import plot
 from tokenbook.reports.graph import live
 from tokenbook.reports.graph.charts import TYPES, session_charts
@@ -123,8 +123,8 @@ class Summary(Panel):
     def tick(self, now: int) -> None:
         """Repaints only if the countdown's text has changed."""
         if self.detail:
-            pairs = live.summary_pairs(self.detail, now)
-            self.pairs = tuple((name, plain(value)) for name, value in pairs)
+            names, values = zip(*live.summary_pairs(self.detail, now), strict=True)
+            self.pairs = tuple(zip(names, map(plain, with_same_decimals(values)), strict=True))
 
     def get_content_height(self, container: object, viewport: object, width: int) -> int:
         return max(map(len, self._columns(width)), default=0)
