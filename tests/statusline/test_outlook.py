@@ -59,8 +59,8 @@ def test_the_cache_and_what_going_cold_costs(world):
     assert cached() == f"cache expires {clock(later)}"  # no sync has left rates yet
     world.run("sync")
     assert cached() == f"cache expires {clock(later)}, then ~$2.00 to rebuild"
-    assert cached(ttl="5m", fast_mode=True).endswith("cold ~$2.50")
-    assert cached(model="claude-haiku-5-5").endswith("cold ~$0.25")
+    assert cached(ttl="5m", fast_mode=True).endswith("then ~$2.50 to rebuild")
+    assert cached(model="claude-haiku-5-5").endswith("then ~$0.25 to rebuild")
     assert cached(expires=1000) == "cache expired, ~$2.00 to rebuild"
     assert cached(tokens=None) == cached(model="mystery") == f"cache expires {clock(later)}"
 
