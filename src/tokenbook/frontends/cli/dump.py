@@ -166,6 +166,7 @@ def _parquet_writer() -> Callable[[BinaryIO, Iterator[Item]], None]:
     except ImportError as error:
         raise TokenbookError(
             f"Parquet needs the `parquet` extra ({error})."
-            " In a clone, run: pip install '.[parquet]'. With pipx, run: pipx inject tokenbook pyarrow"
+            " In a clone, run: pip install '.[parquet]'."
+            " With pipx, run: pipx inject tokenbook pyarrow"
         ) from error
     return write_parquet
