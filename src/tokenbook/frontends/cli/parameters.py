@@ -19,7 +19,8 @@ class Choosing(click.Option):
     """It names one thing, so a second value is refused. Click would silently drop the first."""
 
     def __init__(self, *args: Any, **others: Any) -> None:
-        super().__init__(*args, **others | {"multiple": True, "callback": _only_value})
+        others.update(multiple=True, callback=_only_value)
+        super().__init__(*args, **others)
 
 
 def _only_value(_context: click.Context, _option: object, typed: Sequence[str]) -> str | None:
