@@ -219,3 +219,10 @@ def test_without_counters_there_is_one_finding_and_no_table_unless_one_is_asked_
     assert listed.index("$3.00") < listed.index("$6.00") and "unknown" not in listed
     by_cost = world.json("audit", "--sort", "cost")["sessions"]
     assert [one["session"] for one in by_cost] == ["b", "a"]
+
+
+def test_a_counter_that_agrees_with_the_logs(world):
+    world.write(reply(i=100_000), counter(0.3))
+    text = " ".join(world.run("audit").stdout.split())
+    assert text.startswith("The total is $0.3000. Claude Code's own counter shows no more than")
+    assert "$0.3000 $0.3000 $0.0000 complete" in text

@@ -75,7 +75,11 @@ def _of_the_total(audit: "Audit") -> Iterator[Finding]:
                 "The extra is cost that tokens do not show, such as search fees, and any request"
                 " that is in neither the logs nor telemetry."
             )
-        yield Finding(say(statement, total, itemised, usd(gap)), hidden if gap else "")
+        if gap:
+            yield Finding(say(statement, total, itemised, usd(gap)), hidden)
+        else:
+            same = "Claude Code's own counter shows no more than the logs."
+            yield Finding(say("The total is {}.", total), same)
         if told := sum(one.rests_on_telemetry for one in sessions):
             yield Finding(
                 f"In {counted(told, 'session')}, telemetry is used in place of the counter.",
