@@ -7,7 +7,6 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from functools import partial
 from http.client import HTTPException
 from threading import Event
 
@@ -144,16 +143,17 @@ def test_a_database_that_is_being_written_is_never_blocked_or_changed(world, jou
             db.execute("COMMIT" if is_kept else "ROLLBACK")
             added.extend([output] * is_kept)
 
-        def has_read(goal):
-            for _ in range(chance.choice([0, 0, 10])):
-                write(is_kept=chance.random() < 0.5)
-            return stored(world) >= goal
+        def write_for_a_while():
+            for _ in range(20):
+                write(is_kept=chance.random() < 0.8)
+                time.sleep(chance.random() / 50)
 
         for _ in range(ROUNDS // 3):
             with repeating(world, "sync"):
                 for _ in range(3):
-                    write(is_kept=True)
-                    eventually(partial(has_read, before[0] + len(added)), 60)
+                    write_for_a_while()
+                    eventually(lambda: stored(world) >= before[0] + len(added), 60)
+                write_for_a_while()  # so that the kill finds it at work
         assert db.execute("SELECT * FROM sqlite_master").fetchall() == schema
     with closing(sqlite3.connect(world.home / name)) as db:
         assert db.execute("PRAGMA journal_mode").fetchall() == [(journal,)]

@@ -86,11 +86,12 @@ def damaged_body(draw):
     return draw(mutated([json.loads(body(one))]) | damaged(body(one).decode()))
 
 
-@given(damaged_body(), st.booleans(), st.integers(0, 12))
-def test_any_body_is_taken_or_refused_and_the_next_is_counted(served, sent, is_zipped, cut):
+@given(damaged_body(), st.booleans(), st.integers(0, 400), st.sampled_from([0, 1, 400]))
+def test_any_body_is_taken_or_refused_and_the_next_is_counted(served, sent, is_zipped, at, lost):
     user, site = served
     if is_zipped:
-        sent = gzip.compress(sent, mtime=0)[: -cut or None]
+        zipped = gzip.compress(sent, mtime=0)
+        sent = zipped[:at] + zipped[at + lost :]
     answer = receiver.post(user, sent, {"Content-Encoding": "gzip" if is_zipped else "identity"})
     assert (answer.status, bool(answer.json().get("message"))) in ((200, False), (400, True))
 
