@@ -152,10 +152,21 @@ def test_advice_levers_and_limits(demo, tabs):
     windows = {one["limit"]: one for one in user.json("limits")["windows"]}
     used = [f"{windows[name]['used_percentage']:.0f}%" for name in ("five_hour", "seven_day")]
     assert settled(page).locator(".gauge strong").all_inner_texts() == used
+    expect(page.locator(".notes")).to_contain_text("list price")
     page.get_by_role("link", name="7-day").first.click()
     expect(page.locator(".gauge")).to_have_count(1)
     top = windows["seven_day"]["sessions"][0]
     assert costs(page.locator(".pair"))[0] == cents(top["cost_usd"])
+
+
+def test_a_sessions_prompts_sort_by_what_their_subagents_cost(demo, tabs):
+    user, site = demo
+    page = tabs.open(site.address)
+    session = user.json("sessions", "--top", "1")["rows"][0]["session"]
+    page.goto(f"{site.origin}/session?id={session}")
+    page.get_by_role("button", name="Subagent cost").click()
+    page.wait_for_url("**sort=subagents*")
+    expect(page.locator("[data-sorts] th[aria-sort]")).to_have_text("Subagent cost")
 
 
 @pytest.mark.parametrize(("width", "theme"), [(DESKTOP, "light"), (PHONE, "dark")])

@@ -46,7 +46,7 @@ def test_a_bad_address_gets_its_cause(world):
             ("/explore?where=project=%00", 404, "no sessions in the project"),
             ("/explore?timezone=../../x", 400, "not a time zone"),
             (f"/explore?claude_dir={world.claude}", 400, "cannot name a file"),
-            ("/advice?compact_at=much", 200, "tokens, written like"),
+            ("/advice?compact_at=much", 200, "Write it like 100k"),
             ("/?since=all&until=2026-12-31", 200, ">Through 2026-12-31<"),
             ("/explore?where=model=none-such", 200, "No responses match"),
         ]:

@@ -81,10 +81,11 @@ def _of_source(visit: Visit, answer: Answer) -> Markup:
     def opening(link: Link) -> str:
         return str(visit.address.changed(window=link.value))
 
+    notes = [note for one in answer.blocks() if isinstance(one, Notes) for note in one.lines]
     return together(
         tag("div.pair", (_window(visit, answer, one) for one in chosen or limits.latest)),
         None if chosen else visit.drawn([Findings(limits.findings)]),
-        visit.drawn([_table(every[::-1]), *answer.blocks()[-1:]], leads_to=opening),
+        visit.drawn([_table(every[::-1]), Notes(notes)], leads_to=opening),
     )
 
 

@@ -35,7 +35,7 @@ _SORTS = {
     "Start": "time",
     "Responses": "responses",
     "Rebuilds": "rebuilds",
-    "Subagents": "subagents",
+    "Subagent cost": "subagents",
     **controls.COST_SORTS,
 }
 
