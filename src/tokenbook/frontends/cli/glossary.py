@@ -31,8 +31,8 @@ GLOSSARY = {
         " far and the results of tools. It is sent again with every request.",
         "window": "The largest context that a model can take. For a subscription's limit, it is"
         " the 5 hours or 7 days over which use is counted.",
-        "start-up context": "What a session sends before your first words: instructions, tools,"
-        " skills and memory files.",
+        "start-up load": "The context of a thread's first request. Most of it is instructions,"
+        " tools, skills and memory files.",
         "compaction": "The agent replaces the conversation with a summary, to make the context"
         " smaller.",
         "cache write": "Input that the provider stores for the next requests. It often costs more"

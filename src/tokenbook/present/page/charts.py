@@ -124,7 +124,7 @@ class _Plot:
             if start < (end := min(band.end, self._top)):
                 box = {"y": self._y(end), "height": percent((end - start) / self._top)}
                 self._shapes.append(tag("rect.band", width="100%", fill=band.colour, **box))
-                self.legend[band.name] = [swatch(band.colour, "band"), f"{band.name} zone"]
+                self.legend[band.name] = [swatch(band.colour, "band"), f"{band.name} context"]
 
     def add_bar(self, place: float, parts: list[tuple[Cell, str]], whole: Cell | None) -> None:
         width, height = self._axis.bar_width, 0.0
@@ -234,7 +234,7 @@ class _Plot:
     def _pauses(self) -> Iterator[Markup]:
         if pauses := self._axis.pauses:
             is_cut = any(one.is_shortened for one in pauses)
-            self.legend["idle"] = [swatch(GREY, "band"), "Idle" + ", not to scale" * is_cut]
+            self.legend["idle"] = [swatch(GREY, "band"), "Pause" + ", not to scale" * is_cut]
         for one in pauses:
             width = max(one.end - one.start, 0)
             yield tag("rect.idle", x=percent(one.start), width=percent(width), height="100%")

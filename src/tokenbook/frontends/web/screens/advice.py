@@ -24,7 +24,7 @@ _LEVERS = {
     "main_cache_lifetime": ("Main thread's cache lasts", _LIFETIMES),
     "subagent_cache_lifetime": ("Subagents' cache lasts", _LIFETIMES),
     "compact_at": ("Compact at", _sizes("100k", "150k", "200k", "300k", "500k")),
-    "trim_start": ("Make the start-up context smaller by", _sizes("1k", "2k", "5k", "10k", "20k")),
+    "trim_start": ("Make the start-up load smaller by", _sizes("1k", "2k", "5k", "10k", "20k")),
     "no_fast": ("Fast mode", {"true": "Off"}),
 }
 _MODEL_CONTROLS = ("from", "to", "model_for")
