@@ -14,6 +14,8 @@ GLOSSARY = {
         "subagent": "A helper that the agent starts for one task. It has a context of its own.",
         "thread": "The main conversation of a session, or one subagent's.",
         "source": "An agent whose logs tokenbook reads, such as Claude Code or Codex.",
+        "provider": "The company that served a response. One model may have several, each with its"
+        " own prices.",
         "transcript": "The log that an agent writes of one session.",
         "project": "The folder in which a session began, together with its git worktrees.",
         "repo": "A git repository, named owner/name. It is the same on every machine.",
@@ -35,6 +37,8 @@ GLOSSARY = {
         " tools, skills and memory files.",
         "compaction": "The agent replaces the conversation with a summary, to make the context"
         " smaller.",
+        "auto-compact": "A compaction that Claude Code starts by itself, when the context is nearly"
+        " full.",
         "cache write": "Input that the provider stores for the next requests. It often costs more"
         " than plain input.",
         "cache read": "Input that was already stored. It costs much less than plain input.",
@@ -53,6 +57,8 @@ GLOSSARY = {
     "Money": {
         "list price": "What the tokens cost at the published API prices. With a subscription, this"
         " is not what you pay.",
+        "plan": "A subscription, with a fixed fee for each month.",
+        "fast mode": "A setting that gives faster responses at a higher price.",
         "billed": "The list price, with the discount, markup and currency of your config.toml.",
         "unpriced": "A response for which tokenbook has no price. Its tokens are counted, and its"
         " cost is left out.",
@@ -64,6 +70,8 @@ GLOSSARY = {
         " cannot show that the work would have been as good.",
         "trial": "The same tasks, really run with and without a change. Only a trial shows that a"
         " change saves money.",
+        "arm": "One way of running a trial's tasks, such as with one setting changed.",
+        "baseline": "The arm of a trial that the others are compared with.",
     },
     "Your history": {
         "ledger": "tokenbook's database on this machine. It keeps counts and names, but no text of"
