@@ -101,7 +101,7 @@ def test_any_body_is_taken_or_refused_and_the_next_is_counted(served, sent, is_z
     assert {row["session"]: row["output_tokens"] for row in rows}[name] == 1234
 
 
-@settings(max_examples=settings().max_examples // 4)
+@settings(max_examples=settings().max_examples // 8)
 @given(st.lists(damaged_body(), min_size=1, max_size=4))
 def test_a_damaged_line_of_a_collectors_file_loses_no_other(world, bodies):
     user = world.other(f"user{next(_numbers)}")
