@@ -15,6 +15,14 @@ def test_it_touches_none_of_the_users_data(world, monkeypatch):
     assert sorted(world.root.rglob("*")) == before
 
 
+def test_it_reads_no_memory_file_of_the_current_directory(world, monkeypatch):
+    (project := world.root / "project").mkdir()
+    (project / "CLAUDE.md").write_text("Be brief.")
+    monkeypatch.chdir(project)
+    assert [one["bytes"] for one in world.json("docs")["files"]] == [9]
+    assert world.json("demo", "docs")["files"] == []
+
+
 def test_it_runs_any_report(world):
     report = world.json("demo", "usage", "--by", "agent")
     assert {row["agent"] for row in report["rows"]} == {"main", "Explore", "general-purpose"}

@@ -46,5 +46,6 @@ def _moved(own: Workspace, scratch: str) -> Workspace:
         home=data,
         settings_dir=roots[CLAUDE.name].path,
         own_roots=roots,
+        cwd=scratch,
         environ={**own.environ, **moved, "TOKENBOOK_HOME": data},
     ).outside_any_shell()
