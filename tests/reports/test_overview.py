@@ -99,7 +99,7 @@ def test_a_billed_amount_is_labelled_and_currencies_are_not_added(world):
 
     world.write_config(config + 'EUR."2026-10" = 1')
     text = said()
-    assert "Billed €45.00 +200% €15.00 in the period before List cost $90.00 +500%" in text
+    assert "Billed €45.00 +200% against €15.00 in the period before List cost $90.00 +500%" in text
     assert "$60.00 ¥6,000" in text and "$30.00 €15.00" in text
     assert (
         "List cost by day and model" in world.run("overview", *period, "--format=markdown").stdout

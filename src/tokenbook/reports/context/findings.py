@@ -88,6 +88,6 @@ def findings(whole: ContextItems) -> Iterator[Finding]:
         tokens = cells.count(worst.repeated_tokens)
         largest = "The largest was {}, with {} tokens. Some reads may be of other parts of a file."
         yield Finding(
-            f"A file already in the context was read again {counted(again, 'time')}.",
+            f"Files that were already in the context were read again {counted(again, 'time')}.",
             say(largest, file, tokens),
         )

@@ -86,7 +86,7 @@ def _fullness(window: "Window") -> Finding:
             say("The last {} window was {} used when it was last seen.", window.name, used),
             say("It reset at {}.", reset),
         )
-    outlook: Text = "At this pace it lasts until then."
+    outlook: Text = "At this pace you will not reach it before then."
     if window.runs_out_at:
         outlook = say("At this pace it runs out at about {}.", cells.time(window.runs_out_at))
     return Finding(

@@ -55,7 +55,9 @@ def headlines(result: Overview) -> Headlines:
         rise = result.change(measure) if measure else None
         remark: Text = ""
         if before:
-            remark = say("{} in the period before", figure(before) or "no exchange rate")
+            was = figure(before)
+            earlier = say("against {}", was) if was else "no exchange rate"
+            remark = say("{} in the period before", earlier)
         if before and not before.responses:
             remark = "no responses in the period before"
         change = None if rise is None else cells.change(rise)
