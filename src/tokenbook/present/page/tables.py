@@ -1,5 +1,6 @@
 """Tables that sort by their cells' values, and keep the name and the cost in view."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -22,7 +23,8 @@ from tokenbook.present.page.elements import (
 
 _LONG_TABLE, _WIDE_TABLE, _PROSE = 25, 10, 32
 _ROOM_FOR_BARS = 7
-_COST_WORDS = ("billed", "cost")  # in the title of the column that stays in view, by preference
+# The title of the column that stays in view, by preference: "Cost" before "Subagent cost".
+_COST_TITLES = (".*billed.*", "(list )?cost", ".*cost.*", ".*")
 
 
 def table(
@@ -66,8 +68,9 @@ def _kinds(columns: list[Column]) -> list[str]:
     money = [n for n, one in enumerate(columns) if one.unit == "usd" and n > key]
     kinds[key] += ".key"
     if money:
-        titled = (n for word in _COST_WORDS for n in money if word in columns[n].title.lower())
-        kinds[next(titled, money[0])] += ".cost"
+        titles = {n: columns[n].one_line_title.lower() for n in money}
+        best = next(n for title in _COST_TITLES for n in money if re.fullmatch(title, titles[n]))
+        kinds[best] += ".cost"
     return kinds
 
 
