@@ -13,7 +13,7 @@ from tests.support.typing_user import TypingUser
 from tests.support.world import posix_only
 from tests.test_manual import PAGES
 
-OURS = re.compile(r"(?:^|[(|] ?)(?:tokenbook|context-stats|claude-statusline)(?: |$)")
+OURS = re.compile(r"^cd /|(?:^|[(|] ?)(?:tokenbook|context-stats|claude-statusline)(?: |$)")
 OUTSIDE = re.compile(r"(?<=[ =])/(?=\w)")  # the start of an absolute path
 ASKS_FIRST = re.compile(r"^tokenbook (forget|trial run)(?! --dry-run)")
 

@@ -5,6 +5,7 @@ import re
 import signal
 import socket
 import subprocess
+import sys
 import time
 
 from tests.support.site import Site
@@ -26,6 +27,19 @@ echo '{"total_cost_usd": 0.01, "result": "done", "modelUsage": {"m": {"outputTok
 """
 
 
+# The databases' own programs read SQL from stdin. These give it to the same engines, as libraries.
+CLICKHOUSE = f"""#!{sys.executable}
+import os, sys
+from chdb.session import Session
+with Session(os.path.expanduser("~/clickhouse")) as engine:
+    print(engine.query(sys.stdin.read(), "PrettyCompact"))
+"""
+DUCKDB = f"""#!{sys.executable}
+import sys, duckdb
+print(duckdb.sql(sys.stdin.read()))
+"""
+
+
 class TypingUser:
     """`programs` is the folder of our executables. `claude` is a script, never the real one."""
 
@@ -34,8 +48,9 @@ class TypingUser:
         write_history(str(world.claude), str(world.data), int(time.time() * 1000))
         world.write_config(CONFIG)
         own.mkdir()
-        (own / "claude").write_text(CLAUDE)
-        (own / "claude").chmod(0o755)
+        for name, script in {"claude": CLAUDE, "clickhouse": CLICKHOUSE, "duckdb": DUCKDB}.items():
+            (own / name).write_text(script)
+            (own / name).chmod(0o755)
         path = os.pathsep.join([str(own), str(programs), os.defpath])
         more = {"PATH": path, "TERM": "xterm", "LANG": "C.UTF-8", "USER": "dev", "BROWSER": "true"}
         self.options = {"env": world.env | more, "cwd": world.home}
@@ -44,6 +59,9 @@ class TypingUser:
 
     def types(self, line, given=STATUS_INPUT):
         """What it prints. It must succeed; a server or a screen is stopped once it is up."""
+        if line.startswith("cd "):
+            self.options["cwd"] = line.removeprefix("cd ")
+            return ""
         if re.search(r"tokenbook (demo )?serve", line):
             return self._serves(line)
         args = ["bash", "-euo", "pipefail", "-c", line]
