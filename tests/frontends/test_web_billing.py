@@ -49,3 +49,4 @@ def test_both_costs_sort_and_a_session_shows_both(world, tabs):
         expect(page.locator(".headlines > div", has_text="Billed")).to_contain_text("$9.00")
         prompts = page.locator("[data-sorts] tbody tr")
         expect(prompts).to_contain_text("$3.00$9.00")
+        page.close()  # before the server stops

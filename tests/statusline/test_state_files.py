@@ -124,7 +124,7 @@ def test_sync_imports_every_generation_from_both_places_and_deletes_none(world):
         path.unlink()
     assert sampled(world) == found
     text = world.run("session", "both").stdout
-    assert "$5.20" in text and "≥900" in text and "Sampled" in text
+    assert "$5.20" in text and "≥900" in text and "A sampled session" in text
     assert "Sampled sessions" in world.run("sessions").stdout
 
 

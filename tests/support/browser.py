@@ -56,7 +56,7 @@ def tabs(chromium):
     yield made
     for page in made.opened:
         page.close()
-    assert made.complaints == []
+    assert made.complaints == [], made.complaints
 
 
 def accessibility_faults(page):
