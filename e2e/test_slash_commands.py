@@ -80,7 +80,7 @@ def test_a_report_is_free_says_so_and_is_wrapped_once(client, columns):
     served = len(client.mock.served)
 
     # The glossary has lines of every length, up to the whole width.
-    for words, last in (("session", "subscriber's"), ("help glossary", "means 0.")):
+    for words, last in (("session", "Hit rate is"), ("help glossary", "means 0.")):
         client.type(f"/tokenbook {words}")
         client.until(lambda last=last: last in " ".join(client.screen().split()))
         shown = client.screen().rpartition("blocked by hook:\n")[2].splitlines()
