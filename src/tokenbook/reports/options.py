@@ -92,6 +92,7 @@ PROJECT = Option(
     "PATH",
     is_repeatable=True,
 )
+GIVEN_TWICE = "it takes only one value, so give it once."
 SESSION = Option("session", "--session", "Only this session, by the start of its id.", "ID")
 WHERE = Option(
     "where",

@@ -8,7 +8,7 @@ import click
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.query import Query, typed_query
 from tokenbook.engine.workspace import Workspace
-from tokenbook.reports.options import QUERY, SESSION, Option, read_options
+from tokenbook.reports.options import GIVEN_TWICE, QUERY, SESSION, Option, read_options
 from tokenbook.reports.parts.ccusage_options import CCUSAGE
 
 STDOUT = "-"
@@ -25,7 +25,7 @@ class Choosing(click.Option):
 
 def _only_value(_context: click.Context, _option: object, typed: Sequence[str]) -> str | None:
     if len(set(typed)) > 1:
-        raise click.BadParameter("it takes only one value, so give it once.")
+        raise click.BadParameter(GIVEN_TWICE)
     return typed[0] if typed else None
 
 

@@ -15,7 +15,7 @@ from tokenbook.frontends.web.syncer import Syncer
 from tokenbook.ledger.view import Located
 from tokenbook.reports.answer import Answer, ask
 from tokenbook.reports.definition import Report
-from tokenbook.reports.options import ID, REDACT, SESSION, TIMEZONE
+from tokenbook.reports.options import GIVEN_TWICE, ID, REDACT, SESSION, TIMEZONE
 from tokenbook.reports.registry import REPORTS, report_named
 
 _CHOOSING = (ID.name, SESSION.name)
@@ -102,7 +102,7 @@ def given_in(pairs: Iterable[tuple[str, str]], report: Report[Any]) -> dict[str,
         if (option := options.get(typed)) and option.is_repeatable:
             given.setdefault(option.name, []).append(value)
         elif option and option.name in _CHOOSING and given.get(option.name, value) != value:
-            raise BadInput("it takes only one value, so give it once.", option.name)
+            raise BadInput(GIVEN_TWICE, option.name)
         else:
             given[option.name if option else typed] = value
     return given
