@@ -10,6 +10,7 @@ import time
 
 from tests.support.site import Site
 from tests.support.terminal import on_a_terminal
+from tests.support.warehouse import skip_without_clickhouse
 from tests.support.world import DATA
 from tokenbook.frontends.cli.demo_history import write_history
 
@@ -59,6 +60,8 @@ class TypingUser:
 
     def types(self, line, given=STATUS_INPUT):
         """What it prints. It must succeed; a server or a screen is stopped once it is up."""
+        if "| clickhouse" in line:
+            skip_without_clickhouse()
         if line.startswith("cd "):
             self.options["cwd"] = line.removeprefix("cd ")
             return ""

@@ -1,14 +1,17 @@
 """Runs the shipped SQL files on the real engines."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from contextlib import chdir
+from importlib.util import find_spec
 from pathlib import Path
 
 import duckdb
+import pytest
 
 from tests.support.world import CHECKOUT
 
@@ -24,12 +27,18 @@ with Session() as engine:
 """
 
 
+def skip_without_clickhouse():
+    if not find_spec("chdb") and not os.environ.get("CI"):
+        pytest.skip("needs chdb, which has no build for Python 3.15")
+
+
 def shipped(name):
     return (CHECKOUT / "src" / "tokenbook" / "sql" / f"{name}.sql").read_text(encoding="utf-8")
 
 
 def clickhouse_steps(steps):
     """The rows that each step gives. A step is a folder to run in, and SQL."""
+    skip_without_clickhouse()
     done = subprocess.run(
         [sys.executable, "-c", _CLICKHOUSE],
         input=json.dumps(steps, default=str),
