@@ -16,6 +16,7 @@ from benchmarks.harness import Command, Result, race, ratio
 PEOPLE, SQUADS, RESPONSES, ROUNDS = 50, 6, 20_000, 5
 WEEK_START = f"{LAST_YEAR}-12-19"  # `7d`, on the history's last day
 WORK = harness.WORK / "team"
+_START_TIME = 3  # its place in a counter's row
 _IDS = re.compile(
     rb"(msg_|req_|project-|path-)([0-9A-Za-z]{8})|()([0-9a-f]{8})(?=-[0-9a-f]{4}-[0-9a-f]{4}-)"
 )
@@ -104,6 +105,12 @@ def _as_person(lines: list[bytes], number: int) -> list[bytes]:
             whose = {"machine": f"host{number}#0000", "person": f"Person {number}"}
             directory = json.loads(line)["directory"] | whose | {"ledger": f"{number:032x}"}
             return json.dumps({"directory": directory}).encode()
+        if line.startswith(b'{"counters"'):
+            # Counters that began in the same millisecond would be forks of one session.
+            counters = json.loads(line)["counters"]
+            for counter in counters:
+                counter[_START_TIME] -= number
+            line = json.dumps({"counters": counters}, separators=(",", ":")).encode()
         line = line.replace(b'"example/', b'"squad%d/' % (number % SQUADS))
         return _IDS.sub(lambda found: (found[1] or b"") + other(found[2] or found[4]), line)
 
