@@ -80,7 +80,7 @@ def _write_files(engine: Any, rows: int) -> None:
     """With the columns and types that tokenbook writes."""
     import pyarrow.parquet
 
-    from tokenbook.frontends.cli.parquet import ROWS_PER_GROUP, SCHEMA
+    from tokenbook.actions.parquet import ROWS_PER_GROUP, SCHEMA
 
     for person in range(PEOPLE):
         query = _ROWS_OF_PERSON.format(person=person, rows=rows, shared_every=SHARED_EVERY)

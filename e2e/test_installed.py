@@ -11,7 +11,7 @@ import pytest
 from tests.support.mcp import PIPES, Mcp
 from tests.support.typing_user import TypingUser
 from tests.support.world import CHECKOUT, DATA, World
-from tokenbook.frontends.cli.words import ACTIONS
+from tokenbook.frontends.cli.commands import ACTIONS
 from tokenbook.reports.registry import REPORTS
 
 RUNS = [

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from tokenbook.frontends.cli.glossary import GLOSSARY
-from tokenbook.frontends.cli.guide import ENTRIES
+from tokenbook.frontends.cli.help.glossary import GLOSSARY
+from tokenbook.frontends.cli.help.guide import ENTRIES
 from tokenbook.frontends.cli.main import cli
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "commands.md"

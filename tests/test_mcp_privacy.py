@@ -10,7 +10,7 @@ import pytest
 from tests.support import lines
 from tests.support.mcp import PIPES, Mcp
 from tests.test_privacy import MARKER, environment, plant
-from tokenbook.engine.keys import KEYS
+from tokenbook.engine.keys.registry import KEYS
 
 pytestmark = pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 

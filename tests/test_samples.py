@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from tests.support.world import CHECKOUT, DATA, PUBLIC, counts
-from tokenbook.ledger import reading
+from tokenbook.ledger.sync import workers
 
 CLIENT = sorted((DATA / "client").iterdir())
 PUBLIC_SETS = ("claude-code-log", "claude-code-viewer", "git-ai", "spotter")
@@ -80,9 +80,9 @@ def test_every_day_of_a_generated_corpus(world, monkeypatch, parallel):
     make = [sys.executable, CHECKOUT / "benchmarks" / "mkcorpus.py", world.claude, "--mb", "12"]
     subprocess.run(make, check=True, capture_output=True)
     if parallel:
-        monkeypatch.setattr(reading, "PARALLEL_BYTES", 1)
-        monkeypatch.setattr(reading, "BATCH_BYTES", 300_000)
-        monkeypatch.setattr(reading, "_cores", lambda: 3)
+        monkeypatch.setattr(workers, "PARALLEL_BYTES", 1)
+        monkeypatch.setattr(workers, "BATCH_BYTES", 300_000)
+        monkeypatch.setattr(workers, "_cores", lambda: 3)
     truth = json.loads((world.claude / "truth.json").read_text())
     names = ("responses", "input", "output", "cache_write", "cache_read", "cache_write_1h")
     for key, expected in (("day", truth["days"]), ("model", truth["models"])):

@@ -7,7 +7,7 @@ import pytest
 from tests.support.sampled import SESSION, write_samples
 from tests.support.status import configure, payload, state_file
 
-ENTRY = "from tokenbook.compat.context_stats.main import main; main()"
+ENTRY = "from tokenbook.frontends.context_stats.main import main; main()"
 
 
 def run(world, *args, code=0, stdin=b""):

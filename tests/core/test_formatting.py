@@ -1,7 +1,7 @@
 import pytest
 
 from tokenbook.core import numbers, text
-from tokenbook.engine.short_names import short_names
+from tokenbook.engine.keys.short_names import short_names
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from tests.sources import agent_samples
 from tests.support import agents
 from tests.support.lines import millis, reply
 from tests.support.status import configure, payload, segment
-from tokenbook.engine.short_names import short_ids
+from tokenbook.engine.keys.short_names import short_ids
 
 
 @pytest.mark.parametrize("command", ["session", "graph", "export", "prompts"])

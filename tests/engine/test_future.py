@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.lines import millis, reply
-from tokenbook.compat.context_stats.main import run
 from tokenbook.core.errors import BadInput
-from tokenbook.engine.periods import typed_span
+from tokenbook.engine.book.periods import typed_span
+from tokenbook.frontends.context_stats.main import run
 from tokenbook.model.records import NEVER
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400

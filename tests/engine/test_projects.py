@@ -7,7 +7,7 @@ import pytest
 from tests.support import agents
 from tests.support.lines import reply
 from tests.support.world import posix_only
-from tokenbook.ledger import worktrees
+from tokenbook.ledger.sync import worktrees
 
 APP, FIX = "/work/app", "/work/app/.claude/worktrees/fix"
 

@@ -14,8 +14,8 @@ from tests.support.lines import agent_reply, calling, reply, result
 from tests.support.world import DATA, counts
 from tokenbook.engine.redaction.book import _BARE_TEXTS, _Redacted
 from tokenbook.engine.redaction.redactor import Redactor
-from tokenbook.ledger.facts import SessionFacts
-from tokenbook.ledger.view import View
+from tokenbook.ledger.read.facts import SessionFacts
+from tokenbook.ledger.read.view import View
 
 ACCOUNT = "210987654321"
 ARN = f"arn:aws:bedrock:us-east-1:{ACCOUNT}:inference-profile/us.anthropic.claude-sonnet-4-6"

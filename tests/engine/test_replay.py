@@ -7,12 +7,12 @@ import pytest
 from msgspec.structs import replace
 
 from tests.support.lines import agent_reply, boundary, calling, prompt, reply, result
-from tokenbook.engine.opening import open_book
-from tokenbook.engine.replay import run, walk
-from tokenbook.engine.replay.changes import Changes, ModelChange, ResultCap
-from tokenbook.engine.replay.run import replay
-from tokenbook.engine.steps import session_logs
-from tokenbook.engine.workspace import user_workspace
+from tokenbook.analysis.conversation.steps import session_logs
+from tokenbook.analysis.replay import run, walk
+from tokenbook.analysis.replay.changes import Changes, ModelChange, ResultCap
+from tokenbook.analysis.replay.run import replay
+from tokenbook.engine.book.workspace import user_workspace
+from tokenbook.engine.opening.opening import open_book
 
 OPUS = "claude-opus-5"  # $6.25 and $10 writes, $0.50 reads
 MODELS = (OPUS, "claude-haiku-5-5", "claude-haiku-4-5", "gpt-5.5", "mystery-1")

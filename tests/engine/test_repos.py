@@ -98,7 +98,7 @@ def test_an_upgraded_ledger_looks_up_sessions_whose_logs_are_gone(world):
     world.path("a.jsonl").unlink()
     clone(shop)
     assert world.by("repo") == {None: 1}
-    schema = DATA.parents[1] / "src/tokenbook/ledger/schema/17_repositories.sql"
+    schema = DATA.parents[1] / "src/tokenbook/ledger/db/schema/17_repositories.sql"
     for name in ("check_own_roots", "forget_left_checkouts"):
         world.sql(f"DROP TRIGGER {name}")
     for name in ("checkouts", "default_branches"):

@@ -7,10 +7,10 @@ import pytest
 
 from tests.support.lines import agent_reply, calling, line, prompt, reply, result
 from tests.support.world import DATA
-from tokenbook.engine.opening import open_book
-from tokenbook.engine.query import Query
-from tokenbook.engine.start_up import start_up
-from tokenbook.engine.workspace import user_workspace
+from tokenbook.analysis.conversation.start_up import start_up
+from tokenbook.engine.book.query import Query
+from tokenbook.engine.book.workspace import user_workspace
+from tokenbook.engine.opening.opening import open_book
 
 PARENT, FORK = "11111111-1111-4111-8111-111111111111", "22222222-2222-4222-8222-222222222222"
 SUBAGENT = "a54c09f65f9fbc8ca"

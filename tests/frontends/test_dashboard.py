@@ -7,8 +7,8 @@ import pytest
 from tests.support.lines import agent_reply, boundary, prompt, reply
 from tests.support.sampled import write_samples
 from tests.support.status import line, payload
-from tokenbook.engine.query import Query
-from tokenbook.engine.workspace import user_workspace
+from tokenbook.engine.book.query import Query
+from tokenbook.engine.book.workspace import user_workspace
 from tokenbook.frontends.dashboard.app import Dashboard
 from tokenbook.frontends.dashboard.feed import Feed
 

@@ -11,9 +11,9 @@ from scripts.reference import GLOSSARY_PAGE, glossary, reference
 from tests.frontends.test_repeat_imports import DAILY
 from tests.support.world import DATA
 from tokenbook.core.text import display_width
-from tokenbook.engine.workspace import now_ms
-from tokenbook.frontends.cli.demo_history import write_history
-from tokenbook.frontends.cli.guide import ENTRIES
+from tokenbook.demo.history import write_history
+from tokenbook.engine.book.workspace import now_ms
+from tokenbook.frontends.cli.help.guide import ENTRIES
 from tokenbook.frontends.cli.main import cli
 from tokenbook.frontends.hooks.answers import answer
 from tokenbook.frontends.hooks.event import Event

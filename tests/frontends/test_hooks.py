@@ -8,7 +8,7 @@ from tests.support.status import configure, line, payload
 from tests.support.world import CHECKOUT, DATA
 from tokenbook.frontends.hooks import answers
 from tokenbook.frontends.hooks.event import Event
-from tokenbook.ledger.database import open_ledger
+from tokenbook.ledger.db.database import open_ledger
 
 NOW = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 

@@ -9,7 +9,7 @@ import pytest
 from tests.support import lines
 from tests.support.mcp import client_is_in, serve
 from tokenbook.core.errors import TokenbookError
-from tokenbook.engine.workspace import user_workspace
+from tokenbook.engine.book.workspace import user_workspace
 from tokenbook.frontends.mcp import caller
 from tokenbook.frontends.mcp.calls import answer_call
 from tokenbook.frontends.mcp.fitting import compact
@@ -234,5 +234,5 @@ def test_no_other_command_imports_the_sdk(world):
         "print(*sys.modules)"
     )
     modules = world.start(code=code).communicate(timeout=60)[0].decode().split()
-    assert "tokenbook.frontends.cli.mcp" in modules
+    assert "tokenbook.frontends.cli.run.mcp" in modules
     assert not {"mcp", "mcp_types", "pydantic"} & set(modules)

@@ -9,7 +9,7 @@ from tokenbook.frontends.hooks.event import Event
 from tokenbook.reports.registry import REPORTS
 
 DEFINITION = """
-from tokenbook.engine.grouping import totals
+from tokenbook.engine.totals.grouping import totals
 from tokenbook.present.blocks import Notes
 from tokenbook.present.cells import count, say
 from tokenbook.reports.definition import Report

@@ -45,7 +45,7 @@ def test_so_are_the_budget_the_first_request_and_the_python_api(world):
 
 
 def test_so_is_context_stats(world):
-    code = "from tokenbook.compat.context_stats.main import main; main()"
+    code = "from tokenbook.frontends.context_stats.main import main; main()"
     out, _ = world.start("export", "-o", "-", code=code).communicate(timeout=60)
     assert b"mine" in out
 

@@ -34,7 +34,7 @@ def test_the_schema_is_as_documented_even_with_no_rows(world):
 
 def test_without_the_extra_it_names_the_fix(world, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    monkeypatch.delitem(sys.modules, "tokenbook.frontends.cli.parquet", raising=False)
+    monkeypatch.delitem(sys.modules, "tokenbook.actions.parquet", raising=False)
     assert "[parquet]" in world.run("dump", "-o", "a.parquet", code=1).stderr
     assert not list(world.home.iterdir())
 

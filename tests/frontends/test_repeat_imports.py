@@ -1,6 +1,6 @@
 """A repeat `daily` spends most of its time importing, so it may import only what it needs."""
 
-from importlib.util import resolve_name
+from importlib.util import find_spec, resolve_name
 
 import pytest
 
@@ -19,14 +19,14 @@ LIBRARIES = """
     tempfile textual tomllib zstandard
 """
 OTHER_WORK = """
-    compat setup trial frontends.dashboard frontends.hooks frontends.mcp frontends.web
-    engine.redaction engine.replay engine.status_summary engine.steps pricing.price_file
-    reports.ccusage
-    ledger.dump ledger.forget ledger.migrations ledger.old_keys ledger.transfer
+    setup trial actions demo analysis.replay analysis.conversation.steps engine.redaction
+    frontends.context_stats frontends.dashboard frontends.hooks frontends.mcp frontends.web
+    pricing.price_file reports.ccusage
+    ledger.exchange ledger.forget ledger.db.migrations ledger.write.old_keys
     sources.drivers.database sources.status_line statusline.main statusline.readings
 """
 READING = """
-    ledger.forgotten ledger.loading ledger.reading ledger.store
+    ledger.write ledger.sync.loading ledger.sync.workers
     sources.claude sources.collector sources.decoding sources.drivers
 """
 
@@ -39,6 +39,8 @@ def imported_by_daily(world, *args):
 
 
 def within(modules, packages, parent=""):
+    # A module that has been renamed would otherwise pass every check.
+    assert not parent or all(find_spec(parent + name) for name in packages.split())
     starts = tuple(f"{parent}{name}." for name in packages.split())
     return {module for module in modules if f"{module}.".startswith(starts)}
 
@@ -65,5 +67,5 @@ def test_after_a_new_response_it_imports_one_parser_and_one_report(world, args):
 def test_with_nothing_new_it_imports_nothing_that_reads_or_stores(world):
     modules = imported_by_daily(world)
 
-    assert "tokenbook.ledger.sync" in modules
+    assert "tokenbook.ledger.sync.sync" in modules
     assert not within(modules, READING, "tokenbook.")

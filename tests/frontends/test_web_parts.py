@@ -9,7 +9,7 @@ import pytest
 from tests.support.lines import millis, reply
 from tests.support.site import eventually
 from tokenbook.core.errors import BadInput
-from tokenbook.engine.workspace import user_workspace
+from tokenbook.engine.book.workspace import user_workspace
 from tokenbook.frontends.web.asking import Asker
 from tokenbook.frontends.web.parts import Parts
 from tokenbook.frontends.web.syncer import Syncer

@@ -11,8 +11,8 @@ from tests.support.browser import DESKTOP, PHONE, needs_chromium
 from tests.support.lines import prompt, reply
 from tests.support.site import serving
 from tests.support.world import World
-from tokenbook.engine.workspace import now_ms
-from tokenbook.frontends.cli.demo_history import write_history
+from tokenbook.demo.history import write_history
+from tokenbook.engine.book.workspace import now_ms
 from tokenbook.frontends.web.guards import forwarding_page
 
 pytestmark = needs_chromium

@@ -8,7 +8,7 @@ from tests.support import agents
 from tests.support.lines import agent_reply, prompt, reply
 from tests.support.site import eventually, serving
 from tests.support.world import posix_only
-from tokenbook.ledger.database import open_ledger
+from tokenbook.ledger.db.database import open_ledger
 
 SCREENS = ("/", "/explore", "/session", "/advice", "/limits")
 OPUS = "claude-opus-4-7"

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.lines import millis, reply
 from tests.support.world import DATA
-from tokenbook.engine.workspace import user_workspace
+from tokenbook.engine.book.workspace import user_workspace
 from tokenbook.frontends.cli import console
 
 DAY = 86_400

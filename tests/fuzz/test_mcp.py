@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from tests.support import lines
 from tests.support.mcp import serve
 from tokenbook.core.errors import TokenbookError
-from tokenbook.engine.keys import KEYS
-from tokenbook.engine.workspace import user_workspace
+from tokenbook.engine.book.workspace import user_workspace
+from tokenbook.engine.keys.registry import KEYS
 from tokenbook.frontends.mcp.calls import answer_call, error_text
 from tokenbook.frontends.mcp.fitting import compact
 from tokenbook.frontends.mcp.tools import TOOLS

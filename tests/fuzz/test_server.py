@@ -16,7 +16,7 @@ from tests.support import lines, receiver
 from tests.support.events import body, event
 from tests.support.site import Site
 from tests.support.world import World
-from tokenbook.engine.keys import KEYS
+from tokenbook.engine.keys.registry import KEYS
 from tokenbook.frontends.web.app import SCREENS
 from tokenbook.reports.registry import REPORTS, report_named
 

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.settings import KEYS, Settings
-from tokenbook.engine.workspace import user_workspace
-from tokenbook.frontends.cli.trial import _text as trial_text
+from tokenbook.engine.book.workspace import user_workspace
+from tokenbook.frontends.cli.run.trial import _text as trial_text
 from tokenbook.pricing.load import load_prices
 from tokenbook.setup import install
 from tokenbook.setup.doctor import _hooks as check_hooks

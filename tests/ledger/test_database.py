@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.lines import reply
 from tests.support.world import DATA, counts, posix_only
-from tokenbook.ledger import database, migrations
+from tokenbook.ledger.db import database, migrations
 
 
 @pytest.fixture

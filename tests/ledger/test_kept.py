@@ -10,17 +10,18 @@ import pytest
 
 from tests.reports.test_audit import counter, told
 from tests.support.lines import MODEL, NOON, agent_reply, reply
-from tokenbook.engine.counter_runs import counter_runs
-from tokenbook.engine.grouping import grouped
-from tokenbook.engine.itemised import items
-from tokenbook.engine.opening import open_book
-from tokenbook.engine.periods import parse_zone, period_label
-from tokenbook.engine.query import Query
-from tokenbook.engine.steps import session_logs
-from tokenbook.engine.unitemised import counted_by_client, counted_sessions
-from tokenbook.engine.workspace import user_workspace
-from tokenbook.ledger import database, old_keys
-from tokenbook.ledger.sums import Span
+from tokenbook.actions.parquet_rows import items
+from tokenbook.analysis.conversation.steps import session_logs
+from tokenbook.analysis.counter.gaps import counted_by_client, counted_sessions
+from tokenbook.analysis.counter.runs import counter_runs
+from tokenbook.engine.book.periods import parse_zone, period_label
+from tokenbook.engine.book.query import Query
+from tokenbook.engine.book.workspace import user_workspace
+from tokenbook.engine.opening.opening import open_book
+from tokenbook.engine.totals.grouping import grouped
+from tokenbook.ledger.db import database
+from tokenbook.ledger.read.sums import Span
+from tokenbook.ledger.write import old_keys
 from tokenbook.model.records import OldKey
 
 ZONES = ["UTC", "Asia/Kathmandu", "Australia/Lord_Howe", "America/Santiago", "Asia/Kolkata"]

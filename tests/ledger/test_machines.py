@@ -16,8 +16,9 @@ from tests.support.lines import reply
 from tests.support.sampled import write_samples
 from tests.support.status import line, payload
 from tests.support.world import DATA, counts, posix_only
-from tokenbook.ledger import dump_rows, overlap
-from tokenbook.ledger.dump import Entry
+from tokenbook.ledger.exchange import dump_rows
+from tokenbook.ledger.exchange.dump_format import Entry
+from tokenbook.ledger.read import overlap
 from tokenbook.model import records
 
 
@@ -276,7 +277,7 @@ def test_a_bad_dump_is_refused_with_the_good_one_beside_it(desk, laptop, kind):
 def test_a_dump_that_changes_while_it_is_merged_changes_nothing(desk, laptop, monkeypatch):
     cut = laptop.dump()
     cut.write_bytes(cut.read_bytes()[:-20])
-    monkeypatch.setattr("tokenbook.frontends.cli.merge._check", lambda path: None)
+    monkeypatch.setattr("tokenbook.frontends.cli.history.merge._check", lambda path: None)
     desk.run("merge", cut, code=1)
     assert desk.by("machine") == {"desk": 11}
 

@@ -11,7 +11,7 @@ from tests.support import agents
 from tests.support.lines import boundary, prompt, reply
 from tests.support.status import line, payload
 from tests.support.world import AFTER_ANY_FORGET, DATA, posix_only
-from tokenbook.engine.workspace import user_workspace
+from tokenbook.engine.book.workspace import user_workspace
 from tokenbook.setup.stored_history import stored_history
 
 SECRET = {"session": "secret", "cwd": "/w/secret"}

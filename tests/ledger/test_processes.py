@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.lines import reply
 from tests.support.world import CHECKOUT, posix_only
-from tokenbook.ledger import database, write_lock
+from tokenbook.ledger.db import database, write_lock
 
 # Commits after every small slice, and dies just before the given SQL statement runs.
 KILLED_SYNC = """
@@ -44,7 +44,7 @@ cli(["sync"])
 SUSPENDED_SYNC = """
 import os, signal
 from tokenbook.frontends.cli.main import cli
-from tokenbook.ledger.files import FileIndex
+from tokenbook.ledger.sync.file_index import FileIndex
 
 FileIndex.advance = lambda *_: os.kill(os.getpid(), signal.SIGSTOP)
 cli(["sync"])
@@ -55,7 +55,7 @@ SLOW_SYNC = """
 import time
 from tokenbook.frontends.cli.main import cli
 from tokenbook.ledger import loading
-from tokenbook.ledger.files import FileIndex
+from tokenbook.ledger.sync.file_index import FileIndex
 
 def slowly(*args, advance=FileIndex.advance):
     print(flush=True)
@@ -162,8 +162,8 @@ def test_a_wait_is_explained_and_can_be_interrupted(impatient):
     code = """
 import signal
 from tokenbook.ledger import write_lock
-from tokenbook.ledger.database import open_ledger
-from tokenbook.ledger.sync import sync
+from tokenbook.ledger.db.database import open_ledger
+from tokenbook.ledger.sync.sync import sync
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 write_lock.STALLED_SECONDS = 1000

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tests.support import lines
 from tests.support.world import DATA, counts
-from tokenbook.ledger.database import open_ledger
+from tokenbook.ledger.db.database import open_ledger
 
 _numbers = count()
 small = st.integers(0, 3)
@@ -34,7 +34,7 @@ def quick_syncs(world, monkeypatch):
     That is waiting for the disk, and the status line's summary.
     """
     monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=NeverFlushing))
-    monkeypatch.setattr("tokenbook.frontends.cli.sync.leave_summary", lambda *_: None)
+    monkeypatch.setattr("tokenbook.frontends.cli.history.sync.leave_summary", lambda *_: None)
 
 
 @st.composite

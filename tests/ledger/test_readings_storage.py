@@ -5,9 +5,10 @@ import itertools
 import pytest
 from msgspec.structs import astuple
 
-from tokenbook.ledger.database import Root, open_ledger
+from tokenbook.ledger.db.database import Root, open_ledger
 from tokenbook.ledger.forget import forget_threads
-from tokenbook.ledger.store import Store
+from tokenbook.ledger.roots.adding import add_root
+from tokenbook.ledger.write.store import Store
 from tokenbook.model.records import Reading
 
 FULL = Reading(
@@ -22,7 +23,7 @@ def ledger(world):
 
 
 def store(ledger):
-    return Store(ledger.db, ledger.add_root(Root("claude", "/logs")))
+    return Store(ledger.db, add_root(ledger, Root("claude", "/logs")))
 
 
 def stored(ledger):

@@ -12,7 +12,7 @@ from tests.ledger.test_machines import DAMAGE
 from tests.support.events import body, event
 from tests.support.lines import reply
 from tests.support.world import posix_only
-from tokenbook.ledger import shared_folder
+from tokenbook.ledger.exchange import shared_folder
 
 
 @pytest.fixture

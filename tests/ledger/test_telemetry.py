@@ -224,7 +224,7 @@ def test_an_untidy_file_gives_what_is_ours_and_locates_the_rest(world):
 
 
 def test_a_sync_that_commits_on_its_way_pairs_too(world, monkeypatch):
-    monkeypatch.setattr("tokenbook.ledger.loading.COMMIT_SECONDS", 0)
+    monkeypatch.setattr("tokenbook.ledger.sync.loading.COMMIT_SECONDS", 0)
     events(world)
     transcripts(world)
     assert world.totals()["responses"] == SERVED["responses"]

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.lines import reply
 from tests.support.status import configure
-from tokenbook.engine.workspace import user_workspace
+from tokenbook.engine.book.workspace import user_workspace
 from tokenbook.reports.answer import ask
 from tokenbook.reports.registry import report_named
 

@@ -6,7 +6,7 @@ import pytest
 from tests.support.lines import agent_reply, millis, reply
 from tests.support.status import payload
 from tokenbook.core import paths
-from tokenbook.engine.workspace import user_workspace
+from tokenbook.engine.book.workspace import user_workspace
 from tokenbook.reports.answer import ask
 from tokenbook.reports.registry import report_named
 from tokenbook.statusline import readings

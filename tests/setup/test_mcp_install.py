@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tokenbook.core.errors import TokenbookError
-from tokenbook.engine.workspace import user_workspace
+from tokenbook.engine.book.workspace import user_workspace
 from tokenbook.setup import mcp_server
 from tokenbook.setup.install import plan_install
 from tokenbook.setup.json_edits import with_member, without_member

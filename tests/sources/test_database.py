@@ -28,7 +28,7 @@ ACME = Source(
 def path(world, monkeypatch):
     monkeypatch.setitem(registry.SOURCES, "acme", ACME)
     # A command lists its choices when it is imported, which a real source comes before.
-    monkeypatch.delitem(sys.modules, "tokenbook.frontends.cli.sync", raising=False)
+    monkeypatch.delitem(sys.modules, "tokenbook.frontends.cli.history.sync", raising=False)
     world.write(reply(o=7))
     (world.home / ".acme").mkdir()
     return world.home / ".acme" / "a ?#%.db"
@@ -139,7 +139,7 @@ def test_a_repeat_question_imports_no_parser_and_no_driver(world):
     world.write(reply(o=7))
     world.run("daily")
     code = (
-        "import sys; from tokenbook.engine.workspace import user_workspace\n"
+        "import sys; from tokenbook.engine.book.workspace import user_workspace\n"
         "with (space := user_workspace()).synced(space.roots()): print(*sys.modules)"
     )
     loaded = world.start(code=code).communicate()[0].decode().split()

@@ -3,7 +3,7 @@
 import pytest
 
 from tokenbook.core.errors import TokenbookError
-from tokenbook.ledger.dump import Directory, Entry, read_dump, write_dump
+from tokenbook.ledger.exchange.dump_format import Directory, Entry, read_dump, write_dump
 from tokenbook.model.records import Reading
 
 

@@ -5,8 +5,8 @@ from itertools import permutations
 import pytest
 
 from tests.support.lines import agent_reply, line, millis, prompt, reply
-from tokenbook.engine.opening import open_book
-from tokenbook.engine.workspace import user_workspace
+from tokenbook.engine.book.workspace import user_workspace
+from tokenbook.engine.opening.opening import open_book
 
 # Each response is named after the session that made it and its time.
 HISTORIES = {

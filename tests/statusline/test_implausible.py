@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.lines import reply
 from tests.support.status import line, payload, rows, segment, state_file
-from tokenbook.ledger.migrations import MIGRATIONS
+from tokenbook.ledger.db.migrations import MIGRATIONS
 
 GLM = {"id": "glm-5"}
 NOW = 0

@@ -1,11 +1,11 @@
 """Clones as git leaves them on disk, and the log lines that tell of work in them."""
 
 from tests.support.lines import prompt, reply, stamp
-from tokenbook.engine.grouping import grouped
-from tokenbook.engine.keys import parse_conditions
-from tokenbook.engine.opening import open_book
-from tokenbook.engine.query import typed_query
-from tokenbook.engine.workspace import user_workspace
+from tokenbook.engine.book.query import typed_query
+from tokenbook.engine.book.workspace import user_workspace
+from tokenbook.engine.keys.registry import parse_conditions
+from tokenbook.engine.opening.opening import open_book
+from tokenbook.engine.totals.grouping import grouped
 
 
 def clone(path, address="git@github.com:acme/shop.git", head=None, config=None):

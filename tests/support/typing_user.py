@@ -12,7 +12,7 @@ from tests.support.site import Site
 from tests.support.terminal import on_a_terminal
 from tests.support.warehouse import skip_without_clickhouse
 from tests.support.world import DATA
-from tokenbook.frontends.cli.demo_history import write_history
+from tokenbook.demo.history import write_history
 
 STATUS_INPUT = (DATA / "payloads" / "statusline" / "after_compact.json").read_bytes()
 CONFIG = """[groups.acme]

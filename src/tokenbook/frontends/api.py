@@ -10,15 +10,15 @@ from typing import Any, TypeGuard
 
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError as TokenbookError
-from tokenbook.engine.grouping import grouped
-from tokenbook.engine.keys import parse_keys
-from tokenbook.engine.measures import Measures as Measures
-from tokenbook.engine.opening import open_book
-from tokenbook.engine.query import Query, typed_query
-from tokenbook.engine.workspace import Syncing, Workspace, user_workspace
-from tokenbook.ledger.coverage import Named
-from tokenbook.ledger.sync import sync
-from tokenbook.ledger.view import Located, open_view
+from tokenbook.engine.book.measures import Measures as Measures
+from tokenbook.engine.book.query import Query, typed_query
+from tokenbook.engine.book.workspace import Syncing, Workspace, user_workspace
+from tokenbook.engine.keys.registry import parse_keys
+from tokenbook.engine.opening.opening import open_book
+from tokenbook.engine.totals.grouping import grouped
+from tokenbook.ledger.read.view import Located, open_view
+from tokenbook.ledger.roots.coverage import Named
+from tokenbook.ledger.sync.sync import sync
 from tokenbook.present.ascii_text import as_ascii
 from tokenbook.reports.answer import ask
 from tokenbook.reports.options import ASCII, DIR, PLACES, QUERY, read_options

@@ -55,8 +55,8 @@ def _wait_for_turn(live: str) -> bool:
 
 def _sync(live: str) -> None:
     """No one sees this process fail, so it leaves the cause for `doctor`."""
-    from tokenbook.engine.status_summary import leave_summary
-    from tokenbook.engine.workspace import BUDGETS, Syncing, user_workspace
+    from tokenbook.actions.status_summary import leave_summary
+    from tokenbook.engine.book.workspace import BUDGETS, Syncing, user_workspace
     from tokenbook.sources.source import STATUS_LINE
 
     try:

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Iterator, Sequence
 
 from tokenbook.core import paths
-from tokenbook.engine.workspace import Workspace
-from tokenbook.ledger.coverage import with_other_places
-from tokenbook.ledger.database import Root
+from tokenbook.engine.book.workspace import Workspace
+from tokenbook.ledger.db.database import Root
+from tokenbook.ledger.roots.coverage import with_other_places
 from tokenbook.sources.registry import SOURCES
 
 _SIDE_ENDINGS = (".jsonl", ".record", ".state")

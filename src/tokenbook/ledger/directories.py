@@ -4,9 +4,9 @@ import os
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from tokenbook.ledger.coverage import covered, machine_names
-from tokenbook.ledger.database import JSON_LIST, Ledger, Root, json_list, open_ledger
-from tokenbook.ledger.sync import sync
+from tokenbook.ledger.db.database import JSON_LIST, Ledger, Root, json_list, open_ledger
+from tokenbook.ledger.roots.coverage import covered, machine_names
+from tokenbook.ledger.sync.sync import sync
 
 
 class StoredDirectory(NamedTuple):

@@ -3,9 +3,11 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from tokenbook.ledger import cursors, forgotten, overlap
-from tokenbook.ledger.database import JSON_LIST, Ledger, json_list
-from tokenbook.ledger.store import DATED, FACTS
+from tokenbook.ledger.db import derived
+from tokenbook.ledger.db.database import JSON_LIST, Ledger, json_list
+from tokenbook.ledger.roots.adding import absent, pass_on
+from tokenbook.ledger.write import cursors, tombstones
+from tokenbook.ledger.write.store import DATED, FACTS
 from tokenbook.model.events import EVENT_RANK, events_of
 from tokenbook.model.records import ForgottenSession
 
@@ -34,12 +36,12 @@ def forget_roots(ledger: Ledger, roots: Collection[int]) -> None:
             for root, place in ledger.roots().items():
                 if root not in roots:
                     continue
-                forgotten.pass_on(ledger.db, root, forgotten.absent(place))
+                pass_on(ledger.db, root, absent(place))
                 for table in _ROOT_TABLES:
                     ledger.db.execute(f"DELETE FROM {table} WHERE root = ?", (root,))
                 ledger.db.execute("DELETE FROM roots WHERE id = ?", (root,))
             remove_unused_names(ledger)
-        shrink(ledger)
+        ledger.shrink()
 
 
 def forget_threads(
@@ -65,14 +67,14 @@ def forget_threads(
             in_part = {one for (one,) in db.execute(query, (json_list(threads),))} - {*sessions}
             # Only a root that held something marks it, since the root decides how far that holds.
             for root in roots:
-                reach = forgotten.reach_of(db, root)
+                reach = tombstones.reach_of(db, root)
                 known = _known_sessions(ledger, root, sessions)
-                forgotten.mark_sessions(db, root, [ForgottenSession(s, now) for s in known], reach)
+                tombstones.mark_sessions(db, root, [ForgottenSession(s, now) for s in known], reach)
                 parts = map(events_of, _known_sessions(ledger, root, in_part))
-                forgotten.mark_sessions(db, root, [ForgottenSession(s, now) for s in parts], reach)
+                tombstones.mark_sessions(db, root, [ForgottenSession(s, now) for s in parts], reach)
                 own = f"FROM responses WHERE key IN {JSON_LIST} AND +root = {root:d}"
                 held = [key for (key,) in db.execute(f"SELECT key {own}", (json_list(chosen),))]
-                forgotten.mark_responses(db, root, held, reach)
+                tombstones.mark_responses(db, root, held, reach)
                 db.execute(f"DELETE {own}", (json_list(held),))
                 for table in FACTS:
                     db.execute(
@@ -81,7 +83,7 @@ def forget_threads(
                     )
             remove_forgotten(ledger)
             remove_unused_names(ledger)
-        shrink(ledger)
+        ledger.shrink()
 
 
 def _known_sessions(ledger: Ledger, root: int, sessions: Collection[str]) -> list[str]:
@@ -97,7 +99,7 @@ def _known_sessions(ledger: Ledger, root: int, sessions: Collection[str]) -> lis
 def _scope(root: int | None) -> tuple[str, str]:
     """The condition on forgets, and that on the rows that they remove."""
     if root is None:
-        return f"reach > {forgotten.DIRECTORY}", "1"
+        return f"reach > {tombstones.DIRECTORY}", "1"
     return f"root = {root:d}", f"+root = {root:d}"
 
 
@@ -147,15 +149,8 @@ def remove_forgotten(ledger: Ledger, root: int | None = None) -> bool:
     return has_removed
 
 
-def shrink(ledger: Ledger) -> None:
-    ledger.db.execute("VACUUM")
-    with ledger.transaction():
-        overlap.discard(ledger.db)
-    ledger.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-
 def remove_unused_names(ledger: Ledger) -> None:
-    overlap.discard(ledger.db)
+    derived.discard(ledger.db)
     cursors.drop_states(ledger.db)
     for table, column in _SHARED_TABLES.items():
         ledger.db.execute(f"DELETE FROM {table} WHERE id NOT IN (SELECT {column})")

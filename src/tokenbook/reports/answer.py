@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from tokenbook.core.errors import BadInput
-from tokenbook.engine.opening import NO_HISTORY, open_book
-from tokenbook.engine.problems import Problems
-from tokenbook.engine.query import Query, typed_query
-from tokenbook.engine.workspace import Workspace
+from tokenbook.engine.book.problems import Problems
+from tokenbook.engine.book.query import Query, typed_query
+from tokenbook.engine.book.workspace import Workspace
+from tokenbook.engine.opening.opening import NO_HISTORY, open_book
 from tokenbook.present.blocks import Block, Chart, Column, Stacked
 from tokenbook.present.cells import Cell
 from tokenbook.present.data import Record, csv_text, json_text
@@ -83,7 +83,7 @@ class Answer(NamedTuple):
         needs, workspace = self.report.needs, self.workspace
         if not (needs and workspace) or workspace.caller or self.query.chooses_logs:
             return []
-        from tokenbook.engine.abilities import left_out_warnings
+        from tokenbook.engine.book.abilities import left_out_warnings
 
         return left_out_warnings(workspace.own_roots.values(), needs)
 

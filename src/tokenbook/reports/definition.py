@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
-from tokenbook.engine.opening import ALL_SESSIONS, Subject
+from tokenbook.engine.opening.opening import ALL_SESSIONS, Subject
 from tokenbook.present.blocks import Block
 from tokenbook.present.cells import Text
 from tokenbook.present.data import Record, Sheet

@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokenbook.core.errors import BadInput
-from tokenbook.engine import keys
+from tokenbook.engine.book.periods import parse_zone
+from tokenbook.engine.book.query import parse_directory
 from tokenbook.engine.config.records import WEEKDAYS
-from tokenbook.engine.periods import parse_zone
-from tokenbook.engine.query import parse_directory
+from tokenbook.engine.keys import registry as keys
 from tokenbook.sources.registry import SOURCES
 
 _SWITCHES = {"true": True, "1": True, "": True, "false": False, "0": False}

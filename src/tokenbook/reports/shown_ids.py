@@ -5,9 +5,9 @@ import os
 from msgspec.structs import force_setattr
 
 from tokenbook.core import paths
-from tokenbook.engine.short_names import short_ids
-from tokenbook.engine.workspace import Workspace
-from tokenbook.ledger.session_ids import ids_starting
+from tokenbook.engine.book.workspace import Workspace
+from tokenbook.engine.keys.short_names import short_ids
+from tokenbook.ledger.read.session_ids import ids_starting
 from tokenbook.present.cells import Cell
 
 

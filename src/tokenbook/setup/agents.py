@@ -8,10 +8,10 @@ from msgspec import Struct
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
-from tokenbook.engine.periods import moment
-from tokenbook.engine.workspace import Workspace
-from tokenbook.ledger.coverage import with_other_places
+from tokenbook.engine.book.periods import moment
+from tokenbook.engine.book.workspace import Workspace
 from tokenbook.ledger.directories import stored_directories
+from tokenbook.ledger.roots.coverage import with_other_places
 from tokenbook.setup.checks import OK, WARNING, Findings
 from tokenbook.sources.discovery import find_files
 from tokenbook.sources.registry import SOURCES

@@ -10,7 +10,7 @@ from typing import Any
 from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.nesting import check_depth
-from tokenbook.engine.workspace import Workspace
+from tokenbook.engine.book.workspace import Workspace
 from tokenbook.setup.user_file import UserFile
 
 Document = dict[str, Any]

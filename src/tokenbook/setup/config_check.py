@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 
 from tokenbook.core import paths
-from tokenbook.engine.grouping import Grouped, Row, grouped
-from tokenbook.engine.opening import open_book
-from tokenbook.engine.workspace import Syncing, Workspace
+from tokenbook.engine.book.workspace import Syncing, Workspace
+from tokenbook.engine.opening.opening import open_book
+from tokenbook.engine.totals.grouping import Grouped, Row, grouped
 
 
 def config_warnings(workspace: Workspace) -> Iterator[tuple[str, str]]:

@@ -13,8 +13,8 @@ from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.core.settings import KEYS
-from tokenbook.engine.workspace import Workspace
-from tokenbook.ledger.requirements import check_sqlite
+from tokenbook.engine.book.workspace import Workspace
+from tokenbook.ledger.db.requirements import check_sqlite
 from tokenbook.reports.budget.compute import unknown_sources
 from tokenbook.setup import commands, hooks, install, mcp_server, telemetry
 from tokenbook.setup.agents import Found, agent_findings, found_agents

@@ -6,7 +6,7 @@ from typing import Any
 
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.hook_events import PROMPT, SESSION_END, SESSION_START, STOP
-from tokenbook.engine.workspace import Workspace
+from tokenbook.engine.book.workspace import Workspace
 from tokenbook.setup.client_settings import Document
 from tokenbook.setup.commands import is_our_hook, renewed
 from tokenbook.sources.claude.settings_files import settings_in_force

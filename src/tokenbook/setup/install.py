@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
-from tokenbook.engine.workspace import Workspace
+from tokenbook.engine.book.workspace import Workspace
 from tokenbook.setup import commands, hooks, mcp_server, telemetry
 from tokenbook.setup.client_settings import ClientSettings, Document, parse, user_settings
 from tokenbook.setup.slash_commands import slash_commands

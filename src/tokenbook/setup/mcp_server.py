@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
-from tokenbook.engine.workspace import Workspace
+from tokenbook.engine.book.workspace import Workspace
 from tokenbook.setup import commands
 from tokenbook.setup.checks import FAILED, OK, WARNING, Findings
 from tokenbook.setup.client_settings import ClientSettings, Document, user_settings

@@ -6,7 +6,7 @@ import shlex
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
-from tokenbook.engine.workspace import Workspace
+from tokenbook.engine.book.workspace import Workspace
 from tokenbook.ledger.directories import stored_directories
 from tokenbook.setup.checks import OK, WARNING, Findings
 

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
-from tokenbook.engine.workspace import Workspace
+from tokenbook.engine.book.workspace import Workspace
 from tokenbook.setup.checks import FAILED, OK, WARNING, Findings
 from tokenbook.setup.client_settings import Document, user_settings
 
@@ -113,7 +113,7 @@ def replaced(document: Document) -> Document:
 
 def health(workspace: Workspace) -> Findings:
     """For `doctor`. Nothing, for someone who does not use the receiver."""
-    from tokenbook.ledger.telemetry import last_received
+    from tokenbook.ledger.exchange.telemetry import last_received
 
     last, given = None, {}
     # Other checks report a damaged ledger or damaged settings.

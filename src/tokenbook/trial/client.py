@@ -12,16 +12,16 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from tokenbook.analysis.counter.gaps import counted_by_client
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.text import printable
-from tokenbook.engine import grouping
-from tokenbook.engine.opening import book_of
-from tokenbook.engine.query import Query
-from tokenbook.engine.unitemised import counted_by_client
-from tokenbook.engine.workspace import user_workspace
-from tokenbook.ledger.database import Root, open_ledger
-from tokenbook.ledger.sync import sync_files
+from tokenbook.engine.book.query import Query
+from tokenbook.engine.book.workspace import user_workspace
+from tokenbook.engine.opening.opening import book_of
+from tokenbook.engine.totals import grouping
+from tokenbook.ledger.db.database import Root, open_ledger
+from tokenbook.ledger.sync.sync import sync_files
 from tokenbook.sources.claude.files import companions
 from tokenbook.sources.claude.wire import ModelUsage, Usage
 from tokenbook.sources.decoding import Amount, Total

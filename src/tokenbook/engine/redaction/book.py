@@ -7,16 +7,16 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from tokenbook.core import paths
-from tokenbook.engine.book import Book, Redaction
-from tokenbook.engine.filters import stored_values
-from tokenbook.engine.keys import KEYS
-from tokenbook.engine.lookup import known_sessions
-from tokenbook.engine.places import places
+from tokenbook.engine.book.book import Book, Redaction
+from tokenbook.engine.book.places import places
+from tokenbook.engine.book.threads import MAIN, NamedThread
+from tokenbook.engine.keys.lookup import known_sessions
+from tokenbook.engine.keys.registry import KEYS
+from tokenbook.engine.keys.spellings import spellings
 from tokenbook.engine.redaction.redactor import Redactor, redaction_key
-from tokenbook.engine.spellings import spellings
-from tokenbook.engine.threads import MAIN, NamedThread
-from tokenbook.ledger.facts import SessionFacts
-from tokenbook.ledger.view import View
+from tokenbook.engine.totals.filters import stored_values
+from tokenbook.ledger.read.facts import SessionFacts
+from tokenbook.ledger.read.view import View
 from tokenbook.model.records import Worktree
 from tokenbook.pricing.makers import CacheRule, Maker
 from tokenbook.pricing.table import PriceTable

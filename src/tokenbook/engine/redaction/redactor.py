@@ -15,10 +15,10 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from tokenbook.core import files
+from tokenbook.engine.book.threads import NamedThread
+from tokenbook.engine.keys.repos import Repos
 from tokenbook.engine.redaction.public_names import FORMS, is_public_model
-from tokenbook.engine.repos import Repos
-from tokenbook.engine.threads import NamedThread
-from tokenbook.ledger.dump import Entry
+from tokenbook.ledger.exchange.dump_format import Entry
 from tokenbook.model import records
 from tokenbook.model.shared_ids import shared_id
 from tokenbook.pricing.model_ids import base_name, is_regional

@@ -12,7 +12,7 @@ import click
 
 from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.text import printable
-from tokenbook.frontends.cli.words import (
+from tokenbook.frontends.cli.commands import (
     ACTIONS,
     HELP,
     INTERNAL,
@@ -31,8 +31,8 @@ _OF_THE_SETUP = (
 
 
 def _help_text(ctx: click.Context) -> str:
-    from tokenbook.frontends.cli.help import command_line
-    from tokenbook.frontends.cli.help_pages import help_text
+    from tokenbook.frontends.cli.help.help import command_line
+    from tokenbook.frontends.cli.help.pages import help_text
 
     topic = [ctx.info_name] if ctx.parent and ctx.info_name else []
     return help_text(command_line(ctx.find_root()), topic)

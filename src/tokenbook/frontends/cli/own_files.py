@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
-from tokenbook.engine.workspace import Workspace
+from tokenbook.engine.book.workspace import Workspace
 from tokenbook.frontends.cli import console
 from tokenbook.sources.discovery import find_files
 from tokenbook.sources.registry import SOURCES

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from tokenbook.core.errors import BadInput
-from tokenbook.engine.query import Query, typed_query
-from tokenbook.engine.workspace import Workspace
+from tokenbook.engine.book.query import Query, typed_query
+from tokenbook.engine.book.workspace import Workspace
 from tokenbook.reports.options import GIVEN_TWICE, QUERY, SESSION, Option, read_options
 from tokenbook.reports.parts.ccusage_options import CCUSAGE
 

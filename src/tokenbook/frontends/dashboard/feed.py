@@ -4,19 +4,19 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 
+from tokenbook.analysis.conversation.steps import session_logs
+from tokenbook.analysis.readings.sampled import SampledSession, sampled_sessions
 from tokenbook.core.errors import TokenbookError
-from tokenbook.engine.abilities import why_not
-from tokenbook.engine.book import Book
-from tokenbook.engine.grouping import Grouped, grouped
-from tokenbook.engine.lookup import newest_session
-from tokenbook.engine.one_session import book_of_session
-from tokenbook.engine.opening import open_book
-from tokenbook.engine.query import Query
-from tokenbook.engine.sampled import SampledSession, sampled_sessions
-from tokenbook.engine.steps import session_logs
-from tokenbook.engine.workspace import Syncing, Workspace
+from tokenbook.engine.book.abilities import why_not
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.query import Query
+from tokenbook.engine.book.workspace import Syncing, Workspace
+from tokenbook.engine.keys.lookup import newest_session
+from tokenbook.engine.opening.one_session import book_of_session
+from tokenbook.engine.opening.opening import open_book
+from tokenbook.engine.totals.grouping import Grouped, grouped
 from tokenbook.frontends.changes import changes
-from tokenbook.ledger.view import Span
+from tokenbook.ledger.read.view import Span
 from tokenbook.present.blocks import Block
 from tokenbook.reports.graph.detail import SessionDetail, session_detail
 from tokenbook.reports.options import OF_THE_QUERY, OF_THE_TERMINAL, read_options

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tokenbook.engine.grouping import Grouped, Values
-from tokenbook.engine.keys import KEYS
-from tokenbook.engine.sampled import SampledSession
+from tokenbook.analysis.readings.sampled import SampledSession
+from tokenbook.engine.keys.registry import KEYS
+from tokenbook.engine.totals.grouping import Grouped, Values
 from tokenbook.present import cells
 from tokenbook.present.blocks import Column, Table
 from tokenbook.present.cells import Text

@@ -7,15 +7,15 @@ from contextlib import contextmanager, suppress
 from msgspec import field
 from msgspec.structs import asdict
 
+from tokenbook.actions.status_summary import leave_summary
 from tokenbook.core import paths
 from tokenbook.core.hook_events import SESSION_END, SESSION_START
 from tokenbook.core.text import encodable, printable
-from tokenbook.engine.status_summary import leave_summary
-from tokenbook.engine.workspace import Caller, Syncing, Workspace, user_workspace
+from tokenbook.engine.book.workspace import Caller, Syncing, Workspace, user_workspace
 from tokenbook.frontends.hooks.event import CAVEMAN_STATS, TOKENBOOK, Event
 from tokenbook.frontends.hooks.messages import budget_warnings, start_summary
-from tokenbook.ledger.database import Ledger, Root
-from tokenbook.ledger.sync import Synced
+from tokenbook.ledger.db.database import Ledger, Root
+from tokenbook.ledger.sync.sync import Synced
 from tokenbook.sources.source import STATUS_LINE
 from tokenbook.statusline.background import request_sync
 

@@ -2,16 +2,16 @@
 
 from tokenbook.core import budgets, files, paths
 from tokenbook.core.errors import TokenbookError
-from tokenbook.engine.lookup import newest_here
-from tokenbook.engine.opening import book_of, open_book
-from tokenbook.engine.query import Query
-from tokenbook.engine.workspace import BUDGETS, Workspace
+from tokenbook.engine.book.query import Query
+from tokenbook.engine.book.workspace import BUDGETS, Workspace
+from tokenbook.engine.keys.lookup import newest_here
+from tokenbook.engine.opening.opening import book_of, open_book
 from tokenbook.frontends.hooks.warned import is_news
 from tokenbook.sources.source import STATUS_LINE
 
 
 def budget_warnings(workspace: Workspace) -> list[str]:
-    from tokenbook.engine.spending import set_aside_bad_config, whose
+    from tokenbook.analysis.budgets import set_aside_bad_config, whose
     from tokenbook.reports.budget.compute import budget_states
     from tokenbook.reports.budget.view import budget_warning
 
@@ -39,7 +39,7 @@ def budget_warnings(workspace: Workspace) -> list[str]:
 
 
 def start_summary(workspace: Workspace) -> list[str]:
-    from tokenbook.engine.spending import set_aside_bad_config
+    from tokenbook.analysis.budgets import set_aside_bad_config
     from tokenbook.reports.docs.compute import memory
     from tokenbook.reports.docs.view import memory_line
     from tokenbook.reports.session.compute import session_report

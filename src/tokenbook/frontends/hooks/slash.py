@@ -8,11 +8,8 @@ import click
 
 from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.text import printable
-from tokenbook.engine.workspace import Workspace
-from tokenbook.frontends.cli.console import terminal_width
-from tokenbook.frontends.cli.parameters import STDOUT, chosen_format, format_parameters
-from tokenbook.frontends.cli.report_command import report_command, terminal_text
-from tokenbook.frontends.cli.words import (
+from tokenbook.engine.book.workspace import Workspace
+from tokenbook.frontends.cli.commands import (
     ACTIONS,
     HELP,
     VERSION,
@@ -20,6 +17,9 @@ from tokenbook.frontends.cli.words import (
     no_such_command,
     usage_error,
 )
+from tokenbook.frontends.cli.console import terminal_width
+from tokenbook.frontends.cli.parameters import STDOUT, chosen_format, format_parameters
+from tokenbook.frontends.cli.report_command import report_command, terminal_text
 from tokenbook.reports.answer import ask
 from tokenbook.reports.registry import REPORTS, report_named
 
@@ -84,14 +84,14 @@ def _refuse_action(name: str) -> None:
 
 
 def _help(topic: list[str]) -> str:
-    from tokenbook.frontends.cli import help, help_pages
+    from tokenbook.frontends.cli.help import help, pages
 
     def command(name: str) -> click.Command:
         return help.help if name == "help" else _as_it_works_here(name)
 
-    door = help_pages.Door(_NAME, _ABOUT, [*REPORTS, "help"], command, _width(), writes_files=False)
+    door = pages.Door(_NAME, _ABOUT, [*REPORTS, "help"], command, _width(), writes_files=False)
     try:
-        return help_pages.help_text(door, topic)
+        return pages.help_text(door, topic)
     except click.UsageError:  # not before: `dump` and `trial` are words of the glossary too
         _refuse_action(topic[0])
         raise

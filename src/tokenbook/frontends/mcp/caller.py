@@ -18,7 +18,7 @@ from typing import NamedTuple
 import msgspec
 
 from tokenbook.core import files
-from tokenbook.engine.workspace import Caller, Workspace
+from tokenbook.engine.book.workspace import Caller, Workspace
 from tokenbook.sources.claude.files import agent_of, session_of
 from tokenbook.sources.discovery import find_files
 from tokenbook.sources.registry import CLAUDE

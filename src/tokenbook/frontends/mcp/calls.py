@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from tokenbook.core.errors import BadInput, NotFound, TokenbookError
-from tokenbook.engine.workspace import Syncing, Workspace
+from tokenbook.engine.book.workspace import Syncing, Workspace
 from tokenbook.frontends.mcp.arguments import SESSION_ARGUMENTS, checked, without_flags
 from tokenbook.frontends.mcp.caller import Found
 from tokenbook.frontends.mcp.fitting import clipped, fitted

@@ -12,7 +12,7 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 
 from tokenbook.core.errors import TokenbookError
-from tokenbook.engine.workspace import Workspace
+from tokenbook.engine.book.workspace import Workspace
 from tokenbook.frontends.mcp.arguments import input_schema
 from tokenbook.frontends.mcp.caller import CALL_ID, CallerFinder
 from tokenbook.frontends.mcp.calls import answer_call, error_text

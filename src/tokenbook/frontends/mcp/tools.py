@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tokenbook.engine.keys import KEYS
+from tokenbook.engine.keys.registry import KEYS
 from tokenbook.reports.options import Option
 from tokenbook.reports.registry import report_named
 

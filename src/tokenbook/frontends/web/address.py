@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 from urllib.parse import urlencode
 
 from tokenbook.core.errors import BadInput
-from tokenbook.engine.keys import KEYS
+from tokenbook.engine.keys.registry import KEYS
 from tokenbook.present.cells import Link
 from tokenbook.reports.options import FILTERS, SINCE, TIMEZONE, UNTIL, WHERE
 

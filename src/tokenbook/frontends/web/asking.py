@@ -9,10 +9,10 @@ from msgspec.structs import asdict
 
 from tokenbook.core import paths
 from tokenbook.core.errors import BadInput, NotFound
-from tokenbook.engine.periods import moment
-from tokenbook.engine.workspace import Syncing, Workspace
+from tokenbook.engine.book.periods import moment
+from tokenbook.engine.book.workspace import Syncing, Workspace
 from tokenbook.frontends.web.syncer import Syncer
-from tokenbook.ledger.view import Located
+from tokenbook.ledger.read.view import Located
 from tokenbook.reports.answer import Answer, ask
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import GIVEN_TWICE, ID, REDACT, SESSION, TIMEZONE

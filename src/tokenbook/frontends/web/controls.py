@@ -7,7 +7,7 @@ from markupsafe import Markup
 from msgspec.structs import replace
 
 from tokenbook.core.paths import path_parts
-from tokenbook.engine.keys import KEYS
+from tokenbook.engine.keys.registry import KEYS
 from tokenbook.frontends.web.address import ALL_TIME, PERIOD, SCOPE, Address
 from tokenbook.frontends.web.visit import Visit
 from tokenbook.present.blocks import Column, Table

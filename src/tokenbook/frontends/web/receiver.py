@@ -10,8 +10,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tokenbook.core.errors import TokenbookError
-from tokenbook.engine.workspace import Syncing, Workspace
-from tokenbook.ledger import telemetry
+from tokenbook.engine.book.workspace import Syncing, Workspace
+from tokenbook.ledger.exchange import telemetry
 from tokenbook.setup.telemetry import (
     LOGS_PATH,
     TOKEN_HEADER,

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp
 
 from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
-from tokenbook.engine.workspace import Workspace
+from tokenbook.engine.book.workspace import Workspace
 from tokenbook.frontends.web.app import site
 from tokenbook.frontends.web.asking import Asker
 from tokenbook.frontends.web.guards import LOOPBACK, TOKEN, Guards, forwarding_page

@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext, suppress
 
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
-from tokenbook.engine.workspace import Syncing, Workspace
+from tokenbook.engine.book.workspace import Syncing, Workspace
 from tokenbook.frontends.changes import changes
 
 _RETRY_SECONDS = 2.0

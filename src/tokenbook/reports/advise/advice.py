@@ -6,9 +6,9 @@ from typing import Final
 
 from msgspec import Struct
 
-from tokenbook.engine.replay.changes import Changes
-from tokenbook.engine.replay.outcome import Replay
-from tokenbook.engine.steps import SessionLog, Step
+from tokenbook.analysis.conversation.steps import SessionLog, Step
+from tokenbook.analysis.replay.changes import Changes
+from tokenbook.analysis.replay.outcome import Replay
 from tokenbook.present import cells
 from tokenbook.present.cells import ESTIMATE, Cell, Text, say
 from tokenbook.reports.advise.scope import Scope

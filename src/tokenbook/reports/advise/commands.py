@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Iterator
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.threads import MAIN
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.threads import MAIN
 from tokenbook.reports.advise.advice import Advice
 from tokenbook.reports.parts.query_words import query_words
 

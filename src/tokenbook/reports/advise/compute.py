@@ -7,15 +7,15 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.grouping import totals
-from tokenbook.engine.measures import Measures
-from tokenbook.engine.pieces import priced_pieces
-from tokenbook.engine.prompts import prompt_names
-from tokenbook.engine.replay.changes import Changes
-from tokenbook.engine.replay.run import Replayer, replay
-from tokenbook.engine.steps import SessionLog, active_sessions, session_logs
-from tokenbook.ledger.view import View
+from tokenbook.analysis.conversation.steps import SessionLog, active_sessions, session_logs
+from tokenbook.analysis.replay.changes import Changes
+from tokenbook.analysis.replay.run import Replayer, replay
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures
+from tokenbook.engine.keys.prompts import prompt_names
+from tokenbook.engine.totals.grouping import totals
+from tokenbook.engine.totals.pieces import priced_pieces
+from tokenbook.ledger.read.view import View
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
 from tokenbook.reports.advise import findings

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tokenbook.core.numbers import counted
-from tokenbook.engine.book import Book
+from tokenbook.engine.book.book import Book
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import ESTIMATE, Text, at_least, joined, say

@@ -6,12 +6,12 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.measures import total
-from tokenbook.engine.periods import DAY_MS, future_start, midnight
-from tokenbook.engine.pieces import Piece, priced_pieces
-from tokenbook.engine.threads import NamedThread
-from tokenbook.ledger.view import Span
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import total
+from tokenbook.engine.book.periods import DAY_MS, future_start, midnight
+from tokenbook.engine.book.threads import NamedThread
+from tokenbook.engine.totals.pieces import Piece, priced_pieces
+from tokenbook.ledger.read.view import Span
 from tokenbook.model.records import REPLY
 
 DEFAULT_DAYS = 30

@@ -4,13 +4,13 @@ from collections import defaultdict
 
 from msgspec import Struct
 
+from tokenbook.analysis.readings.plausible import limit_readings
 from tokenbook.core.pace import SAME_RESET_SECONDS
-from tokenbook.engine.believed import limit_readings
-from tokenbook.engine.book import Book
-from tokenbook.engine.grouping import totals
-from tokenbook.engine.measures import Measures, total
-from tokenbook.engine.periods import DAY_MS, future_start
-from tokenbook.ledger.view import Span
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures, total
+from tokenbook.engine.book.periods import DAY_MS, future_start
+from tokenbook.engine.totals.grouping import totals
+from tokenbook.ledger.read.view import Span
 from tokenbook.reports.advise.scope import Scope, time_of
 
 _LEAST_POINTS, _LEAST_LEVELS = 10, 5  # percentages come rounded, so a small rise says little

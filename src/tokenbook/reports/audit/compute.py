@@ -6,15 +6,15 @@ from operator import attrgetter, sub
 
 from msgspec import Struct
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.charges import with_charges
-from tokenbook.engine.counter_models import NOTHING, counted_by_model
-from tokenbook.engine.counter_runs import Run, counter_runs
-from tokenbook.engine.filters import keeps_sessions_whole
-from tokenbook.engine.measures import known_sum
-from tokenbook.engine.steps import SessionLog, Step, session_logs
-from tokenbook.engine.threads import HIDDEN
-from tokenbook.engine.unitemised import counted_sessions
+from tokenbook.analysis.conversation.steps import SessionLog, Step, session_logs
+from tokenbook.analysis.counter.by_model import NOTHING, counted_by_model
+from tokenbook.analysis.counter.gaps import counted_sessions
+from tokenbook.analysis.counter.runs import Run, counter_runs
+from tokenbook.analysis.counter.telemetry import with_charges
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import known_sum
+from tokenbook.engine.book.threads import HIDDEN
+from tokenbook.engine.totals.filters import keeps_sessions_whole
 from tokenbook.present.blocks import Finding
 from tokenbook.pricing.model_ids import base_name
 from tokenbook.pricing.table import Billed

@@ -1,6 +1,6 @@
 """`audit` and its public keys."""
 
-from tokenbook.engine.opening import CALLER_OR_ALL
+from tokenbook.engine.opening.opening import CALLER_OR_ALL
 from tokenbook.present.data import Fields, Record, Sheet
 from tokenbook.reports.audit.compute import SORTS, Audit, compute
 from tokenbook.reports.audit.view import view

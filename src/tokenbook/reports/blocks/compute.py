@@ -7,12 +7,12 @@ from operator import attrgetter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.grouping import Row, grouped
-from tokenbook.engine.measures import Measures, total
-from tokenbook.engine.periods import DAY_MS, HOUR_MS, future_start
-from tokenbook.engine.pieces import Piece, added, priced_pieces
-from tokenbook.ledger.view import Span
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures, total
+from tokenbook.engine.book.periods import DAY_MS, HOUR_MS, future_start
+from tokenbook.engine.totals.grouping import Row, grouped
+from tokenbook.engine.totals.pieces import Piece, added, priced_pieces
+from tokenbook.ledger.read.view import Span
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
 from tokenbook.reports.blocks.findings import (

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from tokenbook.engine.abilities import sources_here, titles
-from tokenbook.engine.book import Book
+from tokenbook.engine.book.abilities import sources_here, titles
+from tokenbook.engine.book.book import Book
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import ESTIMATE, say

@@ -6,18 +6,7 @@ from datetime import date
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokenbook.core import budgets, paths
-from tokenbook.core.errors import BadInput, TokenbookError
-from tokenbook.core.settings import Settings
-from tokenbook.engine.book import Book
-from tokenbook.engine.config.records import BUDGET_SUBJECTS, SpendingLimit
-from tokenbook.engine.context_size import current_context
-from tokenbook.engine.filters import places_asked
-from tokenbook.engine.grouping import grouped, totals
-from tokenbook.engine.measures import Measures
-from tokenbook.engine.one_session import session_meant, shell_remarks
-from tokenbook.engine.periods import period_label
-from tokenbook.engine.spending import (
+from tokenbook.analysis.budgets import (
     Spending,
     audience,
     has_ever_matched,
@@ -25,6 +14,17 @@ from tokenbook.engine.spending import (
     spending_limits,
     spendings,
 )
+from tokenbook.analysis.readings.context_size import current_context
+from tokenbook.core import budgets, paths
+from tokenbook.core.errors import BadInput, TokenbookError
+from tokenbook.core.settings import Settings
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures
+from tokenbook.engine.book.periods import period_label
+from tokenbook.engine.config.records import BUDGET_SUBJECTS, SpendingLimit
+from tokenbook.engine.opening.one_session import session_meant, shell_remarks
+from tokenbook.engine.totals.filters import places_asked
+from tokenbook.engine.totals.grouping import grouped, totals
 from tokenbook.reports.budget.past import Past, past_asked
 from tokenbook.reports.parts.choosing import check_filters_choose_a_session
 from tokenbook.sources.registry import SOURCES

@@ -5,9 +5,9 @@ from datetime import date
 from msgspec import Struct
 
 from tokenbook.core.errors import BadInput
-from tokenbook.engine.book import Book
-from tokenbook.engine.periods import first_day, is_month, typed_span
-from tokenbook.ledger.view import Span
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.periods import first_day, is_month, typed_span
+from tokenbook.ledger.read.view import Span
 
 
 class Past(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """`budget` and its public keys."""
 
-from tokenbook.engine.workspace import BUDGETS
+from tokenbook.engine.book.workspace import BUDGETS
 from tokenbook.present.data import Fields, Sheet
 from tokenbook.reports.budget.compute import Budgets, compute
 from tokenbook.reports.budget.view import notes, view, warnings

@@ -1,10 +1,10 @@
 """Budgets, as a report and as warnings."""
 
+from tokenbook.analysis.budgets import whose
 from tokenbook.core import budgets
 from tokenbook.core.numbers import AT_LEAST, counted
 from tokenbook.core.text import printable
-from tokenbook.engine.abilities import titles
-from tokenbook.engine.spending import whose
+from tokenbook.engine.book.abilities import titles
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Facts, Heading, Notes, Table
 from tokenbook.present.cells import Cell, Text, at_least, say

@@ -7,11 +7,11 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.lineage import inherited_count
-from tokenbook.engine.periods import moment
-from tokenbook.engine.rebuilds import Rebuild, extra_cost, rebuilds_in
-from tokenbook.engine.steps import SessionLog, session_logs
+from tokenbook.analysis.conversation.lineage import inherited_count
+from tokenbook.analysis.conversation.rebuilds import Rebuild, extra_cost, rebuilds_in
+from tokenbook.analysis.conversation.steps import SessionLog, session_logs
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.periods import moment
 from tokenbook.present.blocks import Finding
 from tokenbook.reports.cache.findings import findings
 from tokenbook.reports.listing import Sorts

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from tokenbook.analysis.conversation.rebuilds import UNKNOWN_CAUSE
 from tokenbook.core.numbers import counted
-from tokenbook.engine.rebuilds import UNKNOWN_CAUSE
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Cell, Text, at_least, joined, say

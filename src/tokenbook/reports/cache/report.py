@@ -1,6 +1,6 @@
 """`cache` and its public keys."""
 
-from tokenbook.engine.opening import CALLER_OR_ALL
+from tokenbook.engine.opening.opening import CALLER_OR_ALL
 from tokenbook.present.data import Fields, Record, Sheet
 from tokenbook.reports.cache.compute import SORTS, Cache, compute
 from tokenbook.reports.cache.view import view

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.measures import Measures
-from tokenbook.engine.periods import HOUR_MS
-from tokenbook.engine.pieces import Piece, added
-from tokenbook.ledger.view import Span
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures
+from tokenbook.engine.book.periods import HOUR_MS
+from tokenbook.engine.totals.pieces import Piece, added
+from tokenbook.ledger.read.view import Span
 from tokenbook.present.data import Fields, Record
 from tokenbook.reports.blocks.compute import (
     FiveHours,

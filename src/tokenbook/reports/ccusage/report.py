@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokenbook.engine.book import Book
+from tokenbook.engine.book.book import Book
 from tokenbook.reports.ccusage.blocks import blocks
 from tokenbook.reports.ccusage.shapes import Document
 from tokenbook.reports.ccusage.usage import periods, sessions

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from tokenbook.core.numbers import counted
-from tokenbook.engine.measures import Measures
-from tokenbook.engine.periods import moment
-from tokenbook.engine.pieces import Piece, added
+from tokenbook.engine.book.measures import Measures
+from tokenbook.engine.book.periods import moment
+from tokenbook.engine.totals.pieces import Piece, added
 from tokenbook.model.records import Tariff
 from tokenbook.present.data import Fields, Record, json_text
 

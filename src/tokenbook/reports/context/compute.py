@@ -6,9 +6,9 @@ from operator import attrgetter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.context_items import ContextItems, Item, context_items
-from tokenbook.engine.steps import SessionLog, session_logs
+from tokenbook.analysis.conversation.context_items import ContextItems, Item, context_items
+from tokenbook.analysis.conversation.steps import SessionLog, session_logs
+from tokenbook.engine.book.book import Book
 from tokenbook.present.blocks import Finding
 from tokenbook.reports.context.findings import findings, name_of
 from tokenbook.reports.listing import COST, Sorts

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from tokenbook.core.numbers import counted
-from tokenbook.engine.context_items import (
+from tokenbook.analysis.conversation.context_items import (
     INHERITED,
     REPLY,
     START_UP,
@@ -12,7 +11,8 @@ from tokenbook.engine.context_items import (
     ContextItems,
     Item,
 )
-from tokenbook.engine.short_names import short_names
+from tokenbook.core.numbers import counted
+from tokenbook.engine.keys.short_names import short_names
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Cell, at_least, say

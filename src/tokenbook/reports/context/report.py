@@ -1,6 +1,6 @@
 """`context` and its public keys."""
 
-from tokenbook.engine.opening import CALLER_OR_ALL
+from tokenbook.engine.opening.opening import CALLER_OR_ALL
 from tokenbook.present.data import Fields, Record, Sheet
 from tokenbook.reports.context.compute import SORTS, Context, compute
 from tokenbook.reports.context.findings import name_of

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from tokenbook.engine.context_items import Item
-from tokenbook.engine.short_names import short_names
+from tokenbook.analysis.conversation.context_items import Item
+from tokenbook.engine.keys.short_names import short_names
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Findings, Notes, Table
 from tokenbook.present.cells import Text, at_least, estimated

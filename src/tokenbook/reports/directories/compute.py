@@ -2,8 +2,8 @@
 
 from datetime import UTC, date
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.periods import moment
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.periods import moment
 from tokenbook.ledger.directories import StoredDirectory, stored_directories
 
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from tokenbook.analysis.conversation.steps import session_logs
+from tokenbook.analysis.readings.context_size import current_context
 from tokenbook.core.errors import BadInput
-from tokenbook.engine.book import Book
-from tokenbook.engine.context_size import current_context
-from tokenbook.engine.lookup import enclosing_project, newest_here, shell_session
-from tokenbook.engine.one_session import session_meant
-from tokenbook.engine.steps import session_logs
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.keys.lookup import enclosing_project, newest_here, shell_session
+from tokenbook.engine.opening.one_session import session_meant
 from tokenbook.reports.docs.files import ON_DEMAND, MemoryFile, memory_files
 from tokenbook.reports.parts.choosing import check_filters_choose_a_session
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from tokenbook.analysis.conversation.start_up import BYTES_PER_TOKEN
 from tokenbook.core import files, globs, paths
 from tokenbook.core.folders import checkout_on_disk
-from tokenbook.engine.project_folder import project_folder
-from tokenbook.engine.start_up import BYTES_PER_TOKEN
+from tokenbook.engine.keys.project_folder import project_folder
 from tokenbook.reports.docs import text as memory_text
 from tokenbook.sources.claude.settings_files import settings_in_force
 

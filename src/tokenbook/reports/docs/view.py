@@ -2,8 +2,8 @@
 
 import os
 
+from tokenbook.analysis.conversation.start_up import BYTES_PER_TOKEN
 from tokenbook.core import paths
-from tokenbook.engine.start_up import BYTES_PER_TOKEN
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Facts, Heading, Notes, Table
 from tokenbook.present.cells import ESTIMATE, Cell, say

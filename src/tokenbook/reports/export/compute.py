@@ -4,7 +4,7 @@ import shlex
 
 from msgspec import Struct
 
-from tokenbook.engine.book import Book
+from tokenbook.engine.book.book import Book
 from tokenbook.present.blocks import Finding
 from tokenbook.reports.advise import compute as advise
 from tokenbook.reports.export.findings import findings

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from tokenbook.core.numbers import UNKNOWN
-from tokenbook.engine.periods import moment
+from tokenbook.engine.book.periods import moment
 from tokenbook.present import cells
 from tokenbook.present.blocks import (
     Block,

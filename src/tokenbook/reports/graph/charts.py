@@ -1,7 +1,7 @@
 """A session's charts, as every medium draws them."""
 
 from tokenbook.core import zones
-from tokenbook.engine.periods import moment
+from tokenbook.engine.book.periods import moment
 from tokenbook.present import cells
 from tokenbook.present.blocks import Band, Chart, Mark
 from tokenbook.present.cells import LOWER_BOUND, Unit, say

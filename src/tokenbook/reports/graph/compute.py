@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from tokenbook.engine.book import Book
+from tokenbook.engine.book.book import Book
 from tokenbook.reports.graph.detail import SessionDetail, session_detail
 
 

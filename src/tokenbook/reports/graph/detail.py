@@ -5,12 +5,12 @@ from datetime import datetime, tzinfo
 
 from msgspec import Struct
 
+from tokenbook.analysis.readings.plausible import limit_readings
 from tokenbook.core import pace
 from tokenbook.core.settings import Settings
 from tokenbook.core.zones import Zone, free_tokens, mi_of, zone_limits
-from tokenbook.engine.believed import limit_readings
-from tokenbook.engine.book import Book
-from tokenbook.engine.periods import HOUR_MS, moment
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.periods import HOUR_MS, moment
 from tokenbook.model.records import Reading
 from tokenbook.reports.graph.timeline import Compacted, Point, timeline
 from tokenbook.reports.graph.words import CONTEXT_STATS, PLAIN, Words

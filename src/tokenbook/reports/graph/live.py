@@ -2,7 +2,7 @@
 
 from tokenbook.core import pace, paths
 from tokenbook.core.numbers import UNKNOWN
-from tokenbook.engine.periods import moment
+from tokenbook.engine.book.periods import moment
 from tokenbook.present import cells
 from tokenbook.present.cells import ESTIMATE, Cell, Text, joined, say
 from tokenbook.reports.graph.detail import Limit, SessionDetail

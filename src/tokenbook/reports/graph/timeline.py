@@ -7,15 +7,15 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tokenbook.analysis.conversation.rebuilds import Rebuild, rebuilds_in
+from tokenbook.analysis.conversation.steps import cost_of, session_logs
+from tokenbook.analysis.readings import sampled
+from tokenbook.analysis.readings.context_size import assumed_windows, reply_threads
+from tokenbook.analysis.readings.plausible import sample_window
 from tokenbook.core import pace
 from tokenbook.core.zones import Zone, mi_at, mi_exponent, mi_of, zone_among, zone_limits
-from tokenbook.engine import sampled
-from tokenbook.engine.believed import sample_window
-from tokenbook.engine.book import Book
-from tokenbook.engine.context_size import assumed_windows, reply_threads
-from tokenbook.engine.measures import rises
-from tokenbook.engine.rebuilds import Rebuild, rebuilds_in
-from tokenbook.engine.steps import cost_of, session_logs
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import rises
 from tokenbook.model.records import Reading, Sample
 from tokenbook.reports.session.compute import SessionReport
 

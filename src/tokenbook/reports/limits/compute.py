@@ -7,15 +7,15 @@ from operator import attrgetter, itemgetter
 
 from msgspec import Struct
 
+from tokenbook.analysis.conversation.rebuilds import Rebuild
+from tokenbook.analysis.readings.plausible import limit_readings, logged_limits
 from tokenbook.core import pace
-from tokenbook.engine.abilities import titles
-from tokenbook.engine.believed import limit_readings, logged_limits
-from tokenbook.engine.book import Book
-from tokenbook.engine.grouping import totals
-from tokenbook.engine.periods import future_start
-from tokenbook.engine.pieces import priced_pieces
-from tokenbook.engine.rebuilds import Rebuild
-from tokenbook.ledger.view import Span
+from tokenbook.engine.book.abilities import titles
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.periods import future_start
+from tokenbook.engine.totals.grouping import totals
+from tokenbook.engine.totals.pieces import priced_pieces
+from tokenbook.ledger.read.view import Span
 from tokenbook.present.blocks import Finding
 from tokenbook.reports.blocks import compute as blocks
 from tokenbook.reports.cache import compute as cache

@@ -6,12 +6,12 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.grouping import grouped
-from tokenbook.engine.measures import Measures
-from tokenbook.engine.pieces import added, priced_pieces
-from tokenbook.engine.rebuilds import Rebuild, extra_cost
-from tokenbook.ledger.view import Span
+from tokenbook.analysis.conversation.rebuilds import Rebuild, extra_cost
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures
+from tokenbook.engine.totals.grouping import grouped
+from tokenbook.engine.totals.pieces import added, priced_pieces
+from tokenbook.ledger.read.view import Span
 from tokenbook.reports.parts.unpriced_share import ranks_by_tokens
 
 _KEYS = ("session", "agent", "model")

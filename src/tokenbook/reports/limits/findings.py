@@ -5,8 +5,8 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from tokenbook.core.numbers import counted
-from tokenbook.engine.abilities import titles
-from tokenbook.engine.measures import Measures
+from tokenbook.engine.book.abilities import titles
+from tokenbook.engine.book.measures import Measures
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text, joined, say

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tokenbook.engine.abilities import titles
+from tokenbook.engine.book.abilities import titles
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Findings, Heading, Notes, Table
 from tokenbook.present.cells import Text, joined, say

@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokenbook.core import caveman
-from tokenbook.engine.book import Book
-from tokenbook.engine.grouping import Grouped, future_responses, grouped
-from tokenbook.engine.mode_log import UNKNOWN_MODE, mode_logs
-from tokenbook.engine.periods import typed_span
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.periods import typed_span
+from tokenbook.engine.keys.modes import UNKNOWN_MODE, mode_logs
+from tokenbook.engine.totals.grouping import Grouped, future_responses, grouped
 from tokenbook.model.records import PastReport
 from tokenbook.present.cells import Text
 from tokenbook.reports.docs.compute import Pair, compressed_pairs

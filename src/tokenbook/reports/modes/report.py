@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokenbook.engine.keys import parse_conditions
-from tokenbook.engine.opening import ALL_SESSIONS, NO_HISTORY, ONE_SESSION, Subject
+from tokenbook.engine.keys.registry import parse_conditions
+from tokenbook.engine.opening.opening import ALL_SESSIONS, NO_HISTORY, ONE_SESSION, Subject
 from tokenbook.present.data import Fields, Record
 from tokenbook.reports.definition import Report
 from tokenbook.reports.docs.report import PAIR

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tokenbook.core.caveman import OFF
 from tokenbook.core.numbers import counted
-from tokenbook.engine.mode_log import UNKNOWN_MODE
+from tokenbook.engine.keys.modes import UNKNOWN_MODE
 from tokenbook.present.blocks import Block, Verbatim
 from tokenbook.present.cells import Text
 from tokenbook.reports.docs.compute import BYTES_CAVEAT, Pair

@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.keys import KEYS
-from tokenbook.engine.periods import midnight, next_period
-from tokenbook.ledger.view import Span
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.periods import midnight, next_period
+from tokenbook.engine.keys.registry import KEYS
+from tokenbook.ledger.read.view import Span
 
 
 def span_before(book: Book) -> Span | None:

@@ -5,13 +5,13 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tokenbook.analysis.readings.context_size import Context, current_context
 from tokenbook.core.errors import BadInput
-from tokenbook.engine.book import Book
-from tokenbook.engine.context_size import Context, current_context
-from tokenbook.engine.grouping import Activity, future_responses, grouped, totals
-from tokenbook.engine.measures import Measures
-from tokenbook.engine.periods import DAY_MS, future_start
-from tokenbook.ledger.view import Span
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures
+from tokenbook.engine.book.periods import DAY_MS, future_start
+from tokenbook.engine.totals.grouping import Activity, future_responses, grouped, totals
+from tokenbook.ledger.read.view import Span
 from tokenbook.present.cells import Text
 from tokenbook.reports.overview.before import span_before
 from tokenbook.reports.overview.series import OverTime, over_time

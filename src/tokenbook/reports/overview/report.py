@@ -1,6 +1,6 @@
 """`overview` and its public keys."""
 
-from tokenbook.engine.keys import KEYS
+from tokenbook.engine.keys.registry import KEYS
 from tokenbook.present.data import Fields, Record
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import QUERY, Option

@@ -5,11 +5,11 @@ from typing import Final
 
 from msgspec import Struct
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.grouping import grouped
-from tokenbook.engine.measures import Measures, total
-from tokenbook.engine.periods import DAY_MS
-from tokenbook.engine.pieces import Piece, priced_pieces
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures, total
+from tokenbook.engine.book.periods import DAY_MS
+from tokenbook.engine.totals.grouping import grouped
+from tokenbook.engine.totals.pieces import Piece, priced_pieces
 from tokenbook.present.blocks import Step
 
 MOST_SERIES: Final = 6

@@ -6,9 +6,9 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from tokenbook.core.numbers import counted
-from tokenbook.engine.grouping import Activity
-from tokenbook.engine.keys import KEYS
-from tokenbook.engine.measures import Measures
+from tokenbook.engine.book.measures import Measures
+from tokenbook.engine.keys.registry import KEYS
+from tokenbook.engine.totals.grouping import Activity
 from tokenbook.present import blocks, cells
 from tokenbook.present.blocks import Block, Column, Heading, Headline, Headlines, Notes, Table
 from tokenbook.present.cells import Cell, Text, at_least, estimated, say

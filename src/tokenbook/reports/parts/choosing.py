@@ -1,8 +1,8 @@
 """For reports whose filters only choose a session, and never narrow what is added up."""
 
 from tokenbook.core.errors import BadInput
-from tokenbook.engine.book import Book
-from tokenbook.engine.filters import keeps_sessions_whole
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.totals.filters import keeps_sessions_whole
 
 
 def check_filters_choose_a_session(book: Book) -> None:

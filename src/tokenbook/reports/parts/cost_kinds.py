@@ -1,7 +1,7 @@
 """What each kind of token and web searches cost, as a sentence and as a figure."""
 
-from tokenbook.engine.measures import Measures
-from tokenbook.engine.pieces import WEB_SEARCH
+from tokenbook.engine.book.measures import Measures
+from tokenbook.engine.totals.pieces import WEB_SEARCH
 from tokenbook.present import cells
 from tokenbook.present.blocks import Shares
 from tokenbook.present.cells import Text, say

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from tokenbook.engine.grouping import Grouped
-from tokenbook.engine.keys import KEYS, UNKNOWN
+from tokenbook.engine.keys.registry import KEYS, UNKNOWN
+from tokenbook.engine.totals.grouping import Grouped
 from tokenbook.present import cells
 from tokenbook.present.blocks import Column, Table
 from tokenbook.present.cells import Cell

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.measures import known_sum, rises
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import known_sum, rises
 
 
 class Lines(Struct, frozen=True):

@@ -7,9 +7,9 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
+from tokenbook.analysis.counter.gaps import Counted
 from tokenbook.core.numbers import AT_LEAST, counted
-from tokenbook.engine.measures import Measures
-from tokenbook.engine.unitemised import Counted
+from tokenbook.engine.book.measures import Measures
 from tokenbook.present import cells
 from tokenbook.present.blocks import Column
 from tokenbook.present.cells import Cell, Text, at_least, say

@@ -1,7 +1,7 @@
 """What a report says when it has nothing to show."""
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.problems import where_we_looked
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.problems import where_we_looked
 
 
 def no_history_warnings(book: Book) -> list[str]:

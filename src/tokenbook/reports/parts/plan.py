@@ -6,12 +6,12 @@ from datetime import date, timedelta
 
 from msgspec import Struct
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.measures import Measures
-from tokenbook.engine.people import people_by_root
-from tokenbook.engine.periods import DAY_MS, future_start, midnight
-from tokenbook.engine.pieces import Piece, added, priced_pieces
-from tokenbook.ledger.view import Span
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures
+from tokenbook.engine.book.periods import DAY_MS, future_start, midnight
+from tokenbook.engine.keys.people import people_by_root
+from tokenbook.engine.totals.pieces import Piece, added, priced_pieces
+from tokenbook.ledger.read.view import Span
 from tokenbook.pricing.model_ids import parse_id
 from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
 from tokenbook.sources.registry import sources_with

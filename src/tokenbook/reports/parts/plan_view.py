@@ -1,8 +1,8 @@
 """A plan's use as blocks, and its public keys."""
 
 from tokenbook.core.numbers import AT_LEAST, counted
-from tokenbook.engine.abilities import titles
-from tokenbook.engine.measures import Measures
+from tokenbook.engine.book.abilities import titles
+from tokenbook.engine.book.measures import Measures
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Heading, Headline, Headlines, Notes
 from tokenbook.present.cells import ESTIMATE, Cell, Text, at_least, joined, say

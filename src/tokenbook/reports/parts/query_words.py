@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.periods import HOUR_MS, midnight
-from tokenbook.ledger.view import Span
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.periods import HOUR_MS, midnight
+from tokenbook.ledger.read.view import Span
 
 
 def query_words(book: Book) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tokenbook.engine.sampled import SampledSession
+from tokenbook.analysis.readings.sampled import SampledSession
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Facts, Heading, Notes, Table
 from tokenbook.present.cells import LOWER_BOUND, Cell, Text, say

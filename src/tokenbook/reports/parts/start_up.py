@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.short_names import short_names
-from tokenbook.engine.start_up import BYTES_PER_TOKEN, StartUpItem, start_up
+from tokenbook.analysis.conversation.start_up import BYTES_PER_TOKEN, StartUpItem, start_up
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.keys.short_names import short_names
 from tokenbook.model.records import AGENT, AUTO_MEMORY, MCP_SERVER, MEMORY_FILE, SKILL
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Notes, Table

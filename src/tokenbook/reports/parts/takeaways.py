@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from tokenbook.analysis.conversation.rebuilds import UNKNOWN_CAUSE
 from tokenbook.core.numbers import counted
-from tokenbook.engine.measures import Measures
-from tokenbook.engine.rebuilds import UNKNOWN_CAUSE
+from tokenbook.engine.book.measures import Measures
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text, at_least, say

@@ -1,6 +1,6 @@
 """When most responses have no price, a ranking by cost would be of the few that have one."""
 
-from tokenbook.engine.measures import Measures
+from tokenbook.engine.book.measures import Measures
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import say

@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from tokenbook.engine.abilities import titles
-from tokenbook.engine.book import Book
-from tokenbook.engine.grouping import grouped
-from tokenbook.engine.steps import SessionLog, session_logs
-from tokenbook.ledger.view import View
+from tokenbook.analysis.conversation.steps import SessionLog, session_logs
+from tokenbook.engine.book.abilities import titles
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.totals.grouping import grouped
+from tokenbook.ledger.read.view import View
 from tokenbook.present.blocks import Notes, Section
 from tokenbook.present.data import Record
 from tokenbook.reports.audit import compute as audit

@@ -11,11 +11,11 @@ from msgspec import Struct
 
 from tokenbook.core import paths
 from tokenbook.core.errors import BadInput, TokenbookError
-from tokenbook.engine.book import Book
-from tokenbook.engine.grouping import grouped
-from tokenbook.engine.opening import open_book
-from tokenbook.engine.periods import first_day, midnight, moment
-from tokenbook.engine.workspace import Syncing, Workspace
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.periods import first_day, midnight, moment
+from tokenbook.engine.book.workspace import Syncing, Workspace
+from tokenbook.engine.opening.opening import open_book
+from tokenbook.engine.totals.grouping import grouped
 from tokenbook.pricing.makers import CLIENTS_MAKER, catalogue
 from tokenbook.pricing.rates import Price, Rates, WebSearch
 from tokenbook.pricing.shipped import imported

@@ -1,6 +1,6 @@
 """`prices` and its public keys."""
 
-from tokenbook.engine.opening import NO_HISTORY
+from tokenbook.engine.opening.opening import NO_HISTORY
 from tokenbook.present.data import Fields, Record, Sheet
 from tokenbook.pricing.makers import catalogue
 from tokenbook.reports.definition import Report

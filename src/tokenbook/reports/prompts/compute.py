@@ -7,22 +7,22 @@ from operator import attrgetter
 
 from msgspec import Struct, field
 
+from tokenbook.analysis.conversation.prompt_costs import Prompt, Turn, Work, prompts_of, work_of
+from tokenbook.analysis.conversation.prompt_words import Words, opening_words
+from tokenbook.analysis.conversation.steps import cost_of
+from tokenbook.analysis.counter.gaps import Counted, counted_by_client
 from tokenbook.core.errors import BadInput, NotFound
-from tokenbook.engine.book import Book
-from tokenbook.engine.filters import chosen_threads
-from tokenbook.engine.grouping import future_responses, grouped
-from tokenbook.engine.keys import KEYS
-from tokenbook.engine.lookup import find_session
-from tokenbook.engine.measures import Measures, total
-from tokenbook.engine.periods import future_start, midnight
-from tokenbook.engine.pieces import priced_pieces
-from tokenbook.engine.prompt_costs import Prompt, Turn, Work, prompts_of, work_of
-from tokenbook.engine.prompt_words import Words, opening_words
-from tokenbook.engine.prompts import find_prompt
-from tokenbook.engine.query import ONLY_ONE_CHOOSER
-from tokenbook.engine.steps import cost_of
-from tokenbook.engine.unitemised import Counted, counted_by_client
-from tokenbook.ledger.view import Span
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures, total
+from tokenbook.engine.book.periods import future_start, midnight
+from tokenbook.engine.book.query import ONLY_ONE_CHOOSER
+from tokenbook.engine.keys.lookup import find_session
+from tokenbook.engine.keys.prompts import find_prompt
+from tokenbook.engine.keys.registry import KEYS
+from tokenbook.engine.totals.filters import chosen_threads
+from tokenbook.engine.totals.grouping import future_responses, grouped
+from tokenbook.engine.totals.pieces import priced_pieces
+from tokenbook.ledger.read.view import Span
 from tokenbook.model.shared_ids import shared_id
 from tokenbook.present.cells import Text
 from tokenbook.reports.listing import Sorts, arranged

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tokenbook.engine.opening import ALL_SESSIONS, CALLER_OR_ALL, ONE_SESSION, Subject
-from tokenbook.engine.rebuilds import extra_cost
+from tokenbook.analysis.conversation.rebuilds import extra_cost
+from tokenbook.engine.opening.opening import ALL_SESSIONS, CALLER_OR_ALL, ONE_SESSION, Subject
 from tokenbook.present.data import Fields, Record, Sheet
 from tokenbook.reports.definition import Report
 from tokenbook.reports.listing import list_options

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from tokenbook.analysis.conversation.rebuilds import extra_cost
 from tokenbook.core.numbers import counted
 from tokenbook.core.text import printable, shorten
-from tokenbook.engine.measures import Measures
-from tokenbook.engine.rebuilds import extra_cost
+from tokenbook.engine.book.measures import Measures
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Facts, Heading, Notes, Table
 from tokenbook.present.cells import LOWER_BOUND, Cell, Text, at_least, say

@@ -4,12 +4,12 @@ import shlex
 
 from msgspec import Struct
 
+from tokenbook.analysis.conversation.steps import SessionLog
+from tokenbook.analysis.readings.sampled import sampled_sessions
 from tokenbook.core.errors import NotFound
 from tokenbook.core.numbers import counted
-from tokenbook.engine.book import Book
-from tokenbook.engine.sampled import sampled_sessions
-from tokenbook.engine.steps import SessionLog
-from tokenbook.ledger.view import View
+from tokenbook.engine.book.book import Book
+from tokenbook.ledger.read.view import View
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
 from tokenbook.reports.advise import compute as advise

@@ -7,14 +7,14 @@ from datetime import date, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.filters import chosen_threads, other_filters, selects
-from tokenbook.engine.grouping import Row, future_responses, grouped
-from tokenbook.engine.measures import Measures, average, total
-from tokenbook.engine.pieces import Piece, added, cost_by_kind, priced_pieces
-from tokenbook.engine.sampled import SampledSession, sampled_pieces
-from tokenbook.engine.threads import UNTYPED_SUBAGENT
-from tokenbook.ledger.view import Span
+from tokenbook.analysis.readings.sampled import SampledSession, sampled_pieces
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures, average, total
+from tokenbook.engine.book.threads import UNTYPED_SUBAGENT
+from tokenbook.engine.totals.filters import chosen_threads, other_filters, selects
+from tokenbook.engine.totals.grouping import Row, future_responses, grouped
+from tokenbook.engine.totals.pieces import Piece, added, cost_by_kind, priced_pieces
+from tokenbook.ledger.read.view import Span
 from tokenbook.reports.parts.lines_changed import Lines, lines_changed
 from tokenbook.reports.parts.unpriced_share import ranks_by_tokens
 

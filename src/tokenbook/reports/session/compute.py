@@ -2,18 +2,18 @@
 
 from msgspec import Struct
 
+from tokenbook.analysis.counter.gaps import Counted, counted_by_client
+from tokenbook.analysis.readings.context_size import Context, current_context, own_compactions
+from tokenbook.analysis.readings.sampled import SampledSession, sampled_session
 from tokenbook.core.numbers import counted
-from tokenbook.engine.book import Book
-from tokenbook.engine.context_size import Context, current_context, own_compactions
-from tokenbook.engine.filters import keeps_sessions_whole
-from tokenbook.engine.grouping import Activity, Grouped, future_responses, grouped
-from tokenbook.engine.lookup import known_sessions
-from tokenbook.engine.measures import Measures
-from tokenbook.engine.pieces import cost_by_kind, priced_pieces
-from tokenbook.engine.query import Query
-from tokenbook.engine.sampled import SampledSession, sampled_session
-from tokenbook.engine.threads import HIDDEN, MAIN, UNTYPED_SUBAGENT
-from tokenbook.engine.unitemised import Counted, counted_by_client
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures
+from tokenbook.engine.book.query import Query
+from tokenbook.engine.book.threads import HIDDEN, MAIN, UNTYPED_SUBAGENT
+from tokenbook.engine.keys.lookup import known_sessions
+from tokenbook.engine.totals.filters import keeps_sessions_whole
+from tokenbook.engine.totals.grouping import Activity, Grouped, future_responses, grouped
+from tokenbook.engine.totals.pieces import cost_by_kind, priced_pieces
 from tokenbook.model.records import COMPACTION
 from tokenbook.present.cells import Text, say
 from tokenbook.reports.parts import measures

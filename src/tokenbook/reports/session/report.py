@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from tokenbook.core.errors import BadInput, TokenbookError
-from tokenbook.engine.opening import ONE_SESSION, Subject
-from tokenbook.engine.query import ONLY_ONE_CHOOSER
+from tokenbook.engine.book.query import ONLY_ONE_CHOOSER
+from tokenbook.engine.opening.opening import ONE_SESSION, Subject
 from tokenbook.present.data import Fields, Record, Sheet, env_text
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import FILE, ID, QUERY, SESSION

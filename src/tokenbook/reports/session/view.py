@@ -1,8 +1,8 @@
 """One session's figures, and its usage by model and agent."""
 
 from tokenbook.core.numbers import counted
-from tokenbook.engine.grouping import Activity
-from tokenbook.engine.threads import MAIN
+from tokenbook.engine.book.threads import MAIN
+from tokenbook.engine.totals.grouping import Activity
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Facts, Heading, Notes
 from tokenbook.present.cells import Text, joined, say

@@ -6,12 +6,12 @@ from decimal import Decimal
 
 from msgspec import Struct
 
-from tokenbook.engine.billing import Biller
-from tokenbook.engine.book import Book
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures
 from tokenbook.engine.config.records import USD
-from tokenbook.engine.grouping import Grouped, Values, grouped
-from tokenbook.engine.measures import Measures
-from tokenbook.ledger.view import Span
+from tokenbook.engine.totals.billing import Biller
+from tokenbook.engine.totals.grouping import Grouped, Values, grouped
+from tokenbook.ledger.read.view import Span
 from tokenbook.present.money import currency_decimals
 from tokenbook.reports.statement.findings import gaps, sender_warnings
 from tokenbook.reports.statement.rounding import rounded_together

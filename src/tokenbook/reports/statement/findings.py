@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from tokenbook.analysis.counter.gaps import counted_by_client
 from tokenbook.core.numbers import counted
-from tokenbook.engine.book import Book
-from tokenbook.engine.grouping import Grouped, future_responses, grouped, totals
-from tokenbook.engine.unitemised import counted_by_client
-from tokenbook.ledger.view import Span
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.totals.grouping import Grouped, future_responses, grouped, totals
+from tokenbook.ledger.read.view import Span
 from tokenbook.present.formats import plain
 from tokenbook.reports.parts.no_history import no_responses_warning
 

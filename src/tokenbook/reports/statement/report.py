@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from tokenbook.engine.keys import parse_keys
+from tokenbook.engine.keys.registry import parse_keys
 from tokenbook.present.data import Fields, Record, Sheet
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import QUERY, Option

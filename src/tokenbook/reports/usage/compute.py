@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokenbook.engine.book import Book
-from tokenbook.engine.grouping import Grouped, Row, future_responses, grouped
-from tokenbook.engine.keys import KEYS
-from tokenbook.engine.unitemised import Counted, counted_by_client
+from tokenbook.analysis.counter.gaps import Counted, counted_by_client
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.keys.registry import KEYS
+from tokenbook.engine.totals.grouping import Grouped, Row, future_responses, grouped
 from tokenbook.present.cells import Text
 from tokenbook.reports.listing import Sorts, arranged, left_out_notes
 from tokenbook.reports.parts import measures
@@ -16,7 +16,7 @@ from tokenbook.reports.parts.no_history import no_responses_warning
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:  # only other groupings need these, and `daily` must start quickly
-    from tokenbook.engine.sampled import SampledSession
+    from tokenbook.analysis.readings.sampled import SampledSession
     from tokenbook.reports.parts.plan import PlanUse
     from tokenbook.reports.usage.summaries import Efficiency, SessionsSummary
 
@@ -57,7 +57,7 @@ def compute(book: Book, by: Sequence[str], sort: str | None, top: int | None) ->
         shown, book.query.in_words(), bool(sort or top), left_out, by_client, ahead, notes
     )
     if whole.keys == ("session",):
-        from tokenbook.engine.sampled import sampled_sessions
+        from tokenbook.analysis.readings.sampled import sampled_sessions
         from tokenbook.reports.usage.summaries import sessions_summary
 
         found.summary, found.sampled = sessions_summary(whole), sampled_sessions(book)

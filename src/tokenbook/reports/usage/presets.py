@@ -5,10 +5,10 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from tokenbook.core.errors import BadInput
-from tokenbook.engine.book import Book
-from tokenbook.engine.grouping import Row
-from tokenbook.engine.periods import current_span, midnight, period_start
-from tokenbook.ledger.view import Span
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.periods import current_span, midnight, period_start
+from tokenbook.engine.totals.grouping import Row
+from tokenbook.ledger.read.view import Span
 from tokenbook.reports.listing import COST, in_order
 from tokenbook.reports.parts.measures import measure_sorts
 from tokenbook.reports.usage.compute import Usage, compute

@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from tokenbook.engine.keys import KEYS, parse_keys
+from tokenbook.engine.keys.registry import KEYS, parse_keys
 from tokenbook.present.data import Fields, Record, Sheet
 from tokenbook.reports.definition import Report
 from tokenbook.reports.listing import ORDER, list_options

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from tokenbook.engine.grouping import Grouped
-from tokenbook.engine.measures import Measures, average, total
+from tokenbook.engine.book.measures import Measures, average, total
+from tokenbook.engine.totals.grouping import Grouped
 
 _TREND_POINTS = 10
 _STEADY_WITHIN = 0.01

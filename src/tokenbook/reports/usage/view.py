@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from tokenbook.engine.grouping import Grouped
-from tokenbook.engine.measures import Measures
+from tokenbook.engine.book.measures import Measures
+from tokenbook.engine.totals.grouping import Grouped
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Facts, Heading, Notes, Table
 from tokenbook.present.cells import Cell, Text, say

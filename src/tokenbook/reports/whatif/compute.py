@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
+from tokenbook.analysis.conversation.steps import SessionLog, session_logs
+from tokenbook.analysis.replay.changes import LIFETIME_SECONDS, NO_CHANGE, Changes, ModelChange
+from tokenbook.analysis.replay.outcome import Costs, Replay
+from tokenbook.analysis.replay.run import replay
 from tokenbook.core.client_settings import Lifetime
 from tokenbook.core.errors import BadInput
-from tokenbook.engine.book import Book
-from tokenbook.engine.replay.changes import LIFETIME_SECONDS, NO_CHANGE, Changes, ModelChange
-from tokenbook.engine.replay.outcome import Costs, Replay
-from tokenbook.engine.replay.run import replay
-from tokenbook.engine.steps import SessionLog, session_logs
+from tokenbook.engine.book.book import Book
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
 from tokenbook.pricing.makers import CacheRule

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from tokenbook.analysis.replay.changes import NO_CHANGE
+from tokenbook.analysis.replay.outcome import Replay, RuleCheck
 from tokenbook.core.client_settings import MAX_COMPACT_AT, MIN_COMPACT_AT
 from tokenbook.core.numbers import counted
-from tokenbook.engine.replay.changes import NO_CHANGE
-from tokenbook.engine.replay.outcome import Replay, RuleCheck
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import ESTIMATE, Text, at_least, joined, say

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 
+from tokenbook.analysis.replay.changes import ANY_MODEL, LIFETIME_SECONDS
 from tokenbook.core.numbers import ungrouped
-from tokenbook.engine.keys import parse_conditions
-from tokenbook.engine.replay.changes import ANY_MODEL, LIFETIME_SECONDS
+from tokenbook.engine.keys.registry import parse_conditions
 from tokenbook.reports.options import WHERE, Option
 
 _MOST_TOKENS = 100_000_000

@@ -1,7 +1,7 @@
 """`whatif` and its public keys."""
 
-from tokenbook.engine.opening import CALLER_OR_ALL
-from tokenbook.engine.replay.outcome import Effects
+from tokenbook.analysis.replay.outcome import Effects
+from tokenbook.engine.opening.opening import CALLER_OR_ALL
 from tokenbook.present.data import Fields, Record, Sheet
 from tokenbook.reports.definition import Report
 from tokenbook.reports.listing import list_options

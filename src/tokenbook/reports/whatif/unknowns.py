@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from tokenbook.analysis.replay.conversation import ASSUMED_START_UP
+from tokenbook.analysis.replay.outcome import History, Replay, Summary
+from tokenbook.analysis.replay.walk import MOST_READ_AGAIN
 from tokenbook.core.numbers import counted
-from tokenbook.engine.replay.conversation import ASSUMED_START_UP
-from tokenbook.engine.replay.outcome import History, Replay, Summary
-from tokenbook.engine.replay.walk import MOST_READ_AGAIN
 from tokenbook.present import cells
 from tokenbook.present.cells import Text, say
 

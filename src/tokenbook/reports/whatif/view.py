@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tokenbook.engine.replay.outcome import Costs, Kind
+from tokenbook.analysis.replay.outcome import Costs, Kind
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Findings, Heading, Notes, Table
 from tokenbook.present.cells import ESTIMATE, Cell, at_least

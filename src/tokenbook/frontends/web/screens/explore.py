@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from tokenbook.core.errors import BadInput
 from tokenbook.core.numbers import counted
-from tokenbook.engine.grouping import Row
-from tokenbook.engine.keys import KEYS, parse_keys
+from tokenbook.engine.keys.registry import KEYS, parse_keys
+from tokenbook.engine.totals.grouping import Row
 from tokenbook.frontends.web import controls
 from tokenbook.frontends.web.address import ALL_TIME, Address
 from tokenbook.frontends.web.screens.overview import ask_in_period, ask_overview, nothing_found

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from markupsafe import Markup
 from msgspec.structs import replace
 
-from tokenbook.engine.abilities import titles
+from tokenbook.engine.book.abilities import titles
 from tokenbook.frontends.web import controls
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import cells

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tokenbook.core.errors import NotFound
 from tokenbook.core.text import shorten
-from tokenbook.engine.short_names import short_names
+from tokenbook.engine.keys.short_names import short_names
 from tokenbook.frontends.web import controls
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import cells

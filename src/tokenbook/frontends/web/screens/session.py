@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from tokenbook.core.errors import BadInput, NotFound
 from tokenbook.core.numbers import counted
-from tokenbook.engine.abilities import titles
+from tokenbook.engine.book.abilities import titles
 from tokenbook.frontends.web import controls
 from tokenbook.frontends.web.address import Address
 from tokenbook.frontends.web.screens.overview import ask_overview, nothing_found

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from tokenbook.analysis.conversation.lineage import start_up_tokens
+from tokenbook.analysis.conversation.steps import SessionLog, Step
+from tokenbook.analysis.readings.context_size import reply_threads
+from tokenbook.analysis.replay.changes import Changes
+from tokenbook.analysis.replay.outcome import Replay
 from tokenbook.core import client_settings
 from tokenbook.core.numbers import counted
-from tokenbook.engine.context_size import reply_threads
-from tokenbook.engine.lineage import start_up_tokens
-from tokenbook.engine.replay.changes import Changes
-from tokenbook.engine.replay.outcome import Replay
-from tokenbook.engine.steps import SessionLog, Step
-from tokenbook.engine.threads import MAIN
+from tokenbook.engine.book.threads import MAIN
 from tokenbook.present import cells
 from tokenbook.present.cells import ESTIMATE, say
 from tokenbook.reports.advise.advice import Advice, Adviser, Passed, already, replayed

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from tokenbook.analysis.replay.changes import Changes
+from tokenbook.analysis.replay.outcome import Replay
+from tokenbook.analysis.replay.routes import FAST
 from tokenbook.core import client_settings
 from tokenbook.core.numbers import counted
-from tokenbook.engine.replay.changes import Changes
-from tokenbook.engine.replay.outcome import Replay
-from tokenbook.engine.replay.routes import FAST
-from tokenbook.engine.threads import MAIN
+from tokenbook.engine.book.threads import MAIN
 from tokenbook.reports.advise.advice import Advice, Adviser, Passed, already, replayed
 
 CODE, _TOPIC = "fast_mode", "fast mode"

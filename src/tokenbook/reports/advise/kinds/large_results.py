@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from tokenbook.analysis.replay.changes import Changes, ResultCap
+from tokenbook.analysis.replay.outcome import Replay
 from tokenbook.core import client_settings
 from tokenbook.core.numbers import counted
-from tokenbook.engine.periods import DAY_MS
-from tokenbook.engine.replay.changes import Changes, ResultCap
-from tokenbook.engine.replay.outcome import Replay
-from tokenbook.engine.threads import MAIN
+from tokenbook.engine.book.periods import DAY_MS
+from tokenbook.engine.book.threads import MAIN
 from tokenbook.model.records import MCP_TOOL
 from tokenbook.present import cells
 from tokenbook.present.cells import say

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from tokenbook.analysis.replay.changes import Changes
+from tokenbook.analysis.replay.outcome import Replay
 from tokenbook.core import client_settings
 from tokenbook.core.client_settings import Lifetime
 from tokenbook.core.numbers import counted
-from tokenbook.engine.replay.changes import Changes
-from tokenbook.engine.replay.outcome import Replay
-from tokenbook.engine.threads import MAIN, UNTYPED_SUBAGENT
+from tokenbook.engine.book.threads import MAIN, UNTYPED_SUBAGENT
 from tokenbook.present import cells
 from tokenbook.present.cells import ESTIMATE, Text, say
 from tokenbook.reports.advise.advice import Advice, Adviser, Passed, already, replayed

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from tokenbook.analysis.conversation.lineage import start_up_tokens
+from tokenbook.analysis.conversation.rebuilds import rebuilds_in
+from tokenbook.analysis.conversation.steps import SessionLog, Step
+from tokenbook.analysis.replay.outcome import Replay
 from tokenbook.core.numbers import counted
-from tokenbook.engine.lineage import start_up_tokens
-from tokenbook.engine.periods import HOUR_MS
-from tokenbook.engine.rebuilds import rebuilds_in
-from tokenbook.engine.replay.outcome import Replay
-from tokenbook.engine.steps import SessionLog, Step
-from tokenbook.engine.threads import MAIN
+from tokenbook.engine.book.periods import HOUR_MS
+from tokenbook.engine.book.threads import MAIN
 from tokenbook.present import cells
 from tokenbook.present.cells import say
 from tokenbook.reports.advise.advice import (

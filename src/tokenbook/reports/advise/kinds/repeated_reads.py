@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from tokenbook.analysis.conversation.lineage import inputs_of
+from tokenbook.analysis.conversation.steps import SessionLog, Step
+from tokenbook.analysis.replay.outcome import Replay
+from tokenbook.analysis.replay.results import large_results
 from tokenbook.core.numbers import counted
 from tokenbook.core.paths import path_parts
-from tokenbook.engine.lineage import inputs_of
-from tokenbook.engine.replay.outcome import Replay
-from tokenbook.engine.replay.results import large_results
-from tokenbook.engine.steps import SessionLog, Step
 from tokenbook.present import cells
 from tokenbook.present.cells import say
 from tokenbook.reports.advise.advice import (

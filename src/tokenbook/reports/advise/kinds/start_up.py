@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+from tokenbook.analysis.conversation.start_up import StartUpItem, ThreadKey, start_up
+from tokenbook.analysis.replay.changes import Changes
+from tokenbook.analysis.replay.outcome import Replay
 from tokenbook.core import client_settings
 from tokenbook.core.numbers import counted
-from tokenbook.engine.replay.changes import Changes
-from tokenbook.engine.replay.outcome import Replay
-from tokenbook.engine.start_up import StartUpItem, ThreadKey, start_up
-from tokenbook.engine.threads import MAIN, NamedThread
+from tokenbook.engine.book.threads import MAIN, NamedThread
 from tokenbook.model.records import AGENT, MAIN_THREAD, MCP_SERVER, SKILL
 from tokenbook.present import cells
 from tokenbook.present.cells import ESTIMATE, say

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from tokenbook.analysis.replay.changes import ANY_MODEL, Changes, ModelChange
+from tokenbook.analysis.replay.outcome import Replay
 from tokenbook.core import client_settings
 from tokenbook.core.client_settings import DEFAULT_AGENT, FORK_AGENT, SONNET, SONNET_ID
 from tokenbook.core.numbers import counted
-from tokenbook.engine.measures import total
-from tokenbook.engine.pieces import Piece
-from tokenbook.engine.replay.changes import ANY_MODEL, Changes, ModelChange
-from tokenbook.engine.replay.outcome import Replay
-from tokenbook.engine.threads import UNTYPED_SUBAGENT
+from tokenbook.engine.book.measures import total
+from tokenbook.engine.book.threads import UNTYPED_SUBAGENT
+from tokenbook.engine.totals.pieces import Piece
 from tokenbook.present import cells
 from tokenbook.present.cells import joined, say
 from tokenbook.reports.advise.advice import Advice, Adviser, Passed, already, replayed

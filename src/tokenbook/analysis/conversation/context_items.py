@@ -1,0 +1,255 @@
+"""What fills the context, and what carrying it cost.
+
+Each request's growth is recorded. It is given to what came between the two requests, and each
+such item is then charged for every later request that holds it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from msgspec import Struct
+
+from tokenbook.analysis.conversation.lineage import inherited_count, inputs_of, start_up_tokens
+from tokenbook.analysis.conversation.steps import SessionLog, Step
+from tokenbook.engine.book.pricer import prompt_tokens
+from tokenbook.model.records import MCP_TOOL, server_of
+
+START_UP, SUMMARY, REPLY, UNEXPLAINED = "start_up", "summary", "reply", "unexplained"
+TOOL_RESULT, INHERITED = "tool_result", "inherited"
+
+_IMAGE_BYTES = 6000  # as text of about as many tokens as a typical image has
+_FRAMING = 200  # tokens that may wrap a prompt or a result
+
+Origin = tuple[str, str, str]  # kind, tool, path
+Part = tuple[Origin, int, bool]  # with its tokens, and whether they are an estimate
+
+
+class Item(Struct, gc=False):
+    kind: str = ""
+    name: str = ""  # of the tool, server or file
+    count: int = 0
+    tokens: int = 0
+    carried_tokens: int = 0  # tokens times the later requests that read them again
+    cost_usd: float = 0  # of sending and carrying it, over the priced requests
+    is_estimate: bool = False  # some growth had to be split by size
+    repeats: int = 0  # reads of a file that was already in the context
+    repeated_tokens: int = 0
+
+    @property
+    def all_tokens(self) -> int:
+        return self.tokens + self.carried_tokens
+
+    def add(self, other: "Item") -> None:
+        self.count += other.count
+        self.tokens += other.tokens
+        self.carried_tokens += other.carried_tokens
+        self.cost_usd += other.cost_usd
+        self.is_estimate |= other.is_estimate
+        self.repeats += other.repeats
+        self.repeated_tokens += other.repeated_tokens
+
+
+class ContextItems(Struct, frozen=True):
+    """The most expensive come first. `items` and `unexplained` add up to `recorded_tokens`."""
+
+    items: list[Item]
+    mcp_servers: list[Item]
+    files: list[Item]
+    unexplained: Item
+    recorded_tokens: int
+    requests: int
+    unpriced_requests: int
+    unseen_starts: int = 0  # conversations whose start-up load is not known
+
+    def cost_of(self, item: Item) -> float | None:
+        """Unknown if no request has a price."""
+        return round(item.cost_usd, 9) if self.unpriced_requests < self.requests else None
+
+    @property
+    def cost_usd(self) -> float | None:
+        whole = sum(item.cost_usd for item in (*self.items, self.unexplained))
+        return whole if self.unpriced_requests < self.requests else None
+
+    @property
+    def repeated_reads(self) -> list[Item]:
+        files = (one for one in self.files if one.repeats)
+        return sorted(files, key=lambda one: -one.repeated_tokens)
+
+
+def context_items(logs: Iterable[SessionLog]) -> ContextItems:
+    origins: dict[Origin, Item] = defaultdict(Item)
+    recorded = requests = unpriced = unseen = 0
+    for log in logs:
+        for steps in log.conversations():
+            own = steps[inherited_count(steps) :]
+            last_inherited = steps[-len(own) - 1] if len(own) < len(steps) else None
+            start_up = start_up_tokens(steps)
+            _Walk(origins, start_up).through(own, last_inherited)
+            unseen += start_up is None and any(step.is_selected for step in own)
+            for step in own:
+                if step.is_selected:
+                    recorded += prompt_tokens(step.request)
+                    requests += 1
+                    unpriced += step.price is None
+    unexplained = origins.pop((UNEXPLAINED, "", ""), Item())
+
+    def grouped(key: Callable[[str, str, str], tuple[str, str] | None]) -> list[Item]:
+        groups: dict[tuple[str, str], Item] = {}
+        for origin, item in origins.items():
+            if (item.tokens or item.carried_tokens) and (name := key(*origin)):
+                groups.setdefault(name, Item(*name)).add(item)
+        return sorted(
+            groups.values(), key=lambda one: (-one.cost_usd, -one.carried_tokens, one.name)
+        )
+
+    return ContextItems(
+        grouped(lambda kind, tool, _: (kind, tool if kind == TOOL_RESULT else "")),
+        grouped(
+            lambda kind, tool, _: (kind, server_of(tool)) if tool.startswith(MCP_TOOL) else None
+        ),
+        grouped(lambda kind, _, path: (kind, path) if path else None),
+        unexplained,
+        recorded,
+        requests,
+        unpriced,
+        unseen,
+    )
+
+
+class _Held(Struct, gc=False):
+    """Tokens in the context, with the walk's running sums from when they entered."""
+
+    item: Item
+    tokens: int
+    requests: int
+    rate: float
+
+
+class _Walk:
+    """One conversation. Running sums make charging an item one subtraction, when it leaves."""
+
+    def __init__(self, origins: dict[Origin, Item], start_up: int | None) -> None:
+        self._origins, self._start_up = origins, start_up
+        self._held: list[_Held] = []
+        self._size = 0
+        self._requests = 0
+        self._rate = 0.0  # what one token would have cost to carry through every request so far
+        self._files_read: set[str] = set()
+
+    def through(self, steps: list[Step], last_inherited: Step | None) -> None:
+        previous = None
+        for step in steps:
+            context = step.request.context
+            parts: Iterable[Part] = ()
+            if step.follows_compaction and (previous or last_inherited):
+                self._drop(self._size)
+                self._files_read.clear()
+                parts = self._afresh(context, SUMMARY)
+            elif previous is None:
+                parts = self._opening(step, last_inherited)
+            elif context < self._size:
+                self._drop(self._size - context)  # a rewind, or text that the client cleared
+            else:
+                parts = shares_of_growth(context - self._size, previous, step)
+            self._send(step, parts)
+            previous = step
+        self._drop(self._size)
+
+    def _opening(self, step: Step, last_inherited: Step | None) -> list[Part]:
+        context = step.request.context
+        if last_inherited is None:
+            return [((INHERITED if self._start_up is None else START_UP, "", ""), context, False)]
+        held = min(context, last_inherited.request.context)
+        return [
+            *self._afresh(held, INHERITED),
+            *shares_of_growth(context - held, last_inherited, step),
+        ]
+
+    def _afresh(self, tokens: int, kind: str) -> list[Part]:
+        """The start-up load is taken to be as large as it first was, and the rest is of `kind`."""
+        if self._start_up is None:
+            return [((kind, "", ""), tokens, True)]
+        fixed = min(self._start_up, tokens)
+        return [((START_UP, "", ""), fixed, True), ((kind, "", ""), tokens - fixed, True)]
+
+    def _send(self, step: Step, parts: Iterable[Part]) -> None:
+        is_selected = step.is_selected
+        new_rate = self._charge(step) if is_selected else 0
+        origins, held, requests, rate = self._origins, self._held, self._requests, self._rate
+        for origin, tokens, is_estimate in parts:
+            item, is_repeat = origins[origin], False
+            held.append(_Held(item, tokens, requests, rate))
+            if origin[1] == "Read" and origin[2]:
+                is_repeat = origin[2] in self._files_read
+                self._files_read.add(origin[2])
+            if is_selected:
+                item.count += 1
+                item.tokens += tokens
+                item.cost_usd += tokens * new_rate
+                item.is_estimate |= is_estimate
+                if is_repeat:
+                    item.repeats += 1
+                    item.repeated_tokens += tokens
+        self._size = step.request.context
+
+    def _charge(self, step: Step) -> float:
+        """Charge what is held for this request. Returns the rate of a token that is new in it."""
+        request, price = step.request, step.price
+        paid, new = request.input + request.cache_write, request.context - self._size
+        prompt = paid + request.cache_read
+        self._requests += 1
+        paid_cost = (
+            request.input * price.input + request.cache_write * step.write_rate if price else 0
+        )
+        read_rate = price.read if price else 0
+        cost = paid_cost + request.cache_read * read_rate
+        if beyond := prompt - request.context:  # the earlier iterations of a server tool
+            item = self._origins[UNEXPLAINED, "", ""]
+            item.tokens += beyond
+            item.cost_usd += cost * beyond / prompt if prompt else 0
+            if prompt:
+                self._rate += cost / prompt
+            return cost / prompt if prompt else 0
+        # The newest tokens are those that the cache did not have.
+        new_cost = paid_cost * new / paid if new < paid else paid_cost + (new - paid) * read_rate
+        if self._size:
+            self._rate += (cost - new_cost) / self._size
+        return new_cost / new if new else 0
+
+    def _drop(self, tokens: int) -> None:
+        """The newest tokens leave the context."""
+        self._size -= tokens
+        stack, requests, rate = self._held, self._requests, self._rate
+        while tokens:
+            held = stack.pop()
+            item, leaving = held.item, held.tokens
+            if tokens < leaving:
+                held.tokens, leaving = leaving - tokens, tokens
+                stack.append(held)
+            item.carried_tokens += leaving * (requests - held.requests)
+            item.cost_usd += leaving * (rate - held.rate)
+            tokens -= leaving
+
+
+def shares_of_growth(growth: int, previous: Step, step: Step) -> Iterator[Part]:
+    """The previous reply takes its recorded output, and what came after it shares the rest."""
+    if reply := min(previous.request.output, growth):
+        yield (REPLY, "", ""), reply, False
+    rest = growth - reply
+    inputs = inputs_of(step)
+    if not inputs:
+        if rest:
+            yield (UNEXPLAINED, "", ""), rest, False
+        return
+    if len(inputs) == 1:  # as most are, and it then takes all of the rest
+        [one] = inputs
+        # More tokens than bytes means that the client added text that it did not write down.
+        most = (one.size + one.images * _IMAGE_BYTES or 1) + _FRAMING
+        yield (one.kind, one.name, one.path), rest, not previous.request.finished or rest > most
+        return
+    weights = [one.size + one.images * _IMAGE_BYTES or 1 for one in inputs]
+    remaining = sum(weights)
+    for one, weight in zip(inputs, weights, strict=True):
+        tokens = rest * weight // remaining
+        rest, remaining = rest - tokens, remaining - weight
+        yield (one.kind, one.name, one.path), tokens, True

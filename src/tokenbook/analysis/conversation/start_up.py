@@ -1,0 +1,223 @@
+"""The start-up load by skill, agent, MCP server and memory file, where a log lists them.
+
+The log gives each item's bytes. Its tokens are an estimate: `BYTES_PER_TOKEN` bytes each, or fewer
+tokens if a thread's items would otherwise exceed its recorded load. The rest of that load is the
+agent's own prompt and tools, and the user's first prompt.
+"""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
+from itertools import chain
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.threads import UNTYPED_SUBAGENT
+from tokenbook.engine.totals.pieces import priced_pieces
+from tokenbook.model.records import AGENT, MAIN_THREAD, MCP_SERVER, REPLY, SKILL, Listed
+
+BYTES_PER_TOKEN = 4
+_RECENT_SESSIONS = 64
+_decode = msgspec.json.Decoder(list[Listed]).decode
+
+
+class ThreadKey(NamedTuple):
+    session: str
+    agent_id: str  # MAIN_THREAD, or the subagent's id
+
+
+class StartUpItem(Struct, frozen=True):
+    kind: str  # SKILL, AGENT, MCP_SERVER, MEMORY_FILE or AUTO_MEMORY of `records`
+    name: str  # a file's is its path
+    is_name_exact: bool  # the agent's settings know it by this name
+    tokens: int  # on average, in a thread that carried it
+    threads: list[ThreadKey]  # that carried it
+    is_used: bool | None  # anywhere in the history, whatever the query; None if that is unknown
+    is_built_in: bool
+    plugin: str  # empty if none. A folder of the user's own commands looks the same as a plugin
+    is_capped: bool  # its listing was full in some thread, where others would take its room
+    total_tokens: int = 0  # over all of its threads
+
+    @property
+    def sessions(self) -> list[str]:
+        return sorted({thread.session for thread in self.threads})
+
+
+class Load(Struct, frozen=True):
+    """One thread's. Threads with the same listings share `sizes` and `capped`."""
+
+    recorded_tokens: int  # the context of its first request; for a fork, of its parent's
+    sizes: Mapping[tuple[str, str], int]  # bytes, by kind and name
+    capped: frozenset[tuple[str, str]]
+    total_bytes: int
+
+    def tokens(self, size: int) -> int:
+        return min(size // BYTES_PER_TOKEN, size * self.recorded_tokens // (self.total_bytes or 1))
+
+
+class StartUp(Struct, frozen=True):
+    items: list[StartUpItem]  # those that added the most tokens to all threads come first
+    loads: dict[ThreadKey, Load]  # of the threads whose logs have listings
+    unlisted_threads: int
+
+    def tokens_added(
+        self, items: Iterable[StartUpItem], session: str, agent_id: str = MAIN_THREAD
+    ) -> int:
+        """How much smaller each request of a thread would have been without these items.
+
+        A skill counts nothing where its listing was full.
+        """
+        if (load := self.loads.get(ThreadKey(session, agent_id))) is None:
+            return 0
+        removed = {(item.kind, item.name) for item in items} - load.capped
+        return sum(load.tokens(load.sizes.get(key, 0)) for key in removed)
+
+
+def start_up(book: Book) -> StartUp:
+    """Of the threads that have a response in the book."""
+    threads = (book.threads[piece.sums.thread] for piece in priced_pieces(book, ["agent"]))
+    chosen = {ThreadKey(one.session, one.agent_id) for one in threads if one.kind == REPLY}
+    starts = _Starts(book)
+    found = {thread: start for thread in sorted(chosen) if (start := starts.of(thread))}
+    decoded = {text: _decode(text) for start in found.values() for text in start.texts}
+    named = _one_for_each_item(decoded.values())
+
+    @cache
+    def unbounded(texts: tuple[str, ...]) -> Load:
+        return _load([one for text in texts for one in decoded[text]], named)
+
+    loads = {
+        thread: replace(unbounded(start.texts), recorded_tokens=start.context)
+        for thread, start in found.items()
+    }
+    return StartUp(_items(book, loads, named.values()), loads, len(chosen) - len(loads))
+
+
+class _Start(NamedTuple):
+    texts: tuple[str, ...]  # of its listings
+    context: int
+
+
+class _Starts:
+    """How each thread began. It holds each listing's text once."""
+
+    def __init__(self, book: Book) -> None:
+        self._book = book
+        self._listings = lru_cache(_RECENT_SESSIONS)(book.view.facts.listings)
+        self._in_session = lru_cache(_RECENT_SESSIONS)(self._read)
+
+    def of(self, thread: ThreadKey) -> _Start | None:
+        """A fork's main thread began as its oldest ancestor did. None if that is not known."""
+        sessions = [thread.session]
+        while thread.agent_id == MAIN_THREAD and (fork := self._book.view.facts.fork(sessions[-1])):
+            if fork.parent in sessions:
+                break
+            sessions.append(fork.parent)
+        if not any(map(self._listings, sessions)):
+            return None
+        starts = [self._in_session(session).get(thread.agent_id) for session in sessions]
+        known = [one for one in starts if one]
+        listed = [one.texts for one in known if one.texts]
+        if not (listed and starts[-1]):
+            return None
+        return _Start(listed[-1], min(one.context for one in known))
+
+    def _read(self, session: str) -> dict[str, _Start]:
+        view = self._book.view
+        texts: dict[str, dict[str, None]] = defaultdict(dict)
+        for listing in self._listings(session):
+            texts[listing.agent][sys.intern(listing.listed)] = None
+        replies = (one for one in view.threads([session]) if one.thread.kind == REPLY)
+        agents = {one.id: one.thread.agent for one in replies}
+        first: dict[str, int] = {}
+        for thread, context in view.first_contexts(agents):
+            first.setdefault(agents[thread], context)
+        return {agent: _Start(tuple(texts[agent]), context) for agent, context in first.items()}
+
+
+def _identity(listed: Listed) -> tuple[str, str]:
+    return listed.kind, listed.mcp_server or listed.name
+
+
+def _one_for_each_item(listings: Iterable[list[Listed]]) -> dict[tuple[str, str], Listed]:
+    """Only some of a server's entries have the name that settings know, so one of those wins."""
+    found: dict[tuple[str, str], Listed] = {}
+    for listed in chain.from_iterable(listings):
+        if listed.name or _identity(listed) not in found:
+            found[_identity(listed)] = listed
+    return found
+
+
+def _key(listed: Listed) -> tuple[str, str]:
+    return listed.kind, listed.name or listed.mcp_server
+
+
+def _load(entries: list[Listed], named: Mapping[tuple[str, str], Listed]) -> Load:
+    """A server's instructions and tools add up. Anything else that is listed again is replaced."""
+    sizes: dict[tuple[str, str], int] = {}
+    for one in entries:
+        key = _key(named[_identity(one)])
+        sizes[key] = one.size + (sizes.get(key, 0) if one.kind == MCP_SERVER else 0)
+    capped = frozenset(_key(one) for one in entries if one.is_capped)
+    return Load(0, sizes, capped, sum(sizes.values()))
+
+
+def _items(book: Book, loads: dict[ThreadKey, Load], named: Iterable[Listed]) -> list[StartUpItem]:
+    if not loads:
+        return []
+    alike: dict[tuple[int, int], list[ThreadKey]] = defaultdict(list)
+    for thread, load in loads.items():
+        bound = min(load.recorded_tokens, load.total_bytes // BYTES_PER_TOKEN + 1)
+        alike[id(load.sizes), bound].append(thread)
+    carriers: dict[tuple[str, str], list[ThreadKey]] = defaultdict(list)
+    tokens, capped = Counter[tuple[str, str]](), set[tuple[str, str]]()
+    for threads in alike.values():
+        load = loads[threads[0]]
+        capped |= load.capped
+        for key, size in load.sizes.items():
+            carriers[key] += threads
+            tokens[key] += load.tokens(size) * len(threads)
+    uses = _Uses(book)
+    return [
+        StartUpItem(
+            *key,
+            bool(listed.name),
+            tokens[key] // len(carriers[key]),
+            carriers[key],
+            uses.has(listed, carriers[key]),
+            listed.is_built_in,
+            listed.plugin,
+            key in capped,
+            tokens[key],
+        )
+        for listed in sorted(named, key=lambda one: (-tokens[_key(one)], _key(one)))
+        if (key := _key(listed)) in carriers
+    ]
+
+
+class _Uses:
+    def __init__(self, book: Book) -> None:
+        uses, threads = book.view.facts.uses(), book.threads.of_sessions()
+        subagents = [one for one in threads if one.role == UNTYPED_SUBAGENT]
+        self._names = {
+            SKILL: {one.skill for one in uses},
+            MCP_SERVER: {one.mcp_server for one in uses},
+            AGENT: {one.agent for one in subagents},
+        }
+        self._with_untyped = {one.session for one in subagents if one.agent == UNTYPED_SUBAGENT}
+
+    def has(self, listed: Listed, carriers: list[ThreadKey]) -> bool | None:
+        """A subagent of unknown type may have been any that its session was told of."""
+        spellings = {listed.name, listed.mcp_server} - {""}
+        if listed.kind not in self._names or not spellings:
+            return None
+        if spellings & self._names[listed.kind]:
+            return True
+        if listed.kind == AGENT and any(one.session in self._with_untyped for one in carriers):
+            return None
+        return False

@@ -1,0 +1,47 @@
+"""Which of the user's groups a thread is in."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+
+from tokenbook.core import globs
+from tokenbook.core.folders import ignores_case, is_on_this_disk, is_within
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.config.records import Group
+from tokenbook.engine.keys.repos import repos
+
+
+def group_finder(book: Book) -> Callable[[int], Group | None]:
+    """For a thread's id, the first group that matches."""
+    groups = [(group, _with_real_paths(group.paths)) for group in book.config.groups]
+    names_repos = any(group.repos for group, _ in groups)
+
+    @cache
+    def first_match(places: frozenset[str], repo: str | None) -> Group | None:
+        for group, paths in groups:
+            if any(_covers(path, place) for path in paths for place in places):
+                return group
+            if repo and any(globs.matches(f"/{repo}", f"/{one}/**") for one in group.repos):
+                return group
+        return None
+
+    def of_thread(number: int) -> Group | None:
+        thread = book.threads[number]
+        places = frozenset(filter(None, (thread.cwd, thread.directory, thread.project)))
+        return first_match(places, repos(book).of_thread(number) if names_repos else None)
+
+    return of_thread
+
+
+def _with_real_paths(paths: tuple[str, ...]) -> set[str]:
+    """Agents log where a link leads."""
+    return {*paths, *map(os.path.realpath, filter(is_on_this_disk, paths))}
+
+
+def _covers(path: str, place: str) -> bool:
+    """Whether the place is in or below a folder, or one that fits a pattern."""
+    if is_within(place, path):
+        return True
+    if ignores_case(place):
+        path, place = path.casefold(), place.casefold()
+    return globs.matches(place, f"{path}/**")

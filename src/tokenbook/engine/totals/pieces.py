@@ -1,0 +1,133 @@
+"""The responses that a book covers, priced, in pieces that one set of rates covers each.
+
+Within a piece the cost is linear in the tokens, so pricing its sums gives exactly the sum of
+its responses' prices.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from decimal import Decimal
+from functools import cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures, total
+from tokenbook.engine.book.pricer import Price, Pricer, billed
+from tokenbook.engine.keys.registry import KEYS
+from tokenbook.engine.totals.filters import chosen_threads, other_filters
+from tokenbook.engine.totals.summing import sums_for
+from tokenbook.ledger.read.sums import Sums
+from tokenbook.model.bounds import NANO
+from tokenbook.model.records import Tariff
+from tokenbook.pricing.table import SPEEDS
+from tokenbook.sources.registry import SOURCES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tokenbook.engine.totals.billing import Biller
+
+WEB_SEARCH = "web search"
+_ZERO = Decimal(0)
+_NONE: frozenset[tuple[str, str]] = frozenset()
+
+
+class Piece(Struct, frozen=True, gc=False):
+    sums: Sums
+    tariff: Tariff
+    price: Price | None
+    measures: Measures
+
+
+def priced_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:
+    """Cut finely enough to be grouped by any of these keys."""
+    threads, keeps = chosen_threads(book), other_filters(book)
+    filtered = [KEYS[key] for key in book.query.where if not KEYS[key].has]
+    biller = biller_of(book)
+    used = [*(KEYS[key] for key in (*keys, *(biller.keys if biller else ()))), *filtered]
+    found = sums_for(book, used, threads)
+    if any("thread" in key.split for key in used):
+        book.threads.load({sums.thread for sums in found})
+    return list(_priced(book, filter(keeps, found), biller))
+
+
+def added(pieces: Iterable[Piece]) -> Measures:
+    return total(piece.measures for piece in pieces)
+
+
+def biller_of(book: Book) -> "Biller | None":
+    """None without money settings."""
+    if not (book.may_bill and book.config.bills):
+        return None
+    from tokenbook.engine.totals.billing import Biller
+
+    return book.kept(Biller, lambda: Biller(book))
+
+
+def no_responses(book: Book) -> Measures:
+    """Its bill is in the currency of the group that was asked for, if there is one."""
+    if not (biller := biller_of(book)):
+        return Measures()
+    asked = book.unredacted.query.where.get("group")
+    group = next((one for one in book.config.groups if asked == (one.name,)), None)
+    return Measures(bill=biller.nothing(group))
+
+
+def _priced(book: Book, found: Iterable[Sums], biller: "Biller | None") -> Iterator[Piece]:
+    pricer, tariffs = book.pricer, book.tariffs
+    tiers_of = cache(lambda tariff, era: pricer.tiers(tariffs[tariff], era))
+
+    @cache
+    def not_logged(root: int, labels: int) -> frozenset[str]:
+        source = SOURCES[book.view.roots[root].source]
+        known = book.labels.get(labels) if source.logged_since else None
+        return source.not_logged_by(known.client_version if known else "")
+
+    for sums in found:
+        tiers = tiers_of(sums.tariff, pricer.era(sums.time))
+        tariff = tariffs[sums.tariff]
+        price = tiers.long if sums.over_threshold else tiers.base
+        usd = pricer.exact_cost(sums, price) if price else _ZERO
+        measures = Measures(
+            responses=sums.responses,
+            input_tokens=sums.input,
+            output_tokens=sums.output,
+            cache_write_tokens=sums.cache_write,
+            cache_read_tokens=sums.cache_read,
+            cache_write_1h_tokens=sums.cache_write_1h,
+            web_searches=sums.web_searches,
+            unpriced_responses=0 if price else sums.responses,
+            unfinished_responses=sums.responses - sums.finished,
+            priced_usd=usd,
+            logged_usd=_ZERO if price else Decimal(sums.logged_nanousd) / NANO,
+            not_logged=not_logged(sums.root, sums.labels),
+            price_gaps=_NONE if price else _gaps(pricer, tariff, sums),
+            sellers=frozenset({(tariff.model, price.seller)}) if price and price.seller else _NONE,
+            bill=biller.bill(sums, usd) if biller else None,
+        )
+        yield Piece(sums, tariff, price, measures)
+
+
+def _gaps(pricer: Pricer, tariff: Tariff, sums: Sums) -> frozenset[tuple[str, str]]:
+    tiers = pricer.tiers(tariff, sums.time)
+    if tiers.base:
+        tier = f" in the service tier {tariff.speed}" if tariff.speed not in SPEEDS else ""
+        return frozenset({(tariff.model, f"with prompts over {tiers.threshold:,} tokens{tier}")})
+    if pricer.tiers(replace(tariff, speed=""), sums.time).base:
+        return frozenset({(tariff.model, f"in the service tier {tariff.speed}")})
+    return _NONE
+
+
+def cost_by_kind(pieces: Iterable[Piece]) -> dict[str, float]:
+    """What each kind of token cost, and web searches if any did, over the priced responses."""
+    kinds = ("input", "cache write", "cache write", "cache read", "output")
+    costs = dict.fromkeys(kinds, Decimal(0))
+    whole = Decimal(0)
+    for piece in pieces:
+        whole += piece.measures.priced_usd
+        rates = piece.price.rates if piece.price else ()
+        for kind, count, rate in zip(kinds, billed(piece.sums), rates, strict=False):
+            costs[kind] += count * rate / 10**6
+    if fees := whole - sum(costs.values()):
+        costs[WEB_SEARCH] = fees
+    return {kind: float(cost) for kind, cost in costs.items()}

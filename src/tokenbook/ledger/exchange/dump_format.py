@@ -1,0 +1,217 @@
+"""The dump format: JSON Lines between a header and a checksum. docs/machines.md describes it.
+
+Callers give and get records. They are converted to and from `dump_rows` by their fields' names.
+"""
+
+import codecs
+import hashlib
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO, TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from tokenbook.core.errors import TokenbookError
+from tokenbook.ledger.exchange import dump_rows
+from tokenbook.model import records
+from tokenbook.model.bounds import MAX_RESPONSE_USD, MAX_TOTAL, NANO
+from tokenbook.model.counters import ModelUsage
+from tokenbook.model.records import NEVER, Record
+from tokenbook.sources.damaged import CROWDED, is_crowded
+from tokenbook.sources.decoding import DECODE_ERRORS
+from tokenbook.sources.reader import MAX_LINE_BYTES
+from tokenbook.sources.registry import SOURCES
+from tokenbook.sources.status_line import plausible_reading
+
+FORMAT, VERSION = "tokenbook dump", 2
+_HEADER_BYTES = 1024
+_MAX_TIME, _MAX_COUNT = 10**14, 10**11
+_STARTS = {"started", "file_start"}
+_TIMES = {"time", "until", "copied_until", *_STARTS}
+_Struct = TypeVar("_Struct", bound=Struct)
+
+
+class Directory(Struct, frozen=True):
+    machine: str
+    source: str
+    path: str
+    ledger: str = ""  # the identity of the one that read it; empty if that is not known
+    person: str = ""
+    is_team: bool = False  # its names are stand-ins, and its forgets hold for its machine alone
+
+
+class Entry(Struct):
+    """One line: a directory, or rows of the last directory that was named."""
+
+    directory: Directory | None = None
+    responses: list[records.Group] = []
+    sessions: list[records.Session] = []
+    titles: list[records.Title] = []
+    agents: list[records.Agent] = []
+    compactions: list[records.Compaction] = []
+    counters: list[records.Counter] = []
+    charges: list[records.Charge] = []
+    forks: list[records.Fork] = []
+    pull_requests: list[records.PullRequest] = []
+    checkouts: list[records.Checkout] = []
+    default_branches: list[records.DefaultBranch] = []
+    worktrees: list[records.Worktree] = []
+    copies: list[records.Copy] = []
+    listings: list[records.Listing] = []
+    uses: list[records.Use] = []
+    samples: list[records.Sample] = []
+    readings: list[records.Reading] = []
+    limit_uses: list[records.LimitUse] = []
+    mode_changes: list[records.ModeChange] = []
+    past_reports: list[records.PastReport] = []
+    forgotten_responses: list[records.ForgottenResponse] = []
+    forgotten_sessions: list[records.ForgottenSession] = []
+    old_keys: list[records.OldKey] = []
+
+
+class BadFile(TokenbookError):
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"{problem}. Nothing was merged.")
+        self.problem = problem
+
+
+class _Header(Struct):
+    format: str
+    version: int
+
+
+_decode_line = msgspec.json.Decoder(dump_rows.Line, strict=False).decode
+_EMBEDDED = {
+    "inputs": msgspec.json.Decoder(list[dump_rows.Input]).decode,
+    "listed": msgspec.json.Decoder(list[dump_rows.Listed]).decode,
+    "models": msgspec.json.Decoder(dict[str, ModelUsage]).decode,
+    "by_mode": msgspec.json.Decoder(dict[str, int]).decode,
+}
+
+
+def write_dump(file: BinaryIO, entries: Iterable[Entry]) -> None:
+    file.write(msgspec.json.encode(_Header(FORMAT, VERSION)) + b"\n")
+    digest = hashlib.sha256()
+    for entry in entries:
+        digest.update(line := msgspec.json.encode(_converted(entry, dump_rows.Line)) + b"\n")
+        file.write(line)
+    file.write(_ending(digest.hexdigest()) + b"\n")
+
+
+def read_dump(path: str) -> Iterator[Entry]:
+    """Raises, possibly after its last entry, unless the dump is whole."""
+    try:
+        with open(path, "rb") as file:
+            _check_header(file.readline(_HEADER_BYTES))
+            yield from _entries(file)
+    except OSError as error:
+        raise BadFile(f"cannot read {path}: {error.strerror}") from error
+    except ValueError as error:
+        raise BadFile(f"{path} {error}") from error
+
+
+def starts_as_dump(path: str) -> bool:
+    """Whatever its version, and whether or not it is whole."""
+    with open(path, "rb") as file:
+        return _header(file.readline(_HEADER_BYTES)).format == FORMAT
+
+
+def _converted(value: Struct, kind: type[_Struct]) -> _Struct:
+    return msgspec.convert(value, kind, from_attributes=True, strict=False)
+
+
+def _ending(digest: str) -> bytes:
+    return msgspec.json.encode({"sha256": digest})
+
+
+def _header(line: bytes) -> _Header:
+    try:
+        return msgspec.json.decode(line.removeprefix(codecs.BOM_UTF8), type=_Header)
+    except DECODE_ERRORS:
+        return _Header("", 0)
+
+
+def _check_header(line: bytes) -> None:
+    if line.startswith(b"PAR1"):
+        raise ValueError(
+            "is Parquet, which is for other tools. Write the dump again, to a name that does not"
+            " end in .parquet"
+        )
+    header = _header(line)
+    if header.format != FORMAT or header.version < 1:
+        raise ValueError(
+            "is not a tokenbook dump. A dump is UTF-8 JSON Lines, written by"
+            " `tokenbook dump -o FILE`"
+        )
+    if header.version > VERSION:
+        raise ValueError(
+            f"is from a newer tokenbook (format {header.version}; this one reads up to {VERSION})."
+            " Upgrade tokenbook"
+        )
+
+
+def _entries(file: BinaryIO) -> Iterator[Entry]:
+    digest, has_directory, has_ended = hashlib.sha256(), False, False
+    for number, given in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 2):
+        if not (line := given.strip()):  # a copy may have gained CRLF or blank lines
+            continue
+        if has_ended:
+            raise ValueError(f"is damaged: line {number} comes after its end")
+        if has_ended := line.startswith(b'{"sha256"'):
+            if line != _ending(digest.hexdigest()):
+                raise ValueError("is damaged: its checksum is wrong")
+            continue
+        if is_crowded(given):
+            raise ValueError(f"is damaged at line {number}: {CROWDED}")
+        digest.update(line + b"\n")
+        try:
+            entry = _converted(_decode_line(line), Entry)
+            _check_rows(entry)
+        except (*DECODE_ERRORS, ValueError) as error:
+            raise ValueError(f"is damaged at line {number}: {error}") from error
+        if entry.directory and entry.directory.source not in SOURCES:
+            raise ValueError(
+                f"has the unknown source {entry.directory.source!r}. Upgrade tokenbook"
+            )
+        if not (
+            has_directory := has_directory or bool(entry.directory and entry.directory.machine)
+        ):
+            raise ValueError(f"is damaged at line {number}: it names no machine")
+        entry.readings = list(map(plausible_reading, entry.readings))
+        yield entry
+    if not has_ended:
+        raise ValueError("is damaged: it was cut short")
+
+
+def _check_rows(entry: Entry) -> None:
+    """A checksum shows that nothing changed on the way, not that the writer was tokenbook."""
+    for rows in asdict(entry).values():
+        for row in rows if isinstance(rows, list) else ():
+            _check_record(row)
+    for group in entry.responses:
+        for one in group.usages:
+            counts = (one.input, one.output, one.cache_write, one.cache_read, one.web_searches)
+            if (
+                max(*counts, one.context) >= _MAX_COUNT
+                or one.cache_write_1h > one.cache_write
+                or one.finished > 1
+                or one.logged_nanousd > MAX_RESPONSE_USD * NANO
+            ):
+                raise ValueError("a response has impossible counts")
+
+
+def _check_record(record: Record) -> None:
+    for name, value in asdict(record).items():
+        if isinstance(value, int | float):
+            limit = _MAX_TIME if name in _TIMES else MAX_TOTAL
+            if not (0 <= value <= limit or (value == NEVER and name in _STARTS)):
+                raise ValueError(f"`{name}` is out of range")
+        elif isinstance(value, str):
+            if value and name in _EMBEDDED:
+                if is_crowded(value.encode()):  # to the check of its line, this was one text
+                    raise ValueError(CROWDED)
+                _EMBEDDED[name](value)
+        elif isinstance(value, Record | list):
+            for part in value if isinstance(value, list) else [value]:
+                _check_record(part)

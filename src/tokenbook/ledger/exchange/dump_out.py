@@ -1,0 +1,70 @@
+"""The ledger as a dump's entries."""
+
+import sqlite3
+from collections.abc import Iterator
+from itertools import groupby, islice, starmap
+from typing import Any, TypeVar
+
+from tokenbook.core.text import encodable
+from tokenbook.ledger.db.database import Ledger, Root
+from tokenbook.ledger.exchange.dump_format import Directory, Entry
+from tokenbook.ledger.read.rows import select_responses
+from tokenbook.ledger.roots.coverage import this_machine
+from tokenbook.ledger.roots.identity import ledger_id
+from tokenbook.ledger.roots.people import given_people, team_roots
+from tokenbook.ledger.write import old_keys, tombstones
+from tokenbook.ledger.write.store import FACTS
+from tokenbook.model.events import TELEMETRY
+from tokenbook.model.records import Group, Record
+
+_ROWS_PER_ENTRY = 200
+_Row = TypeVar("_Row")
+
+
+def entries(ledger: Ledger, roots: dict[int, Root], person: str = "") -> Iterator[Entry]:
+    """In an order that depends only on what is stored. Call it inside a view.
+
+    `person` is whose this machine is.
+    """
+    db, stored = ledger.db, ledger.roots()
+    own, identity = this_machine(ledger), ledger_id(ledger)
+    # Forgets go with the user's own history, and never in a dump of a borrowed folder alone.
+    speaker = next((n for n in roots if tombstones.reach_of(db, n) == tombstones.EVERYWHERE), None)
+    given, from_team = given_people(db), team_roots(db)
+    for position, number in enumerate(roots):
+        root = stored[number]
+        machine, reader = (root.machine, root.ledger) if root.machine else (own, identity)
+        if not roots[number].machine or (root.path, reader) == (TELEMETRY, identity):
+            machine = own
+        whose = (person if machine == own else "") or given.get(number, "")
+        path = encodable(root.path)
+        yield Entry(Directory(machine, root.source, path, reader, whose, number in from_team))
+        if position == 0:
+            yield from _of_table("old_keys", old_keys.stored(db))
+        in_order = "+root = ? ORDER BY session, agent, time, key"
+        for some in _batches(select_responses(db, in_order, number)):
+            runs = groupby(some, key=lambda response: response.setting)
+            yield Entry(responses=[Group(key, [one.usage for one in run]) for key, run in runs])
+        for table, record in FACTS.items():
+            yield from _of_table(table, _stored(db, table, record, number))
+        if number == speaker:
+            for table, rows in tombstones.travelling(db).items():
+                yield from _of_table(table, rows)
+
+
+def _of_table(table: str, rows: Iterator[Record]) -> Iterator[Entry]:
+    for some in _batches(rows):
+        fields: dict[str, Any] = {table: some}
+        yield Entry(**fields)
+
+
+def _stored(
+    db: sqlite3.Connection, table: str, record: type[Record], root: int
+) -> Iterator[Record]:
+    columns = ", ".join(record.__struct_fields__)
+    query = f"SELECT {columns} FROM {table} WHERE root = ? ORDER BY {columns}"
+    return starmap(record, db.execute(query, (root,)))
+
+
+def _batches(rows: Iterator[_Row]) -> Iterator[list[_Row]]:
+    return iter(lambda: list(islice(rows, _ROWS_PER_ENTRY)), [])

@@ -1,0 +1,136 @@
+"""Folds dumps and files of telemetry into the ledger, in one transaction."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from tokenbook.ledger.db.database import Ledger, Root
+from tokenbook.ledger.exchange import shared_folder
+from tokenbook.ledger.exchange.dump_format import BadFile, read_dump, starts_as_dump
+from tokenbook.ledger.exchange.dump_in import Arrival, held
+from tokenbook.ledger.exchange.event_files import EventFiles, holds_events
+from tokenbook.ledger.exchange.shared_folder import Content, Failure, Listed, SharedFolders
+from tokenbook.ledger.exchange.telemetry import add_events
+from tokenbook.ledger.forget import forgotten_but_stored, remove_forgotten
+from tokenbook.ledger.read.view import open_view
+from tokenbook.ledger.roots.coverage import covered
+from tokenbook.ledger.write import hidden_keys
+from tokenbook.ledger.write.store import pair_witnesses
+
+
+class Merged(NamedTuple):
+    """Numbers of responses, but for `machines` and `removed_sessions`."""
+
+    machines: list[str]
+    responses: int  # that reports now cover
+    new: int = 0
+    removed: int = 0  # because a dump's machine had forgotten them
+    removed_here: int = 0  # those of them that this machine had read itself
+    removed_sessions: Sequence[str] = ()
+    kept: int = 0  # that a dump with no identity calls forgotten
+    kept_elsewhere: int = 0  # that one machine forgot, and that stay because another holds them
+
+
+def merge(
+    ledger: Ledger,
+    own_roots: Sequence[Root],
+    named: Sequence[str],
+    telemetry: EventFiles,
+    folders: SharedFolders,
+) -> Merged:
+    """If a named file is bad it raises, and nothing changes. One in a folder is left out alone.
+
+    `own_roots` are those that reports cover.
+    """
+    if not (named or folders.pending):
+        return Merged([], _count(ledger, own_roots))
+    db = ledger.db
+    with ledger.sole_writer():
+        before = _count(ledger, own_roots)
+        with ledger.transaction():
+            intake = _Intake(ledger, telemetry)
+            for path in named:
+                intake.add_named(path)
+            for file in folders.pending:
+                intake.add_listed(file, folders)
+            if not (named or folders.merged):
+                return Merged([], before)
+            hidden_keys.reunite(db)
+            pair_witnesses(db)
+            reaches = [None, *{root for one in intake.dumps for root in one.forgetting}]
+            removed = [one for root in reaches for one in forgotten_but_stored(ledger, root)]
+            has_removed = sum(remove_forgotten(ledger, root) for root in reaches) > 0
+            shown = covered(ledger, own_roots)
+            kept = held(db, (key for one in intake.dumps for key in one.doubted_keys), shown)
+            elsewhere = held(db, (key for one in intake.dumps for key in one.confined_keys), shown)
+            gone = [one for one in removed if one.key not in elsewhere]
+        if has_removed:
+            ledger.shrink()
+        after, stored = _count(ledger, own_roots), ledger.roots()
+    return Merged(
+        sorted(telemetry.machines.union(*(one.machines for one in intake.dumps))),
+        after,
+        max(after - before + len({one.key for one in gone if one.root in shown}), 0),
+        len({one.key for one in gone}),
+        len({one.key for one in gone if not stored[one.root].machine}),
+        sorted({one.session for one in gone}),
+        len(kept),
+        len(elsewhere),
+    )
+
+
+class _Intake:
+    def __init__(self, ledger: Ledger, telemetry: EventFiles) -> None:
+        self._ledger, self._telemetry = ledger, telemetry
+        self.dumps: list[Arrival] = []
+
+    def add_named(self, path: str) -> None:
+        if holds_events(path):
+            add_events(self._ledger, self._telemetry.events(path))
+        else:
+            self.dumps.append(Arrival(self._ledger, read_dump(path), is_trusted=True))
+
+    def add_listed(self, file: Listed, folders: SharedFolders) -> None:
+        try:
+            with open(file.path, "rb") as opened:
+                content = shared_folder.content_of(file, opened)
+            if file.before and file.before.sha256 == content.sha256:
+                folders.keep(file, file.before)
+                return
+            with _undone_on_error(self._ledger.db):
+                folders.remember(file, content, *self._add_changed(file.path, content))
+        except BadFile as error:
+            folders.failures.append(Failure(file.path, error.problem))
+        except OSError as error:
+            folders.fail(file.path, error)
+        finally:
+            self._ledger.show_work()
+
+    def _add_changed(self, path: str, content: Content) -> tuple[str, set[int]]:
+        """What kind of file it is, and the roots that it added to."""
+        if holds_events(path):
+            events = self._telemetry.events(path, content.offset, content.line)
+            return shared_folder.EVENTS, add_events(self._ledger, events)
+        if not (shared_folder.is_named_as_data(path) or starts_as_dump(path)):
+            return shared_folder.STRAY, set()
+        self.dumps.append(Arrival(self._ledger, read_dump(path), is_trusted=False))
+        return shared_folder.DUMP, self.dumps[-1].roots
+
+
+@contextmanager
+def _undone_on_error(db: sqlite3.Connection) -> Iterator[None]:
+    """Any other error ends the whole transaction."""
+    db.execute("SAVEPOINT file")
+    try:
+        yield
+    except (BadFile, OSError):
+        db.execute("ROLLBACK TO file")
+        db.execute("RELEASE file")
+        raise
+    db.execute("RELEASE file")
+
+
+def _count(ledger: Ledger, roots: Sequence[Root]) -> int:
+    with open_view(ledger, roots) as view:
+        return view.count()

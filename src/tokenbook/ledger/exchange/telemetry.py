@@ -1,0 +1,79 @@
+"""Stores the events of the client's telemetry, each person's in a root of its own."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import islice
+
+from msgspec.structs import replace
+
+from tokenbook.ledger.db.database import Ledger, Root
+from tokenbook.ledger.roots.adding import add_root
+from tokenbook.ledger.roots.coverage import this_machine
+from tokenbook.ledger.roots.identity import ledger_id
+from tokenbook.ledger.write import pairing
+from tokenbook.ledger.write.store import Store
+from tokenbook.model.events import TELEMETRY
+from tokenbook.model.records import Findings, Group, Setting, Usage
+from tokenbook.sources.claude.telemetry import Event
+from tokenbook.sources.registry import CLAUDE
+
+_BATCH = 5000
+_RECEIVED = "path = ? AND ledger = ?"
+
+
+def add_events(ledger: Ledger, events: Iterable[Event], are_own: bool = False) -> set[int]:
+    """In the caller's transaction, which must then call `pairing.pair`. Returns their roots."""
+    waiting, roots = iter(events), set()
+    while batch := list(islice(waiting, _BATCH)):
+        by_person = defaultdict(list)
+        for event in batch:
+            by_person[machine_of(event)].append(event)
+        for name, own in by_person.items():
+            root = _own_root(ledger) if are_own else Root(CLAUDE.name, TELEMETRY, name)
+            roots.add(number := add_root(ledger, root))
+            _store(ledger, number, own)
+        ledger.show_work()
+    return roots
+
+
+def machine_of(event: Event) -> str:
+    """The id that the client makes up is not used: it names no one, and each container has one."""
+    return event.address or TELEMETRY
+
+
+def receive(ledger: Ledger, events: Iterable[Event], wait: float) -> None:
+    """Store events of this machine's client. Raises `Busy` after waiting `wait` seconds."""
+    with ledger.sole_writer(wait), ledger.transaction():
+        add_events(ledger, events, are_own=True)
+        pairing.pair(ledger.db)
+
+
+def last_received(ledger: Ledger) -> int | None:
+    query = f"SELECT max(time) FROM charges WHERE root IN (SELECT id FROM roots WHERE {_RECEIVED})"
+    time: int | None = ledger.db.execute(query, _received(ledger)).fetchone()[0]
+    return time
+
+
+def _received(ledger: Ledger) -> tuple[bytes, str]:
+    return os.fsencode(TELEMETRY), ledger_id(ledger)
+
+
+def _own_root(ledger: Ledger) -> Root:
+    """It is stored as a backup of this machine is, so reports cover it and no sync looks for it."""
+    name = this_machine(ledger)
+    rename = f"UPDATE OR IGNORE roots SET machine = ? WHERE {_RECEIVED}"
+    ledger.db.execute(rename, (name, *_received(ledger)))
+    return Root(CLAUDE.name, TELEMETRY, name, ledger_id(ledger))
+
+
+def _store(ledger: Ledger, root: int, events: list[Event]) -> None:
+    known = pairing.keys_of(ledger.db, (event.response.usage.key for event in events))
+    groups: dict[Setting, list[Usage]] = defaultdict(list)
+    for _, response, _ in events:
+        usage = response.usage
+        key = known.get(usage.key)
+        groups[response.setting].append(replace(usage, key=key) if key else usage)
+    store = Store(ledger.db, root)
+    store.add(Findings([Group(*group) for group in groups.items()]))
+    store.merge("charges", [event.charge for event in events])

@@ -1,0 +1,199 @@
+"""What the ledger knows of a session besides its responses."""
+
+import sqlite3
+from collections.abc import Collection, Sequence
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from tokenbook.core.pace import LATEST_SECONDS
+from tokenbook.ledger.db.database import JSON_LIST, json_list
+from tokenbook.ledger.read.forks import unnamed_fork
+from tokenbook.ledger.read.parts import Part
+from tokenbook.model.records import (
+    MAIN_THREAD,
+    MCP_TOOL,
+    Checkout,
+    Compaction,
+    Copy,
+    Counter,
+    DefaultBranch,
+    Fork,
+    Listing,
+    ModeChange,
+    PastReport,
+    PullRequest,
+    Reading,
+    Record,
+    Sample,
+    Use,
+    server_of,
+)
+
+_Record = TypeVar("_Record", bound=Record)
+
+
+class SessionFacts:
+    """Lists run oldest first, and hold once what several roots have."""
+
+    def __init__(self, db: sqlite3.Connection, in_roots: str, parts: Sequence[Part]) -> None:
+        self._db, self._parts = db, parts
+        # Nearly every row is in the roots, but SQLite takes a root to be selective, and would read
+        # a whole index by root and time for each session. A plus sign rules those indexes out.
+        self._in_roots, self._by_root = f"+{in_roots}", in_roots
+
+    def compactions(self, session: str, agent: str | None = MAIN_THREAD) -> list[Compaction]:
+        """Those of one thread, or with None of all, with any that a fork copied."""
+        rest = "session = ? AND agent = coalesce(?, agent) GROUP BY key ORDER BY time, min(line)"
+        return self._select("compactions", Compaction, rest, session, agent)
+
+    def counters(self, session: str) -> list[Counter]:
+        rest = "session = ? GROUP BY key ORDER BY line"
+        return self._select("counters", Counter, rest, session)
+
+    def earlier_counters(self, session: str, start_time: int, before: int) -> list[Counter]:
+        """Other sessions' values of this run of the counter: what a fork may have begun with."""
+        rest = "session != ? AND start_time = ? AND time < ? ORDER BY time, line"
+        return self._select("counters", Counter, rest, session, start_time, before)
+
+    def fork(self, session: str) -> Fork | None:
+        """What the log names, unless the session holds a later response that another one made."""
+        found = sorted(self._select("forks", Fork, "session = ?", session), reverse=True)
+        copies = self._select("copies", Copy, "session = ?", session)
+        if unnamed := unnamed_fork(self._db, self._parts, session, copies):
+            found.append(unnamed)
+        return max(found, key=lambda one: one.copied_until, default=None)
+
+    def listings(self, session: str) -> list[Listing]:
+        rest = "session = ? GROUP BY agent, line ORDER BY agent, line"
+        return self._select("listings", Listing, rest, session)
+
+    def checkouts(self) -> list[Checkout]:
+        """Of all sessions, the strongest first."""
+        return self._select("checkouts", Checkout, "1 ORDER BY rank, repository")
+
+    def default_branches(self) -> list[DefaultBranch]:
+        return self._select("default_branches", DefaultBranch, "1 GROUP BY repository, branch")
+
+    def pull_requests(self) -> list[PullRequest]:
+        """Of all sessions. An earlier parser kept the letter case, and links with no repository."""
+        links = self._select("pull_requests", PullRequest, "repository != ''")
+        return [replace(link, repository=link.repository.lower()) for link in links]
+
+    def uses(self) -> set[Use]:
+        """Of all sessions, which are left unnamed. Responses tell of logs that are long gone."""
+        own = f"responses WHERE {self._in_roots}"
+        named = self._db.execute(
+            f"SELECT skill, mcp_server FROM uses WHERE {self._in_roots}"
+            " UNION SELECT skill, mcp_server FROM labels"
+            f" WHERE skill || mcp_server != '' AND id IN (SELECT labels FROM {own})"
+        ).fetchall()
+        tools = self._db.execute(
+            "SELECT DISTINCT json_extract(value, '$[2]')"
+            f" FROM (SELECT inputs FROM {own} AND instr(inputs, ?)), json_each(inputs)",
+            (MCP_TOOL,),
+        )
+        named += [("", server_of(tool or "")) for (tool,) in tools]
+        return {Use("", *names) for names in named}
+
+    def counter_states(
+        self, since: int = 0, among: Collection[str] | None = None
+    ) -> dict[str, int]:
+        """The sessions with a counter's value or a charge from `since` on, and their last times."""
+        scope = self._by_root if since and among is None else self._in_roots
+        chosen = "" if among is None else " AND session IN (SELECT value FROM json_each(?2))"
+        recent = f"{'time' if since else 'coalesce(time, 0)'} >= ?1"
+        own = f"{self._in_roots} AND session = known.session"
+        if since and among is None:
+            live = f"""
+                SELECT * FROM (SELECT session, max(time) FROM readings
+                    WHERE {scope} AND {recent} AND cost_usd IS NOT NULL GROUP BY +session) AS known
+                WHERE EXISTS (SELECT 1 FROM sessions WHERE {own})"""
+        else:
+            live = f"""
+                SELECT session, (SELECT time FROM readings WHERE {own} AND cost_usd IS NOT NULL
+                                 ORDER BY time DESC LIMIT 1)
+                FROM sessions AS known WHERE {scope}{chosen}"""
+        rows = self._db.execute(
+            "SELECT session, max(time) FROM (SELECT session, coalesce(time, 0) AS time"
+            f" FROM counters WHERE {scope}{chosen} AND {recent} UNION ALL {live}"
+            f" UNION ALL SELECT session, max(time) FROM charges WHERE {self._in_roots}{chosen}"
+            " AND cost_usd IS NOT NULL GROUP BY session)"
+            " WHERE time >= ?1 GROUP BY session",
+            [since] if among is None else [since, json_list(among)],
+        )
+        return dict(rows)
+
+    def live_costs(self, session: str, after: int = -1) -> list[tuple[int, float]]:
+        """The time and the value of the counter, in each reading that has one."""
+        return self._db.execute(
+            f"SELECT time, cost_usd FROM readings WHERE {self._in_roots} AND session = ?"
+            " AND time > ? AND cost_usd IS NOT NULL GROUP BY time ORDER BY time",
+            (session, after),
+        ).fetchall()
+
+    def live_lines(self, session: str) -> list[tuple[int | None, int | None]]:
+        """The lines added and removed so far, in each reading."""
+        return self._db.execute(
+            f"SELECT lines_added, lines_removed FROM readings WHERE {self._in_roots}"
+            " AND session = ? GROUP BY time ORDER BY time",
+            (session,),
+        ).fetchall()
+
+    def limit_readings(self, limit: str, resets_after: int) -> list[tuple[int, int, float]]:
+        """When its window resets, the time and the percentage, of every session's readings."""
+        resets, percent = f"{limit}_resets_at", f"{limit}_percent"
+        return self._db.execute(
+            f"SELECT {resets}, time, {percent} FROM readings WHERE {self._in_roots}"
+            f" AND {resets} > ? AND {resets} < {LATEST_SECONDS}"
+            f" AND {percent} IS NOT NULL ORDER BY 1, 2",
+            (resets_after,),
+        ).fetchall()
+
+    def logged_limits(self, seconds: int, resets_after: int) -> list[tuple[int, int, float]]:
+        """The same, from agents' own logs, for windows of this length to within a minute."""
+        return self._db.execute(
+            f"SELECT DISTINCT resets_at, time, percent FROM limit_uses WHERE {self._in_roots}"
+            f" AND abs(60 * minutes - ?) <= 60 AND resets_at > ? AND resets_at < {LATEST_SECONDS}"
+            " ORDER BY 1, 2",
+            (seconds, resets_after),
+        ).fetchall()
+
+    def samples(self, session: str) -> list[Sample]:
+        rest = "session = ? GROUP BY time, nth ORDER BY time, nth"
+        return self._select("samples", Sample, rest, session)
+
+    def readings(self, session: str) -> list[Reading]:
+        return self._select("readings", Reading, "session = ? GROUP BY time ORDER BY time", session)
+
+    def latest_window(self, session: str) -> Reading | Sample | None:
+        """The last word from a status line on the size of the context window."""
+        rest = "session = ? AND window IS NOT NULL ORDER BY time DESC LIMIT 1"
+        found: list[Reading | Sample] = [*self._select("readings", Reading, rest, session)]
+        found += self._select("samples", Sample, rest, session)
+        return found[0] if found else None
+
+    def mode_changes(self, roots: Collection[int]) -> list[ModeChange]:
+        """Those that name a session, and those that are for every session of `roots`."""
+        rest = (
+            f"(session != '' OR root IN {JSON_LIST})"
+            " GROUP BY session, time, origin, nth ORDER BY time, origin, nth"
+        )
+        return self._select("mode_changes", ModeChange, rest, json_list(roots))
+
+    def past_reports(self) -> list[PastReport]:
+        """The newest of each session of which no transcript was ever seen.
+
+        caveman could mistake a subagent's file for a session, so those are looked for too.
+        """
+        rest = (
+            f"session NOT IN (SELECT session FROM sessions WHERE {self._in_roots})"
+            " AND session NOT IN (SELECT 'agent-' || agent FROM threads) ORDER BY time"
+        )
+        reports = self._select("past_reports", PastReport, rest)
+        return list({report.session: report for report in reports}.values())
+
+    def _select(self, table: str, record: type[_Record], rest: str, *values: Any) -> list[_Record]:
+        columns = ", ".join(record.__struct_fields__)
+        query = f"SELECT {columns} FROM {table} WHERE {self._in_roots} AND {rest}"
+        return [record(*row) for row in self._db.execute(query, values)]

@@ -1,0 +1,214 @@
+"""Adds findings to the ledger. Adding the same again, or in another order, changes nothing."""
+
+import re
+import sqlite3
+from collections.abc import Sequence
+from functools import cache
+from operator import attrgetter
+from typing import Any
+
+from msgspec.structs import astuple
+
+from tokenbook.ledger.db.database import JSON_LIST, json_list
+from tokenbook.ledger.read.forks import lost_claim
+from tokenbook.ledger.read.rows import ResponseWriter, select_responses
+from tokenbook.ledger.write.tombstones import Forgotten
+from tokenbook.model import records
+from tokenbook.model.events import events_of, is_event
+from tokenbook.model.records import Findings, Group, Record, Response
+from tokenbook.model.settle import settle
+
+# Each table's record, the columns that decide between two rows with one key, and which wins.
+_RULES: dict[str, tuple[type[Record], str, str]] = {
+    "sessions": (records.Session, "started, cwd", "<"),
+    "titles": (records.Title, "rank, time, line, title", ">"),
+    "agents": (records.Agent, "agent_type", ">"),
+    "compactions": (records.Compaction, "line", "<"),
+    "counters": (records.Counter, "after_response", ">"),
+    "charges": (records.Charge, "time", "<"),
+    "forks": (records.Fork, "copied_until, parent", ">"),
+    "copies": (records.Copy, "copied_until, key", ">"),
+    "listings": (records.Listing, "line", ">"),
+    "uses": (records.Use, "session", ">"),
+    "pull_requests": (records.PullRequest, "time", "<"),
+    "checkouts": (records.Checkout, "rank", "<"),
+    "default_branches": (records.DefaultBranch, "session", ">"),
+    "worktrees": (records.Worktree, "project", "<"),
+    "samples": (records.Sample, "context", ">"),
+    "readings": (records.Reading, "time", ">"),
+    "limit_uses": (records.LimitUse, "percent", ">"),
+    "mode_changes": (records.ModeChange, "time", ">"),
+    "past_reports": (records.PastReport, "time", ">"),
+}
+# SQLite before 3.35 must be told the columns of the key.
+_KEYS = {
+    **dict.fromkeys(("sessions", "titles", "forks", "copies"), "session"),
+    **dict.fromkeys(("compactions", "counters"), "session, key"),
+    **dict.fromkeys(("readings", "past_reports"), "session, time"),
+    "agents": "session, agent",
+    "charges": "session, request_id",
+    "listings": "session, agent, line",
+    "uses": "session, skill, mcp_server",
+    "pull_requests": "session, repository, number",
+    **dict.fromkeys(("checkouts", "worktrees"), "session, cwd"),
+    "default_branches": "session, repository, branch",
+    "samples": "session, time, nth",
+    "limit_uses": "session, time, minutes",
+    "mode_changes": "session, time, origin, nth",
+}
+FACTS = {table: rule[0] for table, rule in _RULES.items()}
+# What happened at one time, as against what describes a whole session.
+DATED = [table for table in FACTS if "time" in FACTS[table].__struct_fields__ and table != "titles"]
+_OF_FOLDERS = ("checkouts", "pull_requests")
+
+
+def _offered(columns: str) -> str:
+    return re.sub(r"\w+", r"excluded.\g<0>", columns)
+
+
+@cache
+def _upsert(table: str, is_reread: bool) -> str:
+    """In a tie, a file that was read again corrects the row. Otherwise the values decide."""
+    record, compared, wins = _RULES[table]
+    columns = ", ".join(record.__struct_fields__)
+    offered, rival = _offered(columns), _offered(compared)
+    better = (
+        f"({rival}) {wins}= ({compared})"
+        if is_reread
+        else f"({rival}, json_array({offered})) {wins} ({compared}, json_array({columns}))"
+    )
+    marks = ", ".join("?" * len(record.__struct_fields__))
+    if table in ("readings", "listings"):  # a view, which cannot take an upsert
+        key = f"root, {_KEYS[table]}"
+        return (
+            f"INSERT OR REPLACE INTO {table} (root, {columns})"
+            f" WITH excluded (root, {columns}) AS (VALUES (?, {marks}))"
+            f" SELECT * FROM excluded WHERE NOT EXISTS (SELECT 1 FROM {table}"
+            f" WHERE ({key}) = ({_offered(key)}) AND NOT {better})"
+        )
+    return (
+        f"INSERT INTO {table} (root, {columns}) VALUES (?, {marks})"
+        f" ON CONFLICT (root, {_KEYS[table]})"
+        f" DO UPDATE SET ({columns}) = ({offered}) WHERE {better}"
+    )
+
+
+def pair_witnesses(db: sqlite3.Connection) -> None:
+    """Call it before committing new responses. Without telemetry it costs one lookup."""
+    if db.execute("SELECT 1 FROM charges LIMIT 1").fetchall():
+        from tokenbook.ledger.write.pairing import pair
+
+        pair(db)
+
+
+class Store:
+    """Writes for one root, inside the caller's transactions."""
+
+    def __init__(self, db: sqlite3.Connection, root: int) -> None:
+        self._db = db
+        self._root = root
+        self._writer = ResponseWriter(db, root)
+        self.forgotten = Forgotten(db, root)
+        merged = db.execute("SELECT 1 FROM roots WHERE machine != ''").fetchall()
+        self._may_have_hidden_keys = bool(merged or self.forgotten.has_responses)
+
+    def add(self, findings: Findings) -> int:
+        """Returns the number of new responses."""
+        if findings.old_keys:
+            from tokenbook.ledger.write import old_keys
+
+            old_keys.replace(self._db, self._root, findings.old_keys)
+        if self._may_have_hidden_keys:
+            from tokenbook.ledger.write.hidden_keys import reveal
+
+            reveal(self._db, (usage.key for group in findings.responses for usage in group.usages))
+        added = sum(self._add_group(group, is_from_log=True) for group in findings.responses)
+        for table in FACTS:
+            if facts := getattr(findings, table, None):
+                self.merge(table, facts, is_reread=True)
+        return added
+
+    def holds_forgotten(self, findings: Findings) -> bool:
+        """Whether a stretch of a file tells of a session or a response that was forgotten."""
+        sessions = {one.session for one in findings.sessions}
+        sessions |= {group.setting.claim.session for group in findings.responses}
+        keys = (usage.key for group in findings.responses for usage in group.usages)
+        return not sessions.isdisjoint(self.forgotten.until) or bool(
+            self.forgotten.has_responses and self.forgotten.among(keys)
+        )
+
+    def add_responses(self, groups: list[Group]) -> int:
+        return sum(map(self._add_group, groups))
+
+    def merge(self, table: str, facts: Sequence[Record], is_reread: bool = False) -> None:
+        if self.forgotten.until:
+            facts = [fact for fact in facts if not self._is_forgotten(table, fact)]
+        if facts:
+            rows = [(self._root, *astuple(fact)) for fact in facts]
+            self._db.executemany(_upsert(table, is_reread), rows)
+
+    def put(self, table: str, facts: Sequence[Record]) -> None:
+        """Store facts that start with a session and a time, over any with the same key."""
+        rows: list[Any] = [(self._root, *astuple(fact)) for fact in facts]
+        if rows := [row for row in rows if row[2] > self.forgotten.until.get(row[1], -1)]:
+            columns = ("root", *facts[0].__struct_fields__)
+            marks = ", ".join("?" * len(columns))
+            self._db.executemany(
+                f"INSERT OR REPLACE INTO {table} ({', '.join(columns)}) VALUES ({marks})", rows
+            )
+
+    def _is_forgotten(self, table: str, fact: Record) -> bool:
+        """A forgotten session is known again, with its title, only once it has a new response."""
+        session = astuple(fact)[0]
+        if table in _OF_FOLDERS and events_of(session) in self.forgotten.until:
+            # Only some of its folders were forgotten, and those are the ones with no thread left.
+            query = "SELECT 1 FROM threads WHERE (session, cwd) = (?, ?) LIMIT 1"
+            if not self._db.execute(query, (session, attrgetter("cwd")(fact))).fetchall():
+                return True
+        if (until := self.forgotten.until.get(session)) is None:
+            return False
+        time: int | None = getattr(fact, "time", None) if table in DATED else None
+        if time is not None and time <= until:
+            return True
+        is_from_log = table == "copies" or table in Findings.__struct_fields__
+        return is_from_log and not self.forgotten.has_gone_on(session)
+
+    def _add_group(self, group: Group, is_from_log: bool = False) -> int:
+        session, usages = group.setting.claim.session, group.usages
+        if self.forgotten.has_responses and (gone := self.forgotten.among(u.key for u in usages)):
+            usages = [usage for usage in usages if usage.key not in gone]
+            if is_from_log:
+                self.forgotten.confirm(session, gone)
+        usages = self.forgotten.since_forgetting(session, usages, is_from_log)
+        if is_event(group.setting):
+            usages = self.forgotten.since_forgetting(events_of(session), usages, is_from_log)
+        if not usages:
+            return 0  # the writer would store their directory, branch and labels
+        added = self._writer.add_new(group.setting, usages)
+        if added < len(usages):
+            newest = "SELECT key FROM responses ORDER BY rowid DESC LIMIT ?"
+            new_keys = {key for (key,) in self._db.execute(newest, (added,))}
+            copies = []
+            for usage in usages:
+                if usage.key in new_keys:
+                    new_keys.remove(usage.key)
+                else:
+                    copies.append(Response(group.setting, usage))
+            self._settle(copies)
+        return added
+
+    def _settle(self, copies: list[Response]) -> None:
+        """All at once, since a fork repeats its parent's responses in long runs."""
+        keys = json_list(copy.usage.key for copy in copies)
+        where = f"key IN {JSON_LIST} AND +root = ?"
+        stored = {one.usage.key: one for one in select_responses(self._db, where, keys, self._root)}
+        settled: dict[str, Response] = {}
+        lost: dict[str, records.Copy] = {}
+        for copy in copies:
+            key = copy.usage.key
+            known = settled.get(key, stored[key])
+            settled[key] = settle(known, copy)
+            if one := lost_claim(known, copy):
+                lost[one.session] = max(one, lost.get(one.session, one))
+        self.merge("copies", list(lost.values()))
+        self._writer.put(*(one for key, one in settled.items() if one != stored[key]))
