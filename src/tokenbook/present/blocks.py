@@ -12,7 +12,15 @@ from msgspec import Struct
 from tokenbook.present.cells import EXACT, Basis, Cell, Link, Text, Unit
 
 
-class Column(Struct):
+class Keyed(Struct, kw_only=True):
+    """Code finds a block or a column by its key, so that its title is free to change."""
+
+    key: str = ""
+
+
+class Column(Keyed):
+    """Its key is its grouping key or its name for `--sort`, if it has either."""
+
     title: str  # a line break is where the terminal wraps it
     cells: Sequence[Text]
     total: Text = ""
@@ -36,28 +44,31 @@ class Column(Struct):
         return self.unit in ("name", "time")
 
 
-class Table(Struct):
+class Table(Keyed):
     columns: list[Column]
     grouped: int = 0  # the first columns that, on a terminal, become headings over their rows
 
+    def column(self, key: str) -> Column:
+        return next(one for one in self.columns if one.key == key)
 
-class Title(Struct):
+
+class Title(Keyed):
     """The start of a document."""
 
     text: Text
     detail: Text = ""
 
 
-class Heading(Struct):
+class Heading(Keyed):
     text: Text
     detail: Text = ""
 
 
-class Facts(Struct):
+class Facts(Keyed):
     lines: Sequence[tuple[str, Text, Text]]  # a name, a figure and a remark
 
 
-class Notes(Struct):
+class Notes(Keyed):
     lines: Sequence[Text]
 
 
@@ -68,11 +79,11 @@ class Finding(Struct, frozen=True):
     detail: Text = ""
 
 
-class Findings(Struct):
+class Findings(Keyed):
     items: Sequence[Finding]
 
 
-class Headline(Struct):
+class Headline(Keyed):
     name: str
     figure: Text
     change: Cell | None = None  # `cells.change`, against the period before
@@ -80,11 +91,11 @@ class Headline(Struct):
     is_rise_good: bool | None = None  # None if neither way is better
 
 
-class Headlines(Struct):
+class Headlines(Keyed):
     items: Sequence[Headline]
 
 
-class AdviceCard(Struct):
+class AdviceCard(Keyed):
     title: Text
     figure: Text = ""  # what is at stake
     figure_remark: Text = ""  # what that figure is: "a month, replayed"
@@ -94,7 +105,7 @@ class AdviceCard(Struct):
     snippet_place: Text = ""  # where it goes
 
 
-class Verbatim(Struct):
+class Verbatim(Keyed):
     """Lines in another tool's layout, which are neither wrapped nor styled."""
 
     lines: Sequence[Text]
@@ -114,7 +125,7 @@ class Mark(Struct):
     detail: Text = ""
 
 
-class Chart(Struct):
+class Chart(Keyed):
     title: str
     labels: list[str]
     values: list[float | None]  # None is unknown
@@ -158,7 +169,7 @@ class Series(Struct):
     colour: str = ""  # by default, the next of the palette
 
 
-class Stacked(Struct):
+class Stacked(Keyed):
     """Amounts over time, split by any key. Periods that are not listed are drawn as idle."""
 
     title: str
@@ -179,7 +190,7 @@ class Part(Struct):
     colour: str = ""  # by default, the next of the palette
 
 
-class Composition(Struct):
+class Composition(Keyed):
     """What filled a context, and what it cost to send each part with every request."""
 
     title: str
@@ -188,7 +199,7 @@ class Composition(Struct):
     cost_title: str = "Cost to send"
 
 
-class Gauge(Struct):
+class Gauge(Keyed):
     """How much of a limit's window is used."""
 
     title: Text
@@ -197,27 +208,27 @@ class Gauge(Struct):
     elapsed: float | None = None  # the share of the window's time that has passed
 
 
-class Shares(Struct):
+class Shares(Keyed):
     title: str
     unit: Unit
     parts: Sequence[tuple[Text, float, str]]  # name, amount, colour
     bases: Sequence[Basis] = ()  # of each amount, unless all are exact
 
 
-class HeatMap(Struct):
+class HeatMap(Keyed):
     title: str
     rows: list[str]
     counts: list[list[int]]  # by row, then by hour
 
 
-class Intervals(Struct):
+class Intervals(Keyed):
     """Each row is a name, a value, the ends of its interval, and a verdict."""
 
     title: str
     rows: list[tuple[str, float, float | None, float | None, str]]
 
 
-class Section(Struct):
+class Section(Keyed):
     title: str
     blocks: "Sequence[Block]"
 
