@@ -18,7 +18,7 @@ COMPACTION = "compaction"
 
 MCP_TOOL = "mcp__"  # how an `Input.name` starts, before the server, two underscores and the tool
 
-# `Listed.kind`
+# `ListedItem.kind`
 SKILL, AGENT, MCP_SERVER = "skill", "agent", "mcp_server"
 MEMORY_FILE, AUTO_MEMORY = "memory_file", "auto_memory"
 LISTED_KINDS = (SKILL, AGENT, MCP_SERVER, MEMORY_FILE, AUTO_MEMORY)
@@ -101,7 +101,7 @@ class Labels(Record, frozen=True):
 class Setting(Record, frozen=True):
     """A response's model, session, thread and labels: all but its own counts, time and ids.
 
-    Consecutive responses mostly have the same ones, so a `Group` holds them once.
+    Consecutive responses mostly have the same ones, so a `ResponseGroup` holds them once.
     """
 
     tariff: Tariff
@@ -112,7 +112,7 @@ class Setting(Record, frozen=True):
     origin: int  # a hash of the name of the file that held them
 
 
-class Usage(Record, frozen=True):
+class ResponseUsage(Record, frozen=True):
     """What is a response's own. The four token kinds are disjoint."""
 
     key: str
@@ -134,14 +134,14 @@ class Usage(Record, frozen=True):
 
 class Response(Record, frozen=True):
     setting: Setting
-    usage: Usage
+    usage: ResponseUsage
 
 
-class Group(Record, frozen=True):
+class ResponseGroup(Record, frozen=True):
     """Responses of one model, session and thread. Any of them may be a repeat of another."""
 
     setting: Setting
-    usages: list[Usage]
+    usages: list[ResponseUsage]
 
 
 class Session(Record, frozen=True):
@@ -227,7 +227,7 @@ class Copy(Record, frozen=True):
     key: str
 
 
-class Listed(Record, frozen=True):
+class ListedItem(Record, frozen=True):
     """Something that a thread was told of at its start. `size` is the bytes of its text."""
 
     kind: str
@@ -245,7 +245,7 @@ class Listing(Record, frozen=True):
     session: str
     agent: str
     line: int
-    listed: str  # JSON list of `Listed`
+    listed: str  # JSON list of `ListedItem`
 
 
 class Use(Record, frozen=True):
@@ -394,7 +394,7 @@ class Problem(Record, frozen=True):
 class Findings(Struct, array_like=True):
     """Everything in one stretch of a file."""
 
-    responses: list[Group] = []
+    responses: list[ResponseGroup] = []
     sessions: list[Session] = []
     titles: list[Title] = []
     agents: list[Agent] = []

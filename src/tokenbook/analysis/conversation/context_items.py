@@ -21,7 +21,7 @@ _IMAGE_BYTES = 6000  # as text of about as many tokens as a typical image has
 _FRAMING = 200  # tokens that may wrap a prompt or a result
 
 Origin = tuple[str, str, str]  # kind, tool, path
-Part = tuple[Origin, int, bool]  # with its tokens, and whether they are an estimate
+Addition = tuple[Origin, int, bool]  # with its tokens, and whether they are an estimate
 
 
 class Item(Struct, gc=False):
@@ -140,7 +140,7 @@ class _Walk:
         previous = None
         for step in steps:
             context = step.request.context
-            parts: Iterable[Part] = ()
+            parts: Iterable[Addition] = ()
             if step.follows_compaction and (previous or last_inherited):
                 self._drop(self._size)
                 self._files_read.clear()
@@ -155,7 +155,7 @@ class _Walk:
             previous = step
         self._drop(self._size)
 
-    def _opening(self, step: Step, last_inherited: Step | None) -> list[Part]:
+    def _opening(self, step: Step, last_inherited: Step | None) -> list[Addition]:
         context = step.request.context
         if last_inherited is None:
             return [((INHERITED if self._start_up is None else START_UP, "", ""), context, False)]
@@ -165,14 +165,14 @@ class _Walk:
             *shares_of_growth(context - held, last_inherited, step),
         ]
 
-    def _afresh(self, tokens: int, kind: str) -> list[Part]:
+    def _afresh(self, tokens: int, kind: str) -> list[Addition]:
         """The start-up load is taken to be as large as it first was, and the rest is of `kind`."""
         if self._start_up is None:
             return [((kind, "", ""), tokens, True)]
         fixed = min(self._start_up, tokens)
         return [((START_UP, "", ""), fixed, True), ((kind, "", ""), tokens - fixed, True)]
 
-    def _send(self, step: Step, parts: Iterable[Part]) -> None:
+    def _send(self, step: Step, parts: Iterable[Addition]) -> None:
         is_selected = step.is_selected
         new_rate = self._charge(step) if is_selected else 0
         origins, held, requests, rate = self._origins, self._held, self._requests, self._rate
@@ -231,7 +231,7 @@ class _Walk:
             tokens -= leaving
 
 
-def shares_of_growth(growth: int, previous: Step, step: Step) -> Iterator[Part]:
+def shares_of_growth(growth: int, previous: Step, step: Step) -> Iterator[Addition]:
     """The previous reply takes its recorded output, and what came after it shares the rest."""
     if reply := min(previous.request.output, growth):
         yield (REPLY, "", ""), reply, False

@@ -19,11 +19,11 @@ from msgspec.structs import replace
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.threads import UNTYPED_SUBAGENT
 from tokenbook.engine.totals.pieces import priced_pieces
-from tokenbook.model.records import AGENT, MAIN_THREAD, MCP_SERVER, REPLY, SKILL, Listed
+from tokenbook.model.records import AGENT, MAIN_THREAD, MCP_SERVER, REPLY, SKILL, ListedItem
 
 BYTES_PER_TOKEN = 4
 _RECENT_SESSIONS = 64
-_decode = msgspec.json.Decoder(list[Listed]).decode
+_decode = msgspec.json.Decoder(list[ListedItem]).decode
 
 
 class ThreadKey(NamedTuple):
@@ -140,24 +140,24 @@ class _Starts:
         return {agent: _Start(tuple(texts[agent]), context) for agent, context in first.items()}
 
 
-def _identity(listed: Listed) -> tuple[str, str]:
+def _identity(listed: ListedItem) -> tuple[str, str]:
     return listed.kind, listed.mcp_server or listed.name
 
 
-def _one_for_each_item(listings: Iterable[list[Listed]]) -> dict[tuple[str, str], Listed]:
+def _one_for_each_item(listings: Iterable[list[ListedItem]]) -> dict[tuple[str, str], ListedItem]:
     """Only some of a server's entries have the name that settings know, so one of those wins."""
-    found: dict[tuple[str, str], Listed] = {}
+    found: dict[tuple[str, str], ListedItem] = {}
     for listed in chain.from_iterable(listings):
         if listed.name or _identity(listed) not in found:
             found[_identity(listed)] = listed
     return found
 
 
-def _key(listed: Listed) -> tuple[str, str]:
+def _key(listed: ListedItem) -> tuple[str, str]:
     return listed.kind, listed.name or listed.mcp_server
 
 
-def _load(entries: list[Listed], named: Mapping[tuple[str, str], Listed]) -> Load:
+def _load(entries: list[ListedItem], named: Mapping[tuple[str, str], ListedItem]) -> Load:
     """A server's instructions and tools add up. Anything else that is listed again is replaced."""
     sizes: dict[tuple[str, str], int] = {}
     for one in entries:
@@ -167,7 +167,9 @@ def _load(entries: list[Listed], named: Mapping[tuple[str, str], Listed]) -> Loa
     return Load(0, sizes, capped, sum(sizes.values()))
 
 
-def _items(book: Book, loads: dict[ThreadKey, Load], named: Iterable[Listed]) -> list[StartUpItem]:
+def _items(
+    book: Book, loads: dict[ThreadKey, Load], named: Iterable[ListedItem]
+) -> list[StartUpItem]:
     if not loads:
         return []
     alike: dict[tuple[int, int], list[ThreadKey]] = defaultdict(list)
@@ -211,7 +213,7 @@ class _Uses:
         }
         self._with_untyped = {one.session for one in subagents if one.agent == UNTYPED_SUBAGENT}
 
-    def has(self, listed: Listed, carriers: list[ThreadKey]) -> bool | None:
+    def has(self, listed: ListedItem, carriers: list[ThreadKey]) -> bool | None:
         """A subagent of unknown type may have been any that its session was told of."""
         spellings = {listed.name, listed.mcp_server} - {""}
         if listed.kind not in self._names or not spellings:

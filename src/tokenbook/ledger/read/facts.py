@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tokenbook.core.pace import LATEST_SECONDS
 from tokenbook.ledger.db.database import JSON_LIST, json_list
 from tokenbook.ledger.read.forks import unnamed_fork
-from tokenbook.ledger.read.parts import Part
+from tokenbook.ledger.read.parts import RootRows
 from tokenbook.model.records import (
     MAIN_THREAD,
     MCP_TOOL,
@@ -36,7 +36,7 @@ _Record = TypeVar("_Record", bound=Record)
 class SessionFacts:
     """Lists run oldest first, and hold once what several roots have."""
 
-    def __init__(self, db: sqlite3.Connection, in_roots: str, parts: Sequence[Part]) -> None:
+    def __init__(self, db: sqlite3.Connection, in_roots: str, parts: Sequence[RootRows]) -> None:
         self._db, self._parts = db, parts
         # Nearly every row is in the roots, but SQLite takes a root to be selective, and would read
         # a whole index by root and time for each session. A plus sign rules those indexes out.

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 
-from tokenbook.ledger.read.parts import Part
+from tokenbook.ledger.read.parts import RootRows
 from tokenbook.model.events import EVENT_RANK
 from tokenbook.model.records import MAIN_THREAD, REPLY, Copy, Fork, Response
 
@@ -21,7 +21,7 @@ def lost_claim(a: Response, b: Response) -> Copy | None:
 
 
 def unnamed_fork(
-    db: sqlite3.Connection, parts: Sequence[Part], session: str, stored: Sequence[Copy]
+    db: sqlite3.Connection, parts: Sequence[RootRows], session: str, stored: Sequence[Copy]
 ) -> Fork | None:
     """`stored` are the claims that the session lost within a root."""
     for copy in sorted([*stored, *_lost_to_other_roots(db, parts, session)], reverse=True):
@@ -30,7 +30,9 @@ def unnamed_fork(
     return None
 
 
-def _lost_to_other_roots(db: sqlite3.Connection, parts: Sequence[Part], session: str) -> list[Copy]:
+def _lost_to_other_roots(
+    db: sqlite3.Connection, parts: Sequence[RootRows], session: str
+) -> list[Copy]:
     if not any(part.table == "settled" for part in parts):
         return []
     roots = ", ".join(str(part.root) for part in parts)
@@ -48,7 +50,7 @@ def _lost_to_other_roots(db: sqlite3.Connection, parts: Sequence[Part], session:
     return [Copy(*row) for row in rows]
 
 
-def _maker(db: sqlite3.Connection, parts: Sequence[Part], key: str) -> str:
+def _maker(db: sqlite3.Connection, parts: Sequence[RootRows], key: str) -> str:
     """Empty if the response was forgotten."""
     for part in parts:
         query = f"SELECT session FROM threads WHERE id = (SELECT thread FROM {part} AND key = ?)"

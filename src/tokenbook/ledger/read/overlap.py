@@ -13,7 +13,7 @@ from functools import reduce
 from msgspec.structs import replace
 
 from tokenbook.ledger.db.database import Ledger, Root
-from tokenbook.ledger.read.parts import Part
+from tokenbook.ledger.read.parts import RootRows
 from tokenbook.ledger.read.rows import ResponseWriter, select_responses
 from tokenbook.ledger.roots.people import team_roots
 from tokenbook.model.records import Response
@@ -22,10 +22,10 @@ from tokenbook.model.settle import settle
 _MAX_UNCHECKED = 2000  # rows that a view looks through before it takes the lock to record that
 
 
-def parts(db: sqlite3.Connection, roots: dict[int, Root]) -> list[Part] | None:
+def parts(db: sqlite3.Connection, roots: dict[int, Root]) -> list[RootRows] | None:
     """The settled ones first. None if some must be settled first."""
-    settled: list[Part] = []
-    own: list[Part] = []
+    settled: list[RootRows] = []
+    own: list[RootRows] = []
     for source, ids in _by_source(roots).items():
         holding = []
         if len(ids) > 1:
@@ -37,9 +37,9 @@ def parts(db: sqlite3.Connection, roots: dict[int, Root]) -> list[Part] | None:
             ):
                 return None
             holding = [root for root in ids if _has_settled(db, root)]
-        settled += [Part("settled", root) for root in holding]
+        settled += [RootRows("settled", root) for root in holding]
         unsettled = " AND key NOT IN (SELECT key FROM settled)" if holding else ""
-        own += [Part("responses", root, unsettled) for root in ids]
+        own += [RootRows("responses", root, unsettled) for root in ids]
     return settled + own
 
 
@@ -56,7 +56,7 @@ def settle_unless_busy(ledger: Ledger, roots: dict[int, Root]) -> None:
 
 
 @contextmanager
-def settled_privately(db: sqlite3.Connection, roots: dict[int, Root]) -> Iterator[list[Part]]:
+def settled_privately(db: sqlite3.Connection, roots: dict[int, Root]) -> Iterator[list[RootRows]]:
     """Settle without writing to the ledger, in the caller's transaction, which this ends.
 
     Temporary copies hide the tables that settling writes to, for this connection alone.

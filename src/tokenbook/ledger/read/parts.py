@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 
-class Part(NamedTuple):
+class RootRows(NamedTuple):
     """Some of one root's responses. A view's parts hold every response once."""
 
     table: str
@@ -24,7 +24,7 @@ class Part(NamedTuple):
 class PartsReader:
     """What the queries of a view share."""
 
-    def __init__(self, db: sqlite3.Connection, roots: Iterable[int], parts: list[Part]) -> None:
+    def __init__(self, db: sqlite3.Connection, roots: Iterable[int], parts: list[RootRows]) -> None:
         self._db, self._parts = db, parts
         self._in_roots = f"root IN ({', '.join(map(str, roots))})"
 

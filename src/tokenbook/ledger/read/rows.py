@@ -15,17 +15,17 @@ from tokenbook.model.records import (
     Place,
     Record,
     Response,
+    ResponseUsage,
     Setting,
     Tariff,
     Thread,
-    Usage,
 )
 
 _EVIDENCE = ("claim_rank", "claim_file_start", "place_rank", "place_file_start", "place_parser")
 _THREAD_COLUMNS = ("session", *Thread.__struct_fields__, *_EVIDENCE)
 _SHARED_COLUMNS = ("root", "tariff", "thread", "labels", "parser", "origin")
-_PARTS = (Usage, Tariff, Thread, Labels)
-_OWN_COLUMNS = len(Usage.__struct_fields__)
+_PARTS = (ResponseUsage, Tariff, Thread, Labels)
+_OWN_COLUMNS = len(ResponseUsage.__struct_fields__)
 _CACHED_IDS = 4096
 _ROWS_PER_INSERT = 32  # a quarter faster than `executemany`, which starts afresh for each row
 _Record = TypeVar("_Record", bound=Record)
@@ -52,7 +52,7 @@ def select_threaded(
     for row in db.execute(f"{_SELECT.format(table)} WHERE {where}", values):
         if (shared := row[_OWN_COLUMNS:-1]) != last:  # neighbours mostly have one setting
             last, setting = shared, _setting(iter(shared))
-        yield row[-1], Response(setting, Usage(*row[:_OWN_COLUMNS]))
+        yield row[-1], Response(setting, ResponseUsage(*row[:_OWN_COLUMNS]))
 
 
 def _setting(columns: Iterator[Any]) -> Setting:
@@ -86,9 +86,9 @@ class _SharedValues(dict[tuple[Any, ...], int]):
 @cache
 def _insert(on_conflict: str, table: str, rows: int) -> str:
     """It takes the shared columns once, then each row's own."""
-    columns = ", ".join((*_SHARED_COLUMNS, *Usage.__struct_fields__))
+    columns = ", ".join((*_SHARED_COLUMNS, *ResponseUsage.__struct_fields__))
     shared = [f"?{number}" for number, _ in enumerate(_SHARED_COLUMNS, 1)]
-    row = ", ".join([*shared, *"?" * len(Usage.__struct_fields__)])
+    row = ", ".join([*shared, *"?" * len(ResponseUsage.__struct_fields__)])
     return (
         f"INSERT OR {on_conflict} INTO {table} ({columns}) VALUES {', '.join([f'({row})'] * rows)}"
     )
@@ -105,7 +105,7 @@ class ResponseWriter:
         self._labels = _SharedValues(db, "labels", Labels.__struct_fields__)
         self._threads = _SharedValues(db, "threads", _THREAD_COLUMNS)
 
-    def add_new(self, setting: Setting, usages: list[Usage]) -> int:
+    def add_new(self, setting: Setting, usages: list[ResponseUsage]) -> int:
         """Add those whose key is not there yet. Returns how many."""
         return self._write("IGNORE", setting, usages)
 
@@ -113,7 +113,7 @@ class ResponseWriter:
         for setting, run in groupby(responses, key=lambda response: response.setting):
             self._write("REPLACE", setting, [response.usage for response in run])
 
-    def _write(self, on_conflict: str, setting: Setting, usages: list[Usage]) -> int:
+    def _write(self, on_conflict: str, setting: Setting, usages: list[ResponseUsage]) -> int:
         shared, written = self._shared(setting), 0
         for start in range(0, len(usages), _ROWS_PER_INSERT):
             some = usages[start : start + _ROWS_PER_INSERT]

@@ -10,7 +10,7 @@ from tokenbook.ledger.db.database import JSON_LIST, Ledger, Root, json_list
 from tokenbook.ledger.read import overlap
 from tokenbook.ledger.read.cache import Keeper, Kept
 from tokenbook.ledger.read.facts import SessionFacts
-from tokenbook.ledger.read.parts import Part
+from tokenbook.ledger.read.parts import RootRows
 from tokenbook.ledger.read.requests import RequestsReader
 from tokenbook.ledger.read.sums import Span as Span
 from tokenbook.ledger.read.sums import SumsReader
@@ -64,7 +64,7 @@ class View(SumsReader, RequestsReader):
     """It names the threads and sessions, and its bases read their responses."""
 
     def __init__(
-        self, ledger: Ledger, roots: dict[int, Root], parts: list[Part], keeper: Keeper
+        self, ledger: Ledger, roots: dict[int, Root], parts: list[RootRows], keeper: Keeper
     ) -> None:
         super().__init__(ledger.db, roots, parts)
         self.roots, self._ledger, self._keeper = roots, ledger, keeper

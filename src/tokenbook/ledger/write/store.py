@@ -15,7 +15,7 @@ from tokenbook.ledger.read.rows import ResponseWriter, select_responses
 from tokenbook.ledger.write.tombstones import Forgotten
 from tokenbook.model import records
 from tokenbook.model.events import events_of, is_event
-from tokenbook.model.records import Findings, Group, Record, Response
+from tokenbook.model.records import Findings, Record, Response, ResponseGroup
 from tokenbook.model.settle import settle
 
 # Each table's record, the columns that decide between two rows with one key, and which wins.
@@ -137,7 +137,7 @@ class Store:
             self.forgotten.has_responses and self.forgotten.among(keys)
         )
 
-    def add_responses(self, groups: list[Group]) -> int:
+    def add_responses(self, groups: list[ResponseGroup]) -> int:
         return sum(map(self._add_group, groups))
 
     def merge(self, table: str, facts: Sequence[Record], is_reread: bool = False) -> None:
@@ -173,7 +173,7 @@ class Store:
         is_from_log = table == "copies" or table in Findings.__struct_fields__
         return is_from_log and not self.forgotten.has_gone_on(session)
 
-    def _add_group(self, group: Group, is_from_log: bool = False) -> int:
+    def _add_group(self, group: ResponseGroup, is_from_log: bool = False) -> int:
         session, usages = group.setting.claim.session, group.usages
         if self.forgotten.has_responses and (gone := self.forgotten.among(u.key for u in usages)):
             usages = [usage for usage in usages if usage.key not in gone]

@@ -34,7 +34,7 @@ TABLE_ROWS = 50
 _REDACTED = "--redact leaves out the prompts' words, even with --text."
 
 
-class Row(Struct):
+class PromptRow(Struct):
     prompt: Prompt
     first_time: datetime | None
     last_time: datetime | None
@@ -53,8 +53,8 @@ class Response(Struct, frozen=True):
 
 
 class Prompts(Struct):
-    rows: list[Row]  # those that --sort and --top leave
-    in_table: list[Row]
+    rows: list[PromptRow]  # those that --sort and --top leave
+    in_table: list[PromptRow]
     count: int  # of all the rows
     is_sorted: bool
     totals: Measures
@@ -70,7 +70,7 @@ class Prompts(Struct):
     warnings: list[Text] = []
 
 
-SORTS: Sorts[Row] = {
+SORTS: Sorts[PromptRow] = {
     **measures.measure_sorts("prompt.measures"),
     "time": attrgetter("first_time"),
     "length": attrgetter("prompt.seconds"),
@@ -121,7 +121,7 @@ def prompt_list(
     """The rows and totals of exactly what the book covers."""
     pieces, where = priced_pieces(book, ["prompt"]), book.query.where
     every = [
-        Row(one, _moment(book, one.first_time), _moment(book, one.last_time))
+        PromptRow(one, _moment(book, one.first_time), _moment(book, one.last_time))
         for one in prompts_of(book, pieces)
     ]
     is_one = len(where.get("prompt", ())) == 1
@@ -182,7 +182,7 @@ def _latest_days(book: Book) -> Book:
     return book.within(Span(start)) if book.view.first_time(Span(0, start), threads) else book
 
 
-def _add_work(book: Book, rows: Sequence[Row], with_turns: bool) -> None:
+def _add_work(book: Book, rows: Sequence[PromptRow], with_turns: bool) -> None:
     work = work_of(book, [row.prompt for row in rows], with_turns)
     for row in rows:
         row.work = work[row.prompt.id]

@@ -10,11 +10,11 @@ from tokenbook.reports.definition import Report
 from tokenbook.reports.listing import list_options
 from tokenbook.reports.options import ANY_ID, FILE, QUERY, REDACT, TEXT
 from tokenbook.reports.parts.measures import CAVEATS, COST_BASIS, MEASURES
-from tokenbook.reports.prompts.compute import DEFAULT_DAYS, SORTS, Prompts, Row, compute
+from tokenbook.reports.prompts.compute import DEFAULT_DAYS, SORTS, PromptRow, Prompts, compute
 from tokenbook.reports.prompts.view import view
 
 
-def _session(row: Row) -> str | None:
+def _session(row: PromptRow) -> str | None:
     sessions = row.prompt.sessions
     return sessions[0] if row.prompt.id or len(sessions) == 1 else None
 

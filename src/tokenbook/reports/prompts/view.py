@@ -14,7 +14,7 @@ from tokenbook.reports.cache.findings import WHAT_A_REBUILD_IS
 from tokenbook.reports.listing import left_out_notes
 from tokenbook.reports.parts.groups import key_cell, key_column
 from tokenbook.reports.parts.measures import cost, cost_columns, response_writes
-from tokenbook.reports.prompts.compute import Prompts, Response, Row
+from tokenbook.reports.prompts.compute import PromptRow, Prompts, Response
 
 _WORDS_WIDTH = 60
 _NOTICE = "(not typed: a background task reported back)"
@@ -75,13 +75,13 @@ def table_notes(result: Prompts) -> list[Text]:
     return [*notes, _COST_NOTE, WHAT_A_REBUILD_IS, *[_UNKNOWN_NOTE] * has_unknown]
 
 
-def _words(row: Row) -> str:
+def _words(row: PromptRow) -> str:
     if row.words is None:
         return _NO_WORDS if row.prompt.id else _NO_PROMPT
     return _NOTICE if row.words.is_notice else row.words.text
 
 
-def _length(row: Row) -> Cell:
+def _length(row: PromptRow) -> Cell:
     """The wait for the first response, and the writing of the last, are not in the ledger."""
     return cells.seconds(row.prompt.seconds, LOWER_BOUND)
 
@@ -90,7 +90,7 @@ def _subagents_cost(measures: Measures) -> Text:
     return cost(measures) if measures.responses else ""
 
 
-def _one_prompt(result: Prompts, row: Row, responses: Sequence[Response]) -> list[Block]:
+def _one_prompt(result: Prompts, row: PromptRow, responses: Sequence[Response]) -> list[Block]:
     prompt, work = row.prompt, row.work
     rebuilt = say("{} extra", cells.usd(extra_cost(work.rebuilds))) if work.rebuilds else ""
     spent = say("{} of the cost", cost(prompt.of_subagents)) if prompt.subagents else ""

@@ -8,7 +8,7 @@ _RANDOM_LENGTH, _RANDOM_VARIETY = 20, 10
 
 
 def gateway_key(
-    state: State, session: str, agent: str, message: wire.Message, counts: wire.Usage, line: str
+    state: State, session: str, agent: str, message: wire.Message, counts: wire.ApiUsage, line: str
 ) -> str:
     """The same for every line of a response, and for its copies. `line` names this very line."""
     scope, prompt = f"{session}/{agent}/{message.id}", prompt_counts(counts)
@@ -23,7 +23,7 @@ def gateway_key(
     return key
 
 
-def prompt_counts(counts: wire.Usage) -> str:
+def prompt_counts(counts: wire.ApiUsage) -> str:
     return (
         f"{counts.input_tokens or 0}/{counts.cache_creation_input_tokens or 0}"
         f"/{counts.cache_read_input_tokens or 0}"
@@ -41,7 +41,7 @@ def _corrects(latest: GatewayResponse, finished: bool, state: State, agent: str)
     return not between or (between == {"tool_result"} and latest.is_estimate and finished)
 
 
-def _new_key(state: State, agent: str, given: str, counts: wire.Usage, line: str) -> str:
+def _new_key(state: State, agent: str, given: str, counts: wire.ApiUsage, line: str) -> str:
     """It names no session, since copies rewrite that."""
     key = f"gateway/{given}/{prompt_counts(counts)}"
     if len(given) < _RANDOM_LENGTH or len(set(given)) < _RANDOM_VARIETY:

@@ -8,7 +8,7 @@ from functools import lru_cache
 import msgspec
 
 from tokenbook.model import records
-from tokenbook.model.records import MCP_SERVER, MCP_TOOL, Listed, server_of
+from tokenbook.model.records import MCP_SERVER, MCP_TOOL, ListedItem, server_of
 from tokenbook.sources.claude import wire
 from tokenbook.sources.decoding import decode_as
 
@@ -54,19 +54,19 @@ def _listed(kind: str, body: bytes) -> str:
 _remembered = lru_cache(32)(_listed)  # most threads begin with the same lists
 
 
-def _skills(listing: wire.Listing) -> Iterator[Listed]:
+def _skills(listing: wire.Listing) -> Iterator[ListedItem]:
     if not (content := listing.content):
         return
     starts = _skill_starts(content, listing)
     if not starts:
-        yield Listed(records.SKILL, "", _size(content))
+        yield ListedItem(records.SKILL, "", _size(content))
         return
     ends = [start - 1 for _, start in starts[1:]] + [len(content)]
     entries = {name: content[start:end] for (name, start), end in zip(starts, ends, strict=True)}
     is_capped = any(entry.rstrip() == f"- {name}" for name, entry in entries.items())
     built_in = _BUILT_IN_SKILLS.split()
     for name, entry in entries.items():
-        yield Listed(
+        yield ListedItem(
             records.SKILL, name, _size(entry), "", _plugin(name), name in built_in, is_capped
         )
 
@@ -86,32 +86,34 @@ def _skill_starts(content: str, listing: wire.Listing) -> list[tuple[str, int]]:
     return starts if len(starts) == len(listing.names) else []
 
 
-def _agents(listing: wire.Listing) -> Iterator[Listed]:
+def _agents(listing: wire.Listing) -> Iterator[ListedItem]:
     marked = listing.built_in_types
     built_in = (
         _BUILT_IN_AGENTS.split() if marked is None else marked + listing.built_in_plugin_types
     )
     for name, entry in zip(listing.added_types, listing.added_lines, strict=False):
-        yield Listed(records.AGENT, name, _size(entry), "", _plugin(name), name in built_in)
+        yield ListedItem(records.AGENT, name, _size(entry), "", _plugin(name), name in built_in)
 
 
-def _instructions(listing: wire.Listing) -> Iterator[Listed]:
+def _instructions(listing: wire.Listing) -> Iterator[ListedItem]:
     for name, block in zip(listing.added_names, listing.added_blocks, strict=False):
-        yield Listed(MCP_SERVER, name, _size(block), server_in_tool_names(name), _plugin_of(name))
+        yield ListedItem(
+            MCP_SERVER, name, _size(block), server_in_tool_names(name), _plugin_of(name)
+        )
 
 
-def _deferred_tools(listing: wire.Listing) -> Iterator[Listed]:
+def _deferred_tools(listing: wire.Listing) -> Iterator[ListedItem]:
     entries = listing.added_lines or listing.added_names
     return _by_server(zip(listing.added_names, map(_size, entries), strict=False))
 
 
-def _loaded_tools(body: bytes) -> Iterator[Listed]:
+def _loaded_tools(body: bytes) -> Iterator[ListedItem]:
     definitions = map(bytes, decode_as(wire.Shape, body).tools if MCP_TOOL.encode() in body else ())
     tools = ((decode_as(wire.Tool, one), len(one)) for one in definitions)
     return _by_server((tool.name, size) for tool, size in tools if not tool.defer_loading)
 
 
-def _by_server(tools: Iterator[tuple[str, int]]) -> Iterator[Listed]:
+def _by_server(tools: Iterator[tuple[str, int]]) -> Iterator[ListedItem]:
     sizes = Counter[str]()
     for tool, size in tools:
         sizes[server_of(tool)] += size
@@ -119,13 +121,15 @@ def _by_server(tools: Iterator[tuple[str, int]]) -> Iterator[Listed]:
     for server, size in sizes.items():
         # An underscore may stand for another character of the name that settings know.
         name = "" if "_" in server else server
-        yield Listed(MCP_SERVER, name, size, server, _plugin_of(server))
+        yield ListedItem(MCP_SERVER, name, size, server, _plugin_of(server))
 
 
-def _memory_files(listing: wire.Listing) -> Iterator[Listed]:
+def _memory_files(listing: wire.Listing) -> Iterator[ListedItem]:
     for file in listing.files:
         kind = records.AUTO_MEMORY if file.type == "AutoMem" else records.MEMORY_FILE
-        yield Listed(kind, file.path, _size(file.content) + _size(file.path) + _FILE_HEADING_BYTES)
+        yield ListedItem(
+            kind, file.path, _size(file.content) + _size(file.path) + _FILE_HEADING_BYTES
+        )
 
 
 def _size(entry: str) -> int:
@@ -142,7 +146,7 @@ def _plugin_of(server: str) -> str:
     return found[1] or found[2] if found else ""
 
 
-_READERS: dict[str, Callable[[wire.Listing], Iterator[Listed]]] = {
+_READERS: dict[str, Callable[[wire.Listing], Iterator[ListedItem]]] = {
     "skill_listing": _skills,
     "agent_listing_delta": _agents,
     "mcp_instructions_delta": _instructions,

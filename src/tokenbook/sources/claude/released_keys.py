@@ -7,7 +7,7 @@ from tokenbook.sources.claude.gateways import prompt_counts
 from tokenbook.sources.claude.state import State, remember
 
 
-def released_key(state: State, setting: Setting, given: str, counts: wire.Usage) -> str:
+def released_key(state: State, setting: Setting, given: str, counts: wire.ApiUsage) -> str:
     """Empty for a line that was not counted."""
     prompt = prompt_counts(counts)
     if setting.place.rank == MARKED_COPY and prompt == "0/0/0":

@@ -11,11 +11,11 @@ from tokenbook.model.records import (
     ADVISOR,
     COMPACTION,
     REPLY,
-    Group,
     OldKey,
+    ResponseGroup,
+    ResponseUsage,
     Setting,
     Tariff,
-    Usage,
 )
 from tokenbook.sources.claude import wire
 from tokenbook.sources.claude.attribution import UNMARKED_COPY, setting_of
@@ -39,7 +39,7 @@ class _Run(Struct, gc=False):
     time: datetime | None
     line: int
     inputs: str
-    counts: wire.Usage
+    counts: wire.ApiUsage
     finished: bool
     traits: tuple[Any, ...]
     setting: Setting
@@ -60,9 +60,9 @@ class ResponseCollector:
         self._state = state
         self._origin = origin
         self._runs: dict[str, _Run] = {}  # by thread, since older clients interleave them
-        self._groups: dict[Setting, list[Usage]] = {}
+        self._groups: dict[Setting, list[ResponseUsage]] = {}
         self._latest: tuple[Setting | None, str | None, str | None] = (None, None, None)
-        self._latest_group: list[Usage] = []
+        self._latest_group: list[ResponseUsage] = []
         self._new_keys: dict[str, str] = {}  # by old key
 
     def add(
@@ -146,10 +146,10 @@ class ResponseCollector:
             old_key,
         )
 
-    def finish(self) -> list[Group]:
+    def finish(self) -> list[ResponseGroup]:
         for run in self._runs.values():
             self._close(run)
-        return [Group(setting, usages) for setting, usages in self._groups.items()]
+        return [ResponseGroup(setting, usages) for setting, usages in self._groups.items()]
 
     def old_keys(self) -> list[OldKey]:
         """Complete after `finish`."""
@@ -169,7 +169,7 @@ class ResponseCollector:
             self._latest_group = self._groups.setdefault(replace(run.setting, tariff=tariff), [])
         self._latest_group.append(_usage(run, run.key, run.inputs, counts, context))
 
-    def _close_extras(self, run: _Run, iterations: list[wire.Usage]) -> None:
+    def _close_extras(self, run: _Run, iterations: list[wire.ApiUsage]) -> None:
         """The iterations that are billed outside the top-level counts."""
         seen = dict.fromkeys(_EXTRA_ITERATIONS.values(), 0)
         outer, place = run.counts, run.setting.place
@@ -194,7 +194,7 @@ class ResponseCollector:
             self._groups.setdefault(setting, []).append(usage)
 
 
-def _continues(run: _Run, counts: wire.Usage, time: datetime | None, stop: str | None) -> bool:
+def _continues(run: _Run, counts: wire.ApiUsage, time: datetime | None, stop: str | None) -> bool:
     """Whether settling this line with the run would keep all of the run but its counts."""
     so_far = run.counts
     if time is None or run.time is None or time < run.time:
@@ -215,7 +215,7 @@ def _tariff(model: str | None, speed: str | None, geo: str | None) -> Tariff:
     return Tariff(model or "", speed or "", geo or "")
 
 
-def _prompt(counts: wire.Usage) -> int:
+def _prompt(counts: wire.ApiUsage) -> int:
     return (
         (counts.input_tokens or 0)
         + (counts.cache_creation_input_tokens or 0)
@@ -223,13 +223,15 @@ def _prompt(counts: wire.Usage) -> int:
     )
 
 
-def _usage(run: _Run, key: str, inputs: str, counts: wire.Usage, last_prompt: int) -> Usage:
+def _usage(
+    run: _Run, key: str, inputs: str, counts: wire.ApiUsage, last_prompt: int
+) -> ResponseUsage:
     fresh = counts.input_tokens or 0
     write = counts.cache_creation_input_tokens or 0
     read = counts.cache_read_input_tokens or 0
     split, tools = counts.cache_creation, counts.server_tool_use
     hour = (split.ephemeral_1h_input_tokens or 0) if split else 0
-    return Usage(
+    return ResponseUsage(
         key,
         milliseconds(run.time),
         1 if run.finished else 0,

@@ -25,7 +25,7 @@ class ServerTools(Wire):
     web_search_requests: Count | None = None
 
 
-class Usage(Wire):
+class ApiUsage(Wire):
     # UNSET tells an empty object, which is no response, from null counts, which are zeros.
     input_tokens: Count | UnsetType | None = UNSET
     cache_creation_input_tokens: Count | UnsetType | None = UNSET
@@ -35,7 +35,7 @@ class Usage(Wire):
     service_tier: str | None = None
     cache_creation: CacheSplit | None = None
     inference_geo: str | None = None
-    iterations: "list[Usage] | None" = None
+    iterations: "list[ApiUsage] | None" = None
     speed: str | None = None
     type: str | None = None  # of an iteration
     model: str | None = None  # of an advisor's iteration
@@ -74,7 +74,7 @@ class Message(Wire):
     id: str | None = None
     content: str | list[Block] | None = None
     stop_reason: str | None = None
-    usage: Usage | None = None
+    usage: ApiUsage | None = None
     diagnostics: Diagnostics | None = None
 
 
@@ -90,7 +90,7 @@ class Sent(Wire):
 class Came(Wire):
     request_id: str | None = msgspec.field(default=None, name="requestId")
     stop_reason: str | None = None
-    usage: Usage | None = None
+    usage: ApiUsage | None = None
 
 
 class Attachment(Wire):
@@ -239,7 +239,7 @@ class CostState(Camel):
     has_unknown_model_cost: bool | None = None
 
 
-EMPTY_USAGE = Usage()
+EMPTY_USAGE = ApiUsage()
 
 
 def holds_usage(path: str, line: dict[str, Any]) -> bool:
