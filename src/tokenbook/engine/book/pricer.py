@@ -12,11 +12,11 @@ from msgspec import Struct
 from tokenbook.engine.book.periods import DAY_MS, midnight, moment
 from tokenbook.ledger.read.requests import Request
 from tokenbook.ledger.read.sums import SessionSums, Sums
-from tokenbook.model.records import Tariff, Usage
+from tokenbook.model.records import ResponseUsage, Tariff
 from tokenbook.pricing.rates import Rates
 from tokenbook.pricing.table import Billed, PriceTable
 
-Counts = Sums | SessionSums | Request | Usage
+Counts = Sums | SessionSums | Request | ResponseUsage
 
 
 class Price(Struct, frozen=True, gc=False):
@@ -50,7 +50,7 @@ def billed(counts: Counts) -> Billed:
     return Billed(counts.input, short, hour, counts.cache_read, counts.output, counts.web_searches)
 
 
-def prompt_tokens(counts: Request | Usage) -> int:
+def prompt_tokens(counts: Request | ResponseUsage) -> int:
     return counts.input + counts.cache_write + counts.cache_read
 
 
@@ -79,7 +79,7 @@ class Pricer:
         passed = bisect_right(self.changes, time or self._now)
         return self.changes[passed - 1] if passed else 1
 
-    def price(self, counts: Request | Usage, tariff: Tariff) -> Price | None:
+    def price(self, counts: Request | ResponseUsage, tariff: Tariff) -> Price | None:
         return self.tiers(tariff, counts.time).at(prompt_tokens(counts))
 
     def exact_cost(self, counts: Counts, price: Price) -> Decimal:

@@ -200,7 +200,7 @@ def _event(one: _Request) -> Event:
         parser=0,
         origin=0,
     )
-    usage = records.Usage(
+    usage = records.ResponseUsage(
         key,
         time,
         finished=int(one.request_status not in ("failed", "cancelled")),
