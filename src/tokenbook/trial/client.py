@@ -23,7 +23,7 @@ from tokenbook.engine.totals import grouping
 from tokenbook.ledger.db.database import Root, open_ledger
 from tokenbook.ledger.sync.sync import sync_files
 from tokenbook.sources.claude.files import companions
-from tokenbook.sources.claude.wire import ModelUsage, Usage
+from tokenbook.sources.claude.wire import ApiUsage, ModelUsage
 from tokenbook.sources.decoding import Amount, Total
 from tokenbook.sources.registry import CLAUDE
 from tokenbook.trial import processes
@@ -45,7 +45,7 @@ class _Answer(Struct):
     is_error: bool = False
     num_turns: Total | None = None
     result: Any = None
-    usage: Usage | None = None
+    usage: ApiUsage | None = None
     model_usage: dict[str, ModelUsage] = msgspec.field(default={}, name="modelUsage")
 
 
@@ -127,7 +127,7 @@ def record_answer(result: Result, ended: processes.Ended, arm: Arm) -> None:
 
 
 def _record_usage(result: Result, answer: _Answer) -> None:
-    parts: list[ModelUsage | Usage | None] = [*answer.model_usage.values()] or [answer.usage]
+    parts: list[ModelUsage | ApiUsage | None] = [*answer.model_usage.values()] or [answer.usage]
     for measure, name in _CLIENT_NAMES.items():
         counts: list[Any] = [getattr(part, name, None) for part in parts]
         is_known = all(isinstance(count, int) for count in counts)
