@@ -110,9 +110,9 @@ class Collector:
         )
         groups = self.findings.responses
         if not (groups and groups[-1].setting == setting):
-            groups.append(records.Group(setting, []))
+            groups.append(records.ResponseGroup(setting, []))
         groups[-1].usages.append(
-            records.Usage(
+            records.ResponseUsage(
                 key=self._qualified(key),
                 time=moment,
                 finished=1,
