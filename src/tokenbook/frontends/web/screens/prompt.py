@@ -18,7 +18,7 @@ from tokenbook.present.page.elements import tag, together, words
 from tokenbook.present.page.fragment import html_fragment
 from tokenbook.reports.cache.findings import cause_cell
 from tokenbook.reports.parts.groups import key_cell, key_column
-from tokenbook.reports.prompts.compute import Prompts, Response, Row
+from tokenbook.reports.prompts.compute import PromptRow, Prompts, Response
 
 _LONGEST_NAME, _LARGEST_RESULTS = 90, 50
 _HEADLINES = ("Cost", "Length", "Subagents", "Rebuilds", "Tools")
@@ -28,7 +28,7 @@ def screen(visit: Visit) -> Screen:
     return visit.at(visit.address.only(["id", "timezone", "page"])).now(_screen)
 
 
-def prompt_name(row: Row) -> Cell:
+def prompt_name(row: PromptRow) -> Cell:
     """Its opening words where the log still has them, and else its id."""
     cell = key_cell("prompt", row.prompt.id)
     if not row.words:
