@@ -45,7 +45,7 @@ class Entry(Struct):
     """One line: a directory, or rows of the last directory that was named."""
 
     directory: Directory | None = None
-    responses: list[records.Group] = []
+    responses: list[records.ResponseGroup] = []
     sessions: list[records.Session] = []
     titles: list[records.Title] = []
     agents: list[records.Agent] = []

@@ -11,7 +11,7 @@ from tokenbook.ledger.roots.identity import ledger_id
 from tokenbook.ledger.write import old_keys, tombstones
 from tokenbook.ledger.write.store import FACTS, Store
 from tokenbook.ledger.write.tombstones import Forgotten
-from tokenbook.model.records import ForgottenSession, Group
+from tokenbook.model.records import ForgottenSession, ResponseGroup
 
 _NO_ROOT = 0
 
@@ -123,7 +123,7 @@ class _Directory:
             return [number for (number,) in found]
         return list(filter(None, [self._ledger.root_id(Root(source, self.directory.path))]))
 
-    def _has_news(self, groups: list[Group]) -> bool:
+    def _has_news(self, groups: list[ResponseGroup]) -> bool:
         keys = {usage.key for group in groups for usage in group.usages}
         keys -= held(self._db, keys, self._local)
         return bool(keys and keys - Forgotten(self._db, self._local[0]).among(keys))

@@ -15,7 +15,7 @@ from tokenbook.ledger.roots.people import given_people, team_roots
 from tokenbook.ledger.write import old_keys, tombstones
 from tokenbook.ledger.write.store import FACTS
 from tokenbook.model.events import TELEMETRY
-from tokenbook.model.records import Group, Record
+from tokenbook.model.records import Record, ResponseGroup
 
 _ROWS_PER_ENTRY = 200
 _Row = TypeVar("_Row")
@@ -44,7 +44,9 @@ def entries(ledger: Ledger, roots: dict[int, Root], person: str = "") -> Iterato
         in_order = "+root = ? ORDER BY session, agent, time, key"
         for some in _batches(select_responses(db, in_order, number)):
             runs = groupby(some, key=lambda response: response.setting)
-            yield Entry(responses=[Group(key, [one.usage for one in run]) for key, run in runs])
+            yield Entry(
+                responses=[ResponseGroup(key, [one.usage for one in run]) for key, run in runs]
+            )
         for table, record in FACTS.items():
             yield from _of_table(table, _stored(db, table, record, number))
         if number == speaker:

@@ -14,7 +14,7 @@ from tokenbook.ledger.roots.identity import ledger_id
 from tokenbook.ledger.write import pairing
 from tokenbook.ledger.write.store import Store
 from tokenbook.model.events import TELEMETRY
-from tokenbook.model.records import Findings, Group, Setting, Usage
+from tokenbook.model.records import Findings, ResponseGroup, ResponseUsage, Setting
 from tokenbook.sources.claude.telemetry import Event
 from tokenbook.sources.registry import CLAUDE
 
@@ -69,11 +69,11 @@ def _own_root(ledger: Ledger) -> Root:
 
 def _store(ledger: Ledger, root: int, events: list[Event]) -> None:
     known = pairing.keys_of(ledger.db, (event.response.usage.key for event in events))
-    groups: dict[Setting, list[Usage]] = defaultdict(list)
+    groups: dict[Setting, list[ResponseUsage]] = defaultdict(list)
     for _, response, _ in events:
         usage = response.usage
         key = known.get(usage.key)
         groups[response.setting].append(replace(usage, key=key) if key else usage)
     store = Store(ledger.db, root)
-    store.add(Findings([Group(*group) for group in groups.items()]))
+    store.add(Findings([ResponseGroup(*group) for group in groups.items()]))
     store.merge("charges", [event.charge for event in events])

@@ -8,7 +8,7 @@ from msgspec.structs import replace as changed
 from tokenbook.ledger.db import derived
 from tokenbook.ledger.db.database import JSON_LIST, json_list
 from tokenbook.ledger.write.tombstones import DIRECTORY
-from tokenbook.model.records import Group, OldKey
+from tokenbook.model.records import OldKey, ResponseGroup
 
 
 def replace(db: sqlite3.Connection, root: int, keys: Sequence[OldKey]) -> None:
@@ -58,13 +58,13 @@ def new_keys(db: sqlite3.Connection, keys: Iterable[str]) -> dict[str, str]:
     return dict(db.execute(query, (json_list(keys),)))
 
 
-def updated(db: sqlite3.Connection, groups: list[Group]) -> list[Group]:
+def updated(db: sqlite3.Connection, groups: list[ResponseGroup]) -> list[ResponseGroup]:
     """Responses from a dump, which may be older than the correction, under today's keys."""
     new = new_keys(db, (usage.key for group in groups for usage in group.usages))
     if not new:
         return groups
     renamed = (
-        Group(
+        ResponseGroup(
             group.setting,
             [changed(one, key=key) for one in group.usages if (key := new.get(one.key, one.key))],
         )

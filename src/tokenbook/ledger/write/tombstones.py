@@ -6,7 +6,7 @@ from itertools import starmap
 
 from tokenbook.ledger.db.database import JSON_LIST, json_list
 from tokenbook.ledger.roots.adding import TOMBSTONE_TABLES
-from tokenbook.model.records import ForgottenResponse, ForgottenSession, Record, Usage
+from tokenbook.model.records import ForgottenResponse, ForgottenSession, Record, ResponseUsage
 
 # `reach`. The first only keeps an id out of one directory, and never deletes anything.
 DIRECTORY, LEDGER, EVERYWHERE = range(3)
@@ -79,7 +79,9 @@ class Forgotten:
         query = f"SELECT key FROM forgotten_responses WHERE key IN {JSON_LIST} AND {self._applies}"
         return {key for (key,) in self._db.execute(query, (json_list(keys),))}
 
-    def since_forgetting(self, session: str, usages: list[Usage], is_from_log: bool) -> list[Usage]:
+    def since_forgetting(
+        self, session: str, usages: list[ResponseUsage], is_from_log: bool
+    ) -> list[ResponseUsage]:
         """Ids are not enough: a newer parser may find responses that were never stored.
 
         Between dumps only ids count, so that the order in which they are merged does not matter.
