@@ -15,7 +15,7 @@ from tokenbook.ledger.exchange.dump_format import Entry
 from tokenbook.ledger.roots.coverage import covered
 from tokenbook.ledger.roots.identity import ledger_id
 from tokenbook.model.events import TELEMETRY
-from tokenbook.model.records import Group, Record
+from tokenbook.model.records import Record, ResponseGroup
 from tokenbook.model.shared_ids import shared_branch
 
 FILTERS = ("repo", "group", "project", "directory")
@@ -71,7 +71,7 @@ class Share:
         if self.is_everything:
             return True
         fields = asdict(row)
-        if isinstance(row, Group):
+        if isinstance(row, ResponseGroup):
             fields = {"session": row.setting.claim.session, "cwd": row.setting.place.thread.cwd}
         session = fields["session"]
         return session in self._whole or (session, fields.get("cwd")) in self._places

@@ -35,7 +35,7 @@ _KINDS = {
     "name": "tool",
     "previous": "mode",
 }
-# The field that has the same names as a `Listed` of each kind. Any other kind is a file.
+# The field that has the same names as a `ListedItem` of each kind. Any other kind is a file.
 _LISTED_AS = {records.SKILL: "skill", records.AGENT: "agent_type", records.MCP_SERVER: "mcp_server"}
 _THREAD_IDS = frozenset({"session", "parent", "agent"})
 _OTHER_IDS = frozenset({"key", "new_key", "after_response", "request_id", "prompt_id"})
@@ -167,7 +167,7 @@ class Redactor:
             return self._model(value)
         if field == "listed":
             return _json(
-                list(map(self._listed, msgspec.json.decode(value, type=list[records.Listed])))
+                list(map(self._listed, msgspec.json.decode(value, type=list[records.ListedItem])))
             )
         if field in FORMS and FORMS[field].fullmatch(value):
             return value
@@ -177,7 +177,7 @@ class Redactor:
             return records.MCP_TOOL + f"{server}__" * self._names_servers + shown
         return shown
 
-    def _listed(self, listed: records.Listed) -> records.Listed:
+    def _listed(self, listed: records.ListedItem) -> records.ListedItem:
         name = self.hide(listed.name, _LISTED_AS.get(listed.kind, "path"))
         return replace(self.hide(listed), name=name)
 
