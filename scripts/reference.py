@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
+from tokenbook.frontends.cli.commands import COMMANDS
 from tokenbook.frontends.cli.help.glossary import GLOSSARY
-from tokenbook.frontends.cli.help.guide import ENTRIES
 from tokenbook.frontends.cli.main import cli
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "commands.md"
@@ -56,7 +56,7 @@ def _section(context: click.Context, shared: list[Option]) -> Iterator[str]:
     for paragraph in inspect.cleandoc(context.command.help or "").split("\n\n"):
         is_verbatim = paragraph.startswith("\b")
         yield f"```{paragraph[1:]}\n```" if is_verbatim else " ".join(paragraph.split())
-    entry = ENTRIES.get(context.command_path.partition(" ")[2])
+    entry = COMMANDS.get(context.command_path.partition(" ")[2])
     if entry and entry.examples:
         width = max(map(len, entry.examples))
         lines = [f"tokenbook {words:{width}}  # {text}" for words, text in entry.examples.items()]

@@ -13,7 +13,7 @@ from tests.support.world import DATA
 from tokenbook.core.text import display_width
 from tokenbook.demo.history import write_history
 from tokenbook.engine.book.workspace import now_ms
-from tokenbook.frontends.cli.help.guide import ENTRIES
+from tokenbook.frontends.cli.commands import COMMANDS as TABLE
 from tokenbook.frontends.cli.main import cli
 from tokenbook.frontends.hooks.answers import answer
 from tokenbook.frontends.hooks.event import Event
@@ -44,11 +44,17 @@ def history(world):
     write_history(str(world.claude), str(world.data), now_ms())
 
 
-def test_it_lists_each_command_once_but_not_the_internal_ones(world):
+def test_the_first_page_has_a_dozen_commands_by_task(world):
     page = world.run("--help").stdout
-    assert sorted(listed(page)) == sorted(set(COMMANDS) - {"hook", "statusline", "help"})
+    assert 10 <= len(listed(page)) <= 13 and set(listed(page)) <= set(COMMANDS)
     assert page.index("See what you used:") < page.index("  daily") < page.index("Spend less:")
     assert page == world.run("-h").stdout == world.run("help").stdout
+    assert "tokenbook help all" in page and widest(page) <= 80
+
+
+def test_help_all_lists_each_command_once_but_not_the_internal_ones(world):
+    page = world.run("help", "all").stdout
+    assert sorted(listed(page)) == sorted(set(COMMANDS) - {"hook", "statusline"})
     offered = [one.value for one in cli.shell_complete(click.Context(cli), "")]
     assert "daily" in offered and not {"hook", "statusline"} & set(offered)
     assert "## `hook`" in reference() and "## `statusline`" in reference()
@@ -56,7 +62,7 @@ def test_it_lists_each_command_once_but_not_the_internal_ones(world):
 
 def test_listing_the_commands_imports_none_of_them(world):
     _, modules = world.start("--help", code=DAILY).communicate(timeout=60)
-    assert b"help_pages" in modules
+    assert b"help.pages" in modules
     assert not re.search(rb"tokenbook\.(engine|ledger|reports\.\w+\.report)", modules)
 
 
@@ -65,7 +71,7 @@ def test_a_commands_help_fits_and_can_be_asked_for_in_two_ways(world, name):
     page = world.run("help", name).stdout
     assert page.startswith(f"Usage: tokenbook {name} ") and widest(page) <= 80
     assert page == world.run(name, "--help").stdout
-    assert name not in REPORTS or examples(page)
+    assert len(examples(page)) == len(TABLE[name].examples)
 
 
 def test_help_for_a_subcommand_a_word_and_a_mistake(world):
@@ -79,7 +85,7 @@ def test_help_for_a_subcommand_a_word_and_a_mistake(world):
 def test_every_example_runs(world, history):
     shown = [
         one
-        for topic in ([], *([name] for name in ENTRIES if name in COMMANDS))
+        for topic in ([], *([name] for name in COMMANDS))
         for one in examples(world.run("help", *topic).stdout)
     ]
     assert len(shown) > 45
@@ -101,7 +107,8 @@ def test_the_glossary_is_written_once(world):
 
 def test_the_slash_command_offers_only_what_works_there(world, history):
     page = slash("help")
-    assert page == slash("--help") and sorted(listed(page)) == sorted(REPORTS)
+    assert page == slash("--help") and {"daily", "advise"} <= set(listed(page)) <= set(REPORTS)
+    assert sorted(listed(slash("help all"))) == sorted([*REPORTS, "help"])
     pages = [page, *(slash(f"help {name}") for name in REPORTS)]
     assert not re.search(r"--output|html|  tokenbook ", "\n".join(pages))
     shown = [one for page in pages for one in examples(page, "/tokenbook")]

@@ -6,7 +6,7 @@ import tokenbook
 from tests.support.lines import reply
 from tokenbook.frontends.hooks.answers import answer
 from tokenbook.frontends.hooks.event import Event
-from tokenbook.reports.registry import REPORTS
+from tokenbook.reports.registry import REPORTS, USE, Command
 
 DEFINITION = """
 from tokenbook.engine.totals.grouping import totals
@@ -29,7 +29,7 @@ def test_every_front_end_reaches_it(world, monkeypatch):
     (world.root / "code/multiplied").mkdir(parents=True)
     (world.root / "code/multiplied/report.py").write_text(DEFINITION)
     monkeypatch.syspath_prepend(world.root / "code")
-    monkeypatch.setitem(REPORTS, "multiplied", "multiplied.report:REPORT")
+    monkeypatch.setitem(REPORTS, "multiplied", Command("multiplied.report:REPORT", USE))
     world.write(reply("a", o=700, model="mine"), reply("b", o=5))
 
     def slash(words):
@@ -39,7 +39,7 @@ def test_every_front_end_reaches_it(world, monkeypatch):
     assert "That makes 2,100." in world.run(*words.split()).stdout
     assert "That makes 2,100." in slash(words)
     assert json.loads(slash("--json multiplied"))["product"] == 705
-    assert "Output tokens, multiplied." in slash("--help") and "--times" in slash("multiplied -h")
+    assert "Output tokens, multiplied" in slash("help all") and "--times" in slash("multiplied -h")
     ledger = tokenbook.open_ledger()
     assert "multiplied" in ledger.reports
     assert ledger.report("multiplied", times=3, where={"model": "mine"})["product"] == 2100

@@ -1,48 +1,73 @@
-"""Which command some typed words mean. The command line and `/tokenbook` read them alike."""
+"""The table of commands, and which of them some typed words mean.
 
+The command line and `/tokenbook` read them alike.
+"""
+
+from collections import ChainMap
 from collections.abc import Iterable
 
 import click
 
 from tokenbook.core.errors import BadInput
 from tokenbook.core.text import printable
-from tokenbook.reports.registry import REPORTS
+from tokenbook.reports.registry import HISTORY, REPORTS, SET_UP, SHARE, SPEND, Command
 
 # The commands that are not reports, and their modules. Each is imported only when it runs.
 ACTIONS = {
-    "serve": "run.serve",
-    "watch": "run.watch",
-    "mcp": "run.mcp",
-    "mode": "history.mode",
-    "trial": "run.trial",
-    "sync": "history.sync",
-    "dump": "history.dump",
-    "merge": "history.merge",
-    "sql": "history.sql",
-    "forget": "history.forget",
-    "install": "setup.install",
-    "uninstall": "setup.install",
-    "doctor": "setup.doctor",
-    "explain": "setup.explain",
-    "configure": "setup.configure",
-    "statusline": "setup.statusline",
-    "hook": "setup.hook",
-    "completion": "help.completion",
-    "demo": "run.demo",
-    "help": "help.help",
+    "trial": Command("run.trial", SPEND, {"trial init": "Write a trial file"}, uses_own_setup=True),
+    "mode": Command(
+        "history.mode", SPEND, {"mode short-docs": "From now on", "mode off": "End it"}
+    ),
+    "serve": Command("run.serve", SHARE, {"serve": "Open the site"}),
+    "watch": Command("run.watch", SHARE, {"watch --all-projects": "Follow any project"}),
+    "sync": Command("history.sync", HISTORY, {"sync": "Read them now"}),
+    "dump": Command("history.dump", HISTORY, {"dump -o laptop.dump": "Save all of it"}),
+    "merge": Command("history.merge", HISTORY, {"merge laptop.dump": "Add what `dump` saved"}),
+    "sql": Command("history.sql", HISTORY, {"sql clickhouse": "The SQL that makes the table"}),
+    "forget": Command(
+        "history.forget", HISTORY, {"forget --project shop": "Ask, then remove one project"}
+    ),
+    "demo": Command(
+        "run.demo", SET_UP, {"demo": "A short tour", "demo usage --by agent": "Any other command"}
+    ),
+    "install": Command(
+        "setup.install",
+        SET_UP,
+        {
+            "install --dry-run": "List the changes, and make none",
+            "install --no-statusline": "Keep the status line that you have",
+        },
+        uses_own_setup=True,
+    ),
+    "configure": Command(
+        "setup.configure", SET_UP, {"configure": "Open the editor"}, uses_own_setup=True
+    ),
+    "mcp": Command(
+        "run.mcp", SET_UP, {"install --mcp": "Add it to Claude Code"}, uses_own_setup=True
+    ),
+    "doctor": Command("setup.doctor", SET_UP, {"doctor": "Run every check"}, uses_own_setup=True),
+    "explain": Command("setup.explain", SET_UP, uses_own_setup=True),
+    "completion": Command("help.completion", SET_UP),
+    "uninstall": Command(
+        "setup.install", SET_UP, {"uninstall --dry-run": "List the changes"}, uses_own_setup=True
+    ),
+    "help": Command("help.help", SET_UP),
+    # Claude Code runs these two, so they are not listed.
+    "statusline": Command("setup.statusline", None, uses_own_setup=True),
+    "hook": Command("setup.hook", None, uses_own_setup=True),
 }
-INTERNAL = ("hook", "statusline")  # Claude Code runs these, so they are not listed
+COMMANDS = ChainMap(ACTIONS, REPORTS)  # it lists the reports first
 HELP, VERSION = ("-h", "--help"), ("-V", "--version")
 _DEFAULT_COMMAND = "session"
 
 
 def command_first(words: list[str]) -> list[str]:
     """`--json daily` is `daily --json`, and `--json` alone is `session --json`."""
-    if words and words[0] not in (*REPORTS, *ACTIONS, *HELP, *VERSION):
+    if words and words[0] not in (*COMMANDS, *HELP, *VERSION):
         from tokenbook.frontends.cli.ccusage_words import from_ccusage
 
         try:
-            words = from_ccusage(words, [*REPORTS, *ACTIONS])
+            words = from_ccusage(words, list(COMMANDS))
         except BadInput as error:
             raise usage_error(error) from error
     if words and (words[0] in HELP + VERSION or not words[0].startswith("-")):
@@ -52,7 +77,7 @@ def command_first(words: list[str]) -> list[str]:
     options = [p for p in report_command(_DEFAULT_COMMAND).params if isinstance(p, click.Option)]
     take_values = {name for option in options if not option.is_flag for name in option.opts}
     for position, word in enumerate(words):
-        if (word in REPORTS or word in ACTIONS) and words[position - 1] not in take_values:
+        if word in COMMANDS and words[position - 1] not in take_values:
             return [word, *words[:position], *words[position + 1 :]]
     return [_DEFAULT_COMMAND, *words]
 

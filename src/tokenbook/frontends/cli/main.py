@@ -14,20 +14,14 @@ from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.text import printable
 from tokenbook.frontends.cli.commands import (
     ACTIONS,
+    COMMANDS,
     HELP,
-    INTERNAL,
     VERSION,
     command_first,
     no_such_command,
     usage_error,
 )
 from tokenbook.reports.registry import REPORTS
-
-# These are about the user's own Claude Code, or run it. `demo` must keep them from that.
-_OF_THE_SETUP = (
-    *("install", "uninstall", "doctor", "explain", "configure"),
-    *("statusline", "hook", "mcp", "trial"),
-)
 
 
 def _help_text(ctx: click.Context) -> str:
@@ -40,7 +34,7 @@ def _help_text(ctx: click.Context) -> str:
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*REPORTS, *ACTIONS]
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in REPORTS:
@@ -50,9 +44,9 @@ class _Commands(click.Group):
         if cmd_name not in ACTIONS:
             return None
         command: click.Command = getattr(
-            import_module(f"tokenbook.frontends.cli.{ACTIONS[cmd_name]}"), cmd_name
+            import_module(f"tokenbook.frontends.cli.{ACTIONS[cmd_name].place}"), cmd_name
         )
-        command.hidden = cmd_name in INTERNAL  # from tab completion too
+        command.hidden = ACTIONS[cmd_name].topic is None  # from tab completion too
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -67,7 +61,8 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in self.list_commands(ctx) and not ctx.resilient_parsing:
             ctx.fail(no_such_command(args[0], self.list_commands(ctx)))
-        if args[0] in _OF_THE_SETUP and ctx.obj is not None:  # it was given another workspace
+        is_demo = ctx.obj is not None  # it was given another workspace
+        if is_demo and args[0] in COMMANDS and COMMANDS[args[0]].uses_own_setup:
             ctx.fail(f"`{args[0]}` uses your own set-up. Run it without `demo`.")
         name, command, rest = super().resolve_command(ctx, args)
         if command:  # so that `-h` gives the same page as `help`

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import click
 
-from tokenbook.frontends.cli.help.pages import Door, help_text
+from tokenbook.frontends.cli.help.pages import CommandLine, help_text
 
 _ABOUT = (
-    "What your coding agent used, what it cost, and what to change. With no command, it shows the"
-    " current session, and the cost of today and of this month."
+    "What your coding agent used, what it cost, and what to change. With no command, it shows"
+    " your limits, what you have spent, and one thing to do."
 )
 
 
@@ -18,12 +18,12 @@ _ABOUT = (
 def help(context: click.Context, topic: Sequence[str]) -> None:
     """List the commands, or explain one command or word.
 
-    `help glossary` explains all the words and marks that reports use.
+    `help all` lists every command. `help glossary` explains the words and marks of reports.
     """
     click.echo(help_text(command_line(context.find_root()), topic))
 
 
-def command_line(root: click.Context) -> Door:
+def command_line(root: click.Context) -> CommandLine:
     group = root.command
     assert isinstance(group, click.Group)
 
@@ -33,4 +33,4 @@ def command_line(root: click.Context) -> Door:
         return found
 
     width = root.make_formatter().width
-    return Door("tokenbook", _ABOUT, group.list_commands(root), command, width)
+    return CommandLine("tokenbook", _ABOUT, group.list_commands(root), command, width)
