@@ -89,9 +89,11 @@ def _help(topic: list[str]) -> str:
     def command(name: str) -> click.Command:
         return help.help if name == "help" else _as_it_works_here(name)
 
-    door = pages.Door(_NAME, _ABOUT, [*REPORTS, "help"], command, _width(), writes_files=False)
+    line = pages.CommandLine(
+        _NAME, _ABOUT, [*REPORTS, "help"], command, _width(), writes_files=False
+    )
     try:
-        return pages.help_text(door, topic)
+        return pages.help_text(line, topic)
     except click.UsageError:  # not before: `dump` and `trial` are words of the glossary too
         _refuse_action(topic[0])
         raise
