@@ -16,21 +16,21 @@ TOKENS = {
 def test_every_served_response_is_counted_once(client):
     before = (client.config / "settings.json").read_bytes()
     client.tokenbook("install", "--telemetry")
+    client.claude("-p", "one [[text]]", "--no-session-persistence")  # a hook starts the receiver
     command = [SCRIPTS / "tokenbook", "serve", "--otlp", "--no-open"]
     with subprocess.Popen(command, env=client.env, stdout=subprocess.PIPE) as server:
         try:
-            assert server.stdout.readline()
-            client.claude("-p", "one [[agent]]")
-            client.claude("-p", "two [[search]]", "--allowedTools", "WebSearch")
-            client.claude("-p", "three [[text]]", "--no-session-persistence")
-            served = [one["usage"] for one in client.mock.served if one.get("usage")]
-
-            def totals():
-                return json.loads(client.tokenbook("daily", "--json"))["totals"]
-
-            wait_for(lambda: totals()["responses"] >= len(served), totals, seconds=20)
+            assert server.stdout.readline()  # which makes way for this one
+            client.claude("-p", "two [[agent]]")
         finally:
             server.terminate()
+    client.claude("-p", "three [[search]]", "--allowedTools", "WebSearch")
+    served = [one["usage"] for one in client.mock.served if one.get("usage")]
+
+    def totals():
+        return json.loads(client.tokenbook("daily", "--json"))["totals"]
+
+    wait_for(lambda: totals()["responses"] >= len(served), totals, seconds=20)
     found = totals()
     assert found["responses"] == len(served)
     for ours, theirs in TOKENS.items():

@@ -2,3 +2,5 @@
 
 PROMPT, EXPANSION = "UserPromptSubmit", "UserPromptExpansion"
 STOP, SESSION_START, SESSION_END = "Stop", "SessionStart", "SessionEnd"
+
+RECEIVER_PORT = "telemetry.port"  # in the data folder, while the hooks are to keep the receiver up

@@ -109,6 +109,19 @@ def runs_our_status_line(command: str) -> bool:
     return not call.args and call.name != "tokenbook" and _is_our_script(path)
 
 
+def hook_beside(status_line: str) -> str | None:
+    """The hook of the installation that this status line is from, if that is not this one."""
+    call = _own_call(status_line)
+    if not (call and call.path and runs_our_status_line(status_line)):
+        return None
+    if [call.program, *call.args] == status_line_words() and not call.prefix:
+        return None
+    if call.name == "tokenbook":
+        return call.prefix + shell_command([call.path, "hook"])
+    python = call.path if call.args else interpreter(call.path)
+    return python and call.prefix + shell_command([python, "-P", "-m", "tokenbook", "hook"])
+
+
 def is_missing_status_line(command: str) -> bool:
     """Whether it names a script like ours that is not there. It may have been context-stats'."""
     call = _own_call(command)

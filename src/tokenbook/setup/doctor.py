@@ -4,9 +4,11 @@ import difflib
 import json
 import os
 import shutil
+import site
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 
 from tokenbook.core import files, paths
@@ -21,6 +23,7 @@ from tokenbook.setup.agents import Found, agent_findings, found_agents
 from tokenbook.setup.checks import FAILED, OK, WARNING, Check, Findings
 from tokenbook.setup.client_settings import ClientSettings, user_settings
 from tokenbook.setup.config_check import config_warnings
+from tokenbook.setup.shell import parse_call
 from tokenbook.setup.slash_commands import slash_commands
 from tokenbook.setup.stored_history import stored_history
 from tokenbook.sources.registry import CLAUDE
@@ -29,6 +32,7 @@ from tokenbook.statusline.background import SYNC_ERROR
 from tokenbook.statusline.registry import SEGMENTS
 
 _PROBE = {"session_id": "doctor", "model": {"display_name": "Probe"}}
+_REPORT_PROBE = {"prompt": "/tokenbook daily --json --source claude"}
 
 
 def examine(workspace: Workspace) -> list[Check]:
@@ -59,23 +63,30 @@ def _entry_points(workspace: Workspace) -> Findings:
         )
 
 
+def _run(
+    words: list[str], given: object, workspace: Workspace, home: str, variables: dict[str, str]
+) -> tuple[str, str]:
+    """A command's output and the end of its errors, with a scratch home."""
+    scratch = dict.fromkeys(("HOME", "USERPROFILE", "CLAUDE_CONFIG_DIR", "TOKENBOOK_HOME"), home)
+    # A `pip install --user` is found through the real home.
+    scratch |= {"TOKENBOOK_BACKGROUND_SYNC": "0", "PYTHONUSERBASE": site.getuserbase()}
+    try:
+        run = subprocess.run(
+            words,
+            input=json.dumps(given).encode(),
+            capture_output=True,
+            env={**workspace.environ, **variables, **scratch},
+            timeout=20,
+        )
+    except subprocess.TimeoutExpired:
+        return "", "no answer in 20 seconds"
+    return run.stdout.decode("utf-8", "replace"), run.stderr.decode("utf-8", "replace")[-200:]
+
+
 def _render(workspace: Workspace) -> Findings:
     with tempfile.TemporaryDirectory() as home:
-        scratch = dict.fromkeys(
-            ("HOME", "USERPROFILE", "CLAUDE_CONFIG_DIR", "TOKENBOOK_HOME"), home
-        )
-        try:
-            run = subprocess.run(
-                commands.status_line_words(),
-                input=json.dumps(_PROBE).encode(),
-                capture_output=True,
-                env={**workspace.environ, **scratch, "TOKENBOOK_BACKGROUND_SYNC": "0"},
-                timeout=20,
-            )
-            works, said = b"Probe" in run.stdout, run.stderr.decode("utf-8", "replace")[-200:]
-        except subprocess.TimeoutExpired:
-            works, said = False, "no answer in 20 seconds"
-    if works:
+        line, said = _run(commands.status_line_words(), _PROBE, workspace, home, {})
+    if "Probe" in line:
         yield OK, "it draws a line for a sample input"
     else:
         yield FAILED, f"it cannot draw a line for a sample input: {said}", "reinstall tokenbook"
@@ -121,9 +132,46 @@ def _wiring(workspace: Workspace) -> Findings:
             )
 
 
+def _refusals(workspace: Workspace) -> Findings:
+    """Another installation of tokenbook may be too old for this ledger, or fill another one."""
+    document = user_settings(workspace).document
+    callers = {command: "the hooks" for _, command in hooks.own_commands(document)}
+    if not callers and hooks.has_plugin(workspace, "tokenbook"):
+        callers["tokenbook hook"] = "the plugin's hooks"
+    if line := commands.hook_beside(install.configured_command(document) or ""):
+        callers.setdefault(line, "the status line's syncs")
+    for command, who in callers.items():
+        if command != commands.hook_command() and commands.can_start(command):
+            yield from _tried(workspace, command, who)
+
+
+def _tried(workspace: Workspace, command: str, who: str) -> Findings:
+    """It asks for a report from an empty ledger of this one's format, so nothing real changes."""
+    call = parse_call(command)
+    assert call and call.path
+    variables = call.variables
+    if (home := variables.get("TOKENBOOK_HOME")) and workspace.path(home) != workspace.home:
+        fix = f"to see that history, set TOKENBOOK_HOME={home} in your shell too"
+        yield WARNING, f"{who} fill the ledger in {home}, not the one in {workspace.home}", fix
+    with tempfile.TemporaryDirectory() as scratch:
+        with workspace.changed(home=scratch).ledger():
+            pass
+        out, said = _run([call.path, *call.args], _REPORT_PROBE, workspace, scratch, variables)
+        if '\\"totals\\"' not in out:
+            with suppress(ValueError, KeyError, TypeError):
+                said = json.loads(out)["reason"].removeprefix("tokenbook: ")
+            cause = " ".join(said.split()).replace(scratch, workspace.home) or "it gave no answer"
+            finding = f"{who} run another copy of tokenbook, which cannot open this ledger"
+            yield FAILED, f"{finding}: {command}. It says: {cause}", "tokenbook install"
+
+
 def _hooks(workspace: Workspace) -> Findings:
     document = user_settings(workspace).document
     command = hooks.own_command(document)
+    refusals = list(_refusals(workspace))
+    yield from refusals
+    if any(status == FAILED for status, *_ in refusals):
+        return
     if gone := [one for _, one in hooks.own_commands(document) if not commands.can_start(one)]:
         yield FAILED, f"the hooks' command is gone: {gone[0]}", "tokenbook install"
     elif command and any(

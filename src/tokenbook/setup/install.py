@@ -77,6 +77,8 @@ def plan_install(
             receipt.before_telemetry = telemetry.replaced(document)
         document = sending
         changes.append(telemetry.describe(document))
+    if token and not telemetry.is_receiver_kept_up(workspace):
+        changes.append("let the hooks start the telemetry receiver whenever it is not running")
 
     if status_line:
         is_renewal = has_our_line or commands.is_missing_status_line(current)
@@ -133,6 +135,7 @@ def plan_install(
             mcp_server.edit(workspace, add_server)
         if token:
             telemetry.keep_token(workspace, token)
+            telemetry.keep_receiver_up(workspace, True)
         for path, text in written.items():
             files.replace(path, text)
         if is_edited:
@@ -170,7 +173,7 @@ def plan_uninstall(workspace: Workspace) -> Plan:
     quiet = telemetry.without_telemetry(document, receipt.before_telemetry if receipt else {})
     if quiet != document:
         document = quiet
-        changes.append("stop sending telemetry to `tokenbook serve --otlp`")
+        changes.append("stop sending telemetry to tokenbook")
     noted = receipt.before_mcp if receipt else None
     before_mcp = noted or mcp_server.Before()
     client = _client_with_our_server(workspace, is_expected=noted is not None)
@@ -194,6 +197,7 @@ def plan_uninstall(workspace: Workspace) -> Plan:
         if is_edited:
             backup = settings.back_up(workspace.home)
             settings.save(_restored(settings, document, receipt))
+        telemetry.keep_receiver_up(workspace, False)
         for path in [*removed, _receipt_file(workspace)]:
             files.remove(path)
         return backup

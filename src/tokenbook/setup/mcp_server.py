@@ -102,10 +102,9 @@ def with_server(client: ClientSettings, hook: str) -> bytes | None:
 
 
 def _variables(command: str) -> dict[str, str]:
-    """As a shell would set them. Without them, the server could fill another ledger."""
+    """Without them, the server could fill another ledger."""
     call = parse_call(command)
-    pairs = (word.partition("=") for word in shlex.split(call.prefix if call else ""))
-    return {name: os.path.expandvars(os.path.expanduser(to)) for name, has, to in pairs if has}
+    return call.variables if call else {}
 
 
 def without_server(client: ClientSettings, before: Before) -> bytes | None:

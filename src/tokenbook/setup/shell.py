@@ -39,6 +39,12 @@ class Call(NamedTuple):
             return None
 
     @property
+    def variables(self) -> dict[str, str]:
+        """Those of the prefix, as a shell would set them."""
+        pairs = (word.partition("=") for word in shlex.split(self.prefix))
+        return {name: os.path.expandvars(os.path.expanduser(to)) for name, has, to in pairs if has}
+
+    @property
     def can_start(self) -> bool:
         if (path := self.path) is None:
             return False

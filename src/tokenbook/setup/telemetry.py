@@ -7,16 +7,26 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 
+from msgspec.structs import astuple
+
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
-from tokenbook.engine.book.workspace import Workspace
+from tokenbook.core.hook_events import RECEIVER_PORT
+from tokenbook.core.numbers import counted
+from tokenbook.engine.book.workspace import Syncing, Workspace
 from tokenbook.setup.checks import FAILED, OK, WARNING, Findings
 from tokenbook.setup.client_settings import Document, user_settings
+from tokenbook.sources.registry import CLAUDE
+from tokenbook.sources.source import STATUS_LINE
+from tokenbook.statusline import receiver_files
 
 PORT_VARIABLE, USUAL_PORT = "TOKENBOOK_OTLP_PORT", 8643
 LOGS_PATH, TOKEN_HEADER = "/v1/logs", "x-tokenbook-token"
 SWITCH = "CLAUDE_CODE_ENABLE_TELEMETRY"
 
+_INSTALL = "tokenbook install --telemetry"
+_LOOKED_BACK_MS = 30 * 86_400_000
+_DELIVERY_MS = 60_000  # Claude Code sends an event about 5 seconds after its response
 _ENDPOINT, _HEADERS = "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT", "OTEL_EXPORTER_OTLP_LOGS_HEADERS"
 _FIXED = {"OTEL_LOGS_EXPORTER": "otlp", "OTEL_EXPORTER_OTLP_LOGS_PROTOCOL": "http/json"}
 _OURS = (*_FIXED, _ENDPOINT, _HEADERS)
@@ -37,7 +47,28 @@ def receiver_token(workspace: Workspace) -> str:
 
 
 def keep_token(workspace: Workspace, token: str) -> None:
-    files.replace(_token_file(workspace), token.encode())
+    """The file's time says since when events are expected."""
+    if token != _stored_token(workspace):
+        files.replace(_token_file(workspace), token.encode())
+
+
+def claimed_port(workspace: Workspace) -> int:
+    """The receiver's port, once any receiver that a hook started has left it."""
+    receiver_files.make_way(workspace.home)
+    return receiver_port(workspace)
+
+
+def is_receiver_kept_up(workspace: Workspace) -> bool:
+    return receiver_files.wanted_port(workspace.home) == receiver_port(workspace)
+
+
+def keep_receiver_up(workspace: Workspace, is_wanted: bool) -> None:
+    """A receiver that is running ends by itself when the file goes."""
+    path = os.path.join(workspace.home, RECEIVER_PORT)
+    if is_wanted:
+        files.replace(path, str(receiver_port(workspace)).encode())
+    else:
+        files.remove(path)
 
 
 def _stored_token(workspace: Workspace) -> str:
@@ -87,7 +118,7 @@ def _address(workspace: Workspace, token: str) -> dict[str, str]:
 
 def describe(document: Document) -> str:
     """The change in words, without the token."""
-    return f"send telemetry to {variables(document)[_ENDPOINT]}, for `tokenbook serve --otlp`"
+    return f"send telemetry to {variables(document)[_ENDPOINT]}, on this machine"
 
 
 def without_telemetry(document: Document, before: Document) -> Document:
@@ -122,17 +153,63 @@ def health(workspace: Workspace) -> Findings:
             last = last_received(ledger)
     with suppress(TokenbookError):
         given = variables(user_settings(workspace).document)
-    if (
-        is_ours(given)
-        and not _address(workspace, _stored_token(workspace)).items() <= given.items()
-    ):
-        yield (
-            FAILED,
-            "Claude Code sends events to another port, or with another token",
-            "tokenbook install --telemetry",
-        )
     if last:
-        when = datetime.fromtimestamp(last / 1000).astimezone()
-        yield OK, f"the last event came at {when:%Y-%m-%d %H:%M %Z}"
-    elif is_ours(given):
-        yield WARNING, "no event has come yet", "keep `tokenbook serve --otlp` running"
+        yield OK, f"the last event came at {_clock(last)}"
+    if not is_ours(given):
+        return
+    if not _address(workspace, _stored_token(workspace)).items() <= given.items():
+        yield FAILED, "Claude Code sends events to another port, or with another token", _INSTALL
+    is_kept_up = is_receiver_kept_up(workspace)
+    if not is_kept_up and receiver_files.is_port_free(receiver_port(workspace)):
+        yield FAILED, "no receiver is running, and nothing starts one: events are lost", _INSTALL
+    gap = None
+    with suppress(TokenbookError):
+        gap = _gap(workspace)
+    if gap:
+        yield _gap_finding(gap, last, is_kept_up)
+    elif not last:
+        yield WARNING, "no event has come yet", "open Claude Code again, and send a prompt"
+
+
+def _clock(time: int) -> str:
+    return f"{datetime.fromtimestamp(time / 1000).astimezone():%Y-%m-%d %H:%M %Z}"
+
+
+def _gap(workspace: Workspace) -> list[int]:
+    """The times of the logged responses whose event never came, in the last 30 days."""
+    from tokenbook.engine.opening.opening import open_book
+    from tokenbook.ledger.read.view import Span
+
+    if not os.path.exists(paths.ledger_file(workspace.home)):
+        return []
+    # A session that was already open when the token was made sends no events.
+    began = int((files.modified(_token_file(workspace)) or 0) * 1000)
+    own, times = workspace.own_roots[CLAUDE.name].place, []
+    with open_book(workspace.changed(syncing=Syncing(seconds=5)), needs=STATUS_LINE) as book:
+        view, span = book.view, Span(book.now - _LOOKED_BACK_MS, book.now - _DELIVERY_MS)
+        for session in view.sessions_of(view.active_threads(span, None)):
+            threads = [one for one in view.threads([session]) if not one.is_event]
+            logged = view.requests([one.id for one in threads if not one.thread.kind])
+            heard = {astuple(one.request) for one in view.charged(session)}
+            if heard or (logged and (logged[0].time or 0) >= began):
+                times += [
+                    one.time
+                    for one in logged
+                    if one.time and max(span.start, began) <= one.time < span.end
+                    if view.roots[one.root].path == own.path and not view.roots[one.root].machine
+                    if astuple(one) not in heard
+                ]
+    return sorted(times)
+
+
+def _gap_finding(times: list[int], last: int | None, is_kept_up: bool) -> tuple[str, ...]:
+    finding = (
+        f"no event came for {counted(len(times), 'response')} between {_clock(times[0])} and"
+        f" {_clock(times[-1])}. Totals for that time lack the requests that only events tell of"
+    )
+    if last and last > times[-1]:
+        return WARNING, f"{finding}. Events have come again since"
+    fix = f"{_INSTALL}, then open Claude Code again"
+    if is_kept_up:
+        fix = "send a prompt, which starts the receiver. If this stays, see that the port is free"
+    return FAILED, finding, fix

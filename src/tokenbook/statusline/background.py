@@ -8,15 +8,33 @@ from tokenbook.core import files
 # Files in the live directory. The first two matter only for their times.
 SYNC_WANTED, SYNC_STARTED = "sync.wanted", "sync.started"
 SYNC_LOCK, SYNC_ERROR, SUMMARY = "sync.lock", "sync.error", "summary.json"
+# These are above us in the import rules, and run in processes of their own.
+_SYNC, _RECEIVER = "tokenbook.frontends.background", "tokenbook.frontends.receiving"
+
+
+def is_allowed() -> bool:
+    return os.environ.get("TOKENBOOK_BACKGROUND_SYNC") != "0"
 
 
 def request_sync(live: str, claude: str) -> None:
     """Note new activity, and start the background sync unless it is already waiting its turn."""
-    if os.environ.get("TOKENBOOK_BACKGROUND_SYNC") == "0":
+    if not is_allowed():
         return
     files.touch(os.path.join(live, SYNC_WANTED))
     if not files.is_locked(os.path.join(live, SYNC_LOCK)):
-        detach("tokenbook.frontends.background", os.path.abspath(claude))
+        detach(_SYNC, os.path.abspath(claude))
+
+
+def start_receiver(data: str) -> None:
+    """After `install --telemetry`, unless something already listens. It waits for the port."""
+    from tokenbook.statusline import receiver_files
+
+    port = receiver_files.wanted_port(data)
+    if not (port and is_allowed()) or receiver_files.is_running(data):
+        return
+    if receiver_files.is_port_free(port):
+        detach(_RECEIVER, str(port))
+        receiver_files.wait_until(data, runs=True)
 
 
 def detach(module: str, *args: str) -> None:

@@ -4,7 +4,14 @@ import os
 import sys
 
 from tokenbook.core import budgets, paths, quickjson
-from tokenbook.core.hook_events import EXPANSION, PROMPT, SESSION_END, SESSION_START, STOP
+from tokenbook.core.hook_events import (
+    EXPANSION,
+    PROMPT,
+    RECEIVER_PORT,
+    SESSION_END,
+    SESSION_START,
+    STOP,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,6 +73,13 @@ def _tagged(prompt: str, tag: str) -> str:
     return prompt.partition(f"<command-{tag}>")[2].partition(f"</command-{tag}>")[0]
 
 
+def _keep_receiver_up(data: str) -> None:
+    if os.path.exists(os.path.join(data, RECEIVER_PORT)):
+        from tokenbook.statusline.background import start_receiver
+
+        start_receiver(data)
+
+
 def respond(answer: "Callable[[Event], dict[str, object] | None]") -> None:
     """Reads stdin, prints any answer and exits 0, whatever goes wrong."""
     try:
@@ -76,6 +90,8 @@ def respond(answer: "Callable[[Event], dict[str, object] | None]") -> None:
             from tokenbook.statusline.tally import hear
 
             hear(paths.live_dir(paths.claude_dir()), event.session, event.notice)
+        if event and event.name in (SESSION_START, PROMPT):
+            _keep_receiver_up(paths.data_dir())
         if event and event.needs_work() and (output := answer(event)):
             import json
 

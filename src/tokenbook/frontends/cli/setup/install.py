@@ -18,7 +18,7 @@ _dry_run = click.option(
 @click.option(
     "--telemetry",
     is_flag=True,
-    help="Also let Claude Code report each request to `tokenbook serve --otlp`.",
+    help="Also count the requests that transcripts leave out, with a receiver on this machine.",
 )
 @click.option(
     "--mcp", is_flag=True, help="Also let the agent ask for its own usage. This takes some context."
