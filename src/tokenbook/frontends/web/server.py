@@ -68,7 +68,7 @@ def run(
 
 
 def _for_events(workspace: Workspace) -> socket.socket:
-    port = telemetry.receiver_port(workspace)
+    port = telemetry.claimed_port(workspace)
     try:
         return socket.create_server((LOOPBACK, port))
     except OSError as error:
