@@ -9,8 +9,8 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from tokenbook.core.caveman import MODES, OFF
 from tokenbook.model.records import CAVEMAN, ModeChange, PastReport, Problem
-from tokenbook.sources.side_files import HISTORY as HISTORY
-from tokenbook.sources.side_files import MODE_LOG as MODE_LOG
+from tokenbook.sources.registry import HISTORY as HISTORY
+from tokenbook.sources.registry import MODE_LOG as MODE_LOG
 
 Time = Annotated[float, Meta(ge=1, lt=2**42)]
 Count = Annotated[int, Meta(ge=0, le=10**13)]

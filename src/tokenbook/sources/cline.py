@@ -1,16 +1,21 @@
 """Cline CLI's sessions: a folder with a JSON document of messages for each thread."""
 
 import os
+import re
+from collections.abc import Iterator
 from datetime import datetime
 
 from msgspec import Raw, field
 
+from tokenbook.core import files
 from tokenbook.core.text import encodable
 from tokenbook.model.bounds import Amount, Count
 from tokenbook.sources.collector import Conversation, Tokens, apart
-from tokenbook.sources.decoding import Wire, decode_all
+from tokenbook.sources.decoding import Wire, decode_all, decode_as, milliseconds, usable
 from tokenbook.sources.parsing import NO_COUNTS, LineParser, key_of, moment, side_file
-from tokenbook.sources.times import usable
+from tokenbook.sources.reader import MAX_LINE_BYTES
+from tokenbook.sources.source import Opening
+from tokenbook.sources.words import Content, text_in
 
 
 class _Metrics(Wire, rename="camel"):
@@ -123,3 +128,23 @@ class Parser(LineParser[_Document, Conversation]):
             apart(*counts) if is_apart else Tokens(*counts),
             cost_usd=used.cost or None,
         )
+
+
+_WRAPPER = re.compile(r"\A<user_input[^>]*>|</user_input>")
+
+
+class _Said(Wire):
+    id: str | None = None
+    role: str | None = None
+    ts: float | None = None
+    content: Content = None
+
+
+class _Transcript(Wire):
+    messages: list[_Said] | None = None
+
+
+def openings(path: str) -> Iterator[Opening]:
+    for message in decode_as(_Transcript, files.read(path, MAX_LINE_BYTES) or b"{}").messages or ():
+        if message.role == "user" and (text := _WRAPPER.sub("", text_in(message.content))):
+            yield Opening((message.id,), milliseconds(moment(message.ts)), text)

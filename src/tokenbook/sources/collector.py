@@ -10,8 +10,8 @@ from msgspec import Struct
 from tokenbook.model import records
 from tokenbook.model.bounds import MAX_COUNT, MAX_RESPONSE_USD, NANO
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, NEVER, REPLY
+from tokenbook.sources.decoding import milliseconds, usable
 from tokenbook.sources.registry import SOURCES
-from tokenbook.sources.times import milliseconds, usable
 
 MAX_TITLE = 200
 # Every session has a log of this name, so it takes this many names of its path to tell it apart.

@@ -13,11 +13,11 @@ from tokenbook.core.text import encodable
 from tokenbook.model.bounds import Amount, Count
 from tokenbook.model.records import COMPACTION, REPLY, Agent
 from tokenbook.sources.collector import Collector, Conversation, Tokens, origin_of
-from tokenbook.sources.decoding import Wire
-from tokenbook.sources.drivers.bookmark import Bookmark
-from tokenbook.sources.drivers.database import Guest, Row, look_up
+from tokenbook.sources.decoding import Wire, decode_as, milliseconds, usable
+from tokenbook.sources.drivers.database import Bookmark, Guest, Row, look_up
 from tokenbook.sources.parsing import NO_COUNTS, LineParser, key_of, text_of
-from tokenbook.sources.times import usable
+from tokenbook.sources.source import Opening
+from tokenbook.sources.words import records
 
 _USAGE = "assistant_usage_events"
 
@@ -201,3 +201,20 @@ def _time(value: object) -> datetime | None:
         return usable(datetime.fromisoformat(text_of(value)))
     except ValueError:
         return None
+
+
+class _Words(Wire):
+    content: str | None = None
+
+
+class _Said(Wire):
+    type: str | None = None
+    id: str | None = None
+    timestamp: datetime | None = None
+    data: _Words | None = None
+
+
+def openings(path: str) -> Iterator[Opening]:
+    for event in (decode_as(_Said, one) for one in records(path) if b'"user.message"' in one):
+        if event.type == "user.message" and event.data and event.data.content:
+            yield Opening((event.id,), milliseconds(usable(event.timestamp)), event.data.content)

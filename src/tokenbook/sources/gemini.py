@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
@@ -12,9 +13,18 @@ from tokenbook.core import files
 from tokenbook.core.text import encodable
 from tokenbook.model.bounds import Count
 from tokenbook.sources.collector import Conversation, Tokens
-from tokenbook.sources.decoding import DECODE_ERRORS, Wire, decode_all, decode_as
+from tokenbook.sources.decoding import (
+    DECODE_ERRORS,
+    Wire,
+    decode_all,
+    decode_as,
+    milliseconds,
+    usable,
+)
 from tokenbook.sources.parsing import LineParser
-from tokenbook.sources.times import usable
+from tokenbook.sources.reader import MAX_LINE_BYTES
+from tokenbook.sources.source import Opening
+from tokenbook.sources.words import Content, records, text_in
 
 _CHATS = "chats"
 _MAX_LIST_BYTES = 2**22
@@ -123,3 +133,27 @@ def _project(folder: str) -> str:
     listed = files.read(os.path.join(os.path.dirname(logs), "projects.json"), _MAX_LIST_BYTES)
     paths = decode_as(_Projects, listed).projects if listed else {}
     return next((path for path in paths if hashlib.sha256(path.encode()).hexdigest() == name), "")
+
+
+class _Said(Wire, rename="camel"):
+    """A message, a `$set` of the list of them, or a whole document."""
+
+    messages: "list[_Said] | None" = None
+    update: "_Said | None" = field(default=None, name="$set")
+    id: str | None = None
+    type: str | None = None
+    timestamp: datetime | None = None
+    content: Content = None
+    display_content: Content = None  # as typed, before a command was expanded
+
+
+def openings(path: str) -> Iterator[Opening]:
+    is_document = path.endswith(".json")
+    for logged in [files.read(path, MAX_LINE_BYTES) or b""] if is_document else records(path):
+        if b'"user"' not in logged:
+            continue
+        record = decode_as(_Said, logged)
+        for message in (record, *((record.update or record).messages or ())):
+            text = text_in(message.display_content or message.content)
+            if message.type == "user" and text:
+                yield Opening((message.id,), milliseconds(usable(message.timestamp)), text)

@@ -1,5 +1,6 @@
 """Kimi Code's logs: one `wire.jsonl` for each thread, and a `state.json` for each session."""
 
+from collections.abc import Iterator
 from pathlib import PurePath
 
 from msgspec import Struct, field
@@ -8,8 +9,10 @@ from tokenbook.core.text import encodable
 from tokenbook.model.bounds import Count
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, REPLY
 from tokenbook.sources.collector import Conversation, apart
-from tokenbook.sources.decoding import Wire
+from tokenbook.sources.decoding import Wire, decode_as, milliseconds
 from tokenbook.sources.parsing import NO_COUNTS, LineParser, is_before, key_of, moment, side_file
+from tokenbook.sources.source import Opening
+from tokenbook.sources.words import Content, records, text_in
 
 _PREFIX = "session_"  # left out of ids, since tables show only an id's start
 
@@ -112,3 +115,17 @@ class Parser(LineParser[_Line, _State]):
 def prompt_id(logged: str | None, time: float | None) -> str:
     """Kimi's own ids all start alike, and tables show only an id's start."""
     return key_of(logged, time)
+
+
+class _Said(Wire, rename="camel"):
+    type: str | None = None
+    prompt_id: str | None = None
+    time: float | None = None
+    input: Content = None
+
+
+def openings(path: str) -> Iterator[Opening]:
+    for line in (decode_as(_Said, one) for one in records(path) if b'"turn.prompt"' in one):
+        if line.type == "turn.prompt":
+            ids = (prompt_id(line.prompt_id, line.time),)
+            yield Opening(ids, milliseconds(moment(line.time)), text_in(line.input))

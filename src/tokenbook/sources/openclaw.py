@@ -1,6 +1,6 @@
 """OpenClaw's transcripts: pi's entries, in a database or, before 2026.8, in files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -8,9 +8,9 @@ from tokenbook.sources import pi
 from tokenbook.sources.collector import Conversation
 from tokenbook.sources.damaged import CROWDED, is_crowded
 from tokenbook.sources.decoding import decode_as
-from tokenbook.sources.drivers.bookmark import Bookmark
-from tokenbook.sources.drivers.database import Guest, Row
+from tokenbook.sources.drivers.database import Bookmark, Guest, Row, stored_openings
 from tokenbook.sources.parsing import text_of, top_session
+from tokenbook.sources.source import Opening
 
 EVENTS = "transcript_events"
 _WINDOWS = "session_windows"
@@ -108,3 +108,14 @@ def event_in(plain: bytes | None, packed: bytes | None) -> bytes:
     from tokenbook.sources.drivers.zstd_lines import unpacked  # most syncs meet none
 
     return unpacked(packed)
+
+
+def openings(path: str) -> Iterable[Opening]:
+    if path.endswith(".sqlite"):
+        return stored_openings(path, (EVENTS,), _select_openings)
+    return pi.openings(path)
+
+
+def _select_openings(db: Guest) -> Iterator[Opening]:
+    rows = db.select(f"SELECT {event_columns(db)} FROM {EVENTS} ORDER BY rowid")
+    return pi.openings_in(event_in(*row) for row in rows)

@@ -10,8 +10,7 @@ from msgspec import Struct
 
 from tokenbook.core import files
 from tokenbook.sources.collector import Collector
-from tokenbook.sources.decoding import Wire, decode_all, decode_as
-from tokenbook.sources.times import usable
+from tokenbook.sources.decoding import Wire, decode_all, decode_as, usable
 
 NO_COUNTS = "a response with no token counts in a form that this tokenbook knows"
 

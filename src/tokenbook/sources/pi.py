@@ -1,6 +1,7 @@
 """pi's sessions: JSON Lines of entries. OpenClaw writes the same entries."""
 
 import os
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from msgspec import Struct, field
@@ -10,9 +11,10 @@ from tokenbook.core.text import encodable
 from tokenbook.model.bounds import Amount, Count
 from tokenbook.model.records import COMPACTION, REPLY
 from tokenbook.sources.collector import Conversation, apart
-from tokenbook.sources.decoding import Wire
+from tokenbook.sources.decoding import Wire, decode_as, milliseconds, usable
 from tokenbook.sources.parsing import NO_COUNTS, LineParser, is_before, key_of
-from tokenbook.sources.times import milliseconds, usable
+from tokenbook.sources.source import Opening
+from tokenbook.sources.words import Content, records, text_in
 
 _SUMMARIES = ("compaction", "branch_summary")
 
@@ -132,3 +134,25 @@ def _session_in(path: str) -> str:
     """A file is named TIME_ID.jsonl. The path may be another system's."""
     name = path.replace("\\", "/").rpartition("/")[2]
     return name.partition(".jsonl")[0].split("Z_", 1)[-1]
+
+
+class _Words(Wire):
+    role: str | None = None
+    content: Content = None
+
+
+class _Said(Wire):
+    id: str | None = None
+    timestamp: datetime | None = None
+    message: _Words | None = None
+
+
+def openings(path: str) -> Iterator[Opening]:
+    return openings_in(records(path))
+
+
+def openings_in(entries: Iterable[bytes]) -> Iterator[Opening]:
+    for entry in (decode_as(_Said, one) for one in entries if b'"user"' in one):
+        if entry.message and entry.message.role == "user":
+            ids, time = (prompt_id(entry.id, entry.timestamp),), usable(entry.timestamp)
+            yield Opening(ids, milliseconds(time), text_in(entry.message.content))

@@ -1,6 +1,7 @@
 """Qwen Code's chats. Only its telemetry lines have every request, so only they are counted."""
 
 import os
+from collections.abc import Iterator
 from datetime import datetime
 
 from msgspec import Struct, field
@@ -10,9 +11,10 @@ from tokenbook.core.text import encodable
 from tokenbook.model.bounds import Count
 from tokenbook.model.records import COMPACTION, REPLY
 from tokenbook.sources.collector import Conversation, Tokens
-from tokenbook.sources.decoding import Wire
+from tokenbook.sources.decoding import Wire, decode_as, milliseconds, usable
 from tokenbook.sources.parsing import NO_COUNTS, LineParser, key_of
-from tokenbook.sources.times import usable
+from tokenbook.sources.source import Opening
+from tokenbook.sources.words import Content, records, text_in
 
 _COMPRESSED = 1  # the other statuses are failures
 
@@ -130,3 +132,21 @@ class Parser(LineParser[_Line, _State]):
             COMPACTION if (event.prompt_id or "").startswith("compress-") else REPLY,
             made_by=(line.forked_from and line.forked_from.session_id) or "",
         )
+
+
+class _Words(Wire):
+    parts: Content = None
+
+
+class _Said(Wire):
+    uuid: str | None = None
+    type: str | None = None
+    timestamp: datetime | None = None
+    message: _Words | None = None
+
+
+def openings(path: str) -> Iterator[Opening]:
+    for line in (decode_as(_Said, one) for one in records(path) if b'"user"' in one):
+        if line.type == "user" and line.message:
+            time = milliseconds(usable(line.timestamp))
+            yield Opening((line.uuid,), time, text_in(line.message.parts))

@@ -8,7 +8,7 @@ from importlib import import_module
 from msgspec import Struct
 
 from tokenbook.model.records import Findings, Problem
-from tokenbook.sources.source import Source
+from tokenbook.sources.source import DOCUMENT, Source
 
 MAX_LINE_BYTES = 256 * 2**20
 MAX_PROBLEMS_PER_FILE = 1000  # further ones are counted, but not located
@@ -83,5 +83,6 @@ def read_slice(source: Source, path: str, known: Cursor, budget: int) -> Slice:
 
 @cache
 def _driver(name: str) -> _Read:
-    read: _Read = import_module(f".drivers.{name}", __package__).read
+    module, function = ("lines", "read_document") if name == DOCUMENT else (name, "read")
+    read: _Read = getattr(import_module(f".drivers.{module}", __package__), function)
     return read

@@ -3,10 +3,22 @@
 The entries are data, so an agent that is absent, or whose files have not changed, costs no import.
 """
 
+import os
+from functools import partial
+
+from tokenbook.core import paths
 from tokenbook.sources import source as able
 from tokenbook.sources.places import HOME_VARIABLES
-from tokenbook.sources.side_files import HISTORY, MODE_LOG, STATE_FILES
-from tokenbook.sources.source import DATABASE, DOCUMENT, LINES, ZSTD_LINES, Format, Lazy, Source
+from tokenbook.sources.source import (
+    DATABASE,
+    DOCUMENT,
+    LINES,
+    ZSTD_LINES,
+    Format,
+    Lazy,
+    SideFiles,
+    Source,
+)
 
 SOURCES: dict[str, Source] = {}
 
@@ -26,6 +38,42 @@ def variables() -> list[str]:
     return sorted({*HOME_VARIABLES, *(name for one in SOURCES.values() for name in one.variables)})
 
 
+STATE_PREFIX, STATE_SUFFIX = "statusline", ".state"
+
+
+def _find_state_files(directory: str) -> list[str]:
+    """Those in the old place first, so that the newer file wins a row that both have."""
+    return [
+        os.path.join(folder, name)
+        for folder in filter(os.path.isdir, (directory, paths.state_dir(directory)))
+        for name in sorted(os.listdir(folder))
+        if name.startswith(STATE_PREFIX) and name.endswith(STATE_SUFFIX)
+    ]
+
+
+def _find_caveman_file(name: str, directory: str) -> list[str]:
+    """caveman refuses these files if they are links, so a link is not its data."""
+    path = os.path.join(directory, name)
+    return [] if os.path.islink(path) else [path]
+
+
+STATE_FILES = SideFiles("samples", 1, _find_state_files, Lazy(".status_line", "parse_state_file"))
+MODE_LOG = SideFiles(
+    "mode_changes",
+    1,
+    partial(_find_caveman_file, ".caveman-mode-log.jsonl"),
+    Lazy(".caveman", "parse_log"),
+    is_needed_for_one_file=True,
+)
+HISTORY = SideFiles(
+    "past_reports",
+    2,
+    partial(_find_caveman_file, ".caveman-history.jsonl"),
+    Lazy(".caveman", "parse_history"),
+)
+
+
+_STOPS = (able.HOLD_PROMPT, able.HALT_TURN, able.REFUSE_TOOL)
 _OPENCLAW_CODEX = "agents/*/agent/codex-home"
 _COWORK = "Claude/local-agent-mode-sessions"
 
@@ -62,11 +110,12 @@ CLAUDE = register(
                 able.MEMORY_FILES,
                 able.MODES,
                 able.STATUS_LINE,
+                *_STOPS,
             }
         ),
         companions=Lazy(".claude.files", "companions"),
         session_of=Lazy(".claude.files", "session_of"),
-        openings=Lazy(".words.claude", "openings"),
+        openings=Lazy(".claude.words", "openings"),
         title="Claude Code",
         blind_spots=(
             "Its transcripts leave out some requests, such as those for titles and web searches.",
@@ -91,8 +140,8 @@ register(
             (f"$OPENCLAW_STATE_DIR/{_OPENCLAW_CODEX}", f"~/.openclaw/{_OPENCLAW_CODEX}"),
         ),
         logged_since=(("cache_write", (0, 147)),),
-        abilities=frozenset({able.CACHE, able.LIMITS}),
-        openings=Lazy(".words.codex", "openings"),
+        abilities=frozenset({able.CACHE, able.LIMITS, able.HOLD_PROMPT, able.REFUSE_TOOL}),
+        openings=Lazy(".codex.words", "openings"),
         title="Codex CLI",
         blind_spots=(
             "Before version 0.147 it logs no cache writes. They are counted as input.",
@@ -115,7 +164,7 @@ register(
         other_places=(("~/.cache/.gemini",),),  # when it runs in a sandbox
         not_logged=("cache_write",),
         abilities=frozenset({able.CACHE}),
-        openings=Lazy(".words.gemini", "openings"),
+        openings=Lazy(".gemini", "openings"),
         title="Gemini CLI",
         blind_spots=(
             "The requests with which it chooses a model are not logged.",
@@ -135,8 +184,8 @@ register(
             Format((".json",), DOCUMENT, Lazy(".opencode.old_files", "Parser")),
         ),
         patterns=("opencode.db", "opencode-*.db", "storage/message/*/*.json"),
-        abilities=frozenset({able.CACHE}),
-        openings=Lazy(".words.opencode", "openings"),
+        abilities=frozenset({able.CACHE, *_STOPS}),
+        openings=Lazy(".opencode.database", "openings"),
         title="OpenCode",
         blind_spots=(
             "The request that gives a session its title is not logged.",
@@ -157,7 +206,7 @@ register(
         ),
         patterns=("session-store.db", "session-state/*/events.jsonl"),
         abilities=frozenset({able.CACHE}),
-        openings=Lazy(".words.copilot", "openings"),
+        openings=Lazy(".copilot", "openings"),
         title="GitHub Copilot CLI",
         blind_spots=(
             "Costs are list prices of tokens, not what GitHub bills.",
@@ -179,7 +228,7 @@ register(
         folder="",
         formats=(Format((".jsonl",), LINES, Lazy(".pi", "Parser")),),
         abilities=frozenset({able.CACHE}),
-        openings=Lazy(".words.pi", "openings"),
+        openings=Lazy(".pi", "openings"),
         title="pi",
         blind_spots=(
             "A compaction counts as one response of the session's model, even if it took"
@@ -199,7 +248,7 @@ register(
         inside="chats",
         not_logged=("cache_write",),
         abilities=frozenset({able.CACHE}),
-        openings=Lazy(".words.qwen", "openings"),
+        openings=Lazy(".qwen", "openings"),
         title="Qwen Code",
         blind_spots=(
             "Cache writes have no count of their own. They are counted as input.",
@@ -218,7 +267,7 @@ register(
         patterns=("*/*/agents/*/wire.jsonl", "*/*/wire.jsonl"),
         other_places=(("~/.kimi",),),  # the older Kimi CLI's, whose usage is reported as a problem
         abilities=frozenset({able.CACHE}),
-        openings=Lazy(".words.kimi", "openings"),
+        openings=Lazy(".kimi", "openings"),
         title="Kimi Code",
         blind_spots=(
             "The older Kimi CLI's logs name no model, and are not counted.",
@@ -245,7 +294,7 @@ register(
             "*/sessions/*.jsonl.deleted.*",
         ),
         abilities=frozenset({able.CACHE}),
-        openings=Lazy(".words.openclaw", "openings"),
+        openings=Lazy(".openclaw", "openings"),
         title="OpenClaw",
         blind_spots=(
             "Requests that it runs through Codex are counted under codex, from Codex's own logs.",
@@ -262,7 +311,7 @@ register(
         folder="sessions",
         formats=(Format((".messages.json",), DOCUMENT, Lazy(".cline", "Parser")),),
         abilities=frozenset({able.CACHE}),
-        openings=Lazy(".words.cline", "openings"),
+        openings=Lazy(".cline", "openings"),
         title="Cline CLI",
         blind_spots=(
             "Reasoning tokens are not logged, so output and cost are too low for a model that"

@@ -19,8 +19,12 @@ LIMITS = "limits"  # a subscription's windows
 MEMORY_FILES = "memory files"
 MODES = "modes"
 STATUS_LINE = "status line"  # it runs our status line and hooks
+# What a budget can make the agent do. `install` sets up every agent that can hold a prompt.
+HOLD_PROMPT = "hold a prompt"
+HALT_TURN = "halt a turn"
+REFUSE_TOOL = "refuse a tool"
 
-# The drivers. Each is a module of `sources.drivers`, which says what it asks of a parser.
+# The drivers. `sources.drivers` says what each asks of a parser.
 LINES: Final = "lines"  # JSON Lines that grow
 DOCUMENT: Final = "document"  # one JSON document, which its writer replaces
 ZSTD_LINES: Final = "zstd_lines"  # JSON Lines that were compressed once they were complete

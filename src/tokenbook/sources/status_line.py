@@ -11,8 +11,8 @@ from tokenbook.core.text import encodable
 from tokenbook.model.bounds import Total
 from tokenbook.model.records import LOGGED, NEARBY, Checkout, Problem, PullRequest, Reading, Sample
 from tokenbook.sources.decoding import DECODE_ERRORS
-from tokenbook.sources.side_files import STATE_FILES as STATE_FILES
-from tokenbook.sources.side_files import STATE_PREFIX, STATE_SUFFIX
+from tokenbook.sources.registry import STATE_FILES as STATE_FILES
+from tokenbook.sources.registry import STATE_PREFIX, STATE_SUFFIX
 from tokenbook.statusline import state
 from tokenbook.statusline.payload import LONGEST_CACHE_SECONDS, MAX_COST_USD
 

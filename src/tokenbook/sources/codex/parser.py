@@ -10,14 +10,22 @@ from msgspec.structs import replace
 from tokenbook.core.remotes import repo_at
 from tokenbook.core.text import encodable
 from tokenbook.model.records import COMPACTION, REPLY
-from tokenbook.sources.codex.first_keys import FirstKeys
 from tokenbook.sources.codex.limits import Limits
-from tokenbook.sources.codex.replay import COPIED, UNSURE, Replay
-from tokenbook.sources.codex.totals import MAX_RISE, NOTHING, RunningTotals, minus, total_of
+from tokenbook.sources.codex.migration import FirstKeys
+from tokenbook.sources.codex.totals import (
+    COPIED,
+    MAX_RISE,
+    NOTHING,
+    UNSURE,
+    Replay,
+    RunningTotals,
+    minus,
+    total_of,
+)
 from tokenbook.sources.codex.wire import Info, Line, Payload, holds_usage, tokens
 from tokenbook.sources.collector import Conversation, Tokens
+from tokenbook.sources.decoding import milliseconds, usable
 from tokenbook.sources.parsing import LineParser
-from tokenbook.sources.times import milliseconds, usable
 
 _TIER_NAMES = {"default": "", "auto": "", "fast": "priority"}
 _MAX_UNMATCHED = 8

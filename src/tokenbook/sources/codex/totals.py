@@ -1,10 +1,15 @@
-"""Finds requests in running totals, which may repeat, arrive late, start again or alternate."""
+"""Finds a thread's own requests in running totals.
 
+Totals may repeat, arrive late, start again or alternate, and a fork or a subagent may begin with
+its parent's.
+"""
+
+from datetime import datetime, timedelta
 from operator import add, le, sub
 
 from msgspec import Struct
 
-from tokenbook.sources.codex.wire import Info, tokens
+from tokenbook.sources.codex.wire import Info, is_time_ordered, tokens
 from tokenbook.sources.collector import Tokens
 
 MAX_RISE = 10**10
@@ -52,3 +57,33 @@ class RunningTotals(Struct):
             return last
         self.gaps.append((before, start))
         return minus(total, before)
+
+
+_PAUSE = timedelta(milliseconds=250)  # no model answers sooner
+
+OWN, COPIED, UNSURE = "own", "copied", "unsure"
+
+
+class Replay(Struct):
+    thread: str
+    created: datetime | None = None
+    ancestor: str = ""  # the earliest that is named
+    author: str = OWN  # of the latest line
+    has_turn_ids: bool = False
+    last_time: datetime | None = None
+
+    def begin(self, ancestor: str) -> None:
+        self.ancestor, self.author = ancestor, COPIED
+
+    def watch(self, turn: str, time: datetime | None) -> None:
+        """A turn's id says whether it is older than the thread. Timestamps say less."""
+        if self.author == OWN:
+            return
+        if is_time_ordered(turn) and is_time_ordered(self.thread):
+            self.has_turn_ids, self.author = True, COPIED if turn < self.thread else OWN
+        elif not self.has_turn_ids:
+            before = self.last_time or self.created
+            if not (time and before) or time - before >= _PAUSE:
+                self.author = UNSURE
+            else:
+                self.last_time = max(time, before)

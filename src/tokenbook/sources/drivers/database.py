@@ -10,6 +10,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -30,7 +31,7 @@ from tokenbook.sources.reader import (
     file_stamp,
     wal_of,
 )
-from tokenbook.sources.source import Source
+from tokenbook.sources.source import Opening, Source
 
 Row = tuple[Any, ...]
 _Found = TypeVar("_Found")
@@ -74,6 +75,32 @@ class Guest:
     def _authorize(self, action: int, table: str | None, *_: str | None) -> int:
         allowed = table in self._tables if action == sqlite3.SQLITE_READ else action in _READING
         return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
+
+
+_BOOKMARKED_ROWS = (
+    64  # an undo deletes the last few rows, and should not have the whole table read again
+)
+
+
+class Bookmark(Struct, array_like=True):
+    """SQLite reuses and renumbers a `rowid`, so each is kept with its row's own identity."""
+
+    last_rows: list[tuple[int, str]] = []
+
+    def find(self, db: Guest, table: str, identity: str) -> int:
+        """The last `rowid` that still is the row that was read. `identity` is an SQL expression."""
+        query = f"SELECT {identity} FROM {table} WHERE rowid = ?"
+        while self.last_rows:
+            rowid, known = self.last_rows[-1]
+            if [str(found) for (found,) in db.select(query, rowid)] == [known]:
+                return rowid
+            self.last_rows.pop()
+        return 0
+
+    def move_past(self, rowid: int, identity: object) -> None:
+        if not self.last_rows or rowid > self.last_rows[-1][0]:
+            self.last_rows.append((rowid, str(identity)))
+            del self.last_rows[:-_BOOKMARKED_ROWS]
 
 
 class RowParser(Protocol):
@@ -189,3 +216,19 @@ def _explained(error: sqlite3.Error | UnicodeDecodeError) -> OSError:
     if str(error).startswith(("no such table", "no such column")):
         return UnknownSchema(str(error))
     return OSError(f"cannot read the database: {error}")
+
+
+_Select = Callable[[Guest], Iterable[Opening]]
+_OPENING_CHARACTERS = 1000  # more than a report shows
+
+
+def stored_openings(path: str, tables: tuple[str, ...], select: _Select) -> list[Opening]:
+    return _openings(path, file_stamp(database_status(path)), tables, select)
+
+
+@lru_cache(maxsize=1)  # a report asks once for each of its sessions
+def _openings(path: str, _stamp: str, tables: tuple[str, ...], select: _Select) -> list[Opening]:
+    def starts(db: Guest) -> list[Opening]:
+        return [one._replace(text=one.text[:_OPENING_CHARACTERS]) for one in select(db)]
+
+    return look_up(path, tables, starts)

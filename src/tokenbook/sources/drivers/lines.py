@@ -48,6 +48,15 @@ def read(source: Source, path: str, known: Cursor, budget: int) -> Slice:
         return lines.finish(status, at_end, from_start=not resumes)
 
 
+def read_document(source: Source, path: str, _known: Cursor, _budget: int) -> Slice:
+    """For a file that is one JSON document. The parser is given all of it as line 1."""
+    return read_whole(source, path, _document)
+
+
+def _document(file: BinaryIO, limit: int) -> list[bytes]:
+    return [file.read(min(limit, os.fstat(file.fileno()).st_size))]
+
+
 def read_whole(source: Source, path: str, unpack: Unpack) -> Slice:
     """For the drivers of files that cannot be resumed."""
     with open(path, "rb", 0) as file:

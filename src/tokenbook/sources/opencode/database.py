@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Struct
 
-from tokenbook.sources.decoding import decode_all
-from tokenbook.sources.drivers.bookmark import Bookmark
-from tokenbook.sources.drivers.database import Guest, Row, UnknownSchema
+from tokenbook.sources.decoding import Wire, decode_all, decode_as
+from tokenbook.sources.drivers.database import Bookmark, Guest, Row, UnknownSchema, stored_openings
 from tokenbook.sources.opencode.messages import Message, Messages, Session, Times, holds_usage
 from tokenbook.sources.parsing import text_of
+from tokenbook.sources.source import Opening
 
 _SCHEMAS = {"session_v2": "session_message", "session": "message"}  # 2.x, then 1.x
 _SESSION_TABLES = tuple(_SCHEMAS)
@@ -123,3 +123,37 @@ def _session(row: Row) -> Session:
 
 def _time(value: object) -> float | None:
     return float(value) if isinstance(value, int | float) else None
+
+
+_PROMPTS = {
+    "part": """
+        SELECT message.id, message.time_created, CAST(part.data AS BLOB)
+        FROM message CROSS JOIN part ON message_id = message.id
+        WHERE instr(message.data, '"user"') ORDER BY message.rowid, part.id""",
+    "session_message": """
+        SELECT id, time_created, CAST(data AS BLOB) FROM session_message
+        WHERE type = 'user' ORDER BY rowid""",
+}
+
+
+class _Said(Wire):
+    text: str | None = None
+    synthetic: bool | None = None  # OpenCode added it, such as the contents of a named file
+
+
+def openings(path: str) -> list[Opening]:
+    return (
+        []
+        if path.endswith(".json")
+        else stored_openings(path, ("message", *_PROMPTS), _select_openings)
+    )
+
+
+def _select_openings(db: Guest) -> Iterator[Opening]:
+    last = None
+    for table, query in _PROMPTS.items():
+        for message, time, data in db.select(query) if db.columns[table] else ():
+            part = decode_as(_Said, data or b"{}")
+            if message != last and part.text and not part.synthetic:
+                last = message
+                yield Opening((message,), time if isinstance(time, int) else None, part.text)

@@ -10,7 +10,7 @@ from msgspec import Struct
 from tokenbook.sources.codex.totals import NOTHING, minus, total_of
 from tokenbook.sources.codex.wire import Info, Line, is_time_ordered, tokens
 from tokenbook.sources.collector import Tokens
-from tokenbook.sources.times import usable
+from tokenbook.sources.decoding import usable
 
 _PAUSE = timedelta(seconds=1)
 

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from tokenbook.sources.decoding import Wire, decode_as
+from tokenbook.sources.decoding import Wire, decode_as, milliseconds, usable
 from tokenbook.sources.reader import MAX_LINE_BYTES
 from tokenbook.sources.source import Opening
-from tokenbook.sources.times import milliseconds, usable
-from tokenbook.sources.words.parts import Part, text_in
-from tokenbook.sources.words.reading import records
+from tokenbook.sources.words import Part, records, text_in
 
 _SIGNS = (b'"task_started"', b'"turn_context"', b'"user_message"', b'"UserMessage"')
 _HEAD_BYTES = 1024
