@@ -12,8 +12,7 @@ from tokenbook.model import events, records
 from tokenbook.model.bounds import Count
 from tokenbook.model.records import COMPACTION, NEVER, REPLY, Charge, Response
 from tokenbook.sources.damaged import CROWDED, is_crowded
-from tokenbook.sources.decoding import DECODE_ERRORS
-from tokenbook.sources.times import milliseconds, usable
+from tokenbook.sources.decoding import DECODE_ERRORS, milliseconds, usable
 
 MAX_BODY_BYTES = 16 * 2**20
 TOO_LONG = "longer than 16 MB"
