@@ -12,7 +12,7 @@ from tokenbook.model.records import (
 )
 from tokenbook.sources.claude import wire
 from tokenbook.sources.claude.state import State
-from tokenbook.sources.times import milliseconds
+from tokenbook.sources.decoding import milliseconds
 
 # Ranks of a claim. A fork of a fork names its parent, which need not have made the request, so
 # an unmarked line in a file that already existed is better evidence than `forkedFrom`.

@@ -14,9 +14,8 @@ from tokenbook.sources.claude.prompts import note_prompt
 from tokenbook.sources.claude.responses import ResponseCollector
 from tokenbook.sources.claude.state import State, remember
 from tokenbook.sources.collector import MAX_TITLE, origin_of
-from tokenbook.sources.decoding import DECODE_ERRORS, decode_as, salvage
+from tokenbook.sources.decoding import DECODE_ERRORS, decode_as, milliseconds, salvage, usable
 from tokenbook.sources.registry import CLAUDE as CLAUDE
-from tokenbook.sources.times import milliseconds, usable
 
 _SUMMARY_TITLE, _AI_TITLE, _CUSTOM_TITLE = range(3)
 _UNNAMED_AGENT = "sidechain"

@@ -23,8 +23,8 @@ from tokenbook.sources.claude.gateways import gateway_key
 from tokenbook.sources.claude.prompts import prompt_of
 from tokenbook.sources.claude.released_keys import released_key
 from tokenbook.sources.claude.state import State
+from tokenbook.sources.decoding import milliseconds
 from tokenbook.sources.registry import CLAUDE
-from tokenbook.sources.times import milliseconds
 
 VERSION = CLAUDE.version
 
