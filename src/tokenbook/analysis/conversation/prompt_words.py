@@ -33,7 +33,7 @@ def opening_words(book: Book, prompts: Iterable[Prompt]) -> dict[str, Words]:
             by_session[prompt.sessions[0]][logged_id(prompt.id)] = prompt
     found: dict[str, Words] = {}
     for session, wanted in by_session.items():
-        for source, path in book.kept(SessionFiles, lambda: SessionFiles(book.view)).of(session):
+        for source, path in book.once(SessionFiles, lambda: SessionFiles(book.view)).of(session):
             if wanted and (openings := SOURCES[source].openings) and isfile(path):
                 with suppress(OSError):
                     found.update(_matched(openings(path), wanted))

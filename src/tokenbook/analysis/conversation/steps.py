@@ -123,7 +123,7 @@ class _Reader:
         self._book, self._is_selected = book, selects(book)
         self._tariffs = book.tariffs
         self._labels = book.labels
-        self._rules = book.kept(
+        self._rules = book.once(
             "cache rules",
             lambda: {n: book.prices.cache_rule(one.model) for n, one in self._tariffs.items()},
         )

@@ -1,10 +1,11 @@
 """The amount that counters show beyond the transcripts, quickly enough for every report.
 
-Each session's gaps are kept in the ledger until something about that session changes.
+Each session's gaps are stored in the ledger until something about that session changes.
 """
 
-import zlib
-from collections.abc import Iterable
+from collections.abc import Collection
+from itertools import chain
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,11 +14,16 @@ from tokenbook.analysis.counter.telemetry import charged_run
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import known_sum
 from tokenbook.engine.totals.filters import chosen_threads, keeps_sessions_whole, places_asked
-from tokenbook.ledger.read.cache import Gap
-from tokenbook.ledger.read.sums import Span
 from tokenbook.sources.source import COUNTERS
 
-_VERSION = 3  # raise it when `counter_runs` changes its answers
+
+class _Gap(NamedTuple):
+    """Of one run of a counter."""
+
+    session: str
+    time: int
+    gap: float | None
+    guess: float | None
 
 
 class Counted(msgspec.Struct, frozen=True):
@@ -42,41 +48,26 @@ def counted_by_client(book: Book) -> Counted:
     if not keeps_sessions_whole(book):
         return Counted()
     if book.query.redact or "session" in book.query.where:
-        return _added(book, _gaps(book, counted_sessions(book)))
-    kept, rules = book.view.kept, _rules(book)
-    changed = kept.changed_sessions(rules)
-    counted = book.view.facts.counter_states(among=changed)
-    gaps = _gaps(book, counted, rules if changed else None)
-    if changed or counted:
-        kept.keep_gaps(rules, changed or counted, gaps)
-    chosen = set(counted_sessions(book)) if places_asked(book) else None
-    unchanged = kept.gaps(rules, book.span or Span(), chosen, changed or ())
-    return _added(
-        book, [one for one in gaps if chosen is None or one.session in chosen], *unchanged
-    )
-
-
-def _rules(book: Book) -> int:
-    """A number that changes with the rules and the prices, today's among them."""
-    prices = book.prices.fingerprint, book.pricer.era(None)
-    return zlib.crc32(msgspec.msgpack.encode([_VERSION, prices]))
-
-
-def _gaps(book: Book, sessions: Iterable[str], rules: int | None = None) -> list[Gap]:
-    gaps = []
-    for session in sessions:
-        runs = summed_runs(book, session, rules)
-        if charged := charged_run(book, session, runs):
-            runs.append(charged[0])
-        gaps += [Gap(session, run.time, run.gap, run.guessed_usd) for run in runs]
-    return gaps
-
-
-def _added(
-    book: Book, gaps: list[Gap], gap: float | None = None, guess: float | None = None
-) -> Counted:
+        gaps = [gap for session in counted_sessions(book) for gap in _gaps(book, session)]
+    else:
+        gaps = _stored_gaps(book)
     within = [one for one in gaps if book.query.has_time(one.time)]
-    return Counted(
-        known_sum([gap, *(one.gap for one in within)]),
-        known_sum([guess, *(one.guess for one in within)]),
-    )
+    return Counted(known_sum(one.gap for one in within), known_sum(one.guess for one in within))
+
+
+def _stored_gaps(book: Book) -> list[_Gap]:
+    def work_out(sessions: Collection[str] | None) -> dict[str, tuple[list[_Gap], int]]:
+        found = {one: _gaps(book, one) for one in book.view.facts.counter_states(among=sessions)}
+        return {one: (gaps, max((g.time for g in gaps), default=0)) for one, gaps in found.items()}
+
+    stored = book.view.results.by_session("gaps", book.price_terms, list[_Gap])
+    gaps = chain.from_iterable(stored.of_all(work_out, book.span.start if book.span else 0))
+    chosen = set(counted_sessions(book)) if places_asked(book) else None
+    return [one for one in gaps if chosen is None or one.session in chosen]
+
+
+def _gaps(book: Book, session: str) -> list[_Gap]:
+    runs = summed_runs(book, session)
+    if charged := charged_run(book, session, runs):
+        runs.append(charged[0])
+    return [_Gap(session, run.time, run.gap, run.guessed_usd) for run in runs]

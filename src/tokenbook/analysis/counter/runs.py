@@ -6,16 +6,14 @@ smaller gap is taken, so that no amount is ever added twice.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
-from msgspec import Struct, msgpack
-from msgspec.structs import astuple
+from msgspec import Struct
 
 from tokenbook.analysis.counter.by_model import counted_by_model, guessed_models
 from tokenbook.engine.book.book import Book
-from tokenbook.engine.book.threads import MAIN
 from tokenbook.model.records import NEVER, Counter
 from tokenbook.pricing.model_ids import base_name
 
@@ -24,7 +22,6 @@ if TYPE_CHECKING:  # `daily` needs no steps, and must start quickly
     from tokenbook.analysis.conversation.steps import SessionLog, Step
 
 EPSILON = 1e-7
-_RECENT_MS = 600_000  # before the last value of a counter, in which responses are still corrected
 
 Live = tuple[int, float]  # the time and the value of a status line's reading
 
@@ -37,7 +34,6 @@ class Spent(NamedTuple):
     model: str
     is_main: bool
     usd: float
-    first_row: int | None = None
 
 
 class Run(Struct):
@@ -55,7 +51,7 @@ class Run(Struct):
     guessed_models: set[str] = set()
     guessed_usd: float | None = None
     is_guess_apart: bool = True  # if not, `guessed_usd` has the hidden calls of other models too
-    is_telemetry: bool = False  # it stands in for a counter: see charges.py
+    is_telemetry: bool = False  # it stands in for a counter: see telemetry.py
 
     @property
     def counted_usd(self) -> float | None:
@@ -86,72 +82,32 @@ class Run(Struct):
         return not self.is_live or (time or 0) <= (self.saved.time or 0)
 
 
-class _Past(Struct):
-    """The work on a session up to and at a time, from which the rest can go on."""
-
-    until: int = -1
-    runs: list[tuple[int, int, float, float | None, Counter | None, Counter | None, bool]] = []
-    opening: list[Live] = []  # the first reading
-    last_reading: float = 0
-    spent: list[Spent] = []
-    row: int = 0  # no later response is stored before this one
-
-
 def counter_runs(book: Book, log: "SessionLog") -> list[Run]:
     """With the steps that each covers."""
-    cost = book.pricer.cost
-    spent = [
-        Spent(
-            step.request.time,
-            step.request.time,
-            step.tariff.model,
-            step.thread.role == MAIN,
-            cost(step.request, step.price) or 0,
-        )
-        for step in log.steps
-    ]
-    facts = book.view.facts
-    readings = facts.live_costs(log.session)
-    runs = _split(facts.counters(log.session), readings, _Past())
-    _compare(book, log.session, runs, readings, lambda _: spent)
+    runs = summed_runs(book, log.session)
     for run in runs:
         run.covered = [step for step in log.steps if run.covers(step.request.time)]
     return runs
 
 
-def summed_runs(book: Book, session: str, rules: int | None = None) -> list[Run]:
-    """The same runs without their steps, from sums that the ledger works out.
-
-    With `rules`, which is for a growing session, all but the latest work is kept for next time.
-    """
-    stored = None if rules is None else book.view.kept.past(rules, session)
-    past = msgpack.decode(stored, type=_Past, strict=False) if stored else _Past()
-    counters = [one for one in book.view.facts.counters(session) if (one.time or 0) > past.until]
-    readings = book.view.facts.live_costs(session, past.until)
-    runs, opening = _split(counters, readings, past), past.opening or readings[:1]
-    until = max(past.until, min(runs[-1].time, book.now) - _RECENT_MS if runs else 0, 0)
-
-    def spent_by(cuts: set[int]) -> list[Spent]:
-        cuts = cuts if rules is None else cuts | {until}
-        if not stored or _divides(cuts, past.spent):
-            return _summed(book, session, cuts, None)
-        later = {cut for cut in cuts if cut > past.until}
-        return past.spent + _summed(book, session, later, (past.until, past.row))
-
-    spent = _compare(book, session, runs, opening, spent_by)
-    if rules is not None and runs and until > past.until + _RECENT_MS:
-        old = [one for one in readings if one[0] <= until]
-        old_runs = _split([one for one in counters if (one.time or 0) <= until], old, past)
-        rows = [(one.first_row, (one.time or 0) > until) for one in spent if one.first_row]
-        past = _Past(
-            until,
-            [astuple(run)[:7] for run in old_runs],
-            past.opening or old[:1],
-            old[-1][1] if old else past.last_reading,
-            [one for one in spent if (one.time or 0) <= until],
-            min((row for row, is_later in rows if is_later), default=max(rows or [(0, False)])[0]),
-        )
-        book.view.kept.keep_past(rules, session, until, msgpack.encode(past))
+def summed_runs(book: Book, session: str) -> list[Run]:
+    """Each with what its responses cost, from sums that the ledger works out."""
+    readings = book.view.facts.live_costs(session)
+    if not (runs := _split(book.view.facts.counters(session), readings)):
+        return []
+    cuts = {time for run in runs for time in _turning_points(run)}
+    spent = _summed(book, session, cuts)
+    _cover(runs, spent)
+    ends = {run.until for run in runs}
+    if _divides(ends, spent):
+        spent = _summed(book, session, cuts | ends)
+    covered = [[one for one in spent if run.covers(one.time)] for run in runs]
+    for run, own in zip(runs, covered, strict=True):
+        run.covered_usd = sum(one.usd for one in own)
+    began = next((one.time for one in spent if one.time), runs[0].first_time + 1)
+    _inherit(book, session, runs[0], began, readings)
+    for run, own in zip(runs, covered, strict=True):
+        _set_guess_apart(book, run, own)
     return runs
 
 
@@ -163,13 +119,13 @@ def _divides(cuts: set[int], spent: list[Spent]) -> bool:
     )
 
 
-def _summed(book: Book, session: str, cuts: set[int], after: tuple[int, int] | None) -> list[Spent]:
+def _summed(book: Book, session: str, cuts: set[int]) -> list[Spent]:
     """Sums are first cut where the counter asks, and again only if a price divides one."""
     pricer, tariffs = book.pricer, book.tariffs
     prompts: set[int] = set()
     while True:
         spent, more_cuts, more_prompts = [], set(), set()
-        for sums in book.view.session_sums(session, cuts, prompts, after):
+        for sums in book.view.session_sums(session, cuts, prompts):
             first, last, tariff = sums.first_time, sums.last_time, tariffs[sums.tariff]
             era = pricer.era(first)
             if first and last and era != pricer.era(last):
@@ -178,39 +134,10 @@ def _summed(book: Book, session: str, cuts: set[int], after: tuple[int, int] | N
             if tiers.threshold and sums.smallest_prompt <= tiers.threshold < sums.largest_prompt:
                 more_prompts.add(tiers.threshold)
             cost = pricer.cost(sums, tiers.at(sums.largest_prompt)) or 0
-            spent.append(Spent(first, last, tariff.model, bool(sums.is_main), cost, sums.first_row))
+            spent.append(Spent(first, last, tariff.model, bool(sums.is_main), cost))
         if not (more_cuts or more_prompts):
             return sorted(spent, key=lambda one: one.time or 0)
         cuts, prompts = cuts | more_cuts, prompts | more_prompts
-
-
-def _compare(
-    book: Book,
-    session: str,
-    runs: list[Run],
-    readings: Sequence[Live],
-    spent_by: Callable[[set[int]], list[Spent]],
-) -> list[Spent]:
-    """Complete the runs with what their responses cost, and return those.
-
-    `spent_by` gives the responses, oldest first, with no sum across the given times.
-    """
-    if not runs:
-        return []
-    cuts = {time for run in runs for time in _turning_points(run)}
-    spent = spent_by(cuts)
-    _cover(runs, spent)
-    ends = {run.until for run in runs}
-    if _divides(ends, spent):
-        spent = spent_by(cuts | ends)
-    covered = [[one for one in spent if run.covers(one.time)] for run in runs]
-    for run, own in zip(runs, covered, strict=True):
-        run.covered_usd = sum(one.usd for one in own)
-    began = next((one.time for one in spent if one.time), runs[0].first_time + 1)
-    _inherit(book, session, runs[0], began, readings)
-    for run, own in zip(runs, covered, strict=True):
-        _set_guess_apart(book, run, own)
-    return spent
 
 
 def _turning_points(run: Run) -> list[int]:
@@ -250,9 +177,10 @@ def _set_guess_apart(book: Book, run: Run, covered: list[Spent]) -> None:
     run.guessed_usd = max(round(amount, 9), 0.0) or None
 
 
-def _split(counters: list[Counter], readings: Sequence[Live], past: _Past) -> list[Run]:
-    runs, last_reading = [Run(*fields) for fields in past.runs], past.last_reading
-    saved = next((run.saved for run in reversed(runs) if run.saved), None)
+def _split(counters: list[Counter], readings: Sequence[Live]) -> list[Run]:
+    runs: list[Run] = []
+    saved: Counter | None = None
+    last_reading = 0.0
     values: list[tuple[int, Counter | float]] = [(one.time or 0, one) for one in counters]
     for time, one in sorted([*values, *readings], key=itemgetter(0)):
         run = runs[-1] if runs else None

@@ -21,7 +21,7 @@ from tokenbook.model.records import Labels, Tariff
 from tokenbook.pricing.table import PriceTable
 from tokenbook.sources.registry import sources_with
 
-_Kept = TypeVar("_Kept")
+_Made = TypeVar("_Made")
 
 
 class Redaction(Struct, frozen=True):
@@ -74,29 +74,36 @@ class Book(Struct, frozen=True):
 
     @property
     def pricer(self) -> Pricer:
-        return self.kept(Pricer, lambda: Pricer(self.prices, self.now))
+        return self.once(Pricer, lambda: Pricer(self.prices, self.now))
 
     @property
     def threads(self) -> ThreadNames:
-        return self.kept(ThreadNames, lambda: ThreadNames(self.view))
+        return self.once(ThreadNames, lambda: ThreadNames(self.view))
 
     @property
     def tariffs(self) -> dict[int, Tariff]:
-        return self.kept("tariffs", self.view.tariffs)
+        return self.once("tariffs", self.view.tariffs)
 
     @property
     def labels(self) -> dict[int, Labels]:
-        return self.kept("labels", self.view.labels)
+        return self.once("labels", self.view.labels)
+
+    @property
+    def price_terms(self) -> object:
+        """What a stored cost depends on. A response without a time has today's prices."""
+        return self.prices.fingerprint, self.pricer.era(None)
 
     def moment(self, time: int) -> datetime:
         return moment(time, self.zone)
 
-    def kept(self, key: Hashable, make: Callable[[], _Kept]) -> _Kept:
+    def once(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
         """What `make` gives, worked out once for this view."""
         if (self.view, key) not in self.memo:
             self.memo[self.view, key] = make()
-        kept: _Kept = self.memo[self.view, key]
-        return kept
+        made: _Made = self.memo[self.view, key]
+        return made
+
+    kept = once
 
     def within(self, span: Span | None) -> "Book":
         """The same filters, over another period."""
@@ -120,7 +127,7 @@ class Book(Struct, frozen=True):
     def of_sources(self, *sources: str) -> "Book":
         if all(root.source in sources for root in self.view.roots.values()):
             return self
-        return replace(self, view=self.kept(sources, lambda: self.view.of_sources(sources)))
+        return replace(self, view=self.once(sources, lambda: self.view.of_sources(sources)))
 
     def able_to(self, ability: str) -> "Book":
         """Without the sources whose logs lack this ability."""

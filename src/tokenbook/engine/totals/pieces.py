@@ -61,7 +61,7 @@ def biller_of(book: Book) -> "Biller | None":
         return None
     from tokenbook.engine.totals.billing import Biller
 
-    return book.kept(Biller, lambda: Biller(book))
+    return book.once(Biller, lambda: Biller(book))
 
 
 def no_responses(book: Book) -> Measures:

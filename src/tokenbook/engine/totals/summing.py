@@ -1,25 +1,34 @@
 """Adds up a book's responses between the times at which a price or a key changes.
 
-Sums of all threads are cut into days and kept, so a repeat adds up only the days that changed.
+Sums of all threads are cut into days and stored, so a repeat adds up only the days that changed.
 """
 
 from bisect import bisect_right
 from collections import defaultdict
 from datetime import timedelta
 from functools import cache
+from typing import NamedTuple
 
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.periods import midnight, next_period
 from tokenbook.engine.keys.registry import Key
-from tokenbook.ledger.read.cache import Stretch
 from tokenbook.ledger.read.sums import Span, Sums
 from tokenbook.sources.registry import SOURCES
+
+
+class Stretch(NamedTuple):
+    """The sums of every response in a span. Their `time` is that of the first."""
+
+    since: int
+    until: int
+    thresholds: dict[int, int | None]  # by tariff: where its sums were divided
+    sums: list[Sums]
 
 
 def sums_for(book: Book, keys: list[Key], threads: frozenset[int] | None) -> list[Sums]:
     """Of these threads or of all, cut finely enough to be grouped by any of the keys."""
     adder, span = _Adder(book, keys, threads), book.span or Span()
-    # A redacted view passes on only records, so what is kept is out of its reach.
+    # A redacted view passes on only records, so stored results are out of its reach.
     if threads is None and not (book.query.redact or any(key.split or key.cuts for key in keys)):
         stretches = _days(book, adder, span)
     else:
@@ -29,24 +38,25 @@ def sums_for(book: Book, keys: list[Key], threads: frozenset[int] | None) -> lis
 
 
 def _days(book: Book, adder: "_Adder", span: Span) -> list[Stretch]:
-    """A kept day is checked against today's zone and prices, so it needs no record of either."""
+    """A stored day is checked against today's zone and prices, so it needs no record of either."""
     year = timedelta(365) // timedelta(milliseconds=1)
     offsets = [book.moment(55 * year + half).utcoffset() for half in (0, year // 2)]
-    zone = hash(tuple((offset and offset.seconds) or 0 for offset in offsets))
-    kept: list[Stretch] = []
+    days = book.view.results.by_stretch("days", offsets, Stretch)  # which keeps zones apart
+    stored: list[Stretch] = []
     new: list[Stretch] = []
     position = span.start
-    for stretch in book.view.kept.stretches(zone, span):
+    for stretch in days.ending_in(span):
         if adder.would_give(stretch, position):
             if position < stretch.since:
                 new += adder.stretches(Span(position, stretch.since), {"day"})
-            kept.append(stretch)
+            stored.append(stretch)
             position = stretch.until
     new += adder.stretches(Span(position, span.end), {"day"})
     # A day that the query's own limits may have cut short would not serve the next one.
-    if whole := [one for one in new if one.until < span.end and not 0 < one.since == span.start]:
-        book.view.kept.keep_stretches(zone, whole)
-    return sorted(kept + new, key=lambda stretch: stretch.until)
+    for one in new:
+        if one.until < span.end and not 0 < one.since == span.start:
+            days.put(Span(one.since, one.until), one)
+    return sorted(stored + new, key=lambda stretch: stretch.until)
 
 
 class _Adder:
@@ -92,14 +102,14 @@ class _Adder:
             )
         ]
 
-    def would_give(self, kept: Stretch, start: int) -> bool:
+    def would_give(self, stored: Stretch, start: int) -> bool:
         """Whether its responses lie after `start`, in one day, and are divided as prices ask."""
-        first = kept.sums[0].time or 0
+        first = stored.sums[0].time or 0
         era = self._book.pricer.era(first)
         return (
             start <= first
-            and kept.until <= self._next_cut(first, {"day"})
-            and all(self._threshold(n, era) == over for n, over in kept.thresholds.items())
+            and stored.until <= self._next_cut(first, {"day"})
+            and all(self._threshold(n, era) == over for n, over in stored.thresholds.items())
         )
 
     def _next_cut(self, time: int, periods: set[str]) -> int:

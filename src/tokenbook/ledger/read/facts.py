@@ -64,6 +64,25 @@ class SessionFacts:
             found.append(unnamed)
         return max(found, key=lambda one: one.copied_until, default=None)
 
+    def ancestry(self, session: str) -> list[Fork]:
+        """What it forked, then what that session forked, and so on. It stops short of a circle."""
+        forks: list[Fork] = []
+        seen = {session}
+        while (fork := self.fork(session)) and fork.parent not in seen:
+            forks.append(fork)
+            seen.add(session := fork.parent)
+        return forks
+
+    def relatives(self, session: str) -> list[str]:
+        """The other sessions that its figures may depend on: those it may go on from."""
+        same_run = self._db.execute(
+            "SELECT DISTINCT session FROM counters WHERE start_time IN"
+            " (SELECT start_time FROM counters WHERE session = ?)",
+            (session,),
+        )
+        found = {fork.parent for fork in self.ancestry(session)}.union(*same_run)
+        return sorted(found - {session})
+
     def listings(self, session: str) -> list[Listing]:
         rest = "session = ? GROUP BY agent, line ORDER BY agent, line"
         return self._select("listings", Listing, rest, session)
@@ -124,12 +143,12 @@ class SessionFacts:
         )
         return dict(rows)
 
-    def live_costs(self, session: str, after: int = -1) -> list[tuple[int, float]]:
+    def live_costs(self, session: str) -> list[tuple[int, float]]:
         """The time and the value of the counter, in each reading that has one."""
         return self._db.execute(
             f"SELECT time, cost_usd FROM readings WHERE {self._in_roots} AND session = ?"
-            " AND time > ? AND cost_usd IS NOT NULL GROUP BY time ORDER BY time",
-            (session, after),
+            " AND cost_usd IS NOT NULL GROUP BY time ORDER BY time",
+            (session,),
         ).fetchall()
 
     def live_lines(self, session: str) -> list[tuple[int | None, int | None]]:

@@ -57,7 +57,6 @@ class SessionSums(NamedTuple):
     first_time: int | None
     last_time: int | None
     tariff: int
-    first_row: int | None  # in `responses`, where every later arrival gets a higher one
     is_main: int
     smallest_prompt: int
     largest_prompt: int
@@ -136,16 +135,9 @@ class SumsReader(PartsReader):
         return "links_before(time)"
 
     def session_sums(
-        self,
-        session: str,
-        times: Collection[int],
-        prompts: Collection[int],
-        after: tuple[int, int] | None = None,
+        self, session: str, times: Collection[int], prompts: Collection[int]
     ) -> list[SessionSums]:
-        """No sum has responses both up to and beyond one of these times or prompt sizes.
-
-        With `after`, only those after a time, which are known to start at a row.
-        """
+        """No sum has responses both up to and beyond one of these times or prompt sizes."""
         is_main = f"agent = '{MAIN_THREAD}' AND kind IN ('{REPLY}', '{ADVISOR}')"
         values: list[Any] = [session]
         keys = ["tariff", is_main, "time IS NULL"]
@@ -155,14 +147,10 @@ class SumsReader(PartsReader):
                 values += sorted(cuts)
         found: list[SessionSums] = []
         for part in self._joined:
-            is_own = part.startswith("responses")
-            first_row = "min(responses.rowid)" if is_own else "NULL"
-            later = f" AND +time > {after[0]:d}" if after else ""
-            later += f" AND responses.rowid >= {after[1]:d}" if after and is_own else ""
             rows = self._db.execute(
-                f"SELECT min(time), max(time), tariff, {first_row},"
+                f"SELECT min(time), max(time), tariff,"
                 f" {is_main}, min({_PROMPT}), max({_PROMPT}), {_TOKENS} FROM threads"
-                f" CROSS JOIN {part} AND thread = threads.id AND session = ?1{later}"
+                f" CROSS JOIN {part} AND thread = threads.id AND session = ?1"
                 f" GROUP BY {', '.join(keys)}",
                 values,
             )

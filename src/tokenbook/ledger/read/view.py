@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tokenbook.ledger.db.database import JSON_LIST, Ledger, Root, json_list
 from tokenbook.ledger.read import overlap
-from tokenbook.ledger.read.cache import Keeper, Kept
 from tokenbook.ledger.read.facts import SessionFacts
 from tokenbook.ledger.read.parts import RootRows
 from tokenbook.ledger.read.requests import RequestsReader
+from tokenbook.ledger.read.results import Results, ResultStore
 from tokenbook.ledger.read.sums import Span as Span
 from tokenbook.ledger.read.sums import SumsReader
 from tokenbook.ledger.roots.coverage import covered, machine_names
@@ -49,13 +49,13 @@ def open_view(ledger: Ledger, roots: Sequence[Root]) -> Iterator["View"]:
         with ledger.transaction("DEFERRED"):
             stored = covered(ledger, roots)
             if (parts := overlap.parts(ledger.db, stored)) is not None:
-                keeper = Keeper(ledger.db)
-                yield View(ledger, stored, parts, keeper)
-                keeper.store()
+                store = ResultStore(ledger.db)
+                yield View(ledger, stored, parts, store)
+                store.save()
                 return
             if is_last_try:
                 with overlap.settled_privately(ledger.db, stored) as parts:
-                    yield View(ledger, stored, parts, Keeper(ledger.db))
+                    yield View(ledger, stored, parts, ResultStore(ledger.db))
                 return
         overlap.settle_unless_busy(ledger, stored)
 
@@ -64,17 +64,17 @@ class View(SumsReader, RequestsReader):
     """It names the threads and sessions, and its bases read their responses."""
 
     def __init__(
-        self, ledger: Ledger, roots: dict[int, Root], parts: list[RootRows], keeper: Keeper
+        self, ledger: Ledger, roots: dict[int, Root], parts: list[RootRows], store: ResultStore
     ) -> None:
         super().__init__(ledger.db, roots, parts)
-        self.roots, self._ledger, self._keeper = roots, ledger, keeper
-        self.kept = Kept(keeper, roots)
+        self.roots, self._ledger, self._store = roots, ledger, store
         self.facts = SessionFacts(ledger.db, self._in_roots, parts)
+        self.results = Results(store, roots, self.facts.relatives)
 
     def of_sources(self, sources: Collection[str]) -> "View":
         roots = {number: root for number, root in self.roots.items() if root.source in sources}
         parts = [part for part in self._parts if part.root in roots]
-        return View(self._ledger, roots, parts, self._keeper)
+        return View(self._ledger, roots, parts, self._store)
 
     def machines(self, own_name: str | None = None) -> dict[int, str]:
         """The name of each root's machine."""
