@@ -122,7 +122,7 @@ def test_a_backup_restores_everything(full, has_transcripts):
     tables = {key for one in backup.read_text().splitlines()[1:-1] for key in json.loads(one)}
     stored = {name for (name,) in full.sql("SELECT name FROM sqlite_master WHERE type = 'table'")}
     rebuilt = {"roots", "files", "problems", "settled", "settled_roots", "worktree_checks"}
-    rebuilt |= {"kept_bases", "kept_sums", "kept_gaps", "kept_pasts", "changed_sessions"}
+    rebuilt |= {"results", "result_sets", "changes"}
     rebuilt |= {"paired", "merged_files"}
     rebuilt |= {"identity"}  # it is in each directory's line
     stored = {"readings" if name.startswith("reading_") else name for name in stored}

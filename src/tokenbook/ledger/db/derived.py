@@ -2,7 +2,7 @@
 
 import sqlite3
 
-CACHES = ("kept_sums", "kept_gaps", "kept_pasts", "changed_sessions", "kept_bases")
+CACHES = ("results", "result_sets", "changes")
 
 
 def discard_caches(db: sqlite3.Connection) -> None:
