@@ -1,6 +1,7 @@
 """Runs of the real client in which a test chooses each reply and reads each request."""
 
 import json
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,6 +56,40 @@ class ScriptedHandler(Handler):
         if self.scripted:
             opt = {"i": 10, "o": 90, "w5": 0, "w1": 0, "r": self.scripted.context - 100}
         return super().usage(n, purpose, verb, opt, one_hour)
+
+
+class RunawayHandler(Handler):
+    """A prompt that says RUN:a,b,c is carried out by those threads, each started by the one before.
+
+    `fg` and `bg` start a subagent, `loop` calls a tool until `mock.rounds` are used up, and `many`
+    starts a subagent in each round. Each response costs $0.25: 12,500 output tokens of Opus 5.6.
+    """
+
+    def content(self, n, purpose, verb, opt):
+        messages = json.loads((self.server.request_dir / f"{n:03}.json").read_text())["messages"]
+        texts = [text_of(one["content"]) for one in messages if one["role"] == "user"]
+        plans = [(at, re.findall(r"RUN:([\w,]+)", text)) for at, text in enumerate(texts)]
+        at, plan = next(((at, found[-1]) for at, found in reversed(plans) if found), (0, "end"))
+        (step, _, rest), done = plan.partition(","), len(texts) - at - 1
+        self.server.served[n - 1]["thread"] = plan
+        if purpose not in ("main", "subagent") or done >= self.server.rounds:
+            return super().content(n, purpose, "text", {})
+        if step == "loop":
+            return [tool("Bash", command=f"echo {n}")], "tool_use"
+        if step == "many" or (step in ("fg", "bg") and not done):
+            task = {"description": "A task", "prompt": f"SUBTASK RUN:{rest or 'end'}"}
+            task |= {"subagent_type": "general-purpose", "run_in_background": step == "bg"}
+            return [tool("Agent", **task)], "tool_use"
+        return super().content(n, purpose, "text", {})
+
+    def usage(self, n, purpose, verb, opt, one_hour):
+        if purpose in ("main", "subagent"):
+            opt = {"i": 0, "o": 12_500, "w5": 0, "w1": 0, "r": 0} | opt
+        return super().usage(n, purpose, verb, opt, one_hour)
+
+
+def run_away(client, rounds=20):
+    client.mock.RequestHandlerClass, client.mock.rounds = RunawayHandler, rounds
 
 
 def converse(client, arguments, replies=()):

@@ -90,3 +90,14 @@ def test_a_missing_exchange_rate_silences_nothing(world, history):
     assert CROSSED in told(world, "s2")
     world.run("sync")
     assert shown(world, "s2") == CROSSED
+
+
+def test_today_and_its_budget_are_one_figure(world, history):
+    configure(world, "segments=today\nbudget_day=5\nbudget_week=5")
+    world.run("sync")
+    line(world, payload(cost=0))
+    # The ledger has $1.50 of this session's $7.45, and $3 of another.
+    assert line(world, payload(cost=7.45)).splitlines() == [
+        "today $10.45",
+        "⚠ $10.45 / $5.00 budget today, $10.45 / $5.00 budget this week",
+    ]

@@ -111,3 +111,20 @@ def test_a_hook_starts_the_receiver_and_uninstall_ends_it(world):
         world.run("uninstall")
     receiver_files.wait_until(str(world.data), runs=False)
     assert not receiver_files.is_running(str(world.data))
+
+
+def test_a_model_in_use_that_has_no_price_is_a_warning(world):
+    world.run("install")
+    world.run("sync")
+    world.write(reply("a", ago(5), o=5), reply("b", ago(1), o=5, model="claude-new-9"))
+    status, finding, _ = findings(world, "Prices", 0)[-1]
+    assert status == "warning" and "claude-new-9 has no price for 1 response " in finding
+
+
+def test_the_status_line_is_redrawn_while_a_subagent_works(world):
+    world.run("install")
+    path = world.claude / "settings.json"
+    settings = json.loads(path.read_text())
+    assert settings["statusLine"].pop("refreshInterval") == 5
+    path.write_text(json.dumps(settings))
+    assert "stands still" in findings(world, "Claude Code settings", 0)[-1][1]

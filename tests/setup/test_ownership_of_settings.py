@@ -29,7 +29,7 @@ def settings(world):
 def wired(line, hook, timeout=30):
     entry = {"type": "command", "command": hook, "timeout": timeout}
     return {
-        "statusLine": {"type": "command", "command": line},
+        "statusLine": {"type": "command", "command": line, "refreshInterval": 5},
         "hooks": {name: [{"hooks": [entry]}] for name in EVENTS},
     }
 

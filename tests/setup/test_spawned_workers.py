@@ -21,10 +21,10 @@ LIKE_MACOS = """
 import os, sys, threading
 from tokenbook.frontends import background
 from tokenbook.frontends.hooks import answers
-from tokenbook.ledger import reading
+from tokenbook.ledger.sync import workers
 
 threading.active_count = lambda: 2
-reading.PARALLEL_BYTES, reading.BATCH_BYTES, reading._cores = 1, 100, lambda: 2
+workers.PARALLEL_BYTES, workers.BATCH_BYTES, workers._cores = 1, 100, lambda: 2
 background.LAG_SECONDS, answers._BACKGROUND_SECONDS = 0, 60
 if "--multiprocessing-fork" in sys.argv:
     open(os.path.expanduser("~/spawned"), "w").close()

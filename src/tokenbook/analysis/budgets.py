@@ -112,7 +112,7 @@ def spendings(
 
 def has_ever_matched(book: Book, where: Mapping[str, str]) -> bool:
     keys, counts = tuple(where), _counts(book, where)
-    pieces = book.kept(
+    pieces = book.once(
         ("all pieces", keys), lambda: priced_pieces(book.whole().at_list_price(), keys)
     )
     return any(counts(piece.sums) for piece in pieces)

@@ -10,8 +10,11 @@ def is_crossed(amount: float | None, limit: float) -> bool:
     return bool(limit) and amount is not None and amount >= limit
 
 
-def spending_warning(period: str, spent: float, limit: float, whose: str = "") -> str:
-    warning = f"{numbers.dollars(spent)} / {numbers.dollars(limit)} budget {PERIODS[period]}"
+def spending_warning(
+    period: str, spent: float, limit: float, whose: str = "", is_lower_bound: bool = False
+) -> str:
+    used = numbers.dollars(spent, mark=numbers.AT_LEAST if is_lower_bound else "")
+    warning = f"{used} / {numbers.dollars(limit)} budget {PERIODS[period]}"
     return f"{warning} for {whose}" if whose else warning
 
 

@@ -1,9 +1,9 @@
 """The agents whose logs are here or in the ledger: their periods, and what they do not log."""
 
 import os
-from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
@@ -24,6 +24,7 @@ class Found(Struct):
     folders: list[str] = []
     unreadable: list[str] = []
     times: list[int] = []  # of the first and last stored response of each directory
+    is_ledger_read: bool = True
 
 
 def found_agents(workspace: Workspace) -> dict[str, Found]:
@@ -31,13 +32,17 @@ def found_agents(workspace: Workspace) -> dict[str, Found]:
     agents = {name: Found() for name in SOURCES}
     for root in with_other_places(workspace.roots()):
         _look_in(root.source, root.path, agents[root.source])
+    is_ledger_read = True
     if os.path.exists(paths.ledger_file(workspace.home)):
-        # The check of the ledger names the cause of a failure.
-        with suppress(TokenbookError), workspace.ledger() as ledger:
-            for one in stored_directories(ledger, workspace.roots()):
-                if one.is_covered:
-                    agents[one.source].times += filter(None, (one.first_time, one.last_time))
-    return {name: one for name, one in agents.items() if one != Found()}
+        try:
+            with workspace.ledger() as ledger:
+                for one in stored_directories(ledger, workspace.roots()):
+                    if one.is_covered:
+                        agents[one.source].times += filter(None, (one.first_time, one.last_time))
+        except TokenbookError:
+            is_ledger_read = False  # the check of the ledger names the cause
+    found = {name: one for name, one in agents.items() if one != Found()}
+    return {name: replace(one, is_ledger_read=is_ledger_read) for name, one in found.items()}
 
 
 def _look_in(source: str, directory: str, found: Found) -> None:
@@ -49,10 +54,12 @@ def _look_in(source: str, directory: str, found: Found) -> None:
 
 def agent_findings(agents: dict[str, Found]) -> Findings:
     for name, found in agents.items():
-        source, where = SOURCES[name], "no logs on this machine"
+        source, where = SOURCES[name], "no logs in its usual folders"
         if found.files:
             where = f"{counted(found.files, 'file')} in {', '.join(found.folders)}"
         period = "None of its responses is stored yet: `tokenbook sync` reads them."
+        if not found.is_ledger_read:
+            period = "What is stored is not known, since the ledger cannot be read."
         if found.times:
             first, last = (moment(end(found.times), None).date() for end in (min, max))
             period = f"The ledger has its responses from {first} to {last}."

@@ -22,15 +22,15 @@ from tokenbook.setup import commands, hooks, install, mcp_server, telemetry
 from tokenbook.setup.agents import Found, agent_findings, found_agents
 from tokenbook.setup.checks import FAILED, OK, WARNING, Check, Findings
 from tokenbook.setup.client_settings import ClientSettings, user_settings
-from tokenbook.setup.config_check import config_warnings
+from tokenbook.setup.history_checks import config_warnings, stored_history, unpriced_models
 from tokenbook.setup.shell import parse_call
 from tokenbook.setup.slash_commands import slash_commands
-from tokenbook.setup.stored_history import stored_history
 from tokenbook.sources.registry import CLAUDE
 from tokenbook.statusline import layout
 from tokenbook.statusline.background import SYNC_ERROR
 from tokenbook.statusline.registry import SEGMENTS
 
+_INSTALL = "tokenbook install"
 _PROBE = {"session_id": "doctor", "model": {"display_name": "Probe"}}
 _REPORT_PROBE = {"prompt": "/tokenbook daily --json --source claude"}
 
@@ -107,6 +107,8 @@ def _wiring(workspace: Workspace) -> Findings:
             and entry.get("type") == "command"
         ):
             yield OK, f"{user.path} runs tokenbook's status line"
+            if install.REFRESH not in entry:
+                yield WARNING, "the status line stands still while a subagent works", _INSTALL
         else:
             yield FAILED, 'statusLine has no "type": "command"', "tokenbook install"
     else:
@@ -180,10 +182,12 @@ def _hooks(workspace: Workspace) -> Findings:
         yield WARNING, "a slash command's file is missing", "tokenbook install"
     elif command:
         yield OK, f"the hooks run {command}"
+    elif hooks.are_installed(workspace):
+        yield OK, "this project's settings run the hooks. Other projects have none"
     elif not hooks.has_plugin(workspace, "tokenbook"):
         yield (
             WARNING,
-            "no hooks are set, so /tokenbook and budget warnings do not work",
+            "tokenbook's hooks are not set, so /tokenbook and budgets do not work",
             "tokenbook install",
         )
     elif shutil.which("tokenbook"):
@@ -250,11 +254,12 @@ def _state(workspace: Workspace) -> Findings:
 def _transcripts(workspace: Workspace, agents: dict[str, Found], has_claude: bool) -> Findings:
     folder = os.path.join(workspace.settings_dir, CLAUDE.folder)
     if not has_claude:
-        yield OK, f"{CLAUDE.title} is not in use, so its status line and hooks are not checked"
+        found = f"{workspace.settings_dir} has no logs or settings of {CLAUDE.title}"
+        yield OK, f"{found}, so its status line and hooks are not checked"
     elif not agents.get(CLAUDE.name, Found()).files:
         yield (
             WARNING,
-            f"there are none in {folder}",
+            f"none was found in {folder}",
             "use Claude Code once, or set CLAUDE_CONFIG_DIR",
         )
     yield from agent_findings(agents)
@@ -273,6 +278,7 @@ def _ledger(workspace: Workspace) -> Findings:
 
 def _prices(workspace: Workspace) -> Findings:
     yield OK, f"tokenbook has prices for {counted(len(workspace.prices().models), 'model')}"
+    yield from unpriced_models(workspace)
 
 
 def _config(workspace: Workspace) -> Findings:
@@ -280,7 +286,7 @@ def _config(workspace: Workspace) -> Findings:
         yield OK, f"there is no {path}, and none is needed"
         return
     workspace.config()
-    yield OK, f"{path} has no mistakes"
+    yield OK, f"{path} can be read"
     for finding, fix in config_warnings(workspace):
         yield WARNING, finding, fix
 

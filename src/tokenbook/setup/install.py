@@ -19,6 +19,9 @@ from tokenbook.setup import commands, hooks, mcp_server, telemetry
 from tokenbook.setup.client_settings import ClientSettings, Document, parse, user_settings
 from tokenbook.setup.slash_commands import slash_commands
 
+# Without it, Claude Code does not call the status line while only a subagent is working.
+REFRESH, _REFRESH_SECONDS = "refreshInterval", 5
+
 
 class Receipt(Struct):
     """What `uninstall` needs in order to restore what was there."""
@@ -94,8 +97,12 @@ def plan_install(
         kept = entry if isinstance(entry, dict) else {}  # such as `padding`
         document["statusLine"] = kept | {"type": "command", "command": receipt.command}
         if document["statusLine"] != entry:
+            replacing = f", replacing {current}" if current else ""
+            changes.append(f"set statusLine to {receipt.command}{replacing}")
+        if REFRESH not in kept:
+            document["statusLine"][REFRESH] = _REFRESH_SECONDS
             changes.append(
-                f"set statusLine to {receipt.command}" + f", replacing {current}" * bool(current)
+                f"redraw it every {_REFRESH_SECONDS} seconds, so that it follows subagents"
             )
     hook = commands.hook_command()
     if not hooks.own_command(document) and has_our_status_line(workspace, document):

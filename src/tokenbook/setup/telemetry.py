@@ -162,9 +162,11 @@ def health(workspace: Workspace) -> Findings:
     is_kept_up = is_receiver_kept_up(workspace)
     if not is_kept_up and receiver_files.is_port_free(receiver_port(workspace)):
         yield FAILED, "no receiver is running, and nothing starts one: events are lost", _INSTALL
-    gap = None
-    with suppress(TokenbookError):
+    try:
         gap = _gap(workspace)
+    except TokenbookError:
+        yield WARNING, "whether events arrive is not known, since the ledger cannot be read"
+        return
     if gap:
         yield _gap_finding(gap, last, is_kept_up)
     elif not last:

@@ -83,21 +83,39 @@ def _is_current(now: Moment, period: str) -> bool:
     return start <= now.now < end
 
 
+def _counted_today(now: Moment) -> float:
+    """What this session's counter has risen by today, unless that is a guess."""
+    payload = now.payload
+    is_priced = bool(payload.cost) and not readings.is_cost_guessed(now.live, payload)
+    return now.tally().today if is_priced else 0
+
+
+def _spent(now: Moment, period: str, key: str = "cost_usd") -> tuple[float | None, bool]:
+    """The one figure for a day, a week or a month, and whether it is a lower bound.
+
+    The ledger is behind Claude Code's counter, and lacks the calls that no transcript has. So
+    this session counts for at least what its counter has risen by today.
+    """
+    summary, own = now.summary(), _counted_today(now)
+    synced = summary.number(period, key) if _is_current(now, period) else None
+    if synced is None:
+        return own or None, True
+    is_lower_bound = summary.get(period, "is_lower_bound") is True
+    if not _is_current(now, "day"):
+        return synced + own, True
+    if isinstance(summary.get("day", "sessions"), dict):
+        own_synced = summary.number("day", "sessions", now.payload.session) or 0
+        return synced + max(own - own_synced, 0), is_lower_bound
+    unsynced = max(own - (summary.number("day", "cost_usd") or 0), 0)
+    return synced + unsynced, is_lower_bound or bool(unsynced)
+
+
 def today(now: Moment) -> Parts:
-    """The ledger is behind Claude Code's counter, and lacks the calls that no transcript has."""
-    summary, payload = now.summary(), now.payload
-    is_counter_priced = bool(payload.cost) and not readings.is_cost_guessed(now.live, payload)
-    own = now.tally().today if is_counter_priced else 0
-    synced = summary.number("day", "cost_usd") if _is_current(now, "day") else None
-    if synced is None and not own:
+    payload, (amount, is_lower_bound) = now.payload, _spent(now, "day")
+    if amount is None:
         return quiet(now, "today unpriced", "cost") if _is_current(now, "day") else []
-    if synced is not None and isinstance(summary.get("day", "sessions"), dict):
-        own_synced = summary.number("day", "sessions", payload.session) or 0
-        amount, is_lower_bound = synced + max(own - own_synced, 0), False
-    else:
-        amount, is_lower_bound = max(synced or 0, own), own > (synced or 0)
-    is_lower_bound |= summary.get("day", "is_lower_bound") is True
-    text = f"today {numbers.dollars(amount, mark=numbers.AT_LEAST * is_lower_bound)}"
+    is_counter_priced = bool(payload.cost) and not readings.is_cost_guessed(now.live, payload)
+    text = f"today {numbers.dollars(amount, mark=numbers.AT_LEAST if is_lower_bound else '')}"
     if is_counter_priced and round(amount, 2) < round(payload.cost or 0, 2):
         is_older = now.tally().began_before_today
         text += " (session began before today)" if is_older else " (without part of this session)"
@@ -108,15 +126,17 @@ def budget(now: Moment) -> Parts:
     crossed = []
     for period in budgets.PERIODS:
         if limit := now.settings[f"budget_{period}"]:
-            spent = now.payload.cost
+            spent, is_lower_bound, whose = now.payload.cost, False, ""
             if period != "session":
                 key = "budgeted_usd" if now.settings["budget_sources"] else "cost_usd"
-                spent = now.summary().number(period, key) if _is_current(now, period) else None
+                spent, is_lower_bound = _spent(now, period, key)
+                if spent != _spent(now, period)[0]:
+                    whose = "the agents of budget_sources"
             if budgets.is_crossed(spent, limit):
-                is_guess = period == "session" and readings.is_cost_guessed(now.live, now.payload)
-                crossed.append(
-                    budgets.spending_warning(period, spent or 0, limit) + GUESS_MARK * is_guess
-                )
+                text = budgets.spending_warning(period, spent or 0, limit, whose, is_lower_bound)
+                if period == "session" and readings.is_cost_guessed(now.live, now.payload):
+                    text += GUESS_MARK
+                crossed.append(text)
     crossed += [warning for period in budgets.CALENDAR for warning in _of_config(now, period)]
     if now.summary().get("are_budgets_unread") is True:
         crossed.append("config.toml has a mistake: see tokenbook budget")
@@ -130,9 +150,16 @@ def _of_config(now: Moment, period: str) -> list[str]:
         return []
     return [
         budgets.spending_warning(period, one["cost_usd"], one["limit"], one["whose"])
+        if one["whose"]
+        else _of_everything(now, period, one["limit"])
         for one in listed
         if budgets.concerns(one["audience"], payload.session, payload.directory, payload.project)
     ]
+
+
+def _of_everything(now: Moment, period: str, limit: float) -> str:
+    spent, is_lower_bound = _spent(now, period, "budgeted_usd")
+    return budgets.spending_warning(period, spent or 0, limit, "", is_lower_bound)
 
 
 def caveman(now: Moment) -> Parts:

@@ -36,13 +36,19 @@ def view(result: Budgets) -> list[Block]:
     heading = Heading("Budgets", f"on {last}" if first == last else f"from {first} through {last}")
     counts: list[Text] = [
         f"{_title(series[0])}: exceeded in {sum(one.exceeded for one in series)} of"
-        f" {counted(len(series), series[0].name)}."
+        f" {counted(len(series), series[0].name)}.{_unjudged(series)}"
         for series in result.series
         if len(series) > 1 and series[0].why_unknown != MATCHES_NOTHING
     ]
     if counts:
         counts.insert(0, "The table shows when each budget was exceeded, or else its highest use.")
     return [heading, _past_table(result.series), Notes([*counts, *notes(result)])]
+
+
+def _unjudged(series: list[Budget]) -> str:
+    """An amount that is unknown, or a lower bound, may be over its budget too."""
+    count = sum(not one.exceeded and (one.used is None or one.is_lower_bound) for one in series)
+    return f" For {count} more, the whole cost is not known." if count else ""
 
 
 def notes(result: Budgets) -> list[Text]:
@@ -77,7 +83,8 @@ def budget_warning(budget: Budget) -> str:
     if budget.name == "context":
         return f"context {plain(_used(budget))}. Consider /compact."
     used, subject = budget.used or 0, whose(budget.where)
-    return f"{budgets.spending_warning(budget.name, used, budget.limit, subject)}, at list price."
+    said = budgets.spending_warning(budget.name, used, budget.limit, subject, budget.is_lower_bound)
+    return f"{said}, at list price."
 
 
 def _title(budget: Budget) -> str:
