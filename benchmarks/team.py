@@ -79,7 +79,7 @@ def _dumps(scripts: Path, month: Path) -> Path:
     """One real `dump --team`, and for each person a copy with other ids, paths and repos."""
     folder, stamp = WORK / "dumps", WORK / "recipe"
     package = harness.CHECKOUT / "src" / "tokenbook"
-    makers = [Path(__file__), month / "recipe", package / "ledger/exchange/dump_rows.py"]
+    makers = [Path(__file__), month / "recipe", package / "model/records.py"]
     makers += [package / "engine" / "team_dump.py", *sorted(package.glob("engine/redaction/*.py"))]
     recipe = hashlib.sha256(b"".join(path.read_bytes() for path in makers)).hexdigest()
     if stamp.exists() and stamp.read_text() == recipe:

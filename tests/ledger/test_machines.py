@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import fields
 
 from tests.ledger.test_properties import fresh, transcripts
 from tests.support import agents, lines
@@ -16,8 +17,6 @@ from tests.support.lines import reply
 from tests.support.sampled import write_samples
 from tests.support.status import line, payload
 from tests.support.world import DATA, counts, posix_only
-from tokenbook.ledger.exchange import dump_rows
-from tokenbook.ledger.exchange.dump_format import Entry
 from tokenbook.ledger.read import overlap
 from tokenbook.model import records
 
@@ -145,11 +144,12 @@ def test_merging_ones_own_dump_changes_nothing(full):
     assert full.dump(name="again").read_bytes() == backup.read_bytes()
 
 
-def test_a_dump_has_a_place_for_every_field_of_a_record():
-    """Rows are converted by name, so a field with no place would be dropped in silence."""
-    assert dump_rows.Line.__struct_fields__ == Entry.__struct_fields__
-    for row in dump_rows.Row.__subclasses__():
-        assert set(getattr(records, row.__name__).__struct_fields__) == set(row.__struct_fields__)
+def test_the_rows_of_released_dumps_keep_their_places():
+    released = json.loads((DATA / "f8fe183/dump-fields.json").read_text())
+    for name, listed in released.items():
+        old, now = listed.split(), fields(getattr(records, name))
+        assert [field.name for field in now[: len(old)]] == old
+        assert not any(field.required for field in now[len(old) :]), name
 
 
 def test_a_backup_counts_wherever_it_is_restored(world, full):
@@ -246,7 +246,7 @@ DAMAGE = {
     "empty": (lambda data: b"", "not a tokenbook dump"),
     "other": (lambda data: lines.encode([reply()]), "not a tokenbook dump"),
     "utf-16": (lambda data: data.decode().encode("utf-16"), "UTF-8"),
-    "newer": (lambda data: data.replace(b'"version":2', b'"version":3'), "Upgrade"),
+    "newer": (lambda data: data.replace(b'"version":3', b'"version":4'), "Upgrade"),
     "cut in a line": (lambda data: data[: len(data) // 2], "damaged at line"),
     "cut at a line": (lambda data: data[: data.rindex(b'{"sha')], "cut short"),
     "one digit": (lambda data: data.replace(b",300,", b",301,"), "checksum"),

@@ -18,26 +18,31 @@ RELEASED = DATA / "ef47db8"
 EXPECTED = json.loads((RELEASED / "expected.json").read_text())
 CODEX_SESSION = "01a29352-b200-7000-8000-000000000000"
 FORGOTTEN = reply("secret", o=4000, session="secret", cwd="/work/secret")
+SOMETIMES_EMPTY = {"problems", "worktrees", "copies"}
 FACTS = (
     *("sessions", "titles", "agents", "compactions", "counters", "forks"),
     *("samples", "readings", "mode_changes", "past_reports"),
 )
 
 
-def unpack(user):
+def unpack(user, release=RELEASED):
     user.data.mkdir()
-    user.ledger.write_bytes(gzip.decompress((RELEASED / "ledger.sqlite.gz").read_bytes()))
+    user.ledger.write_bytes(gzip.decompress((release / "ledger.sqlite.gz").read_bytes()))
+    return user
+
+
+def adopt(user):
+    """The ledger's directories become this user's. Their logs are gone."""
+    for number, path in user.sql("SELECT id, path FROM roots WHERE machine = ''"):
+        here = path.replace(b"/home/dev", os.fsencode(user.root))
+        here = here.replace(b"/", os.sep.encode())
+        user.sql("UPDATE roots SET path = ? WHERE id = ?", here, number)
     return user
 
 
 @pytest.fixture
 def upgraded(world):
-    """Its directories are this user's, and their logs are gone."""
-    for number, path in unpack(world).sql("SELECT id, path FROM roots WHERE machine = ''"):
-        here = path.replace(b"/home/dev", os.fsencode(world.root))
-        here = here.replace(b"/", os.sep.encode())
-        world.sql("UPDATE roots SET path = ? WHERE id = ?", here, number)
-    return world
+    return adopt(unpack(world))
 
 
 def assert_reports_as_before(user):
@@ -52,13 +57,17 @@ def rows(user, table, columns="*"):
         return ", ".join(name for name, *_ in cursor.description), cursor.fetchall()
 
 
-def test_every_row_of_the_ledger_survives(world):
-    tables = unpack(world).sql("SELECT name FROM sqlite_master WHERE type = 'table'")
-    before = {table: rows(world, table) for (table,) in tables}
-    assert all(found for _, found in before.values())
-    world.run("forget", "--machine", "none", code=1)  # opens the ledger, and syncs nothing
+def assert_rows_survive(user, but=()):
+    tables = user.sql("SELECT name FROM sqlite_master WHERE type = 'table'")
+    before = {table: rows(user, table) for (table,) in tables if not table.startswith(but)}
+    assert {table for table, (_, found) in before.items() if not found} <= SOMETIMES_EMPTY
+    user.run("forget", "--machine", "none", code=1)  # opens the ledger, and syncs nothing
     for table, (columns, found) in before.items():
-        assert sorted(rows(world, table, columns)[1], key=repr) == sorted(found, key=repr), table
+        assert sorted(rows(user, table, columns)[1], key=repr) == sorted(found, key=repr), table
+
+
+def test_every_row_of_the_ledger_survives(world):
+    assert_rows_survive(unpack(world))
 
 
 def test_the_ledger_reports_as_before(upgraded):

@@ -7,8 +7,8 @@ from tokenbook.ledger.db import derived
 from tokenbook.ledger.db.database import JSON_LIST, Ledger, json_list
 from tokenbook.ledger.roots.adding import absent, pass_on
 from tokenbook.ledger.write import cursors, tombstones
-from tokenbook.ledger.write.store import DATED, FACTS
 from tokenbook.model.events import EVENT_RANK, events_of
+from tokenbook.model.facts import DATED, FACTS
 from tokenbook.model.records import ForgottenSession
 
 _ROOT_TABLES = ("responses", "files", *FACTS)

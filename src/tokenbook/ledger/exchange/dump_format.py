@@ -1,22 +1,24 @@
-"""The dump format: JSON Lines between a header and a checksum. docs/machines.md describes it.
+"""The dump format: JSON Lines between a header and a checksum.
 
-Callers give and get records. They are converted to and from `dump_rows` by their fields' names.
+A row is an array of its record's fields. Each format only adds tables and trailing fields to the
+one before, so one reader serves them all. After a release, any such addition needs a new `VERSION`.
 """
+# ruff: noqa: RUF012  (a Struct copies an empty list for each instance)
 
 import codecs
 import hashlib
-from collections.abc import Iterable, Iterator
-from typing import BinaryIO, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, BinaryIO
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from tokenbook.core.errors import TokenbookError
-from tokenbook.ledger.exchange import dump_rows
 from tokenbook.model import records
 from tokenbook.model.bounds import MAX_RESPONSE_USD, MAX_TOTAL, NANO
 from tokenbook.model.counters import ModelUsage
+from tokenbook.model.facts import Facts
 from tokenbook.model.records import NEVER, Record
 from tokenbook.sources.damaged import CROWDED, is_crowded
 from tokenbook.sources.decoding import DECODE_ERRORS
@@ -24,15 +26,14 @@ from tokenbook.sources.reader import MAX_LINE_BYTES
 from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.status_line import plausible_reading
 
-FORMAT, VERSION = "tokenbook dump", 2
+FORMAT, VERSION = "tokenbook dump", 3
 _HEADER_BYTES = 1024
 _MAX_TIME, _MAX_COUNT = 10**14, 10**11
 _STARTS = {"started", "file_start"}
 _TIMES = {"time", "until", "copied_until", *_STARTS}
-_Struct = TypeVar("_Struct", bound=Struct)
 
 
-class Directory(Struct, frozen=True):
+class Directory(Struct, frozen=True, omit_defaults=True):
     machine: str
     source: str
     path: str
@@ -41,33 +42,19 @@ class Directory(Struct, frozen=True):
     is_team: bool = False  # its names are stand-ins, and its forgets hold for its machine alone
 
 
-class Entry(Struct):
+class Entry(Facts, omit_defaults=True, forbid_unknown_fields=True):
     """One line: a directory, or rows of the last directory that was named."""
 
     directory: Directory | None = None
     responses: list[records.ResponseGroup] = []
-    sessions: list[records.Session] = []
-    titles: list[records.Title] = []
-    agents: list[records.Agent] = []
-    compactions: list[records.Compaction] = []
-    counters: list[records.Counter] = []
-    charges: list[records.Charge] = []
-    forks: list[records.Fork] = []
-    pull_requests: list[records.PullRequest] = []
-    checkouts: list[records.Checkout] = []
-    default_branches: list[records.DefaultBranch] = []
-    worktrees: list[records.Worktree] = []
-    copies: list[records.Copy] = []
-    listings: list[records.Listing] = []
-    uses: list[records.Use] = []
-    samples: list[records.Sample] = []
-    readings: list[records.Reading] = []
-    limit_uses: list[records.LimitUse] = []
-    mode_changes: list[records.ModeChange] = []
-    past_reports: list[records.PastReport] = []
     forgotten_responses: list[records.ForgottenResponse] = []
     forgotten_sessions: list[records.ForgottenSession] = []
+    undone_forgets: list[records.UndoneForget] = []
     old_keys: list[records.OldKey] = []
+
+
+# The fields of an entry that hold only ids, and belong to no one session.
+BARE_IDS = ("forgotten_responses", "forgotten_sessions", "undone_forgets", "old_keys")
 
 
 class BadFile(TokenbookError):
@@ -81,10 +68,10 @@ class _Header(Struct):
     version: int
 
 
-_decode_line = msgspec.json.Decoder(dump_rows.Line, strict=False).decode
-_EMBEDDED = {
-    "inputs": msgspec.json.Decoder(list[dump_rows.Input]).decode,
-    "listed": msgspec.json.Decoder(list[dump_rows.Listed]).decode,
+_decode_line = msgspec.json.Decoder(Entry, strict=False).decode
+_EMBEDDED: dict[str, Callable[[str], Any]] = {
+    "inputs": msgspec.json.Decoder(list[records.Input]).decode,
+    "listed": msgspec.json.Decoder(list[records.ListedItem]).decode,
     "models": msgspec.json.Decoder(dict[str, ModelUsage]).decode,
     "by_mode": msgspec.json.Decoder(dict[str, int]).decode,
 }
@@ -94,7 +81,7 @@ def write_dump(file: BinaryIO, entries: Iterable[Entry]) -> None:
     file.write(msgspec.json.encode(_Header(FORMAT, VERSION)) + b"\n")
     digest = hashlib.sha256()
     for entry in entries:
-        digest.update(line := msgspec.json.encode(_converted(entry, dump_rows.Line)) + b"\n")
+        digest.update(line := msgspec.json.encode(entry) + b"\n")
         file.write(line)
     file.write(_ending(digest.hexdigest()) + b"\n")
 
@@ -115,10 +102,6 @@ def starts_as_dump(path: str) -> bool:
     """Whatever its version, and whether or not it is whole."""
     with open(path, "rb") as file:
         return _header(file.readline(_HEADER_BYTES)).format == FORMAT
-
-
-def _converted(value: Struct, kind: type[_Struct]) -> _Struct:
-    return msgspec.convert(value, kind, from_attributes=True, strict=False)
 
 
 def _ending(digest: str) -> bytes:
@@ -166,7 +149,7 @@ def _entries(file: BinaryIO) -> Iterator[Entry]:
             raise ValueError(f"is damaged at line {number}: {CROWDED}")
         digest.update(line + b"\n")
         try:
-            entry = _converted(_decode_line(line), Entry)
+            entry = _decode_line(line)
             _check_rows(entry)
         except (*DECODE_ERRORS, ValueError) as error:
             raise ValueError(f"is damaged at line {number}: {error}") from error
@@ -211,7 +194,9 @@ def _check_record(record: Record) -> None:
             if value and name in _EMBEDDED:
                 if is_crowded(value.encode()):  # to the check of its line, this was one text
                     raise ValueError(CROWDED)
-                _EMBEDDED[name](value)
+                embedded = _EMBEDDED[name](value)
+                for listed in embedded if name == "listed" else ():
+                    _check_record(listed)
         elif isinstance(value, Record | list):
             for part in value if isinstance(value, list) else [value]:
                 _check_record(part)

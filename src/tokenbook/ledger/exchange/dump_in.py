@@ -9,8 +9,9 @@ from tokenbook.ledger.roots.adding import add_root
 from tokenbook.ledger.roots.coverage import bare_name
 from tokenbook.ledger.roots.identity import ledger_id
 from tokenbook.ledger.write import old_keys, tombstones
-from tokenbook.ledger.write.store import FACTS, Store
+from tokenbook.ledger.write.store import Store
 from tokenbook.ledger.write.tombstones import Forgotten
+from tokenbook.model.facts import FACTS
 from tokenbook.model.records import ForgottenSession, ResponseGroup
 
 _NO_ROOT = 0

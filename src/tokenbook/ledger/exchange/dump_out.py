@@ -13,8 +13,8 @@ from tokenbook.ledger.roots.coverage import this_machine
 from tokenbook.ledger.roots.identity import ledger_id
 from tokenbook.ledger.roots.people import given_people, team_roots
 from tokenbook.ledger.write import old_keys, tombstones
-from tokenbook.ledger.write.store import FACTS
 from tokenbook.model.events import TELEMETRY
+from tokenbook.model.facts import FACTS
 from tokenbook.model.records import Record, ResponseGroup
 
 _ROWS_PER_ENTRY = 200

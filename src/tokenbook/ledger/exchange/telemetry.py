@@ -14,7 +14,8 @@ from tokenbook.ledger.roots.identity import ledger_id
 from tokenbook.ledger.write import pairing
 from tokenbook.ledger.write.store import Store
 from tokenbook.model.events import TELEMETRY
-from tokenbook.model.records import Findings, ResponseGroup, ResponseUsage, Setting
+from tokenbook.model.facts import Findings
+from tokenbook.model.records import ResponseGroup, ResponseUsage, Setting
 from tokenbook.sources.claude.telemetry import Event
 from tokenbook.sources.registry import CLAUDE
 

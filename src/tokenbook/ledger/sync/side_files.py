@@ -11,7 +11,7 @@ from tokenbook.core import files, paths
 from tokenbook.ledger.db.database import Ledger, Root
 from tokenbook.ledger.roots.adding import add_root
 from tokenbook.ledger.sync.file_index import FileIndex
-from tokenbook.model.records import Findings
+from tokenbook.model.facts import Findings
 from tokenbook.sources.discovery import OnError
 from tokenbook.sources.reader import MAX_PROBLEMS_PER_FILE, Cursor, Slice, file_stamp
 from tokenbook.sources.registry import SOURCES

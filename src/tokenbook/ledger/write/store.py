@@ -15,50 +15,10 @@ from tokenbook.ledger.read.rows import ResponseWriter, select_responses
 from tokenbook.ledger.write.tombstones import Forgotten
 from tokenbook.model import records
 from tokenbook.model.events import events_of, is_event
-from tokenbook.model.records import Findings, Record, Response, ResponseGroup
+from tokenbook.model.facts import DATED, FACTS, TABLES, Findings
+from tokenbook.model.records import Record, Response, ResponseGroup
 from tokenbook.model.settle import settle
 
-# Each table's record, the columns that decide between two rows with one key, and which wins.
-_RULES: dict[str, tuple[type[Record], str, str]] = {
-    "sessions": (records.Session, "started, cwd", "<"),
-    "titles": (records.Title, "rank, time, line, title", ">"),
-    "agents": (records.Agent, "agent_type", ">"),
-    "compactions": (records.Compaction, "line", "<"),
-    "counters": (records.Counter, "after_response", ">"),
-    "charges": (records.Charge, "time", "<"),
-    "forks": (records.Fork, "copied_until, parent", ">"),
-    "copies": (records.Copy, "copied_until, key", ">"),
-    "listings": (records.Listing, "line", ">"),
-    "uses": (records.Use, "session", ">"),
-    "pull_requests": (records.PullRequest, "time", "<"),
-    "checkouts": (records.Checkout, "rank", "<"),
-    "default_branches": (records.DefaultBranch, "session", ">"),
-    "worktrees": (records.Worktree, "project", "<"),
-    "samples": (records.Sample, "context", ">"),
-    "readings": (records.Reading, "time", ">"),
-    "limit_uses": (records.LimitUse, "percent", ">"),
-    "mode_changes": (records.ModeChange, "time", ">"),
-    "past_reports": (records.PastReport, "time", ">"),
-}
-# SQLite before 3.35 must be told the columns of the key.
-_KEYS = {
-    **dict.fromkeys(("sessions", "titles", "forks", "copies"), "session"),
-    **dict.fromkeys(("compactions", "counters"), "session, key"),
-    **dict.fromkeys(("readings", "past_reports"), "session, time"),
-    "agents": "session, agent",
-    "charges": "session, request_id",
-    "listings": "session, agent, line",
-    "uses": "session, skill, mcp_server",
-    "pull_requests": "session, repository, number",
-    **dict.fromkeys(("checkouts", "worktrees"), "session, cwd"),
-    "default_branches": "session, repository, branch",
-    "samples": "session, time, nth",
-    "limit_uses": "session, time, minutes",
-    "mode_changes": "session, time, origin, nth",
-}
-FACTS = {table: rule[0] for table, rule in _RULES.items()}
-# What happened at one time, as against what describes a whole session.
-DATED = [table for table in FACTS if "time" in FACTS[table].__struct_fields__ and table != "titles"]
 _OF_FOLDERS = ("checkouts", "pull_requests")
 
 
@@ -69,7 +29,8 @@ def _offered(columns: str) -> str:
 @cache
 def _upsert(table: str, is_reread: bool) -> str:
     """In a tie, a file that was read again corrects the row. Otherwise the values decide."""
-    record, compared, wins = _RULES[table]
+    record, rule = FACTS[table], TABLES[table]
+    compared, wins = (rule.least, "<") if rule.least else (rule.greatest, ">")
     columns = ", ".join(record.__struct_fields__)
     offered, rival = _offered(columns), _offered(compared)
     better = (
@@ -78,8 +39,8 @@ def _upsert(table: str, is_reread: bool) -> str:
         else f"({rival}, json_array({offered})) {wins} ({compared}, json_array({columns}))"
     )
     marks = ", ".join("?" * len(record.__struct_fields__))
-    if table in ("readings", "listings"):  # a view, which cannot take an upsert
-        key = f"root, {_KEYS[table]}"
+    if rule.is_view:
+        key = f"root, {rule.key}"
         return (
             f"INSERT OR REPLACE INTO {table} (root, {columns})"
             f" WITH excluded (root, {columns}) AS (VALUES (?, {marks}))"
@@ -88,7 +49,7 @@ def _upsert(table: str, is_reread: bool) -> str:
         )
     return (
         f"INSERT INTO {table} (root, {columns}) VALUES (?, {marks})"
-        f" ON CONFLICT (root, {_KEYS[table]})"
+        f" ON CONFLICT (root, {rule.key})"
         f" DO UPDATE SET ({columns}) = ({offered}) WHERE {better}"
     )
 
@@ -124,7 +85,7 @@ class Store:
             reveal(self._db, (usage.key for group in findings.responses for usage in group.usages))
         added = sum(self._add_group(group, is_from_log=True) for group in findings.responses)
         for table in FACTS:
-            if facts := getattr(findings, table, None):
+            if facts := getattr(findings, table):
                 self.merge(table, facts, is_reread=True)
         return added
 
@@ -170,8 +131,7 @@ class Store:
         time: int | None = getattr(fact, "time", None) if table in DATED else None
         if time is not None and time <= until:
             return True
-        is_from_log = table == "copies" or table in Findings.__struct_fields__
-        return is_from_log and not self.forgotten.has_gone_on(session)
+        return TABLES[table].is_from_logs and not self.forgotten.has_gone_on(session)
 
     def _add_group(self, group: ResponseGroup, is_from_log: bool = False) -> int:
         session, usages = group.setting.claim.session, group.usages
