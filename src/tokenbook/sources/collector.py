@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from tokenbook.model import records
 from tokenbook.model.bounds import MAX_COUNT, MAX_RESPONSE_USD, NANO
+from tokenbook.model.facts import Findings
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, NEVER, REPLY
 from tokenbook.sources.decoding import milliseconds, usable
 from tokenbook.sources.registry import SOURCES
@@ -56,7 +57,7 @@ def origin_of(path: str) -> int:
 
 class Collector:
     def __init__(self, source: str, path: str) -> None:
-        self.findings = records.Findings()
+        self.findings = Findings()
         self._source, self.origin = source, origin_of(path)
         self._version = SOURCES[source].version
 

@@ -7,7 +7,8 @@ from importlib import import_module
 
 from msgspec import Struct
 
-from tokenbook.model.records import Findings, Problem
+from tokenbook.model.facts import Findings
+from tokenbook.model.records import Problem
 from tokenbook.sources.source import DOCUMENT, Source
 
 MAX_LINE_BYTES = 256 * 2**20

@@ -18,7 +18,8 @@ import msgspec
 from msgspec import Struct
 
 from tokenbook.core import files
-from tokenbook.model.records import Findings, Problem
+from tokenbook.model.facts import Findings
+from tokenbook.model.records import Problem
 from tokenbook.sources.damaged import CROWDED, MAX_VALUES, is_crowded
 from tokenbook.sources.decoding import DECODE_ERRORS
 from tokenbook.sources.reader import (

@@ -8,7 +8,8 @@ from typing import BinaryIO, Protocol
 
 from msgspec.structs import replace
 
-from tokenbook.model.records import Findings, Problem
+from tokenbook.model.facts import Findings
+from tokenbook.model.records import Problem
 from tokenbook.sources.damaged import CROWDED, is_crowded, is_whole
 from tokenbook.sources.reader import (
     MAX_LINE_BYTES,
