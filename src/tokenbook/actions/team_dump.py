@@ -11,21 +11,17 @@ from tokenbook.engine.redaction.redactor import Redactor
 from tokenbook.engine.totals.filters import looked_up
 from tokenbook.engine.totals.pieces import priced_pieces
 from tokenbook.ledger.db.database import Ledger, Root
-from tokenbook.ledger.exchange.dump_format import Entry
+from tokenbook.ledger.exchange.dump_format import BARE_IDS, Entry
 from tokenbook.ledger.roots.coverage import covered
 from tokenbook.ledger.roots.identity import ledger_id
 from tokenbook.model.events import TELEMETRY
+from tokenbook.model.facts import TABLES
 from tokenbook.model.records import Record, ResponseGroup
 from tokenbook.model.shared_ids import shared_branch
 
 FILTERS = ("repo", "group", "project", "directory")
-# Any other table stays at home: titles, modes, and what the status line saw of a plan's limits.
-_OF_SESSIONS = (
-    *("responses", "sessions", "agents", "compactions", "counters", "charges", "forks", "copies"),
-    *("pull_requests", "checkouts", "default_branches", "worktrees", "listings", "uses"),
-)
+_OF_SESSIONS = ("responses", *(name for name, table in TABLES.items() if table.is_for_teams))
 _KEPT = ("machine", "ledger", "person", "repository", "pull_request")
-_BARE_IDS = ("forgotten_responses", "forgotten_sessions", "old_keys")
 
 
 def own_history(ledger: Ledger, roots: Sequence[Root]) -> list[Root]:
@@ -62,7 +58,7 @@ class Share:
 
     def of(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         for entry in entries:
-            rows: dict[str, Any] = {name: getattr(entry, name) for name in _BARE_IDS}
+            rows: dict[str, Any] = {name: getattr(entry, name) for name in BARE_IDS}
             rows |= {name: list(filter(self._has, getattr(entry, name))) for name in _OF_SESSIONS}
             if entry.directory or any(rows.values()):
                 yield Entry(entry.directory, **rows)
