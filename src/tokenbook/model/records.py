@@ -2,6 +2,8 @@
 
 Times are Unix milliseconds. An absent name is the empty string, so that records can be ordered,
 and the order of a record's fields is the order in which `settle` compares them.
+
+A dump holds each record as an array of its fields, so a new field goes last and has a default.
 """
 
 from msgspec import Struct
@@ -378,33 +380,20 @@ class PastReport(Record, frozen=True):
 
 
 class ForgottenResponse(Record, frozen=True):
-    key: str
+    key: str  # of a response, or the id by which an event names it or its prompt
+    forget: int = 0  # the time of the `forget` that left this mark, which is also its id
 
 
 class ForgottenSession(Record, frozen=True):
     session: str
     until: int
+    forget: int = 0
+
+
+class UndoneForget(Record, frozen=True):
+    forget: int
 
 
 class Problem(Record, frozen=True):
     line: int
     reason: str
-
-
-class Findings(Struct, array_like=True):
-    """Everything in one stretch of a file."""
-
-    responses: list[ResponseGroup] = []
-    sessions: list[Session] = []
-    titles: list[Title] = []
-    agents: list[Agent] = []
-    compactions: list[Compaction] = []
-    counters: list[Counter] = []
-    forks: list[Fork] = []
-    pull_requests: list[PullRequest] = []
-    worktrees: list[Worktree] = []
-    old_keys: list[OldKey] = []
-    listings: list[Listing] = []
-    uses: list[Use] = []
-    limit_uses: list[LimitUse] = []
-    checkouts: list[Checkout] = []

@@ -6,6 +6,7 @@ import msgspec
 
 from tokenbook.core.remotes import pull_request_at, repo_name
 from tokenbook.model import records
+from tokenbook.model.facts import Findings
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, NEVER
 from tokenbook.sources.claude import files, listings, wire
 from tokenbook.sources.claude.attribution import copied_from
@@ -26,7 +27,7 @@ _decode_state = msgspec.msgpack.Decoder(State).decode
 
 class TranscriptParser:
     def __init__(self, path: str, state: bytes) -> None:
-        self.findings = records.Findings()
+        self.findings = Findings()
         self._state = _decode_state(state) if state else State()
         self._responses = ResponseCollector(self._state, origin_of(path))
         self._path = path
