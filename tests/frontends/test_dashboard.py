@@ -7,7 +7,6 @@ import pytest
 from tests.support.lines import agent_reply, boundary, prompt, reply
 from tests.support.sampled import write_samples
 from tests.support.status import line, payload
-from tokenbook.engine.book.query import Query
 from tokenbook.engine.book.workspace import user_workspace
 from tokenbook.frontends.dashboard.app import Dashboard
 from tokenbook.frontends.dashboard.feed import Feed
@@ -31,7 +30,7 @@ class Screen:
 
 def drive(steps, size=(80, 24)):
     async def run():
-        feed = Feed(user_workspace(), Query())
+        feed = Feed(user_workspace(), {})
         async with Dashboard(feed, feed.detail(None), None).run_test(size=size) as pilot:
             await steps(Screen(pilot))
 

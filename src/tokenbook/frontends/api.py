@@ -6,22 +6,23 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
+from functools import partial
 from typing import Any, TypeGuard
+
+from msgspec.structs import replace
 
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError as TokenbookError
 from tokenbook.engine.book.measures import Measures as Measures
-from tokenbook.engine.book.query import Query, typed_query
+from tokenbook.engine.book.query import Named, Query
 from tokenbook.engine.book.workspace import Syncing, Workspace, user_workspace
 from tokenbook.engine.keys.registry import parse_keys
-from tokenbook.engine.opening.opening import open_book
-from tokenbook.engine.totals.grouping import grouped
+from tokenbook.engine.totals.grouping import Grouped, grouped
 from tokenbook.ledger.read.view import Located, open_view
-from tokenbook.ledger.roots.coverage import Named
 from tokenbook.ledger.sync.sync import sync
 from tokenbook.present.ascii_text import as_ascii
 from tokenbook.reports.answer import ask
-from tokenbook.reports.options import ASCII, DIR, PLACES, QUERY, read_options
+from tokenbook.reports.options import ASCII, DIR, PLACES, QUERY
 from tokenbook.reports.parts.measures import MEASURES
 from tokenbook.reports.registry import REPORTS, report_named
 from tokenbook.sources.registry import CLAUDE, SOURCES
@@ -115,12 +116,13 @@ class Ledger:
         where: _Where | None = None,
     ) -> Usage:
         """What `tokenbook usage` reports, as of the last sync."""
-        keys, workspace = parse_keys([by] if isinstance(by, str) else by), self._workspace()
+        keys = parse_keys([by] if isinstance(by, str) else by)
         period = {"since": since, "until": until, "timezone": timezone}
         filters = {"project": project, "session": session, "source": source, "where": where}
-        given = read_options(QUERY, _as_typed(self._with_directories(period | filters)))
-        with open_book(workspace, typed_query(workspace.clock(), **given)) as book:
-            report = grouped(book, keys)
+        given = _as_typed(self._with_directories(period | filters))
+        # Only the sums are wanted, and not the notes that take longer to work out.
+        sums = replace(report_named("usage"), options=QUERY, compute=partial(grouped, keys=keys))
+        report: Grouped = ask(self._workspace(), sums, given).result
         rows = [Row(dict(zip(keys, row.key, strict=True)), row.measures) for row in report.rows]
         return Usage(rows, report.totals, report.unpriced_models)
 

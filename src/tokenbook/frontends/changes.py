@@ -4,10 +4,7 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 
-from tokenbook.core import paths
-from tokenbook.engine.book.workspace import Workspace
-from tokenbook.ledger.db.database import Root
-from tokenbook.ledger.roots.coverage import with_other_places
+from tokenbook.engine.book.workspace import Root, Workspace
 from tokenbook.sources.registry import SOURCES
 
 _SIDE_ENDINGS = (".jsonl", ".record", ".state")
@@ -33,7 +30,7 @@ def changes(workspace: Workspace, roots: Sequence[Root], stop: threading.Event) 
         return path.endswith(endings) or os.path.isdir(path)
 
     while not stop.is_set():
-        if not (folders := _folders(workspace, roots)):
+        if not (folders := workspace.folders_to_watch(roots)):
             stop.wait(_POLL_SECONDS)
             continue
         batches = watchfiles.watch(
@@ -51,21 +48,8 @@ def changes(workspace: Workspace, roots: Sequence[Root], stop: threading.Event) 
             for number, batch in enumerate(batches):
                 if batch or number == 0:
                     yield
-                if _folders(workspace, roots) != folders:
+                if workspace.folders_to_watch(roots) != folders:
                     break
         except OSError:  # a folder went, or the system has no more watches to give
             if not stop.wait(_POLL_SECONDS):
                 yield
-
-
-def _folders(workspace: Workspace, roots: Sequence[Root]) -> list[str]:
-    wanted = [
-        folder
-        for root in with_other_places(roots)
-        for folder in (
-            os.path.join(root.path, SOURCES[root.source].folder),
-            paths.state_dir(root.path),
-            paths.live_dir(root.path, workspace.home),
-        )
-    ]
-    return list(filter(os.path.isdir, wanted))

@@ -1,19 +1,15 @@
 """Asks a report a question, and gives the answer in any format."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
-
-from msgspec import Struct
-from msgspec.structs import astuple
 
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.book.problems import Problems
 from tokenbook.engine.book.query import Query, typed_query
 from tokenbook.engine.book.workspace import Workspace
 from tokenbook.engine.opening.opening import NO_HISTORY, open_book
-from tokenbook.present.blocks import Block, Chart, Column, Stacked
-from tokenbook.present.cells import Cell
+from tokenbook.present.blocks import Block
 from tokenbook.present.data import Record, csv_text, json_text
 from tokenbook.present.formats import plain
 from tokenbook.present.media import drawn
@@ -27,6 +23,7 @@ from tokenbook.reports.options import (
     read_options,
 )
 from tokenbook.reports.registry import command_of
+from tokenbook.reports.shown_ids import longer_ids, with_longer_ids
 
 
 class Answer(NamedTuple):
@@ -35,7 +32,8 @@ class Answer(NamedTuple):
     problems: Problems
     query: Query
     reads_history: bool = True
-    workspace: Workspace | None = None  # whose ledger the ids that it shows are from
+    left_out: Sequence[str] = ()  # says which agents the report cannot cover
+    longer_ids: Mapping[str, str] = {}
 
     @property
     def has_failed(self) -> bool:
@@ -43,20 +41,15 @@ class Answer(NamedTuple):
 
     def data(self) -> Record:
         data = self.report.data(self.result)
-        self._lengthen_ids(data.get("notes"))
+        if "notes" in data:
+            data["notes"] = with_longer_ids(data["notes"], self.longer_ids)
         problems = self.problems.data() if self.reads_history else {}
         if self.report.is_for_others:
             problems.pop("problems", None)
         return data | problems
 
     def blocks(self) -> Sequence[Block]:
-        blocks = self.report.view(self.result)
-        self._lengthen_ids(blocks)
-        return blocks
-
-    def _lengthen_ids(self, shown: object) -> None:
-        if self.workspace and self.query.file is None:
-            make_ids_unique(self.workspace, shown)
+        return with_longer_ids(self.report.view(self.result), self.longer_ids)
 
     def text(self, form: str, width: int = 80, height: int = 24) -> str:
         report = self.report
@@ -77,37 +70,15 @@ class Answer(NamedTuple):
     def warnings(self, form: str) -> list[str]:
         """What a front end should say beside the output."""
         own = self.report.warnings(self.result, form) if self.report.warnings else ()
-        return [*self.problems.warnings(), *map(plain, own), *self._left_out()]
-
-    def _left_out(self) -> list[str]:
-        needs, workspace = self.report.needs, self.workspace
-        if not (needs and workspace) or workspace.caller or self.query.chooses_logs:
-            return []
-        from tokenbook.engine.book.abilities import left_out_warnings
-
-        return left_out_warnings(workspace.own_roots.values(), needs)
+        return [*self.problems.warnings(), *map(plain, own), *self.left_out]
 
 
-def make_ids_unique(workspace: Workspace, shown: object) -> None:
-    """Lengthens the sessions' ids in these blocks or cells, until each picks out one session."""
-    if cells := list(_short_ids_in(shown)):
-        from tokenbook.reports.shown_ids import lengthen_ids
+def _left_out(workspace: Workspace, query: Query, needs: str | None) -> list[str]:
+    if not needs or workspace.caller or query.chooses_logs:
+        return []
+    from tokenbook.engine.book.abilities import left_out_warnings
 
-        lengthen_ids(workspace, cells)
-
-
-def _short_ids_in(shown: object) -> Iterator[Cell]:
-    if isinstance(shown, Cell):
-        is_session = shown.link and shown.link.key == "session"
-        # A label that is not the start of the id is a title.
-        is_start = str(shown.value).startswith(shown.label)
-        if is_session and is_start and shown.label not in ("", shown.value):
-            yield shown
-    elif isinstance(shown, Chart | Stacked) or (isinstance(shown, Column) and not shown.is_label):
-        return
-    elif isinstance(shown, Struct | list | tuple):
-        for part in astuple(shown) if isinstance(shown, Struct) else shown:
-            yield from _short_ids_in(part)
+    return left_out_warnings(workspace.own_roots.values(), needs)
 
 
 def _in_its_place(
@@ -116,11 +87,11 @@ def _in_its_place(
     """The report that answers in this format, and what it is given."""
     module, _, name = report.answered_by[form].partition(":")
     other: Report[Any] = getattr(import_module(module), name)
-    kept, names = dict(given), {option.name for option in other.options}
+    passed, names = dict(given), {option.name for option in other.options}
     for option in report.options:
-        if option.name not in names and kept.pop(option.name, None):
+        if option.name not in names and passed.pop(option.name, None):
             raise BadInput(f"{option.flags.split()[-1]} does not work with --format {form}.")
-    return other, kept
+    return other, passed
 
 
 def ask(
@@ -156,4 +127,5 @@ def ask(
     needs = None if report.is_need_a_default and names_source else report.needs
     with open_book(workspace, query, subject, needs) as book:
         result = report.compute(book, **own)
-        return Answer(report, result, book.problems, query, subject != NO_HISTORY, workspace)
+        left_out, longer = _left_out(workspace, query, report.needs), longer_ids(book)
+        return Answer(report, result, book.problems, query, subject != NO_HISTORY, left_out, longer)

@@ -38,5 +38,5 @@ class Report(Struct, Generic[Result], frozen=True, kw_only=True):
 
     @property
     def formats(self) -> list[str]:
-        common = ["table", "json", *["csv"] * bool(self.sheet), "markdown", "html"]
-        return [*common, *self.own_formats, *self.answered_by]
+        as_data = ["json", "csv"] if self.sheet else ["json"]
+        return ["table", *as_data, "markdown", "html", *self.own_formats, *self.answered_by]

@@ -17,10 +17,12 @@ from tokenbook.core.settings import Settings, load_settings
 from tokenbook.core.text import encodable
 from tokenbook.engine.book.query import Query
 from tokenbook.engine.config.records import Config
-from tokenbook.ledger.db.database import Busy, Ledger, Root, open_ledger
-from tokenbook.ledger.roots.coverage import own_roots
+from tokenbook.ledger.db.database import Busy, Ledger, open_ledger
+from tokenbook.ledger.db.database import Root as Root
+from tokenbook.ledger.roots.coverage import own_roots, with_other_places
 from tokenbook.ledger.roots.identity import MACHINE_VARIABLE
-from tokenbook.ledger.sync.sync import Progress, Synced, sync, sync_files
+from tokenbook.ledger.sync.sync import Progress as Progress
+from tokenbook.ledger.sync.sync import Synced, sync, sync_files
 from tokenbook.pricing.load import load_prices
 from tokenbook.pricing.table import PriceTable
 from tokenbook.sources.places import home_in
@@ -159,6 +161,19 @@ class Workspace(Struct, frozen=True):
             return []
         path = os.path.join(folder, os.path.relpath(real, top))
         return [path, *source.companions(path)]
+
+    def folders_to_watch(self, roots: Sequence[Root]) -> list[str]:
+        """Those in which something new for these roots may appear, as far as they exist."""
+        wanted = [
+            folder
+            for root in with_other_places(roots)
+            for folder in (
+                os.path.join(root.path, SOURCES[root.source].folder),
+                paths.state_dir(root.path),
+                paths.live_dir(root.path, self.home),
+            )
+        ]
+        return list(filter(os.path.isdir, wanted))
 
     def for_writing(self) -> "Workspace":
         return replace(self, syncing=replace(self.syncing, must_finish=True))

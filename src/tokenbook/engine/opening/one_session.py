@@ -166,7 +166,8 @@ def _writer_of(path: str, roots: Sequence[Root]) -> Root:
             with open_view(ledger, [root]) as view:
                 if view.count():
                     return root
-                silent += [root] * bool(view.sessions())
+                if view.sessions():
+                    silent.append(root)
     return (*silent, *roots)[0]
 
 

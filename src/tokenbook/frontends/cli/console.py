@@ -10,8 +10,7 @@ from typing import Any
 import click
 
 from tokenbook.core.text import printable
-from tokenbook.engine.book.workspace import Syncing, Workspace, user_workspace
-from tokenbook.ledger.sync.sync import Progress
+from tokenbook.engine.book.workspace import Progress, Syncing, Workspace, user_workspace
 
 _BAR_BYTES = 24 * 2**20  # less is read before a bar could be seen
 

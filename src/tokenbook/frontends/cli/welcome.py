@@ -13,12 +13,12 @@ from tokenbook.core.text import printable
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures
 from tokenbook.engine.book.periods import current_span, period_label
+from tokenbook.engine.book.query import Span
 from tokenbook.engine.book.workspace import Workspace
 from tokenbook.engine.keys.lookup import knows_session
 from tokenbook.engine.opening.opening import open_book
 from tokenbook.engine.totals.grouping import Grouped, grouped
 from tokenbook.frontends.cli import console
-from tokenbook.ledger.read.view import Span
 from tokenbook.present.blocks import Block, Column, Finding, Findings, Notes, Table
 from tokenbook.present.media import drawn
 from tokenbook.reports.answer import ask

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from tokenbook.core import numbers, paths
+from tokenbook.core import numbers
 from tokenbook.core.errors import NotFound, TokenbookError
 from tokenbook.core.text import printable
 from tokenbook.engine.book.book import Book
@@ -18,9 +18,8 @@ from tokenbook.engine.opening.one_session import shell_remarks
 from tokenbook.engine.opening.opening import open_book
 from tokenbook.frontends.cli.console import has_terminal, warn, workspace
 from tokenbook.frontends.cli.main import cli, prepare_process
-from tokenbook.frontends.context_stats.recent import recent_sessions
-from tokenbook.present import cells
-from tokenbook.present.formats import plain
+from tokenbook.reports.answer import ask
+from tokenbook.reports.graph import recent
 from tokenbook.reports.graph.charts import TYPES
 from tokenbook.setup.client_settings import user_settings
 from tokenbook.setup.install import configured_command
@@ -108,18 +107,10 @@ def _report(_: str | None, output: str | None, since_days: int | None) -> int:
 
 @_action("sessions", click.option("--minutes", type=click.IntRange(1, 10**8), default=5))
 def _sessions(_: None, minutes: int) -> int:
-    with open_book(workspace(), needs=STATUS_LINE) as book:
-        found = recent_sessions(book, book.now - 60_000 * minutes)
-    for one in found:
-        size = (
-            "context unknown"
-            if one.context is None
-            else f"{numbers.rounded(one.context).upper()} tokens"
-        )
-        ago = f"{plain(cells.seconds(max(book.now - one.time, 0) // 1000))} ago"
-        words = [*paths.path_parts(one.project)[-1:], one.model, size, ago]
-        click.echo(f"{printable(one.session)}\n  {printable(' · '.join(filter(None, words)))}")
-    if not found:
+    answer = ask(workspace(), recent.REPORT, {"minutes": minutes})
+    if answer.result:
+        click.echo(answer.text("table"), nl=False)
+    else:
         click.echo(f"No sessions were active in the last {numbers.counted(minutes, 'minute')}.")
     return 0
 
@@ -131,7 +122,8 @@ def _explain(_: str | None) -> int:
 
 @_action("doctor", click.option("--fix", is_flag=True), click.option("--force", is_flag=True))
 def _doctor(_: None, fix: bool, force: bool) -> int:
-    return min(_run("doctor", *["--fix"] * fix, *["--force"] * force), 1)
+    flags = [flag for flag, is_given in (("--fix", fix), ("--force", force)) if is_given]
+    return min(_run("doctor", *flags), 1)
 
 
 _ACTIONS = {str(one.name): one for one in (_graph, _export, _report, _sessions, _explain, _doctor)}

@@ -80,9 +80,10 @@ class SessionPicker(_ListScreen):
 
     def read(self) -> Listing:
         if self._within is None:
-            return session_listing(self.feed.usage(["session"]), self.feed.sampled())
+            found = self.feed.usage(["session"])
+            return session_listing(found.usage, found.sampled or [])
         key, value = self._within
-        return session_listing(self.feed.usage([key, "session"]), [], (value,))
+        return session_listing(self.feed.usage([key, "session"]).usage, [], (value,))
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.dismiss(self.listing.values[event.option_index])
@@ -95,7 +96,7 @@ class History(_ListScreen):
     _key = _HISTORY_KEYS[0]
 
     def read(self) -> Listing:
-        return history_listing(self.feed.usage([self._key]))
+        return history_listing(self.feed.usage([self._key]).usage)
 
     def action_by(self, key: str) -> None:
         self._key = key

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 import click
 
 from tokenbook.demo.history import write_history
-from tokenbook.engine.book.workspace import Workspace
+from tokenbook.engine.book.workspace import Root, Workspace
 from tokenbook.frontends.cli import console
-from tokenbook.ledger.db.database import Root
 from tokenbook.sources.registry import CLAUDE, SOURCES, variables
 
 _TOUR = (["session", "--project", "shop"], ["daily", "--since", "7d"], ["projects"])

@@ -11,7 +11,7 @@ from tokenbook.engine.keys.lookup import enclosing_project
 from tokenbook.engine.opening.opening import open_book
 from tokenbook.frontends.cli import console
 from tokenbook.frontends.cli.parameters import with_options
-from tokenbook.frontends.dashboard.feed import Feed
+from tokenbook.frontends.dashboard.feed import SCOPE, Feed
 from tokenbook.reports.graph.charts import chart_option
 from tokenbook.reports.options import ID, PLACES, PROJECT, SESSION, SOURCE, TIMEZONE, read_options
 
@@ -41,11 +41,8 @@ def watch(all_projects: bool, **given: Any) -> None:
         session, projects = book.query.session, book.query.where.get("project", ())
         if not (projects or all_projects) and (here := enclosing_project(book, workspace.cwd)):
             projects = (here,)
-        whole = book.unfiltered()
-        if sources := book.query.where.get("source"):
-            whole = whole.only("source", *sources)
-        feed = Feed(workspace, whole.query, projects)
-        first = feed.detail_in(whole, session)
+    feed = Feed(workspace, {one.name: given.get(one.name) for one in SCOPE}, projects)
+    first = feed.detail(session)
     # Textual is slow to import, and `tokenbook --help` loads this module.
     from tokenbook.frontends.dashboard.app import Dashboard
 
