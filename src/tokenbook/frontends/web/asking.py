@@ -10,9 +10,9 @@ from msgspec.structs import asdict
 from tokenbook.core import paths
 from tokenbook.core.errors import BadInput, NotFound
 from tokenbook.engine.book.periods import moment
+from tokenbook.engine.book.problems import Located
 from tokenbook.engine.book.workspace import Syncing, Workspace
 from tokenbook.frontends.web.syncer import Syncer
-from tokenbook.ledger.read.view import Located
 from tokenbook.reports.answer import Answer, ask
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import GIVEN_TWICE, ID, REDACT, SESSION, TIMEZONE
@@ -33,6 +33,7 @@ class Asker:
         reading = workspace.changed(syncing=Syncing(is_automatic=False))
         self.workspace: Workspace = _WithoutPaths(**asdict(reading))
         self.syncer = syncer
+        self.longer_ids: Mapping[str, str] = {}  # of the whole ledger, as the last answer saw it
         self._kept: tuple[object, Answer] | None = None
 
     def ask(self, name: str, given: Mapping[str, Any], on_own_screen: bool = False) -> Answer:
@@ -49,6 +50,7 @@ class Asker:
             )
         self._kept = None  # two large answers must not be in memory together
         answer = ask(self.workspace, report, given, on_own_screen=on_own_screen)
+        self.longer_ids = answer.longer_ids or self.longer_ids
         return self._with_unreadable_files(answer)
 
     def ask_or_reuse(self, name: str, given: Mapping[str, Any]) -> Answer:

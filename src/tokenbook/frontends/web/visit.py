@@ -15,8 +15,9 @@ from tokenbook.present.cells import Cell
 from tokenbook.present.page.elements import Address as Leads
 from tokenbook.present.page.elements import tag
 from tokenbook.present.page.fragment import html_fragment
-from tokenbook.reports.answer import Answer, make_ids_unique
+from tokenbook.reports.answer import Answer
 from tokenbook.reports.parts.groups import key_cell
+from tokenbook.reports.shown_ids import with_longer_ids
 
 _Part = TypeVar("_Part")
 
@@ -50,13 +51,11 @@ class Visit(NamedTuple):
     def drawn(
         self, blocks: Sequence[Block], level: int = 2, leads_to: Leads | None = None
     ) -> Markup:
-        make_ids_unique(self.asker.workspace, blocks)
+        blocks = with_longer_ids(blocks, self.asker.longer_ids)
         return html_fragment(blocks, leads_to or self.address.leads_to, level)
 
     def session_cell(self, session: str) -> Cell:
-        cell = key_cell("session", session)
-        make_ids_unique(self.asker.workspace, cell)
-        return cell
+        return with_longer_ids(key_cell("session", session), self.asker.longer_ids)
 
     def now(self, draw: Callable[["Visit"], _Part], *also: Hashable) -> _Part:
         """What `draw` gives. It must depend only on the address, the ledger and `also`."""
