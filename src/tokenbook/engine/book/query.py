@@ -8,8 +8,8 @@ from msgspec import Struct
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.book.periods import moment, typed_span
 from tokenbook.engine.config.records import WEEKDAYS
-from tokenbook.ledger.read.view import Span
-from tokenbook.ledger.roots.coverage import Named
+from tokenbook.ledger.read.view import Span as Span
+from tokenbook.ledger.roots.coverage import Named as Named
 from tokenbook.sources.registry import SOURCES
 
 ONLY_ONE_CHOOSER = "Give only one of ID, --session, --file and --project."

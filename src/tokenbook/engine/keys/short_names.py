@@ -8,7 +8,7 @@ from operator import eq
 
 from tokenbook.core.paths import path_parts
 
-_SHORT_ID = 8
+SHORT_ID = 8
 # The start of an id may be the same for many: a prompt's number, a word, or a time.
 _TELLING_START = r"""(\d+@)?(
     ses_\w{12}                                      # a word, then a time and a counter
@@ -21,7 +21,7 @@ _TELLING_START = r"""(\d+@)?(
 def short_id(whole: str) -> str:
     """Enough of it that another id, even a later one, is unlikely to start the same."""
     start = re.match(_TELLING_START, whole, re.VERBOSE)
-    return whole[: max(_SHORT_ID, start.end() if start else 0)]
+    return whole[: max(SHORT_ID, start.end() if start else 0)]
 
 
 def short_ids(ids: set[str]) -> dict[str, str]:
