@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from tokenbook.core.numbers import counted
 from tokenbook.ledger.db.database import Root
-from tokenbook.ledger.read.view import Located, View
+from tokenbook.ledger.read.view import Located as Located
+from tokenbook.ledger.read.view import View
 from tokenbook.ledger.sync.sync import Synced
 from tokenbook.sources.registry import SOURCES
 

@@ -80,6 +80,16 @@ class View(SumsReader, RequestsReader):
         """The name of each root's machine."""
         return machine_names(self._ledger, self.roots, own_name)
 
+    def sessions_starting_alike(self, length: int) -> set[str]:
+        """Of the whole ledger, whichever source or directory they are from."""
+        tables = ("threads", "sessions", "samples", "reading_sessions")
+        ids = " UNION ".join(f"SELECT session FROM {table}" for table in tables)
+        query = (
+            f"WITH ids AS ({ids}) SELECT session FROM ids WHERE substr(session, 1, ?1) IN"
+            " (SELECT substr(session, 1, ?1) FROM ids GROUP BY 1 HAVING count(*) > 1)"
+        )
+        return {session for (session,) in self._db.execute(query, (length,))}
+
     def people(self) -> "Known":
         from tokenbook.ledger.roots.people import known_people
 
