@@ -194,3 +194,15 @@ def test_a_garbled_link_in_the_status_line_is_none(world, pr):
     write(world, work("s1", 1))
     status.line(world, told("/work/shop", **pr))
     assert (world.by("pr"), world.by("repo")) == ({None: 1}, {"acme/shop": 1})
+
+
+def test_a_branch_name_that_is_used_again_leaves_the_first_pull_request_as_it_was(world, shop):
+    day = 86_400
+    write(world, work("a", 1, shop, "fix"), link("a", 7), work("review", 2, shop, "fix", at=day))
+    assert world.by("pr") == {"acme/shop#7": 3}
+    write(world, work("again", 4, shop, "fix", at=49 * day))
+    assert world.by("pr") == {"acme/shop#7": 3, None: 4}
+    write(world, work("b", 8, shop, "fix", at=50 * day), link("b", 9, at=50 * day + 1))
+    assert world.by("pr") == {"acme/shop#7": 3, "acme/shop#9": 12}
+    assert world.by("pr", "--session", "review") == {"acme/shop#7": 2}
+    assert sorted(redacted(world, "pr").values()) == [3, 12]

@@ -67,7 +67,7 @@ def test_a_hundred_dollars_less_the_discount_plus_the_markup_converted(freelance
         assert "€182.16" in freelancer.run(command).stdout
 
 
-def test_the_api_a_sheet_and_a_redacted_page_bill_alike(freelancer):
+def test_the_api_and_a_sheet_bill_alike_and_a_redacted_page_does_not(freelancer):
     rows = sheet(freelancer, "daily")
     assert list(rows[0])[-2:] == ["billed", "currency"]
     assert [row["billed"] for row in rows] == ["99.36", "82.8"]
@@ -75,7 +75,7 @@ def test_the_api_a_sheet_and_a_redacted_page_bill_alike(freelancer):
     assert (usage.totals.billed, usage.totals.currency) == (182.16, "EUR")
     assert usage.records()[0]["billed"] == 99.36
     page = freelancer.run("report", "--redact", "--format", "html", *ACME).stdout
-    assert "€99.36" in page and "acme" not in page
+    assert "$100.00" in page and "€" not in page and "acme" not in page
 
 
 def test_the_site_bills_a_group_whose_path_starts_at_home(freelancer):
@@ -174,7 +174,7 @@ def test_what_is_missing_is_called_out_before_a_statement_is_sent(world):
     page = world.root / "statement.md"
     period = ("--since", "2026-11", "--until", "2099-01")
     said = " ".join(world.run("statement", "--by", "day", *period, "-o", page).stderr.split())
-    for gap in ("1 response with no known price (house-model)", "final count of 1", "not over"):
+    for gap in ("1 response with no known price (a private model)", "final count of 1", "not over"):
         assert gap in said and gap in page.read_text()
     assert "give no time: 1 response" in said and "covers all your work" in said
     assert "no price" in page.read_text().split("2026-11-02")[1].splitlines()[0]

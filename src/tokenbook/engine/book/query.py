@@ -1,5 +1,6 @@
 """What a question is about: a period, filters by grouping key, and whose logs to look at."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import date, tzinfo
 
@@ -37,6 +38,12 @@ class Query(Struct, frozen=True):
         """Whether it says whose logs are meant, so that no other agent's can be missed."""
         return bool(self.directories or self.where.keys() & {"source", "session"})
 
+    @property
+    def has_stand_ins(self) -> bool:
+        """Whether a filter looks like a name that redaction gave."""
+        typed = (one for values in self.where.values() for one in values)
+        return any(re.search(r"[a-z]-[0-9a-f]{10}\b|-hidden$", one) for one in typed)
+
     def has_time(self, time: int | None) -> bool:
         return self.span is None or (time is not None and self.span.start <= time < self.span.end)
 
@@ -48,7 +55,7 @@ class Query(Struct, frozen=True):
         if span.end != whole.end and not self.ends_now:
             period.append(f"through {moment(span.end - 1, self.zone):%Y-%m-%d %H:%M}")
         filters = (
-            f"{key} " * (key not in ("source", "project"))
+            ("" if key in ("source", "project") else f"{key} ")
             + " or ".join(one or "none" for one in values)
             for key, values in self.where.items()
         )

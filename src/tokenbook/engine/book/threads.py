@@ -15,6 +15,8 @@ MAIN = "main"
 UNTYPED_SUBAGENT = "subagent"
 HIDDEN = "hidden"  # a call that is no part of any conversation
 ROLES = (MAIN, UNTYPED_SUBAGENT, COMPACTION, HIDDEN)
+UNKNOWN = "(unknown)"
+ALONE = " (alone)"  # after a project's path: without the other work below it
 
 
 class NamedThread(Struct, frozen=True):
@@ -36,15 +38,25 @@ class NamedThread(Struct, frozen=True):
         return self.kind or "reply"
 
     def is_in(self, place: str | None) -> bool:
-        """Whether it ran in this project or this worktree. None is anywhere."""
-        return is_among(place, self.project, self.directory, self.worktree)
+        """Whether it is of this very project, directory or worktree. None is anywhere."""
+        paths = self.project, self.directory, self.worktree
+        return place is None or is_among(place.removesuffix(ALONE), *paths)
+
+    def is_chosen_by(self, place: str) -> bool:
+        """Whether it ran at or below this path, or in a worktree of a project there."""
+        if place == UNKNOWN or not self.project:
+            return place == UNKNOWN and not self.project
+        if place.endswith(ALONE):
+            return self.is_in(place)
+        return is_within(self.cwd, place) or is_within(self.project, place)
+
+    def began_in(self, place: str) -> bool:
+        return is_among("" if place == UNKNOWN else place, self.directory)
 
 
-def is_among(place: str | None, *paths: str) -> bool:
-    """Whether `place` is None or one of `paths`. Views may differ in how they spell it."""
-    if place is None or not ignores_case(place):
-        return place is None or place in paths
-    return folder(place) in map(folder, paths)
+def is_among(place: str, *paths: str) -> bool:
+    """Views may differ in how they spell it."""
+    return folder(place) in map(folder, paths) if ignores_case(place) else place in paths
 
 
 def named_threads(view: View, sessions: Collection[str] | None = None) -> list[NamedThread]:

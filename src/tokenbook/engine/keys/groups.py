@@ -8,7 +8,22 @@ from tokenbook.core import globs
 from tokenbook.core.folders import ignores_case, is_on_this_disk, is_within
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.config.records import Group
+from tokenbook.engine.keys.key import Reader
 from tokenbook.engine.keys.repos import repos
+from tokenbook.engine.keys.spellings import spellings
+
+
+def reader(book: Book) -> Reader:
+    group_of = book.once(group_finder, lambda: group_finder(book))
+    return lambda row: group.name if (group := group_of(row.thread)) else None
+
+
+def find(book: Book, typed: str) -> str:
+    names = [group.name for group in book.config.groups]
+    if found := spellings(typed, names):
+        return found[0]
+    known = f"The groups are {', '.join(names)}." if names else "Add it under [groups.NAME]."
+    raise ValueError(f"config.toml has no group {typed!r}. {known}")
 
 
 def group_finder(book: Book) -> Callable[[int], Group | None]:

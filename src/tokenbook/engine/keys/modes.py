@@ -5,6 +5,8 @@ from collections import defaultdict
 
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.periods import DAY_MS
+from tokenbook.engine.book.threads import MAIN
+from tokenbook.engine.keys.key import Keyed, Reader
 from tokenbook.model.records import ModeChange
 from tokenbook.sources.source import MODES
 
@@ -49,3 +51,17 @@ def mode_logs(book: Book) -> dict[int, ModeLog]:
         machines[root.machine].append(number)
     logs = {name: ModeLog(view.facts.mode_changes(roots)) for name, roots in machines.items()}
     return {number: logs[root.machine] for number, root in view.roots.items()}
+
+
+def reader(book: Book) -> Reader:
+    logs = mode_logs(book)
+
+    def mode(row: Keyed) -> str | None:
+        thread, log = book.threads[row.thread], logs.get(row.root)
+        return log.mode_at(thread.session, row.time) if log and thread.role == MAIN else None
+
+    return mode
+
+
+def changes(book: Book) -> set[int]:
+    return {time for log in mode_logs(book).values() for time in log.times}

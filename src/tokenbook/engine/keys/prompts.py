@@ -8,8 +8,7 @@ from tokenbook.core.errors import NotFound
 from tokenbook.core.text import encodable
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.threads import MAIN, UNTYPED_SUBAGENT, NamedThread
-from tokenbook.engine.keys.lookup import the_only
-from tokenbook.engine.keys.registry import Keyed
+from tokenbook.engine.keys.key import Keyed, the_only
 from tokenbook.ledger.read.sums import Span, Sums
 from tokenbook.model.events import SUGGESTION
 
@@ -43,7 +42,7 @@ class PromptNames:
 
 
 def prompt_names(book: Book) -> PromptNames:
-    return book.kept(PromptNames, lambda: PromptNames(book))
+    return book.once(PromptNames, lambda: PromptNames(book))
 
 
 def logged_id(prompt: str) -> str:

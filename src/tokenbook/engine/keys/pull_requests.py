@@ -2,24 +2,39 @@
 
 from bisect import bisect_left
 from collections import defaultdict
+from functools import cached_property
 
 from tokenbook.core.remotes import pull_request_at, repo_name
 from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.periods import DAY_MS
+from tokenbook.engine.keys.key import Reader
 from tokenbook.engine.keys.repos import is_fork, repos
+from tokenbook.ledger.read.sums import Span
 from tokenbook.model.records import NEVER
 from tokenbook.model.shared_ids import shared_branch
 
-_ANY_SESSION = ""
+_ANY_SESSION, _NO_THREAD = "", 0
 _MOST_NAMED = 5
+# Logs do not say when a branch was deleted. Work under its name after this long is other work.
+_IDLE_MS = 14 * DAY_MS
 
 _Scope = tuple[str | None, str, str]  # a repo, a branch and a session
 _Links = list[tuple[int, str]]  # when each pull request was first linked, oldest first
 
 
+def reader(book: Book) -> Reader:
+    pull_request_of = pull_requests(book).of
+    return lambda row: pull_request_of(row.thread, row.time)
+
+
+def find(book: Book, typed: str) -> str:
+    return pull_requests(book).find(typed)
+
+
 def pull_requests(book: Book) -> "PullRequests":
     """They have their real names, even if the book is redacted."""
     real = book.unredacted
-    return real.kept(PullRequests, lambda: PullRequests(real))
+    return real.once(PullRequests, lambda: PullRequests(real))
 
 
 class PullRequests:
@@ -80,4 +95,40 @@ class PullRequests:
         thread = self._book.threads[number]
         place = self._repos.of_thread(number), shared_branch(thread.branch)
         own = self._links.get((*place, thread.session))
-        return own or self._links.get((*place, _ANY_SESSION), [])
+        if own or not (shared := self._links.get((*place, _ANY_SESSION))):
+            return own or []
+        start, end = self._lives.get(number, Span())  # a thread with no dates may be of any
+        return [link for link in shared if start <= link[0] <= end or link[0] == NEVER]
+
+    @cached_property
+    def _lives(self) -> dict[int, Span]:
+        """For each thread on a linked branch, the time in which that branch was in use."""
+        linked = {branch for _, branch, session in self._links if session == _ANY_SESSION}
+        scopes = {
+            one.id: (self._repos.of_thread(one.id), branch, _ANY_SESSION)
+            for one in self._book.threads.of_sessions()
+            if (branch := shared_branch(one.branch)) in linked
+        }
+        used: dict[_Scope, list[tuple[int, int, int]]] = defaultdict(list)
+        view, tariffs = self._book.view, self._book.tariffs
+        for sums in view.sums(Span(), tariffs, threads=scopes, split=("thread",)):
+            used[scopes[sums.thread]].append(
+                (sums.first_time or 0, sums.last_time or 0, sums.thread)
+            )
+        lives = {}
+        for scope, spans in used.items():
+            spans += [(time, time, _NO_THREAD) for time, _ in self._links.get(scope, ())]
+            for life, threads in _unbroken(sorted(spans)):
+                lives.update(dict.fromkeys(threads, life))
+        return lives
+
+
+def _unbroken(spans: list[tuple[int, int, int]]) -> list[tuple[Span, list[int]]]:
+    """Joins threads' first and last times, given in order, unless a long pause parts them."""
+    joined: list[tuple[Span, list[int]]] = []
+    for first, last, thread in spans:
+        is_new = not joined or first > joined[-1][0].end + _IDLE_MS
+        life, threads = (Span(first, last), []) if is_new else joined.pop()
+        threads.append(thread)
+        joined.append((Span(life.start, max(life.end, last)), threads))
+    return joined

@@ -4,36 +4,46 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from operator import attrgetter
 
-from msgspec import Struct
-
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.periods import first_day, is_month, period_label
-from tokenbook.engine.book.threads import ROLES, NamedThread, is_among
-from tokenbook.engine.keys import readers
-from tokenbook.engine.keys.readers import Keyed as Keyed
-from tokenbook.engine.keys.readers import Reader
+from tokenbook.engine.book.threads import ROLES, NamedThread
+from tokenbook.engine.book.threads import UNKNOWN as UNKNOWN
+from tokenbook.engine.keys.key import NONE as NONE
+from tokenbook.engine.keys.key import Key as Key
+from tokenbook.engine.keys.key import Keyed as Keyed
+from tokenbook.engine.keys.key import Reader
 from tokenbook.engine.keys.short_names import short_ids, short_names
 from tokenbook.ledger.read.sums import AT_LINKS
+from tokenbook.sources.source import Lazy
 
-UNKNOWN, NONE = "(unknown)", "(none)"
+
+def _in(module: str, name: str) -> Lazy:
+    """A key's own module is imported only when the key is used, since `daily` needs none."""
+    return Lazy(f"{__package__}.{module}", name)
 
 
-class Key(Struct, frozen=True):
-    title: str
-    reader: Callable[[Book], Reader]
-    split: tuple[str, ...] = ()  # the ledger's columns that it is read from, besides the tariff
-    period: str | None = None  # that no sum may straddle
-    cuts: Callable[[Book], Iterable[int]] | None = None  # other times that no sum may straddle
-    # For a key of a thread: whether the thread has a value. It lets the ledger do the filtering.
-    has: Callable[[NamedThread, str], bool] | None = None
-    of_thread: Callable[[NamedThread], str] | None = None  # that value, if its letter case may vary
-    find: Callable[[Book, str], str] | None = None  # from what a user types to a value
-    shorten: Callable[[set[str]], dict[str, str]] | None = None
-    absent: str = NONE  # the name of the group without a value
-    hidden_as: str | None = None  # the field whose stand-ins its values get; None if they are safe
-    safe_values: tuple[str, ...] = ()
-    spans_sessions: bool = False  # its rows say how many sessions they have, and when
-    note: str = ""  # what a reader of its rows must know
+def _of_thread(field: str) -> Callable[[Book], Reader]:
+    def reader(book: Book) -> Reader:
+        threads, value = book.threads, attrgetter(field)
+        return lambda row: value(threads[row.thread])
+
+    return reader
+
+
+def _of_tariff(field: str) -> Callable[[Book], Reader]:
+    def reader(book: Book) -> Reader:
+        tariffs, value = book.tariffs, attrgetter(field)
+        return lambda row: value(tariffs[row.tariff])
+
+    return reader
+
+
+def _by_root(names: dict[int, str]) -> Reader:
+    return lambda row: names[row.root]
+
+
+def _sources(book: Book) -> Reader:
+    return _by_root({number: root.source for number, root in book.view.roots.items()})
 
 
 def _period(period: str, title: str) -> Key:
@@ -52,7 +62,7 @@ def _period(period: str, title: str) -> Key:
 def _thread(title: str, field: str, hidden_as: str | None, safe: tuple[str, ...] = ()) -> Key:
     return Key(
         title,
-        readers.of_thread(field),
+        _of_thread(field),
         ("thread",),
         has=lambda thread, wanted: getattr(thread, field) == wanted,
         of_thread=attrgetter(field),
@@ -62,17 +72,12 @@ def _thread(title: str, field: str, hidden_as: str | None, safe: tuple[str, ...]
 
 
 def _place(title: str, field: str, has: Callable[[NamedThread, str], bool]) -> Key:
-    def find(book: Book, typed: str) -> str:
-        from tokenbook.engine.keys.lookup import find_project
-
-        return typed if typed == UNKNOWN else find_project(book, typed)
-
     return Key(
         title,
-        readers.of_thread(field),
+        _of_thread(field),
         ("thread",),
-        has=lambda one, path: not getattr(one, field) if path == UNKNOWN else has(one, path),
-        find=find,
+        has=has,
+        find=_in("projects", f"find_{field}"),
         shorten=short_names,
         absent=UNKNOWN,
         hidden_as="project",
@@ -95,17 +100,17 @@ KEYS = {
     "month": _period("month", "Month"),
     "session": Key(
         "Session",
-        readers.of_thread("session"),
+        _of_thread("session"),
         ("thread",),
         has=lambda thread, wanted: thread.session == wanted,
-        find=readers.typed_session,
+        find=_in("lookup", "typed_session"),
         shorten=short_ids,
         hidden_as="session",
         spans_sessions=True,
     ),
-    "project": _place("Project", "project", NamedThread.is_in),
-    "directory": _place("Directory", "directory", lambda one, path: is_among(path, one.directory)),
-    "model": Key("Model", readers.of_tariff("model"), absent=UNKNOWN, hidden_as="model"),
+    "project": _place("Project", "project", NamedThread.is_chosen_by),
+    "directory": _place("Directory", "directory", NamedThread.began_in),
+    "model": Key("Model", _of_tariff("model"), absent=UNKNOWN, hidden_as="model"),
     "branch": _thread("Branch", "branch", "branch"),
     "agent": _thread("Agent", "agent", "agent_type", ROLES),
     "role": _thread("Role", "role", None),
@@ -119,47 +124,51 @@ KEYS = {
         " For the cost of the server's results alone, see: tokenbook context",
     ),
     "mode": Key(
-        "Mode", readers.read_mode, ("thread",), cuts=readers.mode_changes, hidden_as="mode"
+        "Mode", _in("modes", "reader"), ("thread",), cuts=_in("modes", "changes"), hidden_as="mode"
     ),
-    "machine": Key("Machine", readers.read_machine, hidden_as="machine"),
-    "source": Key("Source", readers.read_source),
-    "provider": Key(
-        "Provider", readers.of_tariff("provider"), absent=UNKNOWN, hidden_as="provider"
-    ),
+    "machine": Key("Machine", lambda book: _by_root(book.view.machines()), hidden_as="machine"),
+    "source": Key("Source", _sources),
+    "provider": Key("Provider", _of_tariff("provider"), absent=UNKNOWN, hidden_as="provider"),
     "prompt": Key(
         "Prompt",
-        readers.read_prompt,
+        _in("prompts", "prompt_names"),
         ("thread", "prompt_id"),
-        find=readers.typed_prompt,
+        find=_in("prompts", "find_prompt"),
         shorten=short_ids,
         absent=UNKNOWN,
         hidden_as="prompt_id",
     ),
     "repo": Key(
         "Repo",
-        readers.from_real_names("repo", readers.read_repo),
+        _in("repos", "reader"),
         ("thread",),
-        find=readers.typed_repo,
+        find=_in("repos", "find"),
+        needs_real_names=True,
         hidden_as="repository",
     ),
     "pr": Key(
         "Pull request",
-        readers.from_real_names("pr", readers.read_pull_request),
+        _in("pull_requests", "reader"),
         ("thread", AT_LINKS),
-        find=readers.typed_pull_request,
+        find=_in("pull_requests", "find"),
+        needs_real_names=True,
         hidden_as="pull_request",
         note="A pull request counts all the work on its branch, once Claude Code has linked it to a"
         " session. On a default branch such as main, it counts only that session's work.",
     ),
     "group": Key(
         "Group",
-        readers.from_real_names("group", readers.read_group),
+        _in("groups", "reader"),
         ("thread",),
-        find=readers.typed_group,
+        find=_in("groups", "find"),
+        needs_real_names=True,
         hidden_as="group",
     ),
     "person": Key(
-        "Person", readers.from_real_names("person", readers.read_person), hidden_as="person"
+        "Person",
+        lambda book: _by_root(_in("people", "people_by_root")(book)),
+        needs_real_names=True,
+        hidden_as="person",
     ),
 }
 

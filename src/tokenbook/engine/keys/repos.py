@@ -8,16 +8,26 @@ from tokenbook.core.folders import Folder, folder, is_within
 from tokenbook.core.remotes import repo_at, repo_name
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.places import places
+from tokenbook.engine.keys.key import Reader
 from tokenbook.model.records import INFERRED, NO_BRANCH, ON_DISK, USUAL_DEFAULTS, Checkout
 from tokenbook.model.shared_ids import shared_branch
 
 _Shared = dict[tuple[str, Folder], set[str]]  # by disk and project
 
 
+def reader(book: Book) -> Reader:
+    repo_of = repos(book).of_thread
+    return lambda row: repo_of(row.thread)
+
+
+def find(book: Book, typed: str) -> str:
+    return repos(book).find(typed)
+
+
 def repos(book: Book) -> "Repos":
     """They have their real names, even if the book is redacted."""
     real = book.unredacted
-    return real.kept(Repos, lambda: Repos(real))
+    return real.once(Repos, lambda: Repos(real))
 
 
 def is_fork(one: str, other: str) -> bool:

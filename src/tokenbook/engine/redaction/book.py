@@ -1,16 +1,20 @@
 """A book that gives only stand-ins, so that no analysis or renderer has to hide anything."""
 
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
+from functools import partial
+from itertools import product
 from typing import Any, cast
 
 from msgspec.structs import replace
 
 from tokenbook.core import paths
+from tokenbook.core.folders import is_within
 from tokenbook.engine.book.book import Book, Redaction
-from tokenbook.engine.book.places import places
-from tokenbook.engine.book.threads import MAIN, NamedThread
-from tokenbook.engine.keys.lookup import known_sessions
+from tokenbook.engine.book.query import Query
+from tokenbook.engine.book.threads import ALONE, UNKNOWN, NamedThread
+from tokenbook.engine.keys.projects import every_place
 from tokenbook.engine.keys.registry import KEYS
 from tokenbook.engine.keys.spellings import spellings
 from tokenbook.engine.redaction.redactor import Redactor, redaction_key
@@ -21,6 +25,7 @@ from tokenbook.model.records import Worktree
 from tokenbook.pricing.makers import CacheRule, Maker
 from tokenbook.pricing.table import PriceTable
 
+_FOLDER_END = re.compile(r"[\\/]|$")
 # The methods whose answers hold text outside a record: the field that an item, or a key and its
 # value, would be in a record. Such text from any other method is an error.
 _BARE_TEXTS = {
@@ -34,35 +39,79 @@ _BARE_TEXTS = {
 
 
 def redacted(book: Book) -> Book:
-    """The same book and query, in stand-ins."""
-
-    def as_asked(thread: NamedThread) -> NamedThread:
-        """Stand-ins do not nest, so whatever ran within a chosen place is given its name."""
-        place = next(filter(thread.is_in, book.query.where.get("project", ())), None)
-        return replace(thread, directory=place) if place else thread
-
-    def hidden(key: str, value: str) -> str:
-        field = KEYS[key].hidden_as
-        return (
-            redactor.hide(value, field) if field and value not in KEYS[key].safe_values else value
+    """The same book and query, in stand-ins. It has no billed amounts, which show a margin."""
+    chosen = book.query.where.get("project", ())
+    threads = [_as_chosen(thread, chosen) for thread in every_place(book)]
+    redactor = _redactor(book, threads)
+    where = {key: list(_spellings(book, key)) for key in book.query.where}
+    if chosen:
+        # Stand-ins do not nest, so each project below a chosen path is named too.
+        where["project"] += sorted(
+            thread.project if is_within(thread.project, place) else thread.directory
+            for place, thread in product(chosen, threads)
+            if place != UNKNOWN and thread.is_chosen_by(place) and not thread.is_in(place)
         )
+    hidden = {
+        key: tuple(dict.fromkeys(_hidden(redactor, key, one) for one in values))
+        for key, values in where.items()
+    }
+    return replace(
+        book.at_list_price(),
+        view=cast(View, _View(book.view, redactor)),
+        prices=_Prices(book.prices, redactor),
+        query=replace(book.query, where=hidden),
+        redaction=Redaction(
+            book, partial(_hidden, redactor), lambda field, value: redactor.hide(value, field)
+        ),
+    )
 
-    threads = map(as_asked, (*_beginnings(book.view), *book.threads.of_sessions()))
+
+def with_real_names(book: Book, query: Query) -> Query:
+    """So the commands in a redacted report run for its author, and select what it did."""
+    threads = every_place(book)
+    redactor = _redactor(book, threads)
+
+    def real(key: str, typed: tuple[str, ...]) -> tuple[str, ...]:
+        values = stored_values(book, key)
+        if KEYS[key].hidden_as == "project":
+            paths = {path for one in threads for path in (one.cwd, one.project)}
+            values = {path[: end.start()] for path in paths for end in _FOLDER_END.finditer(path)}
+            values |= {path + ALONE for path in values}
+        elif key == "session":
+            values = {thread.session for thread in threads}
+        names = {_hidden(redactor, key, value): value for value in values if value}
+        return tuple(one if one in values else names.get(one, one) for one in typed)
+
+    return replace(query, where={key: real(key, typed) for key, typed in query.where.items()})
+
+
+def _redactor(book: Book, threads: list[NamedThread]) -> Redactor:
     key = redaction_key(paths.redaction_key_file(book.workspace.home))
     # Two ids that were shown as one could not be told apart by a filter on models.
     apart = map(str.lower, stored_values(book, "model") if "model" in book.query.where else ())
-    redactor = Redactor(key, threads, priced={*book.prices.models, *apart}, names_servers=True)
-    where = {
-        key: tuple(dict.fromkeys(hidden(key, one) for one in _spellings(book, key)))
-        for key in book.query.where
-    }
-    return replace(
-        book,
-        view=cast(View, _View(book.view, redactor)),
-        prices=_Prices(book.prices, redactor),
-        query=replace(book.query, where=where),
-        redaction=Redaction(book, hidden),
-    )
+    return Redactor(key, threads, priced={*book.prices.models, *apart}, names_servers=True)
+
+
+def _as_chosen(thread: NamedThread, chosen: Sequence[str]) -> NamedThread:
+    """A thread takes the name of the chosen path, unless its session began within that."""
+    for place in filter(thread.is_chosen_by, chosen):
+        path = place.removesuffix(ALONE)
+        if thread.is_in(path):
+            return replace(thread, directory=path)
+        if place != UNKNOWN and not any(
+            is_within(p, path) for p in (thread.project, thread.directory)
+        ):
+            return replace(thread, directory=path, project=path)
+    return thread
+
+
+def _hidden(redactor: Redactor, key: str, value: str) -> str:
+    field = KEYS[key].hidden_as
+    if not field or value in KEYS[key].safe_values:
+        return value
+    if field == "project" and value.endswith(ALONE):
+        return redactor.hide(value.removesuffix(ALONE), field) + ALONE
+    return redactor.hide(value, field)
 
 
 def _spellings(book: Book, key: str) -> Iterator[str]:
@@ -73,18 +122,6 @@ def _spellings(book: Book, key: str) -> Iterator[str]:
         return
     for typed in asked:
         yield from spellings(typed, stored_values(book, key)) or [typed]
-
-
-def _beginnings(view: View) -> Iterator[NamedThread]:
-    """Where each session began, since one with no responses has no thread to say so."""
-    known = places(view)
-    for seen in known_sessions(view):
-        project, worktree = (
-            find(seen.session, seen.cwd) for find in (known.project, known.worktree)
-        )
-        yield NamedThread(
-            0, seen.session, project, seen.cwd, "", MAIN, MAIN, "", "", seen.cwd, worktree
-        )
 
 
 class _Redacted:

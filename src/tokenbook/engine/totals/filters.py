@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.book.book import Book
-from tokenbook.engine.book.threads import NamedThread
+from tokenbook.engine.book.threads import ALONE, UNKNOWN, NamedThread
 from tokenbook.engine.keys.registry import KEYS, Keyed
 from tokenbook.engine.keys.spellings import is_same, spellings
 from tokenbook.engine.totals.summing import sums_for
@@ -46,7 +46,7 @@ def chosen_threads(book: Book) -> frozenset[int] | None:
             if all(any(has(thread, one) for one in values) for has, values in tests)
         )
 
-    return book.kept(("threads", *where.items()), choose) if tested else None
+    return book.once(("threads", *where.items()), choose) if tested else None
 
 
 def _spelled(book: Book, key: str, threads: list[NamedThread]) -> Collection[str]:
@@ -79,7 +79,7 @@ def stored_values(book: Book, key: str) -> set[str]:
         read = KEYS[key].reader(book)
         return {read(sums) or "" for sums in sums_for(book.whole(), [KEYS[key]], None)}
 
-    return book.kept(("values", key), values)
+    return book.once(("values", key), values)
 
 
 def other_filters(book: Book) -> Callable[[Keyed], bool] | None:
@@ -111,4 +111,7 @@ def keeps_sessions_whole(book: Book) -> bool:
 
 
 def places_asked(book: Book) -> tuple[str, ...]:
-    return (*book.query.where.get("project", ()), *book.query.where.get("directory", ()))
+    """As values for `NamedThread.is_chosen_by`."""
+    where = book.query.where
+    begun = (one if one == UNKNOWN else one + ALONE for one in where.get("directory", ()))
+    return (*where.get("project", ()), *begun)

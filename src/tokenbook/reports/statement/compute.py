@@ -6,14 +6,16 @@ from decimal import Decimal
 
 from msgspec import Struct
 
+from tokenbook.core.paths import path_parts
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures
+from tokenbook.engine.book.threads import ALONE
 from tokenbook.engine.config.records import USD
 from tokenbook.engine.totals.billing import Biller
 from tokenbook.engine.totals.grouping import Grouped, Values, grouped
 from tokenbook.ledger.read.view import Span
 from tokenbook.present.money import currency_decimals
-from tokenbook.reports.statement.findings import gaps, sender_warnings
+from tokenbook.reports.statement.findings import gaps, public_model, sender_warnings
 from tokenbook.reports.statement.rounding import rounded_together
 
 
@@ -77,10 +79,17 @@ def _line(key: Values, of: Measures, amount: Decimal) -> Line:
 
 
 def _subject(book: Book) -> str:
-    return ", ".join(
-        f"{key} " * (key != "group") + " or ".join(one or "none" for one in values)
+    def shown(key: str, value: str) -> str:
+        """A path or a model's id may name the sender, or their cloud account."""
+        if key in ("project", "directory"):
+            return "".join(path_parts(value.removesuffix(ALONE))[-1:])
+        return public_model(value) if key == "model" else value or "none"
+
+    filters = (
+        (key, " or ".join(shown(key, one) for one in values))
         for key, values in book.query.where.items()
     )
+    return ", ".join(values if key == "group" else f"{key} {values}" for key, values in filters)
 
 
 def _period(book: Book, days: Grouped) -> tuple[date | None, date | None]:

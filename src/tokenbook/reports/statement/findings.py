@@ -5,16 +5,26 @@ from collections.abc import Iterator
 from tokenbook.analysis.counter.gaps import counted_by_client
 from tokenbook.core.numbers import counted
 from tokenbook.engine.book.book import Book
+from tokenbook.engine.redaction.public_names import is_public_model
 from tokenbook.engine.totals.grouping import Grouped, future_responses, grouped, totals
 from tokenbook.ledger.read.view import Span
 from tokenbook.present.formats import plain
 from tokenbook.reports.parts.no_history import no_responses_warning
 
+# The filters that can tell one client's work from another's.
+_OF_A_CLIENT = {"group", "project", "directory", "repo", "pr", "commit", "tag", "session", "prompt"}
+
+
+def public_model(model: str) -> str:
+    if not model:
+        return "no model named"
+    return name if is_public_model(name := model.rpartition("/")[2]) else "a private model"
+
 
 def gaps(book: Book, usage: Grouped) -> list[str]:
     found, whole, end = [], usage.totals, (book.span or Span()).end
     if whole.unpriced_responses:
-        models = ", ".join(model or "no model named" for model in usage.unpriced_models)
+        models = ", ".join(dict.fromkeys(map(public_model, usage.unpriced_models)))
         unpriced = counted(whole.unpriced_responses, "response")
         found.append(f"Nothing is charged for {unpriced} with no known price ({models}).")
     if whole.unfinished_responses:
@@ -32,8 +42,10 @@ def gaps(book: Book, usage: Grouped) -> list[str]:
 def sender_warnings(book: Book, usage: Grouped) -> Iterator[str]:
     if not usage.rows:
         yield plain(no_responses_warning(book))
-    elif not book.query.where:
-        yield "This statement covers all your work. For one client, add --where group=NAME."
+    else:
+        yield from _other_clients(book)
+    if private := [one for one in usage.unpriced_models if one and public_model(one) != one]:
+        yield f"The statement does not give these ids with no price: {', '.join(private)}."
     if book.span and (undated := _undated_responses(book)):
         yield f"Not in any period, since their logs give no time: {counted(undated, 'response')}."
     if ahead := future_responses(book):
@@ -43,6 +55,17 @@ def sender_warnings(book: Book, usage: Grouped) -> Iterator[str]:
             "In these sessions the agent counted calls that its logs leave out, such as titles"
             " and web searches. They are not charged. To see them, run: tokenbook audit"
         )
+
+
+def _other_clients(book: Book) -> Iterator[str]:
+    where, fix = book.query.where, "For one client, add --where group=NAME."
+    if not _OF_A_CLIENT & where.keys():
+        scope = "your work for every client" if where else "all your work"
+        yield f"This statement covers {scope}. {fix}"
+    elif book.config.groups and "group" not in where:
+        groups = [name for row in grouped(book, ["group"]).rows if (name := row.key[0])]
+        if len(groups) > 1:
+            yield f"This statement covers several groups: {', '.join(groups)}. {fix}"
 
 
 def _undated_responses(book: Book) -> int:

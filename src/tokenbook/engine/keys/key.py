@@ -1,0 +1,75 @@
+"""What a grouping key is: how it reads a response, and how it reads what a user types."""
+
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from typing import Protocol
+
+from msgspec import Struct
+
+from tokenbook.core.errors import TokenbookError
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.threads import NamedThread
+
+NONE = "(none)"
+_LISTED = 5
+
+
+class Keyed(Protocol):
+    """A response, or a sum of responses that agree in whatever a key is read from."""
+
+    @property
+    def time(self) -> int | None: ...
+    @property
+    def root(self) -> int: ...
+    @property
+    def tariff(self) -> int: ...
+    @property
+    def thread(self) -> int: ...
+    @property
+    def labels(self) -> int: ...
+    @property
+    def prompt_id(self) -> str: ...
+
+
+Reader = Callable[[Keyed], str | None]
+
+
+class Key(Struct, frozen=True):
+    title: str
+    read: Callable[[Book], Reader]
+    split: tuple[str, ...] = ()  # the ledger's columns that it is read from, besides the tariff
+    period: str | None = None  # that no sum may straddle
+    cuts: Callable[[Book], Iterable[int]] | None = None  # other times that no sum may straddle
+    # For a key of a thread: whether the thread has a value. It lets the ledger do the filtering.
+    has: Callable[[NamedThread, str], bool] | None = None
+    of_thread: Callable[[NamedThread], str] | None = None  # that value, if its letter case may vary
+    find: Callable[[Book, str], str] | None = None  # from what a user types to a value
+    shorten: Callable[[set[str]], dict[str, str]] | None = None
+    absent: str = NONE  # the name of the group without a value
+    hidden_as: str | None = None  # the field whose stand-ins its values get; None if they are safe
+    safe_values: tuple[str, ...] = ()
+    needs_real_names: bool = False  # so in a redacted book it is worked out first, then hidden
+    spans_sessions: bool = False  # its rows say how many sessions they have, and when
+    note: str = ""  # what a reader of its rows must know
+
+    def reader(self, book: Book) -> Reader:
+        if not (self.needs_real_names and book.redaction):
+            return self.read(book)
+        if not self.hidden_as:
+            return self.read(book.unredacted)
+        read, hide = (
+            self.read(book.unredacted),
+            cache(partial(book.redaction.hide_field, self.hidden_as)),
+        )
+        return lambda row: (value := read(row)) and hide(value)
+
+
+def the_only(candidates: Iterable[str], typed: str, kind: str, fix: str) -> str:
+    first, *others = found = sorted(candidates)
+    if others:
+        raise TokenbookError(f"{typed!r} matches {len(found)} {kind}: {some_of(found)}. {fix}.")
+    return first
+
+
+def some_of(names: list[str]) -> str:
+    return ", ".join(names if len(names) <= _LISTED else [*names[:_LISTED], "..."])
