@@ -83,7 +83,8 @@ def _tokens_of(group: Group) -> Cell:
 
 
 def _page_of(book: Book, session: Cell) -> Text:
-    options = shlex.join(["-o", "session.html", *directory_words(book)])
+    hiding = ["--redact"] if book.query.redact else []
+    options = shlex.join(["-o", "session.html", *hiding, *directory_words(book)])
     return say("To see why, run: tokenbook export {} {}", session, options)
 
 
