@@ -29,6 +29,7 @@ class Redaction(Struct, frozen=True):
 
     real: "Book"
     hide: Callable[[str, str], str]  # from a grouping key and a value, to that value's stand-in
+    hide_field: Callable[[str, str], str]  # the same, from the name of a record's field
 
 
 class Book(Struct, frozen=True):
