@@ -31,6 +31,11 @@ def open_book(
     """`needs` is an ability: only the sources that have it are covered."""
     query, caller = query or Query(), workspace.caller
     roots = workspace.roots(query, needs)
+    if query.has_stand_ins and query.file is None:
+        from tokenbook.engine.redaction.book import with_real_names
+
+        with _opened(workspace, Query(), ALL_SESSIONS, roots) as book:
+            query = with_real_names(book, query)
     try:
         with _opened(workspace, query, subject, roots) as book:
             if subject == CALLER_OR_ALL and caller and not (query.where or query.span):
