@@ -194,3 +194,31 @@ def test_a_pass_rate_says_how_few_runs_were_checked(world):
 def test_a_small_change_does_not_read_as_none(world):
     shown = report(world, results([(1, 0.996)] * 4)).stdout
     assert "Cost was 0.4% lower" in shown and "-0.4% to -0.4%" in shown
+
+
+@pytest.mark.parametrize("odd", ["a\u00a0task", "a  task", "a\u202ftask\u200b", "\ufeffa task"])
+def test_a_name_that_looks_the_same_is_the_same_task(world, odd):
+    clean = CLEAN.replace("\na,", "\na task,")
+    assert first(world, clean.replace("a task,lean", f"{odd},lean")) == first(world, clean)
+
+
+def four_tasks(cost, passed, lean_task="{}"):
+    return "task,arm,repeat,output_tokens,cost_usd,passed\n" + "".join(
+        f"{task},baseline,1,200,{cost and 2 * cost},{passed}\n"
+        f"{lean_task.format(task)},lean,1,100,{cost},{passed}\n"
+        for task in "abcd"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (four_tasks("", "true"), "in 4 of 4 tasks, it is unknown or 0"),
+        (four_tasks(1, "false"), "Every run of baseline and lean failed (8 runs)"),
+        (four_tasks(1, "true", "other {}"), "no task was run with both lean and baseline"),
+    ],
+)
+def test_the_real_cause_comes_first_where_more_tasks_would_not_help(world, text, cause):
+    assert not first(world, text)["is_saving"]
+    notes = world.json("trial", "report", "r.csv")["notes"]
+    assert cause in notes[0] and "would be enough" not in " ".join(notes)

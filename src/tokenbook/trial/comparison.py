@@ -36,6 +36,10 @@ class Quality(Struct, frozen=True):
     unsure_cost_runs: int = 0  # whose cost is unknown, or only a lower bound
     unchecked_runs: int = 0  # which the pass rate leaves out
 
+    @property
+    def has_only_failures(self) -> bool:
+        return self.pass_rate == 0 or 0 < self.runs == sum(self.statuses.values())
+
 
 class Comparison(Struct, frozen=True):
     arm: str

@@ -28,9 +28,22 @@ def findings(one: Comparison, baseline: str) -> Iterator[Finding]:
     needed = (
         f"About {cost.tasks_needed} tasks would be enough."
         if cost.tasks_needed
-        else "Any difference is probably small."
+        else "A change of 10% or more would probably have shown."
     )
-    if cost.tasks < LEAST_TASKS:
+    if one.quality.has_only_failures or one.baseline_quality.has_only_failures:
+        needed = ""  # more tasks would not help
+        yield _nothing_passed(one, baseline)
+    if not one.tasks:
+        yield Finding(
+            f"Nothing can be compared: no task was run with both {one.arm} and {baseline}."
+        )
+    elif cost.tasks < LEAST_TASKS and cost.tasks < one.tasks:
+        missing = f"{one.tasks - cost.tasks} of {counted(one.tasks, 'task')}"
+        yield Finding(
+            f"The cost cannot be judged: in {missing}, it is unknown or 0 for an arm.",
+            f"At least {LEAST_TASKS} tasks need a cost_usd in both arms.",
+        )
+    elif cost.tasks < LEAST_TASKS:
         yield Finding(f"Inconclusive: too few tasks to judge the cost ({cost.tasks}).", needed)
     elif cost.verdict == INCONCLUSIVE:
         yield Finding(say("Inconclusive: the 95% interval for the cost is {}", spread), needed)
@@ -50,9 +63,23 @@ def findings(one: Comparison, baseline: str) -> Iterator[Finding]:
     elif cost.verdict == LOWER and one.quality.unsure_cost_runs:
         runs = counted(one.quality.unsure_cost_runs, "run")
         yield Finding(f"Its full cost is unknown in {runs}, so this is not yet a saving.")
+    elif cost.verdict == LOWER and one.quality.pass_rate == 0:
+        yield Finding("The work was not done, so the lower cost is no saving.")
     elif cost.verdict == LOWER and not (one.is_saving or one.totals_disagree):
-        runs = f" in {counted(one.unchecked_runs, 'run')}" * bool(one.quality.pass_rate)
+        runs = f" in {counted(one.unchecked_runs, 'run')}" if one.quality.pass_rate else ""
         yield Finding(f"No check shows that the work was done{runs}, so this is not yet a saving.")
+
+
+def _nothing_passed(one: Comparison, baseline: str) -> Finding:
+    """It comes first, because the cost of work that was never done says little."""
+    sides = {baseline: one.baseline_quality, one.arm: one.quality}
+    failed = {name: side for name, side in sides.items() if side.has_only_failures}
+    runs = sum(side.runs - side.unchecked_runs or side.runs for side in failed.values())
+    which = "run" if runs == sum(side.runs for side in failed.values()) else "checked run"
+    return Finding(
+        f"Every {which} of {' and '.join(failed)} failed ({counted(runs, 'run')}).",
+        "Find out why before you run more tasks. The columns status and error may tell.",
+    )
 
 
 def _totals(one: Comparison, baseline: str) -> Finding:

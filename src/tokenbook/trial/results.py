@@ -159,13 +159,20 @@ def _rows(
         raise ValueError(f"the column {twice[0]} is there twice")
     needed = max(map(header.index, _REQUIRED)) + 1
     for line, row in lines:
-        cells = [cell.strip() for cell in row]
+        cells = list(map(_as_it_looks, row))
         if any(cells[len(header) :]):
             raise ValueError(f"line {line} has more cells than the header; quote any decimal comma")
         if any(cells) and _names(cells) != header and not _COMMENT.match(cells[0]):
             if len(cells) < needed - 1:
                 raise ValueError(f"line {line} has fewer cells than the header")
             yield line, dict(zip(header, cells, strict=False))
+
+
+def _as_it_looks(cell: str) -> str:
+    """Two names that look the same are the same: no kind of space or hidden mark parts them."""
+    if not cell.isascii():
+        cell = "".join(one for one in cell if unicodedata.category(one) != "Cf")
+    return " ".join(cell.split())
 
 
 def _result(row: dict[str, str], mark: str | None) -> Result:
