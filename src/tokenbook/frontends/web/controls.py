@@ -1,7 +1,7 @@
 """Forms and links that change a view's address."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from markupsafe import Markup
 from msgspec.structs import replace
@@ -17,7 +17,6 @@ from tokenbook.present.page.fragment import html_fragment
 from tokenbook.reports.answer import Answer
 
 PAGE_ROWS = 100
-COST_SORTS = {"Cost": "cost", "List cost": "cost", "Billed": "billed"}  # by a column's title
 _LONGEST_TITLE = 70  # that is still set in large letters
 _ENDS = (("From", "since"), ("Through", "until"))
 
@@ -124,14 +123,12 @@ def filters(address: Address) -> Markup:
 
 
 def sorted_by_address(
-    visit: Visit, table: Table, sorts: Mapping[str, str], by: str, is_ascending: bool
+    visit: Visit, table: Table, sorts: Collection[str], by: str, is_ascending: bool
 ) -> Markup:
-    """A table with several pages is sorted by the server. `sorts` is by the columns' titles."""
-    titles = [one.one_line_title for one in table.columns if one.one_line_title in sorts]
-    links = {title: str(visit.address.changed(sort=sorts[title])) for title in titles}
-    current = next((title for title in titles if sorts[title] == by), None)
+    """A table with several pages is sorted by the server. `sorts` are keys of its columns."""
+    links = {key: str(visit.address.changed(sort=key)) for key in sorts}
     order = "ascending" if is_ascending else "descending"
-    marks = {"data_sorts": json.dumps(links), "data_sorted": current, "data_order": order}
+    marks = {"data_sorts": json.dumps(links), "data_sorted": by, "data_order": order}
     return tag("div.stack", visit.drawn([table]), **marks)
 
 
@@ -166,7 +163,7 @@ def paged(address: Address, table: Table) -> Markup:
 def with_cost_bars(table: Table) -> Table:
     """The bars compare list prices, since billed amounts may be in several currencies."""
     columns = table.columns
-    at = [COST_SORTS.get(one.one_line_title) for one in columns].index("cost")
+    at = [one.key for one in columns].index("cost")
     values = [one.value if isinstance(one, Cell) else None for one in columns[at].cells]
     amounts = [one if isinstance(one, float) else None for one in values]
     most = max(filter(None, amounts), default=1)

@@ -1,6 +1,5 @@
 """Tables that sort by their cells' values, and keep the name and the cost in view."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -23,8 +22,7 @@ from tokenbook.present.page.elements import (
 
 _LONG_TABLE, _WIDE_TABLE, _PROSE = 25, 10, 32
 _ROOM_FOR_BARS = 7
-# The title of the column that stays in view, by preference: "Cost" before "Subagent cost".
-_COST_TITLES = (".*billed.*", "(list )?cost", ".*cost.*", ".*")
+_COST_KEYS = ("billed", "cost")  # of the column that stays in view, by preference
 
 
 def table(
@@ -40,10 +38,12 @@ def table(
     *rows, totals = zip(*drawn, strict=True)
     titles = [one.one_line_title for one in columns]
     heads = (
-        tag(f"th.{kind}", tag("button", title, type="button"), scope="col")
+        tag(
+            f"th.{kind}", tag("button", title, type="button"), scope="col", data_key=one.key or None
+        )
         if title
         else tag(f"td.{kind}")
-        for title, kind in zip(titles, kinds, strict=True)
+        for one, title, kind in zip(columns, titles, kinds, strict=True)
     )
     body = (tag("tr", row, data_point=n if is_plotted else None) for n, row in enumerate(rows))
     whole = tag(
@@ -68,9 +68,8 @@ def _kinds(columns: list[Column]) -> list[str]:
     money = [n for n, one in enumerate(columns) if one.unit == "usd" and n > key]
     kinds[key] += ".key"
     if money:
-        titles = {n: columns[n].one_line_title.lower() for n in money}
-        best = next(n for title in _COST_TITLES for n in money if re.fullmatch(title, titles[n]))
-        kinds[best] += ".cost"
+        keyed = (n for wanted in _COST_KEYS for n in money if columns[n].key == wanted)
+        kinds[next(keyed, money[-1])] += ".cost"
     return kinds
 
 

@@ -59,7 +59,7 @@ function send(form, replaces) {
 function markSorted() {
   for (const table of screen.querySelectorAll("[data-sorted]")) {
     for (const head of table.querySelectorAll("thead th")) {
-      if (head.textContent === table.dataset.sorted) head.setAttribute("aria-sort", table.dataset.order);
+      if (head.dataset.key === table.dataset.sorted) head.setAttribute("aria-sort", table.dataset.order);
     }
   }
 }
@@ -70,7 +70,7 @@ screen.addEventListener(
     const head = event.target.closest("[data-sorts] thead th");
     if (!head) return;
     event.stopPropagation();
-    const address = JSON.parse(head.closest("[data-sorts]").dataset.sorts)[head.textContent];
+    const address = JSON.parse(head.closest("[data-sorts]").dataset.sorts)[head.dataset.key];
     if (address) go(address);
   },
   { capture: true },

@@ -20,18 +20,11 @@ from tokenbook.present.page.elements import tag, together
 from tokenbook.reports.answer import Answer
 from tokenbook.reports.overview.view import chart
 from tokenbook.reports.parts.groups import usage_table
+from tokenbook.reports.parts.measures import measure_sorts
 from tokenbook.reports.usage.compute import Usage
 
 CSV_PATH = "/explore.csv"
-_SORTS = {
-    **controls.COST_SORTS,
-    "Responses": "responses",
-    "Input": "input",
-    "Output": "output",
-    "Cache write": "cache-write",
-    "Cache read": "cache-read",
-    "Hit rate": "hit-rate",
-}
+_SORTS = tuple(measure_sorts("measures"))
 _TOO_MANY_TO_STACK = ("session", "prompt")
 _MOST_WITH_WORDS = 500
 _IN_TIME = "time"  # the report's own order, for sessions
@@ -119,7 +112,7 @@ def _controls(address: Address, keys: list[str]) -> Markup:
 def _named_prompts(visit: Visit, ids: Sequence[Text], page: range) -> list[Text]:
     """Reading a prompt's words opens its log, so only the first rows of a ranking get them."""
     sort = _sort(visit.address)
-    if sort not in _SORTS.values() or page.stop > _MOST_WITH_WORDS:
+    if sort not in _SORTS or page.stop > _MOST_WITH_WORDS:
         return list(ids)
     rows = ask_in_period(visit, "prompts", sort=sort, top=page.stop).result.rows
     names = {row.prompt.id: say("{}", prompt_name(row)) for row in rows}
@@ -128,8 +121,8 @@ def _named_prompts(visit: Visit, ids: Sequence[Text], page: range) -> list[Text]
 
 def _names_first(table: Table) -> Table:
     """A phone has room for only the first columns and the cost."""
-    places = {"Session": 0, "Title": 1, "Project": 2}
-    first, *rest = sorted(table.columns, key=lambda one: places.get(one.title, len(places)))
+    places = {"session": 0, "title": 1, "project": 2}
+    first, *rest = sorted(table.columns, key=lambda one: places.get(one.key, len(places)))
     rest = [replace(one, total="") if one.is_label else one for one in rest]
     return Table([replace(first, total=table.columns[0].total), *rest])
 
@@ -147,9 +140,7 @@ def _table(visit: Visit) -> Markup:
         table.columns[0].cells = _named_prompts(visit, table.columns[0].cells, page)
     if keys == ("session",):
         table = _names_first(table)
-    sorts = _SORTS | {KEYS[key].title: key for key in keys}
-    if keys == ("session",):
-        sorts["Last active"] = _IN_TIME
+    sorts = [*_SORTS, *keys, _IN_TIME]
     sort = _sort(address)
     is_by_name = sort in KEYS and not KEYS[sort].period
     every = counted(len(rows) + result.rows_left_out, "row")

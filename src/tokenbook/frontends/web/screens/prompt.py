@@ -11,7 +11,7 @@ from tokenbook.engine.keys.short_names import short_names
 from tokenbook.frontends.web import controls
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import cells
-from tokenbook.present.blocks import Chart, Column, Facts, Headline, Headlines, Mark, Notes, Table
+from tokenbook.present.blocks import Chart, Column, Headline, Headlines, Mark, Notes, Table
 from tokenbook.present.cells import Cell, Text, at_least, joined, say
 from tokenbook.present.colours import BLUE
 from tokenbook.present.page.elements import tag, together, words
@@ -19,9 +19,9 @@ from tokenbook.present.page.fragment import html_fragment
 from tokenbook.reports.cache.findings import cause_cell
 from tokenbook.reports.parts.groups import key_cell, key_column
 from tokenbook.reports.prompts.compute import PromptRow, Prompts, Response
+from tokenbook.reports.prompts.view import prompt_figures
 
 _LONGEST_NAME, _LARGEST_RESULTS = 90, 50
-_HEADLINES = ("Cost", "Length", "Subagents", "Rebuilds", "Tools")
 
 
 def screen(visit: Visit) -> Screen:
@@ -45,8 +45,7 @@ def _screen(visit: Visit) -> Screen:
         raise NotFound(f"no prompt's id starts with {typed!r}.")
     row, shown = result.rows[0], answer.blocks()
     prompt, name = row.prompt, key_cell("prompt", row.prompt.id).label
-    [facts] = (one for one in shown if isinstance(one, Facts))
-    lines = {title: Headline(title, figure, None, remark) for title, figure, remark in facts.lines}
+    figures = [Headline(title, one, remark=remark) for title, one, remark in prompt_figures(row)]
     session = say("Session {}", visit.session_cell(prompt.sessions[0]))
     place: list[Text] = [
         cells.time(row.first_time),
@@ -58,7 +57,7 @@ def _screen(visit: Visit) -> Screen:
     responses = next(one for one in shown if isinstance(one, Table))
     content = together(
         controls.screen_head(title, words(joined(place, " · "), visit.address.leads_to)),
-        visit.drawn([Headlines([lines[one] for one in _HEADLINES if one in lines])]),
+        visit.drawn([Headlines(figures)]),
         tag("div.stack", visit.drawn([_chart(result.responses)] * (len(result.responses) > 2))),
         controls.section("Responses", controls.paged(visit.address, responses)),
         _results(result.responses),

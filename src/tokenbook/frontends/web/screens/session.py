@@ -31,13 +31,7 @@ from tokenbook.sources.registry import SOURCES
 
 _PROMPT_ROWS = 15
 _CHOOSING = ("source", "project")
-_SORTS = {
-    "Start": "time",
-    "Responses": "responses",
-    "Rebuilds": "rebuilds",
-    "Subagent cost": "subagents",
-    **controls.COST_SORTS,
-}
+_SORTS = ("time", "responses", "rebuilds", "subagents", "cost", "billed")
 
 
 def screen(visit: Visit) -> Screen:
@@ -149,7 +143,7 @@ def _prompts(visit: Visit) -> Markup:
     rows = result.rows[page.start : page.stop]
     columns = prompt_table(replace(result, in_table=rows)).columns
     names = Column("Prompt", [say("{}", prompt_name(row)) for row in rows], "Total")
-    figures = [one for one in columns if one.one_line_title in _SORTS]
+    figures = [one for one in columns if one.key in _SORTS]
     table = controls.with_cost_bars(Table([names, *figures]))
     shown = controls.sorted_by_address(visit, table, _SORTS, sort, sort == "time")
     return controls.section(
@@ -184,9 +178,10 @@ def _rebuilds(cache: Answer) -> Markup | None:
         return None
     shown = cache.blocks()
     findings = [one for one in shown if isinstance(one, Findings)]
-    *_, each = (one for one in shown if isinstance(one, Table))
-    time, *rest = (one for one in each.columns if one.title != "Session")
-    title = f"Cache rebuilds, the {time.title.lower()} first"  # that title names the order
+    [each] = (one for one in shown if isinstance(one, Table) and one.key == "rebuilds")
+    time, *rest = (one for one in each.columns if one.key != "session")
+    order = "largest" if cache.result.ranks_by_tokens else "most expensive"
+    title = f"Cache rebuilds, the {order} first"
     table = Table([replace(time, title="Time"), *rest])
     return controls.section(title, html_fragment([table, *findings]))
 
