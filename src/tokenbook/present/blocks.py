@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tokenbook.present.cells import EXACT, Basis, Cell, Link, Text, Unit
+from tokenbook.present.cells import EXACT, UNKNOWN, Basis, Cell, Link, Text, Unit
 
 
 class Keyed(Struct, kw_only=True):
@@ -135,16 +135,22 @@ class Chart(Keyed):
     is_level: bool = False  # a level that moves, not amounts that stand alone
     is_score: bool = False  # it runs from 0 to 1, and its lows matter more than its highs
     digits: int | None = None
-    basis: Basis = EXACT
+    bases: Sequence[Basis] = ()  # of each value, unless all are exact
     bands: list[Band] = []
     marks: list[int] = []  # the positions just after compactions
     if_unknown: str = "No data."
     # The rest is for pages. Without `times`, labels that are ISO days or weeks place the points.
     times: Sequence[datetime | None] = ()  # in the user's zone
     events: Sequence[Mark] = ()  # drawn beside `marks`
-    bases: Sequence[Basis] = ()  # of each value, where they differ
     links: Sequence[Link | None] = ()
     top: float = 0  # the axis reaches at least this far
+
+    def cell(self, position: int) -> Cell:
+        """The value with its basis, as a table would have it."""
+        if (value := self.values[position]) is None:
+            return Cell(None, self.unit, UNKNOWN)
+        basis = self.bases[position] if self.bases else EXACT
+        return Cell(float(value) if self.unit == "usd" else value, self.unit, basis, self.digits)
 
     def peaks(self, count: int) -> list[int]:
         """`count` positions at most: from each equal run, the one that matters most."""
@@ -210,9 +216,16 @@ class Gauge(Keyed):
 
 class Shares(Keyed):
     title: str
-    unit: Unit
-    parts: Sequence[tuple[Text, float, str]]  # name, amount, colour
-    bases: Sequence[Basis] = ()  # of each amount, unless all are exact
+    parts: Sequence[tuple[Text, Cell, str]]  # name, amount, colour
+
+
+def cell_chart(
+    title: str, labels: list[str], amounts: Sequence[Cell], colour: str, axis: str
+) -> Chart:
+    """Of one or more cells, which keep their marks."""
+    values = [one.value if isinstance(one.value, int | float) else None for one in amounts]
+    bases = [one.basis for one in amounts]
+    return Chart(title, labels, values, amounts[0].unit, colour, axis, bases=bases)
 
 
 class HeatMap(Keyed):

@@ -1,5 +1,6 @@
 """Values as reports give them: with a unit, a basis and perhaps a link, until they are drawn."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
 from typing import Final, Literal
@@ -126,9 +127,9 @@ def share(value: float | None, decimals: int = 0, basis: Basis = EXACT, unknown:
     return _cell(value, "share", basis, decimals, unknown)
 
 
-def change(value: float | None, decimals: int = 0) -> Cell:
+def change(value: float | None, decimals: int = 0, basis: Basis = EXACT) -> Cell:
     """A relative change, with its sign."""
-    return _cell(value, "change", digits=decimals)
+    return _cell(value, "change", basis, decimals)
 
 
 def bar(value: float | None, width: int = 10) -> Cell:
@@ -142,3 +143,25 @@ def seconds(value: float | None, basis: Basis = EXACT) -> Cell:
 
 def number(value: float | None, decimals: int, basis: Basis = EXACT) -> Cell:
     return _cell(value, "number", basis, decimals)
+
+
+def ratio_basis(*figures: Cell) -> Basis:
+    """Of a share or a change. One between bounds may be too high or too low."""
+    return estimated(any(one.basis != EXACT for one in figures))
+
+
+def share_of(part: Cell, whole: Cell, decimals: int = 0) -> Cell:
+    if not (isinstance(part.value, int | float) and isinstance(whole.value, int | float)):
+        return share(None)
+    value = part.value / whole.value if whole.value else None
+    return share(value, decimals, ratio_basis(part, whole))
+
+
+def sum_of(parts: Sequence[Cell]) -> Cell:
+    """Of one or more amounts in one unit. A part that is unknown makes it a lower bound."""
+    known = [one.value for one in parts if isinstance(one.value, int | float)]
+    if not known:
+        return parts[0]
+    doubts = {LOWER_BOUND if one.basis == UNKNOWN else one.basis for one in parts} - {EXACT}
+    basis = ESTIMATE if len(doubts) > 1 else next(iter(doubts), EXACT)
+    return replace(parts[0], value=sum(known), basis=basis, label="")

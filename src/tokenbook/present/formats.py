@@ -6,9 +6,31 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from tokenbook.core import numbers
-from tokenbook.present.cells import DOLLARS, ESTIMATE, LOWER_BOUND, UPPER_BOUND, Cell, Phrase, Text
+from tokenbook.core.text import display_width, printable, shorten
+from tokenbook.present.cells import (
+    DOLLARS,
+    ESTIMATE,
+    LOWER_BOUND,
+    UNKNOWN,
+    UPPER_BOUND,
+    Basis,
+    Cell,
+    Phrase,
+    Text,
+)
 
 _MARKS = {LOWER_BOUND: numbers.AT_LEAST, UPPER_BOUND: "≤", ESTIMATE: "~"}
+BASIS_WORDS = {
+    LOWER_BOUND: "at least",
+    UPPER_BOUND: "at most",
+    ESTIMATE: "estimate",
+    UNKNOWN: "unknown",
+}
+
+
+def sign_of(basis: Basis) -> str:
+    """What stands for a basis where there is no room for the figure, as on a chart's bar."""
+    return "?" if basis == UNKNOWN else _MARKS.get(basis, "")
 
 
 def plain(text: Text, with_bars: bool = True) -> str:
@@ -18,6 +40,18 @@ def plain(text: Text, with_bars: bool = True) -> str:
         return cell_text(text) if with_bars or text.unit != "bar" else ""
     parts = with_same_decimals(text.parts)
     return text.template.format(*(plain(part, with_bars) for part in parts)).strip()
+
+
+def wrapped(text: Text, width: int) -> Iterator[str]:
+    """Whole words by display width, which `textwrap` does not know."""
+    line = ""
+    for word in printable(plain(text)).split(" "):
+        if line and display_width(f"{line} {word}") > width:
+            yield line
+            line = ""
+        line += (" " if line else "") + shorten(word, width)
+    if line:
+        yield line
 
 
 def with_same_decimals(texts: Sequence[Text]) -> Sequence[Text]:
@@ -75,7 +109,7 @@ def cell_text(cell: Cell, money_decimals: int | None = None, is_brief: bool = Fa
         case "share":
             return mark + numbers.percent(value, digits)
         case "change":
-            return f"{100 * value:+z,.{digits}f}%"
+            return f"{mark}{100 * value:+z,.{digits}f}%"
         case "bar":
             return numbers.bar(value, digits)
         case "seconds":

@@ -8,7 +8,7 @@ from tokenbook.present import blocks
 from tokenbook.present.blocks import Block
 from tokenbook.present.cells import Text
 from tokenbook.present.formats import column_texts, plain
-from tokenbook.present.mermaid import mermaid_lines
+from tokenbook.present.mermaid import caption, mermaid_lines
 from tokenbook.present.simpler import fact_lines, simpler, stacked_table
 
 # An underscore inside a word means nothing, and is common in names.
@@ -58,8 +58,9 @@ def _lines(block: Block, level: str) -> Iterator[str]:
         case blocks.Stacked(title):
             yield markdown_text([blocks.Heading(title), stacked_table(block)], level).rstrip("\n")
         case blocks.Chart() | blocks.Shares():
-            yield f"{level} {escape(block.title)}\n"
-            yield from mermaid_lines(block)
+            drawing = "\n".join(mermaid_lines(block))
+            parts = f"{level} {escape(block.title)}", drawing, escape(caption(block))
+            yield "\n\n".join(filter(None, parts))
 
 
 def _table(columns: list[blocks.Column]) -> Iterator[str]:

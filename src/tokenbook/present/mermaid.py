@@ -1,27 +1,70 @@
 """Charts as Mermaid, for Markdown."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from tokenbook.core.text import printable
 from tokenbook.present.blocks import Chart, Shares
-from tokenbook.present.formats import plain
+from tokenbook.present.cells import EXACT, Cell, Text
+from tokenbook.present.formats import BASIS_WORDS, column_texts, plain
 
 _POINTS = 60
 _LABELLED_POINTS = 12
+_NAMED_POINTS = 5
 
 
 def mermaid_lines(figure: Chart | Shares) -> Iterator[str]:
     lines = list(_pie(figure) if isinstance(figure, Shares) else _xy(figure))
     if lines:
         yield from ("```mermaid", *lines, "```")
-    else:
-        yield figure.if_unknown if isinstance(figure, Chart) else "No data."
+
+
+def caption(figure: Chart | Shares) -> str:
+    """What the drawing cannot show: Mermaid has neither gaps nor marks on its values."""
+    if isinstance(figure, Shares):
+        unknown = [(name, one) for name, one, _ in figure.parts if one.value is None]
+        names = ", ".join(f"{plain(name)} ({plain(one)})" for name, one in unknown)
+        return f"Not drawn: {names}." if names else "" if _slices(figure) else "No data."
+    if all(value is None for value in figure.values):
+        return figure.if_unknown
+    doubtful = defaultdict(list)
+    for position, label in enumerate(figure.labels):
+        doubtful[figure.cell(position).basis].append(label)
+    return " ".join(
+        f"{words.capitalize()}: {_some_of(doubtful[basis], len(figure.labels))}."
+        for basis, words in BASIS_WORDS.items()
+        if basis in doubtful
+    )
+
+
+def _some_of(labels: list[str], points: int) -> str:
+    if len(labels) == points:
+        return "every value"
+    return (
+        ", ".join(labels)
+        if len(labels) <= _NAMED_POINTS
+        else f"{len(labels):,} of {points:,} values"
+    )
+
+
+def _slices(shares: Shares) -> list[tuple[Text, Cell, float]]:
+    sizes = ((name, one, one.value) for name, one, _ in shares.parts)
+    return [
+        (name, one, size)
+        for name, one, size in sizes
+        if isinstance(size, int | float) and round(size, 4)
+    ]
 
 
 def _pie(shares: Shares) -> Iterator[str]:
-    if parts := [(plain(name), amount) for name, amount, _ in shares.parts if round(amount, 4)]:
-        yield "pie showData"
-        yield from (f"    {_quoted(name)} : {_number(amount)}" for name, amount in parts)
+    """Mermaid's own figures have no marks, so doubtful ones go in the labels."""
+    if slices := _slices(shares):
+        is_exact = all(one.basis == EXACT for _, one, _ in slices)
+        yield "pie showData" if is_exact else "pie"
+        texts = column_texts([one for _, one, _ in slices])
+        for (name, _, size), text in zip(slices, texts, strict=True):
+            label = plain(name) if is_exact else f"{plain(name)}: {text}"
+            yield f"    {_quoted(label)} : {_number(size)}"
 
 
 def _xy(chart: Chart) -> Iterator[str]:
@@ -49,5 +92,5 @@ def _number(value: float) -> str:
 
 def _quoted(text: str) -> str:
     """Mermaid's own entities, for anything that could end a label or start markup."""
-    safe = (c if c.isalnum() or c in " -_./:(),?" else f"#{ord(c)};" for c in printable(text))
+    safe = (c if c.isalnum() or c in " -_./:(),?≥≤" else f"#{ord(c)};" for c in printable(text))
     return f'"{"".join(safe)}"'

@@ -1,17 +1,16 @@
-"""Charts for a terminal, drawn by plotext: one bar to a column, topped in eighths of a row."""
+"""Charts for a terminal: one bar to a column, topped in eighths of a row."""
 
 import math
+from itertools import groupby
 
-import plotext
 from click import style
 
 from tokenbook.core import numbers
 from tokenbook.core.text import shorten
-from tokenbook.present.blocks import Chart, Heading
-from tokenbook.present.cells import Cell
-from tokenbook.present.colours import RED
-from tokenbook.present.formats import cell_text
-from tokenbook.present.terminal import terminal_text
+from tokenbook.present.blocks import Chart
+from tokenbook.present.cells import EXACT
+from tokenbook.present.colours import GREY, RED
+from tokenbook.present.formats import cell_text, sign_of, wrapped
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _AXIS_CELLS = 7  # the labels on the left, and their line
@@ -23,40 +22,52 @@ Cells = dict[tuple[int, int], tuple[str, str]]  # column and row -> character an
 
 def plot(chart: Chart, width: int, height: int) -> str:
     """Exactly `height` lines, with colours, or a few words if there is nothing to draw."""
-    known = [value for value in chart.values if value is not None]
+    known = {n: value for n, value in enumerate(chart.values) if value is not None}
     if not known:
-        return terminal_text([Heading(chart.title, chart.if_unknown)], width).rstrip()
+        why = (style(line, dim=True) for line in wrapped(chart.if_unknown, width))
+        return "\n".join([style(shorten(chart.title, width), bold=True), *why])
     columns, rows = max(width - _AXIS_CELLS, 2), max(height - _FRAME_ROWS, 2)
-    top = 1.0 if chart.is_score else _round_up(max(known) * (1.08 if chart.marks else 1))
+    top = 1.0 if chart.is_score else _round_up(max(known.values()) * (1.08 if chart.marks else 1))
     shown = _positions(chart, columns)
-
-    plotext.clear_figure()
-    plotext.limit_size(False, False)
-    plotext.plot_size(columns + _AXIS_CELLS, rows + 2)
-    plotext.theme("clear")
-    plotext.xaxes(True, False)
-    plotext.yaxes(True, False)
     bars = _bar_cells(chart, shown, top, rows)
     cells = _band_cells(chart, bars, top, columns, rows) | bars
+    cells |= _sign_cells(chart, shown, bars, rows)
     for mark in chart.marks:
         after = (x for x, position in enumerate(shown) if position is not None and position >= mark)
         cells[next(after, min(len(shown), columns - 1)), rows - 1] = ("▼", RED)
-    cells = cells or {(0, 0): (" ", chart.colour)}  # without a point there would be no axes
-    xs, ys = map(list, zip(*cells, strict=True))
-    characters, colours = zip(*cells.values(), strict=True)
-    plotext.scatter(xs, ys, marker=list(characters), color=list(map(_rgb, colours)))
 
     # A row is labelled with the value at its top edge, except the lowest, which stands on 0.
     ticks = {0: 0.0, rows - 1: top} | (
         {rows // 2 - 1: top * (rows // 2) / rows} if rows > 4 else {}
     )
-    plotext.ylim(0, rows - 1)
-    plotext.yticks(list(ticks), [_tick(chart, value) for value in ticks.values()])
-    places = _label_places(shown, len(chart.labels[0]))
-    plotext.xlim(0, columns - 1)
-    plotext.xticks(list(places), [chart.labels[position] for position in places.values()])
-    drawn: str = plotext.build()
-    return "\n".join([_title(chart, known, width), *drawn.split("\n")[: rows + 2]])
+    lines = [
+        (f"{_tick(chart, ticks[y])}┤" if y in ticks else "│".rjust(_AXIS_CELLS))
+        + _row(cells, y, columns)
+        for y in reversed(range(rows))
+    ]
+    return "\n".join([_title(chart, known, width), *lines, *_time_axis(chart, shown, columns)])
+
+
+def _row(cells: Cells, y: int, columns: int) -> str:
+    across = (cells.get((x, y), (" ", "")) for x in range(columns))
+    runs = []
+    for colour, run in groupby(across, lambda cell: cell[1]):
+        text = "".join(character for character, _ in run)
+        runs.append(style(text, fg=_rgb(colour)) if colour else text)
+    return "".join(runs)
+
+
+def _time_axis(chart: Chart, shown: list[int | None], columns: int) -> list[str]:
+    """Its line, and its labels, each centred on its tick unless it would pass the edge."""
+    places, width = _label_places(shown, len(chart.labels[0])), _AXIS_CELLS + columns
+    line = "".join("┬" if x in places else "─" for x in range(columns))
+    labels = ""
+    for x, position in places.items():
+        label = shorten(chart.labels[position], width)
+        start = max(min(_AXIS_CELLS + x - len(label) // 2, width - len(label)), 0)
+        if not labels or start > len(labels):
+            labels = labels.ljust(start) + label
+    return ["└".rjust(_AXIS_CELLS) + line, labels.ljust(width)]
 
 
 def _positions(chart: Chart, columns: int) -> list[int | None]:
@@ -82,6 +93,21 @@ def _bar_cells(chart: Chart, shown: list[int | None], top: float, rows: int) -> 
     return cells
 
 
+def _sign_cells(chart: Chart, shown: list[int | None], bars: Cells, rows: int) -> Cells:
+    """The table's mark above each doubtful amount. A level has its mark in the title."""
+    cells: Cells = {}
+    for position, run in groupby(range(0 if chart.is_level else len(shown)), shown.__getitem__):
+        if position is None or (cell := chart.cell(position)).basis == EXACT:
+            continue
+        # A gap among costs would pass for a day without work.
+        if cell.value is not None or chart.unit == "usd":
+            xs = list(run)
+            x = xs[len(xs) // 2]
+            above = sum((x, y) in bars for y in range(rows))
+            cells[x, min(above, rows - 1)] = (sign_of(cell.basis), GREY)
+    return cells
+
+
 def _band_cells(chart: Chart, bars: Cells, top: float, columns: int, rows: int) -> Cells:
     """A dotted line where each zone starts, with its name where the bars leave room."""
     cells: Cells = {}
@@ -99,14 +125,14 @@ def _label_places(shown: list[int | None], label_width: int) -> dict[int, int]:
     return dict(drawn[(len(drawn) - 1) * n // max(count, 1)] for n in range(count + 1))
 
 
-def _title(chart: Chart, known: list[float], width: int) -> str:
-    def number(value: float) -> str:
-        return cell_text(Cell(value, chart.unit, digits=chart.digits), money_decimals=2)
+def _title(chart: Chart, known: dict[int, float], width: int) -> str:
+    def number(position: int) -> str:
+        return cell_text(chart.cell(position), money_decimals=2)
 
     facts = [
-        f"Now: {number(known[-1])}",
-        f"Max: {number(max(known))}",
-        f"Min: {number(min(known))}",
+        f"Now: {number(max(known))}",
+        f"Max: {number(max(known, key=known.__getitem__))}",
+        f"Min: {number(min(known, key=known.__getitem__))}",
     ]
     facts += [f"Points: {len(known):,}", *(["▼ compaction"] if chart.marks else [])]
     title, rest = shorten(chart.title, width), ""
@@ -133,5 +159,6 @@ def _round_up(value: float) -> float:
     )
 
 
-def _rgb(colour: str) -> tuple[int, ...]:
-    return tuple(bytes.fromhex(colour[1:]))
+def _rgb(colour: str) -> tuple[int, int, int]:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return red, green, blue

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from click import style
 
-from tokenbook.core.text import display_width, printable, shorten
+from tokenbook.core.text import printable
 from tokenbook.present import blocks
 from tokenbook.present.blocks import Block
-from tokenbook.present.cells import Text
-from tokenbook.present.formats import plain
+from tokenbook.present.formats import plain, wrapped
+from tokenbook.present.plot import plot
 from tokenbook.present.simpler import fact_lines, simpler
 from tokenbook.present.terminal_table import table_lines
 
@@ -26,25 +26,23 @@ def _lines(block: Block, width: int, chart_height: int) -> Iterator[str]:
         case blocks.Table():
             yield from table_lines(block, width)
         case blocks.Title(text, detail) | blocks.Heading(text, detail):
-            yield from (style(line, bold=True) for line in _wrapped(text, width))
-            yield from (style(line, dim=True) for line in _wrapped(detail, width))
+            yield from (style(line, bold=True) for line in wrapped(text, width))
+            yield from (style(line, dim=True) for line in wrapped(detail, width))
         case blocks.Section(title, inner):
             yield terminal_text([blocks.Heading(title), *inner], width, chart_height).rstrip("\n")
         case blocks.Findings(items):
             for one in items:
-                yield from (style(line, bold=True) for line in _wrapped(one.statement, width))
-                yield from (f"  {line}" for line in _wrapped(one.detail, width - 2))
+                yield from (style(line, bold=True) for line in wrapped(one.statement, width))
+                yield from (f"  {line}" for line in wrapped(one.detail, width - 2))
         case blocks.Facts():
             yield from _facts(block, width)
         case blocks.Notes(notes):
-            yield from (style(line, dim=True) for note in notes for line in _wrapped(note, width))
+            yield from (style(line, dim=True) for note in notes for line in wrapped(note, width))
         case blocks.Verbatim(lines):
             yield from (printable(plain(line)) for line in lines)
         case blocks.Headlines() | blocks.Gauge() | blocks.Composition() | blocks.AdviceCard():
             yield terminal_text(simpler(block), width, chart_height).rstrip("\n")
         case blocks.Chart():
-            from tokenbook.present.plot import plot  # plotext is slow to import
-
             yield plot(block, width, chart_height)
 
 
@@ -56,21 +54,9 @@ def _facts(facts: blocks.Facts, width: int) -> Iterator[str]:
     for name, figure, remark in lines:
         line = f"{name:{names}}  {style(figure.rjust(figures), bold=True)}"
         if width - indent >= _LEAST_REMARK:
-            first, *rest = list(_wrapped(remark, width - indent)) or [""]
+            first, *rest = list(wrapped(remark, width - indent)) or [""]
             yield f"{line}  {first}".rstrip()
             yield from (" " * indent + more for more in rest)
         else:
             yield line
-            yield from (f"  {more}" for more in _wrapped(remark, width - 2))
-
-
-def _wrapped(text: Text, width: int) -> Iterator[str]:
-    """Whole words by display width, which `textwrap` does not know."""
-    line = ""
-    for word in printable(plain(text)).split(" "):
-        if line and display_width(f"{line} {word}") > width:
-            yield line
-            line = ""
-        line += (" " if line else "") + shorten(word, width)
-    if line:
-        yield line
+            yield from (f"  {more}" for more in wrapped(remark, width - 2))

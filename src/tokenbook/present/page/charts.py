@@ -9,9 +9,7 @@ from tokenbook.present import cells
 from tokenbook.present.blocks import Chart, Column, Mark, Stacked, Table
 from tokenbook.present.cells import (
     EXACT,
-    LOWER_BOUND,
     UNKNOWN,
-    UPPER_BOUND,
     Basis,
     Cell,
     Text,
@@ -20,7 +18,7 @@ from tokenbook.present.cells import (
     say,
 )
 from tokenbook.present.colours import AMBER, GREY, RED, nth_colour
-from tokenbook.present.formats import plain
+from tokenbook.present.formats import BASIS_WORDS, plain, sign_of
 from tokenbook.present.page.axes import Axis, calendar_axis, clock_axis, even_axis, value_ticks
 from tokenbook.present.page.elements import (
     Address,
@@ -38,7 +36,6 @@ from tokenbook.present.simpler import stacked_table
 _MOST_POINTS = 240
 _THIN_BAR, _SHORT_TICK = 0.003, 8
 _ROOM_FOR_A_SIGN, _ROOM_FOR_A_DURATION = 0.012, 0.035
-_BOUNDS = {LOWER_BOUND: "At least", UPPER_BOUND: "At most"}
 _MARKS = {"compaction": ("▼", RED), "rebuild": ("◆", AMBER), "prompt": ("●", GREY)}
 _EVENTS = {
     "compaction": "Compaction (summarised to make room)",
@@ -62,8 +59,8 @@ def chart(block: Chart, address: Address) -> Markup:
     sign = -1 if block.is_score else 1
     peak = max(known, key=lambda n: sign * (block.values[n] or 0))
     kept = sorted({*_thinned(block, axis), *happened, peak})
-    values = [_value(block, n) for n in kept]
-    highest = 1 if block.is_score else max(amount(_value(block, peak)), block.top)
+    values = [block.cell(n) for n in kept]
+    highest = 1 if block.is_score else max(amount(block.cell(peak)), block.top)
     plot = _Plot(axis, highest, block.unit)
     places = [axis.places[n] for n in kept]
     plot.add_bands(block)
@@ -83,7 +80,7 @@ def chart(block: Chart, address: Address) -> Markup:
     if len(kept) <= last:
         plot.notes.append(f"Of {last + 1:,} points, the {len(kept)} that stand out are drawn.")
     most = "Lowest" if block.is_score else "Highest"
-    summary = say(most + ": {} ({})", _value(block, peak), block.labels[peak])
+    summary = say(most + ": {} ({})", block.cell(peak), block.labels[peak])
     return plot.figure(block.title, summary, Table(columns), places, address)
 
 
@@ -222,14 +219,14 @@ class _Plot:
         self._explain(basis, "" if basis == UNKNOWN else " (faded)")
         x = percent(place)
         if self._axis.bar_width >= _ROOM_FOR_A_SIGN:
-            self._shapes.append(tag("text.sign", _sign(basis), x=x, y=self._y(height), dy=-4))
+            self._shapes.append(tag("text.sign", sign_of(basis), x=x, y=self._y(height), dy=-4))
         elif basis == UNKNOWN:
             self._shapes.append(tag("circle.unknown", cx=x, cy="100%", r=2.5))
 
     def _explain(self, basis: Basis, look: str) -> None:
         is_ring = basis == UNKNOWN and self._axis.bar_width < _ROOM_FOR_A_SIGN
-        sign = tag("b", "○" if is_ring else _sign(basis))
-        self.legend[basis] = [sign, _BOUNDS.get(basis, basis.capitalize()) + look]
+        sign = tag("b", "○" if is_ring else sign_of(basis))
+        self.legend[basis] = [sign, BASIS_WORDS[basis].capitalize() + look]
 
     def _pauses(self) -> Iterator[Markup]:
         if pauses := self._axis.pauses:
@@ -274,17 +271,6 @@ def _thinned(block: Chart, axis: Axis) -> Iterable[int]:
         return every
     runs = groupby(every, lambda n: int(axis.places[n] * _MOST_POINTS))
     return [*block.peaks_of(run for _, run in runs), every[-1]]
-
-
-def _value(block: Chart, position: int) -> Cell:
-    value, basis = block.values[position], block.bases[position] if block.bases else block.basis
-    value = float(value) if value is not None and block.unit == "usd" else value
-    return Cell(value, block.unit, UNKNOWN if value is None else basis, block.digits)
-
-
-def _sign(basis: Basis) -> str:
-    """The mark that a figure of this basis has in a table."""
-    return "?" if basis == UNKNOWN else plain(cells.count(0, basis)).removesuffix("0")
 
 
 def _values_title(text: str) -> str:

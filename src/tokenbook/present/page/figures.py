@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from markupsafe import Markup
 
 from tokenbook.present import blocks, cells
-from tokenbook.present.cells import EXACT, Cell, Text, estimated, say
+from tokenbook.present.cells import EXACT, Cell, Text, say
 from tokenbook.present.colours import AMBER, BLUE, GREEN, GREY, RED, nth_colour
 from tokenbook.present.formats import column_texts, plain
 from tokenbook.present.page.charts import chart, stacked
@@ -65,23 +65,17 @@ def gauge(block: blocks.Gauge, address: Address) -> Markup:
 
 
 def _shares(block: blocks.Shares, address: Address) -> Markup:
-    bases = block.bases or [EXACT] * len(block.parts)
-    parts = [
-        (name, Cell(None if basis == cells.UNKNOWN else float(size), block.unit, basis), colour)
-        for (name, size, colour), basis in zip(block.parts, bases, strict=True)
-        if size or basis == cells.UNKNOWN
-    ]
-    amounts = [one for _, one, _ in parts]
-    if not (whole := sum(map(amount, amounts))):
+    parts = [one for one in block.parts if one[1].value or one[1].basis != EXACT]
+    if not (amounts := [one for _, one, _ in parts]):
         return empty_figure(block.title, "No data.")
-    basis = estimated(set(bases) != {EXACT})
+    whole = cells.sum_of(amounts)
     rows = (
         tag(
             "li",
             tag("span.label", name_label(name, address)),
             tag("b", text),
-            tag("span.note", plain(cells.share(amount(one) / whole, 0, basis)) * bool(one.value)),
-            _track(_length(one, whole, colour)),
+            tag("span.note", plain(cells.share_of(one, whole)) if one.value else ""),
+            _track(_length(one, amount(whole) or 1, colour)),
         )
         for (name, one, colour), text in zip(parts, column_texts(amounts), strict=True)
     )
@@ -108,7 +102,7 @@ def _composition(block: blocks.Composition, address: Address) -> Markup:
 
 def _strip(names: list[Text], sizes: list[Cell], colours: Sequence[str]) -> Iterator[Markup]:
     whole, start = sum(map(amount, sizes)), 0.0
-    basis = estimated(any(one.basis != EXACT for one in sizes))
+    basis = cells.ratio_basis(*sizes)
     for name, size, colour in zip(names, sizes, colours, strict=True):
         if share := amount(size) / whole:
             shown = cells.share(share, 0, basis)

@@ -9,6 +9,7 @@ from tokenbook.present.cells import say
 from tokenbook.reports.graph import live
 from tokenbook.reports.graph.detail import SessionDetail
 from tokenbook.reports.parts.cost_kinds import largest_cost
+from tokenbook.reports.parts.measures import cost
 from tokenbook.reports.parts.takeaways import costly_rebuilds
 from tokenbook.reports.parts.why import Why
 
@@ -41,7 +42,7 @@ def findings(detail: SessionDetail, answers: Why) -> Iterator[Finding]:
             ),
         )
     if report.subagents.priced_usd:
-        share = cells.share(float(report.subagents.priced_usd / report.totals.priced_usd))
+        share = cells.share_of(cost(report.subagents), cost(report.totals))
         yield Finding(
             say("Subagents were {} of the cost.", share),
             f"They made {counted(report.subagents.responses, 'response')}.",

@@ -70,10 +70,13 @@ def _summary(detail: SessionDetail) -> Section:
     context, zone = detail.report.context, detail.report.context.zone
     words, label = detail.words, zone.label if zone and not detail.is_plain else ""
     basis = "assumed from the model" if context.is_window_assumed else ""
+    peak = ""
+    if detail.peak != max(point.context for point in detail.points):
+        peak = "at a compaction, so it is higher than any response's in the charts"
     facts = Facts(
         [
             ("Context window", cells.tokens(context.window), basis),
-            ("Peak context", cells.tokens(detail.peak), ""),
+            ("Peak context", cells.tokens(detail.peak), peak),
             ("Zone", words.state(zone) if zone else UNKNOWN, label),
             (words.score, cells.number(detail.mi, 3), ""),
             ("Compactions", live.compactions(detail), ""),
@@ -89,21 +92,26 @@ def _visual_summary(detail: SessionDetail) -> Section:
     context, cost, speed = session_charts(detail, ("context", "cost", "speed"))
     context.title = context.title.replace("Context size", "Context Trend")
     last, zones = detail.points[-1], detail.responses_by_zone
-    counts = {"input": last.input, "cache write": last.cache_write, "cache read": last.cache_read}
+    counts = {
+        "input": cells.tokens(last.input),
+        "cache write": response_writes(last.cache_write, detail.report.totals),
+        "cache read": cells.tokens(last.cache_read),
+    }
     shares = [
         Shares(
             "Zone Distribution",
-            "count",
-            [(detail.words.zone(zone), count, ZONE_COLOURS[zone]) for zone, count in zones.items()],
+            [
+                (detail.words.zone(zone), cells.count(count), ZONE_COLOURS[zone])
+                for zone, count in zones.items()
+            ],
         ),
         Shares(
             "Final Context Composition",
-            "tokens",
-            [(kind.capitalize(), count or 0, KIND_COLOURS[kind]) for kind, count in counts.items()],
+            [(kind.capitalize(), count, KIND_COLOURS[kind]) for kind, count in counts.items()],
         ),
-        kind_shares(detail.report.cost_by_kind),
+        kind_shares(detail.report.cost_by_kind, detail.report.totals),
     ]
-    drawn = [one for one in shares if any(amount for _, amount, _ in one.parts)]
+    drawn = [one for one in shares if any(amount.value for _, amount, _ in one.parts)]
     return Section("Visual Summary", [context, *drawn, cost, *([speed] if detail.speed else [])])
 
 
@@ -111,7 +119,7 @@ def _growth(detail: SessionDetail) -> Section:
     growth = detail.growth
     facts = [
         ("Starting context", cells.tokens(detail.points[0].context), ""),
-        ("Last context", cells.tokens(detail.points[-1].context), ""),
+        ("Last response's context", cells.tokens(detail.points[-1].context), ""),
         ("Average growth", cells.tokens(growth.average if growth else None), "per response"),
         ("Largest jump", cells.tokens(growth.largest if growth else None), ""),
     ]
@@ -162,7 +170,7 @@ def _timeline(detail: SessionDetail) -> Section:
     shown: dict[str, Callable[[Point], Text]] = {
         "Time": lambda point: live.clock(detail, point.time),
         "Input": lambda point: cells.tokens(point.input),
-        "Output": lambda point: cells.tokens(point.output),
+        "Output": lambda point: cells.tokens(point.output, at_least(not point.is_finished)),
         "Cache write": lambda point: response_writes(point.cache_write, detail.report.totals),
         "Cache read": lambda point: cells.tokens(point.cache_read),
         "Context": lambda point: cells.tokens(point.context),

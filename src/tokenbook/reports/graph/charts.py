@@ -4,12 +4,13 @@ from tokenbook.core import zones
 from tokenbook.engine.book.periods import moment
 from tokenbook.present import cells
 from tokenbook.present.blocks import Band, Chart, Mark
-from tokenbook.present.cells import LOWER_BOUND, Unit, say
+from tokenbook.present.cells import Unit, say
 from tokenbook.present.colours import AMBER, BLUE, GREEN, ROSE, TEAL, VIOLET, ZONE_COLOURS
 from tokenbook.reports.cache.findings import cause_cell
 from tokenbook.reports.graph.detail import SessionDetail
 from tokenbook.reports.graph.timeline import Point
 from tokenbook.reports.options import Option
+from tokenbook.reports.parts.measures import cost
 from tokenbook.reports.parts.sampled import cost_basis
 
 # `--type` -> its charts.
@@ -113,10 +114,10 @@ def session_charts(detail: SessionDetail, names: tuple[str, ...], first: int = 0
             ]
         if name == "cost" and detail.report.sampled:
             chart.title += f", {cost_basis(detail.report.sampled)}"
-        elif (name == "cost" and detail.report.totals.is_lower_bound) or (
-            name == "output" and detail.report.main.unfinished_responses
-        ):
-            chart.title, chart.basis = f"{title} (at least)", LOWER_BOUND
+        elif name == "cost":
+            chart.bases = [cost(detail.report.totals).basis] * len(points)
+        elif name == "output":
+            chart.bases = [cells.at_least(not point.is_finished) for point in points]
         charts.append(chart)
     return charts
 

@@ -12,7 +12,7 @@ from tokenbook.core.zones import Zone, free_tokens, mi_of, zone_limits
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.periods import HOUR_MS, moment
 from tokenbook.model.records import Reading
-from tokenbook.reports.graph.timeline import Compacted, Point, timeline
+from tokenbook.reports.graph.timeline import Compacted, Point, Timeline, timeline
 from tokenbook.reports.graph.words import CONTEXT_STATS, PLAIN, Words
 from tokenbook.reports.parts.lines_changed import Lines, lines_changed
 from tokenbook.reports.session.compute import SessionReport, session_report
@@ -89,7 +89,7 @@ def session_detail(book: Book) -> SessionDetail:
         shown.points,
         shown.compactions,
         _growth(shown.points),
-        max((point.context for point in shown.points), default=None),
+        _peak(shown),
         free,
         _turns_left(points, room),
         mi,
@@ -104,6 +104,13 @@ def session_detail(book: Book) -> SessionDetail:
         book.now,
         not book.workspace.has_context_stats_words,
     )
+
+
+def _peak(shown: Timeline) -> int | None:
+    """A context goes on growing after its last request, until it is compacted."""
+    sizes = [point.context for point in shown.points]
+    sizes += [max(one.before, one.after or 0) for one in shown.compactions]
+    return max(sizes, default=None)
 
 
 def _growths(points: list[Point]) -> dict[int, int]:

@@ -11,6 +11,8 @@ from tokenbook.reports.parts.groups import key_cell
 from tokenbook.reports.parts.sampled import client_cost
 from tokenbook.sources.source import TokenKind
 
+_NONE_LOGGED = "none logged"  # which is all that can be said of an agent that logs none
+
 
 def identity(detail: SessionDetail) -> list[Text]:
     """What tells this session from others, the most telling first."""
@@ -62,6 +64,8 @@ def cost(detail: SessionDetail) -> Text:
 
 def compactions(detail: SessionDetail) -> Text:
     count, late = len(detail.compactions), sum(one.is_late for one in detail.compactions)
+    if not count:
+        return _NONE_LOGGED
     return joined([cells.count(count), say("({} late)", cells.count(late)) if late else ""])
 
 
@@ -130,7 +134,7 @@ def _responses(detail: SessionDetail) -> list[tuple[str, Text]]:
         return [("Samples", cells.count(report.sampled.samples)), ("Subagents", UNKNOWN)]
     responses = ("Responses", cells.count(report.totals.responses))
     if not part.responses:
-        return [responses, ("Subagents", "none")]
+        return [responses, ("Subagents", _NONE_LOGGED)]
     return [
         responses,
         ("Subagent responses", cells.count(part.responses)),

@@ -39,6 +39,7 @@ class Point(Struct, gc=False):
     mi: float | None = None
     turn: tuple[int, float] | None = None  # output and API seconds, from a status line
     rebuild: Rebuild | None = None
+    is_finished: bool = True  # or else its output is a lower bound
 
     @property
     def share(self) -> float | None:
@@ -117,6 +118,7 @@ def _recorded_points(book: Book, report: SessionReport) -> list[Point]:
             points.append(
                 Point(*place, model, request.context, *counts, hour, spent, step.is_selected)
             )
+            points[-1].is_finished = bool(request.finished)
             points[-1].rebuild = rebuilt.get((request.thread, request.line))
     for last in [point for point in points if point.is_selected][-1:]:
         last.spent = spent  # subagents may have replied after it

@@ -11,12 +11,12 @@ from tokenbook.engine.keys.registry import KEYS
 from tokenbook.engine.totals.grouping import Activity
 from tokenbook.present import blocks, cells
 from tokenbook.present.blocks import Block, Column, Heading, Headline, Headlines, Notes, Table
-from tokenbook.present.cells import Cell, Text, at_least, estimated, say
+from tokenbook.present.cells import Cell, Text, estimated, say
 from tokenbook.present.colours import GREY, PALETTE
 from tokenbook.reports.overview.compute import RUNNING_MINUTES, Overview
 from tokenbook.reports.overview.series import OverTime
 from tokenbook.reports.parts.groups import key_cells, key_column, key_words
-from tokenbook.reports.parts.measures import billed, cost, cost_columns
+from tokenbook.reports.parts.measures import billed, cost, cost_columns, with_output
 from tokenbook.reports.parts.plan_view import plan_blocks
 
 
@@ -38,7 +38,7 @@ def view(result: Overview) -> list[Block]:
 
 def headlines(result: Overview) -> Headlines:
     def tokens(of: Measures) -> Cell:
-        return cells.size(of.total_tokens, at_least(of.unfinished_responses))
+        return replace(with_output(of.total_tokens, of), unit="size")
 
     before = result.before.totals if result.before and result.before.is_covered else None
     figures: list[tuple[str, str, Callable[[Measures], Cell | None]]] = [
@@ -54,13 +54,15 @@ def headlines(result: Overview) -> Headlines:
             continue
         rise = result.change(measure) if measure else None
         remark: Text = ""
+        was = figure(before) if before else None
         if before:
-            was = figure(before)
             earlier = say("against {}", was) if was else "no exchange rate"
             remark = say("{} in the period before", earlier)
         if before and not before.responses:
             remark = "no responses in the period before"
-        change = None if rise is None else cells.change(rise)
+        change = None
+        if was and rise is not None:
+            change = cells.change(rise, basis=cells.ratio_basis(now, was))
         items.append(Headline(name, now, change, remark))
     return Headlines(items)
 
@@ -93,31 +95,22 @@ def chart(found: OverTime) -> blocks.Stacked:
     )
 
 
-def shares(found: OverTime) -> blocks.Shares | Table:
-    """In the chart's colours. Only a table can say that a cost is unknown."""
-    if any(one.totals.cost_usd is None for one in found.series):
-        return _shares_table(found)
-    parts = [
-        (name, one.totals.cost_usd or 0, colour)
-        for name, one, colour in zip(_names(found), found.series, _colours(found), strict=True)
-    ]
-    bases = [at_least(one.totals.is_lower_bound) for one in found.series]
+def shares(found: OverTime) -> blocks.Shares:
+    """In the chart's colours."""
+    costs = [cost(one.totals) for one in found.series]
     title = f"{_cost_title(found.totals)} by {key_words(found.key)}"
-    return blocks.Shares(title, "usd", parts, bases)
+    return blocks.Shares(title, list(zip(_names(found), costs, _colours(found), strict=True)))
 
 
 def _shares_table(found: OverTime) -> Table:
-    whole, parts = found.totals.cost_usd, [one.totals for one in found.series]
-    shares = [None if not whole or one.cost_usd is None else one.cost_usd / whole for one in parts]
-    basis = estimated(found.totals.unpriced_responses)
+    parts = [one.totals for one in found.series]
+    shares = [cells.share_of(cost(one), cost(found.totals)) for one in parts]
+    title = "Share of\nlist cost" if found.totals.bill else "Share"
     return Table(
         [
             Column(KEYS[found.key].title, _names(found)),
-            Column(
-                "Share" + " of\nlist cost" * bool(found.totals.bill),
-                [cells.share(one, basis=basis) for one in shares],
-            ),
-            Column("", list(map(cells.bar, shares))),
+            Column(title, shares),
+            Column("", [replace(one, unit="bar", digits=10) for one in shares]),
             *cost_columns(parts),
         ]
     )

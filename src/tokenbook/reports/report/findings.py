@@ -29,6 +29,16 @@ def cost_of(group: Group | Productivity, part: float | None = None) -> Cell:
     return measures.part_of_cost(amount, group.measures)
 
 
+def ranked_amount(period: Period, group: Group) -> Cell:
+    """Its cost, or its tokens where too little is priced to rank by cost."""
+    return _tokens_of(group) if period.ranks_by_tokens else cost_of(group)
+
+
+def share_of_whole(period: Period, group: Group, decimals: int = 0) -> Cell:
+    whole = ranked_amount(period, period.whole)
+    return cells.share_of(ranked_amount(period, group), whole, decimals)
+
+
 def findings(book: Book, period: Period, answers: Why | None) -> Iterator[Finding]:
     cost, sessions = cost_of(period.whole), counted(period.whole.sessions, "session")
     if period.is_sampled:
@@ -94,7 +104,7 @@ def _most_expensive(book: Book, period: Period) -> Iterator[Finding]:
             say("The most expensive day was {}, at {}.", _first("day", [day]), cost_of(day)),
             say(
                 "That is {} of the period, in {}.",
-                cells.share(day.cost_share),
+                share_of_whole(period, day),
                 counted(day.sessions, "session"),
             ),
         )
@@ -105,18 +115,20 @@ def _most_expensive(book: Book, period: Period) -> Iterator[Finding]:
                     "The {} {} was {} of the cost.",
                     key,
                     _first(key, groups),
-                    cells.share(top.cost_share),
+                    share_of_whole(period, top),
                 ),
                 say("That is {}, in {}.", cost_of(top), counted(top.sessions, "session")),
             )
     if len(period.sessions) > 1 and (top := period.sessions[0]).cost_share:
-        share, session = cells.share(top.cost_share), _first("session", period.sessions)
+        share, session = share_of_whole(period, top), _first("session", period.sessions)
         yield Finding(
             say("The most expensive session was {}, at {}.", session, cost_of(top)),
             joined([say("That is {} of the period.", share), _page_of(book, session)]),
         )
-    if period.subagents and (part := period.subagents.cost_share):
-        yield Finding(say("Subagents were {} of the cost.", cells.share(part)))
+    if period.subagents and period.subagents.cost_share:
+        yield Finding(
+            say("Subagents were {} of the cost.", share_of_whole(period, period.subagents))
+        )
 
 
 def _largest_by_tokens(period: Period) -> Iterator[Finding]:
@@ -124,15 +136,19 @@ def _largest_by_tokens(period: Period) -> Iterator[Finding]:
     if day := period.top_day:
         keyed["day"] = [day, *(one for one in period.days if one is not day)]
     for key, groups in keyed.items():
-        if len(groups) > 1 and (share := period.token_share(groups[0])):
+        if len(groups) > 1 and groups[0].measures.total_tokens:
             tokens = _tokens_of(groups[0])
             name, responses = _first(key, groups), counted(groups[0].measures.responses, "response")
             yield Finding(
-                say("The {} {} used {} of the tokens.", key, name, cells.share(share)),
+                say(
+                    "The {} {} used {} of the tokens.", key, name, share_of_whole(period, groups[0])
+                ),
                 say("That is {}, in {}.", tokens, responses),
             )
-    if period.subagents and (share := period.token_share(period.subagents)):
-        yield Finding(say("Subagents used {} of the tokens.", cells.share(share)))
+    if period.subagents and period.subagents.measures.total_tokens:
+        yield Finding(
+            say("Subagents used {} of the tokens.", share_of_whole(period, period.subagents))
+        )
 
 
 def caveats(period: Period) -> list[Text]:

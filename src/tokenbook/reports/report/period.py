@@ -90,10 +90,6 @@ class Period(Struct, frozen=True):
         ranked = _by_tokens if self.ranks_by_tokens else _by_cost
         return ranked(active)[0] if len(active) > 1 else None
 
-    def token_share(self, group: Group) -> float | None:
-        whole = self.whole.measures.total_tokens
-        return group.measures.total_tokens / whole if whole else None
-
 
 def recorded_period(book: Book) -> Period | None:
     if not (pieces := priced_pieces(book, ["day", "session"])):
@@ -211,7 +207,9 @@ def _by_tokens(groups: Iterable[Group]) -> list[Group]:
 
 
 def _has_low_hit_rate(measures: Measures) -> bool:
-    return measures.cache_hit_rate is not None and measures.cache_hit_rate < LOW_HIT_RATE
+    """Never where the logs do not count what was read from the cache."""
+    rate = None if "cache_read" in measures.not_logged else measures.cache_hit_rate
+    return rate is not None and rate < LOW_HIT_RATE
 
 
 def _every_day(days: list[str]) -> list[str]:

@@ -21,17 +21,18 @@ from tokenbook.present.blocks import (
     Shares,
     Table,
     Title,
+    cell_chart,
 )
-from tokenbook.present.cells import LOWER_BOUND, Cell, at_least, estimated, say
+from tokenbook.present.cells import Cell, at_least, say
 from tokenbook.present.formats import plain
 from tokenbook.reports.advise.view import with_advice
 from tokenbook.reports.parts.cost_kinds import kind_shares
 from tokenbook.reports.parts.documents import cost_name
 from tokenbook.reports.parts.groups import key_cell, key_cells
-from tokenbook.reports.parts.measures import cost_columns, count_columns, kind_tokens
+from tokenbook.reports.parts.measures import cost_columns, count_columns, kind_tokens, with_output
 from tokenbook.reports.parts.why import why_sections
 from tokenbook.reports.report.compute import Analysis, UsageReport
-from tokenbook.reports.report.findings import cost_of
+from tokenbook.reports.report.findings import cost_of, ranked_amount, share_of_whole
 from tokenbook.reports.report.period import LOW_HIT_RATE, Group, Period
 
 _WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
@@ -106,7 +107,7 @@ class _Sections:
             "Model Usage Breakdown",
             [
                 self._shares(f"{self._measure} by Model", "model", period.models),
-                *([kind_shares(period.cost_by_kind)] if has_kinds else []),
+                *([kind_shares(period.cost_by_kind, period.whole.measures)] if has_kinds else []),
                 self._table("model", period.models),
             ],
         )
@@ -121,7 +122,7 @@ class _Sections:
     def _summary(self) -> Facts:
         period, whole, totals = self._period, self._period.whole, self._period.whole.measures
         basis, days = at_least(period.is_sampled), period.days
-        with_output = LOWER_BOUND if totals.unfinished_responses else basis
+        output = basis if period.is_sampled else with_output(0, totals).basis
         each = cost_of(whole, whole.cost_per_session)
         each_text = "" if each.value is None else say("{} each,", each)
         projects = counted(len(period.projects), "project")
@@ -133,14 +134,14 @@ class _Sections:
                 ("Cost", cost_of(whole), f"{days[0].name} to {days[-1].name}" if days else ""),
                 ("Sessions", cells.count(whole.sessions), say("{} in {}", each_text, projects)),
                 ("Responses", cells.count(totals.responses, basis), ""),
-                ("Total tokens", cells.tokens(totals.total_tokens, with_output), ""),
+                ("Total tokens", cells.tokens(totals.total_tokens, output), ""),
                 (
                     "Cache hit rate",
                     cells.share(totals.cache_hit_rate, 1),
                     "of input was read from the cache",
                 ),
                 ("Input", cells.tokens(totals.input_tokens, basis), ""),
-                ("Output", cells.tokens(totals.output_tokens, with_output), ""),
+                ("Output", cells.tokens(totals.output_tokens, output), ""),
                 ("Cache write", written, ""),
                 ("Cache read", cells.tokens(totals.cache_read_tokens, basis), ""),
             ]
@@ -182,7 +183,7 @@ class _Sections:
             why = "Unknown: no session here has Claude Code's count of lines changed."
             return Section("Code Productivity", [Notes([why])])
         rates = [
-            cells.number(one.lines_per_dollar, 1, estimated(one.is_client_guess)) for one in rows
+            cells.number(one.lines_per_dollar, 1, cells.ratio_basis(cost_of(one))) for one in rows
         ]
         columns = [
             Column("Project", [self._names["project"][one.project] for one in rows]),
@@ -211,10 +212,8 @@ class _Sections:
         )
 
     def _share_column(self, groups: Sequence[Group]) -> Column:
-        if self._period.ranks_by_tokens:
-            shares = map(self._period.token_share, groups)
-            return Column("Share of tokens", [cells.share(share, 1) for share in shares])
-        return Column("Share", [cells.share(one.cost_share, 1) for one in groups])
+        title = "Share of tokens" if self._period.ranks_by_tokens else "Share"
+        return Column(title, [share_of_whole(self._period, one, 1) for one in groups])
 
     def _sessions(self, groups: Sequence[Group]) -> Table:
         table = self._table("session", groups)
@@ -227,30 +226,23 @@ class _Sections:
 
     def _chart(self, period: str, key: str, groups: Sequence[Group]) -> Chart:
         title, labels = f"{self._measure} by {period}", list(map(plain, self._labels(key, groups)))
-        if self._period.ranks_by_tokens:
-            tokens: list[float | None] = [one.measures.total_tokens for one in groups]
-            return Chart(title, labels, tokens, "tokens", colours.BLUE, "tokens")
-        return Chart(
-            title,
-            labels,
-            [one.measures.cost_usd for one in groups],
-            "usd",
-            colours.BLUE,
-            "dollars",
-            basis=estimated(self._period.whole.is_client_guess),
-            if_unknown="Unknown: nothing is priced.",
-        )
+        if not groups:
+            return Chart(
+                title, [], [], "usd", colours.BLUE, "", if_unknown="No response has a time."
+            )
+        amounts = [ranked_amount(self._period, one) for one in groups]
+        axis = "tokens" if self._period.ranks_by_tokens else "dollars"
+        chart = cell_chart(title, labels, amounts, colours.BLUE, axis)
+        chart.if_unknown = "Unknown: nothing is priced."
+        return chart
 
     def _shares(self, title: str, key: str, groups: Sequence[Group]) -> Shares:
-        by_tokens = self._period.ranks_by_tokens
-        amounts = [
-            one.measures.total_tokens if by_tokens else one.measures.cost_usd or 0 for one in groups
-        ]
+        amounts = [ranked_amount(self._period, one) for one in groups]
         names = map(plain, self._labels(key, groups[:_FEW]))
         parts = list(zip(names, amounts, colours.PALETTE, strict=False))
-        if others := sum(amounts[_FEW:]):
-            parts.append(("Others", others, colours.GREY))
-        return Shares(title, "tokens" if by_tokens else "usd", parts)
+        if others := amounts[_FEW:]:
+            parts.append(("Others", cells.sum_of(others), colours.GREY))
+        return Shares(title, parts)
 
 
 def _per_thousand(groups: Sequence[Group]) -> Column:
