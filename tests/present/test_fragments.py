@@ -47,8 +47,8 @@ SCREEN = [
     blocks.Composition(
         "What filled the context",
         [
-            blocks.Part("Start-up", cells.tokens(30_000), usd(1, ESTIMATE)),
-            blocks.Part("Tool results", cells.tokens(10_000), usd(3, ESTIMATE)),
+            blocks.ContextPart("Start-up", cells.tokens(30_000), usd(1, ESTIMATE)),
+            blocks.ContextPart("Tool results", cells.tokens(10_000), usd(3, ESTIMATE)),
         ],
     ),
     blocks.AdviceCard("Use a smaller model", usd(2, ESTIMATE), "a month", snippet=SNIPPET),

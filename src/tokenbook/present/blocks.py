@@ -188,7 +188,7 @@ class Stacked(Keyed):
     if_unknown: str = "No data."
 
 
-class Part(Struct):
+class ContextPart(Struct):
     name: Text
     size: Cell
     cost: Cell
@@ -200,7 +200,7 @@ class Composition(Keyed):
     """What filled a context, and what it cost to send each part with every request."""
 
     title: str
-    parts: Sequence[Part]
+    parts: Sequence[ContextPart]
     size_title: str = "Tokens"
     cost_title: str = "Cost to send"
 

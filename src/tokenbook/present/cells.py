@@ -56,8 +56,8 @@ def say(template: str, *parts: Text) -> Phrase:
 
 def joined(parts: list[Text], separator: str = " ") -> Phrase:
     """The parts that are not empty, one after another."""
-    kept = tuple(filter(None, parts))
-    return Phrase(separator.join(["{}"] * len(kept)), kept)
+    filled = tuple(filter(None, parts))
+    return Phrase(separator.join(["{}"] * len(filled)), filled)
 
 
 def at_least(is_lower_bound: object) -> Basis:

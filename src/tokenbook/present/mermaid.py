@@ -69,21 +69,21 @@ def _pie(shares: Shares) -> Iterator[str]:
 
 def _xy(chart: Chart) -> Iterator[str]:
     """Mermaid has no gaps, so unknown values are left out rather than drawn as 0."""
-    kept = [(n, value) for n in chart.peaks(_POINTS) if (value := chart.values[n]) is not None]
-    if not kept:
+    points = [(n, value) for n in chart.peaks(_POINTS) if (value := chart.values[n]) is not None]
+    if not points:
         return
-    labels = [chart.labels[n] for n, _ in kept]
+    labels = [chart.labels[n] for n, _ in points]
     yield "xychart-beta"
     is_labelled = len(set(labels)) == len(labels) <= _LABELLED_POINTS
     if is_labelled:
         yield f"    x-axis [{', '.join(map(_quoted, labels))}]"
     else:
         yield f"    x-axis {_quoted(f'{labels[0]} to {labels[-1]}')} 1 --> {len(chart.values)}"
-    top = max(value for _, value in kept) or 1
+    top = max(value for _, value in points) or 1
     yield f"    y-axis {_quoted(chart.axis)} 0 --> {_number(max(top, 0.0001))}"
     # A bar is as wide as the gap between ticks, so on a numeric axis bars would hide each other.
-    shape = "line" if len(kept) > 1 and (chart.is_level or not is_labelled) else "bar"
-    yield f"    {shape} [{', '.join(_number(value) for _, value in kept)}]"
+    shape = "line" if len(points) > 1 and (chart.is_level or not is_labelled) else "bar"
+    yield f"    {shape} [{', '.join(_number(value) for _, value in points)}]"
 
 
 def _number(value: float) -> str:

@@ -1,4 +1,7 @@
-"""Amounts in currencies other than the dollar, written as Babel's English data has them."""
+"""Amounts in currencies other than the dollar, written as Babel's English data has them.
+
+Babel is slow to import, so this module is loaded only for such an amount.
+"""
 
 from decimal import Decimal
 
@@ -14,7 +17,7 @@ def currency_decimals(currency: str) -> int:
 
 def money_text(amount: float, currency: str, decimals: int, mark: str) -> str:
     def written(value: float) -> str:
-        pattern = "¤#,##0" + "." * bool(decimals) + "0" * decimals
+        pattern = "¤#,##0." + "0" * decimals if decimals else "¤#,##0"
         return format_currency(Decimal(str(value)), currency, pattern, "en", currency_digits=False)
 
     return numbers.marked_amount(amount, decimals, mark, written)

@@ -72,10 +72,10 @@ def _time_axis(chart: Chart, shown: list[int | None], columns: int) -> list[str]
 
 def _positions(chart: Chart, columns: int) -> list[int | None]:
     """The point that each column shows. Few points get wide bars, and amounts a gap."""
-    kept = chart.peaks(columns)
-    used = min(columns, _WIDEST_BAR * len(kept))
-    shown: list[int | None] = [kept[x * len(kept) // used] for x in range(used)]
-    if not chart.is_level and used >= 3 * len(kept):
+    peaks = chart.peaks(columns)
+    used = min(columns, _WIDEST_BAR * len(peaks))
+    shown: list[int | None] = [peaks[x * len(peaks) // used] for x in range(used)]
+    if not chart.is_level and used >= 3 * len(peaks):
         following = [*shown[1:], None]
         return [n if n == then else None for n, then in zip(shown, following, strict=True)]
     return shown

@@ -67,9 +67,9 @@ class _Fit:
 
     def _drop(self, can_go: Callable[[Column], bool]) -> None:
         if self.excess > 0:
-            kept = [n for n, column in enumerate(self.columns) if not can_go(column.source)]
-            self.columns = [self.columns[n] for n in kept]
-            self.widths = [self.widths[n] for n in kept]
+            staying = [n for n, column in enumerate(self.columns) if not can_go(column.source)]
+            self.columns = [self.columns[n] for n in staying]
+            self.widths = [self.widths[n] for n in staying]
 
     def _labels(self) -> list[int]:
         return [n for n, c in enumerate(self.columns) if c.is_label and not c.source.keeps_whole]

@@ -70,20 +70,14 @@ class Asker:
         return moment(self.workspace.clock(), TIMEZONE.value(zone or None)).date()
 
     def _with_unreadable_files(self, answer: Answer) -> Answer:
-        """Only a sync finds them, and the request ran none."""
-        roots, problems = self.workspace.roots(answer.query, answer.report.needs), answer.problems
-        files = [
-            Located(path, None, reason)
-            for path, reason in sorted(self.syncer.unreadable.items())
+        roots = self.workspace.roots(answer.query, answer.report.needs)
+        unreadable = {
+            path: reason
+            for path, reason in self.syncer.unreadable.items()
             if any(paths.is_within(path, root.path) for root in roots)
-        ]
-        return answer._replace(
-            problems=problems._replace(
-                located=[*files, *problems.located],
-                unreadable_files=len(files),
-                is_incomplete=bool(self.syncer.failure),
-            )
-        )
+        }
+        problems = answer.problems.with_unreadable_files(unreadable)
+        return answer._replace(problems=problems._replace(is_incomplete=bool(self.syncer.failure)))
 
 
 def served_report(name: str) -> Report[Any]:

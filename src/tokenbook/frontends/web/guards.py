@@ -75,7 +75,7 @@ class Guards:
         """Moves the token from the address to a cookie."""
         query = request.url.remove_query_params(TOKEN).query
         # One slash only, since //name would be another host.
-        onward = "/" + quote(request.scope["path"].lstrip("/")) + f"?{query}" * bool(query)
+        onward = "/" + quote(request.scope["path"].lstrip("/")) + (f"?{query}" if query else "")
         # A redirect that began on another site would arrive without a strict cookie.
         response = (
             RedirectResponse(onward, 303) if is_own_site else HTMLResponse(forwarding_page(onward))

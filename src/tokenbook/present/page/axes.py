@@ -115,7 +115,7 @@ def _period_start(text: str) -> datetime:
     if "W" in text:
         return datetime.combine(date.fromisoformat(text), datetime.min.time())
     is_month = len(text) == len("2026-03")
-    return datetime.fromisoformat(text + "-01" * is_month).replace(tzinfo=None)
+    return datetime.fromisoformat(f"{text}-01" if is_month else text).replace(tzinfo=None)
 
 
 def _slots_between(first: datetime, start: datetime, step: Step) -> int:

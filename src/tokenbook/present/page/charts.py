@@ -24,6 +24,7 @@ from tokenbook.present.page.elements import (
     Address,
     Content,
     amount,
+    classed,
     empty_figure,
     name_label,
     percent,
@@ -58,11 +59,11 @@ def chart(block: Chart, address: Address) -> Markup:
         happened.setdefault(min(mark.position, last), []).append(told)
     sign = -1 if block.is_score else 1
     peak = max(known, key=lambda n: sign * (block.values[n] or 0))
-    kept = sorted({*_thinned(block, axis), *happened, peak})
-    values = [block.cell(n) for n in kept]
+    drawn = sorted({*_thinned(block, axis), *happened, peak})
+    values = [block.cell(n) for n in drawn]
     highest = 1 if block.is_score else max(amount(block.cell(peak)), block.top)
     plot = _Plot(axis, highest, block.unit)
-    places = [axis.places[n] for n in kept]
+    places = [axis.places[n] for n in drawn]
     plot.add_bands(block)
     if block.is_level:
         plot.add_line(places, values, block.colour)
@@ -72,13 +73,13 @@ def chart(block: Chart, address: Address) -> Markup:
     for mark in marks:
         plot.add_mark(axis.places[min(mark.position, last)], mark.kind)
     labels = [
-        Cell(block.labels[n], "name", link=block.links[n] if block.links else None) for n in kept
+        Cell(block.labels[n], "name", link=block.links[n] if block.links else None) for n in drawn
     ]
     columns = [Column("When", labels), Column(_values_title(block.axis), values)]
     if happened:
-        columns.append(Column("Event", [joined(happened.get(n, []), ". ") for n in kept]))
-    if len(kept) <= last:
-        plot.notes.append(f"Of {last + 1:,} points, the {len(kept)} that stand out are drawn.")
+        columns.append(Column("Event", [joined(happened.get(n, []), ". ") for n in drawn]))
+    if len(drawn) <= last:
+        plot.notes.append(f"Of {last + 1:,} points, the {len(drawn)} that stand out are drawn.")
     most = "Lowest" if block.is_score else "Highest"
     summary = say(most + ": {} ({})", block.cell(peak), block.labels[peak])
     return plot.figure(block.title, summary, Table(columns), places, address)
@@ -130,7 +131,7 @@ class _Plot:
         for part, colour in parts:
             if (size := amount(part)) > 0:
                 height += size
-                kind = "rect.amount" + ".inexact" * (part.basis != EXACT)
+                kind = classed("rect.amount", inexact=part.basis != EXACT)
                 tall = percent(max(size / self._top, 0.003))
                 self._shapes.append(
                     tag(
@@ -160,7 +161,7 @@ class _Plot:
             doubts = sorted({value.basis for _, value in run} - {EXACT})
             paths += [
                 tag("path.area", d=f"{line}V1000H{spots[0][0]}Z", fill=colour),
-                tag("path.line" + ".inexact" * bool(doubts), d=line, stroke=colour),
+                tag(classed("path.line", inexact=doubts), d=line, stroke=colour),
             ]
             for basis in doubts:
                 self._explain(basis, " (dashed)")
@@ -231,12 +232,15 @@ class _Plot:
     def _pauses(self) -> Iterator[Markup]:
         if pauses := self._axis.pauses:
             is_cut = any(one.is_shortened for one in pauses)
-            self.legend["idle"] = [swatch(GREY, "band"), "Pause" + ", not to scale" * is_cut]
+            self.legend["idle"] = [
+                swatch(GREY, "band"),
+                "Pause, not to scale" if is_cut else "Pause",
+            ]
         for one in pauses:
             width = max(one.end - one.start, 0)
             yield tag("rect.idle", x=percent(one.start), width=percent(width), height="100%")
             if width >= _ROOM_FOR_A_DURATION:
-                kind = "text.idle" + ".minor" * (width < 3 * _ROOM_FOR_A_DURATION)
+                kind = classed("text.idle", minor=width < 3 * _ROOM_FOR_A_DURATION)
                 length = plain(cells.seconds(one.seconds))
                 yield tag(kind, length, x=percent(one.start + width / 2), y=14)
 
@@ -247,7 +251,7 @@ class _Plot:
             yield tag("text.value", label, x=-8, y=y, dy=4)
         for n, (place, label) in enumerate(self._axis.ticks):
             is_minor = n % (2 if len(label) <= _SHORT_TICK else 3) > 0
-            kind = "text.tick" + ".minor" * is_minor + ".last" * (place > 0.97)
+            kind = classed("text.tick", minor=is_minor, last=place > 0.97)
             x = percent(place)
             yield tag("line.base", x1=x, x2=x, y1="100%", y2="102%")
             yield tag(kind, label, x=x, y="100%", dy=19)

@@ -32,6 +32,11 @@ def tag(name: str, /, *content: Content, **attributes: str | float | None) -> Ma
     return Markup(f"<{name}{written}>" + ("" if name in _VOID else f"{_html(content)}</{name}>"))
 
 
+def classed(name: str, **classes: object) -> str:
+    """A name for `tag`, with those of the classes whose value is true."""
+    return ".".join([name, *(one for one, is_set in classes.items() if is_set)])
+
+
 def together(*content: Content) -> Markup:
     return Markup(_html(content))
 

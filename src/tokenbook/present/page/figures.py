@@ -14,6 +14,7 @@ from tokenbook.present.page.elements import (
     Address,
     Content,
     amount,
+    classed,
     empty_figure,
     name_label,
     percent,
@@ -171,5 +172,5 @@ def _track(*shapes: Content) -> Markup:
 
 
 def _length(value: Cell, whole: float, colour: str) -> Markup:
-    kind = "rect" + ".inexact" * (value.basis != EXACT)
+    kind = classed("rect", inexact=value.basis != EXACT)
     return tag(kind, width=percent(min(amount(value) / whole, 1)), height="100%", rx=3, fill=colour)

@@ -13,6 +13,7 @@ from tokenbook.present.page.elements import (
     Content,
     address_of,
     amount,
+    classed,
     name_label,
     percent,
     swatch,
@@ -54,7 +55,7 @@ def table(
     )
     is_long = size > _LONG_TABLE
     return tag(
-        "div.card.table" + ".long" * is_long,
+        classed("div.card.table", long=is_long),
         tag("div.scroll", whole, tabindex=0, role="group", aria_label=f"Table: {titles[0]}"),
         tag("p.note.rows", f"{size:,} rows") if is_long else None,
     )
@@ -84,7 +85,7 @@ def _cells(column: Column, kind: str, address: Address, colours: Sequence[str]) 
         is_unknown = isinstance(cell, Cell) and cell.value is None
         drawn.append(
             tag(
-                f"td.{kind}" + ".prose" * is_prose + ".unknown" * is_unknown,
+                classed(f"td.{kind}", prose=is_prose, unknown=is_unknown),
                 swatch(colours[n]) if n < len(colours) else None,
                 words(cell, address) if is_prose else _content(cell, text, address),
                 data_value=_sort_value(cell),

@@ -7,10 +7,10 @@ from msgspec import Struct
 from tokenbook.engine.book.book import Book
 from tokenbook.present.blocks import Finding
 from tokenbook.reports.advise import compute as advise
+from tokenbook.reports.documents.why import Why, why
 from tokenbook.reports.export.findings import findings
 from tokenbook.reports.graph.detail import SessionDetail, session_detail
 from tokenbook.reports.parts.query_words import query_words
-from tokenbook.reports.parts.why import Why, why
 from tokenbook.reports.prompts.compute import Prompts, prompt_list
 
 
@@ -38,6 +38,5 @@ def _command(book: Book, session: str, text: bool) -> str:
     for key in [key for key in query.where if key != "session"]:
         words += [word for value in query.where[key] for word in ("--where", f"{key}={value}")]
     words += query_words(book.unfiltered())
-    return shlex.join(
-        ["tokenbook", "export", *words, *["--redact"] * query.redact, *["--text"] * text]
-    )
+    switches = {"--redact": query.redact, "--text": text}
+    return shlex.join(["tokenbook", "export", *words, *(one for one in switches if switches[one])])

@@ -6,12 +6,12 @@ from tokenbook.core.numbers import counted
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import say
+from tokenbook.reports.documents.why import Why
+from tokenbook.reports.documents.words import costly_rebuilds
 from tokenbook.reports.graph import live
 from tokenbook.reports.graph.detail import SessionDetail
 from tokenbook.reports.parts.cost_kinds import largest_cost
 from tokenbook.reports.parts.measures import cost
-from tokenbook.reports.parts.takeaways import costly_rebuilds
-from tokenbook.reports.parts.why import Why
 
 
 def findings(detail: SessionDetail, answers: Why) -> Iterator[Finding]:

@@ -4,11 +4,11 @@ from tokenbook.core.numbers import counted
 from tokenbook.present.data import Record
 from tokenbook.reports.advise.report import advice_data
 from tokenbook.reports.definition import Report
+from tokenbook.reports.documents.why import why_data
 from tokenbook.reports.export.compute import Export, compute
 from tokenbook.reports.export.view import view
 from tokenbook.reports.graph.report import detail_data
 from tokenbook.reports.options import FILE, FILTERS, ID, REDACT, TEXT
-from tokenbook.reports.parts.why import why_data
 from tokenbook.reports.prompts.report import rows_data
 from tokenbook.reports.session.report import one_session
 

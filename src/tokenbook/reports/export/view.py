@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from tokenbook.analysis.conversation.timeline import Compacted, Point
 from tokenbook.core.numbers import UNKNOWN
 from tokenbook.engine.book.periods import moment
 from tokenbook.present import cells
@@ -21,16 +22,15 @@ from tokenbook.present.blocks import (
 from tokenbook.present.cells import Text, at_least
 from tokenbook.present.colours import ZONE_COLOURS
 from tokenbook.reports.advise.view import with_advice
+from tokenbook.reports.documents.why import why_sections
+from tokenbook.reports.documents.words import cost_name, made_note
 from tokenbook.reports.export.compute import Export
 from tokenbook.reports.graph import live
 from tokenbook.reports.graph.charts import session_charts
 from tokenbook.reports.graph.detail import SessionDetail
-from tokenbook.reports.graph.timeline import Compacted, Point
 from tokenbook.reports.parts.cost_kinds import KIND_COLOURS, kind_shares
-from tokenbook.reports.parts.documents import cost_name, made_note
 from tokenbook.reports.parts.groups import usage_table
 from tokenbook.reports.parts.measures import response_writes
-from tokenbook.reports.parts.why import why_sections
 from tokenbook.reports.prompts.view import prompt_table, table_notes
 from tokenbook.reports.session.view import about, session_facts, session_name
 
@@ -140,7 +140,7 @@ def _growth(detail: SessionDetail) -> Section:
 
 def _verdict(one: Compacted) -> str:
     verdict = UNKNOWN if one.mi_before is None else "late" if one.is_late else "in time"
-    return verdict + " (inferred: the context shrank)" * one.is_inferred
+    return f"{verdict} (inferred: the context shrank)" if one.is_inferred else verdict
 
 
 def _cache(detail: SessionDetail) -> Section:
@@ -166,7 +166,7 @@ def _cache(detail: SessionDetail) -> Section:
 
 def _timeline(detail: SessionDetail) -> Section:
     [context] = session_charts(detail, ("context",))
-    kept = context.peaks(_TIMELINE_ROWS)
+    listed = context.peaks(_TIMELINE_ROWS)
     shown: dict[str, Callable[[Point], Text]] = {
         "Time": lambda point: live.clock(detail, point.time),
         "Input": lambda point: cells.tokens(point.input),
@@ -179,13 +179,13 @@ def _timeline(detail: SessionDetail) -> Section:
         "Zone": lambda point: detail.words.zone(point.zone) if point.zone else UNKNOWN,
     }
     columns = [
-        Column("#", [cells.count(position + 1) for position in kept]),
-        *(Column(title, [cell(detail.points[n]) for n in kept]) for title, cell in shown.items()),
+        Column("#", [cells.count(position + 1) for position in listed]),
+        *(Column(title, [cell(detail.points[n]) for n in listed]) for title, cell in shown.items()),
     ]
     note = "The main thread, without subagents."
-    if len(kept) < len(detail.points):
+    if len(listed) < len(detail.points):
         note += (
-            f" Its {len(detail.points):,} responses are divided into {len(kept)} equal parts."
+            f" Its {len(detail.points):,} responses are divided into {len(listed)} equal parts."
             " Each row is the largest context of one part."
         )
     return Section("Interaction Timeline", [Notes([note]), Table(columns)])

@@ -1,5 +1,6 @@
 """A session's charts, as every medium draws them."""
 
+from tokenbook.analysis.conversation.timeline import Point
 from tokenbook.core import zones
 from tokenbook.engine.book.periods import moment
 from tokenbook.present import cells
@@ -8,7 +9,6 @@ from tokenbook.present.cells import Unit, say
 from tokenbook.present.colours import AMBER, BLUE, GREEN, ROSE, TEAL, VIOLET, ZONE_COLOURS
 from tokenbook.reports.cache.findings import cause_cell
 from tokenbook.reports.graph.detail import SessionDetail
-from tokenbook.reports.graph.timeline import Point
 from tokenbook.reports.options import Option
 from tokenbook.reports.parts.measures import cost
 from tokenbook.reports.parts.sampled import cost_basis

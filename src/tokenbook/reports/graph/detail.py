@@ -1,10 +1,13 @@
 """One session in depth, for the dashboard, its charts and its export."""
 
 from collections import Counter
+from collections.abc import Callable
 from datetime import datetime, tzinfo
+from typing import NamedTuple
 
 from msgspec import Struct
 
+from tokenbook.analysis.conversation.timeline import Compacted, Point, Timeline, timeline
 from tokenbook.analysis.readings.plausible import limit_readings
 from tokenbook.core import pace
 from tokenbook.core.settings import Settings
@@ -12,14 +15,42 @@ from tokenbook.core.zones import Zone, free_tokens, mi_of, zone_limits
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.periods import HOUR_MS, moment
 from tokenbook.model.records import Reading
-from tokenbook.reports.graph.timeline import Compacted, Point, Timeline, timeline
-from tokenbook.reports.graph.words import CONTEXT_STATS, PLAIN, Words
 from tokenbook.reports.parts.lines_changed import Lines, lines_changed
 from tokenbook.reports.session.compute import SessionReport, session_report
 from tokenbook.statusline.payload import LONGEST_CACHE_SECONDS
 
 _RECENT_POINTS = 10
 _SAME_REQUEST_MS = 60_000
+
+
+class Words(NamedTuple):
+    """For zones and the room score: plain ones, or context-stats' for its commands."""
+
+    zone: Callable[[Zone], str]  # beside other zones, as in a table or a chart
+    state: Callable[[Zone], str]  # by itself
+    advice: Callable[[Zone], str]
+    score: str
+    score_title: str
+    score_note: str
+
+
+PLAIN = Words(
+    lambda zone: zone.size.capitalize(),
+    lambda zone: f"{zone.size.capitalize()} context",
+    lambda zone: zone.meaning,
+    "Room score",
+    "Room score (1 = empty)",
+    "A zone is a range of context sizes. The room score goes from 1 for an empty context to 0 for a"
+    " full one. Both are rough guides, and measure nothing about the answers.",
+)
+CONTEXT_STATS = Words(
+    lambda zone: zone.name,
+    lambda zone: zone.name,
+    lambda zone: zone.advice,
+    "MI",
+    "MI, a heuristic of fill",
+    "MI is a heuristic of how full the context is; it measures nothing about the answers.",
+)
 
 
 class Limit(Struct, frozen=True):
@@ -74,7 +105,7 @@ def session_detail(book: Book) -> SessionDetail:
     """The book is narrowed to one session."""
     report, settings = session_report(book), book.settings
     readings = book.view.facts.readings(report.session)
-    history = timeline(book, report, readings)
+    history = timeline(book, report.session, readings, report.context.window, bool(report.sampled))
     points, shown, context = history.points, history.selected(), report.context
     tokens, window = context.tokens, context.window
     free = mi = None

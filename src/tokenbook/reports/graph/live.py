@@ -31,11 +31,11 @@ def identity(detail: SessionDetail) -> list[Text]:
 def fill(detail: SessionDetail) -> Text:
     context = detail.report.context
     if context.tokens is None:
-        return "Context unknown" + " after a compaction" * context.after_compaction
+        return "Context unknown" + (" after a compaction" if context.after_compaction else "")
     if context.share is None:
         return say("{} of an unknown window", cells.tokens(context.tokens))
-    window = joined([cells.size(context.window), "assumed" * context.is_window_assumed])
-    share = joined([cells.share(context.share), "used" * detail.is_plain])
+    window = joined([cells.size(context.window), "assumed" if context.is_window_assumed else ""])
+    share = joined([cells.share(context.share), "used" if detail.is_plain else ""])
     return say("{} / {} ({})", cells.tokens(context.tokens), window, share)
 
 
@@ -161,7 +161,7 @@ def _limit(detail: SessionDetail, limit: Limit, now: int) -> list[tuple[str, Tex
         return moment(int(1000 * seconds), detail.zone).strftime("%H:%M" if is_near else "%a")
 
     name, share = f"{pace.LIMIT_NAMES[limit.name]} limit", cells.share(limit.percentage / 100)
-    used = joined([share, "used" * detail.is_plain])
+    used = joined([share, "used" if detail.is_plain else ""])
     if limit.resets_at is None:
         return [(name, used)]
     if 1000 * limit.resets_at <= now:

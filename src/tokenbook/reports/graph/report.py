@@ -1,12 +1,17 @@
 """`graph`: the dashboard's charts, printed once, and the public keys of a session in depth."""
 
+from msgspec import Struct
+
+from tokenbook.engine.book.book import Book
+from tokenbook.present.blocks import Block, Facts, Heading, Notes
+from tokenbook.present.cells import joined
 from tokenbook.present.data import Fields, Record
 from tokenbook.reports.definition import Report
-from tokenbook.reports.graph.charts import chart_option
-from tokenbook.reports.graph.compute import Graph, compute
-from tokenbook.reports.graph.detail import SessionDetail
-from tokenbook.reports.graph.view import view
+from tokenbook.reports.graph import live
+from tokenbook.reports.graph.charts import TYPES, chart_option, session_charts
+from tokenbook.reports.graph.detail import SessionDetail, session_detail
 from tokenbook.reports.options import ASCII, FILE, FILTERS, ID, NO_COLOR, Option
+from tokenbook.reports.parts.measures import HIT_RATE_NOTE
 from tokenbook.reports.session.report import one_session, session_data
 
 _POINT = Fields(
@@ -47,6 +52,39 @@ _SUMMARY = Fields(
     lines_removed=lambda detail: detail.lines and detail.lines.removed,
     growth=lambda detail: detail.growth and _GROWTH.of(detail.growth),
 )
+
+
+class Graph(Struct, frozen=True):
+    detail: SessionDetail
+    type: str  # a key of `charts.TYPES`
+    first: int  # the position of the first point that is charted
+
+
+def compute(book: Book, type: str, minutes: int | None) -> Graph:
+    """`minutes` keeps only that much of the session, back from its last response."""
+    detail = session_detail(book)
+    times = [point.time or 0 for point in detail.points]
+    first = sum(time < times[-1] - 60_000 * minutes for time in times) if minutes else 0
+    return Graph(detail, type, first)
+
+
+def view(graph: Graph) -> list[Block]:
+    detail, zone = graph.detail, graph.detail.report.context.zone
+    advice = f"{detail.words.state(zone)}: {detail.words.advice(zone)}" if zone else ""
+    state = [live.fill(detail), advice, live.outlook(detail)]
+    heading = Heading(joined(live.identity(detail), " · "), joined(state, " · "))
+    if detail.is_empty:
+        return [
+            heading,
+            Notes(["No responses match." if detail.report.filters else "No responses yet."]),
+        ]
+    return [
+        heading,
+        *session_charts(detail, TYPES[graph.type], graph.first),
+        Heading("Session Summary"),
+        Facts([(name, value, "") for name, value in live.summary_pairs(detail, detail.now)]),
+        Notes([HIT_RATE_NOTE, *live.score_notes(detail), *detail.report.notes]),
+    ]
 
 
 def detail_data(detail: SessionDetail, first: int = 0) -> Record:

@@ -1,6 +1,6 @@
 """A period against the one before, its cost over time, and what is running now."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,11 +9,11 @@ from tokenbook.analysis.readings.context_size import Context, current_context
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures
-from tokenbook.engine.book.periods import DAY_MS, future_start
+from tokenbook.engine.book.periods import DAY_MS, future_start, midnight, next_period
+from tokenbook.engine.keys.registry import KEYS
 from tokenbook.engine.totals.grouping import Activity, future_responses, grouped, totals
 from tokenbook.ledger.read.view import Span
 from tokenbook.present.cells import Text
-from tokenbook.reports.overview.before import span_before
 from tokenbook.reports.overview.series import OverTime, over_time
 from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.no_history import no_responses_warning
@@ -84,18 +84,34 @@ def compute(book: Book, by: str, all_time: bool) -> Overview:
     if not found.totals.responses:
         warnings.append(no_responses_warning(book))
     scope = " · ".join(
-        filter(None, [f"last {DEFAULT_DAYS} days" * is_default, book.query.in_words()])
+        filter(None, [f"last {DEFAULT_DAYS} days" if is_default else "", book.query.in_words()])
     )
     before, running = _before(asked), _running(book)
     return Overview(found, before, running, is_default, scope, notes, warnings, plan_use(book))
 
 
 def _before(book: Book) -> Before | None:
-    if not (span := span_before(book)):
+    if not (span := _span_before(book)):
         return None
     is_covered = book.view.first_time(Span(0, span.start + DAY_MS), None) is not None
     start, end = (book.moment(max(time, DAY_MS)) for time in span)
     return Before(start, end, _billed_if_possible(totals(book.within(span))), is_covered)
+
+
+def _span_before(book: Book) -> Span | None:
+    """A day or a month that is still running is compared with as much of the one before."""
+    span = book.span
+    if not (span and 0 < span.start < book.now) or any(KEYS[k].period for k in book.query.where):
+        return None
+    start, end = span.start, min(span.end, book.now)
+    first, last = book.moment(start).date(), book.moment(end - 1).date()
+    if start != midnight(first, book.zone):
+        return Span(2 * start - end, start)
+    earlier = first - (last - first) - timedelta(1)
+    if first.day == 1 and end <= midnight(next_period("month", first), book.zone) <= span.end:
+        earlier = (first - timedelta(1)).replace(day=1)
+    begins = midnight(earlier, book.zone)
+    return Span(begins, start if end == span.end else min(begins + end - start, start))
 
 
 def _billed_if_possible(measures: Measures) -> Measures:

@@ -16,7 +16,7 @@ MOST_SERIES: Final = 6
 _LONGEST_DAYS: dict[Step, int] = {"day": 92, "week": 730}  # that are still drawn in these steps
 
 
-class Series(Struct, frozen=True):
+class ValueOverTime(Struct, frozen=True):
     value: str | None
     totals: Measures
     amounts: list[Measures | None]  # one for each period
@@ -28,7 +28,7 @@ class OverTime(Struct, frozen=True):
     step: Step
     periods: list[str]
     period_totals: list[Measures]
-    series: list[Series]  # the most expensive first
+    series: list[ValueOverTime]  # the most expensive first
     totals: Measures
     unpriced_models: list[str]
 
@@ -49,10 +49,10 @@ def over_time(book: Book, key: str) -> OverTime:
     def amounts(place: int) -> list[Measures | None]:
         return [total(parts[place, one]) if (place, one) in parts else None for one in periods]
 
-    series = [Series(row.key[0], row.measures, amounts(n)) for n, row in enumerate(named)]
+    series = [ValueOverTime(row.key[0], row.measures, amounts(n)) for n, row in enumerate(named)]
     if rest:
         together = total(row.measures for row in rest)
-        series.append(Series(None, together, amounts(len(named)), len(rest)))
+        series.append(ValueOverTime(None, together, amounts(len(named)), len(rest)))
     totals = list(periods.values())
     return OverTime(key, step, [*periods], totals, series, by_key.totals, by_key.unpriced_models)
 

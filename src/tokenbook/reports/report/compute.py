@@ -13,9 +13,9 @@ from tokenbook.ledger.read.view import View
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
 from tokenbook.reports.advise import compute as advise
-from tokenbook.reports.parts.documents import made_note
+from tokenbook.reports.documents.why import Why, why
+from tokenbook.reports.documents.words import made_note
 from tokenbook.reports.parts.query_words import query_words
-from tokenbook.reports.parts.why import Why, why
 from tokenbook.reports.report.findings import caveats, findings
 from tokenbook.reports.report.period import Period, recorded_period, sampled_period
 
@@ -39,9 +39,8 @@ def compute(book: Book, is_drawn: bool = False) -> UsageReport:
     recorded, sessions = recorded_period(book), sampled_sessions(book)
     if not (recorded or sessions):
         raise NotFound("; ".join([*book.problems.warnings(), "found nothing to report"]))
-    command = shlex.join(
-        ["tokenbook", "report", *query_words(book)] + ["--redact"] * book.query.redact
-    )
+    hiding = ["--redact"] if book.query.redact else []
+    command = shlex.join(["tokenbook", "report", *query_words(book), *hiding])
     notes: list[Text] = [made_note(book.moment(book.now), command)]
     if bare := sum(one.tokens is None for one in sessions):
         notes.append(f"Left out: {counted(bare, 'sampled session')} with only context sizes.")

@@ -8,20 +8,20 @@ from tokenbook.engine.book.book import Book
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import ESTIMATE, Cell, Text, joined, say
+from tokenbook.reports.documents.why import Why
+from tokenbook.reports.documents.words import costly_rebuilds
 from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.cost_kinds import largest_cost
 from tokenbook.reports.parts.groups import key_cells
 from tokenbook.reports.parts.query_words import directory_words
 from tokenbook.reports.parts.sampled import SAMPLED_NOTE
-from tokenbook.reports.parts.takeaways import costly_rebuilds
 from tokenbook.reports.parts.unpriced_share import unpriced_lead
-from tokenbook.reports.parts.why import Why
-from tokenbook.reports.report.period import Group, Period, Productivity
+from tokenbook.reports.report.period import Period, Productivity, Subtotal
 
 _GUESS_NOTE = "~ marks a cost with Claude Code's guess for a model that it has no price for."
 
 
-def cost_of(group: Group | Productivity, part: float | None = None) -> Cell:
+def cost_of(group: Subtotal | Productivity, part: float | None = None) -> Cell:
     """The group's cost, or a part of it."""
     amount = group.measures.cost_usd if part is None else part
     if group.is_client_guess:
@@ -29,12 +29,12 @@ def cost_of(group: Group | Productivity, part: float | None = None) -> Cell:
     return measures.part_of_cost(amount, group.measures)
 
 
-def ranked_amount(period: Period, group: Group) -> Cell:
+def ranked_amount(period: Period, group: Subtotal) -> Cell:
     """Its cost, or its tokens where too little is priced to rank by cost."""
     return _tokens_of(group) if period.ranks_by_tokens else cost_of(group)
 
 
-def share_of_whole(period: Period, group: Group, decimals: int = 0) -> Cell:
+def share_of_whole(period: Period, group: Subtotal, decimals: int = 0) -> Cell:
     whole = ranked_amount(period, period.whole)
     return cells.share_of(ranked_amount(period, group), whole, decimals)
 
@@ -46,7 +46,7 @@ def findings(book: Book, period: Period, answers: Why | None) -> Iterator[Findin
         yield Finding(
             say("Claude Code counted {} in {}.", cost, sessions),
             "These are sampled sessions, with no transcript. They are in no other total."
-            + guess * period.whole.is_client_guess,
+            + (guess if period.whole.is_client_guess else ""),
         )
     elif cost.value is None:
         yield Finding(f"The cost of {sessions} is unknown.", "None of their models has a price.")
@@ -76,7 +76,7 @@ def findings(book: Book, period: Period, answers: Why | None) -> Iterator[Findin
 
 
 def _by_source(period: Period) -> Finding:
-    def amount(group: Group) -> Text:
+    def amount(group: Subtotal) -> Text:
         if period.ranks_by_tokens:
             return say("{} tokens", _tokens_of(group))
         return cost_of(group)
@@ -88,7 +88,7 @@ def _by_source(period: Period) -> Finding:
     return Finding(f"This covers {len(parts)} sources.", say("{}.", joined(parts, "; ")))
 
 
-def _tokens_of(group: Group) -> Cell:
+def _tokens_of(group: Subtotal) -> Cell:
     return measures.with_output(group.measures.total_tokens, group.measures)
 
 
@@ -153,11 +153,11 @@ def _largest_by_tokens(period: Period) -> Iterator[Finding]:
 
 def caveats(period: Period) -> list[Text]:
     if period.is_sampled:
-        return [SAMPLED_NOTE, *[_GUESS_NOTE] * period.whole.is_client_guess]
+        return [SAMPLED_NOTE, _GUESS_NOTE] if period.whole.is_client_guess else [SAMPLED_NOTE]
     unpriced = [one.name for one in period.models if one.measures.unpriced_responses]
     notes = measures.caveats(period.whole.measures, unpriced)
     return notes + measures.future_notes(period.future_responses)
 
 
-def _first(key: str, groups: list[Group]) -> Cell:
+def _first(key: str, groups: list[Subtotal]) -> Cell:
     return key_cells(key, [one.name for one in groups])[0]

@@ -24,7 +24,7 @@ _MAKERS_WITH_FAMILIES = ("anthropic", "openai", "google")
 _MAX_FILLED_DAYS = 400
 
 
-class Group(Struct, frozen=True):
+class Subtotal(Struct, frozen=True):
     name: str
     measures: Measures
     sessions: int
@@ -62,21 +62,21 @@ class Productivity(Struct, frozen=True):
 
 class Period(Struct, frozen=True):
     is_sampled: bool
-    whole: Group
-    subagents: Group | None
-    days: list[Group]  # oldest first, like `weeks`; the rest are the largest first
-    weeks: list[Group]
-    models: list[Group]
-    families: list[Group]
-    projects: list[Group]
-    sessions: list[Group]
-    low_cache_sessions: list[Group]
-    by_efficiency: list[Group]  # sessions with a known cost for 1,000 tokens, cheapest first
+    whole: Subtotal
+    subagents: Subtotal | None
+    days: list[Subtotal]  # oldest first, like `weeks`; the rest are the largest first
+    weeks: list[Subtotal]
+    models: list[Subtotal]
+    families: list[Subtotal]
+    projects: list[Subtotal]
+    sessions: list[Subtotal]
+    low_cache_sessions: list[Subtotal]
+    by_efficiency: list[Subtotal]  # sessions with a known cost for 1,000 tokens, cheapest first
     cost_by_kind: dict[str, float]
     responses_by_hour: list[list[int]]  # Monday first, by local hour
     productivity: list[Productivity]
     future_responses: int = 0
-    sources: list[Group] = []
+    sources: list[Subtotal] = []
     first_weekday: int = 0
 
     @property
@@ -84,7 +84,7 @@ class Period(Struct, frozen=True):
         return ranks_by_tokens(self.whole.measures)
 
     @property
-    def top_day(self) -> Group | None:
+    def top_day(self) -> Subtotal | None:
         """The most expensive or the largest, if there are days to compare."""
         active = [one for one in self.days if one.measures.responses]
         ranked = _by_tokens if self.ranks_by_tokens else _by_cost
@@ -95,7 +95,7 @@ def recorded_period(book: Book) -> Period | None:
     if not (pieces := priced_pieces(book, ["day", "session"])):
         return None
 
-    def lines(session: Group) -> Lines | None:
+    def lines(session: Subtotal) -> Lines | None:
         # The counters cover a whole session, so they cannot be set against a part of its cost.
         if book.span or book.query.where:
             own = chosen_threads(book.whole().only("session", session.name))
@@ -120,7 +120,7 @@ def sampled_period(book: Book, sessions: list[SampledSession]) -> Period | None:
         return None
     by_id = {one.session: one for one in sessions}
 
-    def lines(session: Group) -> Lines | None:
+    def lines(session: Subtotal) -> Lines | None:
         added, removed = by_id[session.name].lines_added, by_id[session.name].lines_removed
         return None if added is None or removed is None else Lines(added, removed)
 
@@ -136,14 +136,14 @@ def _period(
     pieces: list[Piece],
     guessed: list[Piece],
     times: Iterable[tuple[int, int]],
-    lines_of: Callable[[Group], Lines | None],
+    lines_of: Callable[[Subtotal], Lines | None],
     is_sampled: bool,
 ) -> Period:
     whole = added(pieces)
     cost = whole.priced_usd
     ranked = _by_tokens if ranks_by_tokens(whole) else _by_cost
 
-    def group(name: str, row: Row, is_guess: bool) -> Group:
+    def group(name: str, row: Row, is_guess: bool) -> Subtotal:
         measures, seen = row.measures, row.activity
         assert seen
         share = (
@@ -151,24 +151,24 @@ def _period(
         )
         began = round(1000 * seen.first_time.timestamp()) if seen.first_time else None
         about = (seen.project or "", share, seen.title or "", began, is_guess)
-        return Group(name, measures, seen.sessions, *about)
+        return Subtotal(name, measures, seen.sessions, *about)
 
-    def by(key: str) -> list[Group]:
+    def by(key: str) -> list[Subtotal]:
         guesses = {row.key for row in grouped(book, [key], guessed).rows}
         rows = grouped(book, [key], pieces, with_activity=True).rows
         return [group(row.key[0] or "", row, row.key in guesses) for row in rows]
 
-    def as_one(name: str, keeps: Callable[[Piece], bool]) -> Group:
+    def as_one(name: str, keeps: Callable[[Piece], bool]) -> Subtotal:
         [row] = grouped(book, [], list(filter(keeps, pieces)), with_activity=True).rows
         return group(name, row, any(map(keeps, guessed)))
 
-    def family(name: str) -> Group:
+    def family(name: str) -> Subtotal:
         return as_one(name, lambda piece: families[piece.tariff.model] == name)
 
     sessions, models = ranked(by("session")), ranked(by("model"))
     families = {model: _family(book, model) for model in {one.tariff.model for one in pieces}}
     days = {one.name: one for one in by("day") if one.name}
-    idle = Group("", Measures(), 0, "", 0.0 if cost else None)
+    idle = Subtotal("", Measures(), 0, "", 0.0 if cost else None)
     rated = [one for one in sessions if one.cost_per_thousand_tokens is not None]
     return Period(
         is_sampled,
@@ -196,13 +196,13 @@ def _family(book: Book, model: str) -> str:
     return (book.prices.family(model) if is_named else None) or "other"
 
 
-def _by_cost(groups: Iterable[Group]) -> list[Group]:
+def _by_cost(groups: Iterable[Subtotal]) -> list[Subtotal]:
     return sorted(
         groups, key=lambda one: (-one.measures.priced_usd, -one.measures.total_tokens, one.name)
     )
 
 
-def _by_tokens(groups: Iterable[Group]) -> list[Group]:
+def _by_tokens(groups: Iterable[Subtotal]) -> list[Subtotal]:
     return sorted(groups, key=lambda one: (-one.measures.total_tokens, one.name))
 
 
@@ -230,7 +230,7 @@ def _by_hour(book: Book, times: Iterable[tuple[int, int]]) -> list[list[int]]:
 
 
 def _productivity(
-    sessions: list[Group], lines_of: Callable[[Group], Lines | None]
+    sessions: list[Subtotal], lines_of: Callable[[Subtotal], Lines | None]
 ) -> list[Productivity]:
     known = defaultdict(list)
     for one in sessions:

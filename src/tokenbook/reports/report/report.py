@@ -3,9 +3,9 @@
 from tokenbook.present.data import Fields, Record
 from tokenbook.reports.advise.report import advice_data
 from tokenbook.reports.definition import Report
+from tokenbook.reports.documents.why import why_data
 from tokenbook.reports.options import QUERY, REDACT
 from tokenbook.reports.parts.measures import CAVEATS, COST_BASIS, MEASURES
-from tokenbook.reports.parts.why import why_data
 from tokenbook.reports.report.compute import Analysis, UsageReport, compute
 from tokenbook.reports.report.view import view
 

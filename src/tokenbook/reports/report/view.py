@@ -26,14 +26,14 @@ from tokenbook.present.blocks import (
 from tokenbook.present.cells import Cell, at_least, say
 from tokenbook.present.formats import plain
 from tokenbook.reports.advise.view import with_advice
+from tokenbook.reports.documents.why import why_sections
+from tokenbook.reports.documents.words import cost_name
 from tokenbook.reports.parts.cost_kinds import kind_shares
-from tokenbook.reports.parts.documents import cost_name
 from tokenbook.reports.parts.groups import key_cell, key_cells
 from tokenbook.reports.parts.measures import cost_columns, count_columns, kind_tokens, with_output
-from tokenbook.reports.parts.why import why_sections
 from tokenbook.reports.report.compute import Analysis, UsageReport
 from tokenbook.reports.report.findings import cost_of, ranked_amount, share_of_whole
-from tokenbook.reports.report.period import LOW_HIT_RATE, Group, Period
+from tokenbook.reports.report.period import LOW_HIT_RATE, Period, Subtotal
 
 _WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 _TOP_SESSIONS, _FEW = 10, 5
@@ -196,10 +196,10 @@ class _Sections:
         note = "This covers only sessions that are fully inside the period and have line counts."
         return Section("Code Productivity", [Table(columns), Notes([note])])
 
-    def _labels(self, key: str, groups: Sequence[Group]) -> list[Cell]:
+    def _labels(self, key: str, groups: Sequence[Subtotal]) -> list[Cell]:
         return [self._names[key][one.name] for one in groups]
 
-    def _table(self, key: str, groups: Sequence[Group]) -> Table:
+    def _table(self, key: str, groups: Sequence[Subtotal]) -> Table:
         rows = [one.measures for one in groups]
         return Table(
             [
@@ -211,11 +211,11 @@ class _Sections:
             ]
         )
 
-    def _share_column(self, groups: Sequence[Group]) -> Column:
+    def _share_column(self, groups: Sequence[Subtotal]) -> Column:
         title = "Share of tokens" if self._period.ranks_by_tokens else "Share"
         return Column(title, [share_of_whole(self._period, one, 1) for one in groups])
 
-    def _sessions(self, groups: Sequence[Group]) -> Table:
+    def _sessions(self, groups: Sequence[Subtotal]) -> Table:
         table = self._table("session", groups)
         table.columns[1] = Column(
             "Project", [self._names["project"][one.project] for one in groups]
@@ -224,7 +224,7 @@ class _Sections:
             table.columns.insert(2, Column("Title", [one.title for one in groups], is_extra=True))
         return table
 
-    def _chart(self, period: str, key: str, groups: Sequence[Group]) -> Chart:
+    def _chart(self, period: str, key: str, groups: Sequence[Subtotal]) -> Chart:
         title, labels = f"{self._measure} by {period}", list(map(plain, self._labels(key, groups)))
         if not groups:
             return Chart(
@@ -236,7 +236,7 @@ class _Sections:
         chart.if_unknown = "Unknown: nothing is priced."
         return chart
 
-    def _shares(self, title: str, key: str, groups: Sequence[Group]) -> Shares:
+    def _shares(self, title: str, key: str, groups: Sequence[Subtotal]) -> Shares:
         amounts = [ranked_amount(self._period, one) for one in groups]
         names = map(plain, self._labels(key, groups[:_FEW]))
         parts = list(zip(names, amounts, colours.PALETTE, strict=False))
@@ -245,7 +245,7 @@ class _Sections:
         return Shares(title, parts)
 
 
-def _per_thousand(groups: Sequence[Group]) -> Column:
+def _per_thousand(groups: Sequence[Subtotal]) -> Column:
     rates = [
         cells.usd(one.cost_per_thousand_tokens, cost_of(one).basis, 5, "unpriced") for one in groups
     ]

@@ -40,10 +40,10 @@ function patchNode(present, wanted, selected) {
   for (const unused of [...spare.values()].flat()) unused.remove();
   let next = present.firstChild;
   let isWhole = true;
-  for (const [kept, child] of pairs) {
-    if (kept && kept === next) next = next.nextSibling;
-    else present.insertBefore(kept ?? child, next);
-    if (kept && !patchNode(kept, child, selected)) isWhole = false;
+  for (const [match, child] of pairs) {
+    if (match && match === next) next = next.nextSibling;
+    else present.insertBefore(match ?? child, next);
+    if (match && !patchNode(match, child, selected)) isWhole = false;
   }
   return isWhole;
 }

@@ -158,7 +158,7 @@ def _filling(visit: Visit, context: Context) -> Markup | None:
     if not (whole.items and whole.recorded_tokens):
         return None
     parts = [
-        blocks.Part(
+        blocks.ContextPart(
             name_of(one),
             cells.tokens(one.tokens, estimated(one.is_estimate)),
             cells.usd(whole.cost_of(one), at_least(whole.unpriced_requests)),

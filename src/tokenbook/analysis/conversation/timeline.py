@@ -17,7 +17,6 @@ from tokenbook.core.zones import Zone, mi_at, mi_exponent, mi_of, zone_among, zo
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import rises
 from tokenbook.model.records import Reading, Sample
-from tokenbook.reports.session.compute import SessionReport
 
 
 class Point(Struct, gc=False):
@@ -66,19 +65,23 @@ class Timeline(Struct, frozen=True):
 
     def selected(self) -> "Timeline":
         """What the filters keep. A compaction goes with the response before it."""
-        kept = [position for position, point in enumerate(self.points) if point.is_selected]
+        chosen = [position for position, point in enumerate(self.points) if point.is_selected]
         compactions = [
-            replace(one, position=bisect_left(kept, one.position))
+            replace(one, position=bisect_left(chosen, one.position))
             for one in self.compactions
             if self.points[one.position - 1].is_selected
         ]
-        return Timeline([self.points[position] for position in kept], compactions)
+        return Timeline([self.points[position] for position in chosen], compactions)
 
 
-def timeline(book: Book, report: SessionReport, readings: list[Reading]) -> Timeline:
-    """Of the whole session, whatever the book's filters are."""
-    samples = sampled.requests(book.view.facts.samples(report.session))
-    points = _sampled_points(book, samples) if report.sampled else _recorded_points(book, report)
+def timeline(
+    book: Book, session: str, readings: list[Reading], window: int | None, is_sampled: bool
+) -> Timeline:
+    """Of the whole session, whatever the book's filters are. `window` is its latest."""
+    samples = sampled.requests(book.view.facts.samples(session))
+    points = (
+        _sampled_points(book, samples) if is_sampled else _recorded_points(book, session, window)
+    )
     limits = {w: zone_limits(w, book.settings) for w in {point.window for point in points} if w}
     exponents = {model: mi_exponent(model, book.settings) for model in {p.model for p in points}}
     for point in points:
@@ -90,7 +93,7 @@ def timeline(book: Book, report: SessionReport, readings: list[Reading]) -> Time
     turns = _turns(samples) | _turns(sampled.requests([one for one in readings if one.context]))
     for point in points if turns else ():
         point.turn = turns.get((point.context, point.output))
-    found = _falls(book, points) if report.sampled else _boundaries(book, report, points)
+    found = _falls(book, points) if is_sampled else _boundaries(book, session, points)
     compactions = list(found)
     for one in compactions:
         for point in points[one.position : one.position + 1]:
@@ -98,9 +101,9 @@ def timeline(book: Book, report: SessionReport, readings: list[Reading]) -> Time
     return Timeline(points, compactions)
 
 
-def _recorded_points(book: Book, report: SessionReport) -> list[Point]:
-    main = set(reply_threads(book, report.session))
-    [log] = session_logs(book, [report.session])
+def _recorded_points(book: Book, session: str, window: int | None) -> list[Point]:
+    main = set(reply_threads(book, session))
+    [log] = session_logs(book, [session])
     rebuilt = {
         (one.step.request.thread, one.step.request.line): one
         for steps in log.conversations()
@@ -124,7 +127,7 @@ def _recorded_points(book: Book, report: SessionReport) -> list[Point]:
         last.spent = spent  # subagents may have replied after it
     if points:
         windows = assumed_windows(book, list(main), points[-1].time or 0)
-        windows[points[-1].model] = report.context.window
+        windows[points[-1].model] = window
         for point in points:
             point.window = windows.get(point.model)
     return points
@@ -155,9 +158,9 @@ def _turns(
     return {request: turn for request, turn in turns.items() if turn in own}
 
 
-def _boundaries(book: Book, report: SessionReport, points: list[Point]) -> Iterator[Compacted]:
+def _boundaries(book: Book, session: str, points: list[Point]) -> Iterator[Compacted]:
     places = [(point.time or 0, point.line) for point in points]
-    for one in book.view.facts.compactions(report.session):
+    for one in book.view.facts.compactions(session):
         # One that is older than the first response was copied by a fork.
         if position := bisect_left(places, (one.time or 0, one.line)):
             last = points[position - 1]
@@ -166,9 +169,9 @@ def _boundaries(book: Book, report: SessionReport, points: list[Point]) -> Itera
 
 
 def _falls(book: Book, points: list[Point]) -> Iterator[Compacted]:
-    kept = 1 - book.settings["compaction_drop_threshold"]
+    remaining = 1 - book.settings["compaction_drop_threshold"]
     for position, (last, point) in enumerate(pairwise(points), 1):
-        if point.context < last.context * kept:
+        if point.context < last.context * remaining:
             yield _judged(book, last, position, point.time, last.context, point.context, True)
 
 

@@ -1,6 +1,7 @@
-"""What the first screen of a document says about cache rebuilds."""
+"""The words that `export` and `report` share."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from tokenbook.analysis.conversation.rebuilds import UNKNOWN_CAUSE
 from tokenbook.core.numbers import counted
@@ -10,9 +11,17 @@ from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text, at_least, say
 from tokenbook.reports.cache.compute import Cache
 from tokenbook.reports.cache.findings import WHAT_A_REBUILD_IS, cause_cell
-from tokenbook.reports.parts.why import QUESTIONS
+from tokenbook.reports.documents.why import QUESTIONS
 
 _COSTLY = 0.05  # of the cost
+
+
+def cost_name(is_sampled: bool) -> str:
+    return "Cost, as Claude Code counted it" if is_sampled else "Cost at list price"
+
+
+def made_note(when: datetime, command: str) -> str:
+    return f"Made on {when:%Y-%m-%d at %H:%M %Z} with: {command}"
 
 
 def costly_rebuilds(cache: Cache, totals: Measures) -> Iterator[Finding]:
