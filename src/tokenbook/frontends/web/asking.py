@@ -10,7 +10,6 @@ from msgspec.structs import asdict
 from tokenbook.core import paths
 from tokenbook.core.errors import BadInput, NotFound
 from tokenbook.engine.book.periods import moment
-from tokenbook.engine.book.problems import Located
 from tokenbook.engine.book.workspace import Syncing, Workspace
 from tokenbook.frontends.web.syncer import Syncer
 from tokenbook.reports.answer import Answer, ask
