@@ -20,7 +20,7 @@ from tokenbook.present.cells import (
 )
 
 _MARKS = {LOWER_BOUND: numbers.AT_LEAST, UPPER_BOUND: "≤", ESTIMATE: "~"}
-BASIS_WORDS = {
+BASIS_WORDS: dict[Basis, str] = {
     LOWER_BOUND: "at least",
     UPPER_BOUND: "at most",
     ESTIMATE: "estimate",
