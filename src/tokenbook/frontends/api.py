@@ -20,7 +20,7 @@ from tokenbook.engine.keys.registry import parse_keys
 from tokenbook.engine.totals.grouping import Grouped, grouped
 from tokenbook.ledger.read.view import Located, open_view
 from tokenbook.ledger.sync.sync import sync
-from tokenbook.present.ascii_text import as_ascii
+from tokenbook.present.media import as_ascii
 from tokenbook.reports.answer import ask
 from tokenbook.reports.options import ASCII, DIR, PLACES, QUERY
 from tokenbook.reports.parts.measures import MEASURES

@@ -18,7 +18,7 @@ from tokenbook.frontends.cli.parameters import (
     format_parameters,
     parameter,
 )
-from tokenbook.present.ascii_text import as_ascii
+from tokenbook.present.media import as_ascii
 from tokenbook.reports.answer import Answer, ask
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import ASCII, NO_COLOR

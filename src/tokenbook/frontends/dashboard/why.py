@@ -7,7 +7,7 @@ from textual.binding import Binding, BindingType
 from tokenbook.frontends.dashboard.answers import AnswerScreen, Question
 from tokenbook.frontends.dashboard.feed import Feed
 from tokenbook.present.blocks import Heading
-from tokenbook.reports.parts.why import QUESTIONS
+from tokenbook.reports.documents.why import QUESTIONS
 
 
 class WhyScreen(AnswerScreen):
