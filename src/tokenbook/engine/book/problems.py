@@ -1,7 +1,7 @@
 """What an answer could not take into account."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tokenbook.core.numbers import counted
@@ -24,6 +24,11 @@ class Problems(NamedTuple):
     def of(cls, view: View, synced: Synced) -> "Problems":
         unreadable = len(synced.unreadable)
         return cls(synced.problems(view), view.skipped_lines(), unreadable, synced.is_cut_short)
+
+    def with_unreadable_files(self, reasons: Mapping[str, str]) -> "Problems":
+        """For an answer that ran no sync of its own, since only a sync finds them."""
+        files = [Located(path, None, reason) for path, reason in sorted(reasons.items())]
+        return self._replace(located=[*files, *self.located], unreadable_files=len(files))
 
     def warnings(self) -> list[str]:
         found = [INCOMPLETE] if self.is_incomplete else []

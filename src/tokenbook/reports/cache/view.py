@@ -31,7 +31,7 @@ def view(cache: Cache) -> list[Block]:
     times = [cells.time(cache.time_of(one)) for one in shown]
     ranking = "Largest" if cache.ranks_by_tokens else "Most expensive"
     each = [
-        Column("Time" if rebuilds.is_sorted else ranking, times, keeps_whole=True),
+        Column("Time" if rebuilds.is_sorted else ranking, times, keeps_whole=True, key="time"),
         key_column("session", [one.step.thread.session for one in shown]),
         Column("Cause", [cause_cell(one.cause, one.step.follows_resume) for one in shown]),
         Column("Agent", key_cells("agent", [r.step.thread.agent for r in shown]), is_extra=True),
@@ -40,4 +40,9 @@ def view(cache: Cache) -> list[Block]:
         Column("Extra cost", [cells.usd(one.extra_usd, decimals=decimals) for one in shown]),
     ]
     notes = [*left_out_notes(len(rebuilds.every) - len(shown)), _BASIS_NOTE, LIST_PRICE_NOTE]
-    return [Findings(cache.findings), Table(by_cause), Table(each), Notes(notes)]
+    return [
+        Findings(cache.findings),
+        Table(by_cause, key="causes"),
+        Table(each, key="rebuilds"),
+        Notes(notes),
+    ]

@@ -35,10 +35,13 @@ def largest_cost(kinds: dict[str, float]) -> Text:
 
 def kind_shares(kinds: dict[str, float], of: Measures | None = None) -> Shares:
     """`of` tells what the costs leave out."""
-    parts = [(kind.capitalize(), cost, KIND_COLOURS[kind]) for kind, cost in kinds.items()]
     bases = [
         cells.at_least(of and (of.is_lower_bound if kind == "output" else of.unpriced_responses))
         for kind in kinds
     ]
+    parts = [
+        (kind.capitalize(), cells.usd(cost, basis), KIND_COLOURS[kind])
+        for (kind, cost), basis in zip(kinds.items(), bases, strict=True)
+    ]
     title = "Cost by Kind" if WEB_SEARCH in kinds else "Cost by Kind of Token"
-    return Shares(title, "usd", parts, bases)
+    return Shares(title, parts)

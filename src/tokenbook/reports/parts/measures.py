@@ -99,12 +99,13 @@ def cost_columns(
     rows: Sequence[Measures], totals: Measures | None = None, costs: Sequence[Cell] | None = None
 ) -> list[Column]:
     """The list price, or these `costs` for it, and with money settings the billed amount."""
-    listed = Column("Cost", costs or list(map(cost, rows)), cost(totals) if totals else "")
+    total = cost(totals) if totals else ""
+    listed = Column("Cost", costs or list(map(cost, rows)), total, key="cost")
     if not any(one.bill for one in rows):
         return [listed]
     return [
         replace(listed, title="List\ncost", is_optional=True),
-        _column(rows, totals, "Billed", lambda one: billed(one) or ""),
+        _column(rows, totals, "billed", "Billed", lambda one: billed(one) or ""),
     ]
 
 
@@ -135,13 +136,13 @@ def response_writes(count: int | None, among: Measures) -> Cell:
 def count_columns(rows: Sequence[Measures], totals: Measures | None = None) -> list[Column]:
     column = partial(_column, rows, totals)
     return [
-        column("Responses", lambda one: cells.count(one.responses), "Resp."),
-        column("Input", lambda one: kind_tokens(one, "input")),
-        column("Output", lambda one: kind_tokens(one, "output")),
-        column("Cache\nwrite", lambda one: kind_tokens(one, "cache_write")),
-        column("Cache\nread", lambda one: kind_tokens(one, "cache_read")),
-        column("Hit\nrate", lambda one: cells.share(one.cache_hit_rate, unknown="-")),
-        column("", lambda one: cells.bar(one.cache_hit_rate, 5)),
+        column("responses", "Responses", lambda one: cells.count(one.responses), "Resp."),
+        column("input", "Input", lambda one: kind_tokens(one, "input")),
+        column("output", "Output", lambda one: kind_tokens(one, "output")),
+        column("cache-write", "Cache\nwrite", lambda one: kind_tokens(one, "cache_write")),
+        column("cache-read", "Cache\nread", lambda one: kind_tokens(one, "cache_read")),
+        column("hit-rate", "Hit\nrate", lambda one: cells.share(one.cache_hit_rate, unknown="-")),
+        column("", "", lambda one: cells.bar(one.cache_hit_rate, 5)),
     ]
 
 
@@ -151,18 +152,21 @@ def measure_columns(rows: Sequence[Measures], totals: Measures | None = None) ->
 
     columns = [*count_columns(rows, totals), *cost_columns(rows, totals)]
     if any(one.logged_usd for one in rows):
-        columns.append(_column(rows, totals, "Agent's cost\nof unpriced", logged))
+        columns.append(_column(rows, totals, "", "Agent's cost\nof unpriced", logged))
     return columns
 
 
 def _column(
     rows: Sequence[Measures],
     totals: Measures | None,
+    key: str,
     title: str,
     cell: Callable[[Measures], Text],
     short_title: str = "",
 ) -> Column:
-    return Column(title, list(map(cell, rows)), cell(totals) if totals else "", short_title)
+    return Column(
+        title, list(map(cell, rows)), cell(totals) if totals else "", short_title, key=key
+    )
 
 
 def caveats(totals: Measures, unpriced_models: Sequence[str]) -> list[Text]:

@@ -45,7 +45,7 @@ def prompt_table(result: Prompts) -> Table:
         words = [shorten(printable(_words(row)), _WORDS_WIDTH, is_prose=True) for row in rows]
         above.append(Column("Opening words", words))
     labels = [
-        Column("Start", [cells.time(row.first_time) for row in rows], keeps_whole=True),
+        Column("Start", [cells.time(row.first_time) for row in rows], keeps_whole=True, key="time"),
         key_column("prompt", [one.id for one in prompts]),
     ]
     if len({one.sessions[0] for one in prompts}) > 1:
@@ -55,13 +55,15 @@ def prompt_table(result: Prompts) -> Table:
     responses = [cells.count(one.measures.responses) for one in prompts]
     figures = [
         Column("Length", [_length(row) for row in rows]),
-        Column("Responses", responses, cells.count(result.totals.responses), "Resp."),
+        Column(
+            "Responses", responses, cells.count(result.totals.responses), "Resp.", key="responses"
+        ),
         Column("Tools", [cells.count(row.work.tool_calls) for row in rows]),
-        Column("Rebuilds", [cells.count(row.rebuilds) for row in rows]),
+        Column("Rebuilds", [cells.count(row.rebuilds) for row in rows], key="rebuilds"),
     ]
     if result.of_subagents.responses:
         shares = [_subagents_cost(one.of_subagents) for one in prompts]
-        figures.append(Column("Subagent\ncost", shares, cost(result.of_subagents)))
+        figures.append(Column("Subagent\ncost", shares, cost(result.of_subagents), key="subagents"))
     figures += cost_columns([one.measures for one in prompts], result.totals)
     return Table([*above, *labels, *figures], len(above))
 
@@ -90,18 +92,25 @@ def _subagents_cost(measures: Measures) -> Text:
     return cost(measures) if measures.responses else ""
 
 
-def _one_prompt(result: Prompts, row: PromptRow, responses: Sequence[Response]) -> list[Block]:
+def prompt_figures(row: PromptRow) -> list[tuple[str, Text, Text]]:
     prompt, work = row.prompt, row.work
     rebuilt = say("{} extra", cells.usd(extra_cost(work.rebuilds))) if work.rebuilds else ""
     spent = say("{} of the cost", cost(prompt.of_subagents)) if prompt.subagents else ""
-    facts: list[tuple[str, Text, Text]] = [
-        ("Session", key_cell("session", prompt.sessions[0]), key_cell("project", prompt.project)),
-        ("Start", cells.time(row.first_time, with_seconds=True), ""),
+    return [
         ("Length", _length(row), ""),
         ("Cost", cost(prompt.measures), counted(prompt.measures.responses, "response")),
         ("Subagents", cells.count(prompt.subagents), spent),
         ("Tools", cells.count(work.tool_calls), _tools(work.tools or Counter())),
         ("Rebuilds", cells.count(row.rebuilds), rebuilt),
+    ]
+
+
+def _one_prompt(result: Prompts, row: PromptRow, responses: Sequence[Response]) -> list[Block]:
+    prompt = row.prompt
+    facts: list[tuple[str, Text, Text]] = [
+        ("Session", key_cell("session", prompt.sessions[0]), key_cell("project", prompt.project)),
+        ("Start", cells.time(row.first_time, with_seconds=True), ""),
+        *prompt_figures(row),
     ]
     return [
         Heading(say("Prompt {}", key_cell("prompt", prompt.id))),
@@ -131,7 +140,7 @@ def _response_table(responses: Sequence[Response], whole: Measures) -> Table:
             Column("Cache\nwrite", [response_writes(one.cache_write, whole) for one in requests]),
             *([Column("Rebuilt", rebuilt)] if any(rebuilt) else []),
             Column("Output", [cells.tokens(r.output, at_least(not r.finished)) for r in requests]),
-            Column("Cost", costs),
+            Column("Cost", costs, key="cost"),
         ]
     )
 
