@@ -32,7 +32,7 @@ def key_cell(key: str, value: str | None) -> Cell:
 
 
 def key_column(key: str, values: Sequence[str | None], total: str = "") -> Column:
-    return Column(KEYS[key].title, key_cells(key, values), total, keeps_whole=key in _IDS)
+    return Column(KEYS[key].title, key_cells(key, values), total, keeps_whole=key in _IDS, key=key)
 
 
 def row_fields(keys: Sequence[str]) -> Fields:
@@ -58,10 +58,10 @@ def usage_table(usage: Grouped, with_total: bool = True, is_nested: bool = True)
         days = [one.last_time.date().isoformat() if one.last_time else UNKNOWN for one in seen]
         titles = [one.title or "" for one in seen]
         labels = [
-            Column("Last active", days, keeps_whole=True, is_optional=not is_nested),
+            Column("Last active", days, keeps_whole=True, is_optional=not is_nested, key="time"),
             *labels,
             key_column("project", [one.project for one in seen]),
-            *([Column("Title", titles, is_extra=True)] if any(titles) else []),
+            *([Column("Title", titles, is_extra=True, key="title")] if any(titles) else []),
         ]
         grouped = 1
     # An optional column may be dropped, and the word would go with it.
