@@ -3,6 +3,14 @@
 LIMIT_SECONDS = {"five_hour": 5 * 3600, "seven_day": 7 * 86_400}
 LIMIT_NAMES = {"five_hour": "5h", "seven_day": "7d"}
 LIMIT_LABELS = {"five_hour": "5-hour limit", "seven_day": "7-day limit"}
+# What can refuse a request: those two, and what no reading tells of.
+HIT_LABELS = {
+    **LIMIT_LABELS,
+    "seven_day_opus": "7-day limit for Opus",
+    "seven_day_sonnet": "7-day limit for Sonnet",
+    "credits": "limit on extra usage",
+    "requests": "API's rate limit",
+}
 LATEST_SECONDS = 2**32  # a later time is in another unit, or nonsense
 SAME_RESET_SECONDS = 600  # the time given for one window's end wavers
 
@@ -49,11 +57,17 @@ def plausible_reset(limit: str, resets_at: int | None, now: float) -> int | None
     return end if end and end >= _EARLIEST_RESET else None
 
 
-def exhausted_at(limit: str, percentage: float, resets_at: float, now: float) -> float | None:
-    """When the window's average pace so far would use it up, if that is before it resets."""
+def has_pace(limit: str, percentage: float, resets_at: float, now: float) -> bool:
+    """Whether enough of the window has passed for its average pace to mean anything."""
     length = LIMIT_SECONDS[limit]
     elapsed = length - (resets_at - now)
-    if percentage <= 0 or (elapsed < _TOO_EARLY * length and percentage < 50) or elapsed <= 0:
+    return elapsed > 0 and (elapsed >= _TOO_EARLY * length or percentage >= 50)
+
+
+def exhausted_at(limit: str, percentage: float, resets_at: float, now: float) -> float | None:
+    """When the window's average pace so far would use it up, if that is before it resets."""
+    if percentage <= 0 or not has_pace(limit, percentage, resets_at, now):
         return None
+    elapsed = LIMIT_SECONDS[limit] - (resets_at - now)
     end = now + elapsed * max(100 - percentage, 0) / percentage
     return end if end < resets_at else None

@@ -23,27 +23,18 @@ def sample_window(book: Book, sample: Sample) -> int | None:
 
 def limit_readings(book: Book, limit: str, resets_after: int) -> list[tuple[int, int, float]]:
     """When its window resets, the time and the percentage, of every plausible reading."""
-    return _plausible(limit, book.view.facts.limit_readings(limit, resets_after))
-
-
-def logged_limits(book: Book, limit: str, resets_after: int) -> list[tuple[int, int, float]]:
-    """The same, from an agent's own logs. The book must be of one source."""
-    return _plausible(limit, book.view.facts.logged_limits(pace.LIMIT_SECONDS[limit], resets_after))
-
-
-def _plausible(limit: str, readings: list[tuple[int, int, float]]) -> list[tuple[int, int, float]]:
-    """They come in the order of their windows, and then of their times."""
 
     def is_plausible(resets: int, time: int, percentage: float) -> bool:
         is_percentage = pace.plausible_percentage(percentage) is not None
         return is_percentage and bool(pace.plausible_reset(limit, resets, time / 1000))
 
-    kept: list[tuple[int, int, float]] = []
+    readings = book.view.facts.limit_readings(limit, resets_after)
+    found: list[tuple[int, int, float]] = []
     for resets, group in groupby(readings, itemgetter(0)):
         window = list(group)
         # If the earliest time and both extremes are plausible, so is every reading of the window.
         earliest, levels = window[0][1], set(map(itemgetter(2), window))
         if not all(is_plausible(resets, earliest, one) for one in (min(levels), max(levels))):
             window = [one for one in window if is_plausible(*one)]
-        kept += window
-    return kept
+        found += window
+    return found

@@ -1,69 +1,42 @@
 """What used a limit's window: the official percentage, and the local activity beside it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from operator import attrgetter, itemgetter
 
 from msgspec import Struct
 
 from tokenbook.analysis.conversation.rebuilds import Rebuild
-from tokenbook.analysis.readings.plausible import limit_readings, logged_limits
-from tokenbook.core import pace
-from tokenbook.engine.book.abilities import titles
+from tokenbook.analysis.readings.limit_windows import Accounts, SeenWindow
+from tokenbook.engine.book.abilities import sources_here
 from tokenbook.engine.book.book import Book
-from tokenbook.engine.book.periods import future_start
 from tokenbook.engine.totals.grouping import totals
 from tokenbook.engine.totals.pieces import priced_pieces
 from tokenbook.ledger.read.view import Span
 from tokenbook.present.blocks import Finding
 from tokenbook.reports.blocks import compute as blocks
 from tokenbook.reports.cache import compute as cache
-from tokenbook.reports.limits.filling import Filling, filling
+from tokenbook.reports.limits.filling import Filling, Owner, filling
 from tokenbook.reports.limits.findings import findings
+from tokenbook.reports.limits.hits import Hit, hits, last_refusal
+from tokenbook.reports.limits.window import Window as Window
+from tokenbook.reports.limits.window import (
+    average_pace,
+    has_status_line,
+    highs,
+    name_of,
+    recent_pace,
+    unexplained_rises,
+)
 from tokenbook.reports.listing import Sorts
 from tokenbook.reports.parts.listed import Listed, listed
 from tokenbook.reports.parts.measures import measure_sorts
 from tokenbook.reports.parts.no_history import no_history_warnings
 from tokenbook.sources.registry import sources_with
-from tokenbook.sources.source import LIMITS, STATUS_LINE
+from tokenbook.sources.source import LIMITS
 
-_RESPONSE_MS, _LONG_IDLE_MS, _LARGE_RISE = 120_000, 600_000, 5
-_LARGE_REQUEST = 30_000  # tokens that were not read from the cache
-
-EARLIER = 10  # how many windows or blocks a view lists, besides the latest
-
-Readings = list[tuple[int, float]]  # the time and the percentage of each
-Seen = tuple[str, Span, Readings]  # a window of this limit
-
-
-class Rise(Struct, frozen=True):
-    """A rise of the percentage that nothing on this machine accounts for."""
-
-    start: datetime
-    end: datetime
-    points: float
-
-
-class Window(Struct, frozen=True):
-    source: str
-    limit: str
-    start: datetime
-    resets_at: datetime
-    history: list[tuple[datetime, float]]  # each new high of the percentage, then the last reading
-    runs_out_at: datetime | None
-    is_current: bool
-    unexplained: list[Rise]
-    filling: Filling
-
-    @property
-    def percentage(self) -> float:
-        return self.history[-1][1]
-
-    @property
-    def name(self) -> str:
-        length = {"five_hour": "5-hour", "seven_day": "7-day"}[self.limit]
-        return length if _has_status_line(self.source) else f"{titles([self.source])} {length}"
+EARLIER = 10  # how many windows, blocks or hits a view lists, besides the latest
 
 
 class Peak(Struct, frozen=True):
@@ -83,15 +56,35 @@ class Limits(Struct):
     last_block: Filling | None
     period: Filling | None  # the one that was asked for, or in which a chosen session was active
     is_filtered: bool
+    is_narrow: bool  # its windows and blocks hold only what the filters keep
     warnings: list[str]
-    peaks: dict[str, Peak]  # by limit
+    peaks: dict[str, Peak]  # by the name of their windows
+    hits: list[Hit]  # oldest first
+    now: datetime
+    has_period: bool
+    agents_left_out: list[str]  # those on this machine whose logs tell nothing of limits
     findings: list[Finding] = []
     others: "list[Limits]" = []
 
     @property
     def latest(self) -> list[Window]:
-        """The last window of each limit."""
-        return [one for _, one in sorted({one.limit: one for one in self.windows.every}.items())]
+        """The last window of each limit, by account, with the account that was last seen first.
+
+        Another account is left out once all its windows are over.
+        """
+        by_account: dict[int, list[Window]] = defaultdict(list)
+        last = {(one.limit, one.account): one for one in self.windows.every}
+        for _, one in sorted(last.items()):
+            by_account[one.account].append(one)
+        ordered = sorted(
+            by_account.values(), key=lambda own: max(one.last_seen for one in own), reverse=True
+        )
+        return [
+            one
+            for own in ordered
+            for one in own
+            if own is ordered[0] or any(window.is_current for window in own)
+        ]
 
 
 SORTS: Sorts[Window] = {
@@ -110,7 +103,8 @@ def compute(
 ) -> Limits:
     """A limit is the whole account's, so filters never narrow a window's percentage or totals.
 
-    Given the book's `own_rebuilds`, it names nothing outside the book's filters and period.
+    Given the book's `own_rebuilds`, it names nothing outside the book's filters and period, and
+    gives what its filters leave out only as one sum.
     If it `is_drawn`, it has only the windows that its view shows.
     """
     book = book.at_list_price()
@@ -120,11 +114,6 @@ def compute(
     )
     first.others = others
     return first
-
-
-def _has_status_line(source: str) -> bool:
-    """Such a source's readings come from there, and its 5-hour blocks can stand in for them."""
-    return source in sources_with(STATUS_LINE)
 
 
 def _sources_to_show(book: Book) -> list[str]:
@@ -139,8 +128,9 @@ def _sources_to_show(book: Book) -> list[str]:
     return [
         name
         for name in kept
-        if (name in used and _has_status_line(name))
-        or any(_seen_windows(book.of_sources(name), name))
+        if (name in used and has_status_line(name))
+        or Accounts(book.of_sources(name)).windows
+        or book.of_sources(name).view.facts.limit_hits(*book.span or Span())
     ] or (used or kept)[:1]
 
 
@@ -153,48 +143,64 @@ def _of_source(
     is_drawn: bool,
 ) -> Limits:
     own_rebuilds = own and [one for one in own if one.step.request.root in book.view.roots]
-    account, names_all = book.whole().within(_period(book)), own_rebuilds is None
-
-    def fillings(spans: list[Span]) -> list[Filling]:
-        rebuilds = own_rebuilds or ()
-        if names_all and spans:
-            around = Span(min(span.start for span in spans), max(span.end for span in spans))
-            rebuilds = cache.compute(account.within(around)).rebuilds.every
-        return [filling(book, span, rebuilds, names_all) for span in spans]
-
-    every = sorted(_seen_windows(account, source), key=lambda one: one[1].end)
+    whole, names_all = book.whole().within(_period(book)), own_rebuilds is None
+    accounts = Accounts(whole)
+    every, refused = accounts.windows, hits(whole, accounts)
     seen = _shown(every) if is_drawn and not (sort or top) else every
-    inferred = None if seen or not _has_status_line(source) else blocks.compute(account, sort, top)
-    last = [inferred.last.span] if inferred and inferred.last else []
-    period = [account.span] if account.span and (book.span or inferred) else []
-    filled = fillings([*(span for _, span, _ in seen), *last, *period])
-    windows = [_window(book, source, *one, full) for one, full in zip(seen, filled, strict=False)]
+    # A filtered document may go to a client, who is told of other work in one sum alone.
+    is_narrow = not names_all and bool(book.query.where.keys() - {"source"})
+    inferred = None
+    if not seen and has_status_line(source):
+        inferred = blocks.compute(book if is_narrow else whole, sort, top)
+    last = inferred.last.span if inferred and inferred.last and not is_narrow else None
+    period = whole.span if book.span or inferred else None
+    if is_narrow:
+        period = whole.span or Span()
+
+    rebuilds = own_rebuilds or ()
+    if names_all and (spans := [*(one.span for one in seen), *filter(None, (last, period))]):
+        around = Span(min(span.start for span in spans), max(span.end for span in spans))
+        rebuilds = cache.compute(whole.within(around)).rebuilds.every
+
+    def window(one: SeenWindow) -> Window:
+        owner = Owner(accounts, one.account) if len(accounts.names) > 1 else None
+        filled = filling(book, one.span, rebuilds, names_all, owner, is_narrow)
+        return _window(book, source, one, accounts, filled, refused)
+
+    of_period = filling(book, period, rebuilds, names_all) if period else None
+    here = sources_here(book.workspace.own_roots.values())
     limits = Limits(
         source,
-        listed(windows, SORTS, sort, top),
+        listed(list(map(window, seen)), SORTS, sort, top),
         inferred,
-        filled[0] if last else None,
-        filled[-1] if period and filled[-1].totals.responses else None,
+        filling(book, last, rebuilds, names_all) if last else None,
+        of_period if of_period and of_period.totals.responses else None,
         bool(book.query.where.keys() - {"source"}),
+        is_narrow,
         no_history_warnings(book),
-        _peaks(book, every),
+        _peaks(book, source, accounts),
+        refused,
+        book.moment(book.now),
+        bool(whole.span),
+        [one for one in here if one not in sources_with(LIMITS)],
     )
     limits.findings = list(findings(limits))
     return limits
 
 
-def _shown(every: list[Seen]) -> list[Seen]:
-    """The last window of each limit, and the latest of the others."""
-    last = set({limit: n for n, (limit, _, _) in enumerate(every)}.values())
+def _shown(every: list[SeenWindow]) -> list[SeenWindow]:
+    """The last window of each account's limits, and the latest of the others."""
+    last = set({(one.account, one.limit): n for n, one in enumerate(every)}.values())
     earlier = [n for n in range(len(every)) if n not in last][-EARLIER:]
     return [every[n] for n in sorted({*last, *earlier})]
 
 
-def _peaks(book: Book, every: list[Seen]) -> dict[str, Peak]:
-    highs = defaultdict(list)
-    for limit, span, readings in every:
-        highs[limit].append((max(percentage for _, percentage in readings), book.moment(span.end)))
-    return {limit: Peak(len(own), *max(own, key=itemgetter(0))) for limit, own in highs.items()}
+def _peaks(book: Book, source: str, accounts: Accounts) -> dict[str, Peak]:
+    tops = defaultdict(list)
+    for one in accounts.windows:
+        top = max(level.percent for level in one.levels)
+        tops[name_of(source, one, accounts)].append((top, book.moment(one.span.end)))
+    return {name: Peak(len(own), *max(own, key=itemgetter(0))) for name, own in tops.items()}
 
 
 def _period(book: Book) -> Span | None:
@@ -206,56 +212,23 @@ def _period(book: Book) -> Span | None:
     return Span(min(times), max(times) + 1) if times else Span(book.now)
 
 
-def _seen_windows(book: Book, source: str) -> Iterator[Seen]:
-    """Each window that the readings saw and that overlaps the book's period."""
-    (start, end), future = book.span or Span(), future_start(book.now)
-    readings = limit_readings if _has_status_line(source) else logged_limits
-    for limit, length in pace.LIMIT_SECONDS.items():
-        windows: list[tuple[int, Readings]] = []
-        for resets, time, percentage in readings(book, limit, start // 1000):
-            if time < future:
-                if not windows or resets - windows[-1][0] > pace.SAME_RESET_SECONDS:
-                    windows.append((resets, []))
-                windows[-1][1].append((time, percentage))
-        for resets, seen in windows:
-            if (span := Span(1000 * (resets - length), 1000 * resets)).start < end:
-                yield limit, span, sorted(seen)
-
-
 def _window(
-    book: Book, source: str, limit: str, span: Span, seen: Readings, filled: Filling
+    book: Book, source: str, seen: SeenWindow, accounts: Accounts, filled: Filling, every: list[Hit]
 ) -> Window:
-    # An idle session repeats an old percentage, so only a new high counts as a change.
-    history, rises, confirmed = seen[:1], list[Rise](), seen[0][0]
-    for time, percentage in seen[1:]:
-        if (points := percentage - history[-1][1]) > 0:
-            if _is_unexplained(book, confirmed, time, points):
-                rises.append(Rise(book.moment(confirmed), book.moment(time), points))
-            history.append((time, percentage))
-        confirmed = time if points >= 0 else confirmed
-    if confirmed > history[-1][0]:
-        history.append((confirmed, history[-1][1]))
-    end = pace.exhausted_at(limit, history[-1][1], span.end / 1000, confirmed / 1000)
+    history = highs(seen.readings)
     return Window(
         source,
-        limit,
-        book.moment(span.start),
-        book.moment(span.end),
+        seen.limit,
+        name_of(source, seen, accounts),
+        accounts.number(seen.account),
+        book.moment(seen.span.start),
+        book.moment(seen.span.end),
+        seen.was_reset_early,
         [(book.moment(time), percentage) for time, percentage in history],
-        None if end is None else book.moment(int(1000 * end)),
-        book.now < span.end,
-        rises,
+        average_pace(book, seen, history),
+        recent_pace(book, seen, history),
+        book.now < seen.span.end and not seen.was_reset_early,
+        unexplained_rises(book, source, seen),
         filled,
+        last_refusal(book, seen, accounts, every),
     )
-
-
-def _is_unexplained(book: Book, start: int, end: int, points: float) -> bool:
-    """Readings come with replies, so one small reply just before a large rise explains little."""
-    is_long, is_large = end - start > _LONG_IDLE_MS, points >= _LARGE_RISE
-    if (first := book.view.first_time(Span(start + 1, end + 1), None)) is not None:
-        if not (first > end - _RESPONSE_MS and is_long and is_large):
-            return False
-        used = totals(book.whole().within(Span(first, end + 1)))
-        return used.input_tokens + used.cache_write_tokens < _LARGE_REQUEST
-    was_quiet = book.view.first_time(Span(start - _RESPONSE_MS, start + 1), None) is None
-    return points >= 1 and (was_quiet or is_long or is_large)

@@ -3,14 +3,16 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from operator import attrgetter
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from tokenbook.analysis.conversation.rebuilds import Rebuild, extra_cost
+from tokenbook.analysis.readings.limit_windows import Accounts
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures
 from tokenbook.engine.totals.grouping import grouped
-from tokenbook.engine.totals.pieces import added, priced_pieces
+from tokenbook.engine.totals.pieces import Piece, added, priced_pieces
 from tokenbook.ledger.read.view import Span
 from tokenbook.reports.parts.unpriced_share import ranks_by_tokens
 
@@ -28,7 +30,7 @@ class Part(Struct, frozen=True):
 
 
 class Filling(Struct, frozen=True):
-    totals: Measures  # always the whole account's
+    totals: Measures  # the whole account's, unless it is narrow
     sessions: list[Part]
     agents: list[Part]
     models: list[Part]
@@ -44,12 +46,45 @@ class Filling(Struct, frozen=True):
         return part.token_share if self.ranks_by_tokens else part.share
 
 
-def filling(book: Book, span: Span, rebuilds: Sequence[Rebuild], names_all: bool) -> Filling:
-    """`rebuilds` run oldest first. Unless it `names_all`, it names only what the book covers."""
-    inside = every = priced_pieces(book.whole().within(span), _KEYS)
-    if book.query.where or book.span:
-        start, end = book.span or span
-        inside = priced_pieces(book.within(Span(max(span.start, start), min(span.end, end))), _KEYS)
+class Owner(NamedTuple):
+    """The account of a window, where there are several."""
+
+    accounts: Accounts
+    name: str
+
+    def has(self, session: str, time: int) -> bool:
+        return self.accounts.at(session, time) == self.name
+
+
+def _pieces(book: Book, span: Span, owner: Owner | None) -> list[Piece]:
+    if owner is None:
+        return priced_pieces(book.within(span), _KEYS)
+    return [
+        piece
+        for steady in owner.accounts.steady_spans(span)
+        for piece in priced_pieces(book.within(steady), _KEYS)
+        if owner.has(book.threads[piece.sums.thread].session, steady.start)
+    ]
+
+
+def filling(
+    book: Book,
+    span: Span,
+    rebuilds: Sequence[Rebuild],
+    names_all: bool,
+    owner: Owner | None = None,
+    is_narrow: bool = False,
+) -> Filling:
+    """`rebuilds` run oldest first.
+
+    Unless it `names_all`, it names only what the book covers. If it `is_narrow`, it counts
+    only that.
+    """
+    start, end = book.span or span
+    start, end = max(span.start, start), min(span.end, end)
+    inside = every = _pieces(book, Span(start, end), owner) if start < end else []
+    if (book.query.where or book.span) and not is_narrow:
+        every = _pieces(book.whole(), span, owner)
     totals = added(every)
 
     def part(
@@ -80,6 +115,9 @@ def filling(book: Book, span: Span, rebuilds: Sequence[Rebuild], names_all: bool
 
     first, after = (bisect_left(rebuilds, time, key=attrgetter("time")) for time in span)
     own = rebuilds[first:after]
+    if owner:
+        sessions = (book.threads[one.step.request.thread].session for one in own)
+        own = [one for one, name in zip(own, sessions, strict=True) if owner.has(name, one.time)]
     rebuilt = part("rebuilds", extra_cost(own), sum(one.tokens for one in own))
     kept = added(inside)
     rest, rest_tokens = totals.priced_usd - kept.priced_usd, totals.total_tokens - kept.total_tokens

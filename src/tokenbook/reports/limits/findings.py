@@ -1,41 +1,48 @@
 """How full each limit is, and where to look for the reason."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from tokenbook.core.numbers import counted
+from tokenbook.core.pace import HIT_LABELS
 from tokenbook.engine.book.abilities import titles
 from tokenbook.engine.book.measures import Measures
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text, joined, say
 from tokenbook.reports.limits.filling import Filling
+from tokenbook.reports.limits.hits import Hit
+from tokenbook.reports.limits.window import OLD_READING, Pace, Window
 from tokenbook.reports.parts.groups import key_cell
 from tokenbook.reports.parts.measures import cost
 from tokenbook.reports.parts.unpriced_share import unpriced_lead
 from tokenbook.sources.registry import sources_with
-from tokenbook.sources.source import INPUTS
+from tokenbook.sources.source import INPUTS, LIMITS
 
 if TYPE_CHECKING:
-    from tokenbook.reports.limits.compute import Limits, Window
+    from tokenbook.reports.limits.compute import Limits
 
 _MANY_REBUILDS = 0.2  # of a window's cost
 
 
 def findings(limits: "Limits") -> Iterator[Finding]:
     subject, what = limits.period or limits.last_block, "period" if limits.period else "block"
+    fullest = None
     if (latest := limits.latest) and not subject:
         fullest = max(latest, key=lambda one: (one.is_current, one.percentage))
-        subject, what = fullest.filling, f"{fullest.name} window"
+        subject = fullest.filling
     if subject:
         yield from unpriced_lead(
             subject.totals.unpriced_responses, subject.totals.responses, "sessions and models"
         )
     if limits.period:
         yield _of_the_period(limits, limits.period)
+    if limits.hits:
+        yield _last_hit(limits, limits.hits)
     if latest:
-        yield from map(_fullness, latest)
+        yield from (_fullness(one, limits.now) for one in latest)
         yield from (_rises(one) for one in latest if one.unexplained)
     elif limits.blocks and limits.blocks.blocks.every:
         yield Finding(
@@ -51,9 +58,32 @@ def findings(limits: "Limits") -> Iterator[Finding]:
             "It logs them only on a subscription.",
         )
     else:
-        yield Finding("There are no readings of limits, and no responses.")
-    if subject:
+        yield _nothing(limits)
+    if fullest:
+        yield from _blame(fullest)
+    elif subject:
         yield from _advice(subject, what, limits.source)
+
+
+def window_findings(limits: "Limits", window: Window) -> list[Finding]:
+    """All that is known of one window, current or earlier."""
+    hits = [
+        one
+        for one in limits.hits
+        if one.account == window.account and one.limit in ("", window.limit)
+        if window.start <= one.time < window.resets_at
+    ]
+    found = [_last_hit(limits, hits)] if hits else []
+    found.append(_fullness(window, limits.now, window in limits.latest))
+    if window.unexplained:
+        found.append(_rises(window))
+    return [*found, *_blame(window)]
+
+
+def _blame(window: Window) -> Iterator[Finding]:
+    """No session is pointed at where most of the percentage came from elsewhere."""
+    if 2 * sum(one.points for one in window.unexplained) <= window.percentage:
+        yield from _advice(window.filling, f"{window.name} window", window.source)
 
 
 def _of_the_period(limits: "Limits", period: Filling) -> Finding:
@@ -66,7 +96,7 @@ def _of_the_period(limits: "Limits", period: Filling) -> Finding:
     statement = say("All usage in this period was {}, in {}.", amount(period.totals), responses)
     peaks: list[Text] = []
     for last in limits.latest:
-        if (top := limits.peaks[last.limit]).windows > 1:
+        if (top := limits.peaks[last.name]).windows > 1:
             used, reset = cells.share(top.percentage / 100), cells.time(top.resets_at)
             peak = "The fullest of {} recorded {} windows reached {}. It is the window until {}."
             peaks.append(say(peak, cells.count(top.windows), last.name, used, reset))
@@ -79,33 +109,101 @@ def _of_the_period(limits: "Limits", period: Filling) -> Finding:
     return Finding(statement, joined(peaks))
 
 
-def _fullness(window: "Window") -> Finding:
+def _nothing(limits: "Limits") -> Finding:
+    when = " in this period" if limits.has_period else ""
+    agent, others = titles([limits.source]), ""
+    if limits.agents_left_out:
+        others = (
+            f"Limits are read from the logs of {titles(sources_with(LIMITS))}, and not from those"
+            f" of {titles(limits.agents_left_out)}. For every agent's usage, run: tokenbook daily"
+        )
+    return Finding(f"There are no readings of limits, and no {agent} responses{when}.", others)
+
+
+def limit_of(hit: Hit) -> str:
+    label = HIT_LABELS.get(hit.limit, "not logged")
+    return label if hit.inferred_from is None or hit.inferred_from >= 100 else f"probably {label}"
+
+
+def _last_hit(limits: "Limits", hits: list[Hit]) -> Finding:
+    hit, agent = hits[-1], titles([limits.source])
+    is_named = hit.limit and (hit.inferred_from is None or hit.inferred_from >= 100)
+    which = f"the {HIT_LABELS[hit.limit]}" if is_named else "a usage limit"
+    details: list[Text] = []
+    if not hit.limit:
+        details.append("The log does not say which.")
+    elif hit.inferred_from is not None and not is_named:
+        likely = "The log does not say which. It was probably the {}, last seen at {}."
+        details.append(say(likely, HIT_LABELS[hit.limit], cells.share(hit.inferred_from / 100)))
+    if hit.resets_at:
+        verb = "resets" if limits.now < hit.resets_at else "reset"
+        details.append(say("That limit {} at {}.", verb, cells.time(hit.resets_at)))
+    if earlier := len(hits) - 1:
+        details.append(f"The logs have {counted(earlier, 'earlier hit')}.")
+    return Finding(say("{} hit {} at {}.", agent, which, cells.time(hit.time)), joined(details))
+
+
+def _fullness(window: Window, now: datetime, is_last: bool = True) -> Finding:
     used, reset = cells.share(window.percentage / 100), cells.time(window.resets_at)
     if not window.is_current:
+        name = f"last {window.name}" if is_last else window.name
         return Finding(
-            say("The last {} window was {} used when it was last seen.", window.name, used),
-            say("It reset at {}.", reset),
+            say("The {} window was {} used when it was last seen.", name, used),
+            say("It reset early, at {}." if window.was_reset_early else "It reset at {}.", reset),
         )
-    outlook: Text = "At this pace you will not reach it before then."
-    if window.runs_out_at:
-        outlook = say("At this pace it runs out at about {}.", cells.time(window.runs_out_at))
+    if window.hit_at and window.percentage < 100:
+        statement = "The {} limit was {} used when it was last seen, and resets at {}."
+        return Finding(say(statement, window.name, used, reset))
     return Finding(
         say("The {} limit is {} used, and resets at {}.", window.name, used, reset),
-        "" if window.percentage >= 100 else outlook,
+        outlook(window, now),
     )
 
 
-def _rises(window: "Window") -> Finding:
+def outlook(window: Window, now: datetime) -> Text:
+    """Whether it lasts until its reset, by each pace that is known."""
+    if not window.is_current or window.percentage >= 100 or window.hit_at:
+        return ""
+    paces: list[tuple[Text, Pace]] = []
+    if window.average_pace:
+        paces.append(("the window's average pace", window.average_pace))
+    if recent := window.recent_pace:
+        start = cells.share((window.percentage - recent.points) / 100)
+        paces.append(
+            (say("the pace since {}, when it was {}", cells.time(recent.since), start), recent)
+        )
+    sentences: list[Text] = [
+        say("At {}, it runs out at about {}.", name, cells.time(one.runs_out_at))
+        if one.runs_out_at
+        else say("At {}, it lasts until the reset.", name)
+        for name, one in paces
+        # A time that has passed with no new reading shows that the pace was not kept.
+        if not (one.runs_out_at and one.runs_out_at < now)
+    ]
+    has_passed = len(sentences) < len(paces)
+    if len(paces) == 2 and not any(one.runs_out_at for _, one in paces):
+        sentences = [say("It lasts until the reset, at {} and at {}.", paces[0][0], paces[1][0])]
+    if has_passed or now - window.last_seen > OLD_READING:
+        sentences.insert(0, say("That reading is from {}.", cells.time(window.last_seen)))
+    if not paces:
+        sentences.append("Too little of the window had passed to tell its pace.")
+    return joined(sentences)
+
+
+def _rises(window: Window) -> Finding:
     points = cells.number(sum(one.points for one in window.unexplained), 0)
     largest = max(window.unexplained, key=lambda one: one.points)
+    activity = "almost no" if any(one.responses for one in window.unexplained) else "no"
     return Finding(
         say(
-            "The {} limit rose {} percentage points with no activity in your logs.",
+            "The {} limit rose {} percentage points with {} activity in your logs.",
             window.name,
             points,
+            activity,
         ),
         say(
-            "The largest rise was seen at {}. Other machines and apps share the limit.",
+            "The largest rise was between {} and {}. Other machines and apps share the limit.",
+            cells.time(largest.start),
             cells.time(largest.end),
         ),
     )

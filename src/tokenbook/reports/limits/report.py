@@ -20,13 +20,26 @@ _FILLING = MEASURES.within("totals") + Fields(
 )
 _READING = Fields(time=lambda pair: pair[0], used_percentage=lambda pair: pair[1])
 _RISE = Fields(**{"from": "start", "to": "end", "points": "points"})
+_PACE = Fields("since", "points", "runs_out_at")
+_HIT = Fields(
+    "time",
+    "last_time",
+    "requests",
+    "resets_at",
+    "account",
+    limit=lambda hit: hit.limit or None,
+    is_limit_inferred=lambda hit: hit.inferred_from is not None,
+)
 _WINDOW = Fields(
     "limit",
     "start",
     "resets_at",
     "is_current",
+    "account",
+    "was_reset_early",
     used_percentage="percentage",
     runs_out_at="runs_out_at",
+    recent_pace=lambda window: window.recent_pace and _PACE.of(window.recent_pace),
     history=lambda window: _READING.each(window.history),
     rises_without_local_activity=lambda window: _RISE.each(window.unexplained),
 ) + _FILLING.within("filling")
@@ -38,6 +51,7 @@ def _data(limits: Limits) -> Record:
     return {
         "basis": "inferred" if inferred else "recorded",
         "windows": _WINDOW.each(limits.windows.rows),
+        "hits": _HIT.each(limits.hits),
         "blocks": BLOCK.each(inferred.rows if inferred else ()),
         "last_block": limits.last_block and _FILLING.of(limits.last_block),
         "period": limits.period and _FILLING.of(limits.period),

@@ -10,6 +10,8 @@ from tokenbook.reports.blocks.view import block_table
 from tokenbook.reports.cache.findings import WHAT_A_REBUILD_IS
 from tokenbook.reports.limits.compute import EARLIER, Limits, Window
 from tokenbook.reports.limits.filling import Filling, Part
+from tokenbook.reports.limits.findings import limit_of
+from tokenbook.reports.limits.hits import Hit
 from tokenbook.reports.parts.groups import key_cell
 from tokenbook.reports.parts.measures import LIST_PRICE_NOTE, cost
 
@@ -18,6 +20,10 @@ _SHARES_NOTE = (
     "Shares are of the usage that tokenbook recorded. How a limit is counted is not public."
 )
 _ACCOUNT_NOTE = "Limits and blocks cover the whole account, so filters do not change them."
+_NARROW_NOTE = (
+    "A percentage of a limit is the whole account's. The costs of windows and blocks are only of"
+    " what the filters keep."
+)
 
 
 def view(limits: Limits) -> list[Block]:
@@ -34,8 +40,28 @@ def _of_source(limits: Limits) -> list[Block]:
     body = list(_windows(limits) if limits.windows.every else _blocks(limits))
     if limits.period:
         body[:0] = _filled_by(limits.period, "Used in the period by")
-    notes = [WHAT_A_REBUILD_IS, *[_ACCOUNT_NOTE] * limits.is_filtered]
-    return [Findings(limits.findings), *body, *([Notes([*notes])] if body else [])]
+    if len(limits.hits) > 1:
+        body += hit_blocks(limits.hits)
+    if not body:
+        return [Findings(limits.findings)]
+    notes: list[Text] = [WHAT_A_REBUILD_IS]
+    if limits.is_filtered:
+        notes.append(_NARROW_NOTE if limits.is_narrow else _ACCOUNT_NOTE)
+    return [Findings(limits.findings), *body, Notes(notes)]
+
+
+def hit_blocks(every: Sequence[Hit]) -> Iterator[Block]:
+    shown = every[-EARLIER:]
+    yield Table(
+        [
+            Column("Limit hit at", [cells.time(one.time) for one in shown]),
+            Column("Limit", list(map(limit_of, shown))),
+            Column("Refused\nrequests", [cells.count(one.requests) for one in shown]),
+            Column("Reset", [cells.time(one.resets_at) for one in shown]),
+        ]
+    )
+    if len(shown) < len(every):
+        yield Notes([f"These are the last {len(shown)} of {len(every)} hits. --json lists all."])
 
 
 def _blocks(limits: Limits) -> Iterator[Block]:
@@ -66,13 +92,17 @@ def _windows(limits: Limits) -> Iterator[Block]:
         yield _window_table("Window", windows.first(EARLIER))
     elif earlier := [one for one in windows.rows if one not in latest][-EARLIER:]:
         yield _window_table("Earlier window", earlier)
+    if not windows.is_sorted and (count := sum(one.windows for one in limits.peaks.values())) > (
+        len(latest) + EARLIER
+    ):
+        yield Notes([f"These are the latest of {count} windows. --json lists all."])
     yield Notes([_SHARES_NOTE, LIST_PRICE_NOTE])
 
 
 def _window_table(title: str, windows: Sequence[Window]) -> Table:
     return Table(
         [
-            Column(title, [one.name for one in windows]),
+            Column(title, list(map(_with_early_reset, windows))),
             Column("Reset", [cells.time(one.resets_at) for one in windows]),
             Column("Used when\nlast seen", [cells.share(one.percentage / 100) for one in windows]),
             Column("List cost", [cost(one.filling.totals) for one in windows]),
@@ -80,9 +110,15 @@ def _window_table(title: str, windows: Sequence[Window]) -> Table:
     )
 
 
+def _with_early_reset(window: Window) -> str:
+    return f"{window.name}, reset early" if window.was_reset_early else window.name
+
+
 def _filled_by(filling: Filling, title: str = "Used by") -> Iterator[Block]:
     """What the filters leave out is a row only if no other row has the same money."""
-    yield _filling_table(filling, title)
+    yield filling_table(filling, title)
+    if (sessions := len(filling.sessions)) > _TOP:
+        yield Notes([f"These are the largest {_TOP} of {sessions} sessions. --json lists all."])
     if (outside := filling.outside) and filling.names_all:
         amount = cells.usd(outside.cost_usd, cells.at_least(outside.is_lower_bound))
         by_tokens = filling.ranks_by_tokens or outside.cost_usd is None
@@ -94,8 +130,9 @@ def _filled_by(filling: Filling, title: str = "Used by") -> Iterator[Block]:
         yield Notes([say(note, size, share)])
 
 
-def _filling_table(filling: Filling, title: str) -> Table:
-    by_key = {"session": filling.sessions, "agent": filling.agents, "model": filling.models}
+def filling_table(filling: Filling, title: str = "Used by", has_sessions: bool = True) -> Table:
+    sessions = filling.sessions if has_sessions else []
+    by_key = {"session": sessions, "agent": filling.agents, "model": filling.models}
     rows: list[tuple[Text, Part]] = [
         (
             joined(
@@ -106,9 +143,8 @@ def _filling_table(filling: Filling, title: str) -> Table:
         for key, parts in by_key.items()
         for one in parts[:_TOP]
     ]
-    rows.append(
-        ("cache rebuilds" + " (extra cost)" * (not filling.ranks_by_tokens), filling.rebuilds)
-    )
+    rebuilds = "cache rebuilds" if filling.ranks_by_tokens else "cache rebuilds (extra cost)"
+    rows.append((rebuilds, filling.rebuilds))
     if filling.outside and not filling.names_all:
         rows.append(("usage outside the filters", filling.outside))
     shares = [filling.share_of(one) for _, one in rows]
