@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from markupsafe import Markup
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from tokenbook.present.colours import BLUE
 from tokenbook.present.page.elements import tag, together
 from tokenbook.reports.answer import Answer
 from tokenbook.reports.limits.compute import Limits, Window
+from tokenbook.reports.limits.findings import outlook
 from tokenbook.reports.parts.listed import Listed
 from tokenbook.reports.parts.measures import cost
 from tokenbook.sources.registry import sources_with
@@ -121,12 +123,11 @@ def _gauge(visit: Visit, window: Window) -> Gauge:
     reset = say(
         "Resets at {}." if window.is_current else "Reset at {}.", cells.time(window.resets_at)
     )
-    pace = say("At this pace it runs out at about {}.", cells.time(window.runs_out_at))
-    will_run_out = window.is_current and window.runs_out_at and window.percentage < 100
+    pace = outlook(window, datetime.fromtimestamp(visit.asker.workspace.clock() / 1000, UTC))
     return Gauge(
         f"{window.name} window" + ("" if window.is_current else ", now over"),
         cells.share(window.percentage / 100),
-        joined([reset, pace if will_run_out else ""]),
+        joined([reset, pace]),
         elapsed if window.is_current else None,
     )
 
