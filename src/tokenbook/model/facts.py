@@ -79,6 +79,7 @@ class Facts(Struct, kw_only=True):
     limit_uses: Annotated[
         list[records.LimitUse], Table("session, time, minutes", greatest="percent")
     ] = []
+    limit_hits: Annotated[list[records.LimitHit], Table("session, time", greatest="time")] = []
     mode_changes: Annotated[
         list[records.ModeChange],
         Table("session, time, origin, nth", greatest="time", is_from_logs=False),
