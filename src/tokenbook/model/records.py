@@ -355,6 +355,16 @@ class LimitUse(Record, frozen=True):
     minutes: int  # the window's length
     percent: float
     resets_at: int  # in seconds
+    account: str = ""  # a hash of its ids; empty if the log does not tell
+
+
+class LimitHit(Record, frozen=True):
+    """A request that a limit refused."""
+
+    session: str
+    time: int
+    limit_name: str  # a key of `pace.HIT_LABELS`; empty if the log does not tell
+    resets_at: int | None  # in seconds
 
 
 class ModeChange(Record, frozen=True):

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from tokenbook.core.pace import LATEST_SECONDS
+from tokenbook.core.pace import LATEST_SECONDS, LIMIT_SECONDS
 from tokenbook.ledger.db.database import JSON_LIST, json_list
 from tokenbook.ledger.read.forks import unnamed_fork
 from tokenbook.ledger.read.parts import RootRows
@@ -19,6 +19,7 @@ from tokenbook.model.records import (
     Counter,
     DefaultBranch,
     Fork,
+    LimitHit,
     Listing,
     ModeChange,
     PastReport,
@@ -31,6 +32,17 @@ from tokenbook.model.records import (
 )
 
 _Record = TypeVar("_Record", bound=Record)
+
+
+class Level(Record, frozen=True):
+    """A percentage of a limit's window, with when one session first and last saw it."""
+
+    resets_at: int  # in seconds
+    first: int
+    last: int
+    percent: float
+    session: str
+    account: str
 
 
 class SessionFacts:
@@ -169,14 +181,23 @@ class SessionFacts:
             (resets_after,),
         ).fetchall()
 
-    def logged_limits(self, seconds: int, resets_after: int) -> list[tuple[int, int, float]]:
-        """The same, from agents' own logs, for windows of this length to within a minute."""
-        return self._db.execute(
-            f"SELECT DISTINCT resets_at, time, percent FROM limit_uses WHERE {self._in_roots}"
-            f" AND abs(60 * minutes - ?) <= 60 AND resets_at > ? AND resets_at < {LATEST_SECONDS}"
-            " ORDER BY 1, 2",
-            (seconds, resets_after),
-        ).fetchall()
+    def limit_levels(self, limit: str, resets_after: int, before: int) -> list[Level]:
+        """From the status line, and from logs whose window has that length to within a minute."""
+        rows = self._db.execute(
+            "SELECT resets_at, min(time), max(time), percent, session, account FROM ("
+            f" SELECT {limit}_resets_at AS resets_at, time, {limit}_percent AS percent, session,"
+            f"  '' AS account FROM readings WHERE {self._in_roots} UNION ALL"
+            " SELECT resets_at, time, percent, session, account FROM limit_uses"
+            f"  WHERE {self._in_roots} AND abs(60 * minutes - ?) <= 60"
+            f") WHERE resets_at > ? AND resets_at < {LATEST_SECONDS} AND time < ?"
+            " AND percent IS NOT NULL GROUP BY resets_at, percent, session, account ORDER BY 1, 2",
+            (LIMIT_SECONDS[limit], resets_after, before),
+        )
+        return [Level(*row) for row in rows]
+
+    def limit_hits(self, start: int, end: int) -> list[LimitHit]:
+        rest = "time >= ? AND time < ? GROUP BY time ORDER BY time"
+        return self._select("limit_hits", LimitHit, rest, start, end)
 
     def samples(self, session: str) -> list[Sample]:
         rest = "session = ? GROUP BY time, nth ORDER BY time, nth"

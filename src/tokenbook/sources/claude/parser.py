@@ -11,6 +11,7 @@ from tokenbook.model.records import COMPACTION, MAIN_THREAD, NEVER
 from tokenbook.sources.claude import files, listings, wire
 from tokenbook.sources.claude.attribution import copied_from
 from tokenbook.sources.claude.inputs import add_inputs, note_call
+from tokenbook.sources.claude.limit_hits import SYNTHETIC, limit_hit
 from tokenbook.sources.claude.prompts import note_prompt
 from tokenbook.sources.claude.responses import ResponseCollector
 from tokenbook.sources.claude.state import State, remember
@@ -78,6 +79,10 @@ class TranscriptParser:
                 for block in message.content:
                     if block.id and (use := note_call(block, state.calls)):
                         self._uses.add(records.Use(state.session, *use))
+            if message.model == SYNTHETIC and not relayed and (at := milliseconds(time)):
+                self.findings.limit_hits += filter(
+                    None, [limit_hit(self._record, state.session, at)]
+                )
             if line.request_session_id or line.forked_from:
                 self._note_copy(line, time)
             self._responses.add(line, message, self._number, time, agent, relayed)
