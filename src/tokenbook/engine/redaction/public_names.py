@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 from tokenbook.core import caveman
+from tokenbook.core.pace import HIT_LABELS
 from tokenbook.model import records
 from tokenbook.model.events import HIDDEN_KINDS
 from tokenbook.pricing.load import load_prices
@@ -52,6 +53,7 @@ FORMS = {
         *records.LISTED_KINDS,
         *HIDDEN_KINDS,
     ),
+    "limit_name": _one_of(*HIT_LABELS),
     "miss_reason": _one_of(_MISS_REASONS),
     "mode": _MODES,
     "name": _one_of(_TOOLS, _ATTACHMENTS),
