@@ -80,7 +80,7 @@ _COWORK = "Claude/local-agent-mode-sessions"
 CLAUDE = register(
     Source(
         "claude",
-        version=3,
+        version=4,
         directory=("$CLAUDE_CONFIG_DIR", "~/.claude"),
         folder="projects",
         formats=(
@@ -127,7 +127,7 @@ CLAUDE = register(
 register(
     Source(
         "codex",
-        version=3,
+        version=4,
         directory=("$CODEX_HOME", "~/.codex"),
         folder="sessions",
         formats=(

@@ -76,8 +76,8 @@ class RolloutParser(LineParser[Line, _State]):
             thread.turn = payload.turn_id or ""
             where.prompt_id = payload.root_turn_id or thread.turn
         # What a fork copies has the time of the copying, and the percentages of long before.
-        if payload.rate_limits and thread.replay.author != COPIED and (now := milliseconds(time)):
-            self.findings.limit_uses += thread.limits.uses(payload.rate_limits, where.session, now)
+        if thread.replay.author != COPIED and (now := milliseconds(time)):
+            thread.limits.read(payload, where.session, now, self.findings)
         if line.type == "session_meta" and payload.id:
             self._meta(payload.id, payload, usable(payload.timestamp) or time)
         elif line.type == "turn_context":
@@ -120,6 +120,7 @@ class RolloutParser(LineParser[Line, _State]):
             client_version=meta.cli_version or "",
         )
         self.state.thread = _Thread(name, where, Replay(name, created), meta.parent)
+        self.state.thread.limits = Limits.of_creator(meta)
         if meta.parent:
             self.state.thread.replay.begin(meta.parent)
         self.collector.begin(where)

@@ -64,8 +64,14 @@ class _Origin(Wire):
     subagent: _Subagent | str | None = None
 
 
+class _Error(Wire):
+    codex_error_info: Any = None  # a name, or an object
+
+
 class Payload(Wire):
     type: str | None = None
+    error: _Error | None = None
+    codex_error_info: Any = None
     role: str | None = None
     info: Info | None = None
     rate_limits: RateLimits | None = None
@@ -84,6 +90,8 @@ class Payload(Wire):
     # A `session_meta`'s.
     id: str | None = None
     timestamp: datetime | None = None
+    creator_account_id: str | None = None
+    creator_user_id: str | None = None
     forked_from_id: str | None = None
     parent_thread_id: str | None = None
     session_id: str | None = None  # of a subagent, its topmost parent's
