@@ -17,7 +17,7 @@ from tokenbook.frontends.mcp.tools import TOOLS
 from tokenbook.reports.registry import REPORTS
 from tokenbook.setup.mcp_server import RULES
 
-DAY, LIMIT = 86_400, 8000
+DAY, LIMIT = 86_400, 3000
 
 
 def calls(call_id):
@@ -42,7 +42,10 @@ def finder():
 
 
 def test_the_tools_are_reports_that_take_no_file_and_no_text():
-    assert len(TOOLS) <= 5 and {"session", "usage", "advise"} <= TOOLS.keys() <= REPORTS.keys()
+    assert (
+        len(TOOLS) <= 6
+        and {"cache", "session", "usage", "advise"} <= TOOLS.keys() <= REPORTS.keys()
+    )
     assert [f"mcp__tokenbook__{name}" for name in TOOLS] == RULES
     for option in (option for tool in TOOLS.values() for option in tool.options):
         assert not option.names_files and option.kind != "path" and option.name != "text"
@@ -59,7 +62,11 @@ def test_the_sdks_own_client_gets_the_totals_of_the_command(world, two_sessions)
 
     tools, result = anyio.run(talk)
     assert [tool.name for tool in tools if tool.annotations.read_only_hint] == list(TOOLS)
-    assert result.structured_content["totals"] == world.json("usage")["totals"]
+    whole = world.json("usage")["totals"]
+    assert result.structured_content["totals"] == whole | {
+        "cache_hit_rate": 0.9799,
+        "cost_usd": 0.04774,
+    }
     assert result.structured_content["totals"]["output_tokens"] == 2001
 
 
@@ -156,6 +163,10 @@ def test_a_long_list_is_cut_and_says_so(world):
     assert [row["output_tokens"] for row in data["rows"]] == list(range(kept, 0, -1))
     assert data["totals"]["output_tokens"] == 200 * 201 // 2
 
+    longer = answer("usage", more=True)
+    assert 7700 < len(compact(longer)) <= 8000 and longer["rows"][-kept:] == data["rows"]
+    assert "more=true" in data["cut"]["advice"] and "more=true" not in longer["cut"]["advice"]
+
     most = answer("usage", top=100)
     assert most["rows"][0]["output_tokens"] == 200 and most["rows_left_out"] == 100
     assert most["cut"]["shown"] == {"rows": f"the first {len(most['rows'])} of 100"}
@@ -186,14 +197,31 @@ def test_unknowns_and_bounds_stay_marked(world):
         assert words in " ".join(data["notes"])
 
 
+def test_figures_are_rounded_and_only_the_labels_in_use_are_explained(world):
+    world.write(lines.reply("a", i=1, r=2, o=12_345_678), lines.reply("b", DAY, i=1, o=777))
+    data = answer("usage")
+    assert [row["cost_usd"] for row in data["rows"]] == [185.19, 0.01166]
+    assert data["rows"][0]["cache_hit_rate"] == 0.6667 and list(data["labels"]) == ["cost_usd"]
+    assert "Dump" in answer("session", id="s1")["labels"]["zone"]
+
+
+def test_cache_says_what_a_pause_cost(world):
+    world.write(lines.reply("a", w=100_000), lines.reply("b", 900, w=100_000))
+    data = answer("cache", id="s1")
+    # Written again at $3.75 a million, in place of being read at $0.30.
+    assert data["totals"]["extra_usd"] == 0.345 and "extra_usd" in data["labels"]
+
+
 def test_advice_keeps_its_basis(world):
     world.write(*(lines.reply(f"r{n}", n * 600, w=150_000 + n * 1000, o=9) for n in range(20)))
-    data, whole = answer("advise"), world.json("advise")
-    keys = ("title", "saving_usd", "basis", "action")
+    data, whole = answer("advise", more=True), world.json("advise")
+    keys = ("title", "basis", "action")
     assert data["advice"] and "No saving here was measured" in " ".join(data["notes"])
     assert [[one[key] for key in keys] for one in data["advice"]] == [
         [one[key] for key in keys] for one in whole["advice"]
     ]
+    savings = [[one["saving_usd"] for one in both["advice"]] for both in (data, whole)]
+    assert savings[0] == pytest.approx(savings[1], rel=0.0005)
 
 
 def test_bad_arguments_name_the_fix_and_the_server_goes_on(world, two_sessions):
@@ -206,7 +234,7 @@ def test_bad_arguments_name_the_fix_and_the_server_goes_on(world, two_sessions):
         ("usage", {"where": ["model"]}, "is not KEY=VALUE"),
         ("usage", {"since": "x" * 1001}, "at most 1000 characters"),
         ("usage", {"output": "a.json"}, "The arguments are by, since"),
-        ("session", {"file": "/etc/hosts"}, "The arguments are id."),
+        ("session", {"file": "/etc/hosts"}, "The arguments are id, more."),
         ("session", {"id": "zz"}, "starts with 'zz'. The usage tool lists"),
         ("session", {"id": "s"}, "Type more of its id"),
         ("advise", {"id": "s1", "project": "shop"}, "not both"),

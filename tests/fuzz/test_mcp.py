@@ -52,7 +52,9 @@ def test_any_arguments(world):
                 assert 10 < len(error_text(tool, error).encode().decode()) < 1100
                 outcomes.add("error")
             else:
-                assert len(compact(data).encode().decode()) <= 8000
+                assert len(compact(data).encode().decode()) <= (
+                    8000 if "top" in arguments else 3000
+                )
                 assert data.get("totals", {}).get("output_tokens", 0) in (0, 7, 11, 18)
                 outcomes.add("result")
 

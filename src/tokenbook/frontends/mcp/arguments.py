@@ -23,7 +23,7 @@ def input_schema(tool: Tool) -> dict[str, Any]:
 
 def _schema(tool: Tool, option: Option) -> dict[str, Any]:
     """Choices are not listed: they would cost context in every request, and an error has them."""
-    one = {"type": "integer" if option.kind == "number" else "string"}
+    one = {"type": {"number": "integer", "switch": "boolean"}.get(option.kind, "string")}
     description = without_flags(tool, option.help).removesuffix(" Repeatable.")
     if option.name in SESSION_ARGUMENTS:
         description = f'A session\'s id, or "{CURRENT}".'
@@ -49,6 +49,8 @@ def _check_type(option: Option, value: object) -> None:
     in_words = f"text of at most {MAX_CHARACTERS} characters"
     if option.kind == "number":
         wanted, in_words = int | _Text, "a whole number from 1 up"
+    elif option.kind == "switch":
+        wanted, in_words = bool, "true or false"
     elif option.is_repeatable:
         wanted, in_words = _Text | _Texts, f"a list of at most {MAX_VALUES} items, each {in_words}"
     try:

@@ -6,8 +6,8 @@ from tokenbook.core.errors import BadInput, NotFound, TokenbookError
 from tokenbook.engine.book.workspace import Syncing, Workspace
 from tokenbook.frontends.mcp.arguments import SESSION_ARGUMENTS, checked, without_flags
 from tokenbook.frontends.mcp.caller import Found
-from tokenbook.frontends.mcp.fitting import clipped, fitted
-from tokenbook.frontends.mcp.tools import CURRENT, Tool, Values
+from tokenbook.frontends.mcp.fitting import LONG_RESULT, SHORT_RESULT, clipped, fitted
+from tokenbook.frontends.mcp.tools import CURRENT, MORE, Tool, Values
 from tokenbook.present.data import Record
 from tokenbook.reports.answer import ask
 from tokenbook.reports.options import read_options
@@ -29,6 +29,7 @@ def answer_call(
     workspace: Workspace, tool: Tool, arguments: Values, find_caller: Callable[[], Found | None]
 ) -> Record:
     given, report = checked(tool, arguments), report_named(tool.name)
+    limit = LONG_RESULT if given.pop(MORE.name, False) or "top" in given else SHORT_RESULT
     current = [name for name in SESSION_ARGUMENTS if given.get(name, "").lower() == CURRENT]
     found, caller = None, None
     if tool.is_about_caller and given.keys() <= set(current):
@@ -44,7 +45,7 @@ def answer_call(
     data = ({"session": found.caller.session} if found else {}) | answer.data()
     data.pop("problems", None)  # there may be thousands, and a warning names the first
     data["notes"] = [*_about_caller(tool, found), *answer.warnings("json"), *data.get("notes", ())]
-    return fitted(tool, data, tool.dated_lists(read_options(report.options, given)))
+    return fitted(tool, data, limit, tool.dated_lists(read_options(report.options, given)))
 
 
 def _certain(found: Found | None) -> Found:
@@ -56,9 +57,11 @@ def _certain(found: Found | None) -> Found:
 def _about_caller(tool: Tool, found: Found | None) -> list[str]:
     if found is None:
         return []
+    if not tool.is_about_caller:
+        return [] if found.is_logged else [_NOT_LOGGED]
     if not found.is_logged:  # and only the log tells which thread called
-        return [_NOT_LOGGED, *[f"If you are a subagent: {_WHOSE}"] * tool.is_about_caller]
-    return [f"You are a subagent: {_WHOSE}"] * (found.is_subagent and tool.is_about_caller)
+        return [_NOT_LOGGED, f"If you are a subagent: {_WHOSE}"]
+    return [f"You are a subagent: {_WHOSE}"] if found.is_subagent else []
 
 
 def error_text(tool: Tool, error: Exception) -> str:

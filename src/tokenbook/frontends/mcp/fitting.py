@@ -4,11 +4,14 @@ import json
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from msgspec import Struct
+
 from tokenbook.core.text import encodable
-from tokenbook.frontends.mcp.tools import Tool
+from tokenbook.frontends.mcp.labels import labels_of
+from tokenbook.frontends.mcp.tools import MORE, Tool
 from tokenbook.present.data import Record, json_text
 
-MAX_RESULT_CHARACTERS = 8000
+SHORT_RESULT, LONG_RESULT = 3000, 8000  # characters
 MAX_TEXT_CHARACTERS = 1000
 
 _MAX_ITEMS = 60  # more rows than this never fit
@@ -35,7 +38,12 @@ def clipped(text: str) -> str:
     return encodable(f"{text[:half]}[…cut…]{text[-half:]}" if is_long else text)
 
 
-def fitted(tool: Tool, data: Record, dated_lists: Collection[str] = ()) -> Record:
+def _rounded(figure: float) -> float:
+    """To four digits, but never to less than cents."""
+    return round(figure, 2) if abs(figure) >= 100 else float(f"{figure:.4g}")
+
+
+def fitted(tool: Tool, data: Record, limit: int, dated_lists: Collection[str] = ()) -> Record:
     """Plain JSON within the limit. Lists get shorter, and totals stay whole."""
     omitted = {*tool.omitted, *(() if tool.has_own_titles else ("title",))}
     if not data.get(_LEFT_OUT):  # its 0 would contradict a cut
@@ -51,30 +59,36 @@ def fitted(tool: Tool, data: Record, dated_lists: Collection[str] = ()) -> Recor
             }
         if isinstance(value, list):
             keeps_end = path.rpartition(".")[2] in dated_lists
-            kept = value[-_MAX_ITEMS:] if keeps_end else value[:_MAX_ITEMS]
-            items = [copy(one, path, is_row=True) for one in kept]
-            lists.append(_List(path, items, len(value), keeps_end))
+            first = value[-_MAX_ITEMS:] if keeps_end else value[:_MAX_ITEMS]
+            items = [copy(one, path, is_row=True) for one in first]
+            lists.append(_List(path, items, len(value), keeps_end, path in tool.main_lists))
             return items
+        if isinstance(value, float):
+            return _rounded(value)
         return clipped(value) if isinstance(value, str) else value
 
     result: Record = copy(json.loads(json_text(data)), "")
     while True:
         present = set(map(id, _lists_in(result)))
         lists = [one for one in lists if id(one.items) in present]
-        whole = _cut_notice(tool, lists) | result
+        whole = _cut_notice(tool, lists, limit) | result | {"labels": labels_of(result)}
         longest = max((one for one in lists if one.items), key=_List.rank, default=None)
-        if longest is None or len(compact(whole)) <= MAX_RESULT_CHARACTERS:
+        if longest is None or len(compact(whole)) <= limit:
             return whole
         longest.items.pop(0 if longest.keeps_end else -1)
 
 
-class _List:
-    def __init__(self, path: str, items: list[Any], length: int, keeps_end: bool) -> None:
-        self.path, self.items, self.length, self.keeps_end = path, items, length, keeps_end
+class _List(Struct):
+    path: str
+    items: list[Any]
+    length: int  # before any cut
+    keeps_end: bool
+    is_main: bool
 
-    def rank(self) -> tuple[bool, int]:
-        """The longest is cut first, and the notes last of all."""
-        return self.path != _NOTES, len(self.items)
+    def rank(self) -> tuple[bool, bool, float]:
+        """The longest is cut first, but a main list stays longer. Then go the notes."""
+        is_the_answer = self.is_main and len(self.items) == 1
+        return not is_the_answer, self.path != _NOTES, len(self.items) / (4 if self.is_main else 1)
 
 
 def _lists_in(value: object) -> Iterator[list[Any]]:
@@ -85,13 +99,16 @@ def _lists_in(value: object) -> Iterator[list[Any]]:
             yield from _lists_in(one)
 
 
-def _cut_notice(tool: Tool, lists: list[_List]) -> Record:
+def _cut_notice(tool: Tool, lists: list[_List], limit: int) -> Record:
     shown = {
         one.path: f"the {'last' if one.keeps_end else 'first'} {len(one.items)} of {one.length}"
         for one in lists
         if len(one.items) < one.length
     }
-    narrowing = [name for name in tool.arguments if name not in ("id", "by")]
-    how = f"To see other items, narrow the question with {', '.join(narrowing)}. " * bool(narrowing)
-    advice = f"Totals cover everything. {how}`tokenbook {tool.name} --json` prints it all."
+    narrowing = ", ".join(name for name in tool.arguments if name not in ("id", "by"))
+    ways = [f"give {MORE.name}=true"] if limit < LONG_RESULT else []
+    if narrowing:
+        ways.append(f"narrow it with {narrowing}")
+    ways.append(f"run `tokenbook {tool.name} --json`")
+    advice = f"Totals cover everything. For the rest, {' or '.join(ways)}."
     return {"cut": {"shown": shown, "advice": advice}} if shown else {}

@@ -10,6 +10,7 @@ from tokenbook.reports.options import Option
 from tokenbook.reports.registry import report_named
 
 CURRENT = "current"  # in place of an id: the caller's session
+MORE = Option("more", "", "A longer answer.", kind="switch")  # the server's own, for every tool
 
 Values = Mapping[str, Any]
 
@@ -21,6 +22,7 @@ class Tool(Struct, frozen=True):
     description: str
     arguments: tuple[str, ...]  # names of the report's options
     is_about_caller: bool = False  # unless an argument says what else it is about
+    main_lists: tuple[str, ...] = ()  # the keys of those that answer the question
     omitted: tuple[str, ...] = ()  # keys of the report's data, at any depth, that add too little
     has_own_titles: bool = False  # its `title` keys are our words, and not a session's title
     # The lists that run oldest first, given the arguments. A cut keeps their end.
@@ -29,7 +31,7 @@ class Tool(Struct, frozen=True):
     @property
     def options(self) -> list[Option]:
         offered = {option.name: option for option in report_named(self.name).options}
-        return [offered[name] for name in self.arguments]
+        return [*(offered[name] for name in self.arguments), MORE]
 
 
 def _dated_rows(given: Values) -> tuple[str, ...]:
@@ -51,6 +53,7 @@ _TOOLS = (
         "usage",
         "Tokens and cost of all sessions, in total and grouped by day, project, model and more.",
         ("by", "since", "until", "project", "session", "where", "sort", "top"),
+        main_lists=("rows",),
         omitted=("points",),
         dated_lists=_dated_rows,
     ),
@@ -59,6 +62,7 @@ _TOOLS = (
         "What should change to cost less: ranked advice for recent work, or for one session."
         " Savings are replays or bounds, not measured. Ask the user before changing a setting.",
         ("id", "since", "project"),
+        main_lists=("advice",),
         omitted=("settings", "sessions", "prompts"),
         has_own_titles=True,
     ),
@@ -68,11 +72,21 @@ _TOOLS = (
         " With since or project, it is about all sessions there.",
         ("id", "since", "project"),
         is_about_caller=True,
+        main_lists=("items",),
+    ),
+    Tool(
+        "cache",
+        "When this session paid again for cached tokens, why, and what that cost."
+        " With since or project, it is about all sessions there.",
+        ("id", "since", "project"),
+        is_about_caller=True,
+        main_lists=("causes",),
     ),
     Tool(
         "limits",
         "How much of the subscription's 5-hour and 7-day limits is used, and by what.",
-        ("since",),
+        ("since", "source"),
+        main_lists=("windows", "other_sources", "other_sources.windows"),
         omitted=("history",),
         dated_lists=lambda _: ("windows", "blocks"),
     ),
