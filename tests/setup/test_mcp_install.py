@@ -64,7 +64,7 @@ def test_it_is_repeatable_and_uninstall_restores_every_byte(world, client, text,
     assert document["mcpServers"].pop("tokenbook")["args"][-1] == "mcp"
     assert document == {"mcpServers": {}} | json.loads((text or "{}").encode())
     allowed = read(world.claude / "settings.json")["permissions"]["allow"]
-    assert [allowed.count(rule) for rule in mcp_server.RULES] == [1] * 5
+    assert [allowed.count(rule) for rule in mcp_server.RULES] == [1] * 6
     assert findings() == ["ok"]
 
     installed = snapshot(world)

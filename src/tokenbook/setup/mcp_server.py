@@ -20,7 +20,8 @@ from tokenbook.sources.places import home_in
 from tokenbook.sources.registry import CLAUDE
 
 NAME = "tokenbook"
-RULES = [f"mcp__{NAME}__{tool}" for tool in ("session", "usage", "advise", "context", "limits")]
+_TOOLS = ("session", "usage", "advise", "context", "cache", "limits")
+RULES = [f"mcp__{NAME}__{tool}" for tool in _TOOLS]
 # e2e/test_mcp.py measures these with the real Claude Code.
 DEFERRED_TOKENS, LOADED_TOKENS = 100, 800
 CONTEXT_COST = (
