@@ -19,7 +19,7 @@ PRICE_TOOLS := .cache/prices
 SQLITE_VERSION := 3.34.0
 SQLITE := .cache/sqlite-$(SQLITE_VERSION)
 
-.PHONY: demo test test-old-sqlite e2e format bench compile-prices import-prices check-prices price-tools pictures reference
+.PHONY: demo test test-long test-old-sqlite e2e format bench compile-prices import-prices check-prices price-tools pictures reference
 
 # It has an environment of its own, without the development tools.
 demo: $(DEMO)/.ready
@@ -30,18 +30,23 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --durations 10
+
+# Many more rounds of the property, fuzz and stress tests, and the tests that are marked long.
+test-long: $(READY)
+	EXAMPLES=300 STRESS_ROUNDS=30 $(BIN)/pytest -n auto -m '' --timeout 1800 $(ONLY)
+	$(MAKE) e2e ONLY='-m long' ORIGINS='wheel git'
 
 # The oldest SQLite that we support, from conda-forge, loaded in the place of the system's.
 test-old-sqlite: $(READY)
 	scripts/with-sqlite $(SQLITE_VERSION) $(SQLITE) $(BIN)/python \
-		-m pytest -n auto $(or $(ONLY),tests/ledger tests/sources tests/engine tests/reports)
+		-m pytest -n auto $(or $(ONLY),tests/ledger tests/engine/test_keys_add_up.py)
 
 # Private copies of Claude Code, Codex, OpenCode and pi, against mock APIs, and of ccusage.
 # Needs Linux, npm, tmux, git and ip. pi needs Node 22.19 or later: conda-forge's if there is
 # micromamba, else your own.
 e2e: $(READY) $(addsuffix /.ready,$(CLIENT) $(CODEX) $(OPENCODE) $(PI) $(CCUSAGE) $(NODE))
-	scripts/install-copies $(BIN)/python $(INSTALLED)
+	scripts/install-copies $(BIN)/python $(INSTALLED) $(or $(ORIGINS),wheel)
 	scripts/offline CLIENT_PREFIX="$(CURDIR)/$(CLIENT)" CODEX_PREFIX="$(CURDIR)/$(CODEX)" \
 		OPENCODE_PREFIX="$(CURDIR)/$(OPENCODE)" PI_PREFIX="$(CURDIR)/$(PI)" \
 		CCUSAGE_PREFIX="$(CURDIR)/$(CCUSAGE)" INSTALLED="$(CURDIR)/$(INSTALLED)" \

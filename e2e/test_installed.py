@@ -29,7 +29,7 @@ def test_every_command_is_among_the_runs():
 
 
 @pytest.mark.timeout(400)
-@pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.parametrize("origin", ["wheel", pytest.param("git", marks=pytest.mark.long)])
 def test_every_command_runs(tmp_path, origin):
     programs = Path(os.environ["INSTALLED"]) / origin / "bin"
     user = TypingUser(World(tmp_path), programs)
@@ -40,7 +40,7 @@ def test_every_command_runs(tmp_path, origin):
 
     totals = json.loads(user.types("tokenbook usage --json"))["totals"]
     with Mcp(subprocess.Popen([programs / "tokenbook", "mcp"], **PIPES, **user.options)) as server:
-        assert server.data("usage")["totals"]["cost_usd"] == pytest.approx(totals["cost_usd"])
+        assert server.data("usage")["totals"]["cost_usd"] == round(totals["cost_usd"], 2)
     event = json.loads((DATA / "payloads" / "hooks" / "SessionStart_startup.json").read_text())
     event |= {"hook_event_name": "UserPromptSubmit", "prompt": "/tokenbook daily"}
     assert "Usage by day" in user.types("tokenbook hook", json.dumps(event).encode())

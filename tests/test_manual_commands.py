@@ -1,4 +1,4 @@
-"""Every command of ours that the docs show is run, in its page's order, in a real shell."""
+"""Every command of ours that the docs show is run, in its page's order."""
 
 import re
 import shutil
@@ -55,7 +55,7 @@ def test_commands_are_found():
 @pytest.mark.timeout(400)
 @pytest.mark.parametrize("page", SHOWN, ids=lambda path: path.name)
 def test_a_pages_commands_run(world, page):
-    user = TypingUser(world, Path(sys.executable).parent)
+    user = TypingUser(world, Path(sys.executable).parent, is_quick=True)
     if any("forget" in line for line in SHOWN[page]):
         give_things_to_forget(world)
     world.write_at_home(agents.ROLLOUT, agents.meta(), agents.turn(), agents.count((9, 0, 1)))

@@ -20,7 +20,7 @@ from tests.support.world import CHECKOUT, counts, posix_only
 pytestmark = posix_only
 
 PROCESSES = 20
-ROUNDS = int(os.environ.get("STRESS_ROUNDS", "6"))
+ROUNDS = int(os.environ.get("STRESS_ROUNDS", "3"))
 
 
 def corpus(folder, megabytes):

@@ -35,31 +35,31 @@ def test_it_refuses_the_users_own_setup(world):
     assert not (world.claude.exists() or world.data.exists())
 
 
-def test_it_shows_several_kinds_of_advice_with_limit_points(world):
-    found = world.json("demo", "advise")
+def test_it_shows_several_kinds_of_advice_with_limit_points(demo):
+    found = demo.json("advise")
     codes = {one["code"] for one in found["advice"]}
     assert codes >= {"compact_at", "long_pauses", "unused_start_up", "subagent_model"}
     assert 0.05 < found["combined"]["cost_share"] < 0.4
     assert 2 < found["combined"]["weekly_limit_points"] < 30
 
 
-def test_its_prompts_have_words_and_its_fork_goes_on_from_a_long_session(world):
-    rows = world.json("demo", "prompts", "--text", "--since", "40d")["rows"]
+def test_its_prompts_have_words_and_its_fork_goes_on_from_a_long_session(demo):
+    rows = demo.json("prompts", "--text", "--since", "40d")["rows"]
     assert all(" " in row["text"] for row in rows)
-    sessions = world.json("demo", "sessions")["rows"]
+    sessions = demo.json("sessions")["rows"]
     [fork] = [one for one in sessions if one["title"] == "Try the other approach"]
     assert fork["responses"] < 60 and fork["cache_read_tokens"] > 50_000 * fork["responses"]
 
 
-def test_it_has_an_earlier_month_to_compare_with(world):
-    assert world.json("demo", "usage", "--until", "31d")["totals"]["responses"] > 500
+def test_it_has_an_earlier_month_to_compare_with(demo):
+    assert demo.json("usage", "--until", "31d")["totals"]["responses"] > 500
 
 
-def test_it_has_repos_pull_requests_and_a_group_to_bill(world):
-    report = world.json("demo", "usage", "--by", "repo,pr,group")
+def test_it_has_repos_pull_requests_and_a_group_to_bill(demo):
+    report = demo.json("usage", "--by", "repo,pr,group")
     groups = {row["repo"]: row["group"] for row in report["rows"]}
     assert groups == {"acme/shop": "acme", "acme/api": "acme", "example/docs-site": None}
     assert len({row["pr"] for row in report["rows"]}) > 5
     assert "billed" not in report["totals"]
-    statement = world.run("demo", "statement", "--where", "group=acme").stdout
+    statement = demo.run("statement", "--where", "group=acme").stdout
     assert "acme/shop" in statement and "docs-site" not in statement

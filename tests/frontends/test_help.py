@@ -9,6 +9,7 @@ import pytest
 
 from scripts.reference import GLOSSARY_PAGE, glossary, reference
 from tests.frontends.test_repeat_imports import DAILY
+from tests.support.lines import reply
 from tests.support.world import DATA
 from tokenbook.core.text import display_width
 from tokenbook.demo.history import write_history
@@ -94,7 +95,8 @@ def test_every_example_runs(world, history):
         if name in RUN_UNTIL_STOPPED:
             cli.get_command(None, name).make_context(name, rest)
         else:
-            assert world.run(name, *rest, *["--yes"] * (name == "forget")).output, example
+            agreed = ["--yes"] if name == "forget" else []
+            assert world.run(name, *rest, *agreed).output, example
 
 
 def test_the_glossary_is_written_once(world):
@@ -105,7 +107,7 @@ def test_the_glossary_is_written_once(world):
     assert GLOSSARY_PAGE.read_text(encoding="utf-8") == glossary(), "run: make reference"
 
 
-def test_the_slash_command_offers_only_what_works_there(world, history):
+def test_the_slash_command_offers_only_what_works_there(demo):
     page = slash("help")
     assert page == slash("--help") and {"daily", "advise"} <= set(listed(page)) <= set(REPORTS)
     assert sorted(listed(slash("help all"))) == sorted([*REPORTS, "help"])
@@ -119,7 +121,8 @@ def test_the_slash_command_offers_only_what_works_there(world, history):
     assert "Run `tokenbook install` in a" in slash("help install")
 
 
-def test_a_slash_report_says_that_it_is_one_and_an_error_does_not(world, history):
+def test_a_slash_report_says_that_it_is_one_and_an_error_does_not(world):
+    world.write(reply(o=5))
     first = "This is your tokenbook report. It cost nothing:"
     assert slash("").startswith(first) and slash("export").startswith(first)
     for words in ("dialy", "daily --since x", "forget", "help nothing", "session nobody"):
@@ -130,9 +133,7 @@ def test_a_slash_report_says_that_it_is_one_and_an_error_does_not(world, history
 
 
 @pytest.mark.parametrize("columns", [60, 80])
-def test_the_slash_command_fits_the_width_that_the_client_leaves(
-    world, history, monkeypatch, columns
-):
+def test_the_slash_command_fits_the_width_that_the_client_leaves(demo, monkeypatch, columns):
     monkeypatch.setenv("COLUMNS", str(columns))
     asked = [*REPORTS, "help", "help glossary", "help whatif", "daily --since never"]
     lines = [line for words in asked if words != "modes" for line in slash(words).splitlines()]

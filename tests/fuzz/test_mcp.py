@@ -16,7 +16,7 @@ from tokenbook.frontends.mcp.calls import answer_call, error_text
 from tokenbook.frontends.mcp.fitting import compact
 from tokenbook.frontends.mcp.tools import TOOLS
 
-EXAMPLES = int(os.environ.get("EXAMPLES", "60"))
+EXAMPLES = int(os.environ.get("EXAMPLES", "30"))
 WORDS = [
     *("s1", "current", "shop", ".", "..", "~", "~nobody", "/", "*", "%", "(none)", "(unknown)"),
     *("7d", "0h", "2026-12", "2026-12-20", "0001-01-01", "9999-12-31", "9" * 30 + "d", "1", "²"),

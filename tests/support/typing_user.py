@@ -2,11 +2,13 @@
 
 import os
 import re
+import shlex
 import signal
 import socket
 import subprocess
 import sys
 import time
+from contextlib import chdir
 
 from tests.support.site import Site
 from tests.support.terminal import on_a_terminal
@@ -39,12 +41,16 @@ DUCKDB = f"""#!{sys.executable}
 import sys, duckdb
 print(duckdb.sql(sys.stdin.read()))
 """
+# These need a shell, a terminal, or to be the executable that they put in the user's settings.
+_NEEDS_A_PROCESS = re.compile(r"[|<>$&;*~(]|\b(watch|configure|install|doctor|trial|statusline)\b")
 
 
 class TypingUser:
     """`programs` is the folder of our executables. `claude` is a script, never the real one."""
 
-    def __init__(self, world, programs):
+    def __init__(self, world, programs, is_quick=False):
+        """If `is_quick`, plain commands run in this process."""
+        self._is_quick = is_quick
         self.world, own = world, world.root / "bin"
         write_history(str(world.claude), str(world.data), int(time.time() * 1000))
         world.write_config(CONFIG)
@@ -67,6 +73,10 @@ class TypingUser:
             return ""
         if re.search(r"tokenbook (demo )?serve", line):
             return self._serves(line)
+        if self._is_quick and line.startswith("tokenbook") and not _NEEDS_A_PROCESS.search(line):
+            with chdir(self.options["cwd"]):
+                words = shlex.split(line, comments=True)[1:]
+                return self.world.run(*words, stdin=given, **self.options["env"]).output
         args = ["bash", "-euo", "pipefail", "-c", line]
         if re.search(r"tokenbook (demo )?(watch|configure)", line):
             code, output = on_a_terminal(args, self.options)

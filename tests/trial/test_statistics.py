@@ -64,7 +64,7 @@ NOISES = {
 
 
 @pytest.mark.parametrize("noise", NOISES)
-@pytest.mark.parametrize("tasks", [5, 10, 30])
+@pytest.mark.parametrize("tasks", [5, *(pytest.param(n, marks=pytest.mark.long) for n in (10, 30))])
 def test_false_claims_and_coverage_with_heavy_tails(tasks, noise):
     false_claims, coverage = (
         simulate(tasks, 1, NOISES[noise])[0],

@@ -61,9 +61,6 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in self.list_commands(ctx) and not ctx.resilient_parsing:
             ctx.fail(no_such_command(args[0], self.list_commands(ctx)))
-        is_demo = ctx.obj is not None  # it was given another workspace
-        if is_demo and args[0] in COMMANDS and COMMANDS[args[0]].uses_own_setup:
-            ctx.fail(f"`{args[0]}` uses your own set-up. Run it without `demo`.")
         name, command, rest = super().resolve_command(ctx, args)
         if command:  # so that `-h` gives the same page as `help`
             command.get_help = _help_text  # type: ignore[method-assign]

@@ -9,6 +9,7 @@ import click
 from tokenbook.demo.history import write_history
 from tokenbook.engine.book.workspace import Root, Workspace
 from tokenbook.frontends.cli import console
+from tokenbook.frontends.cli.commands import COMMANDS, command_first
 from tokenbook.sources.registry import CLAUDE, SOURCES, variables
 
 _TOUR = (["session", "--project", "shop"], ["daily", "--since", "7d"], ["projects"])
@@ -24,6 +25,9 @@ def demo(context: click.Context, command: Sequence[str]) -> None:
     data is read or written, so commands such as `install` and `doctor` do not work here.
     """
     tokenbook = context.find_root().command
+    name = command_first(list(command))[0] if command else ""
+    if name in COMMANDS and COMMANDS[name].uses_own_setup:
+        raise click.UsageError(f"`{name}` uses your own set-up. Run it without `demo`.")
     with tempfile.TemporaryDirectory(prefix="tokenbook-demo-") as scratch:
         workspace = _moved(console.workspace(), os.path.realpath(scratch))
         console.warn("this history is made up; none of your data is read or written.")
