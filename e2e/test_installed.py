@@ -11,7 +11,7 @@ import pytest
 from tests.support.mcp import PIPES, Mcp
 from tests.support.typing_user import TypingUser
 from tests.support.world import CHECKOUT, DATA, World
-from tokenbook.frontends.cli.commands import ACTIONS
+from tokenbook.frontends.cli.commands import COMMANDS, command_first
 from tokenbook.reports.registry import REPORTS
 
 RUNS = [
@@ -25,7 +25,7 @@ RUNS = [
 
 
 def test_every_command_is_among_the_runs():
-    assert {run.split()[0] for run in RUNS} | {"mcp", "hook"} == {*REPORTS, *ACTIONS}
+    assert {command_first(run.split())[0] for run in RUNS} | {"mcp", "hook"} == set(COMMANDS)
 
 
 @pytest.mark.timeout(400)

@@ -9,6 +9,7 @@ import pytest
 from scripts.reference import PAGE, reference
 from tests.support.world import CHECKOUT
 from tokenbook.core.settings import KEYS, Settings
+from tokenbook.frontends.cli.commands import command_first
 from tokenbook.frontends.cli.main import cli
 from tokenbook.sources.registry import SOURCES
 
@@ -67,9 +68,9 @@ def test_example_commands_use_real_options():
     examples = ["".join(one) for text in PAGES.values() for one in pattern.findall(text)]
     checked = 0
     for words in (shlex.split(one, comments=True) for one in examples if " -" in one):
-        command = cli
+        command, words = cli, command_first(words)
         while isinstance(command, click.Group):
-            name = "session" if words[0].startswith("-") else words.pop(0)
+            name = words.pop(0)
             command = command.get_command(click.Context(command), name)
             assert command, name
         known = {name for one in command.params for name in (*one.opts, *one.secondary_opts)}

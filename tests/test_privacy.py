@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 
-import click
 import pyarrow.parquet
 import pytest
 
@@ -18,7 +17,7 @@ from tests.support.mcp import PIPES, Mcp
 from tests.support.site import Site
 from tests.support.terminal import on_a_terminal
 from tests.support.world import World
-from tokenbook.frontends.cli.main import cli
+from tokenbook.frontends.cli.commands import COMMANDS, command_first
 
 MARKER = "zq7marker"
 pytestmark = [
@@ -146,7 +145,7 @@ def test_the_tracer_sees_a_childs_socket(world):
 
 
 def test_no_network_no_text_and_private_files(tmp_path):
-    assert {run.split()[0] for run in RUNS} == set(cli.list_commands(click.Context(cli)))
+    assert {command_first(run.split())[0] for run in RUNS} == set(COMMANDS)
     world = World(tmp_path / "user")
     plant(world)
     world.write_config(CLEAN)

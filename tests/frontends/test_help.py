@@ -29,7 +29,7 @@ def slash(words, command="tokenbook"):
 
 
 def listed(page):
-    return re.findall(r"^  ([a-z]+)  ", page.partition("Examples:")[0], re.M)
+    return re.findall(r"^  ([a-z]+(?: [a-z]+)?)  ", page.partition("Examples:")[0], re.M)
 
 
 def examples(page, name="tokenbook"):
@@ -69,9 +69,9 @@ def test_listing_the_commands_imports_none_of_them(world):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_commands_help_fits_and_can_be_asked_for_in_two_ways(world, name):
-    page = world.run("help", name).stdout
+    page = world.run("help", *name.split()).stdout
     assert page.startswith(f"Usage: tokenbook {name} ") and widest(page) <= 80
-    assert page == world.run(name, "--help").stdout
+    assert page == world.run(*name.split(), "--help").stdout
     assert len(examples(page)) == len(TABLE[name].examples)
 
 

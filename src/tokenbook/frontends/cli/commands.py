@@ -70,6 +70,8 @@ def command_first(words: list[str]) -> list[str]:
             words = from_ccusage(words, list(COMMANDS))
         except BadInput as error:
             raise usage_error(error) from error
+    if " ".join(words[:2]) in ACTIONS:  # such as `budget set`, which is one command
+        return [" ".join(words[:2]), *words[2:]]
     if words and (words[0] in HELP + VERSION or not words[0].startswith("-")):
         return words
     from tokenbook.frontends.cli.report_command import report_command

@@ -43,10 +43,9 @@ class _Commands(click.Group):
             return report_command(cmd_name)
         if cmd_name not in ACTIONS:
             return None
-        command: click.Command = getattr(
-            import_module(f"tokenbook.frontends.cli.{ACTIONS[cmd_name].place}"), cmd_name
-        )
-        command.hidden = ACTIONS[cmd_name].topic is None  # from tab completion too
+        module = import_module(f"tokenbook.frontends.cli.{ACTIONS[cmd_name].place}")
+        command: click.Command = getattr(module, cmd_name.replace(" ", "_"))
+        command.hidden = ACTIONS[cmd_name].topic is None or " " in cmd_name  # from tab completion
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -60,7 +60,9 @@ def help_text(line: CommandLine, topic: Sequence[str] = ()) -> str:
     if list(topic) == ["all"]:
         return _list_page(line, _every_command(line), {})
     typed = " ".join(topic)  # `cache` is a command, and `cache read` a term
-    if typed in line.commands or (topic[0] in line.commands and typed not in TERMS):
+    if typed in line.commands:
+        return _command_page(line, [typed])
+    if topic[0] in line.commands and typed not in TERMS:
         return _command_page(line, topic)
     return _glossary_page(line, typed)
 
