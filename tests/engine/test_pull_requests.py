@@ -86,15 +86,15 @@ def test_a_link_on_one_machine_credits_work_on_another(world, shop):
     assert world.by("pr") == {"acme/shop#7": 3}
 
 
-def test_a_team_s_dumps_credit_each_other_s_branches_with_paths_hidden(world, shop):
+def test_in_a_team_s_dumps_each_person_s_links_credit_their_own_branches(world, shop):
     ann, bob = world.other("ann"), world.other("bob")
     hers, his = clone(ann.home / "a", head="develop"), clone(bob.home / "b")
     write(ann, work("a1", 1, hers, "fix"), link("a1", 7))
     write(ann, work("a2", 2, hers, "develop"), link("a2", 8))
-    write(bob, work("b1", 4, his / "src", "fix"), work("b2", 8, his, "develop"))
+    write(bob, work("b1", 4, his / "src", "fix"), link("b1", 7), work("b2", 8, his, "develop"))
     write(world, work("mine", 16, shop, "fix"))
     world.run("merge", ann.dump("--team"), bob.dump("--team"))
-    assert world.by("pr") == {"acme/shop#7": 21, "acme/shop#8": 2, None: 8}
+    assert world.by("pr") == {"acme/shop#7": 5, "acme/shop#8": 2, None: 24}
     assert world.by("repo") == {"acme/shop": 31}
 
 

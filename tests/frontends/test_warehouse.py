@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pyarrow.parquet
 import pytest
 
-from tests.support import agents
+from tests.support import agents, events
 from tests.support.lines import line, prompt, reply
 from tests.support.warehouse import clickhouse_steps, in_clickhouse, in_duckdb, shipped
 from tests.support.world import CHECKOUT, COUNTS, DATA
@@ -182,6 +182,7 @@ def test_shards_add_up_by_the_documented_key_and_not_by_person(world):
                 f"USE {name}{shard}",
                 shipped("clickhouse"),
                 f"INSERT INTO copies SELECT * FROM default.copies WHERE {key} % 3 = {shard}",
+                shipped("clickhouse"),
             ]
         every = " UNION ALL ".join(f"SELECT * FROM {name}{shard}.responses" for shard in range(3))
         asked += [query.replace("FROM responses", f"FROM ({every})") for query in QUERIES]
@@ -236,6 +237,38 @@ def test_real_agents_logs_plain_and_redacted_give_our_totals(world, engine):
     ours = keyed(world.json("usage", "--by", "model")["rows"], "model")
     assert len(ours) > 2
     assert keyed(rows, "model") == {key: pytest.approx(row, abs=1e-6) for key, row in ours.items()}
+
+
+@on_both
+def test_a_response_under_a_hidden_id_or_as_an_event_counts_once(world, engine):
+    ann, lead = world.other("ann"), world.other("lead")
+    ann.write(
+        reply("a", o=1),
+        reply("b", o=10, message={"id": "a plan"}),
+        reply("c", o=100, message={"id": "another plan"}),
+    )
+    events.merge(lead, events.event("a", o=1), events.event("unlogged", o=1000))
+    plain, hidden = ann.dump(name="a.parquet"), ann.dump("--redact", name="b.parquet")
+    ann.data.joinpath("redaction.key").unlink()
+    others = [ann.dump("--team", name="c.parquet"), lead.dump(name="d.parquet")]
+    for files in ([plain, hidden, *others], [*others, hidden]):
+        [[row]] = engine(files, OVERALL)
+        assert (row["responses"], row["output_tokens"]) == (4, 1111)
+
+
+def test_of_two_loads_at_once_the_slower_one_undoes_nothing(world):
+    for name, output in (("slow", 1), ("quick", 10)):
+        (user := world.other(name)).write(reply(name, o=output))
+        user.dump(name="usage.parquet")
+    load = shipped("clickhouse-load")
+    begin, end = load.split("INSERT INTO generations")
+    # One engine stands for two clients, so the slow one's temporary table gets another name.
+    begin, end = (one.replace("this_generation", "slow") for one in (begin, end))
+    steps = [(world.home, shipped("clickhouse")), (world.root / "slow", begin)]
+    steps += [(world.home, "SELECT count(*) AS n FROM responses"), (world.root / "quick", load)]
+    steps += [(world.home, f"INSERT INTO generations{end}"), (world.home, OVERALL)]
+    answers = clickhouse_steps(steps)
+    assert answers[2] == [{"n": 0}] and answers[-1][0]["output_tokens"] == 11
 
 
 def price(usd, model="mine"):

@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+from hashlib import sha256
+from zlib import crc32
 
 import pytest
 
@@ -10,6 +12,7 @@ from tests.ledger.test_machines import full, reports  # noqa: F401
 from tests.support import events
 from tests.support.events import event
 from tests.support.lines import agent_reply, calling, line, reply, result
+from tests.support.repos import clone
 from tests.support.status import line as status_line
 from tests.support.status import payload
 from tests.support.world import posix_only
@@ -88,15 +91,62 @@ def test_it_holds_no_merged_machine(world, desk):
     assert world.by("machine") == {"desk": 111}
 
 
-def test_one_persons_link_credits_anothers_work_on_the_branch(world, desk):
-    bob, place = world.other("bob"), {"session": "s2", "cwd": "/src/shop"}
-    bob.write(
-        reply("x", o=2000, gitBranch=f"fix-{MARK}", **place),
-        reply("y", 3, o=30_000, gitBranch="other", **place),
-        link("acme/shop", 8, gitBranch="other", **place),
-    )
-    world.run("merge", desk.dump("--team"), bob.dump("--team"))
-    assert world.by("pr") == {"acme/shop#7": 2111, "acme/shop#8": 30_000}
+def test_people_join_by_pull_request_and_no_guess_at_a_name_can_be_checked(world):
+    dumps = []
+    for name, output in (("ann", 1), ("bob", 10)):
+        user, place = world.other(name), {"session": None, "gitBranch": "layoffs-q1"}
+        user.write(
+            reply(name, o=output, message={"id": f"{name}'s plan"}, requestId=None, **place),
+            link("acme/shop", 7, **place),
+            name=f"layoffs-{name}.jsonl",
+        )
+        user.write(reply(f"{name}2", o=100 * output, session="s2", gitBranch="layoffs-q1"))
+        dumps.append(user.dump("--team"))
+        text = dumps[-1].read_text()
+        for guess in ("layoffs-q1", f"layoffs-{name}", f"{name}'s plan"):
+            assert guess not in text and sha256(guess.encode()).hexdigest()[:8] not in text
+        assert str(crc32(f"layoffs-{name}.jsonl".encode())) not in text
+    world.run("merge", *dumps)
+    assert world.by("pr") == {"acme/shop#7": 1111}
+    assert sorted(world.by("branch").values()) == [101, 1010]
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+@pytest.mark.parametrize("other", ["ann/startup", "ann/shop"])
+@pytest.mark.parametrize("chosen", ["repo=acme/shop", "project=~/shop"])
+def test_a_link_to_a_repository_outside_the_selection_stays_at_home(world, chosen, other, name):
+    place = {"cwd": str(clone(world.home / "shop")), "gitBranch": "fix"}
+    world.write(reply(o=1, **place), link(other, 1, **place))
+    file = world.dump("--team", "--where", chosen, name=name)
+    text = repr(rows_of(file)) if name.endswith("parquet") else file.read_text()
+    assert "acme/shop" in text and other not in text
+
+
+@pytest.mark.parametrize(
+    "model",
+    ["house-7", "/home/ann/house.gguf", "arn:aws:bedrock:eu-west-1:210987654321:profile/a1b2c3"],
+)
+def test_a_private_model_that_both_have_priced_is_priced_for_the_lead(world, model):
+    ann, kinds = world.other("ann"), "input output cache_read cache_write_5m cache_write_1h"
+    ann.write(reply(o=10**6, model=model), reply("b", o=1, model=f"{MARK}-1"))
+    for user in (ann, world):
+        user.write_prices(f'[models."{model}"]\n' + "".join(f"{k} = 2\n" for k in kinds.split()))
+    dump = ann.dump("--team")
+    assert not any(word in dump.read_text() for word in ("/home", "210987654321", MARK))
+    world.run("merge", dump)
+    assert (world.totals()["cost_usd"], world.totals()["unpriced_responses"]) == (2, 1)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_forgotten_response_with_a_hidden_key_stays_forgotten(world, order):
+    ann = world.other("ann")
+    ann.write(reply(o=1, session="a plan", message={"id": "a plan"}))
+    earlier = ann.dump("--team", name="team")
+    ann.run("forget", "--session", "a plan", "--yes")
+    for dump in [earlier, ann.dump()][::order]:
+        world.run("merge", dump)
+    ann.run("merge", earlier)
+    assert world.totals()["responses"] == ann.totals()["responses"] == 0
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])

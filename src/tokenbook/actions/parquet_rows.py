@@ -1,14 +1,19 @@
-"""Every response as one priced row, for other tools. docs/parquet.md has the schema."""
+"""Every response as one priced row, for other tools. docs/formats.md has the schema."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.threads import UNTYPED_SUBAGENT
+from tokenbook.engine.keys.key import Reader
 from tokenbook.engine.keys.registry import KEYS
 from tokenbook.engine.redaction.redactor import Redactor
+from tokenbook.engine.totals.filters import keyed_responses
 from tokenbook.model.bounds import NANO
+from tokenbook.model.records import ResponseUsage
+from tokenbook.model.shared_ids import HIDDEN, is_made_up
 
 
 class Item(NamedTuple):
@@ -47,43 +52,31 @@ class Item(NamedTuple):
     place_rank: int
     origin: str
     written_at: int
-
-
-class _Stored(NamedTuple):
-    """A response as grouping keys read it."""
-
-    time: int | None
-    root: int
-    tariff: int
-    thread: int
-    labels: int
-    prompt_id: str
+    alias: str | None
 
 
 def items(
-    book: Book, machine: str | None, redactor: Redactor | None, ledger_id: str = ""
+    book: Book, redactor: Redactor | None, ledger_id: str, keys: Container[str] | None = None
 ) -> Iterator[Item]:
-    view, pricer = book.view, book.pricer
-    machines, threads = view.machines(machine), {t.id: t for t in book.threads.of_sessions()}
-    tariff_ids = {tariff: number for number, tariff in view.tariffs().items()}
-    label_ids = {labels: number for number, labels in view.labels().items()}
+    """Those of the responses with these keys, or of all."""
+    view, pricer, alias = book.view, book.pricer, _Aliases()
+    machines, threads = view.machines(), {t.id: t for t in book.threads.of_sessions()}
     origins = {root: _origin(ledger_id, root) for root in view.roots}
 
     def shown(field: str, text: str) -> str:
         return redactor.hide(text, field) if redactor else text
 
-    def column(name: str) -> Callable[[_Stored], str | None]:
+    def column(name: str) -> Reader:
         read, field = KEYS[name].reader(book), KEYS[name].hidden_as or name
         return lambda row: shown(field, read(row) or "") or None
 
     provider, person, group, repo, pr = map(column, ("provider", "person", "group", "repo", "pr"))
-    for root, number, response in view.responses():
-        thread, usage = threads[number], response.usage
+    for row, response in keyed_responses(book):
+        root, thread, usage = row.root, threads[row.thread], response.usage
+        if keys is not None and usage.key not in keys:
+            continue
         tariff, labels = response.setting.tariff, response.setting.labels
         is_typed = thread.role == UNTYPED_SUBAGENT != thread.agent
-        row = _Stored(
-            usage.time, root, tariff_ids[tariff], number, label_ids[labels], usage.prompt_id
-        )
         yield Item(
             shown("key", usage.key),
             view.roots[root].source,
@@ -118,7 +111,27 @@ def items(
             response.setting.place.rank,
             origins[root],
             book.now,
+            alias(usage),
         )
+
+
+class _Aliases:
+    """A second id, for the copies of a response whose `response_id` differs.
+
+    A telemetry event has the request's id in its place, and redaction hides an unusual one.
+    """
+
+    def __init__(self) -> None:
+        self._seen: Counter[str] = Counter()
+
+    def __call__(self, usage: ResponseUsage) -> str | None:
+        if HIDDEN not in usage.key and is_made_up(usage.key):
+            # An advisor's call has the request id of the response that it is a part of.
+            is_whole = "#" not in usage.key and is_made_up(usage.request_id)
+            return (usage.request_id or None) if is_whole else None
+        figures = f"{usage.time}/{usage.line}/{usage.input}/{usage.cache_write}/{usage.cache_read}"
+        self._seen[figures] += 1
+        return f"{figures}/{self._seen[figures]}"
 
 
 def _origin(ledger_id: str, root: int) -> str:

@@ -1,27 +1,39 @@
 """What a person shares with a team: their own machine's usage, and only as much as they chose."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import asdict, replace
 
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.book.book import Book
+from tokenbook.engine.keys.registry import KEYS
+from tokenbook.engine.keys.repos import repos
 from tokenbook.engine.redaction.redactor import Redactor
-from tokenbook.engine.totals.filters import looked_up
-from tokenbook.engine.totals.pieces import priced_pieces
+from tokenbook.engine.totals.filters import keyed_responses, looked_up, selects
 from tokenbook.ledger.db.database import Ledger, Root
 from tokenbook.ledger.exchange.dump_format import BARE_IDS, Entry
 from tokenbook.ledger.roots.coverage import covered
 from tokenbook.ledger.roots.identity import ledger_id
 from tokenbook.model.events import TELEMETRY
 from tokenbook.model.facts import TABLES
-from tokenbook.model.records import Record, ResponseGroup
-from tokenbook.model.shared_ids import shared_branch
+from tokenbook.model.records import (
+    USUAL_DEFAULTS,
+    Copy,
+    ForgottenResponse,
+    ForgottenSession,
+    Fork,
+    OldKey,
+    Record,
+    ResponseGroup,
+)
+from tokenbook.pricing.model_ids import ANY_PATH, base_name, parse_id
 
 FILTERS = ("repo", "group", "project", "directory")
-_OF_SESSIONS = ("responses", *(name for name, table in TABLES.items() if table.is_for_teams))
-_KEPT = ("machine", "ledger", "person", "repository", "pull_request")
+_SHARED = ("responses", *BARE_IDS, *(name for name, table in TABLES.items() if table.is_for_teams))
+_SHOWN = ("machine", "ledger", "heir", "person", "repository", "pull_request")
 
 
 def own_history(ledger: Ledger, roots: Sequence[Root]) -> list[Root]:
@@ -35,46 +47,88 @@ def own_history(ledger: Ledger, roots: Sequence[Root]) -> list[Root]:
 
 
 class Share:
-    """The folders that the book's filters keep, in the sessions that were active in its period."""
+    """The work that the book's filters keep, in the sessions that were active in its period."""
 
-    def __init__(self, book: Book) -> None:
+    def __init__(self, book: Book, is_wanted: Callable[[str], bool]) -> None:
+        """A session that `is_wanted` need not have been active in the period."""
         if others := set(book.query.where) - {*FILTERS, "source"}:
             choices = ", ".join(FILTERS)
             raise BadInput(
                 f"A dump cannot be filtered by {min(others)}. Use one of: {choices}.", "--where"
             )
-        self.is_everything = not (book.span or set(book.query.where) - {"source"})
+        self._is_filtered = bool(set(book.query.where) - {"source"})
+        self.is_everything = not (book.span or self._is_filtered)
+        self.keys: set[str] = set()  # of its responses, unless it is everything
         self._places: set[tuple[str, str]] = set()
         self._whole: set[str] = set()
+        self._repos: set[str | None] = set()
         if not self.is_everything:
-            self._choose(looked_up(book).at_list_price())
+            self._choose(looked_up(book), is_wanted)
 
-    def _choose(self, book: Book) -> None:
-        chosen = {piece.sums.thread for piece in priced_pieces(book.within(None), ["session"])}
-        active = book.view.sessions_of(book.view.active_threads(book.span, chosen))
-        threads = book.threads.of_sessions(active)
-        self._places = {(one.session, one.cwd) for one in threads if one.id in chosen}
-        self._whole = active - {one.session for one in threads if one.id not in chosen}
+    def _choose(self, book: Book, is_wanted: Callable[[str], bool]) -> None:
+        is_chosen, repo_of = selects(book.within(None)), KEYS["repo"].reader(book)
+        threads = {thread.id: thread for thread in book.threads.of_sessions()}
+        chosen, left_out, active = defaultdict(list), set(), set()
+        for row, response in keyed_responses(book):
+            if not is_chosen(row):
+                left_out.add(threads[row.thread].session)
+                continue
+            chosen[row.thread, repo_of(row)].append(response.usage.key)
+            if book.query.has_time(row.time):
+                active.add(threads[row.thread].session)
+        for (number, repo), keys in chosen.items():
+            thread = threads[number]
+            if thread.session in active or is_wanted(thread.session):
+                self.keys.update(keys)
+                self._places.add((thread.session, thread.cwd))
+                self._repos.add(repo)
+        self._whole = {session for session, _ in self._places} - left_out
+        self._repos.update(book.query.where.get("repo", ()))
+
+    def may_name(self, repo: str) -> bool:
+        """A session may link a pull request in any repository."""
+        return not self._is_filtered or repo.lower() in self._repos
 
     def of(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         for entry in entries:
-            rows: dict[str, Any] = {name: getattr(entry, name) for name in BARE_IDS}
-            rows |= {name: list(filter(self._has, getattr(entry, name))) for name in _OF_SESSIONS}
+            rows: dict[str, Any] = {name: getattr(entry, name) for name in _SHARED}
+            if not self.is_everything:
+                rows = {
+                    name: list(filter(None, map(self._part, some))) for name, some in rows.items()
+                }
             if entry.directory or any(rows.values()):
                 yield Entry(entry.directory, **rows)
 
-    def _has(self, row: Record) -> bool:
-        if self.is_everything:
-            return True
+    def _part(self, row: Record) -> Record | None:
+        """As much of it as lies within the selection."""
+        match row:
+            case ForgottenResponse() | ForgottenSession():
+                return row  # an earlier dump may have held that work
+            case ResponseGroup():
+                usages = [usage for usage in row.usages if usage.key in self.keys]
+                return ResponseGroup(row.setting, usages) if usages else None
+            case OldKey() if self._is_filtered and row.new_key:
+                return row if row.new_key in self.keys else None
+            case OldKey():
+                return row
+            case Copy() if self._is_filtered and row.key not in self.keys:
+                return None
+            case Fork() if self._is_filtered and row.parent not in self._whole:
+                row = replace(row, parent="")
         fields = asdict(row)
-        if isinstance(row, ResponseGroup):
-            fields = {"session": row.setting.claim.session, "cwd": row.setting.place.thread.cwd}
+        if (repo := fields.get("repository")) and not self.may_name(repo):
+            return None
         session = fields["session"]
-        return session in self._whole or (session, fields.get("cwd")) in self._places
+        is_chosen = session in self._whole or (session, fields.get("cwd")) in self._places
+        return row if is_chosen else None
 
 
 class TeamRedactor(Redactor):
     """Leaves what a team groups by."""
+
+    def __init__(self, key: bytes, book: Book) -> None:
+        super().__init__(key, book.threads.of_sessions(), repos=repos(book))
+        self._own_prices = book.prices.own.models
 
     def entry(self, entry: Entry) -> Entry:
         shown = super().entry(entry)
@@ -83,6 +137,16 @@ class TeamRedactor(Redactor):
         return shown
 
     def _field(self, field: str, value: str, session: str) -> str:
-        if field in _KEPT:
+        if field in _SHOWN or (field == "branch" and value in USUAL_DEFAULTS):
             return value
-        return shared_branch(value) if field == "branch" else super()._field(field, value, session)
+        return super()._field(field, value, session)
+
+    def _private_model(self, model: str) -> str:
+        """One in prices.toml keeps its name, for the lead's prices, but no path or account."""
+        names = (model.lower(), base_name(model), parse_id(model).name)
+        if name := next((one for one in names if one in self._own_prices), None):
+            above, _, last = name.rpartition("/")
+            shown = f"{ANY_PATH}{last}" if above else last
+            if not re.search(r"\d{9}|\\", shown):
+                return shown
+        return super()._private_model(model)

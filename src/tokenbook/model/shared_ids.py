@@ -1,10 +1,11 @@
 """Ids as a redacted file may show them.
 
 An id that a program made up stays. Any other may hold the user's words, such as a file's name, and
-becomes a hash. The hash has no secret key, so that two people's copies of a response count once.
+becomes a hash with the user's secret key, so that no one can check a guess against it.
 """
 
 import hashlib
+import hmac
 import re
 from functools import lru_cache
 
@@ -28,18 +29,33 @@ _MADE_UP = re.compile(
 )
 
 
-def shared_id(given: str) -> str:
-    """Our own keys join several ids and counts, and stay if each of those may."""
+def is_made_up(given: str) -> bool:
+    """Our own keys join several ids and counts, and are made up if each of those is."""
     bare = given.removeprefix(_SUBAGENT_FILE)  # caveman took subagents' files for sessions
-    if all(map(_MADE_UP.fullmatch, bare.replace("#", "/").split("/"))):
+    return all(map(_MADE_UP.fullmatch, bare.replace("#", "/").split("/")))
+
+
+def shared_id(given: str, secret: bytes) -> str:
+    """A made-up ending after `#` stays, since it names a part of what stands before it."""
+    if is_made_up(given):
         return given
-    digest = hashlib.sha256(bare.encode()).hexdigest()
-    return f"{given.removesuffix(bare)}{digest[:24]}{HIDDEN}"
+    whole, mark, part = given.rpartition("#")
+    if mark and is_made_up(part):
+        return shared_id(whole, secret) + mark + part
+    bare = given.removeprefix(_SUBAGENT_FILE)
+    digest = hmac.digest(secret, f"id/{bare}".encode(), "sha256")
+    return f"{given.removesuffix(bare)}{digest[:12].hex()}{HIDDEN}"
+
+
+def id_in_older_dumps(given: str) -> str:
+    """Dumps before format 3 hid an id with no secret. This is only for reading them."""
+    bare = given.removeprefix(_SUBAGENT_FILE)
+    return f"{given.removesuffix(bare)}{hashlib.sha256(bare.encode()).hexdigest()[:24]}{HIDDEN}"
 
 
 @lru_cache(maxsize=2**14)
-def shared_branch(name: str) -> str:
-    """Its stand-in in a team's dumps: the same for everyone, so that their work can be matched."""
+def comparable_branch(name: str) -> str:
+    """The same for a branch and for its stand-in in a team dump of format 2. It is never shown."""
     if name in USUAL_DEFAULTS or re.fullmatch(r"branch-[0-9a-f]{10}", name):
         return name
     return f"branch-{hashlib.sha256(name.encode()).hexdigest()[:10]}"

@@ -1,4 +1,4 @@
--- ClickHouse: the table of loaded rows, and the view `responses` to query. It is safe to run again.
+-- ClickHouse: the tables, and the view `responses` to query. It is safe to run again.
 
 -- Each origin's newest row for a response. Several origins may hold one response, so do not add
 -- these rows up. There are no partitions by month, because the copies' times may differ.
@@ -41,20 +41,34 @@ CREATE TABLE IF NOT EXISTS copies
         machine, time, session, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens,
         cache_write_1h_tokens, web_searches, finished, copy_rank, cost_usd
     )))),
-    written_at DateTime64(3, 'UTC') DEFAULT 0
+    written_at DateTime64(3, 'UTC') DEFAULT 0,
+    alias Nullable(String)
 )
 ENGINE = ReplacingMergeTree(written_at)
 ORDER BY (response_id, source, origin);
+ALTER TABLE copies ADD COLUMN IF NOT EXISTS alias Nullable(String);
 
 -- One row for each response, by tokenbook's rule for copies. duckdb.sql has the same view.
 -- FINAL makes it right before background merges have run.
-CREATE OR REPLACE VIEW responses AS
--- Most responses have one origin. Leaving those as they are saves most of the time and memory.
-WITH shared AS
-(
-    SELECT cityHash64(response_id) AS id FROM copies
-    GROUP BY id HAVING min(cityHash64(origin)) != max(cityHash64(origin))
-)
+CREATE OR REPLACE VIEW settling AS
+WITH
+    copy_rank = 9 OR response_id LIKE '%-hidden%' AS has_other_id, -- an event, or a hidden id
+    aliases AS (SELECT alias FROM copies WHERE has_other_id AND alias IS NOT NULL),
+    -- Most responses have one origin. Leaving those as they are saves most of the time and memory.
+    shared AS
+    (
+        SELECT cityHash64(response_id) AS id FROM copies GROUP BY id
+        HAVING min(cityHash64(origin)) != max(cityHash64(origin))
+            OR max(ifNull(alias, '') IN aliases)
+    ),
+    -- Such a row takes the id of a better copy with its alias.
+    named AS
+    (
+        SELECT
+            source, alias,
+            argMin(response_id, (copy_rank = 9, response_id LIKE '%-hidden%', response_id)) AS best_id
+        FROM copies WHERE alias IN aliases GROUP BY source, alias
+    )
 SELECT
     response_id, source, time, toMonday(time) AS week, person, machine, session,
     `group` AS group_name, repo, pr, project, branch, agent, model, provider, speed, geo,
@@ -65,7 +79,7 @@ FROM copies FINAL
 WHERE cityHash64(response_id) NOT IN shared
 UNION ALL
 SELECT
-    response_id, source, first_time AS time, toMonday(first_time) AS week,
+    settled_id AS response_id, source, first_time AS time, toMonday(first_time) AS week,
     credited.1 AS person, credited.2 AS machine, credited.3 AS session,
     placed.1 AS group_name, placed.2 AS repo, placed.3 AS pr,
     placed.4 AS project, placed.5 AS branch, placed.6 AS agent,
@@ -90,7 +104,8 @@ FROM
         (copy_rank, machine, person = machine, age, person, session) AS claim,
         (place_rank, repo IS NULL, pr IS NULL, copy_rank, machine, age, origin) AS distance
     SELECT
-        response_id, source, min(time) AS first_time,
+        if(has_other_id AND best_id != '', best_id, response_id) AS settled_id,
+        source, min(time) AS first_time,
         argMin((person, machine, session), claim) AS credited,
         argMin((`group`, repo, pr, project, branch, agent), distance) AS placed,
         argMax((model, provider, speed, geo), fullness) AS tariff,
@@ -102,7 +117,26 @@ FROM
             ),
             fullness
         ) AS counted
-    FROM copies FINAL
-    WHERE cityHash64(response_id) IN shared
-    GROUP BY response_id, source
+    FROM (SELECT * FROM copies FINAL WHERE cityHash64(response_id) IN shared) AS several
+    LEFT JOIN named USING (source, alias)
+    GROUP BY settled_id, source
 );
+
+-- `settling` is slow, so each load stores its rows, and `responses` only reads them.
+CREATE TABLE IF NOT EXISTS generations (generation DateTime64(6, 'UTC'))
+ENGINE = MergeTree ORDER BY generation;
+
+CREATE TABLE IF NOT EXISTS settled ENGINE = MergeTree PARTITION BY generation ORDER BY tuple()
+EMPTY AS SELECT *, now64(6, 'UTC') AS generation FROM settling;
+
+CREATE OR REPLACE VIEW responses AS
+SELECT * EXCEPT generation FROM settled
+WHERE generation = (SELECT max(generation) FROM generations);
+
+-- Settle all copies into a new generation of `settled`, which queries see only once it is whole.
+-- Of loads that run at the same time, the last to begin this step has seen every file, and wins.
+DROP TEMPORARY TABLE IF EXISTS this_generation;
+CREATE TEMPORARY TABLE this_generation AS SELECT now64(6, 'UTC') AS generation;
+INSERT INTO settled SELECT *, (SELECT generation FROM this_generation) FROM settling;
+INSERT INTO generations SELECT generation FROM this_generation;
+ALTER TABLE settled DELETE WHERE generation < (SELECT max(generation) FROM generations);

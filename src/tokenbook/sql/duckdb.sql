@@ -15,16 +15,28 @@ FROM (
     SELECT
         NULL::DOUBLE AS logged_cost_usd, NULL::TEXT AS provider, NULL::TEXT AS person,
         NULL::TEXT AS "group", NULL::TEXT AS repo, NULL::TEXT AS pr, NULL::BIGINT AS place_rank,
-        NULL::TEXT AS origin, NULL::TIMESTAMPTZ AS written_at
+        NULL::TEXT AS origin, NULL::TIMESTAMPTZ AS written_at, NULL::TEXT AS alias
     WHERE false
 )
 QUALIFY rank() OVER (PARTITION BY response_id, source, origin ORDER BY written_at DESC) = 1;
 
 -- One row for each response, by tokenbook's rule for copies. clickhouse.sql has the same view.
 CREATE OR REPLACE VIEW responses AS
-WITH ranked AS (
+-- A telemetry event (copy_rank 9) and a hidden id take the id of a better copy with their alias.
+WITH named AS (
     SELECT
-        *,
+        source, alias,
+        arg_min(response_id, (copy_rank = 9, response_id LIKE '%-hidden%', response_id)) AS best_id
+    FROM copies
+    WHERE alias IN (SELECT alias FROM copies WHERE copy_rank = 9 OR response_id LIKE '%-hidden%')
+    GROUP BY source, alias
+),
+ranked AS (
+    SELECT
+        copies.* REPLACE (
+            CASE WHEN copy_rank = 9 OR response_id LIKE '%-hidden%'
+                THEN coalesce(best_id, response_id) ELSE response_id END AS response_id
+        ),
         input_tokens + output_tokens + cache_write_tokens + cache_read_tokens AS tokens,
         -epoch_ms(written_at) AS age,
         -- A finished copy with counts beats an estimate. Among equal counts, the newest price wins.
@@ -36,7 +48,7 @@ WITH ranked AS (
         -- A writer that merged a colleague's dump may know no name for its machine.
         (copy_rank, machine, person = machine, age, person, session) AS claim,
         (place_rank, repo IS NULL, pr IS NULL, copy_rank, machine, age, origin) AS distance
-    FROM copies
+    FROM copies LEFT JOIN named USING (source, alias)
 ),
 settled AS (
     SELECT

@@ -11,7 +11,7 @@ from tokenbook.engine.keys.key import Reader
 from tokenbook.engine.keys.repos import is_fork, repos
 from tokenbook.ledger.read.sums import Span
 from tokenbook.model.records import NEVER
-from tokenbook.model.shared_ids import shared_branch
+from tokenbook.model.shared_ids import comparable_branch
 
 _ANY_SESSION, _NO_THREAD = "", 0
 _MOST_NAMED = 5
@@ -43,7 +43,7 @@ class PullRequests:
         self._of_threads: dict[int, _Links] = {}
         first: dict[_Scope, dict[str, int]] = defaultdict(dict)
         for link in self._repos.links:
-            repo, branch = self._repos.at(link.session, link.cwd), shared_branch(link.branch)
+            repo, branch = self._repos.at(link.session, link.cwd), comparable_branch(link.branch)
             if repo and not is_fork(repo, link.repository):
                 continue  # the session's branch says nothing about another repository
             is_shared = repo and not self._repos.is_default(repo, branch)
@@ -93,7 +93,7 @@ class PullRequests:
     def _candidates(self, number: int) -> _Links:
         """A session that made links of its own for the branch chooses among those alone."""
         thread = self._book.threads[number]
-        place = self._repos.of_thread(number), shared_branch(thread.branch)
+        place = self._repos.of_thread(number), comparable_branch(thread.branch)
         own = self._links.get((*place, thread.session))
         if own or not (shared := self._links.get((*place, _ANY_SESSION))):
             return own or []
@@ -107,7 +107,7 @@ class PullRequests:
         scopes = {
             one.id: (self._repos.of_thread(one.id), branch, _ANY_SESSION)
             for one in self._book.threads.of_sessions()
-            if (branch := shared_branch(one.branch)) in linked
+            if (branch := comparable_branch(one.branch)) in linked
         }
         used: dict[_Scope, list[tuple[int, int, int]]] = defaultdict(list)
         view, tariffs = self._book.view, self._book.tariffs

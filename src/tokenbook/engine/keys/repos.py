@@ -10,7 +10,7 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.places import places
 from tokenbook.engine.keys.key import Reader
 from tokenbook.model.records import INFERRED, NO_BRANCH, ON_DISK, USUAL_DEFAULTS, Checkout
-from tokenbook.model.shared_ids import shared_branch
+from tokenbook.model.shared_ids import comparable_branch
 
 _Shared = dict[tuple[str, Folder], set[str]]  # by disk and project
 
@@ -70,7 +70,7 @@ class Repos:
         return Checkout(session, cwd, rank, repo) if (repo := self.at(session, cwd)) else None
 
     def is_default(self, repo: str, branch: str) -> bool:
-        return branch in USUAL_DEFAULTS or (repo, shared_branch(branch)) in self._defaults
+        return branch in USUAL_DEFAULTS or (repo, comparable_branch(branch)) in self._defaults
 
     def find(self, typed: str) -> str:
         """From `owner/name`, an address, or a name that only one owner has. Raises ValueError."""
@@ -135,7 +135,7 @@ class Repos:
     @cached_property
     def _defaults(self) -> set[tuple[str, str]]:
         stored = self._book.view.facts.default_branches()
-        return {(one.repository, shared_branch(one.branch)) for one in stored}
+        return {(one.repository, comparable_branch(one.branch)) for one in stored}
 
     @cached_property
     def _disks(self) -> dict[str, set[str]]:

@@ -32,8 +32,10 @@ _BARE_TEXTS = {
     "counter_states": ("session", "state"),
     "disks": ("session", "machine"),
     "machines": ("", "machine"),
+    "relatives": ("session", ""),
     "sessions_of": ("session", ""),
     "sessions_starting": ("session", ""),
+    "sessions_starting_alike": ("session", ""),
     "titles": ("session", "title"),
 }
 

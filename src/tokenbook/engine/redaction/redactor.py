@@ -5,6 +5,7 @@ A text is hidden unless a rule here or in `public_names` lets it stay, so a new 
 
 import hmac
 import secrets
+import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import lru_cache
@@ -20,7 +21,7 @@ from tokenbook.engine.keys.repos import Repos
 from tokenbook.engine.redaction.public_names import FORMS, is_public_model
 from tokenbook.ledger.exchange.dump_format import Entry
 from tokenbook.model import records
-from tokenbook.model.shared_ids import shared_id
+from tokenbook.model.shared_ids import is_made_up, shared_id
 from tokenbook.pricing.model_ids import base_name, is_regional
 from tokenbook.sources.claude.wire import ModelUsage
 
@@ -34,6 +35,7 @@ _KINDS = {
     "mcp_tool": "tool",
     "name": "tool",
     "previous": "mode",
+    "heir": "ledger",
 }
 # The field that has the same names as a `ListedItem` of each kind. Any other kind is a file.
 _LISTED_AS = {records.SKILL: "skill", records.AGENT: "agent_type", records.MCP_SERVER: "mcp_server"}
@@ -66,7 +68,7 @@ class Redactor:
         """
         self._repos = repos
         self._key, self._priced, self._names_servers = key, priced, names_servers
-        # Stand-ins do not nest as paths do, so a path gives way to where its session began.
+        # Stand-ins do not nest as paths do, so a path is shown as where its session began.
         self._threads = {(thread.session, thread.cwd): thread for thread in threads}
         self._text = lru_cache(_REMEMBERED_TEXTS)(self._plain_text)
         self._originals: dict[str, str] = {}
@@ -124,15 +126,20 @@ class Redactor:
             thread := self._threads.get((session, record.cwd))
         ):
             fields["project"] = thread.project
-        return {
+        shown = {
             name: self._hide(value, name, session)
             for name, value in fields.items()
             if value and not isinstance(value, int)
         }
+        if isinstance(record, records.Setting) and not (
+            is_made_up(session) and is_made_up(record.place.thread.agent)
+        ):  # `origin` is a checksum of the file's name, which then has those words too
+            shown["origin"] = zlib.crc32(self.name("origin", str(record.origin)).encode())
+        return shown
 
     def _field(self, field: str, value: str, session: str) -> str:
         if field in _OTHER_IDS:
-            return shared_id(value)
+            return shared_id(value, self._key)
         match field:
             case "":
                 raise TypeError("redaction has no rule for a text outside a record")
@@ -155,14 +162,14 @@ class Redactor:
         return self._text(field, value)
 
     def _top(self, thread: NamedThread) -> str:
-        """The folder that its path gives way to. A clone below where it began stands apart."""
+        """Where its session began, or its own folder if that is in another repo."""
         repos, session = self._repos, thread.session
         is_apart = repos and repos.at(session, thread.cwd) != repos.at(session, thread.directory)
         return thread.cwd if is_apart else thread.directory
 
     def _plain_text(self, field: str, value: str) -> str:
         if field in _THREAD_IDS:
-            return self._remembered(shared_id(value), value)
+            return self._remembered(shared_id(value, self._key), value)
         if field == "model":
             return self._model(value)
         if field == "listed":
@@ -174,7 +181,7 @@ class Redactor:
         shown = self.name(_KINDS.get(field, field), value)
         if field == "name" and value.startswith(records.MCP_TOOL):
             server = self.name("mcp", records.server_of(value))
-            return records.MCP_TOOL + f"{server}__" * self._names_servers + shown
+            return records.MCP_TOOL + (f"{server}__{shown}" if self._names_servers else shown)
         return shown
 
     def _listed(self, listed: records.ListedItem) -> records.ListedItem:
@@ -188,6 +195,9 @@ class Redactor:
             prices_alike = base_name(shown) == base and is_regional(shown) == is_regional(model)
             if prices_alike and is_public_model(shown):
                 return shown
+        return self._private_model(model)
+
+    def _private_model(self, model: str) -> str:
         return self._remembered(self.name("model", model), model)
 
     def _by_model(self, uses: dict[str, ModelUsage]) -> dict[str, dict[str, float]]:

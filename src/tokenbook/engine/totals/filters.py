@@ -1,7 +1,8 @@
 """Which responses a query's filters keep."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from tokenbook.engine.book.threads import ALONE, UNKNOWN, NamedThread
 from tokenbook.engine.keys.registry import KEYS, Keyed
 from tokenbook.engine.keys.spellings import is_same, spellings
 from tokenbook.engine.totals.summing import sums_for
+from tokenbook.model.records import Response
 
 _OF_WHOLE_SESSIONS = {"session", "project", "directory", "source"}
 
@@ -103,6 +105,27 @@ def selects(book: Book) -> Callable[[Keyed], bool]:
         and (threads is None or row.thread in threads)
         and (keeps is None or keeps(row))
     )
+
+
+class OneResponse(NamedTuple):
+    """A response as grouping keys read it."""
+
+    time: int | None
+    root: int
+    tariff: int
+    thread: int
+    labels: int
+    prompt_id: str
+
+
+def keyed_responses(book: Book) -> Iterator[tuple[OneResponse, Response]]:
+    """Every response of the view, whatever the query."""
+    tariffs = {tariff: number for number, tariff in book.tariffs.items()}
+    labels = {some: number for number, some in book.labels.items()}
+    for root, thread, response in book.view.responses():
+        usage, setting = response.usage, response.setting
+        tariff, labelled = tariffs[setting.tariff], labels[setting.labels]
+        yield OneResponse(usage.time, root, tariff, thread, labelled, usage.prompt_id), response
 
 
 def keeps_sessions_whole(book: Book) -> bool:
