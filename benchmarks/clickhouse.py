@@ -1,4 +1,4 @@
-"""ClickHouse's time to load and to query a large team's Parquet files. It has no target."""
+"""ClickHouse's time to load and to query a large team's Parquet files."""
 
 import json
 import shutil
@@ -7,15 +7,17 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
 from multiprocessing import get_context
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from benchmarks import harness
 from benchmarks.harness import Result
+from tokenbook.frontends.cli.history.sql import sql_text
 
 ROWS, PEOPLE = 10_000_000, 50
+ROUNDS = 3
 SHARED_EVERY = 20  # one row in this many is a copy of a response of the person before
-SQL = harness.CHECKOUT / "src" / "tokenbook" / "sql"
 _ROWS_OF_PERSON = """
 WITH
     {person} > 0 AND number % {shared_every} = 0 AS is_copy,
@@ -43,7 +45,8 @@ SELECT
     NULL AS logged_cost_usd, NULL AS provider, machine AS person, NULL AS `group`,
     concat('acme/repo-', toString(place)) AS repo, concat(repo, '#', toString(visit % 500)) AS pr,
     if(is_copy, 2, 0) AS place_rank, hex(cityHash64(machine)) AS origin,
-    toDateTime64('2027-01-01', 3, 'UTC') AS written_at
+    toDateTime64('2027-01-01', 3, 'UTC') AS written_at,
+    concat('req_01', substring(hex(sipHash128(n + 1)), 1, 22)) AS alias
 FROM numbers({rows})
 """
 
@@ -62,16 +65,24 @@ def _results(rows: int) -> list[Result]:
     folder.mkdir(parents=True)
     responses = rows - (PEOPLE - 1) * each // SHARED_EVERY
     with chdir(folder), Session(str(folder / "database")) as engine:
-        engine.query(_sql("clickhouse"))
+        engine.query(sql_text("clickhouse"))
         _write_files(engine, each)
-        results = [_timed(engine, "clickhouse-load", "load", f"{rows:,} rows")[0]]
+        loading, _ = _timed(engine, sql_text("clickhouse-load"))
+        results = [Result("ClickHouse load, s", loading, None, f"{rows:,} rows")]
+        engine.query("CREATE TABLE plain ENGINE = MergeTree ORDER BY () AS SELECT * FROM responses")
         for name in ("by-person", "by-repo", "by-week"):
-            result, answer = _timed(
-                engine, name, name.replace("-", " "), f"{responses:,} responses"
+            ours = sql_text(name)
+            pairs = [
+                (_timed(engine, ours), _timed(engine, ours.replace("FROM responses", "FROM plain")))
+                for _ in range(ROUNDS)
+            ]
+            (seconds, answer), (plain, _) = (
+                min(runs, key=itemgetter(0)) for runs in zip(*pairs, strict=True)
             )
             if (found := sum(int(row["responses"]) for row in answer)) != responses:
                 raise SystemExit(f"{name} counts {found:,} of {responses:,} responses")
-            results.append(result)
+            detail = f"{responses:,} responses: {seconds:.3f} s against {plain:.3f} s"
+            results.append(Result(f"ClickHouse {name} / a plain table", seconds / plain, 2, detail))
     shutil.rmtree(folder)
     return results
 
@@ -90,15 +101,7 @@ def _write_files(engine: Any, rows: int) -> None:
         )
 
 
-def _timed(engine: Any, name: str, title: str, detail: str) -> tuple[Result, list[Any]]:
-    started, cpu_started = time.perf_counter(), time.process_time()
-    answer = engine.query(_sql(name), "JSONEachRow").bytes()
-    seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
-    result = Result(
-        f"ClickHouse {title}, s", seconds, None, f"{detail}, {cpu_seconds:.1f} s of CPU"
-    )
-    return result, [json.loads(line) for line in answer.splitlines()]
-
-
-def _sql(name: str) -> str:
-    return (SQL / f"{name}.sql").read_text(encoding="utf-8")
+def _timed(engine: Any, query: str) -> tuple[float, list[Any]]:
+    started = time.perf_counter()
+    answer = engine.query(query, "JSONEachRow").bytes()
+    return time.perf_counter() - started, [json.loads(line) for line in answer.splitlines()]

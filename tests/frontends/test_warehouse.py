@@ -349,5 +349,6 @@ def test_the_views_have_the_same_columns_and_the_table_has_every_one_of_a_file(w
 
 def test_the_command_prints_every_file(world):
     names = [path.stem for path in (CHECKOUT / "src" / "tokenbook" / "sql").iterdir()]
+    names = [*(name for name in names if name != "by-key"), *(f"by-{key}" for key in KEYS)]
     assert world.run("sql", *names).stdout == "".join(f"{shipped(name)}\n" for name in names)
     assert "by-person" in world.run("sql", "people", code=2).stderr

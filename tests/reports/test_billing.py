@@ -13,7 +13,7 @@ import tokenbook
 from tests.engine.test_config import CLEAN, dollars
 from tests.support import lines
 from tests.support.site import eventually, serving
-from tokenbook.reports.statement.rounding import rounded_together
+from tokenbook.engine.book.bill import rounded_together
 
 NOVEMBER = ("--since", "2026-11", "--until", "2026-11")
 ACME = ("--where", "group=acme")

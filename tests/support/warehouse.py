@@ -13,7 +13,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from tests.support.world import CHECKOUT
+from tokenbook.frontends.cli.history.sql import sql_text
 
 # In a process of its own, since the engine's threads and signal handlers outlive a session.
 _CLICKHOUSE = """
@@ -33,7 +33,7 @@ def skip_without_clickhouse():
 
 
 def shipped(name):
-    return (CHECKOUT / "src" / "tokenbook" / "sql" / f"{name}.sql").read_text(encoding="utf-8")
+    return sql_text(name)
 
 
 def clickhouse_steps(steps):

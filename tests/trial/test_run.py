@@ -243,7 +243,7 @@ def test_a_client_that_cannot_work_does_not_use_up_the_plan(world):
     [
         ("cap_usd = 100", "", "`cap_usd`"),
         ("cap_usd = 100", "cap_usd = nan", "`cap_usd`"),
-        ("model =", "modell =", "`arms[1].modell`; did you mean `model`?"),
+        ("model =", "modell =", "arms[1].modell is not a setting. Did you mean model?"),
         ("model =", "seed =", "move it above"),
         ('"lean"', '"Plain"', "used twice"),
         ('"short.md"', '"gone.md"', "`arms[1].overlay`"),

@@ -53,26 +53,27 @@ def is_on_this_disk(path: str) -> bool:
 
 def checkout_on_disk(path: str) -> tuple[str, str] | None:
     """The top of the git checkout around `path`, and of the main one, which may be the same."""
-    if not is_on_this_disk(path):
-        return None
-    while not os.path.isdir(marker := os.path.join(path, ".git")):
-        if main := _main_checkout(marker):
-            return path, main
-        if path == (parent := os.path.dirname(path)):
-            return None
-        path = parent
-    return path, path
+    while is_on_this_disk(path) and (found := files.checkout_around(path)):
+        top, git = found
+        if git == os.path.join(top, ".git"):
+            return top, top
+        if main := _main_checkout(git):
+            return top, main
+        if (path := os.path.dirname(top)) == top:
+            break
+    return None
 
 
-def _main_checkout(marker: str) -> str | None:
-    """A worktree's `.git` is a file that says `gitdir: REPOSITORY/worktrees/NAME`."""
-    text = (files.read(marker, LONGEST_PATH) or b"").decode("utf-8", "surrogateescape")
-    if not text.startswith("gitdir:"):
-        return None
-    own = os.path.join(os.path.dirname(marker), text.removeprefix("gitdir:").strip())
-    repository, kind = os.path.split(os.path.dirname(os.path.normpath(own)))
+def _main_checkout(git: str) -> str | None:
+    """Git's folder for a worktree is `REPOSITORY/worktrees/NAME`."""
+    repository, kind = os.path.split(os.path.dirname(os.path.normpath(git)))
     above, name = os.path.split(repository)
     if kind != "worktrees" or ".git" in paths.path_parts(above):  # a submodule
         return None
     # A bare repository stands for itself, unless it is hidden in the project's folder.
     return encodable(above if name.startswith(".") else repository)
+
+
+def project_folder(directory: str) -> str:
+    """The name under which Claude Code keeps a directory's transcripts and memory."""
+    return re.sub(r"[^A-Za-z0-9]", "-", directory)

@@ -22,7 +22,7 @@ class Remote(NamedTuple):
 
 def remote_of(path: str) -> Remote | None:
     """That of the nearest checkout around `path`: origin, else upstream, else the first."""
-    if not (git := _git_folder(path)):
+    if not (git := git_folder(path)):
         return None
     settings = list(_settings(_text(os.path.join(git, "config"), _LARGEST_CONFIG)))
     aliases = {value: of for kind, of, value in settings if kind == "url.insteadof"}
@@ -37,19 +37,13 @@ def remote_of(path: str) -> Remote | None:
     return None
 
 
-def _git_folder(path: str) -> str | None:
+def git_folder(path: str) -> str | None:
     """The one with the settings, which worktrees share. A submodule has its own."""
-    if not is_on_this_disk(path):
+    if not (is_on_this_disk(path) and (found := files.checkout_around(path))):
         return None
-    top = path
-    while not os.path.exists(git := os.path.join(top, ".git")):
-        if top == (parent := os.path.dirname(top)):
-            return None
-        top = parent
+    top, git = found
     if is_home(top) and not os.path.isdir(path):
         return None  # it was more likely a clone of its own than a part of the user's dotfiles
-    if not os.path.isdir(git):
-        git = os.path.join(top, _text(git).partition("gitdir:")[2].strip() or ".git")
     if is_on_this_disk(git):
         git = os.path.join(git, _text(os.path.join(git, "commondir")))
     return git if is_on_this_disk(git) else None

@@ -1,7 +1,7 @@
 """What is billed for some responses, and the rule for adding such amounts up."""
 
 from collections.abc import Sequence
-from decimal import Decimal
+from decimal import ROUND_FLOOR, ROUND_HALF_UP, Decimal
 
 from msgspec import Struct
 
@@ -56,3 +56,17 @@ def _added(amounts: Sequence[Money]) -> Money:
         sum((one.converted for one in amounts), Decimal(0)),
         frozenset().union(*(one.months_without_rate for one in amounts)),
     )
+
+
+def rounded_together(amounts: Sequence[Decimal], decimals: int) -> list[Decimal]:
+    """Each moves by less than one unit, and those with the largest remainders go up.
+
+    The total is rounded once, so it is the same however the amounts are divided into lines.
+    """
+    unit = Decimal(1).scaleb(-decimals)
+    rounded = [amount.quantize(unit, ROUND_FLOOR) for amount in amounts]
+    total = sum(amounts, Decimal(0)).quantize(unit, ROUND_HALF_UP)
+    by_remainder = sorted(range(len(amounts)), key=lambda n: rounded[n] - amounts[n])
+    for n in by_remainder[: int((total - sum(rounded)) / unit)]:
+        rounded[n] += unit
+    return rounded

@@ -75,7 +75,7 @@ def _rates(given: object) -> dict[str, dict[str, Decimal]]:
     for outer, value in values.named_table("rates", given).items():
         is_table = isinstance(value, dict)
         for inner, rate in (value if is_table else {ANY_MONTH: value}).items():
-            key = f"rates.{outer}" + f".{inner}" * is_table
+            key = f"rates.{outer}.{inner}" if is_table else f"rates.{outer}"
             typed_month, code = (outer, inner) if outer[:1].isdigit() else (inner, outer)
             if isinstance(rate, dict) or (outer[:1].isdigit() and not is_table):
                 raise Mistake(key, 'is not a rate. Write EUR = 0.92, or EUR."2026-11" = 0.92.')

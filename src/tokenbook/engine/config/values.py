@@ -3,10 +3,9 @@
 import re
 from collections.abc import Collection
 from decimal import Decimal
-from difflib import get_close_matches
 from typing import Any
 
-from tokenbook.core.toml import lower_keys
+from tokenbook.core.toml import check_keys, lower_keys
 from tokenbook.engine.config.records import USD
 
 _NUMBER = r"\d{1,12}(?:[.,]\d{1,12})?"
@@ -36,11 +35,7 @@ def named_table(key: str, value: object) -> dict[str, Any]:
 def table(key: str, value: object, known: Collection[str]) -> dict[str, Any]:
     """A table of these keys, in lower case."""
     found = {name.lower().replace("-", "_"): one for name, one in named_table(key, value).items()}
-    for name in found:
-        if name not in known:
-            close = get_close_matches(name, list(known), 1)
-            fix = f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(known)}."
-            raise Mistake(f"{key}.{name}".lstrip("."), f"is not a setting. {fix}")
+    check_keys(found, known, key)
     return found
 
 

@@ -8,9 +8,8 @@ from tokenbook.core import globs
 from tokenbook.core.folders import ignores_case, is_on_this_disk, is_within
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.config.records import Group
-from tokenbook.engine.keys.key import Reader
+from tokenbook.engine.keys.key import Reader, spellings
 from tokenbook.engine.keys.repos import repos
-from tokenbook.engine.keys.spellings import spellings
 
 
 def reader(book: Book) -> Reader:

@@ -1,6 +1,6 @@
 """What a grouping key is: how it reads a response, and how it reads what a user types."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache, partial
 from typing import Protocol
 
@@ -73,3 +73,12 @@ def the_only(candidates: Iterable[str], typed: str, kind: str, fix: str) -> str:
 
 def some_of(names: list[str]) -> str:
     return ", ".join(names if len(names) <= _LISTED else [*names[:_LISTED], "..."])
+
+
+def is_same(value: str | None, wanted: str) -> bool:
+    return (value or "").casefold() == wanted.casefold()
+
+
+def spellings(typed: str, known: Collection[str]) -> list[str]:
+    """What a typed name means: itself if that is known, else any in another letter case."""
+    return [typed] if typed in known else sorted(one for one in known if is_same(one, typed))

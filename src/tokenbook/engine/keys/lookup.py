@@ -8,9 +8,7 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.periods import future_start
 from tokenbook.engine.book.threads import HIDDEN, MAIN
 from tokenbook.engine.keys.key import the_only
-from tokenbook.engine.keys.projects import enclosing_project as enclosing_project
-from tokenbook.engine.keys.projects import known_sessions as known_sessions
-from tokenbook.engine.keys.projects import sessions_in as sessions_in
+from tokenbook.engine.keys.projects import enclosing_project, sessions_in
 from tokenbook.ledger.read.view import View
 from tokenbook.model.records import NEVER
 

@@ -9,13 +9,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 
 from tokenbook.core.errors import NotFound, TokenbookError
-from tokenbook.core.folders import checkout_on_disk, folder, is_home, is_within
+from tokenbook.core.folders import checkout_on_disk, folder, is_home, is_within, project_folder
 from tokenbook.core.paths import path_parts
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.places import places
 from tokenbook.engine.book.threads import ALONE, MAIN, UNKNOWN, NamedThread
 from tokenbook.engine.keys.key import some_of, the_only
-from tokenbook.engine.keys.project_folder import project_folder
 from tokenbook.ledger.read.view import View
 from tokenbook.model.records import Session
 

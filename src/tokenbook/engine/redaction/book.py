@@ -14,9 +14,9 @@ from tokenbook.core.folders import is_within
 from tokenbook.engine.book.book import Book, Redaction
 from tokenbook.engine.book.query import Query
 from tokenbook.engine.book.threads import ALONE, UNKNOWN, NamedThread
+from tokenbook.engine.keys.key import spellings
 from tokenbook.engine.keys.projects import every_place
 from tokenbook.engine.keys.registry import KEYS
-from tokenbook.engine.keys.spellings import spellings
 from tokenbook.engine.redaction.redactor import Redactor, redaction_key
 from tokenbook.engine.totals.filters import stored_values
 from tokenbook.ledger.read.facts import SessionFacts

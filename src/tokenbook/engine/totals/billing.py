@@ -15,16 +15,17 @@ class Biller:
     def __init__(self, book: Book) -> None:
         config, real = book.config, book.unredacted
         self._rates, self._currency = config.rates, config.currency or USD
-        self._kept_share = _ONE - (config.discount or 0)
+        self._after_discount = _ONE - (config.discount or 0)
         self._month = KEYS["month"].reader(book)
         self._group = group_finder(real) if config.bills_by_group else None
         is_monthly = any(rates.keys() != {ANY_MONTH} for rates in config.rates.values())
         # The grouping keys whose values no sum of responses may mix.
-        self.keys = ["group"] * config.bills_by_group + ["month"] * is_monthly
+        needed = {"group": config.bills_by_group, "month": is_monthly}
+        self.keys = [key for key, is_needed in needed.items() if is_needed]
 
     def bill(self, row: Keyed, list_usd: Decimal) -> Bill:
         group = self._group(row.thread) if self._group else None
-        usd = list_usd * self._kept_share * (_ONE + ((group and group.markup) or 0))
+        usd = list_usd * self._after_discount * (_ONE + ((group and group.markup) or 0))
         return self._in_currencies(usd, group, self._month(row) if "month" in self.keys else None)
 
     def nothing(self, group: Group | None) -> Bill:

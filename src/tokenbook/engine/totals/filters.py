@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.threads import ALONE, UNKNOWN, NamedThread
+from tokenbook.engine.keys.key import is_same, spellings
 from tokenbook.engine.keys.registry import KEYS, Keyed
-from tokenbook.engine.keys.spellings import is_same, spellings
 from tokenbook.engine.totals.summing import sums_for
 from tokenbook.model.records import Response
 

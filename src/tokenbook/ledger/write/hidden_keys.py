@@ -61,7 +61,7 @@ def _alike(rows: Iterable[tuple[Any, ...]]) -> dict[str, str]:
     copies = defaultdict(list)
     for root, key, *figures in rows:
         copies[tuple(figures)].append((root, key))
-    found = {}
+    found: dict[str, str] = {}
     for alike in copies.values():
         roots, keys = map(set, zip(*alike, strict=True))
         real = {key for key in keys if HIDDEN not in key}

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from tokenbook.analysis.conversation.steps import Step, cost_of, session_logs
 from tokenbook.core.errors import BadInput, NotFound
+from tokenbook.core.folders import project_folder
 from tokenbook.core.numbers import counted
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.keys.lookup import find_session
-from tokenbook.engine.keys.project_folder import project_folder
 from tokenbook.engine.keys.registry import KEYS
 from tokenbook.engine.totals.filters import looked_up
 from tokenbook.engine.totals.pieces import Piece, priced_pieces

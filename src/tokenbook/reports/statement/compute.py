@@ -7,6 +7,7 @@ from decimal import Decimal
 from msgspec import Struct
 
 from tokenbook.core.paths import path_parts
+from tokenbook.engine.book.bill import rounded_together
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures
 from tokenbook.engine.book.threads import ALONE
@@ -16,7 +17,6 @@ from tokenbook.engine.totals.grouping import Grouped, Values, grouped
 from tokenbook.ledger.read.view import Span
 from tokenbook.present.money import currency_decimals
 from tokenbook.reports.statement.findings import gaps, public_model, sender_warnings
-from tokenbook.reports.statement.rounding import rounded_together
 
 
 class Line(Struct, frozen=True):

@@ -27,14 +27,14 @@ def view(statement: Statement) -> list[Block]:
     facts: list[tuple[str, Text, Text]] = [
         ("From", str(statement.first_day or "the start"), ""),
         ("Through", str(statement.last_day or "today"), zone),
-        ("Total", _amount(statement, total), "see what is not included" * bool(statement.gaps)),
+        ("Total", _amount(statement, total), "see what is not included" if statement.gaps else ""),
     ]
     title = Title("Statement of coding agent usage", statement.subject)
     if not statement.lines:
         return [title, Facts(facts), Notes(["No usage was recorded.", *statement.gaps])]
     shown: list[Block] = [title, Facts(facts), _table(statement)]
     if statement.gaps:
-        mark = [f"{AT_LEAST} means at least."] * bool(total.unfinished_responses)
+        mark = [f"{AT_LEAST} means at least."] if total.unfinished_responses else []
         shown += [Heading("Not included"), Notes([*statement.gaps, *mark])]
     rate = f"Exchange rate: {rate_words(statement)}."
     return [*shown, Heading("Basis"), Notes([BASIS, rate, _ROUNDING, _WORDS])]

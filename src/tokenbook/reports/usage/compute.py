@@ -26,7 +26,7 @@ _CURRENCIES_NOTE = (
 )
 
 
-class Usage(Struct):
+class UsageTable(Struct):
     usage: Grouped  # its rows are those that --sort and --top leave, and its totals are of all
     scope: str
     is_sorted: bool
@@ -41,19 +41,20 @@ class Usage(Struct):
     plan: "PlanUse | None" = None
 
 
-def compute(book: Book, by: Sequence[str], sort: str | None, top: int | None) -> Usage:
+def compute(book: Book, by: Sequence[str], sort: str | None, top: int | None) -> UsageTable:
     whole, by_client, ahead = grouped(book, by), counted_by_client(book), future_responses(book)
     shown = replace(whole, rows=arranged(whole.rows, _sorts(by), sort, top))
     left_out = len(whole.rows) - len(shown.rows)
+    has_other_currency = any(row.measures.currency != whole.totals.currency for row in shown.rows)
     notes = [
         *left_out_notes(left_out),
         *filter(None, (KEYS[key].note for key in dict.fromkeys([*by, *book.query.where]))),
         *measures.caveats(whole.totals, whole.unpriced_models),
-        *[_CURRENCIES_NOTE] * any(r.measures.currency != whole.totals.currency for r in shown.rows),
+        *([_CURRENCIES_NOTE] if has_other_currency else []),
         *measures.counter_notes(by_client),
         *measures.future_notes(ahead),
     ]
-    found = Usage(
+    found = UsageTable(
         shown, book.query.in_words(), bool(sort or top), left_out, by_client, ahead, notes
     )
     if whole.keys == ("session",):

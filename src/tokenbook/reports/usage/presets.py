@@ -11,7 +11,7 @@ from tokenbook.engine.totals.grouping import Row
 from tokenbook.ledger.read.view import Span
 from tokenbook.reports.listing import COST, in_order
 from tokenbook.reports.parts.measures import measure_sorts
-from tokenbook.reports.usage.compute import Usage, compute
+from tokenbook.reports.usage.compute import UsageTable, compute
 
 
 def usage_by(
@@ -23,8 +23,10 @@ def usage_by(
     breakdown: bool = False,
     instances: bool = False,
     last: int | None = None,
-) -> Usage:
-    keys = [key, *["project"] * instances, *["model"] * breakdown]
+) -> UsageTable:
+    keys = [key, "project"] if instances else [key]
+    if breakdown:
+        keys.append("model")
     found = compute(last_periods(book, key, last), keys, sort, top)
     if order:
         rows = _in_order(found.usage.rows, key, sort or (COST if top else None), order)

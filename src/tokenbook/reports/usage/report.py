@@ -13,7 +13,7 @@ from tokenbook.reports.options import QUERY, START_OF_WEEK, Option
 from tokenbook.reports.parts.ccusage_options import BREAKDOWN, OF_PERIODS, in_ccusage_format
 from tokenbook.reports.parts.groups import row_fields, rows_data
 from tokenbook.reports.parts.measures import CAVEATS, COST_BASIS, MEASURES, measure_sorts
-from tokenbook.reports.usage.compute import Usage, compute
+from tokenbook.reports.usage.compute import UsageTable, compute
 from tokenbook.reports.usage.presets import usage_by
 from tokenbook.reports.usage.view import view
 
@@ -34,14 +34,14 @@ _SUMMARY = Fields(
 )
 
 
-def _rows(result: Usage) -> list[Record]:
+def _rows(result: UsageTable) -> list[Record]:
     rows = rows_data(result.usage)
     for row, figures in zip(rows, result.efficiency or (), strict=False):
         row.update(_EFFICIENCY.of(figures))
     return rows
 
 
-def _data(result: Usage) -> Record:
+def _data(result: UsageTable) -> Record:
     data = {
         "rows": _rows(result),
         "totals": MEASURES.of(result.usage.totals),
@@ -67,7 +67,7 @@ def _data(result: Usage) -> Record:
     return data
 
 
-def _sheet(result: Usage) -> Sheet:
+def _sheet(result: UsageTable) -> Sheet:
     more = () if result.efficiency is None else _EFFICIENCY.keys
     columns = [*row_fields(result.usage.keys).keys, *more, "cost_basis", *CAVEATS.keys]
     rows = (
@@ -94,7 +94,7 @@ _BY = Option(
 )
 _MEASURES = tuple(measure_sorts("measures"))
 
-REPORT = Report[Usage](
+REPORT = Report[UsageTable](
     help="Usage and cost, grouped by any keys.",
     options=(_BY, *list_options([*_MEASURES, *KEYS]), *QUERY),
     compute=compute,
@@ -105,7 +105,9 @@ REPORT = Report[Usage](
 )
 
 
-def preset(key: str, help: str, more: Sequence[Option] = (), as_ccusage: str = "") -> Report[Usage]:
+def preset(
+    key: str, help: str, more: Sequence[Option] = (), as_ccusage: str = ""
+) -> Report[UsageTable]:
     return replace(
         REPORT,
         help=help,

@@ -9,7 +9,7 @@ from tokenbook.present.blocks import Block, Column, Facts, Heading, Notes, Table
 from tokenbook.present.cells import Cell, Text, say
 from tokenbook.reports.parts.groups import key_column, key_words, usage_table
 from tokenbook.reports.parts.measures import HIT_RATE_NOTE, part_of_cost, with_output
-from tokenbook.reports.usage.compute import Usage
+from tokenbook.reports.usage.compute import UsageTable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _SPARKS = "▁▂▃▄▅▆▇█"
 _TREND_NOTE = "The cache trend compares the earlier half of the sessions with the later half."
 
 
-def view(result: Usage) -> list[Block]:
+def view(result: UsageTable) -> list[Block]:
     usage = result.usage
     names = " and ".join(map(key_words, usage.keys))
     heading, apart, ending = Heading(f"Usage by {names}", result.scope), [], list[Block]()
@@ -37,7 +37,8 @@ def view(result: Usage) -> list[Block]:
     notes = [*result.notes, HIT_RATE_NOTE]
     if result.summary:
         ending = [_summary_facts(result.summary, usage.totals)]
-        notes += [_TREND_NOTE] * bool(result.summary.cache_trend)
+        if result.summary.cache_trend:
+            notes.append(_TREND_NOTE)
     elif result.efficiency:
         ending = [Heading("Efficiency"), _efficiency_table(usage, result.efficiency)]
     table = usage_table(usage, is_nested=not result.is_sorted)

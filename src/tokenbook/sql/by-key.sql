@@ -1,7 +1,7 @@
--- Usage by person. For ClickHouse and DuckDB.
+-- Usage by {key}. For ClickHouse and DuckDB.
 -- cost_usd is the list price of the priced responses alone, and null if there are none.
 SELECT
-    person,
+    {key},
     count(*) AS responses,
     sum(r.input_tokens) AS input_tokens,
     sum(r.output_tokens) AS output_tokens,
@@ -11,5 +11,5 @@ SELECT
     count(CASE WHEN r.cost_usd IS NULL THEN 1 END) AS unpriced_responses,
     count(CASE WHEN NOT r.finished THEN 1 END) AS unfinished_responses
 FROM responses AS r
-GROUP BY person
-ORDER BY cost_usd DESC NULLS LAST, person;
+GROUP BY {key}
+ORDER BY {order};
