@@ -10,7 +10,8 @@ from tokenbook.analysis.conversation.steps import session_logs
 from tokenbook.analysis.readings.context_size import current_context
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.book.book import Book
-from tokenbook.engine.keys.lookup import enclosing_project, newest_here, shell_session
+from tokenbook.engine.keys.lookup import newest_here, shell_session
+from tokenbook.engine.keys.projects import enclosing_project
 from tokenbook.engine.opening.one_session import session_meant
 from tokenbook.reports.docs.files import ON_DEMAND, MemoryFile, memory_files
 from tokenbook.reports.parts.choosing import check_filters_choose_a_session

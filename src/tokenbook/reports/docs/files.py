@@ -9,9 +9,8 @@ from typing import Any
 from msgspec import Struct
 
 from tokenbook.analysis.conversation.start_up import BYTES_PER_TOKEN
-from tokenbook.core import files, globs, paths
-from tokenbook.core.folders import checkout_on_disk
-from tokenbook.engine.keys.project_folder import project_folder
+from tokenbook.core import files, globs
+from tokenbook.core.folders import checkout_on_disk, is_within, project_folder
 from tokenbook.reports.docs import text as memory_text
 from tokenbook.sources.claude.settings_files import settings_in_force
 
@@ -72,7 +71,7 @@ def _has_auto_memory(settings: list[dict[str, Any]], environ: Mapping[str, str])
 def _project_places(directory: str, checkout: str, main: str, name: str) -> Places:
     for level in [*map(str, reversed(Path(directory).parents)), directory]:
         # A worktree inside its repository has its own copy of whatever is checked in.
-        if paths.is_within(level, checkout) or not paths.is_within(level, main):
+        if is_within(level, checkout) or not is_within(level, main):
             yield os.path.join(level, name), "project"
             yield os.path.join(level, ".claude", name), "project"
             yield from _rules(os.path.join(level, ".claude", "rules"))

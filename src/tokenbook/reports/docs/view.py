@@ -3,7 +3,7 @@
 import os
 
 from tokenbook.analysis.conversation.start_up import BYTES_PER_TOKEN
-from tokenbook.core import paths
+from tokenbook.core.folders import is_within
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Facts, Heading, Notes, Table
 from tokenbook.present.cells import ESTIMATE, Cell, say
@@ -41,9 +41,9 @@ def memory_line(memory: Memory) -> str:
 
 def _name(path: str, directory: str) -> Cell:
     home = os.path.expanduser("~")
-    if paths.is_within(path, directory):
+    if is_within(path, directory):
         return cells.name(path, os.path.relpath(path, directory))
-    if paths.is_within(path, home):
+    if is_within(path, home):
         return cells.name(path, os.path.join("~", os.path.relpath(path, home)))
     return cells.name(path)
 

@@ -23,7 +23,6 @@ from tokenbook.engine.totals.filters import chosen_threads
 from tokenbook.engine.totals.grouping import future_responses, grouped
 from tokenbook.engine.totals.pieces import priced_pieces
 from tokenbook.ledger.read.view import Span
-from tokenbook.model.shared_ids import shared_id
 from tokenbook.present.cells import Text
 from tokenbook.reports.listing import Sorts, arranged
 from tokenbook.reports.parts import measures
@@ -161,7 +160,7 @@ def _named(book: Book, typed: str) -> Book:
     with suppress(NotFound):
         return book.only("session", find_session(book.view, typed))
     # A redacted book knows an id that could hold a name only by its placeholder.
-    for spelling in (typed, shared_id(typed)) if book.query.redact else (typed,):
+    for spelling in (typed, book.redaction.hide("prompt", typed)) if book.redaction else (typed,):
         with suppress(NotFound):
             return book.only("prompt", find_prompt(book, spelling))
     raise NotFound(f"no session's or prompt's id starts with {typed!r}")

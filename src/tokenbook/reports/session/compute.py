@@ -10,7 +10,7 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures
 from tokenbook.engine.book.query import Query
 from tokenbook.engine.book.threads import HIDDEN, MAIN, UNTYPED_SUBAGENT
-from tokenbook.engine.keys.lookup import known_sessions
+from tokenbook.engine.keys.projects import known_sessions
 from tokenbook.engine.totals.filters import keeps_sessions_whole
 from tokenbook.engine.totals.grouping import Activity, Grouped, future_responses, grouped
 from tokenbook.engine.totals.pieces import cost_by_kind, priced_pieces
