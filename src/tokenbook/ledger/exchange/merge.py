@@ -56,7 +56,7 @@ def merge(
                 intake.add_listed(file, folders)
             if not (named or folders.merged):
                 return Merged([], before)
-            hidden_keys.reunite(db)
+            hidden_keys.reunite(ledger)
             pair_witnesses(db)
             reaches = [None, *{root for one in intake.dumps for root in one.forgetting}]
             removed = [one for root in reaches for one in forgotten_but_stored(ledger, root)]

@@ -82,7 +82,7 @@ class Store:
         if self._may_have_hidden_keys:
             from tokenbook.ledger.write.hidden_keys import reveal
 
-            reveal(self._db, (usage.key for group in findings.responses for usage in group.usages))
+            reveal(self._db, (usage for group in findings.responses for usage in group.usages))
         added = sum(self._add_group(group, is_from_log=True) for group in findings.responses)
         for table in FACTS:
             if facts := getattr(findings, table):

@@ -8,27 +8,22 @@ from typing import Any, BinaryIO
 
 import click
 
-from tokenbook.actions.parquet_rows import Item, items
-from tokenbook.actions.team_dump import FILTERS, Share, TeamRedactor, own_history
-from tokenbook.core import paths
+from tokenbook.actions.dump_contents import Contents
+from tokenbook.actions.parquet_rows import Item
+from tokenbook.actions.team_dump import FILTERS, own_history
 from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.core.text import encodable, printable
-from tokenbook.engine.book.book import Book
 from tokenbook.engine.keys.people import name_own_machine
-from tokenbook.engine.keys.repos import repos
 from tokenbook.engine.opening.opening import book_of
-from tokenbook.engine.redaction.redactor import Redactor, redaction_key
 from tokenbook.frontends.cli import console
 from tokenbook.frontends.cli.output_file import output_file
 from tokenbook.frontends.cli.parameters import OUTPUT, STDOUT, query_of, with_options
 from tokenbook.ledger.db.database import Ledger
 from tokenbook.ledger.directories import stored_directories
-from tokenbook.ledger.exchange import dump_out
-from tokenbook.ledger.exchange.dump_format import Entry, write_dump
+from tokenbook.ledger.exchange.dump_format import write_dump
 from tokenbook.ledger.roots.coverage import bare_name, this_machine
 from tokenbook.ledger.roots.identity import MACHINE_VARIABLE, ledger_id
-from tokenbook.model.shared_ids import shared_id
 from tokenbook.reports.options import PLACES, SOURCE, Option
 
 _SINCE = Option(
@@ -101,7 +96,7 @@ def dump(
             ledger.machine = machine or ledger.machine
             output = _team_file(output, ledger) if team else output
             whose = name_own_machine(book, this_machine(ledger), encodable(person or "").strip())
-            contents = _Contents(book, ledger, whose, redact, team)
+            contents = Contents(book, ledger, whose, redact, team)
             with output_file(output, is_shared=team) as file:
                 if write_rows:
                     write_rows(file, contents.rows())
@@ -119,35 +114,6 @@ def dump(
                 f"left out, as in reports: {counted(one.left_out, 'response')} from {one.path}."
                 f" Dump them with --dir {option}."
             )
-
-
-class _Contents:
-    def __init__(self, book: Book, ledger: Ledger, person: str, redact: bool, team: bool) -> None:
-        self._book, self._ledger, self._person = book, ledger, person
-        self._share = Share(book) if team else None
-        self._redactor = None
-        if redact or team:
-            key = redaction_key(paths.redaction_key_file(book.workspace.home))
-            kind = TeamRedactor if team else Redactor
-            self._redactor = kind(key, book.threads.of_sessions(), repos=repos(book))
-        self._chosen = None  # the ids of its responses, unless it has them all
-        if self._share and not self._share.is_everything:
-            groups = (group for entry in self._plain() for group in entry.responses)
-            self._chosen = {shared_id(usage.key) for group in groups for usage in group.usages}
-
-    def count(self) -> int:
-        return self._book.view.count() if self._chosen is None else len(self._chosen)
-
-    def rows(self) -> Iterator[Item]:
-        rows = items(self._book, None, self._redactor, ledger_id(self._ledger))
-        return (row for row in rows if self._chosen is None or row.response_id in self._chosen)
-
-    def entries(self) -> Iterator[Entry]:
-        return map(self._redactor.entry, self._plain()) if self._redactor else self._plain()
-
-    def _plain(self) -> Iterator[Entry]:
-        entries = dump_out.entries(self._ledger, self._book.view.roots, self._person)
-        return self._share.of(entries) if self._share else entries
 
 
 def _team_file(typed: str, ledger: Ledger) -> str:

@@ -25,4 +25,11 @@ def sql(names: tuple[str, ...]) -> None:
     Example: tokenbook sql duckdb by-person | duckdb
     """
     for name in names:
-        click.echo((files("tokenbook") / "sql" / f"{name}.sql").read_text(encoding="utf-8"))
+        click.echo(sql_text(name))
+
+
+def sql_text(name: str) -> str:
+    if (key := name.removeprefix("by-")) in ("person", "repo", "week"):
+        order = "week NULLS LAST" if key == "week" else f"cost_usd DESC NULLS LAST, {key}"
+        return sql_text("by-key").format(key=key, order=order)
+    return (files("tokenbook") / "sql" / f"{name}.sql").read_text(encoding="utf-8")
