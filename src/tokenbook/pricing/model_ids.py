@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tokenbook.pricing.makers import Maker, catalogue
 
+ANY_PATH = "*/"  # a team dump has this in the place of all before the last name of a private id
 _MAX_PREFIXES = 3
 _VERSION = r"(?P<major>\d)(?:[.-](?P<minor>\d))?"
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from tokenbook.pricing.makers import CLIENTS_MAKER, CacheRule, Maker, catalogue
-from tokenbook.pricing.model_ids import ModelId, base_name, parse_id
+from tokenbook.pricing.model_ids import ANY_PATH, ModelId, base_name, parse_id
 from tokenbook.pricing.rates import Price, Rates, WebSearch
 from tokenbook.pricing.shipped import (
     PriceFile,
@@ -166,6 +166,9 @@ class PriceTable:
         parsed = parse_id(model)
         for name in (model.lower(), base_name(model), parsed.name):
             yield from self.own.models.get(name, ())
+        for name, prices in self.own.models.items() if model.startswith(ANY_PATH) else ():
+            if name.rpartition("/")[2] == model.removeprefix(ANY_PATH):
+                yield from prices
         file, name = _listing(parsed, provider)
         yield from file.models.get(name, ())
 

@@ -13,7 +13,7 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures, known_sum, rises
 from tokenbook.engine.book.periods import moment
 from tokenbook.engine.book.threads import MAIN, NamedThread, ThreadNames
-from tokenbook.engine.keys.lookup import sessions_in
+from tokenbook.engine.keys.projects import sessions_in
 from tokenbook.engine.totals.filters import keeps_sessions_whole, places_asked
 from tokenbook.engine.totals.pieces import Piece
 from tokenbook.ledger.read.sums import Span, Sums
