@@ -167,3 +167,14 @@ def is_locked(path: str) -> bool:
             return False
     except TimeoutError:
         return True
+
+
+def checkout_around(path: str) -> tuple[str, str] | None:
+    """The top of the nearest git checkout around an absolute path, and git's folder for it."""
+    while not os.path.isdir(git := os.path.join(path, ".git")):
+        if (link := read(git, 4096) or b"").startswith(b"gitdir:"):  # a worktree or a submodule
+            return path, os.path.join(path, os.fsdecode(link.removeprefix(b"gitdir:").strip()))
+        if path == (parent := os.path.dirname(path)):
+            return None
+        path = parent
+    return path, git

@@ -62,17 +62,6 @@ def path_parts(path: str) -> tuple[str, ...]:
     return tuple(part for part in path.replace("\\", "/").split("/") if part)
 
 
-def is_within(path: str, folder: str) -> bool:
-    """Whether `path` is `folder` or lies below it. For logged paths, see `folders.is_within`."""
-    above = _comparable(folder)
-    return bool(folder) and _comparable(path)[: len(above)] == above
-
-
-def _comparable(path: str) -> tuple[str, ...]:
-    """`path_parts`, in one letter case if the path is Windows'."""
-    return path_parts(path.casefold() if _has_drive(path) else path)
-
-
 def with_capital_drive(path: str) -> str:
     """Editors start the client in `c:`, and terminals in `C:`."""
     return path[0].upper() + path[1:] if _has_drive(path) else path

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from tokenbook.core.nesting import TOO_DEEP, check_depth
@@ -54,3 +54,13 @@ def lower_keys(table: dict[str, Any]) -> dict[str, Any]:
     if len(lowered) < len(table):
         raise ValueError(f"two keys differ only in letter case, among: {', '.join(table)}")
     return lowered
+
+
+def check_keys(table: Iterable[str], known: Collection[str], where: str = "") -> None:
+    """Raises ValueError, with the key that was probably meant. `where` is the table's name."""
+    if (key := next((one for one in table if one not in known), None)) is not None:
+        from difflib import get_close_matches
+
+        close = get_close_matches(key, list(known), 1)
+        fix = f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(known)}."
+        raise ValueError(f"{where}.{key} is not a setting. {fix}".lstrip("."))

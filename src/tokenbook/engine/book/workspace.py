@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from tokenbook.core import paths
 from tokenbook.core.errors import BadInput
+from tokenbook.core.folders import is_within
 from tokenbook.core.settings import Settings, load_settings
 from tokenbook.core.text import encodable
 from tokenbook.engine.book.query import Query
@@ -157,7 +158,7 @@ class Workspace(Struct, frozen=True):
         source = SOURCES[root.source]
         folder = os.path.join(root.path, source.folder)
         real, top = os.path.realpath(self.caller.transcript), os.path.realpath(folder)
-        if not paths.is_within(real, top):
+        if not is_within(real, top):
             return []
         path = os.path.join(folder, os.path.relpath(real, top))
         return [path, *source.companions(path)]

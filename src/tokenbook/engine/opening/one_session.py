@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from tokenbook.core.errors import BadInput, NotFound, TokenbookError
+from tokenbook.core.folders import is_within
 from tokenbook.core.numbers import counted
-from tokenbook.core.paths import is_within
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.periods import HOUR_MS
 from tokenbook.engine.book.query import ONLY_ONE_CHOOSER, Query

@@ -17,7 +17,7 @@ from tokenbook.reports.registry import report_named
 
 if TYPE_CHECKING:
     from tokenbook.reports.prompts.compute import Prompts
-    from tokenbook.reports.usage.compute import Usage
+    from tokenbook.reports.usage.compute import UsageTable
 
 SCOPE = (TIMEZONE, SOURCE, *PLACES)  # the options that hold for every question
 
@@ -39,8 +39,8 @@ class Feed:
             chosen = session or newest_session(book, self.projects)
         return self._ask("graph", id=chosen).result.detail if chosen else None
 
-    def usage(self, keys: Sequence[str]) -> "Usage":
-        found: Usage = self._ask("usage", by=keys).result
+    def usage(self, keys: Sequence[str]) -> "UsageTable":
+        found: UsageTable = self._ask("usage", by=keys).result
         return found
 
     def prompts(self, session: str, sort: str | None) -> "Prompts":

@@ -7,7 +7,7 @@ import click
 
 from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.engine.book.query import typed_query
-from tokenbook.engine.keys.lookup import enclosing_project
+from tokenbook.engine.keys.projects import enclosing_project
 from tokenbook.engine.opening.opening import open_book
 from tokenbook.frontends.cli import console
 from tokenbook.frontends.cli.parameters import with_options
