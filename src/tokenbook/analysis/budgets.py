@@ -15,9 +15,9 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures, total
 from tokenbook.engine.book.periods import midnight, next_period, period_start
 from tokenbook.engine.config.records import Config, SpendingLimit
+from tokenbook.engine.keys.key import is_same
 from tokenbook.engine.keys.people import people_by_root
 from tokenbook.engine.keys.registry import KEYS, Keyed
-from tokenbook.engine.keys.spellings import is_same
 from tokenbook.engine.totals.pieces import Piece, priced_pieces
 from tokenbook.ledger.read.view import Span
 

@@ -14,18 +14,14 @@ _IN_REFTABLE = ".invalid"
 
 def find_head(directory: str) -> tuple[str, str] | None:
     """The top of the working tree around `directory`, and its branch or short commit."""
-    top = os.path.abspath(directory)
-    while True:
-        git_dir = os.path.join(top, ".git")
-        head = files.read(os.path.join(git_dir, "HEAD"), 4096)
-        if head is None and (link := files.read(git_dir, 4096)):  # a worktree or a submodule
-            git_dir = os.path.join(top, os.fsdecode(link.removeprefix(b"gitdir:").strip()))
-            head = files.read(os.path.join(git_dir, "HEAD"), 4096)
-        if head:
+    start = os.path.abspath(directory)
+    while found := files.checkout_around(start):
+        top, git = found
+        if head := files.read(os.path.join(git, "HEAD"), 4096):
             return top, _head_name(head.decode("utf-8", "replace").strip())
-        if top == (parent := os.path.dirname(top)):
-            return None
-        top = parent
+        if (start := os.path.dirname(top)) == top:
+            break
+    return None
 
 
 def _head_name(head: str) -> str:
