@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 
 from tokenbook.core import paths
 from tokenbook.core.errors import BadInput, NotFound
+from tokenbook.core.folders import is_within
 from tokenbook.engine.book.periods import moment
 from tokenbook.engine.book.workspace import Syncing, Workspace
 from tokenbook.frontends.web.syncer import Syncer
@@ -73,7 +74,7 @@ class Asker:
         unreadable = {
             path: reason
             for path, reason in self.syncer.unreadable.items()
-            if any(paths.is_within(path, root.path) for root in roots)
+            if any(is_within(path, root.path) for root in roots)
         }
         problems = answer.problems.with_unreadable_files(unreadable)
         return answer._replace(problems=problems._replace(is_incomplete=bool(self.syncer.failure)))

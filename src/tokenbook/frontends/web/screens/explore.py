@@ -21,7 +21,7 @@ from tokenbook.reports.answer import Answer
 from tokenbook.reports.overview.view import chart
 from tokenbook.reports.parts.groups import usage_table
 from tokenbook.reports.parts.measures import measure_sorts
-from tokenbook.reports.usage.compute import Usage
+from tokenbook.reports.usage.compute import UsageTable
 
 CSV_PATH = "/explore.csv"
 _SORTS = tuple(measure_sorts("measures"))
@@ -45,7 +45,7 @@ def searched(visit: Visit) -> Answer:
     """The report, with only the rows that the search finds."""
     keys, sort = _keys(visit.address), _sort(visit.address)
     answer = visit.ask_to_page("usage", by=keys, sort=None if sort == _IN_TIME else sort)
-    result: Usage = answer.result
+    result: UsageTable = answer.result
     wanted, rows = visit.address.get("q").casefold().split(), result.usage.rows
     kept = [n for n, row in enumerate(rows) if not wanted or _has_all(row, wanted)]
     if sort == _IN_TIME or (sort in KEYS and KEYS[sort].period):
@@ -129,7 +129,7 @@ def _names_first(table: Table) -> Table:
 
 def _table(visit: Visit) -> Markup:
     answer, address = searched(visit), visit.address
-    result: Usage = answer.result
+    result: UsageTable = answer.result
     rows, keys = result.usage.rows, result.usage.keys
     if not (rows or result.rows_left_out):
         return together(controls.warnings(answer), nothing_found(answer))
