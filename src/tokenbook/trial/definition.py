@@ -1,6 +1,5 @@
 """A trial file, checked whole before anything is spent."""
 
-import difflib
 import math
 import ntpath
 import os
@@ -15,7 +14,7 @@ from msgspec import Meta, Struct
 
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.paths import path_parts
-from tokenbook.core.toml import lower_keys, read_toml
+from tokenbook.core.toml import check_keys, lower_keys, read_toml
 from tokenbook.trial.results import spelling
 
 EXAMPLES = ("terse", "compressed", "on-demand")
@@ -128,12 +127,11 @@ def _known_keys(table: Any, shape: type[Struct], where: str) -> Any:
     if not isinstance(table, dict):
         return table
     table, known = lower_keys(table), shape.__struct_fields__
-    for key in table.keys() - set(known):
-        close = difflib.get_close_matches(key, known, 1)
-        fix = f"did you mean `{close[0]}`?" if close else f"the keys are {', '.join(known)}"
-        if shape is not Trial and key in Trial.__struct_fields__:
-            fix = "move it above the first [[table]]"
-        raise ValueError(f"unknown key `{where}{key}`; {fix}")
+    if misplaced := (table.keys() - set(known)) & set(Trial.__struct_fields__):
+        raise ValueError(
+            f"unknown key `{where}{min(misplaced)}`; move it above the first [[table]]"
+        )
+    check_keys(table, known, where.rstrip("."))
     return table
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tokenbook.core.errors import TokenbookError
-from tokenbook.core.paths import is_within
+from tokenbook.core.folders import is_within
 from tokenbook.trial import processes
 
 _GIT_SECONDS = 600
