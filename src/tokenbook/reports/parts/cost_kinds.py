@@ -14,6 +14,13 @@ KIND_COLOURS = {
     "output": VIOLET,
     WEB_SEARCH: ROSE,
 }
+KIND_HINTS = {
+    "cache read": "Every request reads the whole context again, so a smaller one costs less.",
+    "cache write": "New text is written to the cache once, and again if the cache expires.",
+    "output": "Output is replies, tool calls and thinking.",
+    "input": "Input is text that was not read from the cache.",
+    WEB_SEARCH: "Each has a fee, in addition to its tokens.",
+}
 
 
 def largest_cost(kinds: dict[str, float]) -> Text:
@@ -23,14 +30,8 @@ def largest_cost(kinds: dict[str, float]) -> Text:
     kind = max(kinds, key=kinds.__getitem__)
     share = cells.share(kinds[kind] / whole)
     if kind == WEB_SEARCH:
-        return say("Web searches were {} of it. Each has a fee, in addition to its tokens.", share)
-    hints = {
-        "cache read": "Every request reads the whole context again, so a smaller one costs less",
-        "cache write": "New text is written to the cache once, and again if the cache expires",
-        "output": "Output is replies, tool calls and thinking",
-        "input": "Input is text that was not read from the cache",
-    }
-    return say("{} tokens were {} of it. {}.", kind.capitalize(), share, hints[kind])
+        return say("Web searches were {} of it. {}", share, KIND_HINTS[kind])
+    return say("{} tokens were {} of it. {}", kind.capitalize(), share, KIND_HINTS[kind])
 
 
 def kind_shares(kinds: dict[str, float], of: Measures | None = None) -> Shares:
