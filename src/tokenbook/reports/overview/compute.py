@@ -86,7 +86,7 @@ def compute(book: Book, by: str, all_time: bool) -> Overview:
     scope = " · ".join(
         filter(None, [f"last {DEFAULT_DAYS} days" if is_default else "", book.query.in_words()])
     )
-    before, running = _before(asked), _running(book)
+    before, running = _before(asked), running_sessions(book)
     return Overview(found, before, running, is_default, scope, notes, warnings, plan_use(book))
 
 
@@ -95,7 +95,7 @@ def _before(book: Book) -> Before | None:
         return None
     is_covered = book.view.first_time(Span(0, span.start + DAY_MS), None) is not None
     start, end = (book.moment(max(time, DAY_MS)) for time in span)
-    return Before(start, end, _billed_if_possible(totals(book.within(span))), is_covered)
+    return Before(start, end, billed_if_possible(totals(book.within(span))), is_covered)
 
 
 def _span_before(book: Book) -> Span | None:
@@ -114,13 +114,13 @@ def _span_before(book: Book) -> Span | None:
     return Span(begins, start if end == span.end else min(begins + end - start, start))
 
 
-def _billed_if_possible(measures: Measures) -> Measures:
+def billed_if_possible(measures: Measures) -> Measures:
     """A month that was not asked about needs no exchange rate. It then has no billed amount."""
     lacks_rate = measures.bill and measures.bill.money.months_without_rate
     return replace(measures, bill=None) if lacks_rate else measures
 
 
-def _running(book: Book) -> list[Running]:
+def running_sessions(book: Book) -> list[Running]:
     """Filters choose the sessions, and the period does not."""
     book = book.at_list_price()
     lately = book.within(Span(book.now - 60_000 * RUNNING_MINUTES, future_start(book.now)))
