@@ -50,7 +50,9 @@ def sample(world):
 
 
 def test_the_real_clients_listings(sample):
-    found = items()
+    found = {
+        name: one for name, one in items().items() if one.kind not in ("tool", "system_prompt")
+    }
     assert len(found) == 17 + 8 + 3 + 5
     assert {name for name, one in found.items() if one.is_used} == {
         "user-skill",
@@ -110,6 +112,7 @@ def test_a_server_is_its_instructions_and_its_tools(world):
         ("a.b", (80 + 20 + 400) // 4, True, True),
         ("c_d", 5, False, False),
         ("e", 5, True, True),
+        ("Bash", 3, False, True),
     ]
 
 
@@ -243,6 +246,8 @@ def test_the_part_of_the_report(world):
                 "kind": "skill",
                 "name": "a",
                 "estimated_tokens": 100,
+                "bytes": 400,
+                "calls": None,
                 "sessions": 2,
                 "threads": 2,
                 "plugin": None,

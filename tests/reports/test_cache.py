@@ -153,7 +153,7 @@ def test_with_automatic_caching_what_was_sent_before_could_have_been_read(world)
         reply("b", 9999, i=45_000, **gpt),
         reply("c", 10_000, r=44_928, i=3000, **gpt),
     )
-    assert found(world) == [("no_hit", "inferred", 40_000, 0.045)]
+    assert found(world) == [("pause", "inferred", 40_000, 0.045)]
 
 
 def test_input_that_was_never_cached_is_no_rebuild_where_caching_is_asked_for(world):

@@ -219,4 +219,6 @@ def test_a_compaction_that_left_no_usage_is_pointed_out(world):
     world.write(reply("a", 1, w=50_000))
     assert not any("compaction" in note for note in world.json("session")["notes"])
     world.append(boundary(2), reply("b", 3, w=9000))
-    assert any("no usage for 1 compaction call" in note for note in world.json("session")["notes"])
+    assert any(
+        "lack the usage of 1 compaction call" in note for note in world.json("session")["notes"]
+    )

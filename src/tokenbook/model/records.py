@@ -17,13 +17,33 @@ USUAL_DEFAULTS = ("main", "master", *NO_BRANCH)  # branches that hold no one pul
 REPLY = ""
 ADVISOR = "advisor"
 COMPACTION = "compaction"
+DECLINED = "declined"  # a model refused it, and the API went on with another
+
+# `Omission.reason`, besides COMPACTION and DECLINED: whose usage the logs lack.
+SUBAGENT, WEB_SEARCH, SEARCH_FEE = "subagent", "web_search", "search_fee"
+NO_COUNTS, NO_REASONING, OTHER_AGENT = "no_counts", "no_reasoning", "other_agent"
+OMISSION_REASONS: tuple[str, ...] = (SUBAGENT, COMPACTION, WEB_SEARCH, SEARCH_FEE, DECLINED)
+OMISSION_REASONS += (NO_COUNTS, NO_REASONING, OTHER_AGENT)
 
 MCP_TOOL = "mcp__"  # how an `Input.name` starts, before the server, two underscores and the tool
 
 # `ListedItem.kind`
 SKILL, AGENT, MCP_SERVER = "skill", "agent", "mcp_server"
 MEMORY_FILE, AUTO_MEMORY = "memory_file", "auto_memory"
-LISTED_KINDS = (SKILL, AGENT, MCP_SERVER, MEMORY_FILE, AUTO_MEMORY)
+TOOL, SYSTEM_PROMPT = "tool", "system_prompt"
+LISTED_KINDS = (SKILL, AGENT, MCP_SERVER, MEMORY_FILE, AUTO_MEMORY, TOOL, SYSTEM_PROMPT)
+
+# The names of a system prompt's parts: agents' own headings, and two for all other text.
+GENERAL_SECTION, OTHER_SECTIONS = "general instructions", "other sections"
+PROMPT_SECTIONS = (
+    *(GENERAL_SECTION, OTHER_SECTIONS, "Harness", "System", "Doing tasks", "Using your tools"),
+    *("Executing actions with care", "Tone and style", "Output efficiency", "Language"),
+    *("Session-specific guidance", "Memory", "auto memory", "Environment", "Output Style"),
+    *("Context management", "MCP Server Instructions", "Scratchpad Directory"),
+)
+
+# `PrefixChange.how`
+ADDED, REMOVED, CHANGED = "added", "removed", "changed"
 
 # `Checkout.rank`: the agent named it at the time; git's files named it at a sync; the writer of a
 # redacted dump inferred it; or the status line named it while the session was away from where it
@@ -132,6 +152,7 @@ class ResponseUsage(Record, frozen=True):
     request_id: str = ""  # the API's, by which telemetry knows the response
     prompt_id: str = ""  # of the prompt that set it off
     logged_nanousd: int = 0  # the cost by the agent's own reckoning; 0 if it gives none
+    thinking: int = 0  # the part of `output` that was reasoning; 0 if the log does not tell
 
 
 class Response(Record, frozen=True):
@@ -181,6 +202,29 @@ class Compaction(Record, frozen=True):
     cause: str
     tokens_before: int | None
     tokens_after: int | None
+
+
+class Omission(Record, frozen=True):
+    """Work that a log shows without its usage. `ledger.read.omissions` decides if it is missing."""
+
+    session: str
+    key: str
+    time: int | None
+    reason: str
+    after_response: str = ""  # the key of the one that it follows or is a part of, if known
+    agent: str = MAIN_THREAD  # the thread that did the work
+    agent_type: str = ""
+
+
+class PrefixChange(Record, frozen=True):
+    """A tool or a part of the system prompt that differs from the thread's previous request."""
+
+    session: str
+    agent: str
+    time: int  # of the response
+    kind: str  # TOOL or SYSTEM_PROMPT
+    name: str
+    how: str
 
 
 class Counter(Record, frozen=True):
@@ -251,11 +295,12 @@ class Listing(Record, frozen=True):
 
 
 class Use(Record, frozen=True):
-    """A session called a skill, or a tool of an MCP server."""
+    """A session called a skill, a tool of an MCP server, or another tool."""
 
     session: str
     skill: str
     mcp_server: str
+    tool: str = ""
 
 
 class PullRequest(Record, frozen=True):

@@ -51,7 +51,13 @@ def _fuller(a: Response, b: Response) -> Response:
 def _fullness(response: Response) -> tuple[Any, ...]:
     usage, setting = response.usage, response.setting
     counts = (usage.output, usage.input, usage.cache_write, usage.cache_read)
-    details = (usage.cache_write_1h, usage.web_searches, usage.context, usage.logged_nanousd)
+    details: tuple[int, ...] = (
+        usage.cache_write_1h,
+        usage.web_searches,
+        usage.context,
+        usage.logged_nanousd,
+    )
+    details += (usage.thinking,)
     total = sum(counts)
     # A proxy's first line may hold a larger estimate, and a fork zeroes the counts of a copy.
     is_final = bool(usage.finished and total)

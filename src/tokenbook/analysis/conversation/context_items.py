@@ -6,25 +6,30 @@ such item is then charged for every later request that holds it.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from operator import add
 
 from msgspec import Struct
 
 from tokenbook.analysis.conversation.lineage import inherited_count, inputs_of, start_up_tokens
 from tokenbook.analysis.conversation.steps import SessionLog, Step
+from tokenbook.analysis.conversation.stored import by_session
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures
 from tokenbook.engine.book.pricer import prompt_tokens
+from tokenbook.engine.totals.pieces import missing_work
 from tokenbook.model.records import MCP_TOOL, server_of
 
 START_UP, SUMMARY, REPLY, UNEXPLAINED = "start_up", "summary", "reply", "unexplained"
 TOOL_RESULT, INHERITED = "tool_result", "inherited"
 
-_IMAGE_BYTES = 6000  # as text of about as many tokens as a typical image has
+IMAGE_BYTES = 6000  # as text of about as many tokens as a typical image has
 _FRAMING = 200  # tokens that may wrap a prompt or a result
 
 Origin = tuple[str, str, str]  # kind, tool, path
 Addition = tuple[Origin, int, bool]  # with its tokens, and whether they are an estimate
 
 
-class Item(Struct, gc=False):
+class Item(Struct, array_like=True, gc=False):
     kind: str = ""
     name: str = ""  # of the tool, server or file
     count: int = 0
@@ -60,6 +65,12 @@ class ContextItems(Struct, frozen=True):
     requests: int
     unpriced_requests: int
     unseen_starts: int = 0  # conversations whose start-up load is not known
+    unseen: Measures = Measures()  # requests that the logs lack
+
+    @property
+    def is_lower_bound(self) -> bool:
+        """Whether the costs leave something out."""
+        return bool(self.unpriced_requests) or self.unseen.is_lower_bound
 
     def cost_of(self, item: Item) -> float | None:
         """Unknown if no request has a price."""
@@ -76,21 +87,36 @@ class ContextItems(Struct, frozen=True):
         return sorted(files, key=lambda one: -one.repeated_tokens)
 
 
-def context_items(logs: Iterable[SessionLog]) -> ContextItems:
+class _OfSession(Struct, array_like=True):
+    origins: dict[Origin, Item]
+    counts: list[int]  # recorded tokens, requests, unpriced requests and unseen starts
+
+
+def _of_session(log: SessionLog) -> _OfSession:
     origins: dict[Origin, Item] = defaultdict(Item)
     recorded = requests = unpriced = unseen = 0
-    for log in logs:
-        for steps in log.conversations():
-            own = steps[inherited_count(steps) :]
-            last_inherited = steps[-len(own) - 1] if len(own) < len(steps) else None
-            start_up = start_up_tokens(steps)
-            _Walk(origins, start_up).through(own, last_inherited)
-            unseen += start_up is None and any(step.is_selected for step in own)
-            for step in own:
-                if step.is_selected:
-                    recorded += prompt_tokens(step.request)
-                    requests += 1
-                    unpriced += step.price is None
+    for steps in log.conversations():
+        own = steps[inherited_count(steps) :]
+        last_inherited = steps[-len(own) - 1] if len(own) < len(steps) else None
+        start_up = start_up_tokens(steps)
+        _Walk(origins, start_up).through(own, last_inherited)
+        unseen += start_up is None and any(step.is_selected for step in own)
+        for step in own:
+            if step.is_selected:
+                recorded += prompt_tokens(step.request)
+                requests += 1
+                unpriced += step.price is None
+    return _OfSession(origins, [recorded, requests, unpriced, unseen])
+
+
+def context_items(book: Book) -> ContextItems:
+    origins: dict[Origin, Item] = defaultdict(Item)
+    counts = [0, 0, 0, 0]
+    for _, found in by_session(book, "context", None, _of_session, _OfSession):
+        counts = list(map(add, counts, found.counts))
+        for origin, item in found.origins.items():
+            origins[origin].add(item)
+    recorded, requests, unpriced, unseen = counts
     unexplained = origins.pop((UNEXPLAINED, "", ""), Item())
 
     def grouped(key: Callable[[str, str, str], tuple[str, str] | None]) -> list[Item]:
@@ -113,6 +139,7 @@ def context_items(logs: Iterable[SessionLog]) -> ContextItems:
         requests,
         unpriced,
         unseen,
+        missing_work(book).of_conversations(),
     )
 
 
@@ -244,10 +271,10 @@ def shares_of_growth(growth: int, previous: Step, step: Step) -> Iterator[Additi
     if len(inputs) == 1:  # as most are, and it then takes all of the rest
         [one] = inputs
         # More tokens than bytes means that the client added text that it did not write down.
-        most = (one.size + one.images * _IMAGE_BYTES or 1) + _FRAMING
+        most = (one.size + one.images * IMAGE_BYTES or 1) + _FRAMING
         yield (one.kind, one.name, one.path), rest, not previous.request.finished or rest > most
         return
-    weights = [one.size + one.images * _IMAGE_BYTES or 1 for one in inputs]
+    weights = [one.size + one.images * IMAGE_BYTES or 1 for one in inputs]
     remaining = sum(weights)
     for one, weight in zip(inputs, weights, strict=True):
         tokens = rest * weight // remaining

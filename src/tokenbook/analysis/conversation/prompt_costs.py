@@ -64,6 +64,7 @@ def prompts_of(book: Book, pieces: Iterable[Piece]) -> list[Prompt]:
         groups[name(piece.sums)].append(piece)
     abilities = {n: SOURCES[root.source].abilities for n, root in book.view.roots.items()}
     found = [_prompt(book, *group, abilities) for group in groups.items()]
+    found = [one for one in found if one.measures.responses]
     return sorted(found, key=lambda one: (not one.id, one.first_time or NEVER, one.id))
 
 

@@ -1,8 +1,8 @@
-"""The start-up load by skill, agent, MCP server and memory file, where a log lists them.
+"""The start-up load by tool, part of the system prompt, skill, agent, MCP server and memory file.
 
-The log gives each item's bytes. Its tokens are an estimate: `BYTES_PER_TOKEN` bytes each, or fewer
-tokens if a thread's items would otherwise exceed its recorded load. The rest of that load is the
-agent's own prompt and tools, and the user's first prompt.
+The log gives each item's bytes, and its tokens are an estimate. Where the log holds the whole first
+request, its parts share the recorded tokens by size. Elsewhere a token is `BYTES_PER_TOKEN` bytes,
+or more if a thread's items would otherwise exceed its recorded load.
 """
 
 import sys
@@ -16,13 +16,27 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tokenbook.analysis.conversation.context_items import IMAGE_BYTES
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.threads import UNTYPED_SUBAGENT
 from tokenbook.engine.totals.pieces import priced_pieces
-from tokenbook.model.records import AGENT, MAIN_THREAD, MCP_SERVER, REPLY, SKILL, ListedItem
+from tokenbook.model.records import (
+    AGENT,
+    MAIN_THREAD,
+    MCP_SERVER,
+    REPLY,
+    SKILL,
+    SUBAGENT,
+    SYSTEM_PROMPT,
+    TOOL,
+    Input,
+    ListedItem,
+)
 
 BYTES_PER_TOKEN = 4
+_FEWEST_BYTES_PER_TOKEN = 2  # any more tokens than that gives are for text that was not logged
 _RECENT_SESSIONS = 64
+_decode_inputs = msgspec.json.Decoder(list[Input]).decode
 _decode = msgspec.json.Decoder(list[ListedItem]).decode
 
 
@@ -32,7 +46,7 @@ class ThreadKey(NamedTuple):
 
 
 class StartUpItem(Struct, frozen=True):
-    kind: str  # SKILL, AGENT, MCP_SERVER, MEMORY_FILE or AUTO_MEMORY of `records`
+    kind: str  # one of `records.LISTED_KINDS`
     name: str  # a file's is its path
     is_name_exact: bool  # the agent's settings know it by this name
     tokens: int  # on average, in a thread that carried it
@@ -42,6 +56,8 @@ class StartUpItem(Struct, frozen=True):
     plugin: str  # empty if none. A folder of the user's own commands looks the same as a plugin
     is_capped: bool  # its listing was full in some thread, where others would take its room
     total_tokens: int = 0  # over all of its threads
+    size: int = 0  # in bytes, on average
+    calls: int | None = None  # of a tool or a server's tools, in the whole history
 
     @property
     def sessions(self) -> list[str]:
@@ -55,9 +71,21 @@ class Load(Struct, frozen=True):
     sizes: Mapping[tuple[str, str], int]  # bytes, by kind and name
     capped: frozenset[tuple[str, str]]
     total_bytes: int
+    time: int | None = None  # of the first request
+    request_bytes: int = 0  # of all of that request; 0 unless the log holds the prompt and tools
+
+    @property
+    def scale(self) -> tuple[int, int]:
+        """So many tokens for so many bytes."""
+        whole = self.request_bytes or self.total_bytes
+        per_token = _FEWEST_BYTES_PER_TOKEN if self.request_bytes else BYTES_PER_TOKEN
+        if self.recorded_tokens * per_token < whole:
+            return self.recorded_tokens, whole
+        return 1, per_token
 
     def tokens(self, size: int) -> int:
-        return min(size // BYTES_PER_TOKEN, size * self.recorded_tokens // (self.total_bytes or 1))
+        tokens, for_bytes = self.scale
+        return size * tokens // for_bytes
 
 
 class StartUp(Struct, frozen=True):
@@ -80,7 +108,8 @@ class StartUp(Struct, frozen=True):
 
 def start_up(book: Book) -> StartUp:
     """Of the threads that have a response in the book."""
-    threads = (book.threads[piece.sums.thread] for piece in priced_pieces(book, ["agent"]))
+    pieces = (piece for piece in priced_pieces(book, ["agent"]) if piece.sums.responses)
+    threads = (book.threads[piece.sums.thread] for piece in pieces)
     chosen = {ThreadKey(one.session, one.agent_id) for one in threads if one.kind == REPLY}
     starts = _Starts(book)
     found = {thread: start for thread in sorted(chosen) if (start := starts.of(thread))}
@@ -91,16 +120,21 @@ def start_up(book: Book) -> StartUp:
     def unbounded(texts: tuple[str, ...]) -> Load:
         return _load([one for text in texts for one in decoded[text]], named)
 
-    loads = {
-        thread: replace(unbounded(start.texts), recorded_tokens=start.context)
-        for thread, start in found.items()
-    }
+    loads = {thread: _of_request(unbounded(start.texts), start) for thread, start in found.items()}
     return StartUp(_items(book, loads, named.values()), loads, len(chosen) - len(loads))
 
 
 class _Start(NamedTuple):
     texts: tuple[str, ...]  # of its listings
     context: int
+    time: int | None
+    input_bytes: int  # of its messages, among which are all lists but the prompt and tools
+
+
+def _of_request(load: Load, start: _Start) -> Load:
+    """`load` has in `request_bytes` those of the system prompt and the tools."""
+    whole = load.request_bytes and max(load.request_bytes + start.input_bytes, load.total_bytes)
+    return replace(load, recorded_tokens=start.context, time=start.time, request_bytes=whole)
 
 
 class _Starts:
@@ -114,18 +148,16 @@ class _Starts:
     def of(self, thread: ThreadKey) -> _Start | None:
         """A fork's main thread began as its oldest ancestor did. None if that is not known."""
         sessions = [thread.session]
-        while thread.agent_id == MAIN_THREAD and (fork := self._book.view.facts.fork(sessions[-1])):
-            if fork.parent in sessions:
-                break
-            sessions.append(fork.parent)
+        if thread.agent_id == MAIN_THREAD:
+            sessions += [fork.parent for fork in self._book.view.facts.ancestry(thread.session)]
         if not any(map(self._listings, sessions)):
             return None
         starts = [self._in_session(session).get(thread.agent_id) for session in sessions]
         known = [one for one in starts if one]
         listed = [one.texts for one in known if one.texts]
-        if not (listed and starts[-1]):
+        if not (listed and (oldest := starts[-1])):
             return None
-        return _Start(listed[-1], min(one.context for one in known))
+        return oldest._replace(texts=listed[-1], context=min(one.context for one in known))
 
     def _read(self, session: str) -> dict[str, _Start]:
         view = self._book.view
@@ -134,10 +166,13 @@ class _Starts:
             texts[listing.agent][sys.intern(listing.listed)] = None
         replies = (one for one in view.threads([session]) if one.thread.kind == REPLY)
         agents = {one.id: one.thread.agent for one in replies}
-        first: dict[str, int] = {}
-        for thread, context in view.first_contexts(agents):
-            first.setdefault(agents[thread], context)
-        return {agent: _Start(tuple(texts[agent]), context) for agent, context in first.items()}
+        starts: dict[str, _Start] = {}
+        for first in view.first_requests(agents):
+            if (agent := agents[first.thread]) not in starts:
+                inputs = _decode_inputs(first.inputs or "[]")
+                size = sum(one.size + one.images * IMAGE_BYTES for one in inputs)
+                starts[agent] = _Start(tuple(texts[agent]), first.context, first.time, size)
+        return starts
 
 
 def _identity(listed: ListedItem) -> tuple[str, str]:
@@ -164,7 +199,12 @@ def _load(entries: list[ListedItem], named: Mapping[tuple[str, str], ListedItem]
         key = _key(named[_identity(one)])
         sizes[key] = one.size + (sizes.get(key, 0) if one.kind == MCP_SERVER else 0)
     capped = frozenset(_key(one) for one in entries if one.is_capped)
-    return Load(0, sizes, capped, sum(sizes.values()))
+    kinds = {kind for kind, _ in sizes}
+    prefix = sum(
+        size for (kind, _), size in sizes.items() if kind in (TOOL, SYSTEM_PROMPT, MCP_SERVER)
+    )
+    is_whole = kinds >= {TOOL, SYSTEM_PROMPT}
+    return Load(0, sizes, capped, sum(sizes.values()), request_bytes=prefix if is_whole else 0)
 
 
 def _items(
@@ -172,17 +212,18 @@ def _items(
 ) -> list[StartUpItem]:
     if not loads:
         return []
-    alike: dict[tuple[int, int], list[ThreadKey]] = defaultdict(list)
+    alike: dict[tuple[int, tuple[int, int]], list[ThreadKey]] = defaultdict(list)
     for thread, load in loads.items():
-        bound = min(load.recorded_tokens, load.total_bytes // BYTES_PER_TOKEN + 1)
-        alike[id(load.sizes), bound].append(thread)
+        alike[id(load.sizes), load.scale].append(thread)
     carriers: dict[tuple[str, str], list[ThreadKey]] = defaultdict(list)
     tokens, capped = Counter[tuple[str, str]](), set[tuple[str, str]]()
+    sizes = Counter[tuple[str, str]]()
     for threads in alike.values():
         load = loads[threads[0]]
         capped |= load.capped
         for key, size in load.sizes.items():
             carriers[key] += threads
+            sizes[key] += size * len(threads)
             tokens[key] += load.tokens(size) * len(threads)
     uses = _Uses(book)
     return [
@@ -196,6 +237,8 @@ def _items(
             listed.plugin,
             key in capped,
             tokens[key],
+            sizes[key] // len(carriers[key]),
+            uses.calls(listed),
         )
         for listed in sorted(named, key=lambda one: (-tokens[_key(one)], _key(one)))
         if (key := _key(listed)) in carriers
@@ -204,14 +247,24 @@ def _items(
 
 class _Uses:
     def __init__(self, book: Book) -> None:
-        uses, threads = book.view.facts.uses(), book.threads.of_sessions()
+        called, threads = book.view.calls(), book.threads.of_sessions()
         subagents = [one for one in threads if one.role == UNTYPED_SUBAGENT]
-        self._names = {
-            SKILL: {one.skill for one in uses},
-            MCP_SERVER: {one.mcp_server for one in uses},
-            AGENT: {one.agent for one in subagents},
+        unlogged = [one for one in book.view.missing() if one.reason == SUBAGENT]
+        self._calls = {
+            TOOL: {one.name: one.count for one in called},
+            MCP_SERVER: {one.mcp_server: one.count for one in called},
+        }
+        self._names = {kind: set(counts) for kind, counts in self._calls.items()} | {
+            SKILL: {one.skill for one in called},
+            AGENT: {one.agent for one in subagents} | {one.agent_type for one in unlogged},
         }
         self._with_untyped = {one.session for one in subagents if one.agent == UNTYPED_SUBAGENT}
+        self._with_untyped |= {one.session for one in unlogged if not one.agent_type}
+
+    def calls(self, listed: ListedItem) -> int | None:
+        if (counts := self._calls.get(listed.kind)) is None:
+            return None
+        return counts.get(listed.mcp_server or listed.name, 0)
 
     def has(self, listed: ListedItem, carriers: list[ThreadKey]) -> bool | None:
         """A subagent of unknown type may have been any that its session was told of."""

@@ -1,6 +1,6 @@
 """Sessions request by request, each request with its price: what the deeper analyses walk."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -13,6 +13,7 @@ from tokenbook.analysis.conversation.lineage import (
     inherited,
     is_forked_subagent,
     start_up_tokens,
+    time_of,
     until_launch,
 )
 from tokenbook.engine.book.book import Book
@@ -21,7 +22,15 @@ from tokenbook.engine.book.pricer import Price, prompt_tokens
 from tokenbook.engine.book.threads import NamedThread
 from tokenbook.engine.totals.filters import chosen_threads, selects
 from tokenbook.ledger.read.requests import Request
-from tokenbook.model.records import COMPACTION, MAIN_THREAD, REPLY, Fork, Labels, Tariff
+from tokenbook.model.records import (
+    COMPACTION,
+    MAIN_THREAD,
+    REPLY,
+    Fork,
+    Labels,
+    PrefixChange,
+    Tariff,
+)
 from tokenbook.pricing.makers import CacheRule
 
 _NAMED_AT_ONCE = 200  # sessions
@@ -38,6 +47,7 @@ class Step(Struct, gc=False):
     is_inherited: bool = False  # another conversation paid for it, and this one goes on from it
     follows_resume: bool = False  # the first of a fork, or the first after the client had exited
     cache_rule: CacheRule | None = None  # None if its maker's is not known
+    prefix_changes: tuple[PrefixChange, ...] = ()  # since its thread's previous request
 
     @property
     def write_rate(self) -> float:
@@ -92,6 +102,15 @@ def _replies(steps: list[Step]) -> dict[str, list[Step]]:
 
 def cost_of(book: Book, step: Step) -> float | None:
     return book.pricer.cost(step.request, step.price)
+
+
+def step_of(book: Book, request: Request) -> Step:
+    """A selected step by itself, without the marks that its neighbours would give it."""
+    tariff = book.tariffs[request.tariff]
+    price = book.pricer.price(request, tariff)
+    return Step(
+        request, book.threads[request.thread], tariff, book.labels[request.labels], price, True
+    )
 
 
 def active_sessions(book: Book) -> list[str]:
@@ -162,6 +181,11 @@ class _Reader:
             is_behind = fork and (one.time or 0) < fork.copied_until
             if not is_behind and (step := _next(by_agent[one.agent], one.time, one.line)):
                 step.follows_compaction = True
+        for change in facts.prefix_changes(session):
+            own = by_agent[change.agent]
+            at = bisect_left(own, change.time, key=time_of)
+            if at < len(own) and own[at].request.time == change.time:
+                own[at].prefix_changes += (change,)
         if fork and main:
             main[0].follows_resume = True
         # The client saves its counter when it leaves a session.

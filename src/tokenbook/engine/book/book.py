@@ -1,6 +1,6 @@
 """One snapshot of the ledger with a query on it: what every report is computed from."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from datetime import datetime, tzinfo
 from typing import Any, TypeVar
 
@@ -129,6 +129,11 @@ class Book(Struct, frozen=True):
         if all(root.source in sources for root in self.view.roots.values()):
             return self
         return replace(self, view=self.once(sources, lambda: self.view.of_sources(sources)))
+
+    def of_roots(self, numbers: Collection[int]) -> "Book":
+        if (roots := frozenset(numbers)).issuperset(self.view.roots):
+            return self
+        return replace(self, view=self.once(roots, lambda: self.view.of_roots(roots)))
 
     def able_to(self, ability: str) -> "Book":
         """Without the sources whose logs lack this ability."""

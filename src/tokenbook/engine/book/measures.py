@@ -1,5 +1,6 @@
 """What every report adds up."""
 
+from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
@@ -8,8 +9,15 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from tokenbook.engine.book.bill import Bill, total_bill
+from tokenbook.model.records import NO_COUNTS, NO_REASONING, OTHER_AGENT, SEARCH_FEE, SUBAGENT
 
-_SETS = 3  # the fields of `Measures` before its bill are joined, not added
+# The reasons in `Measures.missing`, besides those of `records.Omission`.
+UNFINISHED, UNPRICED = "unfinished", "unpriced"
+WRITE_SURCHARGE = "write_surcharge"  # cache writes cost more than input, and are logged as input
+
+_NO_TOKEN_LACKS = (WRITE_SURCHARGE, SEARCH_FEE)
+_NO_INPUT_LACKS = (*_NO_TOKEN_LACKS, NO_REASONING)
+_SETS = 4  # the fields of `Measures` before its bill are joined, not added
 
 
 class Measures(Struct, frozen=True, gc=False):
@@ -30,6 +38,8 @@ class Measures(Struct, frozen=True, gc=False):
     price_gaps: frozenset[tuple[str, str]] = frozenset()
     # Models that several providers sell, each with the one whose price was used.
     sellers: frozenset[tuple[str, str]] = frozenset()
+    # Work that the logs show without its usage: the reason, and a key that tells each apart.
+    omissions: frozenset[tuple[str, str]] = frozenset()
     bill: Bill | None = None  # if config.toml has money settings
 
     @property
@@ -49,14 +59,38 @@ class Measures(Struct, frozen=True, gc=False):
         return self.responses - self.unpriced_responses
 
     @property
+    def missing(self) -> dict[str, int]:
+        """The one rule for "at least": each reason why the cost leaves something out, counted."""
+        counts = Counter(sorted(reason for reason, _ in self.omissions))
+        counts.update({UNFINISHED: self.unfinished_responses, UNPRICED: self.unpriced_responses})
+        return dict(+counts)
+
+    @property
     def is_lower_bound(self) -> bool:
         """Whether the cost leaves something out."""
-        return bool(self.unpriced_responses or self.unfinished_responses)
+        return bool(self.omissions or self.unpriced_responses or self.unfinished_responses)
+
+    @property
+    def lacks_input(self) -> bool:
+        """Whether the counts of input, cache writes and cache reads leave something out."""
+        return any(reason not in _NO_INPUT_LACKS for reason, _ in self.omissions)
+
+    @property
+    def lacks_output(self) -> bool:
+        """Whether the count of output, and so that of all tokens, leaves something out."""
+        lacking = (reason not in _NO_TOKEN_LACKS for reason, _ in self.omissions)
+        return bool(self.unfinished_responses) or any(lacking)
+
+    def of_conversations(self) -> "Measures":
+        """Only the omissions that are requests of a conversation, as a subagent's are."""
+        reasons = (SUBAGENT, NO_COUNTS, OTHER_AGENT)
+        return Measures(omissions=frozenset(one for one in self.omissions if one[0] in reasons))
 
     @property
     def cost_usd(self) -> float | None:
-        """The list price of the priced responses; unknown if there are only unpriced ones."""
-        return float(self.priced_usd) if self.priced_responses or not self.responses else None
+        """The list price of the priced responses. Unknown if all work is unpriced or missing."""
+        is_known = self.priced_responses or not (self.responses or self.omissions)
+        return float(self.priced_usd) if is_known else None
 
     @property
     def billed(self) -> float | None:
@@ -70,7 +104,7 @@ class Measures(Struct, frozen=True, gc=False):
 
 def total(parts: Iterable[Measures]) -> Measures:
     every = list(parts)
-    if len(every) == 1:  # as for most sessions, and a copy would take three new sets
+    if len(every) == 1:  # as for most sessions, and a copy would take new sets
         return every[0]
     columns = list(zip(*map(astuple, every), strict=True))[:-1]
     sums: list[Any] = [

@@ -10,7 +10,7 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures, total
 from tokenbook.engine.book.periods import future_start
 from tokenbook.engine.keys.registry import KEYS
-from tokenbook.engine.totals.pieces import Piece, no_responses, priced_pieces
+from tokenbook.engine.totals.pieces import Piece, beside_pieces, no_responses, priced_pieces
 from tokenbook.ledger.read.view import Span
 from tokenbook.model.records import NEVER
 
@@ -71,14 +71,18 @@ def grouped(
     ]
     return Grouped(
         tuple(keys),
-        _ordered(rows, keys),
-        total([row.measures for row in rows] or [no_responses(book)]),
+        _ordered([row for row in rows if row.measures.responses], keys),
+        _whole(book, [row.measures for row in rows]),
         sorted({piece.tariff.model for piece in pieces if piece.measures.unpriced_responses}),
     )
 
 
 def totals(book: Book) -> Measures:
-    return total([piece.measures for piece in priced_pieces(book)] or [no_responses(book)])
+    return _whole(book, [piece.measures for piece in priced_pieces(book)])
+
+
+def _whole(book: Book, parts: list[Measures]) -> Measures:
+    return total([*(parts or [no_responses(book)]), *beside_pieces(book)])
 
 
 def future_responses(book: Book) -> int:

@@ -12,11 +12,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokenbook.engine.book.book import Book
-from tokenbook.engine.book.measures import Measures, total
+from tokenbook.engine.book.measures import WRITE_SURCHARGE, Measures, total
 from tokenbook.engine.book.pricer import Price, Pricer, billed
 from tokenbook.engine.keys.registry import KEYS
 from tokenbook.engine.totals.filters import chosen_threads, other_filters
+from tokenbook.engine.totals.missing import placed, unplaced
 from tokenbook.engine.totals.summing import sums_for
+from tokenbook.ledger.read.omissions import Missing
 from tokenbook.ledger.read.sums import Sums
 from tokenbook.model.bounds import NANO
 from tokenbook.model.records import Tariff
@@ -48,7 +50,34 @@ def priced_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:
     found = sums_for(book, used, threads)
     if any("thread" in key.split for key in used):
         book.threads.load({sums.thread for sums in found})
-    return list(_priced(book, filter(keeps, found), biller))
+    return [*_priced(book, filter(keeps, found), biller), *missing_pieces(book, keys)]
+
+
+def missing_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:
+    """They have no responses. Each marks the figures of whatever it is added to as lower bounds."""
+    pieces = []
+    for one, sums in placed(book, keys):
+        tariff, measures = book.tariffs[sums.tariff], _lacking([one])
+        pieces.append(Piece(sums, tariff, book.pricer.tiers(tariff, sums.time).base, measures))
+    return pieces
+
+
+def beside_pieces(book: Book) -> list[Measures]:
+    """What a total lacks that no piece can carry, since its session has no response."""
+    return [_lacking(found)] if (found := unplaced(book)) else []
+
+
+def missing_work(book: Book) -> Measures:
+    """Only the book's omissions, for a report that does not add its responses up by pieces."""
+    return total(
+        [Measures(), *(piece.measures for piece in missing_pieces(book)), *beside_pieces(book)]
+    )
+
+
+def _lacking(missing: Iterable[Missing]) -> Measures:
+    return Measures(
+        omissions=frozenset((one.reason, f"{one.session} {one.key}") for one in missing)
+    )
 
 
 def added(pieces: Iterable[Piece]) -> Measures:
@@ -88,6 +117,8 @@ def _priced(book: Book, found: Iterable[Sums], biller: "Biller | None") -> Itera
         tariff = tariffs[sums.tariff]
         price = tiers.long if sums.over_threshold else tiers.base
         usd = pricer.exact_cost(sums, price) if price else _ZERO
+        unlogged = not_logged(sums.root, sums.labels)
+        is_short = price and "cache_write" in unlogged and price.write_5m > price.input
         measures = Measures(
             responses=sums.responses,
             input_tokens=sums.input,
@@ -100,7 +131,8 @@ def _priced(book: Book, found: Iterable[Sums], biller: "Biller | None") -> Itera
             unfinished_responses=sums.responses - sums.finished,
             priced_usd=usd,
             logged_usd=_ZERO if price else Decimal(sums.logged_nanousd) / NANO,
-            not_logged=not_logged(sums.root, sums.labels),
+            not_logged=unlogged,
+            omissions=frozenset({(WRITE_SURCHARGE, tariff.model)}) if is_short else _NONE,
             price_gaps=_NONE if price else _gaps(pricer, tariff, sums),
             sellers=frozenset({(tariff.model, price.seller)}) if price and price.seller else _NONE,
             bill=biller.bill(sums, usd) if biller else None,

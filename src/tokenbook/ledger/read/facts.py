@@ -12,7 +12,6 @@ from tokenbook.ledger.read.forks import unnamed_fork
 from tokenbook.ledger.read.parts import RootRows
 from tokenbook.model.records import (
     MAIN_THREAD,
-    MCP_TOOL,
     Checkout,
     Compaction,
     Copy,
@@ -22,13 +21,13 @@ from tokenbook.model.records import (
     LimitHit,
     Listing,
     ModeChange,
+    Omission,
     PastReport,
+    PrefixChange,
     PullRequest,
     Reading,
     Record,
     Sample,
-    Use,
-    server_of,
 )
 
 _Record = TypeVar("_Record", bound=Record)
@@ -58,6 +57,15 @@ class SessionFacts:
         """Those of one thread, or with None of all, with any that a fork copied."""
         rest = "session = ? AND agent = coalesce(?, agent) GROUP BY key ORDER BY time, min(line)"
         return self._select("compactions", Compaction, rest, session, agent)
+
+    def omissions(self, session: str) -> list[Omission]:
+        return self._select(
+            "omissions", Omission, "session = ? GROUP BY key ORDER BY time", session
+        )
+
+    def prefix_changes(self, session: str) -> list[PrefixChange]:
+        rest = "session = ? GROUP BY time, agent, kind, name ORDER BY time, agent, kind, name"
+        return self._select("prefix_changes", PrefixChange, rest, session)
 
     def counters(self, session: str) -> list[Counter]:
         rest = "session = ? GROUP BY key ORDER BY line"
@@ -110,22 +118,6 @@ class SessionFacts:
         """Of all sessions. An earlier parser kept the letter case, and links with no repository."""
         links = self._select("pull_requests", PullRequest, "repository != ''")
         return [replace(link, repository=link.repository.lower()) for link in links]
-
-    def uses(self) -> set[Use]:
-        """Of all sessions, which are left unnamed. Responses tell of logs that are long gone."""
-        own = f"responses WHERE {self._in_roots}"
-        named = self._db.execute(
-            f"SELECT skill, mcp_server FROM uses WHERE {self._in_roots}"
-            " UNION SELECT skill, mcp_server FROM labels"
-            f" WHERE skill || mcp_server != '' AND id IN (SELECT labels FROM {own})"
-        ).fetchall()
-        tools = self._db.execute(
-            "SELECT DISTINCT json_extract(value, '$[2]')"
-            f" FROM (SELECT inputs FROM {own} AND instr(inputs, ?)), json_each(inputs)",
-            (MCP_TOOL,),
-        )
-        named += [("", server_of(tool or "")) for (tool,) in tools]
-        return {Use("", *names) for names in named}
 
     def counter_states(
         self, since: int = 0, among: Collection[str] | None = None

@@ -1,8 +1,9 @@
 """Reads responses one by one, for the reports that follow a session request by request."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import starmap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -40,6 +41,7 @@ class Request(Struct, gc=False):
     inputs: str
     root: int
     prompt_id: str
+    thinking: int = 0
 
 
 class Charged(NamedTuple):
@@ -50,7 +52,47 @@ class Charged(NamedTuple):
     cost_usd: float
 
 
+class Extent(NamedTuple):
+    """Where a session's responses lie."""
+
+    session: str
+    times: list[int | None]  # the first and the last, and None if a response has no time
+    threads: list[int]
+    roots: list[int]
+
+
+class FirstRequest(NamedTuple):
+    order: int
+    line: int
+    thread: int
+    context: int
+    time: int | None
+    inputs: str
+
+
 class RequestsReader(PartsReader):
+    def extents(self, sessions: Collection[str] | None) -> list[Extent]:
+        """Of these sessions, or of all, if they have responses."""
+        chosen = "" if sessions is None else f" AND session IN {JSON_LIST}"
+        rows: dict[str, list[Any]] = defaultdict(list)
+        for part in self._joined:
+            for session, *row in self._db.execute(
+                "SELECT session, min(time), max(time), count(*) - count(time), thread, root"
+                f" FROM threads CROSS JOIN {part} AND thread = threads.id{chosen}"
+                " GROUP BY threads.id, root",
+                () if sessions is None else (json_list(sessions),),
+            ):
+                rows[session].append(row)
+        found = []
+        for session, own in rows.items():
+            firsts, lasts, undated, threads, roots = zip(*own, strict=True)
+            dated = [time for time in firsts + lasts if time is not None]
+            times: list[int | None] = [min(dated), max(dated)] if dated else []
+            if any(undated):
+                times.append(None)
+            found.append(Extent(session, times, sorted(set(threads)), sorted(set(roots))))
+        return found
+
     def responses(self) -> Iterator[tuple[int, int, Response]]:
         """Every response, after its root and its thread."""
         for part in self._parts:
@@ -93,18 +135,17 @@ class RequestsReader(PartsReader):
                     found.append(Charged(Request(*row), time, cost if key == whole else 0))
         return found
 
-    def first_contexts(self, threads: Collection[int]) -> list[tuple[int, int]]:
-        """Threads with the context of their first request, oldest first. One may come again."""
-        found = [
-            row
-            for part in self._parts
+    def first_requests(self, threads: Collection[int]) -> list[FirstRequest]:
+        """The first of each of these threads, oldest first. A thread may come again."""
+        return sorted(
+            FirstRequest._make(row)
+            for part in self._joined
             for row in self._db.execute(
-                f"SELECT min(coalesce(time, {NEVER})), line, thread, context FROM {part}"
-                f" AND thread IN {JSON_LIST} AND context > 0 GROUP BY thread",
+                f"SELECT min(coalesce(time, {NEVER})), line, thread, context, time, inputs"
+                f" FROM {part} AND thread IN {JSON_LIST} AND context > 0 GROUP BY thread",
                 (json_list(threads),),
             )
-        ]
-        return [(thread, context) for _, _, thread, context in sorted(found)]
+        )
 
     def peak_contexts(self, threads: Collection[int]) -> dict[int, int]:
         """The largest context in these threads, by tariff."""

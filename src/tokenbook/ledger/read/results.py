@@ -24,7 +24,13 @@ from tokenbook.model.records import NEVER
 
 _MAX_SETS, _MAX_SETS_OF_A_NAME = 128, 6
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-_RULES = ("analysis", "engine", os.path.join("ledger", "read"), "pricing")
+_RULES = (
+    "analysis",
+    "engine",
+    os.path.join("ledger", "read"),
+    "pricing",
+    os.path.join("reports", "advise"),
+)
 _Value = TypeVar("_Value")
 
 
@@ -54,13 +60,14 @@ def _code() -> int:
 class ResultStore:
     """For one snapshot: the sets that were asked for, and what is to be added to them."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self.db = db
+    def __init__(self, db: sqlite3.Connection, roots: Iterable[int]) -> None:
+        """`roots` are those among which copies of a response were settled."""
+        self.db, self._roots = db, list(roots)
         self._sets: dict[tuple[str, str], _Set] = {}
 
     def set(self, name: str, terms: object) -> "_Set":
         """`terms` is anything that msgspec can encode."""
-        text = msgpack.encode([_code(), terms], order="deterministic")
+        text = msgpack.encode([_code(), self._roots, terms], order="deterministic")
         key = name, f"{zlib.crc32(text):x} {zlib.adler32(text):x} {len(text)}"
         if key not in self._sets:
             self._sets[key] = _Set(self, *key)
@@ -196,6 +203,13 @@ class SessionResults(Generic[_Value]):
         added = self._set.added
         found |= {session: added[session].value for session in sessions if session in added}
         return {session: self._decode(value) for session, value in found.items()}
+
+    def lacking(self, sessions: list[str], storable: Collection[str]) -> list[str]:
+        """All of `sessions` but those among `storable` that have a result."""
+        stored = self._set
+        rows = stored.db.execute("SELECT session FROM results WHERE result_set = ?", (stored.id,))
+        known = {session for (session,) in rows} - stored.outdated_sessions | stored.added.keys()
+        return [one for one in sessions if not (one in storable and one in known)]
 
     def put(self, session: str, value: _Value, until: int = NEVER) -> None:
         relatives = self._relatives(session)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from tokenbook.ledger.db.database import JSON_LIST, json_list
 from tokenbook.ledger.read.parts import PartsReader
-from tokenbook.model.records import ADVISOR, MAIN_THREAD, NEVER, REPLY
+from tokenbook.model.records import ADVISOR, DECLINED, MAIN_THREAD, NEVER, REPLY
 
 # No sum has responses both up to and after the link of a pull request. A team has thousands of
 # those, which is too many to ask for a span between each two.
@@ -138,7 +138,7 @@ class SumsReader(PartsReader):
         self, session: str, times: Collection[int], prompts: Collection[int]
     ) -> list[SessionSums]:
         """No sum has responses both up to and beyond one of these times or prompt sizes."""
-        is_main = f"agent = '{MAIN_THREAD}' AND kind IN ('{REPLY}', '{ADVISOR}')"
+        is_main = f"agent = '{MAIN_THREAD}' AND kind IN ('{REPLY}', '{ADVISOR}', '{DECLINED}')"
         values: list[Any] = [session]
         keys = ["tariff", is_main, "time IS NULL"]
         for value, cuts in (("time", times), (_PROMPT, prompts)):

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tokenbook.ledger.db.database import JSON_LIST, Ledger, Root, json_list
 from tokenbook.ledger.read import overlap
+from tokenbook.ledger.read.calls import CallsReader
 from tokenbook.ledger.read.facts import SessionFacts
+from tokenbook.ledger.read.omissions import OmissionsReader
 from tokenbook.ledger.read.parts import RootRows
 from tokenbook.ledger.read.requests import RequestsReader
 from tokenbook.ledger.read.results import Results, ResultStore
@@ -49,18 +51,18 @@ def open_view(ledger: Ledger, roots: Sequence[Root]) -> Iterator["View"]:
         with ledger.transaction("DEFERRED"):
             stored = covered(ledger, roots)
             if (parts := overlap.parts(ledger.db, stored)) is not None:
-                store = ResultStore(ledger.db)
+                store = ResultStore(ledger.db, stored)
                 yield View(ledger, stored, parts, store)
                 store.save()
                 return
             if is_last_try:
                 with overlap.settled_privately(ledger.db, stored) as parts:
-                    yield View(ledger, stored, parts, ResultStore(ledger.db))
+                    yield View(ledger, stored, parts, ResultStore(ledger.db, stored))
                 return
         overlap.settle_unless_busy(ledger, stored)
 
 
-class View(SumsReader, RequestsReader):
+class View(SumsReader, RequestsReader, OmissionsReader, CallsReader):
     """It names the threads and sessions, and its bases read their responses."""
 
     def __init__(
@@ -72,7 +74,11 @@ class View(SumsReader, RequestsReader):
         self.results = Results(store, roots, self.facts.relatives)
 
     def of_sources(self, sources: Collection[str]) -> "View":
-        roots = {number: root for number, root in self.roots.items() if root.source in sources}
+        return self.of_roots([n for n, root in self.roots.items() if root.source in sources])
+
+    def of_roots(self, numbers: Collection[int]) -> "View":
+        """A response that several roots hold stays with the one that it was credited to."""
+        roots = {number: root for number, root in self.roots.items() if number in numbers}
         parts = [part for part in self._parts if part.root in roots]
         return View(self._ledger, roots, parts, self._store)
 

@@ -7,6 +7,7 @@ from tokenbook.core.numbers import counted
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import at_least, joined, say, usd
 from tokenbook.reports.parts.groups import key_cell, key_words
+from tokenbook.reports.parts.measures import lacking
 from tokenbook.reports.parts.unpriced_share import unpriced_lead
 
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 def findings(audit: "Audit") -> Iterator[Finding]:
     yield from unpriced_lead(audit.unpriced_responses, audit.responses)
     yield from _of_the_total(audit)
+    if what := lacking(audit.missing):
+        yield Finding(f"The logs lack {what}.")
     if audit.client_guess_usd:
         names = [key_cell("model", one.model) for one in audit.models if one.is_client_guess]
         yield Finding(
@@ -43,8 +46,13 @@ def findings(audit: "Audit") -> Iterator[Finding]:
 
 
 def _of_the_total(audit: "Audit") -> Iterator[Finding]:
-    sessions, itemised, gap = audit.sessions.every, usd(audit.itemised_usd), audit.unitemised_usd
-    unchecked = say("The logs show {}. The real total may be higher.", itemised)
+    sessions, itemised, gap = (
+        audit.sessions.every,
+        usd(audit.itemised_usd, at_least(audit.unpriced_responses)),
+        audit.unitemised_usd,
+    )
+    higher = "is" if audit.missing.omissions else "may be"
+    unchecked = say("The logs show {}. The real total {} higher.", itemised, higher)
     if not sessions:
         yield Finding("There is nothing to audit.")
     elif audit.total_usd is None:

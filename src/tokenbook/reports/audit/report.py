@@ -15,6 +15,7 @@ _TOTALS = Fields(
     "total_usd",
     "client_guess_usd",
     is_lower_bound=lambda audit: not audit.is_complete,
+    missing="missing.missing",
     incomplete=lambda audit: not audit.is_complete,
 )
 _SESSION = Fields(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from tokenbook.present.blocks import Block, Column, Findings, Notes, Table
-from tokenbook.present.cells import Cell, estimated, usd
+from tokenbook.present.cells import Cell, at_least, estimated, usd
 from tokenbook.present.formats import shared_decimals
 from tokenbook.reports.audit.compute import Audit, ModelAudit
 from tokenbook.reports.listing import left_out_notes
@@ -28,7 +28,10 @@ def view(audit: Audit) -> list[Block]:
     columns = [
         key_column("session", [one.session for one in shown]),
         key_column("project", [one.project for one in shown]),
-        Column("In the\nlogs", [dollars(one.itemised_usd) for one in shown]),
+        Column(
+            "In the\nlogs",
+            [dollars(one.itemised_usd, at_least(one.is_itemised_short)) for one in shown],
+        ),
     ]
     if has_counters:
         guesses = [dollars(one.client_guess_usd or None, unknown="-") for one in shown]
@@ -39,11 +42,13 @@ def view(audit: Audit) -> list[Block]:
             Column("Counter\nis", [one.counter_state for one in shown]),
         ]
     notes = left_out_notes(len(audit.sessions.every) - len(shown))
+    if audit.models:
+        notes.append(_MODELS_NOTE)
     return [
         Findings(audit.findings),
         Table(columns),
         *([_model_table(audit.models, dollars)] if audit.models else []),
-        Notes([*notes, *[_MODELS_NOTE] * bool(audit.models), LIST_PRICE_NOTE]),
+        Notes([*notes, LIST_PRICE_NOTE]),
     ]
 
 

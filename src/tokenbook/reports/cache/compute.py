@@ -1,17 +1,18 @@
 """The cache's rebuilds, added up by cause."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from datetime import datetime, tzinfo
 from operator import attrgetter
 
 from msgspec import Struct
 
-from tokenbook.analysis.conversation.lineage import inherited_count
-from tokenbook.analysis.conversation.rebuilds import Rebuild, extra_cost, rebuilds_in
-from tokenbook.analysis.conversation.steps import SessionLog, session_logs
+from tokenbook.analysis.conversation.cache_use import cache_use
+from tokenbook.analysis.conversation.rebuilds import Rebuild, extra_cost
 from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures
 from tokenbook.engine.book.periods import moment
+from tokenbook.engine.totals.pieces import missing_work
 from tokenbook.present.blocks import Finding
 from tokenbook.reports.cache.findings import findings
 from tokenbook.reports.listing import Sorts
@@ -37,6 +38,7 @@ class Cause(Struct, frozen=True):
     extra_usd: float | None
     after_resume: int  # how many were the first request of a resumed or forked session
     is_lower_bound: bool
+    changes: list[str]  # what changed, in words, the most tokens first
 
 
 class Cache(Struct):
@@ -46,6 +48,9 @@ class Cache(Struct):
     top: Cause | None  # the first when recorded and inferred ones are taken together
     requests: int
     unpriced_requests: int
+    later_requests: int  # that follow another in their conversation
+    served_requests: int  # that read anything from the cache
+    unseen: Measures  # requests that the logs lack
     tokens: int
     extra_usd: float | None
     zone: tzinfo | None
@@ -54,7 +59,8 @@ class Cache(Struct):
 
     @property
     def is_lower_bound(self) -> bool:
-        return any(one.extra_usd is None for one in self.rebuilds.every)
+        unpriced = any(one.extra_usd is None for one in self.rebuilds.every)
+        return unpriced or self.unseen.is_lower_bound
 
     @property
     def ranks_by_tokens(self) -> bool:
@@ -64,32 +70,23 @@ class Cache(Struct):
         return moment(rebuild.time, self.zone) if rebuild.time else None
 
 
-def compute(
-    book: Book,
-    sort: str | None = None,
-    top: int | None = None,
-    logs: Iterable[SessionLog] | None = None,
-) -> Cache:
-    found, requests, unpriced = list[Rebuild](), 0, 0
-    for log in session_logs(book) if logs is None else logs:
-        for steps in log.conversations():
-            prices = [step.price for step in steps[inherited_count(steps) :] if step.is_selected]
-            requests += len(prices)
-            unpriced += sum(price is None for price in prices)
-            found += rebuilds_in(steps)
-    by_tokens = is_mostly_unpriced(unpriced, requests)
+def compute(book: Book, sort: str | None = None, top: int | None = None) -> Cache:
+    use = cache_use(book)
+    found, by_tokens = use.rebuilds, is_mostly_unpriced(use.unpriced_requests, use.requests)
 
     def rank(one: Rebuild | Cause) -> tuple[float, int]:
         return 0 if by_tokens else -(one.extra_usd or 0), -one.tokens
 
-    found.sort(key=attrgetter("time"))
     cache = Cache(
         listed(found, SORTS, sort or ("tokens" if top and by_tokens else None), top),
         sorted(found, key=rank),
         sorted(_causes(found, "cause", "basis"), key=rank),
         min(_causes(found, "cause"), key=rank, default=None),
-        requests,
-        unpriced,
+        use.requests,
+        use.unpriced_requests,
+        use.later_requests,
+        use.served_requests,
+        missing_work(book).of_conversations(),
         sum(one.tokens for one in found),
         extra_cost(found),
         book.zone,
@@ -112,4 +109,12 @@ def _causes(rebuilds: list[Rebuild], *fields: str) -> Iterator[Cause]:
             extra_cost(some),
             sum(one.step.follows_resume for one in some),
             any(one.extra_usd is None for one in some),
+            _changes(some),
         )
+
+
+def _changes(rebuilds: list[Rebuild]) -> list[str]:
+    tokens = Counter[str]()
+    for one in rebuilds:
+        tokens[one.change] += one.tokens
+    return [change for change, _ in tokens.most_common() if change]

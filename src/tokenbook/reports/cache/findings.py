@@ -2,21 +2,26 @@
 
 from typing import TYPE_CHECKING
 
-from tokenbook.analysis.conversation.rebuilds import UNKNOWN_CAUSE
+from tokenbook.analysis.conversation.rebuilds import LONG_PAUSE_MS, NO_HIT, UNKNOWN_CAUSE
 from tokenbook.core.numbers import counted
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Cell, Text, at_least, joined, say
+from tokenbook.reports.parts.measures import lacking
 from tokenbook.reports.parts.unpriced_share import unpriced_lead
 
 if TYPE_CHECKING:
     from tokenbook.reports.cache.compute import Cache, Cause
 
-WHAT_A_REBUILD_IS = "A rebuild pays again for tokens that were in the cache."
+WHAT_A_REBUILD_IS = (
+    "A rebuild pays again for earlier context, instead of reading it from the cache."
+)
 
 # Any other code reads well enough without its underscores.
 _WORDS = {
     "expired": "cache expired",
+    "pause": "long pause",
+    "lifetime_changed": "cache lifetime changed",
     "previous_message_not_found": "earlier request not found",
     "resumed": "session resumed",
     "version_changed": "agent version changed",
@@ -25,11 +30,21 @@ _WORDS = {
     "unavailable": "no reason given",
     "no_hit": "no hit from the provider",
 }
+_NAMED_CHANGES = 3
 _AT_THE_START = "Choose it at the start of a session."
+_AROUND_A_PAUSE = (
+    "Before a long pause, finish the task, or compact the conversation to a summary. After a"
+    " pause, start a new session if you do not need the history."
+)
 _ADVICE = {
-    "expired": (
-        "Before a long pause, finish the task, or compact the conversation to a summary. After a"
-        " pause, start a new session if you do not need the history."
+    "expired": _AROUND_A_PAUSE,
+    "pause": (
+        f"These misses came after a pause of over {LONG_PAUSE_MS // 60_000} minutes. The provider"
+        f" promises no lifetime for its cache. {_AROUND_A_PAUSE}"
+    ),
+    "lifetime_changed": (
+        "What was cached for one lifetime was written again for the other. Choose the cache's"
+        " lifetime at the start of a session."
     ),
     "model_changed": "Each model has its own cache. Choose the model at the start of a session.",
     "effort_changed": _AT_THE_START,
@@ -70,9 +85,7 @@ def cause_cell(code: str, follows_resume: bool = False) -> Cell:
 def findings(cache: "Cache") -> list[Finding]:
     requests, top = counted(cache.requests, "request"), cache.top
     if top is None:
-        return [
-            Finding(f"The cache was never rebuilt, in {requests}.", "There is nothing to change.")
-        ]
+        return [_without_rebuilds(cache)]
     tokens = cells.count(cache.tokens)
     paid = say("Here that was {} tokens.", tokens)
     if cache.extra_usd is not None:
@@ -82,15 +95,64 @@ def findings(cache: "Cache") -> list[Finding]:
     return [
         *unpriced_lead(cache.unpriced_requests, cache.requests, "causes"),
         Finding(f"The cache was rebuilt {times} in {requests}.", joined([WHAT_A_REBUILD_IS, paid])),
-        Finding(_main_cause(top, cache.ranks_by_tokens), _advice(top)),
+        Finding(_main_cause(top, cache.ranks_by_tokens), joined([_changed(top), _advice(top)])),
+        *_next_known_cause(cache, top),
     ]
 
 
+def _next_known_cause(cache: "Cache", top: "Cause") -> list[Finding]:
+    """Nothing can be done about a cause that is not known."""
+    known = [one for one in cache.causes if one.cause in _ADVICE and one.cause != NO_HIT]
+    if not known or (top.cause in _ADVICE and top.cause != NO_HIT) or top.cause == "resumed":
+        return []
+    amount, rebuilds = (
+        _amount(known[0], cache.ranks_by_tokens),
+        counted(known[0].rebuilds, "rebuild"),
+    )
+    statement = say(
+        'Of the known causes, "{}" comes first: {} in {}.',
+        cause_cell(known[0].cause),
+        amount,
+        rebuilds,
+    )
+    return [Finding(statement, joined([_changed(known[0]), _advice(known[0])]))]
+
+
+def _without_rebuilds(cache: "Cache") -> Finding:
+    requests = counted(cache.requests, "request")
+    if not cache.requests:
+        return Finding("There are no requests to look into.")
+    if not cache.later_requests:
+        return Finding(
+            f"The cache could not be rebuilt in {requests}.",
+            "Each was the first of its conversation.",
+        )
+    if not cache.served_requests:
+        return Finding(
+            f"No request was served from the cache, in {requests}.",
+            "Each paid in full for its whole context. The logs do not show why.",
+        )
+    if unseen := lacking(cache.unseen):
+        return Finding(f"The logs show no rebuild, in {requests}.", f"They lack {unseen}.")
+    return Finding(f"The cache was never rebuilt, in {requests}.")
+
+
+def _changed(top: "Cause") -> Text:
+    named = [cells.name(one) for one in top.changes[:_NAMED_CHANGES]]
+    more = len(top.changes) - len(named)
+    listed = joined([*named, f"and {more} more" if more else ""], "; ")
+    return say("What changed: {}.", listed) if named else ""
+
+
+def _amount(cause: "Cause", by_tokens: bool) -> Text:
+    if by_tokens or cause.extra_usd is None:
+        return say("{} tokens", cells.count(cause.tokens))
+    return cells.usd(cause.extra_usd, at_least(cause.is_lower_bound))
+
+
 def _main_cause(top: "Cause", by_tokens: bool) -> Text:
-    amount: Text = cells.usd(top.extra_usd, at_least(top.is_lower_bound))
-    most = "most expensive"
-    if by_tokens or top.extra_usd is None:
-        most, amount = "largest", say("{} tokens", cells.count(top.tokens))
+    most = "largest" if by_tokens or top.extra_usd is None else "most expensive"
+    amount = _amount(top, by_tokens)
     if top.cause == UNKNOWN_CAUSE:
         return say("The {} part has no known cause: {}.", most, amount)
     return say('The {} cause was "{}" ({}): {}.', most, cause_cell(top.cause), top.basis, amount)

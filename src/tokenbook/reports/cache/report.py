@@ -16,11 +16,20 @@ _REBUILD = (
     + Fields(
         follows_resume="step.follows_resume",
         recorded_reason=lambda one: one.step.labels.miss_reason or None,
+        change=lambda one: one.change or None,
     )
 )
-_CAUSE = Fields("cause", "basis", "rebuilds", "tokens", "extra_usd", "after_resume")
+_CAUSE = Fields(
+    "cause", "basis", "rebuilds", "tokens", "extra_usd", "after_resume", "is_lower_bound", "changes"
+)
 _TOTALS = Fields(rebuilds=lambda cache: len(cache.rebuilds.every)) + Fields(
-    "requests", "tokens", "extra_usd", "is_lower_bound", "unpriced_requests"
+    "requests",
+    "tokens",
+    "extra_usd",
+    "is_lower_bound",
+    "unpriced_requests",
+    "served_requests",
+    missing="unseen.missing",
 )
 
 

@@ -8,7 +8,7 @@ from tokenbook.reports.cache.compute import Cache
 from tokenbook.reports.cache.findings import cause_cell
 from tokenbook.reports.listing import left_out_notes
 from tokenbook.reports.parts.groups import key_cells, key_column
-from tokenbook.reports.parts.measures import LIST_PRICE_NOTE
+from tokenbook.reports.parts.measures import LIST_PRICE_NOTE, lower_bound_notes
 
 _ROWS = 8
 _BASIS_NOTE = "A cause is recorded if the API gave it, and inferred if it comes from the logs."
@@ -39,7 +39,14 @@ def view(cache: Cache) -> list[Block]:
         Column("Tokens", [cells.tokens(one.tokens) for one in shown]),
         Column("Extra cost", [cells.usd(one.extra_usd, decimals=decimals) for one in shown]),
     ]
-    notes = [*left_out_notes(len(rebuilds.every) - len(shown)), _BASIS_NOTE, LIST_PRICE_NOTE]
+    if any(one.change for one in shown):
+        each.insert(3, Column("What changed", [cells.name(r.change) for r in shown], is_extra=True))
+    notes = [
+        *left_out_notes(len(rebuilds.every) - len(shown)),
+        *lower_bound_notes(cache.unseen),
+        _BASIS_NOTE,
+        LIST_PRICE_NOTE,
+    ]
     return [
         Findings(cache.findings),
         Table(by_cause, key="causes"),

@@ -1,13 +1,11 @@
 """What fills the context, in the order that was asked for."""
 
-from collections.abc import Iterable
 from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tokenbook.analysis.conversation.context_items import ContextItems, Item, context_items
-from tokenbook.analysis.conversation.steps import SessionLog, session_logs
 from tokenbook.engine.book.book import Book
 from tokenbook.present.blocks import Finding
 from tokenbook.reports.context.findings import findings, name_of
@@ -38,13 +36,8 @@ class Context(Struct, frozen=True):
     start_up: StartUpParts
 
 
-def compute(
-    book: Book,
-    sort: str | None = None,
-    top: int | None = None,
-    logs: Iterable[SessionLog] | None = None,
-) -> Context:
-    whole = context_items(session_logs(book) if logs is None else logs)
+def compute(book: Book, sort: str | None = None, top: int | None = None) -> Context:
+    whole = context_items(book)
     sorts = SORTS
     if is_mostly_unpriced(whole.unpriced_requests, whole.requests):
         whole = _by_tokens(whole)

@@ -63,7 +63,7 @@ def findings(whole: ContextItems) -> Iterator[Finding]:
         largest = "{} took the most input: {} of {} tokens."
         yield Finding(say(largest, subject, share(top), recorded), advice)
     else:
-        basis = at_least(whole.unpriced_requests)
+        basis = at_least(whole.is_lower_bound)
         costs = cells.usd(whole.cost_of(top), basis), cells.usd(whole.cost_usd, basis)
         yield Finding(
             say("{} cost the most: {} of the {} that all input cost.", subject, *costs),

@@ -19,6 +19,8 @@ _TOTALS = Fields(
     unexplained_usd=lambda whole: whole.cost_of(whole.unexplained),
     cost_usd="cost_usd",
     unpriced_requests="unpriced_requests",
+    is_lower_bound="is_lower_bound",
+    missing="unseen.missing",
     threads_with_unknown_start_up="unseen_starts",
 )
 

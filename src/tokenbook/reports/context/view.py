@@ -9,7 +9,7 @@ from tokenbook.present.blocks import Block, Column, Findings, Notes, Table
 from tokenbook.present.cells import Text, at_least, estimated
 from tokenbook.reports.context.compute import Context
 from tokenbook.reports.context.findings import name_of
-from tokenbook.reports.parts.measures import LIST_PRICE_NOTE
+from tokenbook.reports.parts.measures import LIST_PRICE_NOTE, lower_bound_notes
 from tokenbook.reports.parts.start_up import start_up_blocks
 
 _FEW = 5
@@ -37,7 +37,7 @@ def view(context: Context) -> list[Block]:
         )
 
     whole, blocks = context.whole, list[Block]([Findings(context.findings)])
-    basis = at_least(whole.unpriced_requests)
+    basis = at_least(whole.is_lower_bound)
     if not (whole.items and whole.recorded_tokens):
         return blocks
     blocks.append(table("Item", context.summary, list(map(name_of, context.summary))))
@@ -48,5 +48,12 @@ def view(context: Context) -> list[Block]:
         by_file = table("File", files, [cells.name(one.name, short[one.name]) for one in files])
         by_file.columns.insert(2, Column("Re-reads", [cells.count(one.repeats) for one in files]))
         blocks.append(by_file)
-    notes = Notes([_NOTE, *([_MCP_NOTE] if servers else []), LIST_PRICE_NOTE])
+    notes = Notes(
+        [
+            _NOTE,
+            *lower_bound_notes(whole.unseen),
+            *([_MCP_NOTE] if servers else []),
+            LIST_PRICE_NOTE,
+        ]
+    )
     return [*blocks, notes, *start_up_blocks(context.start_up)]

@@ -36,8 +36,9 @@ def largest_cost(kinds: dict[str, float]) -> Text:
 
 def kind_shares(kinds: dict[str, float], of: Measures | None = None) -> Shares:
     """`of` tells what the costs leave out."""
+    lacks_input = of and (of.unpriced_responses or of.omissions)
     bases = [
-        cells.at_least(of and (of.is_lower_bound if kind == "output" else of.unpriced_responses))
+        cells.at_least(of and of.is_lower_bound if kind == "output" else lacks_input)
         for kind in kinds
     ]
     parts = [

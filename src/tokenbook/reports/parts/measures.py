@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from tokenbook.analysis.counter.gaps import Counted
 from tokenbook.core.numbers import AT_LEAST, counted
-from tokenbook.engine.book.measures import Measures
+from tokenbook.engine.book.measures import UNFINISHED, WRITE_SURCHARGE, Measures
+from tokenbook.model import records
 from tokenbook.present import cells
 from tokenbook.present.blocks import Column
 from tokenbook.present.cells import Cell, Text, at_least, say
@@ -27,7 +28,22 @@ _NOT_LOGGED = Cell(None, "tokens", cells.UNKNOWN, label="-")
 CAVEATS = Fields(
     not_logged=lambda measures: sorted(measures.not_logged),
     logged_usd=lambda measures: float(measures.logged_usd) or None,
+    is_lower_bound="is_lower_bound",
+    missing="missing",
 )
+# For each reason of `Measures.missing`: what the logs lack, and its noun in both numbers.
+_LACKING = {
+    UNFINISHED: ("the final output count of {}", "response", "responses"),
+    records.SUBAGENT: ("the responses of {}", "subagent", "subagents"),
+    records.COMPACTION: ("the usage of {}", "compaction call", "compaction calls"),
+    records.WEB_SEARCH: ("the usage and fee of {}", "web search", "web searches"),
+    records.SEARCH_FEE: ("the fee of {}", "web search", "web searches"),
+    records.DECLINED: ("the charge for {}", "refused attempt", "refused attempts"),
+    records.NO_COUNTS: ("the token counts of {}", "reply", "replies"),
+    records.NO_REASONING: ("the reasoning tokens of {}", "response", "responses"),
+    records.OTHER_AGENT: ("the usage of {} that another agent ran", "turn", "turns"),
+    WRITE_SURCHARGE: ("the cache writes of {}, which cost more than input", "model", "models"),
+}
 
 
 class _MeasureFields(Fields):
@@ -111,12 +127,13 @@ def cost_columns(
 
 def part_of_cost(amount: float | Decimal | None, of: Measures, decimals: int | None = None) -> Cell:
     """An amount that comes from these measures, marked if they leave something out."""
-    return cells.usd(amount, at_least(of.is_lower_bound), decimals, unknown="unpriced")
+    unknown = "unpriced" if of.unpriced_responses else ""
+    return cells.usd(amount, at_least(of.is_lower_bound), decimals, unknown)
 
 
 def with_output(count: float | None, of: Measures) -> Cell:
     """A count of tokens that includes output, which may be unfinished."""
-    return cells.tokens(count, at_least(of.unfinished_responses))
+    return cells.tokens(count, at_least(of.lacks_output))
 
 
 def kind_tokens(measures: Measures, kind: TokenKind) -> Cell:
@@ -124,8 +141,8 @@ def kind_tokens(measures: Measures, kind: TokenKind) -> Cell:
     count, is_partial = getattr(measures, f"{kind}_tokens"), kind in measures.not_logged
     if is_partial and not count:
         return _NOT_LOGGED
-    is_unfinished = kind == "output" and measures.unfinished_responses
-    return cells.tokens(count, at_least(is_partial or is_unfinished))
+    is_short = measures.lacks_output if kind == "output" else measures.lacks_input
+    return cells.tokens(count, at_least(is_partial or is_short))
 
 
 def response_writes(count: int | None, among: Measures) -> Cell:
@@ -169,13 +186,26 @@ def _column(
     )
 
 
+def lacking(totals: Measures) -> str:
+    """What the logs lack, in words that follow "the logs lack". Empty if that is nothing."""
+    missing = totals.missing
+    parts = [
+        what.format(f"{count:,} {one if count == 1 else several}")
+        for reason, (what, one, several) in _LACKING.items()
+        if (count := missing.get(reason))
+    ]
+    return ", and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def lower_bound_notes(totals: Measures) -> list[Text]:
+    """Why figures are marked, but for unpriced models, which `caveats` names."""
+    what = lacking(totals)
+    return [f"{AT_LEAST} means at least: the logs lack {what}."] if what else []
+
+
 def caveats(totals: Measures, unpriced_models: Sequence[str]) -> list[Text]:
-    notes: list[Text] = [LIST_PRICE_NOTE, *[_BILLED_NOTE] * bool(totals.bill)]
-    if totals.unfinished_responses:
-        notes.append(
-            f"{AT_LEAST} means at least: the logs lack the final output count of"
-            f" {counted(totals.unfinished_responses, 'response')}."
-        )
+    notes: list[Text] = [LIST_PRICE_NOTE, _BILLED_NOTE] if totals.bill else [LIST_PRICE_NOTE]
+    notes += lower_bound_notes(totals)
     if totals.unpriced_responses:
         models = ", ".join(_unpriced(model, totals) for model in unpriced_models)
         notes.append(

@@ -1,20 +1,32 @@
-"""The start-up load by skill, agent, MCP server and memory file: its result, blocks and keys."""
+"""The start-up load part by part: its result, blocks and keys."""
 
 from collections.abc import Sequence
 
 from msgspec import Struct
 
-from tokenbook.analysis.conversation.start_up import BYTES_PER_TOKEN, StartUpItem, start_up
+from tokenbook.analysis.conversation.start_up import StartUpItem, start_up
+from tokenbook.core.numbers import counted
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.keys.short_names import short_names
-from tokenbook.model.records import AGENT, AUTO_MEMORY, MCP_SERVER, MEMORY_FILE, SKILL
+from tokenbook.model.records import (
+    AGENT,
+    AUTO_MEMORY,
+    MCP_SERVER,
+    MEMORY_FILE,
+    SKILL,
+    SYSTEM_PROMPT,
+    TOOL,
+)
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Notes, Table
 from tokenbook.present.cells import ESTIMATE, Text, say
 from tokenbook.present.data import Fields, Record
+from tokenbook.reports.listing import left_out_notes
 from tokenbook.reports.parts.listed import Listed, listed
 
 _KINDS = {
+    TOOL: "tool",
+    SYSTEM_PROMPT: "system prompt",
     SKILL: "skill",
     AGENT: "agent",
     MCP_SERVER: "MCP server",
@@ -22,7 +34,7 @@ _KINDS = {
     AUTO_MEMORY: "auto memory",
 }
 _USED = {True: "yes", False: "never", None: "unknown"}
-_ROWS = 10
+_ROWS = 15
 _CAPPED = "The list of skills was full, so removing a skill only makes room for another."
 
 
@@ -41,6 +53,7 @@ class StartUpParts(Struct, frozen=True):
     kinds: list[Share]
     items: Listed[StartUpItem]
     is_capped: bool
+    whole_threads: int  # whose logs hold the system prompt and the tools
 
     @property
     def other_tokens(self) -> int | None:
@@ -65,6 +78,7 @@ def start_up_parts(book: Book, top: int | None = None) -> StartUpParts:
         sorted(kinds, key=lambda one: -one.tokens),
         listed(found.items, {"tokens": lambda one: one.total_tokens}, "tokens", top),
         any(one.is_capped for one in found.items),
+        sum(bool(load.request_bytes) for load in found.loads.values()),
     )
 
 
@@ -72,16 +86,22 @@ def start_up_blocks(parts: StartUpParts) -> list[Block]:
     """Nothing if no log has listings."""
     if not parts.threads:
         return []
+    rest = "the first prompt, reminders, and any text that the logs do not list"
+    if not parts.whole_threads:
+        rest = "the first prompt and what the logs do not list, such as the agent's own tools"
     note = say(
         "The start-up load is the average of the threads whose logs list its parts: {} of {}."
-        " ~ is an estimate, at {} bytes for each token. The rest is Claude Code's own instructions"
-        " and tools, and your first prompt. The column Used covers your whole history.",
+        " ~ is an estimate from each part's size. The rest is {}. The column Used covers your whole"
+        " history.",
         cells.count(parts.threads),
         cells.count(parts.threads + parts.unlisted_threads),
-        cells.count(BYTES_PER_TOKEN),
+        rest,
     )
-    notes: list[Text] = [note, _CAPPED] if parts.is_capped else [note]
-    return [_by_kind(parts), _by_item(parts.items.first(_ROWS)), Notes(notes)]
+    shown = parts.items.first(_ROWS)
+    notes: list[Text] = [*left_out_notes(len(parts.items.every) - len(shown)), note]
+    if parts.is_capped:
+        notes.append(_CAPPED)
+    return [_by_kind(parts), _by_item(shown), Notes(notes)]
 
 
 def _by_kind(parts: StartUpParts) -> Table:
@@ -107,12 +127,23 @@ def _by_item(items: Sequence[StartUpItem]) -> Table:
     return Table(
         [
             Column("Loaded at start-up", names),
-            Column("Kind", ["built-in " * one.is_built_in + _KINDS[one.kind] for one in items]),
+            Column("Kind", list(map(_kind, items))),
             Column("Tokens", [cells.tokens(one.tokens, ESTIMATE) for one in items]),
             Column("Threads", [cells.count(len(one.threads)) for one in items]),
-            Column("Used", [_USED[one.is_used] for one in items]),
+            Column("Used", list(map(_use, items))),
         ]
     )
+
+
+def _kind(item: StartUpItem) -> str:
+    is_news = item.is_built_in and item.kind in (SKILL, AGENT)
+    return f"built-in {_KINDS[item.kind]}" if is_news else _KINDS[item.kind]
+
+
+def _use(item: StartUpItem) -> Text:
+    if item.calls:
+        return counted(item.calls, "call")
+    return _USED[item.is_used] if item.kind in (TOOL, SKILL, AGENT, MCP_SERVER) else "-"
 
 
 _SHARE = Fields("kind", "items", estimated_tokens="tokens")
@@ -120,6 +151,8 @@ _ITEM = Fields(
     kind="kind",
     name=lambda item: item.name or None,
     estimated_tokens="tokens",
+    bytes="size",
+    calls="calls",
     sessions=lambda item: len(item.sessions),
     threads=lambda item: len(item.threads),
     plugin=lambda item: item.plugin or None,

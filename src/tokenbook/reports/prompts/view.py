@@ -61,7 +61,7 @@ def prompt_table(result: Prompts) -> Table:
         Column("Tools", [cells.count(row.work.tool_calls) for row in rows]),
         Column("Rebuilds", [cells.count(row.rebuilds) for row in rows], key="rebuilds"),
     ]
-    if result.of_subagents.responses:
+    if result.of_subagents.responses or result.of_subagents.omissions:
         shares = [_subagents_cost(one.of_subagents) for one in prompts]
         figures.append(Column("Subagent\ncost", shares, cost(result.of_subagents), key="subagents"))
     figures += cost_columns([one.measures for one in prompts], result.totals)
@@ -89,13 +89,15 @@ def _length(row: PromptRow) -> Cell:
 
 
 def _subagents_cost(measures: Measures) -> Text:
-    return cost(measures) if measures.responses else ""
+    return cost(measures) if measures.responses or measures.omissions else ""
 
 
 def prompt_figures(row: PromptRow) -> list[tuple[str, Text, Text]]:
     prompt, work = row.prompt, row.work
     rebuilt = say("{} extra", cells.usd(extra_cost(work.rebuilds))) if work.rebuilds else ""
-    spent = say("{} of the cost", cost(prompt.of_subagents)) if prompt.subagents else ""
+    spent = (
+        say("{} of the cost", cost(prompt.of_subagents)) if prompt.of_subagents.responses else ""
+    )
     return [
         ("Length", _length(row), ""),
         ("Cost", cost(prompt.measures), counted(prompt.measures.responses, "response")),

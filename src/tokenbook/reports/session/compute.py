@@ -5,21 +5,21 @@ from msgspec import Struct
 from tokenbook.analysis.counter.gaps import Counted, counted_by_client
 from tokenbook.analysis.readings.context_size import Context, current_context, own_compactions
 from tokenbook.analysis.readings.sampled import SampledSession, sampled_session
-from tokenbook.core.numbers import counted
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures
 from tokenbook.engine.book.query import Query
-from tokenbook.engine.book.threads import HIDDEN, MAIN, UNTYPED_SUBAGENT
+from tokenbook.engine.book.threads import HIDDEN, MAIN, ROLES, UNTYPED_SUBAGENT
 from tokenbook.engine.keys.projects import known_sessions
 from tokenbook.engine.totals.filters import keeps_sessions_whole
 from tokenbook.engine.totals.grouping import Activity, Grouped, future_responses, grouped
-from tokenbook.engine.totals.pieces import cost_by_kind, priced_pieces
+from tokenbook.engine.totals.pieces import added, cost_by_kind, priced_pieces
 from tokenbook.model.records import COMPACTION
 from tokenbook.present.cells import Text, say
 from tokenbook.reports.parts import measures
+from tokenbook.reports.parts.lines_changed import Lines, lines_changed
 from tokenbook.reports.parts.sampled import SAMPLED_NOTE
 
-_KEYS = ("session", "model", "agent", "role")
+_KEYS = ("session", "model", "agent")
 
 
 class SessionReport(Struct, frozen=True):
@@ -34,6 +34,8 @@ class SessionReport(Struct, frozen=True):
     agents: Grouped
     context: Context
     compactions: int
+    subagent_count: int  # with those whose logs are missing
+    lines: Lines | None
     cost_by_kind: dict[str, float]
     by_client: Counted
     sampled: SampledSession | None  # only if no transcript has a response of it
@@ -50,11 +52,6 @@ class SessionReport(Struct, frozen=True):
         if self.filters:
             note = "Only these responses are counted: {}. The context is the whole session's."
             caveats.insert(0, say(note, self.filters))
-        elif (missing := self.compactions - self.compaction_calls.responses) > 0:
-            caveats.append(
-                f"The log has no usage for {counted(missing, 'compaction call')}, so the true cost"
-                " is higher. Such a call reads the whole context and writes a summary."
-            )
         return [*caveats, *measures.counter_notes(self.by_client)]
 
 
@@ -63,9 +60,11 @@ def session_report(book: Book) -> SessionReport:
     session = book.query.session
     assert session is not None
     pieces = priced_pieces(book, _KEYS)
-    whole, models, agents, roles = (grouped(book, [key], pieces) for key in _KEYS)
-    by_role = {row.key[0]: row.measures for row in roles.rows}
+    whole, models, agents = (grouped(book, [key], pieces) for key in _KEYS)
+    placed = [(book.threads[piece.sums.thread], piece) for piece in pieces]
+    by_role = {role: added(one for thread, one in placed if thread.role == role) for role in ROLES}
     activity = whole.rows[0].activity if whole.rows else None
+    times = [piece.sums.first_time for piece in pieces if piece.sums.first_time]
     is_whole = keeps_sessions_whole(book)
     others = {key: values for key, values in book.query.where.items() if key != "session"}
     is_sampled = is_whole and not book.view.threads([session])
@@ -73,14 +72,16 @@ def session_report(book: Book) -> SessionReport:
         session,
         activity or _without_responses(book, session),
         whole.totals,
-        by_role.get(MAIN, Measures()),
-        by_role.get(UNTYPED_SUBAGENT, Measures()),
-        by_role.get(COMPACTION, Measures()),
-        by_role.get(HIDDEN, Measures()),
+        by_role[MAIN],
+        by_role[UNTYPED_SUBAGENT],
+        by_role[COMPACTION],
+        by_role[HIDDEN],
         models,
         agents,
         current_context(book, session),
         len(own_compactions(book, session, activity.first_time if activity else None)),
+        len({thread.agent_id for thread, _ in placed if thread.role == UNTYPED_SUBAGENT}),
+        lines_changed(book, session, min(times, default=None)),
         cost_by_kind(pieces),
         counted_by_client(book),
         sampled_session(book, session) if is_sampled else None,

@@ -4,7 +4,7 @@ from tokenbook.reports.session.compute import SessionReport
 
 
 def env_values(report: SessionReport) -> dict[str, object]:
-    """Navigator's eight keys, then ours. docs/navigator.md says what is left out, and why."""
+    """Navigator's eight keys, then ours. docs/switching.md says what is left out, and why."""
     totals, context, rate = report.totals, report.context, report.totals.cache_hit_rate
     cached = totals.input_tokens + totals.cache_read_tokens
     # Navigator's efficiency leaves out cache writes, so it is nearly always close to 100.
@@ -25,6 +25,7 @@ def env_values(report: SessionReport) -> dict[str, object]:
         "COST_USD": None if totals.cost_usd is None else f"{totals.priced_usd.normalize():f}",
         "UNPRICED_MESSAGES": totals.unpriced_responses,
         "UNFINISHED_MESSAGES": totals.unfinished_responses,
+        "COST_IS_LOWER_BOUND": int(totals.is_lower_bound),
         "MAIN_MESSAGES": report.main.responses,
         "MAIN_OUTPUT_TOKENS": report.main.output_tokens,
         "SUBAGENT_MESSAGES": report.subagents.responses,

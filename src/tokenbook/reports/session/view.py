@@ -11,6 +11,7 @@ from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.groups import usage_table
 from tokenbook.reports.parts.sampled import client_cost, sampled_facts
 from tokenbook.reports.session.compute import SessionReport
+from tokenbook.reports.session.figures import as_facts, session_figures
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +21,10 @@ if TYPE_CHECKING:
 def view(report: SessionReport) -> list[Block]:
     heading = Heading(session_name(report), about(report.activity))
     if not (report.totals.responses or report.sampled):
-        return [heading, Notes([*report.remarks, f"No responses{report.filters and ' match'}."])]
+        none = "No responses match." if report.filters else "No responses."
+        if lacking := measures.lacking(report.totals):
+            none = f"No responses were counted: the logs lack {lacking}."
+        return [heading, Notes([*report.remarks, none])]
     groups = [] if report.sampled else [report.models]
     if any(agent.key != (MAIN,) for agent in report.agents.rows):
         groups.append(report.agents)
@@ -42,7 +46,9 @@ def session_line(report: SessionReport, start: "StartUp | None") -> str:
         measures.cost(totals),
     )
     if start:
-        left = joined([cells.tokens(start.left), "(window assumed)" * start.is_window_assumed])
+        left: Text = cells.tokens(start.left)
+        if start.is_window_assumed:
+            left = say("{} (window assumed)", left)
         first = cells.tokens(start.tokens)
         line = say("{} Its first request was {} tokens, leaving {} for work.", line, first, left)
     return plain(line)
@@ -64,38 +70,15 @@ def about(activity: Activity) -> Text:
 
 
 def session_facts(report: SessionReport) -> Facts:
-    context = ("Context", cells.tokens(report.context.tokens), _fill(report))
+    """What there was none of, or what is not known, is left out."""
+    figures = session_figures(report)
     if report.sampled:
-        return Facts([*sampled_facts(report.sampled).lines, context])
-    totals, rate = report.totals, report.totals.cache_hit_rate
-    roles = {"main thread": report.main, "subagent": report.subagents}
-    if report.compaction_calls.responses:
-        roles["compaction"] = report.compaction_calls
-    if report.hidden_calls.responses:
-        roles["hidden (seen by telemetry)"] = report.hidden_calls
-    by_role = [say("{} {}", cells.count(part.responses), role) for role, part in roles.items()]
-    billed = measures.billed(totals)
-    return Facts(
-        [
-            ("Cost", measures.cost(totals), "at list price" if billed else ""),
-            *([("Billed", billed, "")] if billed else []),
-            ("Responses", cells.count(totals.responses), joined([*by_role], ", ")),
-            ("Input", measures.kind_tokens(totals, "input"), ""),
-            ("Output", measures.kind_tokens(totals, "output"), ""),
-            ("Cache write", measures.kind_tokens(totals, "cache_write"), ""),
-            ("Cache read", measures.kind_tokens(totals, "cache_read"), ""),
-            ("Cache hit rate", cells.share(rate, 1), cells.bar(rate)),
-            context,
-        ]
-    )
-
-
-def _fill(report: SessionReport) -> Text:
-    context, zone = report.context, ""
-    fill: Text = "" if context.tokens is None else "window unknown"
-    if (share := context.share) is not None:
-        window = joined([cells.size(context.window), "(assumed)" * context.is_window_assumed])
-        fill = say("{} {} of {}", cells.bar(share), cells.share(share), window)
-    if context.zone:
-        zone = f"zone {context.zone.name}" if report.has_context_stats_words else context.zone.size
-    return joined([fill, zone, "after a compaction" * context.after_compaction], ", ")
+        return Facts([*sampled_facts(report.sampled).lines, figures["context"]])
+    keys = ["cost", "billed", "responses", "subagents", "input", "output", "cache_write"]
+    keys += ["cache_read", "hit_rate", "context", "compactions", "lines"]
+    amounts = {
+        "subagents": report.subagent_count,
+        "compactions": report.compactions,
+        "lines": report.lines,
+    }
+    return as_facts(figures, [key for key in keys if amounts.get(key, True)])

@@ -11,6 +11,8 @@ from tokenbook.sources.decoding import DECODE_ERRORS
 _MAX_PATH = 4096
 _MAX_NAME = 200
 _USING_TOOLS = (MCP_TOOL, "Skill", "ListMcpResourcesTool", "ReadMcpResourceTool")
+SEARCH_TOOL = "WebSearch"
+_REQUESTING = frozenset({"Agent", "Task", "Skill", SEARCH_TOOL})
 _QUOTE = ord('"')
 _QUOTES = 2
 _NO_INPUT = wire.ToolInput()
@@ -18,10 +20,10 @@ _NO_CALL = Call("", "", "")
 _decode_blocks = msgspec.json.Decoder(list[wire.Block] | None).decode
 
 
-def note_call(block: wire.Block, calls: dict[str, Call]) -> tuple[str, str] | None:
+def note_call(block: wire.Block, calls: dict[str, Call]) -> tuple[str, str, str] | None:
     """Remember a block that is a tool call: a result names only the id of its call.
 
-    Returns the skill and the MCP server, if it uses either.
+    Returns the skill and the MCP server that it uses, and its tool unless that is a server's.
     """
     if not block.id or block.type != "tool_use":
         return None
@@ -33,7 +35,8 @@ def note_call(block: wire.Block, calls: dict[str, Call]) -> tuple[str, str] | No
         given.subagent_type if type(given.subagent_type) is str else "",
     )
     remember(calls, block.id, call)
-    return use if tool.startswith(_USING_TOOLS) and any(use := _use(tool, given)) else None
+    skill, server = _use(tool, given) if tool.startswith(_USING_TOOLS) else ("", "")
+    return skill, server, "" if tool.startswith(MCP_TOOL) else _name(tool)
 
 
 def _use(tool: str, given: wire.ToolInput) -> tuple[str, str]:
@@ -50,25 +53,29 @@ def _name(given: object) -> str:
 
 def add_inputs(
     line: wire.Line, message: wire.Message, calls: dict[str, Call], inputs: list[Input]
-) -> str:
-    """Add what a `user` line puts in the context. Returns the type of a subagent that it ends."""
+) -> list[tuple[Call, wire.Block]]:
+    """Add what a `user` line puts in the context.
+
+    Returns the results of the tools that make requests of their own, each with its call.
+    """
     content = message.content
     if isinstance(content, str):
         inputs.append(Input(_kind(line), len(msgspec.json.encode(content)) - _QUOTES))
-        return ""
-    typed, agent_type = [], ""
+        return []
+    typed, requesting = [], []
     for block in content or ():
         if block.type == "tool_result":
             call = calls.pop(block.tool_use_id or "", _NO_CALL)
             size, images = _result_size(block.content)
             inputs.append(Input("tool_result", size, call.tool, call.path, images))
-            agent_type = agent_type or call.agent_type
+            if call.agent_type or call.tool in _REQUESTING:
+                requesting.append((call, block))
         else:
             typed.append(block)
     if typed:
         size, images = _blocks_size(typed)
         inputs.append(Input(_kind(line), size, images=images))
-    return agent_type
+    return requesting
 
 
 def _kind(line: wire.Line) -> str:

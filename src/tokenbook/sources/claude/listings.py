@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
 import msgspec
 
 from tokenbook.model import records
-from tokenbook.model.records import MCP_SERVER, MCP_TOOL, ListedItem, server_of
+from tokenbook.model.records import MCP_SERVER, ListedItem, server_of
 from tokenbook.sources.claude import wire
 from tokenbook.sources.decoding import decode_as
 
@@ -26,8 +26,6 @@ _FILE_HEADING_BYTES = 70  # besides the path
 _MAX_REMEMBERED_BYTES = 2**18
 _MAX_NAME = 4096
 
-TOOL_DEFINITIONS = "api-request-shape"
-
 
 def server_in_tool_names(server: str) -> str:
     return _NOT_IN_TOOL_NAMES.sub("_", server)
@@ -35,20 +33,19 @@ def server_in_tool_names(server: str) -> str:
 
 def listed_in(kind: str, record: bytes | memoryview) -> str:
     """A `Listing.listed` from a line or attachment of this type; empty if it lists nothing."""
-    if kind != TOOL_DEFINITIONS and kind not in _READERS:
+    if kind not in _READERS:
         return ""
-    line = decode_as(wire.ListingLine, record)
-    body = bytes(line.shape or line.attachment)
+    body = bytes(decode_as(wire.ListingLine, record).attachment)
     return (_remembered if len(body) <= _MAX_REMEMBERED_BYTES else _listed)(kind, body)
 
 
-def _listed(kind: str, body: bytes) -> str:
-    if kind == TOOL_DEFINITIONS:
-        found = _loaded_tools(body)
-    else:
-        found = _READERS[kind](decode_as(wire.Listing, body))
-    listed = [one for one in found if max(len(one.name), len(one.mcp_server)) <= _MAX_NAME]
+def encoded(items: Iterable[ListedItem]) -> str:
+    listed = [one for one in items if max(len(one.name), len(one.mcp_server)) <= _MAX_NAME]
     return msgspec.json.encode(listed).decode() if listed else ""
+
+
+def _listed(kind: str, body: bytes) -> str:
+    return encoded(_READERS[kind](decode_as(wire.Listing, body)))
 
 
 _remembered = lru_cache(32)(_listed)  # most threads begin with the same lists
@@ -104,16 +101,10 @@ def _instructions(listing: wire.Listing) -> Iterator[ListedItem]:
 
 def _deferred_tools(listing: wire.Listing) -> Iterator[ListedItem]:
     entries = listing.added_lines or listing.added_names
-    return _by_server(zip(listing.added_names, map(_size, entries), strict=False))
+    return by_server(zip(listing.added_names, map(_size, entries), strict=False))
 
 
-def _loaded_tools(body: bytes) -> Iterator[ListedItem]:
-    definitions = map(bytes, decode_as(wire.Shape, body).tools if MCP_TOOL.encode() in body else ())
-    tools = ((decode_as(wire.Tool, one), len(one)) for one in definitions)
-    return _by_server((tool.name, size) for tool, size in tools if not tool.defer_loading)
-
-
-def _by_server(tools: Iterator[tuple[str, int]]) -> Iterator[ListedItem]:
+def by_server(tools: Iterable[tuple[str, int]]) -> Iterator[ListedItem]:
     sizes = Counter[str]()
     for tool, size in tools:
         sizes[server_of(tool)] += size

@@ -1,5 +1,6 @@
 """Claude Code's transcripts, from client 1.0 on."""
 
+import re
 from datetime import datetime
 
 import msgspec
@@ -8,19 +9,20 @@ from tokenbook.core.remotes import pull_request_at, repo_name
 from tokenbook.model import records
 from tokenbook.model.facts import Findings
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, NEVER
-from tokenbook.sources.claude import files, listings, wire
+from tokenbook.sources.claude import files, listings, prefix, wire
 from tokenbook.sources.claude.attribution import copied_from
-from tokenbook.sources.claude.inputs import add_inputs, note_call
+from tokenbook.sources.claude.inputs import SEARCH_TOOL, add_inputs, note_call
 from tokenbook.sources.claude.limit_hits import SYNTHETIC, limit_hit
 from tokenbook.sources.claude.prompts import note_prompt
-from tokenbook.sources.claude.responses import ResponseCollector
-from tokenbook.sources.claude.state import State, remember
+from tokenbook.sources.claude.responses import ResponseCollector, note_refusal
+from tokenbook.sources.claude.state import Call, State, remember
 from tokenbook.sources.collector import MAX_TITLE, origin_of
 from tokenbook.sources.decoding import DECODE_ERRORS, decode_as, milliseconds, salvage, usable
 from tokenbook.sources.registry import CLAUDE as CLAUDE
 
 _SUMMARY_TITLE, _AI_TITLE, _CUSTOM_TITLE = range(3)
 _UNNAMED_AGENT = "sidechain"
+_AGENT_IN_RESULT = re.compile(rb'(?:\\n|")agentId: (\w{1,64})')
 
 _decode_line = msgspec.json.Decoder(wire.Line, strict=False).decode
 _decode_state = msgspec.msgpack.Decoder(State).decode
@@ -35,7 +37,7 @@ class TranscriptParser:
         self._file_agent = files.agent_of(path)
         self._record: bytes | memoryview = b""
         self._number = 0
-        self._uses: set[records.Use] = set()
+        self._uses: set[tuple[str, str, str, str]] = set()
 
     def read(self, record: bytes | memoryview, number: int, /) -> str | None:
         try:
@@ -65,7 +67,8 @@ class TranscriptParser:
     def finish(self) -> bytes:
         self.findings.responses = self._responses.finish()
         self.findings.old_keys = self._responses.old_keys()
-        self.findings.uses = sorted(self._uses)
+        self.findings.omissions += self._responses.omissions
+        self.findings.uses = [records.Use(*use) for use in sorted(self._uses)]
         if self._file_agent and self._state.session:
             self._note_agent(self._file_agent, files.agent_type_beside(self._path))
         return msgspec.msgpack.encode(self._state)
@@ -78,19 +81,51 @@ class TranscriptParser:
             if type(message.content) is list:
                 for block in message.content:
                     if block.id and (use := note_call(block, state.calls)):
-                        self._uses.add(records.Use(state.session, *use))
+                        self._uses.add((state.session, *use))
+                    elif block.type == "fallback":
+                        note_refusal(state, message.id or "", self._record)
             if message.model == SYNTHETIC and not relayed and (at := milliseconds(time)):
-                self.findings.limit_hits += filter(
-                    None, [limit_hit(self._record, state.session, at)]
-                )
+                hit = limit_hit(self._record, state.session, at)
+                self.findings.limit_hits += [hit] if hit else []
             if line.request_session_id or line.forked_from:
                 self._note_copy(line, time)
+            if (state.next_shapes or state.next_snapshots) and message.model != SYNTHETIC:
+                self._prefix(agent, time)
             self._responses.add(line, message, self._number, time, agent, relayed)
         elif line.type == "user":
             note_prompt(state, line, message, agent)
-            ended = add_inputs(line, message, state.calls, state.unsent.setdefault(agent, []))
-            if ended and (result := self._links().tool_use_result):
-                self._note_agent(result.agent_id or MAIN_THREAD, ended)
+            unsent = state.unsent.setdefault(agent, [])
+            for call, block in add_inputs(line, message, state.calls, unsent):
+                self._requests_of_tool(call, block, agent, time)
+
+    def _requests_of_tool(
+        self, call: Call, block: wire.Block, agent: str, time: datetime | None
+    ) -> None:
+        """A search's request is in no transcript, and a subagent's file may be gone."""
+        state, worker, reason = self._state, agent, records.WEB_SEARCH
+        if call.tool != SEARCH_TOOL:
+            # A subagent's own lines have no `toolUseResult`, so there only the text names an id.
+            result, named = self._links().tool_use_result, _AGENT_IN_RESULT.findall(block.content)
+            in_text = named[-1].decode() if named and not result and call.tool != "Skill" else ""
+            worker, reason = (result and result.agent_id) or in_text, records.SUBAGENT
+            self._note_agent(worker, call.agent_type)
+        if not block.is_error and (worker or reason == records.WEB_SEARCH):
+            key = worker if reason == records.SUBAGENT else block.tool_use_id or ""
+            after = state.latest.get(agent, "")
+            self.findings.omissions.append(
+                records.Omission(
+                    state.session, key, milliseconds(time), reason, after, worker, call.agent_type
+                )
+            )
+
+    def _prefix(self, agent: str, time: datetime | None) -> None:
+        state = self._state
+        listed, changes = prefix.note_response(state, agent, agent not in state.latest)
+        self._add_listing(state.session, agent, listed)
+        if moment := milliseconds(time):
+            self.findings.prefix_changes += [
+                records.PrefixChange(state.session, agent, moment, *one) for one in changes
+            ]
 
     def _note_copy(self, line: wire.Line, time: datetime | None) -> None:
         session, parent = self._state.session, copied_from(line)
@@ -103,9 +138,11 @@ class TranscriptParser:
                 self._progress(line, time)
             case "attachment":
                 self._attachment(line, time)
-            case listings.TOOL_DEFINITIONS if not self._state.has_tools:
-                self._state.has_tools = True
-                self._listing(line, line.agent_id or self._file_agent, listings.TOOL_DEFINITIONS)
+            case prefix.SHAPE:
+                agent = line.agent_id or self._file_agent
+                prefix.note_shape(self._state, agent, line.shape_hash or "", self._record)
+            case prefix.REQUEST if line.shape_hash:
+                self._state.next_shapes[line.agent_id or self._file_agent] = line.shape_hash
             case "system":
                 self._system(line)
             case "custom-title" | "ai-title" | "summary":
@@ -171,6 +208,9 @@ class TranscriptParser:
             return
         agent = self._agent(line)
         self._listing(line, agent, attachment.type or "")
+        if attachment.type == prefix.SNAPSHOT:
+            tools = prefix.note_snapshot(state, agent, self._record)
+            self._add_listing(self._session(line), agent, tools)
         if sent := attachment.sent:
             state.sent_model = sent.model or ""
             state.sent_effort = (sent.output_config.effort or "") if sent.output_config else ""
@@ -188,9 +228,12 @@ class TranscriptParser:
 
     def _listing(self, line: wire.Line, agent: str, kind: str) -> None:
         """What is listed after a thread's first response is no part of its start-up load."""
-        if agent not in self._state.latest and (listed := listings.listed_in(kind, self._record)):
-            found = records.Listing(self._session(line), agent, self._number, listed)
-            self.findings.listings.append(found)
+        if agent not in self._state.latest:
+            self._add_listing(self._session(line), agent, listings.listed_in(kind, self._record))
+
+    def _add_listing(self, session: str, agent: str, listed: str) -> None:
+        if listed:
+            self.findings.listings.append(records.Listing(session, agent, self._number, listed))
 
     def _system(self, line: wire.Line) -> None:
         agent = self._agent(line)  # for every system line, as it may be a link in a sidechain

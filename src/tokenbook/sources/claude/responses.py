@@ -1,5 +1,6 @@
 """From `assistant` lines to responses. docs/counting.md gives the rules."""
 
+from collections import Counter
 from datetime import datetime
 from typing import Any
 
@@ -10,8 +11,10 @@ from msgspec.structs import replace
 from tokenbook.model.records import (
     ADVISOR,
     COMPACTION,
+    DECLINED,
     REPLY,
     OldKey,
+    Omission,
     ResponseGroup,
     ResponseUsage,
     Setting,
@@ -20,14 +23,18 @@ from tokenbook.model.records import (
 from tokenbook.sources.claude import wire
 from tokenbook.sources.claude.attribution import UNMARKED_COPY, setting_of
 from tokenbook.sources.claude.gateways import gateway_key
+from tokenbook.sources.claude.limit_hits import SYNTHETIC
 from tokenbook.sources.claude.prompts import prompt_of
 from tokenbook.sources.claude.released_keys import released_key
-from tokenbook.sources.claude.state import State
-from tokenbook.sources.decoding import milliseconds
+from tokenbook.sources.claude.state import State, remember
+from tokenbook.sources.decoding import decode_as, milliseconds
 from tokenbook.sources.registry import CLAUDE
 
 VERSION = CLAUDE.version
 
+# A refusal before any output is billed only in these categories.
+# platform.claude.com/docs/en/build-with-claude/refusals-and-fallback/pricing
+_BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
 _EXTRA_ITERATIONS = {"advisor_message": ADVISOR, "compaction": COMPACTION}
 _encode_json = msgspec.json.Encoder().encode
 
@@ -48,6 +55,15 @@ class _Run(Struct, gc=False):
     old_key: str  # empty unless the released parser's was another
 
 
+def note_refusal(state: State, response: str, record: bytes | memoryview) -> None:
+    """Take in a line with a `fallback` block, which says why a model declined."""
+    message = decode_as(wire.HandoverLine, record).message
+    for block in message.content if message else ():
+        if block.declined_by and block.trigger is not None:
+            category = str(block.trigger.get("category"))
+            remember(state.refusals, f"{response}/{block.declined_by.get('model')}", category[:40])
+
+
 class ResponseCollector:
     """Gathers one file's responses.
 
@@ -64,6 +80,7 @@ class ResponseCollector:
         self._latest: tuple[Setting | None, str | None, str | None] = (None, None, None)
         self._latest_group: list[ResponseUsage] = []
         self._new_keys: dict[str, str] = {}  # by old key
+        self.omissions: list[Omission] = []
 
     def add(
         self,
@@ -76,13 +93,14 @@ class ResponseCollector:
         kind: str = REPLY,
     ) -> None:
         counts, state = message.usage, self._state
-        if counts is None or message.model == "<synthetic>":
+        if counts is None or message.model == SYNTHETIC:
             return
         if not counts.output_tokens and counts == wire.EMPTY_USAGE:
             return
         start = state.file_start
         file_existed = time is not None and start is not None and start <= time
-        # Without what is its own, a line equals its neighbours, and comparing it whole is quick.
+        # With these four fields cleared, lines of one model, thread and place are equal. So one
+        # quick comparison tells whether the previous line's setting can be used again.
         uuid, request_id = line.uuid, line.request_id
         line.message = line.timestamp = line.uuid = line.request_id = None
         traits = (
@@ -159,7 +177,12 @@ class ResponseCollector:
         counts, context = run.counts, 0
         # A single ordinary iteration, which is the rule, only repeats the top-level counts.
         if (steps := counts.iterations) and (len(steps) > 1 or steps[0].type != "message"):
-            self._close_extras(run, steps)
+            # A stream names the model that was asked, even if another one answers.
+            answers = [step.model for step in steps if step.type == "fallback_message"]
+            if answers and answers[-1]:
+                tariff = replace(run.setting.tariff, model=answers[-1])
+                run = replace(run, setting=replace(run.setting, tariff=tariff))
+            self._close_extras(run, steps, bool(answers))
             executed = [step for step in steps if step.type not in _EXTRA_ITERATIONS]
             context = _prompt(executed[-1]) if executed else 0
         setting, speed, geo = self._latest
@@ -169,15 +192,18 @@ class ResponseCollector:
             self._latest_group = self._groups.setdefault(replace(run.setting, tariff=tariff), [])
         self._latest_group.append(_usage(run, run.key, run.inputs, counts, context))
 
-    def _close_extras(self, run: _Run, iterations: list[wire.ApiUsage]) -> None:
+    def _close_extras(self, run: _Run, iterations: list[wire.ApiUsage], fell_back: bool) -> None:
         """The iterations that are billed outside the top-level counts."""
-        seen = dict.fromkeys(_EXTRA_ITERATIONS.values(), 0)
+        seen = Counter[str]()
         outer, place = run.counts, run.setting.place
         for step in iterations:
-            if not (kind := _EXTRA_ITERATIONS.get(step.type or "")):
+            kind = _EXTRA_ITERATIONS.get(step.type or "")
+            if not kind and fell_back and self._is_billed_refusal(run, step, iterations):
+                kind = DECLINED
+            if not kind:
                 continue
             seen[kind] += 1
-            own = kind == ADVISOR
+            own = kind != COMPACTION
             model, speed = (
                 (step.model, step.speed) if own else (run.setting.tariff.model, outer.speed)
             )
@@ -192,6 +218,19 @@ class ResponseCollector:
             if run.old_key:
                 self._new_keys[run.old_key + suffix] = usage.key
             self._groups.setdefault(setting, []).append(usage)
+
+    def _is_billed_refusal(
+        self, run: _Run, step: wire.ApiUsage, iterations: list[wire.ApiUsage]
+    ) -> bool:
+        if step.type != "message" or step.model in (None, run.setting.tariff.model):
+            return False
+        if any(one.output_tokens for one in iterations if one.model == step.model):
+            return True
+        if (category := self._state.refusals.get(f"{run.key}/{step.model}")) is None:
+            session, agent = run.setting.claim.session, run.setting.place.thread.agent
+            time = milliseconds(run.time)
+            self.omissions.append(Omission(session, run.key, time, DECLINED, run.key, agent))
+        return category in _BILLED_REFUSALS
 
 
 def _continues(run: _Run, counts: wire.ApiUsage, time: datetime | None, stop: str | None) -> bool:
@@ -230,6 +269,7 @@ def _usage(
     write = counts.cache_creation_input_tokens or 0
     read = counts.cache_read_input_tokens or 0
     split, tools = counts.cache_creation, counts.server_tool_use
+    thinking = details.thinking_tokens if (details := counts.output_tokens_details) else 0
     hour = (split.ephemeral_1h_input_tokens or 0) if split else 0
     return ResponseUsage(
         key,
@@ -246,4 +286,6 @@ def _usage(
         last_prompt or fresh + write + read,
         run.request_id,
         run.prompt_id,
+        0,
+        min(thinking, counts.output_tokens or 0) if type(thinking) is int and thinking > 0 else 0,
     )

@@ -28,6 +28,14 @@ class GatewayResponse(Struct, array_like=True, gc=False):
     is_estimate: bool
 
 
+Parts = dict[str, tuple[int, int]]  # by name, the bytes and the checksum of each
+
+
+class Prefix(Struct, array_like=True):
+    system: Parts
+    tools: Parts
+
+
 class State(Struct, omit_defaults=True):
     file_start: datetime | None = None
     last_time: datetime | None = None
@@ -50,7 +58,13 @@ class State(Struct, omit_defaults=True):
     gateway_starts: dict[str, int] = {}  # a response's first line -> which of those it is
     released_latest: dict[str, str] = {}
     released_runs: dict[str, int] = {}
-    has_tools: bool = False  # the definitions of the first request have been read
+    shapes: dict[str, Prefix] = {}  # by the client's hash
+    sent_shapes: dict[str, str] = {}  # thread -> the hash for its latest response
+    next_shapes: dict[str, str] = {}  # thread -> the hash for its next one
+    sent_snapshots: dict[str, Parts] = {}  # the same, of the system prompt alone
+    next_snapshots: dict[str, Parts] = {}
+    awaiting_tools: list[str] = []  # threads whose listings have only the system prompt
+    refusals: dict[str, str] = {}  # response and model -> the category of its refusal
     sent_model: str = ""
     sent_effort: str = ""
 

@@ -25,12 +25,17 @@ class ServerTools(Wire):
     web_search_requests: Count | None = None
 
 
+class OutputDetails(Wire):
+    thinking_tokens: Any = None  # an odd value must not lose the response
+
+
 class ApiUsage(Wire):
     # UNSET tells an empty object, which is no response, from null counts, which are zeros.
     input_tokens: Count | UnsetType | None = UNSET
     cache_creation_input_tokens: Count | UnsetType | None = UNSET
     cache_read_input_tokens: Count | UnsetType | None = UNSET
     output_tokens: Count | UnsetType | None = UNSET
+    output_tokens_details: OutputDetails | None = None
     server_tool_use: ServerTools | None = None
     service_tier: str | None = None
     cache_creation: CacheSplit | None = None
@@ -38,7 +43,7 @@ class ApiUsage(Wire):
     iterations: "list[ApiUsage] | None" = None
     speed: str | None = None
     type: str | None = None  # of an iteration
-    model: str | None = None  # of an advisor's iteration
+    model: str | None = None  # of an iteration
 
 
 class ToolInput(Wire):
@@ -59,6 +64,22 @@ class Block(Wire):
     input: ToolInput | None = None
     tool_use_id: str | None = None
     content: Raw = Raw()
+    is_error: bool | None = None
+
+
+class Handover(Wire):
+    """The block that marks where a fallback model took over."""
+
+    declined_by: dict[str, Any] | None = msgspec.field(default=None, name="from")
+    trigger: dict[str, Any] | None = None
+
+
+class HandoverMessage(Wire):
+    content: tuple[Handover, ...] = ()
+
+
+class HandoverLine(Wire):
+    message: HandoverMessage | None = None
 
 
 class Typed(Wire):
@@ -140,6 +161,7 @@ class Line(Camel):
     attribution_mcp_server: str | None = None
     attribution_mcp_tool: str | None = None
     subtype: str | None = None
+    shape_hash: str | None = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     attachment: Attachment | None = None
@@ -194,7 +216,6 @@ class Listing(Camel):
 
 class ListingLine(Wire):
     attachment: Raw = Raw()
-    shape: Raw = Raw()
 
 
 class Tool(Wire):
@@ -202,8 +223,30 @@ class Tool(Wire):
     defer_loading: bool = False
 
 
+class SystemBlock(Wire):
+    text: str = ""
+
+
 class Shape(Wire):
+    system: tuple[SystemBlock, ...] = ()
     tools: tuple[Raw, ...] = ()
+
+
+class ShapeLine(Wire):
+    shape: Shape | None = None
+
+
+class SnapshotTool(Wire):
+    schema: Raw = Raw()  # the definition as it is sent
+
+
+class Snapshot(Camel):
+    system_prompt: tuple[str, ...] = ()
+    tools: tuple[Raw, ...] = ()
+
+
+class SnapshotLine(Wire):
+    attachment: Snapshot | None = None
 
 
 class Titles(Camel):

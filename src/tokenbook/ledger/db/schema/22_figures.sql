@@ -44,3 +44,43 @@ CREATE TABLE changes (
     after INTEGER NOT NULL -- the highest `saved` when it last changed
 ) WITHOUT ROWID;
 CREATE INDEX changes_by_age ON changes (after);
+
+ALTER TABLE responses ADD COLUMN thinking INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE settled ADD COLUMN thinking INTEGER NOT NULL DEFAULT 0;
+
+CREATE TABLE omissions (
+    root INTEGER NOT NULL,
+    session TEXT NOT NULL,
+    key TEXT NOT NULL,
+    time INTEGER,
+    reason TEXT NOT NULL,
+    after_response TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    agent_type TEXT NOT NULL,
+    PRIMARY KEY (session, key, root)
+) WITHOUT ROWID;
+
+CREATE TABLE prefix_changes (
+    root INTEGER NOT NULL,
+    session TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    how TEXT NOT NULL,
+    PRIMARY KEY (session, agent, time, kind, name, root)
+) WITHOUT ROWID;
+
+-- `uses` gains a column in its key.
+CREATE TABLE old_uses AS SELECT * FROM uses;
+DROP TABLE uses;
+CREATE TABLE uses (
+    session TEXT NOT NULL,
+    skill TEXT NOT NULL,
+    mcp_server TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    root INTEGER NOT NULL,
+    PRIMARY KEY (session, skill, mcp_server, tool, root)
+) WITHOUT ROWID;
+INSERT INTO uses SELECT session, skill, mcp_server, '', root FROM old_uses;
+DROP TABLE old_uses;

@@ -1,0 +1,170 @@
+"""The one rule for what is known to be missing: work that a log shows without its usage.
+
+Each omission is placed at the response that it follows, so that it has a day, a model, a project
+and every other key. One that another log makes good, such as a subagent's, is not missing.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from tokenbook.ledger.db.database import JSON_LIST, json_list
+from tokenbook.ledger.read.facts import SessionFacts
+from tokenbook.ledger.read.parts import PartsReader
+from tokenbook.ledger.read.results import Results
+from tokenbook.model.events import EVENT_RANK, SEARCH
+from tokenbook.model.records import (
+    COMPACTION,
+    NEVER,
+    REPLY,
+    SEARCH_FEE,
+    SUBAGENT,
+    WEB_SEARCH,
+    Omission,
+)
+
+
+class Missing(Struct, frozen=True, array_like=True):
+    reason: str
+    key: str
+    session: str
+    agent: str  # like `agent_type`, that of the thread which did the work
+    agent_type: str
+    time: int | None  # like all that follows, that of the response where it is placed
+    root: int
+    thread: int = 0  # 0 if its session has no response
+    tariff: int = 0
+    labels: int = 0
+    prompt_id: str = ""
+
+
+class _Response(NamedTuple):
+    order: int
+    line: int
+    key: str
+    agent: str
+    kind: str
+    is_event: bool
+    web_searches: int
+    time: int | None
+    root: int
+    thread: int
+    tariff: int
+    labels: int
+    prompt_id: str
+
+
+class OmissionsReader(PartsReader):
+    facts: SessionFacts
+    results: Results
+
+    def missing(self) -> list[Missing]:
+        """Of all sessions."""
+        stored = self.results.by_session("missing", None, list[Missing])
+        return list(chain.from_iterable(stored.of_all(self._by_session)))
+
+    def _by_session(self, among: Collection[str] | None) -> dict[str, tuple[list[Missing], int]]:
+        chosen = "" if among is None else f" WHERE session IN {JSON_LIST}"
+        sessions = self._db.execute(
+            f"SELECT session FROM (SELECT session FROM omissions WHERE +{self._in_roots}"
+            f" UNION ALL SELECT session FROM compactions WHERE +{self._in_roots}"
+            f" UNION ALL SELECT session FROM threads WHERE kind = '{SEARCH}'){chosen} GROUP BY 1",
+            () if among is None else (json_list(among),),
+        ).fetchall()
+        return {
+            session: (found, NEVER)
+            for (session,) in sessions
+            if (found := list(self._missing_in(session)))
+        }
+
+    def _missing_in(self, session: str) -> Iterator[Missing]:
+        calls = self._responses(session, f"kind IN ('{COMPACTION}', '{SEARCH}')")
+        searches = [one for one in calls if one.kind == SEARCH]
+        for search in searches:
+            if not search.web_searches:  # its tokens are known, and its fee is not
+                yield _placed(Omission(session, search.key, search.time, SEARCH_FEE), search)
+        told = self.facts.omissions(session)
+        compactions = [
+            Omission(session, one.key, one.time, COMPACTION, agent=one.agent)
+            for one in self.facts.compactions(session, None)
+        ]
+        agents = self._agents(session)
+        waiting = [
+            *_without_calls(compactions, [one for one in calls if one.kind == COMPACTION]),
+            *_without_calls([one for one in told if one.reason == WEB_SEARCH], searches),
+            *(one for one in told if one.reason == SUBAGENT and one.agent not in agents),
+            *(one for one in told if one.reason not in (SUBAGENT, WEB_SEARCH)),
+        ]
+        if waiting:
+            yield from self._place(session, waiting)
+
+    def _place(self, session: str, waiting: list[Omission]) -> Iterator[Missing]:
+        replies = self._responses(session, f"kind = '{REPLY}'")
+        by_key = {one.key: one for one in replies}
+        by_agent: dict[str, list[_Response]] = {}
+        for reply in replies:
+            by_agent.setdefault(reply.agent, []).append(reply)
+        # Telemetry counts a subagent whose log is gone, though under no id that we know.
+        heard = {one.prompt_id for one in replies if one.is_event and one.agent}
+        for one in waiting:
+            own = by_agent.get(one.agent, replies)
+            earlier = bisect_right(own, one.time or NEVER, key=lambda reply: reply.order)
+            place = by_key.get(one.after_response) or (own[earlier - 1] if earlier else None)
+            # What precedes a session's own responses, or follows another's, a fork has copied.
+            is_copy = one.reason == COMPACTION and place is None
+            if one.after_response and one.after_response not in by_key:
+                is_copy = self._has_response(one.after_response)
+            if is_copy or (one.reason == SUBAGENT and place and place.prompt_id in heard):
+                continue
+            if place := place or (own[0] if own else None):
+                yield _placed(one, place)
+            else:
+                query = f"SELECT min(root) FROM omissions WHERE session = ? AND +{self._in_roots}"
+                [(root,)] = self._db.execute(query, (session,))
+                yield Missing(
+                    one.reason, one.key, session, one.agent, one.agent_type, one.time, root
+                )
+
+    def _responses(self, session: str, of_threads: str) -> list[_Response]:
+        """Oldest first."""
+        return sorted(
+            _Response._make(row)
+            for part in self._joined
+            for row in self._db.execute(
+                f"SELECT coalesce(time, 0), line, key, agent, kind, claim_rank = {EVENT_RANK},"
+                " web_searches, time, root, thread, tariff, labels, prompt_id FROM threads"
+                f" CROSS JOIN {part} AND thread = threads.id AND session = ? AND {of_threads}",
+                (session,),
+            )
+        )
+
+    def _agents(self, session: str) -> set[str]:
+        used = [f"EXISTS (SELECT 1 FROM {part} AND thread = threads.id)" for part in self._joined]
+        query = f"SELECT agent FROM threads WHERE session = ? AND ({' OR '.join(used) or 0})"
+        return {agent for (agent,) in self._db.execute(query, (session,))}
+
+    def _has_response(self, key: str) -> bool:
+        """A forgotten one counts, since what followed it is forgotten too."""
+        query = " UNION ALL ".join(
+            f"SELECT 1 FROM {table} WHERE key = ?1 AND +{self._in_roots}"
+            for table in ("responses", "forgotten_responses")
+        )
+        return bool(self._db.execute(query, (key,)).fetchall())
+
+
+def _without_calls(omissions: list[Omission], calls: list[_Response]) -> list[Omission]:
+    """Each call makes good the omission that is nearest to it in time."""
+    left = sorted(omissions, key=lambda one: one.time or 0)
+    for call in calls[: len(left)]:
+        at = bisect_left(left, call.order, key=lambda one: one.time or 0)
+        near = range(max(at - 1, 0), min(at + 1, len(left)))
+        del left[min((abs((left[n].time or 0) - call.order), n) for n in near)[1]]
+    return left
+
+
+def _placed(one: Omission, at: _Response) -> Missing:
+    where = (at.time, at.root, at.thread, at.tariff, at.labels, at.prompt_id)
+    return Missing(one.reason, one.key, one.session, one.agent, one.agent_type, *where)
