@@ -70,7 +70,7 @@ def test_the_real_clients_listings(sample):
         "memory_file",
         "auto_memory",
     }
-    assert found["user-skill"].tokens == len("- user-skill: All about the user-skill skill.\n") // 4
+    assert found["user-skill"].size == len("- user-skill: All about the user-skill skill.\n")
     everywhere = [(PARENT, ""), (PARENT, SUBAGENT), (FORK, "")]
     assert sorted(found["plugin:kit:kit-server"].threads) == everywhere
     assert sorted(found["Explore"].threads) == [(PARENT, ""), (FORK, "")]
@@ -266,3 +266,67 @@ def test_without_listings_the_load_is_unknown(world):
     world.write(reply(w=9000))
     assert world.json("context")["start_up"]["recorded_tokens"] is None
     assert "Loaded at start-up" not in world.run("context").stdout
+
+
+def tool(name, size):
+    """A definition of `size` bytes as JSON."""
+    return {"name": name, "description": "x" * (size - len(name) - 28)}
+
+
+SYSTEM = ["g" * 600, "# Memory\n" + "m" * 390]  # 400 bytes as JSON
+TOOLS = [tool("Bash", 1000), tool("Workflow", 3000)]
+SNAPSHOT = attached("prompt_snapshot", systemPrompt=SYSTEM)
+CALLS = [
+    reply("a", 1, w=2000, message=calling("Bash")),
+    result("ok"),
+    reply("b", 2, r=2000, message=calling("Bash", "t2")),
+    result("ok", "t2"),
+    reply("c", 3, r=2000),
+]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            [
+                line(
+                    "api-request-shape",
+                    shape={"system": [{"text": t} for t in SYSTEM], "tools": TOOLS},
+                )
+            ],
+            [],
+        ),
+        ([SNAPSHOT, line("api-request-shape", shape={"tools": TOOLS})], []),
+        (
+            [SNAPSHOT],
+            [
+                attached(
+                    "prompt_snapshot",
+                    systemPrompt=SYSTEM,
+                    tools=[{**t, "schema": t} for t in TOOLS],
+                )
+            ],
+        ),
+    ],
+)
+def test_a_whole_request_shares_its_tokens_by_size(world, before, after):
+    world.write(prompt("p" * 1000), *before, *CALLS[:2], *after, *CALLS[2:])
+    load = world.json("context")["start_up"]
+    assert [
+        (one["name"], one["bytes"], one["estimated_tokens"], one["calls"]) for one in load["items"]
+    ] == [
+        ("Workflow", 3000, 1000, 0),  # 2,000 tokens for 6,000 bytes
+        ("Bash", 1000, 333, 2),
+        ("general instructions", 600, 200, None),
+        ("Memory", 400, 133, None),
+    ]
+    assert load["estimated_other_tokens"] == 334
+
+
+def test_a_call_that_no_request_follows_is_a_use(world):
+    world.write(
+        line("api-request-shape", shape={"tools": TOOLS}),
+        reply(w=9000, message=calling("Workflow")),
+    )
+    assert {name: one.is_used for name, one in items().items()} == {"Workflow": True, "Bash": False}

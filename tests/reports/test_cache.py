@@ -1,6 +1,9 @@
+import shutil
+
 import pytest
 
-from tests.support.lines import agent_reply, boundary, calling, reply, result
+from tests.support.lines import agent_reply, boundary, calling, line, reply, result
+from tests.support.world import PUBLIC, public_only
 
 HOUR = {"cache_creation": {"ephemeral_1h_input_tokens": 10**6}}
 
@@ -187,3 +190,89 @@ def test_sort(world, sort, tokens):
         reply("d", 950, r=10_000, w=20_000, more=HOUR),
     )
     assert [one[2] for one in found(world, "--sort", sort)] == tokens
+
+
+GPT = {"model": "gpt-5"}
+
+
+def test_a_shorter_prompt_that_misses_after_a_pause_is_blamed_on_the_pause(world):
+    world.write(
+        reply("a", 0, i=10_000, **GPT),
+        reply("b", 5, r=9900, i=90_100, **GPT),
+        reply("missed", 700, r=2000, i=88_000, **GPT),
+        reply("lost only its reasoning", 1400, r=80_000, i=8000, **GPT),
+        reply("soon", 1700, r=2000, i=85_000, **GPT),
+        reply("start read", 1710, r=10_000, i=70_000, **GPT),
+        reply("perhaps a summary", 2500, r=2000, i=9000, **GPT),
+    )
+    assert [one[:3:2] for one in found(world)] == [
+        ("pause", 88_000),
+        ("no_hit", 85_000),
+        ("messages_changed", 70_000),
+    ]
+
+
+@public_only
+def test_the_misses_after_a_pause_in_real_codex_logs(world):
+    shutil.copytree(PUBLIC / "codex-long" / ".codex", world.home / ".codex")
+    [pause] = [one for one in world.json("cache")["causes"] if one["cause"] == "pause"]
+    assert (pause["rebuilds"], round(pause["extra_usd"], 2)) == (18, 4.58)
+
+
+@pytest.mark.parametrize("model", ["gemini-2.5-pro", "claude-sonnet-4-6"])
+def test_a_cache_that_never_served_a_request_was_never_lost(world, model):
+    times = (0, 5, 4000)
+    world.write(*(reply(str(at), at, i=40_000 + at, model=model) for at in times))
+    assert found(world) == []
+    assert "No request was served from the cache" in words(world)
+
+
+def test_first_requests_alone_say_nothing_about_the_cache(world):
+    world.write(reply(w=9000))
+    assert "Each was the first of its conversation." in words(world)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "change"),
+    [({}, HOUR, "5 minutes to 1 hour"), (HOUR, {}, "1 hour to 5 minutes")],
+)
+def test_a_change_of_lifetime(world, first, second, change):
+    world.write(reply("a", 0, w=50_000, more=first), reply("b", 9, w=51_000, more=second))
+    [one] = world.json("cache")["rebuilds"]
+    assert (one["cause"], one["change"]) == ("lifetime_changed", change)
+
+
+def shape(name, tools, system="Be good.\n# Memory\nRemember."):
+    defined = [{"name": tool, "description": text} for tool, text in tools.items()]
+    return line(
+        "api-request-shape", shapeHash=name, shape={"system": [{"text": system}], "tools": defined}
+    )
+
+
+def request(name, shape_name):
+    return line("api-request", id=name, shapeHash=shape_name)
+
+
+@pytest.mark.parametrize("is_read_in_steps", [False, True])
+def test_a_rebuild_names_the_tool_or_the_part_of_the_prompt_that_changed(world, is_read_in_steps):
+    tools, other = {"Bash": "x", "Workflow": "y"}, {"Bash": "z", "mcp__db__a": "", "mcp__db__b": ""}
+    lines = [
+        *(shape("1", tools), request("a", "1")),
+        *(shape("2", other), request("b", "2")),  # written before the first response
+        *(reply(name, at, w=50_000, requestRef=name) for at, name in enumerate("ab")),
+        *(request("c", "1"), reply("c", 3, w=50_000, requestRef="c")),
+        shape("3", tools, "Be good.\n# Memory\nForget.\n# My secret plan\nWin."),
+        *(request("d", "3"), reply("d", 4, w=50_000, requestRef="d", **because("system_changed"))),
+        *(request("e", "3"), reply("e", 5, w=50_000, requestRef="e", model="claude-opus-5-6")),
+    ]
+    for one in lines:
+        world.append(one)
+        if is_read_in_steps:
+            world.run("sync")
+    assert [(one["cause"], one["change"]) for one in world.json("cache")["rebuilds"]] == [
+        ("tools_changed", "Bash changed, Workflow removed, tools of db added"),
+        ("tools_changed", "Bash changed, Workflow added, tools of db removed"),
+        ("system_changed", "Memory changed, other sections added"),
+        ("model_changed", "claude-sonnet-4-6 to claude-opus-5-6"),
+    ]
+    assert b"secret" not in world.stored_bytes()

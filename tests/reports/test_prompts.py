@@ -352,3 +352,13 @@ def test_a_task_notification_continues_the_prompt_that_launched_the_task(world):
         reply("d", 4, o=1000),
     )
     assert world.by("prompt") == {"p1": 1101, "p2": 10}
+
+
+@pytest.mark.parametrize("ids", [{}, {"promptId": "p1"}])
+def test_a_notification_after_a_command_that_gets_no_reply_is_not_called_that_command(world, ids):
+    world.write(
+        prompt("<command-name>/clear</command-name>", 0, uuid="p1", **ids),
+        prompt("<task-notification>", 5, uuid="n1"),
+        reply(at=6, o=1),
+    )
+    assert column(world, "is_task_notification", "--text") == {"p1": True}

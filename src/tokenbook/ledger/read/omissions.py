@@ -26,6 +26,8 @@ from tokenbook.model.records import (
     Omission,
 )
 
+_SHORTEST_RANDOM_ID = 7
+
 
 class Missing(Struct, frozen=True, array_like=True):
     reason: str
@@ -64,7 +66,12 @@ class OmissionsReader(PartsReader):
     def missing(self) -> list[Missing]:
         """Of all sessions."""
         stored = self.results.by_session("missing", None, list[Missing])
-        return list(chain.from_iterable(stored.of_all(self._by_session)))
+        found = list(chain.from_iterable(stored.of_all(self._by_session)))
+        # A subagent that is running during `/clear` is logged under the new session.
+        launched = [one.agent for one in found if one.reason == SUBAGENT]
+        unique = json_list(agent for agent in launched if len(agent) >= _SHORTEST_RANDOM_ID)
+        elsewhere = self._agents(f"agent != '' AND agent IN {JSON_LIST}", unique)
+        return [one for one in found if not (one.reason == SUBAGENT and one.agent in elsewhere)]
 
     def _by_session(self, among: Collection[str] | None) -> dict[str, tuple[list[Missing], int]]:
         chosen = "" if among is None else f" WHERE session IN {JSON_LIST}"
@@ -91,7 +98,7 @@ class OmissionsReader(PartsReader):
             Omission(session, one.key, one.time, COMPACTION, agent=one.agent)
             for one in self.facts.compactions(session, None)
         ]
-        agents = self._agents(session)
+        agents = self._agents("session = ?", session)
         waiting = [
             *_without_calls(compactions, [one for one in calls if one.kind == COMPACTION]),
             *_without_calls([one for one in told if one.reason == WEB_SEARCH], searches),
@@ -141,10 +148,11 @@ class OmissionsReader(PartsReader):
             )
         )
 
-    def _agents(self, session: str) -> set[str]:
+    def _agents(self, condition: str, value: str) -> set[str]:
+        """Those that have a response."""
         used = [f"EXISTS (SELECT 1 FROM {part} AND thread = threads.id)" for part in self._joined]
-        query = f"SELECT agent FROM threads WHERE session = ? AND ({' OR '.join(used) or 0})"
-        return {agent for (agent,) in self._db.execute(query, (session,))}
+        query = f"SELECT agent FROM threads WHERE {condition} AND ({' OR '.join(used) or 0})"
+        return {agent for (agent,) in self._db.execute(query, (value,))}
 
     def _has_response(self, key: str) -> bool:
         """A forgotten one counts, since what followed it is forgotten too."""

@@ -89,8 +89,10 @@ class TranscriptParser:
                 self.findings.limit_hits += [hit] if hit else []
             if line.request_session_id or line.forked_from:
                 self._note_copy(line, time)
-            if (state.next_shapes or state.next_snapshots) and message.model != SYNTHETIC:
-                self._prefix(agent, time)
+            request, line.request_ref = line.request_ref, None
+            is_awaited = state.requested_shapes or state.next_shapes or state.next_snapshots
+            if is_awaited and message.model != SYNTHETIC:
+                self._prefix(agent, request, time)
             self._responses.add(line, message, self._number, time, agent, relayed)
         elif line.type == "user":
             note_prompt(state, line, message, agent)
@@ -118,9 +120,9 @@ class TranscriptParser:
                 )
             )
 
-    def _prefix(self, agent: str, time: datetime | None) -> None:
+    def _prefix(self, agent: str, request: str | None, time: datetime | None) -> None:
         state = self._state
-        listed, changes = prefix.note_response(state, agent, agent not in state.latest)
+        listed, changes = prefix.note_response(state, agent, request, agent not in state.latest)
         self._add_listing(state.session, agent, listed)
         if moment := milliseconds(time):
             self.findings.prefix_changes += [
@@ -141,8 +143,8 @@ class TranscriptParser:
             case prefix.SHAPE:
                 agent = line.agent_id or self._file_agent
                 prefix.note_shape(self._state, agent, line.shape_hash or "", self._record)
-            case prefix.REQUEST if line.shape_hash:
-                self._state.next_shapes[line.agent_id or self._file_agent] = line.shape_hash
+            case prefix.REQUEST:
+                prefix.note_request(self._state, line.agent_id or self._file_agent, line)
             case "system":
                 self._system(line)
             case "custom-title" | "ai-title" | "summary":

@@ -14,7 +14,7 @@ import msgspec
 from tokenbook.model import records
 from tokenbook.model.records import SYSTEM_PROMPT, TOOL, ListedItem
 from tokenbook.sources.claude import listings, wire
-from tokenbook.sources.claude.state import Parts, Prefix, State
+from tokenbook.sources.claude.state import Parts, Prefix, State, remember
 from tokenbook.sources.decoding import decode_as
 
 SNAPSHOT, SHAPE, REQUEST = "prompt_snapshot", "api-request-shape", "api-request"
@@ -50,11 +50,20 @@ def note_shape(state: State, agent: str, name: str, record: bytes | memoryview) 
     state.next_shapes[agent] = name
 
 
+def note_request(state: State, agent: str, line: wire.Line) -> None:
+    """A response's lines may be written after the next request's, so they are joined by its id."""
+    if line.id and line.shape_hash:
+        state.next_shapes.pop(agent, None)
+        remember(state.requested_shapes, line.id, line.shape_hash)
+
+
 def note_response(
-    state: State, agent: str, is_first: bool
+    state: State, agent: str, request: str | None, is_first: bool
 ) -> tuple[str, list[tuple[str, str, str]]]:
     """For a thread's first response, a `Listing.listed`. For a later one, what has changed."""
     name, snapshot = state.next_shapes.pop(agent, None), state.next_snapshots.pop(agent, {})
+    if request:
+        name = state.requested_shapes.pop(request, None)
     shape = None if name is None else state.shapes.get(name)
     sent = state.shapes.get(state.sent_shapes[agent]) if agent in state.sent_shapes else None
     earlier = state.sent_snapshots.get(agent)

@@ -60,8 +60,11 @@ class State(Struct, omit_defaults=True):
     released_runs: dict[str, int] = {}
     shapes: dict[str, Prefix] = {}  # by the client's hash
     sent_shapes: dict[str, str] = {}  # thread -> the hash for its latest response
-    next_shapes: dict[str, str] = {}  # thread -> the hash for its next one
-    sent_snapshots: dict[str, Parts] = {}  # the same, of the system prompt alone
+    next_shapes: dict[
+        str, str
+    ] = {}  # thread -> that of its newest shape, if no request has named it
+    requested_shapes: dict[str, str] = {}  # a request without a response so far -> its hash
+    sent_snapshots: dict[str, Parts] = {}  # thread -> the system prompt of its latest response
     next_snapshots: dict[str, Parts] = {}
     awaiting_tools: list[str] = []  # threads whose listings have only the system prompt
     refusals: dict[str, str] = {}  # response and model -> the category of its refusal

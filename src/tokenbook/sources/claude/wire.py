@@ -162,6 +162,8 @@ class Line(Camel):
     attribution_mcp_tool: str | None = None
     subtype: str | None = None
     shape_hash: str | None = None
+    id: str | None = None  # of an `api-request`
+    request_ref: str | None = None  # the same, on its response
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     attachment: Attachment | None = None

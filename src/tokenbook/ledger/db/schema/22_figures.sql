@@ -84,3 +84,5 @@ CREATE TABLE uses (
 ) WITHOUT ROWID;
 INSERT INTO uses SELECT session, skill, mcp_server, '', root FROM old_uses;
 DROP TABLE old_uses;
+
+CREATE INDEX threads_by_agent ON threads (agent) WHERE agent != '';
