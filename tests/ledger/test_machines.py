@@ -106,6 +106,10 @@ def full(world):
     user.sql("INSERT INTO limit_uses VALUES (?, ?, 5, 300, 12.5, 9, 'ab12')", root, session)
     user.sql("INSERT INTO limit_hits VALUES (?, ?, 5, 'five_hour', 9)", root, session)
     user.sql("INSERT INTO charges VALUES (?, ?, 'req_x', 5, NULL)", root, session)
+    user.sql("INSERT INTO omissions VALUES (?, ?, 'a', 5, 'subagent', '', 'a', '')", root, session)
+    user.sql(
+        "INSERT INTO prefix_changes VALUES (?, ?, '', 5, 'tool', 'Bash', 'added')", root, session
+    )
     user.sql("INSERT INTO old_keys VALUES ('before', 'after')")
     user.sql("UPDATE responses SET request_id = 'req_' || line, prompt_id = 'prompt_' || line")
     return user

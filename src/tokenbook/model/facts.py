@@ -32,6 +32,13 @@ class Facts(Struct, kw_only=True):
     compactions: Annotated[
         list[records.Compaction], Table("session, key", least="line", is_for_teams=True)
     ] = []
+    omissions: Annotated[
+        list[records.Omission], Table("session, key", greatest="after_response", is_for_teams=True)
+    ] = []
+    prefix_changes: Annotated[
+        list[records.PrefixChange],
+        Table("session, agent, time, kind, name", greatest="how", is_for_teams=True),
+    ] = []
     counters: Annotated[
         list[records.Counter], Table("session, key", greatest="after_response", is_for_teams=True)
     ] = []
@@ -51,7 +58,7 @@ class Facts(Struct, kw_only=True):
     ] = []
     uses: Annotated[
         list[records.Use],
-        Table("session, skill, mcp_server", greatest="session", is_for_teams=True),
+        Table("session, skill, mcp_server, tool", greatest="session", is_for_teams=True),
     ] = []
     pull_requests: Annotated[
         list[records.PullRequest],
