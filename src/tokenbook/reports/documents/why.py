@@ -2,11 +2,9 @@
 
 from msgspec import Struct
 
-from tokenbook.analysis.conversation.steps import SessionLog, session_logs
 from tokenbook.engine.book.abilities import titles
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.totals.grouping import grouped
-from tokenbook.ledger.read.view import View
 from tokenbook.present.blocks import Notes, Section
 from tokenbook.present.data import Record
 from tokenbook.reports.audit import compute as audit
@@ -36,28 +34,16 @@ class Why(Struct, frozen=True):
         return bool(self.covered[name] or not self.left_out[name])
 
 
-def why(
-    book: Book, read: dict[View, list[SessionLog]] | None = None, is_drawn: bool = False
-) -> Why:
-    """It names nothing outside the book's filters and period, so that it can be passed on.
-
-    It leaves the sessions in `read`, for a caller that needs them too.
-    """
-    read = {} if read is None else read
-
-    def logs(able: Book) -> list[SessionLog]:
-        if able.view not in read:
-            read[able.view] = list(session_logs(able))
-        return read[able.view]
-
+def why(book: Book, is_drawn: bool = False) -> Why:
+    """It names nothing outside the book's filters and period, so that it can be passed on."""
     counted, cached, filled, limited = map(book.able_to, (COUNTERS, CACHE, INPUTS, LIMITS))
-    rebuilt = cache.compute(cached, logs=logs(cached))
+    rebuilt = cache.compute(cached)
     used = [source for row in grouped(book, ["source"]).rows if (source := row.key[0])]
     able = {name: sources_with(report.needs) for name, report in _REPORTS.items()}
     return Why(
-        audit.compute(counted, logs=logs(counted)),
+        audit.compute(counted),
         rebuilt,
-        context.compute(filled, logs=logs(filled)),
+        context.compute(filled),
         limits.compute(limited, own_rebuilds=rebuilt.rebuilds.every, is_drawn=is_drawn),
         {name: [one for one in able[name] if one in used] for name in able},
         {name: [one for one in used if one not in able[name]] for name in able},

@@ -4,12 +4,10 @@ import shlex
 
 from msgspec import Struct
 
-from tokenbook.analysis.conversation.steps import SessionLog
 from tokenbook.analysis.readings.sampled import sampled_sessions
 from tokenbook.core.errors import NotFound
 from tokenbook.core.numbers import counted
 from tokenbook.engine.book.book import Book
-from tokenbook.ledger.read.view import View
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
 from tokenbook.reports.advise import compute as advise
@@ -46,15 +44,14 @@ def compute(book: Book, is_drawn: bool = False) -> UsageReport:
         notes.append(f"Left out: {counted(bare, 'sampled session')} with only context sizes.")
     if skipped := book.problems.skipped_lines:
         notes.append(f"Left out: {counted(skipped, 'unreadable line')}.")
-    read: dict[View, list[SessionLog]] = {}
-    answers = why(book, read, is_drawn) if recorded else None
+    answers = why(book, is_drawn) if recorded else None
     return UsageReport(
         book.query.in_words() or "All history",
         _analysis(book, recorded, answers),
         answers,
         _analysis(book, sampled_period(book, sessions), None),
         notes,
-        advise.compute(book, read) if recorded else None,
+        advise.compute(book) if recorded else None,
     )
 
 
