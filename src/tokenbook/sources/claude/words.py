@@ -17,6 +17,7 @@ _TASK = "task-notification"
 _TASK_NOTICES = (f"<{_TASK}>", "<agent-notification>", "<bash-notification>")
 # What an editor or the client puts in blocks of their own, before the user's words.
 _ADDED = ("<ide_", "<system-reminder>")
+_CAVEATS = ("<local-command-caveat>", "Caveat: The messages below were generated")
 _COMMAND = re.compile(r"<command-name>/?([^<]*)</command-name>")
 
 
@@ -46,6 +47,9 @@ class _Line(wire.Camel):
 
 
 def openings(path: str) -> Iterator[Opening]:
+    """A command that the client ran itself gets no reply, so a notice after it takes its ids."""
+    local: tuple[str | None, ...] = ()
+    follows_caveat = False
     for record in records(path):
         if record.find(_TOOL_RESULT, 0, _HEAD_BYTES) >= 0 or _USER not in record:
             continue
@@ -55,8 +59,12 @@ def openings(path: str) -> Iterator[Opening]:
         ids, time = (line.prompt_id, line.uuid), milliseconds(usable(line.timestamp))
         text = _text(line.message.content)
         if text.startswith(_TASK_NOTICES) or (line.origin and line.origin.kind == _TASK):
-            yield Opening(ids, time, "", is_notice=True)
+            yield Opening(ids + local, time, "", is_notice=True)
+        elif text.startswith(_CAVEATS):
+            follows_caveat = True
         elif text and not (line.is_meta or text.startswith(NOTICES)):
+            is_local = follows_caveat or text.startswith("<command-name>/clear<")
+            local, follows_caveat = ids if is_local else (), False
             yield Opening(ids, time, _as_typed(text))
 
 
@@ -67,7 +75,7 @@ def _text(content: str | list[_Block] | None) -> str:
     if "tool_result" in kinds:
         return ""
     typed = (block.text for block in content if block.text and not block.text.startswith(_ADDED))
-    return " ".join(typed) or "[Image]" * ("image" in kinds)
+    return " ".join(typed) or ("[Image]" if "image" in kinds else "")
 
 
 def _as_typed(text: str) -> str:
