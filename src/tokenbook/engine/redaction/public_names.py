@@ -17,6 +17,7 @@ _TOOLS = """
     Monitor MultiEdit NotebookEdit NotebookRead PowerShell Read ReadMcpResourceTool SendMessage
     Skill SlashCommand Task TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate TeamCreate
     TeamDelete TodoRead TodoWrite ToolSearch WebFetch WebSearch Write
+    ListAgents ReportFindings ScheduleWakeup StructuredOutput Workflow
 """
 _ATTACHMENTS = """
     agent_listing_delta date deferred_tools_delta environment file hook_additional_context
@@ -49,20 +50,24 @@ FORMS = {
     "kind": _one_of(
         records.ADVISOR,
         records.COMPACTION,
+        records.DECLINED,
         "attachment meta prompt summary tool_result",
         *records.LISTED_KINDS,
         *HIDDEN_KINDS,
     ),
+    "how": _one_of(records.ADDED, records.REMOVED, records.CHANGED),
     "limit_name": _one_of(*HIT_LABELS),
     "miss_reason": _one_of(_MISS_REASONS),
     "mode": _MODES,
-    "name": _one_of(_TOOLS, _ATTACHMENTS),
+    "name": re.compile("|".join([_one_of(_TOOLS, _ATTACHMENTS).pattern, *records.PROMPT_SECTIONS])),
     "origin": _one_of(records.CAVEMAN, records.OWN),
     "previous": _MODES,
     # A reseller's name decides prices. Any other provider's has its maker's, as a stand-in does.
     "provider": re.compile(_PROVIDERS.pattern, re.IGNORECASE),
+    "reason": _one_of(*records.OMISSION_REASONS),
     "source": _one_of(*SOURCES),
     "speed": _one_of("auto batch default fast flex priority scale standard"),
+    "tool": _one_of(_TOOLS),
 }
 
 

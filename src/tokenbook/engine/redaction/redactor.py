@@ -38,7 +38,13 @@ _KINDS = {
     "heir": "ledger",
 }
 # The field that has the same names as a `ListedItem` of each kind. Any other kind is a file.
-_LISTED_AS = {records.SKILL: "skill", records.AGENT: "agent_type", records.MCP_SERVER: "mcp_server"}
+_LISTED_AS = {
+    records.SKILL: "skill",
+    records.AGENT: "agent_type",
+    records.MCP_SERVER: "mcp_server",
+    records.TOOL: "name",
+    records.SYSTEM_PROMPT: "name",
+}
 _THREAD_IDS = frozenset({"session", "parent", "agent"})
 _OTHER_IDS = frozenset({"key", "new_key", "after_response", "request_id", "prompt_id"})
 _Value = TypeVar("_Value")
