@@ -20,6 +20,8 @@ _NOTES, _LEFT_OUT = "notes", "rows_left_out"
 _RARE = (
     "unpriced_responses",
     "unfinished_responses",
+    "is_lower_bound",
+    "missing",
     "cache_write_1h_tokens",
     "web_searches",
     "not_logged",

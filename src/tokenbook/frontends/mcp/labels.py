@@ -6,7 +6,7 @@ from tokenbook.present.data import Record
 
 _MEANINGS = {
     "cost_usd": "dollars at list price",
-    "unfinished_responses": "their output is partly unlogged, so the cost is at least this",
+    "is_lower_bound": "the cost is at least this; missing says what the logs lack",
     "unpriced_responses": "left out of the cost",
     "zone": "context size, from small to too large: Plan, Pricing, Code, Dump, ExDump, Dead",
     "window_basis": "whether the window's size was recorded, or assumed from the model",
