@@ -13,6 +13,7 @@ from tokenbook.engine.book.periods import moment
 from tokenbook.engine.totals.pieces import Piece, added
 from tokenbook.model.records import Tariff
 from tokenbook.present.data import Fields, Record, json_text
+from tokenbook.reports.parts.measures import lacking
 
 _Key = TypeVar("_Key")
 
@@ -57,11 +58,8 @@ def _cost_warnings(pieces: Sequence[Piece]) -> Iterable[str]:
             f"costs leave out {counted(whole.unpriced_responses, 'unpriced response')}"
             f" ({', '.join(_unpriced_models(pieces))}). To add rates, see: tokenbook prices"
         )
-    if whole.unfinished_responses:
-        yield (
-            "output and cost may be too low: the transcripts lack the final count of"
-            f" {counted(whole.unfinished_responses, 'response')}."
-        )
+    if missing := lacking(whole):
+        yield f"counts and cost may be too low: the logs lack {missing}."
 
 
 def split(pieces: Iterable[Piece], key: Callable[[Piece], _Key]) -> dict[_Key, list[Piece]]:
