@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,8 @@ import msgspec
 from msgspec.structs import replace
 
 from tokenbook.core.client_settings import FORK_AGENT
-from tokenbook.model.records import MAIN_THREAD, NEVER, Fork, Input
+from tokenbook.ledger.read.facts import SessionFacts
+from tokenbook.model.records import MAIN_THREAD, NEVER, Input
 
 if TYPE_CHECKING:
     from tokenbook.analysis.conversation.steps import Step
@@ -22,23 +24,16 @@ _MOST_AHEAD = 8  # steps that the main thread may take while a subagent waits fo
 class Ancestors:
     """Reads each session that was forked once, however many forks it has."""
 
-    def __init__(self, read: Callable[[str], tuple[list["Step"], Fork | None]]) -> None:
-        """`read` gives a session's own steps in its main conversation, and what it forked."""
-        self._read = read
-        self._known: dict[str, tuple[list[Step], Fork | None]] = {}
+    def __init__(self, facts: SessionFacts, read: Callable[[str], list["Step"]]) -> None:
+        """`read` gives a session's own steps in its main conversation."""
+        self._facts = facts
+        self._steps = cache(lambda session: inherited(read(session)))
 
-    def heritage(self, fork: Fork | None) -> list["Step"]:
+    def heritage(self, session: str) -> list["Step"]:
         """What a fork's main conversation goes on from, oldest first."""
-        parts, seen, until = [], set(), NEVER
-        while fork:
-            seen.add(fork.session)
-            if fork.parent in seen:
-                break
-            until = min(until, fork.copied_until)
-            if fork.parent not in self._known:
-                steps, earlier = self._read(fork.parent)
-                self._known[fork.parent] = inherited(steps), earlier
-            steps, fork = self._known[fork.parent]
+        parts, until = [], NEVER
+        for fork in self._facts.ancestry(session):
+            until, steps = min(until, fork.copied_until), self._steps(fork.parent)
             parts.append(steps[: bisect_right(steps, until, key=time_of)])
         return list(chain.from_iterable(reversed(parts)))
 

@@ -123,7 +123,7 @@ def active_sessions(book: Book) -> list[str]:
 def session_logs(book: Book, sessions: Iterable[str] | None = None) -> Iterator[SessionLog]:
     """Those of `sessions`, or of the active ones. Each is whole, with the book's steps selected."""
     reader = _Reader(book)
-    ancestors = Ancestors(reader.main_conversation)
+    ancestors = Ancestors(book.view.facts, reader.main_conversation)
     waiting = iter(active_sessions(book) if sessions is None else sessions)
     while batch := list(islice(waiting, _NAMED_AT_ONCE)):
         threads = defaultdict(list)
@@ -134,7 +134,8 @@ def session_logs(book: Book, sessions: Iterable[str] | None = None) -> Iterator[
             # A session that began in another project goes under the one that was asked for.
             first = next((step for step in steps if step.is_selected), steps[0] if steps else None)
             project = first.thread.project if first else ""
-            yield SessionLog(session, project, steps, partial(ancestors.heritage, fork))
+            heritage = partial(ancestors.heritage, session) if fork else list
+            yield SessionLog(session, project, steps, heritage)
 
 
 class _Reader:
@@ -147,9 +148,9 @@ class _Reader:
             lambda: {n: book.prices.cache_rule(one.model) for n, one in self._tariffs.items()},
         )
 
-    def main_conversation(self, session: str) -> tuple[list[Step], Fork | None]:
-        steps, fork = self.read(session, self._book.threads.of_sessions([session]))
-        return _replies(steps)[MAIN_THREAD], fork
+    def main_conversation(self, session: str) -> list[Step]:
+        steps, _ = self.read(session, self._book.threads.of_sessions([session]))
+        return _replies(steps)[MAIN_THREAD]
 
     def read(self, session: str, named: list[NamedThread]) -> tuple[list[Step], Fork | None]:
         book, labels, is_selected = self._book, self._labels, self._is_selected

@@ -12,7 +12,6 @@ from tokenbook.analysis.conversation.stored import by_session
 from tokenbook.analysis.counter.by_model import NOTHING, counted_by_model
 from tokenbook.analysis.counter.gaps import counted_sessions
 from tokenbook.analysis.counter.runs import Run, counter_runs
-from tokenbook.analysis.counter.telemetry import with_charges
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import known_sum
 from tokenbook.engine.book.threads import HIDDEN
@@ -87,7 +86,7 @@ def compared(book: Book, with_counters: bool) -> Iterator[tuple[str, Compared]]:
 
 
 def _compare(book: Book, with_counters: bool, log: SessionLog) -> Compared:
-    runs = with_charges(book, log, counter_runs(book, log)) if with_counters else []
+    runs = counter_runs(book, log) if with_counters else []
     runs = [run for run in runs if run.baseline is not None]
     selected = [step for step in log.steps if step.is_selected]
     covered = {id(step) for run in runs for step in run.covered}

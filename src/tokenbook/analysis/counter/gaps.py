@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from tokenbook.analysis.counter.runs import summed_runs
-from tokenbook.analysis.counter.telemetry import charged_run
+from tokenbook.analysis.counter.runs import all_runs
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import known_sum
 from tokenbook.engine.totals.filters import chosen_threads, keeps_sessions_whole, places_asked
@@ -67,7 +66,5 @@ def _stored_gaps(book: Book) -> list[_Gap]:
 
 
 def _gaps(book: Book, session: str) -> list[_Gap]:
-    runs = summed_runs(book, session)
-    if charged := charged_run(book, session, runs):
-        runs.append(charged[0])
+    runs = all_runs(book, session)
     return [_Gap(session, run.time, run.gap, run.guessed_usd) for run in runs]

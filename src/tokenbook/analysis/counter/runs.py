@@ -11,9 +11,11 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from tokenbook.analysis.counter.by_model import counted_by_model, guessed_models
 from tokenbook.engine.book.book import Book
+from tokenbook.ledger.read.requests import Request
 from tokenbook.model.records import NEVER, Counter
 from tokenbook.pricing.model_ids import base_name
 
@@ -51,7 +53,7 @@ class Run(Struct):
     guessed_models: set[str] = set()
     guessed_usd: float | None = None
     is_guess_apart: bool = True  # if not, `guessed_usd` has the hidden calls of other models too
-    is_telemetry: bool = False  # it stands in for a counter: see telemetry.py
+    is_telemetry: bool = False  # it stands in for a counter
 
     @property
     def counted_usd(self) -> float | None:
@@ -83,11 +85,22 @@ class Run(Struct):
 
 
 def counter_runs(book: Book, log: "SessionLog") -> list[Run]:
-    """With the steps that each covers."""
+    """As `all_runs`, with the steps that each covers."""
     runs = summed_runs(book, log.session)
     for run in runs:
         run.covered = [step for step in log.steps if run.covers(step.request.time)]
+    if charged := _charged_run(book, log.session, runs):
+        run, covered = charged[0], set(map(astuple, charged[1]))
+        run.covered = [step for step in log.steps if astuple(step.request) in covered]
+        runs.append(run)
     return runs
+
+
+def all_runs(book: Book, session: str) -> list[Run]:
+    """The runs of a session's counter, then the one that telemetry gives for the rest."""
+    runs = summed_runs(book, session)
+    charged = _charged_run(book, session, runs)
+    return [*runs, charged[0]] if charged else runs
 
 
 def summed_runs(book: Book, session: str) -> list[Run]:
@@ -265,3 +278,29 @@ def _total(counter: Counter) -> float:
 
 def _replied(book: Book, session: str) -> bool:
     return any(not stored.thread.kind for stored in book.view.threads([session]))
+
+
+def _charged_run(book: Book, session: str, runs: Sequence[Run]) -> tuple[Run, list[Request]] | None:
+    """What telemetry charged for the responses that `runs` do not cover, with those responses.
+
+    It stands in for a counter, so that cost which tokens cannot explain is found without one.
+    """
+    known = [run for run in runs if run.baseline is not None]
+    charged = [
+        one
+        for one in book.view.charged(session)
+        if not any(run.covers(one.request.time) for run in known)
+    ]
+    if not charged:
+        return None
+    pricer, tariffs = book.pricer, book.tariffs
+    times = [one.time for one in charged]
+    run = Run(min(times), max(times), sum(one.cost_usd for one in charged), is_telemetry=True)
+    for request, _, cost in charged:
+        tariff = tariffs[request.tariff]
+        if book.prices.is_foreign(tariff.model):
+            run.guessed_models.add(base_name(tariff.model))
+            run.guessed_usd = (run.guessed_usd or 0) + cost
+        else:
+            run.covered_usd += pricer.cost(request, pricer.price(request, tariff)) or 0
+    return run, [one.request for one in charged]

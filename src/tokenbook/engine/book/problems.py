@@ -58,7 +58,9 @@ def where_we_looked(roots: Sequence[Root]) -> str:
     there = [root for root in roots if os.path.exists(folders[root])]
     source = SOURCES[(there or roots)[0].source]
     named = [root for root in roots if root in there or root.source == source.name]
-    places = [folders[root] + " (no such folder)" * (root not in there) for root in named]
+    places = [
+        folders[root] if root in there else f"{folders[root]} (no such folder)" for root in named
+    ]
     absent = len({root.source for root in roots} - {root.source for root in named})
     others = f" Found no logs of {counted(absent, 'other agent')}." if absent else ""
     holds = f" Name the one that contains `{source.folder}`." if source.folder else ""

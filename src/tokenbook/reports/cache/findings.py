@@ -79,7 +79,9 @@ _CHANGED_BY_A_RESUME = ("system_changed", "tools_changed", "messages_changed", "
 
 def cause_cell(code: str, follows_resume: bool = False) -> Cell:
     words = _WORDS.get(code, code.replace("_", " "))
-    return cells.name(code, words + ", on resume" * (follows_resume and code != "resumed"))
+    return cells.name(
+        code, f"{words}, on resume" if follows_resume and code != "resumed" else words
+    )
 
 
 def findings(cache: "Cache") -> list[Finding]:

@@ -9,10 +9,10 @@ from tokenbook.analysis.conversation.context_items import ContextItems, Item, co
 from tokenbook.engine.book.book import Book
 from tokenbook.present.blocks import Finding
 from tokenbook.reports.context.findings import findings, name_of
+from tokenbook.reports.context.start_up import StartUpParts, start_up_parts
 from tokenbook.reports.listing import COST, Sorts
 from tokenbook.reports.parts.listed import Listed, listed
 from tokenbook.reports.parts.no_history import no_history_warnings
-from tokenbook.reports.parts.start_up import StartUpParts, start_up_parts
 from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
 
 SORTS: Sorts[Item] = {

@@ -4,11 +4,11 @@ from tokenbook.engine.opening.opening import CALLER_OR_ALL
 from tokenbook.present.data import Fields, Record, Sheet
 from tokenbook.reports.context.compute import SORTS, Context, compute
 from tokenbook.reports.context.findings import name_of
+from tokenbook.reports.context.start_up import start_up_data
 from tokenbook.reports.context.view import view
 from tokenbook.reports.definition import Report
 from tokenbook.reports.listing import list_options
 from tokenbook.reports.options import ID, QUERY
-from tokenbook.reports.parts.start_up import start_up_data
 from tokenbook.sources.source import INPUTS
 
 _REPEATED = Fields(file="name", repeats="repeats", tokens="repeated_tokens")

@@ -9,8 +9,8 @@ from tokenbook.present.blocks import Block, Column, Findings, Notes, Table
 from tokenbook.present.cells import Text, at_least, estimated
 from tokenbook.reports.context.compute import Context
 from tokenbook.reports.context.findings import name_of
+from tokenbook.reports.context.start_up import start_up_blocks
 from tokenbook.reports.parts.measures import LIST_PRICE_NOTE, lower_bound_notes
-from tokenbook.reports.parts.start_up import start_up_blocks
 
 _FEW = 5
 _NOTE = (

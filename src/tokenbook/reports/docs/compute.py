@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from tokenbook.analysis.conversation.memory_files import ON_DEMAND, MemoryFile, memory_files
 from tokenbook.analysis.conversation.steps import session_logs
 from tokenbook.analysis.readings.context_size import current_context
 from tokenbook.core.errors import BadInput
@@ -13,7 +14,6 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.keys.lookup import newest_here, shell_session
 from tokenbook.engine.keys.projects import enclosing_project
 from tokenbook.engine.opening.one_session import session_meant
-from tokenbook.reports.docs.files import ON_DEMAND, MemoryFile, memory_files
 from tokenbook.reports.parts.choosing import check_filters_choose_a_session
 
 _ORIGINAL = ".original.md"
@@ -31,7 +31,7 @@ class Pair(Struct, frozen=True):
         return self.original_bytes - self.bytes
 
 
-class StartUp(Struct, frozen=True):
+class StartingRoom(Struct, frozen=True):
     """A session's first request, as recorded. A fork's is its parent's."""
 
     session: str
@@ -48,7 +48,7 @@ class Memory(Struct, frozen=True):
     directory: str
     files: list[MemoryFile]
     pairs: list[Pair]
-    start_up: StartUp | None
+    start_up: StartingRoom | None
 
     @property
     def loaded(self) -> MemoryFile:
@@ -103,9 +103,9 @@ def compressed_pairs(folders: list[str], environ: Mapping[str, str]) -> list[Pai
     return list(pairs.values())
 
 
-def _start_up(book: Book, session: str) -> StartUp | None:
+def _start_up(book: Book, session: str) -> StartingRoom | None:
     [log] = session_logs(book, [session])
     if (first := log.start_up()) is None:
         return None
     context = current_context(book, session)
-    return StartUp(session, first.request.context, context.window, context.is_window_assumed)
+    return StartingRoom(session, first.request.context, context.window, context.is_window_assumed)

@@ -2,13 +2,13 @@
 
 import os
 
+from tokenbook.analysis.conversation.memory_files import ON_DEMAND
 from tokenbook.analysis.conversation.start_up import BYTES_PER_TOKEN
 from tokenbook.core.folders import is_within
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Facts, Heading, Notes, Table
 from tokenbook.present.cells import ESTIMATE, Cell, say
 from tokenbook.reports.docs.compute import BYTES_CAVEAT, Memory
-from tokenbook.reports.docs.files import ON_DEMAND
 from tokenbook.reports.parts.groups import key_cell
 
 _ESTIMATE = (
@@ -67,7 +67,9 @@ def _start(memory: Memory) -> Facts:
             [("First request", cells.count(None), "the logs have no start of a session here")]
         )
     recorded = say("tokens, recorded in session {}", key_cell("session", start.session))
-    window = say("of {}" + " (assumed)" * start.is_window_assumed, cells.size(start.window))
+    window = say(
+        "of {} (assumed)" if start.is_window_assumed else "of {}", cells.size(start.window)
+    )
     return Facts(
         [
             ("First request", cells.count(start.tokens), recorded),

@@ -73,8 +73,10 @@ def table_notes(result: Prompts) -> list[Text]:
     if len(result.in_table) < len(result.rows):
         order = "first" if result.is_sorted else "newest"
         notes.append(f"These are the {order} rows. --top N shows N, and --json has them all.")
-    has_unknown = any(row.prompt.id is None for row in result.in_table)
-    return [*notes, _COST_NOTE, WHAT_A_REBUILD_IS, *[_UNKNOWN_NOTE] * has_unknown]
+    notes += [_COST_NOTE, WHAT_A_REBUILD_IS]
+    if any(row.prompt.id is None for row in result.in_table):
+        notes.append(_UNKNOWN_NOTE)
+    return notes
 
 
 def _words(row: PromptRow) -> str:

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from tokenbook.analysis.counter.gaps import Counted, counted_by_client
+from tokenbook.analysis.counter.lines import Lines, lines_changed
 from tokenbook.analysis.readings.context_size import Context, current_context, own_compactions
 from tokenbook.analysis.readings.sampled import SampledSession, sampled_session
 from tokenbook.engine.book.book import Book
@@ -16,7 +17,6 @@ from tokenbook.engine.totals.pieces import added, cost_by_kind, priced_pieces
 from tokenbook.model.records import COMPACTION
 from tokenbook.present.cells import Text, say
 from tokenbook.reports.parts import measures
-from tokenbook.reports.parts.lines_changed import Lines, lines_changed
 from tokenbook.reports.parts.sampled import SAMPLED_NOTE
 
 _KEYS = ("session", "model", "agent")

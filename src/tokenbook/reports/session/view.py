@@ -15,7 +15,7 @@ from tokenbook.reports.session.figures import as_facts, session_figures
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tokenbook.reports.docs.compute import StartUp
+    from tokenbook.reports.docs.compute import StartingRoom
 
 
 def view(report: SessionReport) -> list[Block]:
@@ -33,7 +33,7 @@ def view(report: SessionReport) -> list[Block]:
     return [heading, session_facts(report), *tables, notes]
 
 
-def session_line(report: SessionReport, start: "StartUp | None") -> str:
+def session_line(report: SessionReport, start: "StartingRoom | None") -> str:
     """The last session in a sentence or two, for the start of the next."""
     if report.sampled:
         return f"Last session here: {plain(client_cost(report.sampled))} by Claude Code's counter."

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from tokenbook.analysis.counter.runs import summed_runs
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import known_sum, rises
 
@@ -33,10 +34,8 @@ def lines_changed(book: Book, session: str, began: int | None) -> Lines | None:
 
 
 def _inherited(book: Book, session: str, counter_start: int, began: int) -> tuple[int, int]:
-    """The last state of the same counter before the session began: its parent's, if known."""
-    fork = book.view.facts.fork(session)
-    earlier = book.view.facts.earlier_counters(session, counter_start, began)
-    if not earlier:
+    """The lines of the counter that its cost went on from."""
+    if not book.view.facts.earlier_counters(session, counter_start, began):
         return 0, 0
-    last = ([one for one in earlier if fork and one.session == fork.parent] or earlier)[-1]
-    return last.lines_added or 0, last.lines_removed or 0
+    start = summed_runs(book, session)[0].started_from
+    return (start.lines_added or 0, start.lines_removed or 0) if start else (0, 0)

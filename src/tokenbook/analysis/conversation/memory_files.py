@@ -1,6 +1,7 @@
 """Which memory files Claude Code loads in a directory, as seen in what it sends."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -11,7 +12,6 @@ from msgspec import Struct
 from tokenbook.analysis.conversation.start_up import BYTES_PER_TOKEN
 from tokenbook.core import files, globs
 from tokenbook.core.folders import checkout_on_disk, is_within, project_folder
-from tokenbook.reports.docs import text as memory_text
 from tokenbook.sources.claude.settings_files import settings_in_force
 
 ON_DEMAND = "rule, on demand"
@@ -24,6 +24,17 @@ _MANAGED = {
     "darwin": "/Library/Application Support/ClaudeCode",
     "win32": r"C:\Program Files\ClaudeCode",
 }.get(sys.platform, "/etc/claude-code")
+_AUTO_MEMORY_LINES = 200
+_AUTO_MEMORY_CHARACTERS = 25_000
+
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\r?\n.*?^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+_FENCE = r"^ *(?P<fence>```|~~~).*?(?:^ *(?P=fence)|\Z)"
+_COMMENT_BLOCK = r"^ {0,3}<!--.*?(?:(?P<closed>-->)|\Z)"
+_BLOCKS = re.compile(f"{_FENCE}|{_COMMENT_BLOCK}", re.DOTALL | re.MULTILINE)
+_NOT_PROSE = re.compile(
+    rf"{_FENCE}|{_COMMENT_BLOCK}|`[^`\n]*`|<!--.*?(?:-->|\n\r?\n|\Z)", re.DOTALL | re.MULTILINE
+)
+_IMPORT = re.compile(r"(?<!\S)@((?:\\ |\S)+)")
 
 Places = Iterator[tuple[str, str]]  # a path that may hold a file, and its kind
 
@@ -107,23 +118,49 @@ class _Loader:
             return
         data, on_disk = files.read(path, _READ_BYTES) or b"", os.path.getsize(path)
         text = data.decode("utf-8-sig", "surrogateescape")
-        if kind == "rule" and memory_text.is_for_certain_paths(text):
+        if kind == "rule" and _is_for_certain_paths(text):
             kind = ON_DEMAND
         if kind in (ON_DEMAND, _NAVIGATOR):
             self.found[real] = MemoryFile(path, kind, on_disk, on_disk)
             return
-        sent, unread = memory_text.as_sent(text), on_disk - len(data)
+        sent, unread = _as_sent(text), on_disk - len(data)
         if not sent.strip():
             return
         if kind == _AUTO_MEMORY:
-            sent, unread = memory_text.start_of_auto_memory(sent), 0
+            sent, unread = _start_of_auto_memory(sent), 0
         size = len(sent.encode("utf-8", "surrogateescape")) + unread
         self.found[real] = MemoryFile(path, kind, size, on_disk)
         if depth < _IMPORT_DEPTH and kind != _AUTO_MEMORY:
-            for name in memory_text.imported_paths(sent):
+            for name in _imported_paths(sent):
                 if not name.lower().endswith(_NOT_TEXT):
                     target = os.path.normpath(os.path.join(os.path.dirname(real), name))
                     self.add(target, "import", depth + 1)
 
     def _is_excluded(self, *spellings: str) -> bool:
         return any(globs.matches(path, pattern) for path in spellings for pattern in self._excludes)
+
+
+def _is_for_certain_paths(text: str) -> bool:
+    front = _FRONT_MATTER.match(text)
+    return bool(front and re.search(r"^paths\s*:", front[0], re.MULTILINE))
+
+
+def _as_sent(text: str) -> str:
+    """Without front matter, or a comment that begins a line. One within a line is sent."""
+    body = _FRONT_MATTER.sub("", text)
+    return _BLOCKS.sub(lambda block: "" if block["closed"] else block[0], body)
+
+
+def _start_of_auto_memory(text: str) -> str:
+    """It is cut at the end of a line, unless the first line is already too long."""
+    lines = "".join(re.findall(r".*\n|.+", text)[:_AUTO_MEMORY_LINES])
+    if len(lines) <= _AUTO_MEMORY_CHARACTERS:
+        return lines
+    return lines[: lines.rfind("\n", 0, _AUTO_MEMORY_CHARACTERS + 1) + 1 or _AUTO_MEMORY_CHARACTERS]
+
+
+def _imported_paths(text: str) -> list[str]:
+    """Each `@path` outside code and comments."""
+    names = _IMPORT.findall(_NOT_PROSE.sub("", text))
+    cleaned = (name.replace("\\ ", " ").partition("#")[0].replace("\0", "") for name in names)
+    return [os.path.expanduser(name).rstrip(",.;:)") for name in cleaned]
