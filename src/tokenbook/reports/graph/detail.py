@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tokenbook.analysis.conversation.timeline import Compacted, Point, Timeline, timeline
+from tokenbook.analysis.counter.lines import Lines, lines_changed
 from tokenbook.analysis.readings.plausible import limit_readings
 from tokenbook.core import pace
 from tokenbook.core.settings import Settings
@@ -15,7 +16,6 @@ from tokenbook.core.zones import Zone, free_tokens, mi_of, zone_limits
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.periods import HOUR_MS, moment
 from tokenbook.model.records import Reading
-from tokenbook.reports.parts.lines_changed import Lines, lines_changed
 from tokenbook.reports.session.compute import SessionReport, session_report
 from tokenbook.statusline.payload import LONGEST_CACHE_SECONDS
 

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tokenbook.analysis.counter.lines import Lines, lines_changed
 from tokenbook.analysis.readings.sampled import SampledSession, sampled_pieces
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures, average, total
@@ -15,7 +16,6 @@ from tokenbook.engine.totals.filters import chosen_threads, other_filters, selec
 from tokenbook.engine.totals.grouping import Row, future_responses, grouped
 from tokenbook.engine.totals.pieces import Piece, added, cost_by_kind, priced_pieces
 from tokenbook.ledger.read.view import Span
-from tokenbook.reports.parts.lines_changed import Lines, lines_changed
 from tokenbook.reports.parts.unpriced_share import ranks_by_tokens
 
 LOW_HIT_RATE = 0.1
