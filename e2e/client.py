@@ -113,5 +113,7 @@ class Client:
             self.terminal = terminal
             self.tmux("kill-server")  # our own socket, under our own TMUX_TMPDIR
         self.mock.shutdown()
-        for request in self.data.glob("live/*/sync.wanted"):
-            request.unlink()
+        # Each of our background processes ends when its file goes.
+        for pattern in ("live/*/sync.wanted", "live/*.socket", "telemetry.port"):
+            for path in self.data.glob(pattern):
+                path.unlink(missing_ok=True)

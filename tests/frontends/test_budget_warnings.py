@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.frontends.test_hooks import NOW, event, send
+from tests.support.hooks import event, make_it_noon, now, send
 from tests.support.lines import reply
 from tests.support.status import configure, line, payload, segment
 
@@ -11,10 +11,11 @@ CROSSED = "$3.00 / $2.00 budget this week for group acme"
 
 
 @pytest.fixture
-def history(world):
+def history(world, monkeypatch):
     """$1.50 in the shop, and $3 for acme."""
-    world.write(reply("a", NOW, o=100_000))
-    world.write(reply("b", NOW, o=200_000, session="s2", cwd="/work/acme"), name="s2.jsonl")
+    make_it_noon(world, monkeypatch)
+    world.write(reply("a", now(), o=100_000))
+    world.write(reply("b", now(), o=200_000, session="s2", cwd="/work/acme"), name="s2.jsonl")
 
 
 def told(world, session="s1", **fields):
@@ -53,7 +54,7 @@ def test_a_group_warns_only_its_own_sessions(world, history):
 
 def test_a_person_warns_only_that_person(world, history):
     ann = world.other("ann")
-    ann.write(reply("c", NOW, o=400_000, session="s3"))
+    ann.write(reply("c", now(), o=400_000, session="s3"))
     world.run("merge", ann.dump())
     budgets = "".join(f'[[budgets]]\nperson = "{who}"\nusd_per_day = 1\n' for who in ("ann", "me"))
     world.write_config(f'[people]\nme = ["{world.root.name}"]\n{budgets}')
@@ -77,7 +78,9 @@ def test_a_mistake_in_the_config_silences_nothing_else(world, history, config):
     configure(world, "budget_day=4\nsession_summary=true")
     first, *rest = told(world).splitlines()
     assert first == "tokenbook: $4.50 / $4.00 budget today, at list price."
-    assert ["not being checked" in one for one in rest] == [True] * ("budgets" in config)
+    assert ["not every budget is being checked" in one for one in rest] == [True] * (
+        "budgets" in config
+    )
     assert told(world) is None
     assert "config.toml" not in send(world, event(world, "SessionStart"))["systemMessage"]
     send(world, event(world, "SessionEnd"))

@@ -1,31 +1,16 @@
 import json
+import re
 import time
 
 import pytest
 
+from tests.support.hooks import event, make_it_noon, now, send, send_to_program
 from tests.support.lines import agent_reply, boundary, reply
-from tests.support.status import configure, line, payload
+from tests.support.status import configure, line, payload, segment
 from tests.support.world import CHECKOUT, DATA
 from tokenbook.frontends.hooks import answers
 from tokenbook.frontends.hooks.event import Event
 from tokenbook.ledger.db.database import open_ledger
-
-NOW = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-
-
-def event(world, name="UserPromptSubmit", **fields):
-    common = {"session_id": "s1", "transcript_path": str(world.path()), "cwd": str(world.home)}
-    return {"hook_event_name": name, **common, **fields}
-
-
-def send(world, data, *args):
-    """Through the real executable, which must always succeed."""
-    process = world.start("hook", *args, stdin=-1)
-    out, _ = process.communicate(
-        data if isinstance(data, bytes) else json.dumps(data).encode(), timeout=60
-    )
-    assert process.returncode == 0
-    return json.loads(out) if out else None
 
 
 def shown(world, prompt):
@@ -43,11 +28,15 @@ def history(world):
 def test_it_is_silent_on_what_is_not_for_it(world, history):
     captured = [path.read_bytes() for path in sorted((DATA / "payloads/hooks").iterdir())]
     others = [
-        data for data in captured if b"caveman-stats" not in data and b"SessionEnd" not in data
+        data
+        for data in captured
+        if not re.search(b"caveman-stats|SessionEnd|estimated_cache", data)
     ]
     prompts = ["use /tokenbook", "/tokenbooks", "/", "/other:tokenbook", None]
-    for data in [*others, b"", b"[]", b"\xff", *(event(world, prompt=one) for one in prompts)]:
-        assert send(world, data) is None
+    for given in [*map(json.loads, others), *(event(world, prompt=one) for one in prompts)]:
+        assert send(world, given) is None
+    for data in (b"", b"[]", b"\xff"):
+        assert send_to_program(world, data) is None
     # A session's start leaves one empty file, which tells the status line that the hooks run.
     assert [path.stat().st_size for path in world.data.rglob("*") if path.is_file()] == [0]
 
@@ -119,7 +108,7 @@ def test_the_session_is_answered_while_another_sync_holds_the_ledger(world, hist
 
 def test_a_first_sync_that_is_too_long_still_has_the_current_session(world, history, monkeypatch):
     monkeypatch.setattr(answers, "_REPORT_SECONDS", 0)
-    text = answers.answer(Event(event(world, prompt="/tokenbook sessions")), False)["reason"]
+    text = answers.answer(Event(event(world, prompt="/tokenbook sessions")))["reason"]
     assert "1,000" in text and "newer" not in text and "incomplete" in text
 
 
@@ -148,7 +137,7 @@ def test_cavemans_own_hook_is_left_to_answer(world, history, settings):
 
 def test_the_plugin_is_silent_beside_an_install(world, history):
     given = event(world, prompt="/tokenbook")
-    assert send(world, given, "--plugin")
+    assert send_to_program(world, given, "--plugin")
     world.run("install")
     assert send(world, given, "--plugin") is None and send(world, given)
 
@@ -204,34 +193,35 @@ def test_the_start_summary_is_optional_and_for_the_user_alone(world):
     assert send(world, start | {"source": "compact"}) is None
 
 
-def test_each_budget_warns_once_and_never_blocks(world):
+def test_each_budget_warns_once_and_never_blocks(world, monkeypatch):
+    make_it_noon(world, monkeypatch)
     configure(world, "budget_context=75\nbudget_session=$1\nbudget_day=3,50\nbudget_month=1,000.00")
 
     def warnings(name="Stop"):
         answer = send(world, event(world, name, prompt="go on")) or {"systemMessage": ""}
-        assert list(answer) == ["systemMessage"]
+        assert answer.keys() <= {"systemMessage", "terminalSequence"}
         return answer["systemMessage"].splitlines()
 
-    world.write(reply("a", NOW, r=149_000))
+    world.write(reply("a", now(), r=149_000))
     assert warnings() == []
     world.run("budget", "--check")
-    world.append(reply("b", NOW, r=150_000))
+    world.append(reply("b", now(), r=150_000))
     assert warnings() == [
         "tokenbook: context 150k / 200k (75%), window assumed. Consider /compact."
     ]
     assert warnings() == warnings("UserPromptSubmit") == []
     assert "exceeded" in world.run("budget", "--check", code=1).stdout
 
-    world.append(boundary(NOW, postTokens=5), reply("c", NOW, i=10, o=70_000))
+    world.append(boundary(now(), postTokens=5), reply("c", now(), i=10, o=70_000))
     assert warnings("UserPromptSubmit") == [
         "tokenbook: $1.14 / $1.00 budget this session, at list price."
     ]
     world.write(
-        reply("d", NOW, o=200_000, session="s2"),
+        reply("d", now(), o=200_000, session="s2"),
         reply("old", "2020-01-01T00:00:00Z", o=10**8, session="s2"),
         name="s2.jsonl",
     )
-    world.append(reply("e", NOW, r=160_000))
+    world.append(reply("e", now(), r=160_000))
     assert [text[11:22] for text in warnings()] == ["context 160", "$4.19 / $3."]
     assert warnings() == []
     assert [one["exceeded"] for one in world.json("budget", "--session", "s1")["budgets"]] == [
@@ -255,3 +245,25 @@ def test_a_budget_that_cannot_be_judged(world):
     assert "unknown" in world.run("budget", "--check").stdout
     configure(world, "budget_day=1,000")
     assert "thousands separator" in world.run("budget", "--check", code=1).stderr
+
+
+def test_bare_tokenbook_adds_a_subscribers_limits(world, history):
+    assert "limit" not in shown(world, "/tokenbook")
+    limits = {"five_hour": {"used_percentage": 24, "resets_at": int(time.time()) + 600}}
+    line(world, payload(rate_limits=limits))
+    text = shown(world, "/tokenbook")
+    assert text.index("Session s1") < text.index("5-hour limit: 24% used")
+    assert "24%" not in shown(world, "/tokenbook session")
+
+
+def test_a_cold_session_that_is_resumed_is_told_the_price(world):
+    def cache(**fields):
+        return segment(world, "cache", payload(390_000, window=10**6, **fields))
+
+    told = {"source": "resume", "context_tokens": 390_000, "estimated_cache_write_usd": 3.13}
+    warm = event(world, "SessionStart", **told, prompt_cache_likely_expired=False)
+    assert send(world, warm) is None and cache() is None
+    [said] = send(world, warm | {"prompt_cache_likely_expired": True}).values()
+    assert "~$3.13 to rebuild it (390k tokens)" in said and "/clear" in said and "\n" not in said
+    assert cache() == "cache expired, ~$3.13 to rebuild"
+    assert cache(prompt_cache={"warm": True}) == "cache active"

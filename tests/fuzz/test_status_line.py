@@ -175,7 +175,7 @@ PROMPT_WORDS = st.sampled_from(["/", " ", "\n", "tokenbook", "daily", "<command-
 @example({"hook_event_name": "UserPromptSubmit"}, "/ tokenbook daily")
 def test_a_hook_takes_only_our_commands(document, prompt):
     event = Event(document | {"prompt": prompt})
-    if event.needs_work():
+    if event.command:
         assert prompt.split()[0] == "/tokenbook" or prompt.strip().startswith("<command-")
     elif document["hook_event_name"] == "UserPromptSubmit":
         assert prompt.split()[:1] != ["/tokenbook"]

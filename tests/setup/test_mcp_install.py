@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.book.workspace import user_workspace
 from tokenbook.setup import mcp_server
+from tokenbook.setup.client_settings import ClientSettings
 from tokenbook.setup.install import plan_install
-from tokenbook.setup.json_edits import with_member, without_member
 
 OTHER = {"command": "theirs", "args": ["mcp"]}
 CLIENT_FILES = [
@@ -170,13 +170,13 @@ VALUES = st.recursive(
 )
 
 
-@given(st.dictionaries(NAMES, VALUES, max_size=4), VALUES, st.sampled_from([None, 2, "\t"]))
-def test_edits_of_the_text_agree_with_edits_of_the_value(inner, value, indent):
-    text = json.dumps({"first": inner, "in": inner}, indent=indent)
-    added = with_member(text, ["in", "new"], value)
-    assert json.loads(added) == {"first": inner, "in": inner | {"new": value}}
-    assert without_member(added, ["in", "new"]) == text
-    for key in inner:
-        assert json.loads(with_member(text, ["in", key], value))["in"] == inner | {key: value}
-        rest = {name: one for name, one in inner.items() if name != key}
-        assert json.loads(without_member(text, ["in", key]))["in"] == rest
+TABLES = st.dictionaries(NAMES, VALUES, max_size=4)
+
+
+@given(TABLES, TABLES, st.sampled_from([None, 2, "\t"]))
+def test_an_edit_gives_the_wanted_value_and_leaves_the_rest_as_it_is(world, before, after, indent):
+    text = json.dumps({"first": before, "in": before}, indent=indent)
+    (world.home / "file.json").write_text(text)
+    wanted = {"first": before, "in": after}
+    edited = ClientSettings(str(world.home / "file.json")).encoded(wanted).decode()
+    assert json.loads(edited) == wanted and edited.startswith(text[: text.rindex('"in"')])

@@ -15,22 +15,57 @@ from tokenbook.analysis.budgets import (
     whose,
 )
 from tokenbook.core import files, paths
-from tokenbook.core.budgets import CALENDAR, config_may_have_budgets
+from tokenbook.core.budgets import CALENDAR, chosen_file, config_may_have_budgets
+from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.periods import current_span, moment
 from tokenbook.engine.book.query import Query
 from tokenbook.engine.book.workspace import BUDGETS, Workspace
-from tokenbook.engine.opening.opening import book_of
+from tokenbook.engine.opening.opening import book_of, open_book
 from tokenbook.engine.totals.grouping import grouped, totals
 from tokenbook.ledger.db.database import Ledger, Root
 from tokenbook.ledger.read.view import Span
 from tokenbook.model.records import Tariff
 from tokenbook.pricing.makers import CLIENTS_MAKER
 from tokenbook.sources.registry import sources_with
-from tokenbook.sources.source import STATUS_LINE
+from tokenbook.sources.source import HOLD_PROMPT, STATUS_LINE
 from tokenbook.statusline.background import SUMMARY
 
 _MOST_SESSIONS = 200  # of today that are listed, as every status line reads them all
+
+
+def refresh_summary(workspace: Workspace) -> bool:
+    """Syncs the agents that have our hooks or count for a budget. Returns whether it finished."""
+    is_for_all = os.path.exists(chosen_file(workspace.home))
+    roots = workspace.roots(needs=HOLD_PROMPT) + workspace.roots(
+        needs=None if is_for_all else BUDGETS
+    )
+    with workspace.synced(list(dict.fromkeys(roots))) as (ledger, synced):
+        leave_summary(workspace, ledger, roots[:1])
+    return not synced.is_cut_short
+
+
+def start_summary(workspace: Workspace) -> tuple[list[str], bool]:
+    """The lines of `session_summary`, and whether the sync before them finished."""
+    from tokenbook.engine.keys.lookup import newest_here
+    from tokenbook.reports.docs.compute import memory
+    from tokenbook.reports.docs.view import memory_line
+    from tokenbook.reports.session.compute import session_report
+    from tokenbook.reports.session.view import session_line
+
+    try:
+        with open_book(workspace, needs=STATUS_LINE) as book:
+            set_aside_bad_config(book)
+            newest, is_here = newest_here(book)
+            last = newest if is_here else None
+            found = memory(book, workspace.settings_dir, workspace.cwd, last)
+            lines = [memory_line(found)]
+            if last:
+                report = session_report(book.at_list_price().only("session", last))
+                lines.append(session_line(report, found.start_up))
+            return lines, not book.problems.is_incomplete
+    except TokenbookError as error:
+        return [f"tokenbook: {error}"], False
 
 
 def leave_summary(workspace: Workspace, ledger: Ledger, roots: Sequence[Root]) -> None:
@@ -44,6 +79,11 @@ def leave_summary(workspace: Workspace, ledger: Ledger, roots: Sequence[Root]) -
         if root.path == own.path and has_more:
             with book_of(workspace, ledger, Query(), workspace.roots(needs=BUDGETS)) as book:
                 _add_budgets(summary, book.at_list_price())
+        if root.path == own.path and os.path.exists(chosen_file(workspace.home)):
+            with book_of(workspace, ledger, Query(), workspace.roots()) as book:
+                set_aside_bad_config(book)
+                for period in CALENDAR:
+                    summary[period]["all_usd"] = _spent(book.at_list_price(), period)["cost_usd"]
         figures = msgspec.json.encode(summary)
         files.replace(os.path.join(paths.live_dir(root.path, workspace.home), SUMMARY), figures)
 

@@ -65,7 +65,8 @@ def in_config_alone(book: Book) -> list[SpendingLimit]:
     known = _in_settings(book)
     repeated = len(known)
     for limit in book.config.budgets:
-        known += [limit] * (limit not in known)
+        if limit not in known:
+            known.append(limit)
     return known[repeated:]
 
 

@@ -55,16 +55,11 @@ def _wait_for_turn(live: str) -> bool:
 
 def _sync(live: str) -> None:
     """No one sees this process fail, so it leaves the cause for `doctor`."""
-    from tokenbook.actions.status_summary import leave_summary
-    from tokenbook.engine.book.workspace import BUDGETS, Syncing, user_workspace
-    from tokenbook.sources.source import STATUS_LINE
+    from tokenbook.actions.status_summary import refresh_summary
+    from tokenbook.engine.book.workspace import Syncing, user_workspace
 
     try:
-        workspace = user_workspace().changed(syncing=Syncing(is_parallel=True))
-        roots = workspace.roots(needs=STATUS_LINE)
-        with_budgeted = list(dict.fromkeys(roots + workspace.roots(needs=BUDGETS)))
-        with workspace.synced(with_budgeted) as (ledger, _):
-            leave_summary(workspace, ledger, roots)
+        refresh_summary(user_workspace().changed(syncing=Syncing(is_parallel=True)))
     except Exception as error:
         files.replace(os.path.join(live, SYNC_ERROR), str(error).encode("utf-8", "replace"))
     else:

@@ -45,12 +45,16 @@ def status_line_command() -> str:
     return shell_command(status_line_words())
 
 
-def hook_command() -> str:
-    return shell_command([*_words("tokenbook", "tokenbook"), "hook"])
+def tokenbook_words(*args: str) -> list[str]:
+    return [*_words("tokenbook", "tokenbook"), *args]
+
+
+def hook_command(*options: str) -> str:
+    return shell_command(tokenbook_words("hook", *options))
 
 
 def mcp_words() -> list[str]:
-    return [*_words("tokenbook", "tokenbook"), "mcp"]
+    return tokenbook_words("mcp")
 
 
 def _own_call(command: str) -> Call | None:
@@ -88,7 +92,7 @@ def can_start(command: str) -> bool:
 
 def is_our_hook(command: str) -> bool:
     """Whether it is our hook and nothing more, from any installation on any machine."""
-    return _tokenbook_args(command) == ["hook"]
+    return _tokenbook_args(command) in (["hook"], ["hook", "--agent", "codex"])
 
 
 def is_our_mcp_server(command: str) -> bool:

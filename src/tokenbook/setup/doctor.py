@@ -18,14 +18,14 @@ from tokenbook.core.settings import KEYS
 from tokenbook.engine.book.workspace import Workspace
 from tokenbook.ledger.db.requirements import check_sqlite
 from tokenbook.reports.budget.compute import unknown_sources
-from tokenbook.setup import commands, hooks, install, mcp_server, telemetry
+from tokenbook.setup import budgets, commands, hooks, install, mcp_server, other_agents, telemetry
 from tokenbook.setup.agents import Found, agent_findings, found_agents
 from tokenbook.setup.checks import FAILED, OK, WARNING, Check, Findings
 from tokenbook.setup.client_settings import ClientSettings, user_settings
 from tokenbook.setup.history_checks import config_warnings, stored_history, unpriced_models
 from tokenbook.setup.shell import parse_call
 from tokenbook.setup.slash_commands import slash_commands
-from tokenbook.sources.registry import CLAUDE
+from tokenbook.sources.registry import CLAUDE, SOURCES
 from tokenbook.statusline import layout
 from tokenbook.statusline.background import SYNC_ERROR
 from tokenbook.statusline.registry import SEGMENTS
@@ -198,6 +198,15 @@ def _hooks(workspace: Workspace) -> Findings:
         yield OK, "caveman answers /caveman-stats. For tokenbook's, use /tokenbook modes"
 
 
+def _other_agents(workspace: Workspace) -> Findings:
+    yield from other_agents.health(workspace, bool(budgets.needed_hooks(workspace, "codex")))
+    for name in other_agents.agents_here(workspace):
+        command = other_agents.AGENTS[name].command(workspace) or ""
+        if command != commands.hook_command("--agent", name) and commands.can_start(command):
+            plain = command.removesuffix(f" --agent {name}")
+            yield from _tried(workspace, plain, f"the hooks of {SOURCES[name].title}")
+
+
 def _settings(workspace: Workspace) -> Findings:
     settings, path = workspace.settings(), paths.settings_file(workspace.settings_dir)
     for line, key, what in settings.mistakes:
@@ -310,6 +319,8 @@ def _areas(workspace: Workspace) -> dict[str, Callable[[Workspace], Findings]]:
     )
     return {
         **(_OF_CLAUDE_CODE if has_claude else {}),
+        "Other agents": _other_agents,
+        "Budgets": budgets.health,
         "statusline.conf": _settings,
         "Runtime state": _state,
         "Transcripts": partial(_transcripts, agents=agents, has_claude=has_claude),

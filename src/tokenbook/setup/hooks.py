@@ -1,45 +1,69 @@
-"""Our hooks in Claude Code's settings, and caveman's."""
+"""Our hooks in the settings of Claude Code or Codex, which have one format, and caveman's."""
 
 import copy
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 from tokenbook.core.errors import TokenbookError
-from tokenbook.core.hook_events import PROMPT, SESSION_END, SESSION_START, STOP
-from tokenbook.engine.book.workspace import Workspace
-from tokenbook.setup.client_settings import Document
+from tokenbook.core.hook_events import (
+    AFTER_TOOLS,
+    BEFORE_TOOL,
+    PROMPT,
+    SESSION_END,
+    SESSION_START,
+    STOP,
+)
 from tokenbook.setup.commands import is_our_hook, renewed
 from tokenbook.sources.claude.settings_files import settings_in_force
 
+if TYPE_CHECKING:  # the plugin's hooks ask `are_in_force`, and must start quickly
+    from tokenbook.engine.book.workspace import Workspace
+
+Document = dict[str, Any]
+
 EVENTS = (PROMPT, STOP, SESSION_START, SESSION_END)
+BETWEEN_TOOLS = (AFTER_TOOLS, BEFORE_TOOL)  # there only while a budget needs them
 TIMEOUT_SECONDS = 30
 
 
-def with_hooks(document: Document, command: str) -> Document:
+def with_hooks(
+    document: Document,
+    command: str,
+    events: tuple[str, ...] = EVENTS,
+    matchers: Mapping[str, str] | None = None,
+) -> Document:
     """`document` with our hooks running `command`. Any that are there keep their options."""
     hooks = copy.deepcopy(document.get("hooks") or {})
     if not isinstance(hooks, dict) or not all(
-        isinstance(hooks.get(name, []), list) for name in EVENTS
+        isinstance(hooks.get(name, []), list) for name in events
     ):
         raise TokenbookError(
-            "`hooks` in settings.json is not in Claude Code's format. Correct it first."
+            "`hooks` in the settings is not in its usual format. Correct it first."
         )
     added = renewed(own_command(document) or "", command)
-    for name in EVENTS:
+    for name in events:
         groups = hooks.setdefault(name, [])
         ours = [one for group in groups for one in _entries(group) if is_our_hook(_command_of(one))]
         for entry in ours:
             entry["command"] = renewed(entry["command"], command)
         if not ours:
-            groups.append(
-                {"hooks": [{"type": "command", "command": added, "timeout": TIMEOUT_SECONDS}]}
-            )
+            matcher = {"matcher": matchers[name]} if matchers and matchers.get(name) else {}
+            entry = {"type": "command", "command": added, "timeout": TIMEOUT_SECONDS}
+            groups.append({**matcher, "hooks": [entry]})
     return document | {"hooks": hooks}
 
 
-def without_hooks(document: Document) -> Document:
+def with_budget_hooks(document: Document, command: str, needed: Mapping[str, str]) -> Document:
+    """With just these of the hooks between tool calls, each for the tools that it names."""
+    document = without_hooks(document, tuple(name for name in BETWEEN_TOOLS if name not in needed))
+    return with_hooks(document, command, tuple(needed), needed) if needed else document
+
+
+def without_hooks(
+    document: Document, events: tuple[str, ...] = (*EVENTS, *BETWEEN_TOOLS)
+) -> Document:
     """`document` without our hooks, or the lists that held nothing else."""
-    if not (names := {name for name, _ in own_commands(document)}):
+    if not (names := {name for name, _ in own_commands(document, events)}):
         return document
     hooks = dict(document["hooks"])
     for name in names:
@@ -54,11 +78,15 @@ def own_command(document: Document) -> str | None:
     return next((command for _, command in own_commands(document)), None)
 
 
-def are_installed(workspace: Workspace) -> bool:
-    return any(own_command(document) for document in _documents(workspace))
+def are_installed(workspace: "Workspace") -> bool:
+    return any(map(own_command, _documents(workspace)))
 
 
-def has_plugin(workspace: Workspace, name: str) -> bool:
+def are_in_force(claude: str, project: str) -> bool:
+    return any(map(own_command, settings_in_force(claude, project)))
+
+
+def has_plugin(workspace: "Workspace", name: str) -> bool:
     """The narrowest settings that mention the plugin decide."""
     enabled: dict[str, object] = {}
     for document in _documents(workspace):
@@ -66,7 +94,7 @@ def has_plugin(workspace: Workspace, name: str) -> bool:
     return any(on and key.partition("@")[0] == name for key, on in enabled.items())
 
 
-def has_caveman(workspace: Workspace) -> bool:
+def has_caveman(workspace: "Workspace") -> bool:
     """Whether caveman's own hook would answer /caveman-stats."""
     commands = (one for document in _documents(workspace) for one in _commands(document, PROMPT))
     return has_plugin(workspace, "caveman") or any(
@@ -74,7 +102,7 @@ def has_caveman(workspace: Workspace) -> bool:
     )
 
 
-def _documents(workspace: Workspace) -> Iterator[Document]:
+def _documents(workspace: "Workspace") -> Iterator[Document]:
     project = workspace.path(workspace.environ.get("CLAUDE_PROJECT_DIR", ""))
     return settings_in_force(workspace.settings_dir, project)
 
@@ -98,8 +126,8 @@ def _commands(document: Document, name: str) -> list[str]:
     )
 
 
-def own_commands(document: Document) -> Iterator[tuple[str, str]]:
-    return ((name, one) for name in EVENTS for one in _commands(document, name) if is_our_hook(one))
+def own_commands(document: Document, events: tuple[str, ...] = EVENTS) -> Iterator[tuple[str, str]]:
+    return ((name, one) for name in events for one in _commands(document, name) if is_our_hook(one))
 
 
 def _without_ours(group: Any) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Wires tokenbook into the user's Claude Code settings, and takes it out again."""
+"""Wires tokenbook into the user's agents, and takes it out again."""
 
 import copy
 import json
@@ -15,12 +15,18 @@ from msgspec.structs import replace
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.book.workspace import Workspace
-from tokenbook.setup import commands, hooks, mcp_server, telemetry
-from tokenbook.setup.client_settings import ClientSettings, Document, parse, user_settings
+from tokenbook.setup import budgets, commands, hooks, mcp_server, other_agents, telemetry
+from tokenbook.setup.client_settings import ClientSettings, Document, back_up, parse, user_settings
+from tokenbook.setup.other_agents import AGENTS, Wanted
 from tokenbook.setup.slash_commands import slash_commands
+from tokenbook.sources.registry import SOURCES
 
 # Without it, Claude Code does not call the status line while only a subagent is working.
 REFRESH, _REFRESH_SECONDS = "refreshInterval", 5
+_CAVEMAN_STATS = (
+    "/caveman-stats shows a session's output tokens in each mode of the caveman plugin."
+    " Without that plugin, you can ignore it."
+)
 
 
 class Receipt(Struct):
@@ -39,6 +45,53 @@ class Plan(Struct):
     changes: list[str]
     apply: Callable[[], str | None]  # returns the path of the backup
     link_target: str | None  # the file that changes, if the settings are a link to it
+    folder: str  # of the agent's settings
+    next_steps: list[str] = []  # for the user, once it has been applied
+
+
+def plans_to_install(
+    workspace: Workspace,
+    force: bool,
+    status_line: bool = True,
+    sends_events: bool = False,
+    serves_mcp: bool = False,
+    is_experimental: bool = False,
+) -> list[Plan]:
+    """One for each agent that is here. With no sign of any, it is Claude Code that is meant."""
+    others, plans = other_agents.agents_here(workspace), []
+    if not others or os.path.isdir(workspace.settings_dir) or sends_events or serves_mcp:
+        plans.append(plan_install(workspace, force, status_line, sends_events, serves_mcp))
+    for name in others:
+        agent, title = AGENTS[name], SOURCES[name].title
+        has_line = status_line and (is_experimental or not agent.is_line_experimental)
+        between_tools = bool(budgets.needed_hooks(workspace, name))
+        plan = _of_another(workspace, name, Wanted(True, has_line or None, between_tools, force))
+        plan.next_steps = [agent.next_step or f"Open {title} again."]
+        if status_line and not has_line:
+            plan.next_steps.append(
+                f"{title} can show our status line in place of its own, through an experimental"
+                " interface: tokenbook install --experimental"
+            )
+        plans.append(plan)
+    return plans
+
+
+def plans_to_uninstall(workspace: Workspace) -> list[Plan]:
+    others = (_of_another(workspace, name, Wanted()) for name in AGENTS)
+    plans = [plan_uninstall(workspace), *others]
+    return [plan for plan in plans if plan.changes] or plans[:1]
+
+
+def _of_another(workspace: Workspace, name: str, wanted: Wanted) -> Plan:
+    edits, folder = list(AGENTS[name].edits(workspace, wanted)), AGENTS[name].folder(workspace)
+
+    def apply() -> None:
+        for edit in edits:
+            edit.file.check_writable()
+        other_agents.carry_out(workspace, edits)
+
+    changes = [f"{os.path.relpath(edit.file.named, folder)}: {edit.said}" for edit in edits]
+    return Plan(changes, apply, None, folder)
 
 
 def configured_command(document: Document) -> str | None:
@@ -94,12 +147,12 @@ def plan_install(
         present = current if is_renewal else hooks.own_command(document) or ""
         receipt.command = commands.renewed_status_line(present)
         receipt.replaced = receipt.replaced if has_our_line else entry
-        kept = entry if isinstance(entry, dict) else {}  # such as `padding`
-        document["statusLine"] = kept | {"type": "command", "command": receipt.command}
+        others = entry if isinstance(entry, dict) else {}  # such as `padding`
+        document["statusLine"] = others | {"type": "command", "command": receipt.command}
         if document["statusLine"] != entry:
             replacing = f", replacing {current}" if current else ""
             changes.append(f"set statusLine to {receipt.command}{replacing}")
-        if REFRESH not in kept:
+        if REFRESH not in others:
             document["statusLine"][REFRESH] = _REFRESH_SECONDS
             changes.append(
                 f"redraw it every {_REFRESH_SECONDS} seconds, so that it follows subagents"
@@ -108,7 +161,8 @@ def plan_install(
     if not hooks.own_command(document) and has_our_status_line(workspace, document):
         # Without the same variables, the hooks could fill another ledger than the status line.
         hook = commands.renewed(configured_command(document) or "", hook)
-    if (hooked := hooks.with_hooks(document, hook)) != document:
+    hooked = budgets.with_needed_hooks(workspace, hooks.with_hooks(document, hook))
+    if hooked != document:
         changes += _hook_changes(document, hooked)
     add_server = partial(mcp_server.with_server, hook=hooks.own_command(hooked) or hook)
     client = mcp_server.client_file(workspace) if serves_mcp else None
@@ -134,7 +188,7 @@ def plan_install(
             settings.check_writable()
         if client:
             client.check_writable()
-        backup = settings.back_up(workspace.home) if is_edited or is_first else None
+        backup = back_up(settings, workspace.home) if is_edited or is_first else None
         if is_first:
             receipt.backup = backup
         files.replace(_receipt_file(workspace), json.dumps(msgspec.to_builtins(receipt)).encode())
@@ -149,15 +203,21 @@ def plan_install(
             settings.save(settings.encoded(hooked))
         return backup
 
-    return Plan(changes, apply, _link_target(settings, hooked))
+    step = 'ask it "how full is your context?"' if serves_mcp else "type /tokenbook"
+    steps = [f"Open Claude Code again, and {step}"]
+    if any(path.endswith("caveman-stats.md") for path in written):
+        steps.insert(0, _CAVEMAN_STATS)
+    return Plan(changes, apply, _link_target(settings, hooked), workspace.settings_dir, steps)
 
 
 def _hook_changes(before: Document, after: Document) -> list[str]:
-    present, events = set(hooks.own_commands(before)), defaultdict(list)
-    for name, command in hooks.own_commands(after):
+    every = (*hooks.EVENTS, *hooks.BETWEEN_TOOLS)
+    present, events = set(hooks.own_commands(before, every)), defaultdict(list)
+    for name, command in hooks.own_commands(after, every):
         if (name, command) not in present:
             events[command].append(name)
-    return [f"run {command} on {', '.join(names)}" for command, names in events.items()]
+    added = [f"run {command} on {', '.join(names)}" for command, names in events.items()]
+    return added or ["remove the hooks between tool calls, which no budget needs"]
 
 
 def _link_target(settings: ClientSettings, document: Document) -> str | None:
@@ -174,8 +234,8 @@ def plan_uninstall(workspace: Workspace) -> Plan:
         else:
             del document["statusLine"]
             changes.append("remove statusLine")
-    if hooks.own_command(document):
-        document = hooks.without_hooks(document)
+    if (unhooked := hooks.without_hooks(document)) != document:
+        document = unhooked
         changes.append("remove tokenbook's hooks")
     quiet = telemetry.without_telemetry(document, receipt.before_telemetry if receipt else {})
     if quiet != document:
@@ -202,14 +262,14 @@ def plan_uninstall(workspace: Workspace) -> Plan:
             client.check_writable()
             mcp_server.edit(workspace, partial(mcp_server.without_server, before=before_mcp))
         if is_edited:
-            backup = settings.back_up(workspace.home)
+            backup = back_up(settings, workspace.home)
             settings.save(_restored(settings, document, receipt))
         telemetry.keep_receiver_up(workspace, False)
         for path in [*removed, _receipt_file(workspace)]:
             files.remove(path)
         return backup
 
-    return Plan(changes, apply, _link_target(settings, document))
+    return Plan(changes, apply, _link_target(settings, document), workspace.settings_dir)
 
 
 def _client_with_our_server(workspace: Workspace, is_expected: bool) -> ClientSettings | None:

@@ -14,7 +14,6 @@ from tokenbook.engine.book.workspace import Workspace
 from tokenbook.setup import commands
 from tokenbook.setup.checks import FAILED, OK, WARNING, Findings
 from tokenbook.setup.client_settings import ClientSettings, Document, user_settings
-from tokenbook.setup.json_edits import with_member, without_member
 from tokenbook.setup.shell import parse_call
 from tokenbook.sources.places import home_in
 from tokenbook.sources.registry import CLAUDE
@@ -96,10 +95,7 @@ def with_server(client: ClientSettings, hook: str) -> bytes | None:
     kept = present if isinstance(present, dict) else {"type": "stdio", "env": _variables(hook)}
     if (entry := kept | {"command": program, "args": args}) == present:
         return client.data
-    text = _text(client) if document else "{\n}\n"
-    if _SERVERS in document:
-        return with_member(text, [_SERVERS, NAME], entry).encode()
-    return with_member(text, [_SERVERS], {NAME: entry}).encode()
+    return client.encoded(document | {_SERVERS: document.get(_SERVERS, {}) | {NAME: entry}})
 
 
 def _variables(command: str) -> dict[str, str]:
@@ -113,10 +109,12 @@ def without_server(client: ClientSettings, before: Before) -> bytes | None:
     document = client.document
     if not own_command(document):
         return client.data
-    if before.had_servers or len(document[_SERVERS]) > 1:
-        return without_member(_text(client), [_SERVERS, NAME]).encode()
+    if others := {name: one for name, one in document[_SERVERS].items() if name != NAME}:
+        return client.encoded(document | {_SERVERS: others})
+    if before.had_servers:
+        return client.encoded(document | {_SERVERS: {}})
     if len(document) > 1 or before.empty_text is None:
-        return without_member(_text(client), [_SERVERS]).encode()
+        return client.encoded({key: one for key, one in document.items() if key != _SERVERS})
     return before.empty_text.encode() if before.had_file else None
 
 

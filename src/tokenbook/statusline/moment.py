@@ -49,7 +49,14 @@ def is_labelled(settings: Settings) -> bool:
 
 
 class Moment:
-    def __init__(self, payload: Payload, claude: str, settings: Settings, now: float) -> None:
+    def __init__(
+        self,
+        payload: Payload,
+        claude: str,
+        settings: Settings,
+        now: float,
+        summary: Payload | None = None,
+    ) -> None:
         self.payload, self.claude, self.settings, self.now = payload, claude, settings, now
         self.live = paths.live_dir(claude)
         self.is_labelled = is_labelled(settings)
@@ -57,7 +64,7 @@ class Moment:
         self.is_live = False  # until `record`: explaining an input changes and starts nothing
         self.warnings: list[str] = []
         self._rows: list[state.Row] | None = None
-        self._summary: Payload | None = None
+        self._summary = summary
         self._tally: Tally | None = None
 
     def record(self) -> None:

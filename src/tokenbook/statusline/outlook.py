@@ -2,11 +2,11 @@
 
 import time
 
-from tokenbook.core import budgets, numbers, pace
+from tokenbook.core import budgets, numbers, pace, paths
 from tokenbook.core import caveman as caveman_files
 from tokenbook.statusline import readings
 from tokenbook.statusline.moment import Moment
-from tokenbook.statusline.segments import GUESS_MARK, Parts, quiet
+from tokenbook.statusline.segments import Parts, guess_mark, quiet
 
 _CAVEMAN_ORANGE = "38;5;172"
 
@@ -20,6 +20,12 @@ def _clock(now: Moment, seconds: float) -> str:
 def cache(now: Moment) -> Parts:
     payload = now.payload
     warm, expires = payload.get("prompt_cache", "warm"), payload.cache_expiry(now.now)
+    if payload.get("prompt_cache") is None and payload.session and payload.used:  # after a resume
+        from tokenbook.statusline.hook_notes import cold_price
+
+        if (usd := cold_price(now.live, payload.session, now.now)) is not None:
+            text = f"cache expired, {numbers.dollars(usd, mark='~')} to rebuild"
+            return [(text, now.settings["color_yellow"])]
     if not isinstance(warm, bool) or payload.get("prompt_cache", "caching_observed") is False:
         return []
     rewrite = _rewrite_cost(now)
@@ -27,7 +33,7 @@ def cache(now: Moment) -> Parts:
     when = _clock(now, expires) if expires else ""
     if warm and (expires is None or expires > now.now):
         state = f"cache expires {when}" if when else "cache active"
-        return quiet(now, state + (price and f", {'then ' * bool(when)}{price}"))
+        return quiet(now, state + (price and (f", then {price}" if when else f", {price}")))
     return [("cache expired" + (price and f", {price}"), now.settings["color_yellow"])]
 
 
@@ -74,7 +80,7 @@ def _limit(now: Moment, limit: str) -> Parts:
         return [(f"{text} ⚠ used up", now.settings["color_red"])]
     if (end := pace.exhausted_at(limit, percentage, resets, now.now)) is None:
         return quiet(now, text)
-    warned = f"{text} ⚠ runs out ~{_clock(now, end)}" + " at this pace" * now.is_labelled
+    warned = f"{text} ⚠ runs out ~{_clock(now, end)}" + (" at this pace" if now.is_labelled else "")
     return [(warned, now.settings["color_yellow"])]
 
 
@@ -116,31 +122,43 @@ def today(now: Moment) -> Parts:
         return quiet(now, "today unpriced", "cost") if _is_current(now, "day") else []
     is_counter_priced = bool(payload.cost) and not readings.is_cost_guessed(now.live, payload)
     text = f"today {numbers.dollars(amount, mark=numbers.AT_LEAST if is_lower_bound else '')}"
-    if is_counter_priced and round(amount, 2) < round(payload.cost or 0, 2):
+    if is_counter_priced and payload.session and round(amount, 2) < round(payload.cost or 0, 2):
         is_older = now.tally().began_before_today
         text += " (session began before today)" if is_older else " (without part of this session)"
     return quiet(now, text, "cost")
 
 
 def budget(now: Moment) -> Parts:
-    crossed = []
-    for period in budgets.PERIODS:
-        if limit := now.settings[f"budget_{period}"]:
-            spent, is_lower_bound, whose = now.payload.cost, False, ""
-            if period != "session":
-                key = "budgeted_usd" if now.settings["budget_sources"] else "cost_usd"
-                spent, is_lower_bound = _spent(now, period, key)
-                if spent != _spent(now, period)[0]:
-                    whose = "the agents of budget_sources"
-            if budgets.is_crossed(spent, limit):
-                text = budgets.spending_warning(period, spent or 0, limit, whose, is_lower_bound)
-                if period == "session" and readings.is_cost_guessed(now.live, now.payload):
-                    text += GUESS_MARK
-                crossed.append(text)
+    key = "budgeted_usd" if now.settings["budget_sources"] else "cost_usd"
+    amounts = [(period, now.settings[f"budget_{period}"], key) for period in budgets.PERIODS]
+    try:
+        chosen = budgets.chosen(paths.data_dir())
+    except ValueError:
+        return [("⚠ the budgets cannot be read: see tokenbook budget", now.settings["color_red"])]
+    amounts += [(kind, amount, "all_usd") for kind, (amount, _) in chosen.items()]
+    crossed = list(dict.fromkeys(filter(None, (_reached(now, *one) for one in amounts if one[1]))))
     crossed += [warning for period in budgets.CALENDAR for warning in _of_config(now, period)]
     if now.summary().get("are_budgets_unread") is True:
         crossed.append("config.toml has a mistake: see tokenbook budget")
     return [("⚠ " + ", ".join(crossed), now.settings["color_red"])] if crossed else []
+
+
+def _reached(now: Moment, kind: str, limit: float, key: str) -> str:
+    """Empty unless it is. `key` names the sum of the last sync that this budget counts."""
+    whose, is_lower_bound, mark = "", False, ""
+    if kind in budgets.CALENDAR:
+        is_summed = now.summary().number(kind, key) is not None  # not before the next sync
+        spent, is_lower_bound = _spent(now, kind, key if is_summed else "cost_usd")
+        if spent != _spent(now, kind)[0]:
+            whose = "all agents" if key == "all_usd" else "the agents of budget_sources"
+    elif kind in ("session", "prompt"):
+        spent = now.payload.cost if kind == "session" else now.tally().last_prompt
+        mark = guess_mark(now)
+    else:
+        return ""  # the limits, the cache and the context have segments of their own
+    if not budgets.is_crossed(spent, limit):
+        return ""
+    return budgets.spending_warning(kind, spent or 0, limit, whose, is_lower_bound) + mark
 
 
 def _of_config(now: Moment, period: str) -> list[str]:
@@ -151,15 +169,10 @@ def _of_config(now: Moment, period: str) -> list[str]:
     return [
         budgets.spending_warning(period, one["cost_usd"], one["limit"], one["whose"])
         if one["whose"]
-        else _of_everything(now, period, one["limit"])
+        else _reached(now, period, one["limit"], "budgeted_usd")
         for one in listed
         if budgets.concerns(one["audience"], payload.session, payload.directory, payload.project)
     ]
-
-
-def _of_everything(now: Moment, period: str, limit: float) -> str:
-    spent, is_lower_bound = _spent(now, period, "budgeted_usd")
-    return budgets.spending_warning(period, spent or 0, limit, "", is_lower_bound)
 
 
 def caveman(now: Moment) -> Parts:

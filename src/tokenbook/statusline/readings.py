@@ -84,7 +84,8 @@ def _repository(payload: Payload) -> dict[str, str | int]:
 
 def is_cost_guessed(live: str, payload: Payload) -> bool:
     """The counter keeps a guess after the session changes to a model that Claude Code knows."""
-    return bool(payload.cost) and (
+    is_counter = bool(payload.cost) and payload.get("is_from_ledger") is not True
+    return is_counter and (
         is_foreign_model(payload.model)
         or os.path.exists(os.path.join(live, _SEEN, _GUESSED + payload.session))
     )
@@ -94,6 +95,11 @@ def current_percentage(live: str, limit: str, percentage: float, resets: int) ->
     """A limit is the account's, and an idle session repeats what it was last told."""
     known_resets, known = _known_limit(live, limit)
     return known if _is_behind(percentage, resets, known_resets, known) else percentage
+
+
+def latest_limit(live: str, limit: str) -> tuple[float, int, float]:
+    """When any session was last told of a limit, when its window resets, and its percentage."""
+    return files.modified(os.path.join(live, limit)) or 0, *_known_limit(live, limit)
 
 
 def _known_limit(live: str, limit: str) -> tuple[int, float]:
@@ -146,8 +152,9 @@ def take(live: str, now: float) -> list[str]:
 
 
 def forget(live: str, session: str) -> None:
-    from tokenbook.statusline import tally
+    from tokenbook.statusline import hook_notes, tally
 
+    hook_notes.forget(live, session)
     if is_session_id(session):
         files.remove(os.path.join(live, _SEEN, session))
         files.remove(os.path.join(live, _SEEN, _GUESSED + session))

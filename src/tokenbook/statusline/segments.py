@@ -7,8 +7,6 @@ from tokenbook.statusline.moment import Moment
 
 Parts = list[tuple[str, str]]  # text, and the parameters of its colour
 
-GUESS_MARK = " (Claude Code's guess)"
-
 
 def quiet(now: Moment, text: str, name: str = "separator") -> Parts:
     return [(text, now.settings[f"color_{name}"] or now.settings["color_separator"])]
@@ -33,14 +31,15 @@ def git(now: Moment) -> Parts:
     parts = [(branch, given.get("color_branch_name") or given.get("color_magenta") or "0;32")]
     if changes:
         count = f"{MAX_CHANGES}+" if changes > MAX_CHANGES else changes
-        text = f"({count} file{'s' * (changes > 1)} changed)" if now.is_labelled else f"[{count}]"
+        noun = "files" if changes > 1 else "file"
+        text = f"({count} {noun} changed)" if now.is_labelled else f"[{count}]"
         parts += [(" ", ""), (text, now.settings["color_cyan"])]
     return parts
 
 
 def pr(now: Moment) -> Parts:
     number = now.payload.count("pr", "number")
-    return quiet(now, "PR " * now.is_labelled + f"#{number}") if number else []
+    return quiet(now, f"PR #{number}" if now.is_labelled else f"#{number}") if number else []
 
 
 def context(now: Moment) -> Parts:
@@ -67,7 +66,7 @@ def context(now: Moment) -> Parts:
 def _labelled_context(now: Moment, used: int, window: int) -> Parts:
     settings = now.settings
     room = zones.free_tokens(0, window, now.payload.compacts_at, settings) or window
-    whole = _tokens(now, room) + " assumed" * now.payload.has_outgrown_window
+    whole = _tokens(now, room) + (" assumed" if now.payload.has_outgrown_window else "")
     if room < window:
         whole = f"~{whole} before auto-compact"
     colour = settings["color_context_length"] or _zone_colour(now, used, window)
@@ -138,10 +137,15 @@ def delta(now: Moment) -> Parts:
 def cost(now: Moment) -> Parts:
     if now.payload.cost is None:
         return []
-    mark = GUESS_MARK * readings.is_cost_guessed(now.live, now.payload)
+    mark = guess_mark(now)
+    bound = numbers.AT_LEAST if now.payload.get("cost", "is_lower_bound") is True else ""
     if now.is_labelled:
-        return quiet(now, f"session {numbers.dollars(now.payload.cost)}{mark}", "cost")
-    return quiet(now, f"${now.payload.cost:.2f}{mark}", "cost")
+        return quiet(now, f"session {numbers.dollars(now.payload.cost, mark=bound)}{mark}", "cost")
+    return quiet(now, f"{bound}${now.payload.cost:.2f}{mark}", "cost")
+
+
+def guess_mark(now: Moment) -> str:
+    return " (Claude Code's guess)" if readings.is_cost_guessed(now.live, now.payload) else ""
 
 
 def last_prompt(now: Moment) -> Parts:
@@ -149,8 +153,7 @@ def last_prompt(now: Moment) -> Parts:
     if now.payload.cost is None or (amount := now.tally().last_prompt) is None:
         return []
     figure = numbers.dollars(amount, mark="~" if now.tally().hears_notices() else numbers.AT_LEAST)
-    guess = GUESS_MARK * readings.is_cost_guessed(now.live, now.payload)
-    return quiet(now, f"last prompt {figure}{guess}", "cost")
+    return quiet(now, f"last prompt {figure}{guess_mark(now)}", "cost")
 
 
 def model(now: Moment) -> Parts:
@@ -162,7 +165,7 @@ def model(now: Moment) -> Parts:
     if budget:
         words.append(f"{_budget(budget)} tokens thinking")
     if now.settings["show_effort"] and (effort := payload.text("effort", "level")):
-        words.append(effort + " effort" * now.is_labelled)
+        words.append(f"{effort} effort" if now.is_labelled else effort)
     return quiet(now, (", " if now.is_labelled else "·").join(words), "model")
 
 
@@ -180,4 +183,4 @@ def account(now: Moment) -> Parts:
 
 def session(now: Moment) -> Parts:
     name = now.payload.session
-    return quiet(now, "session id " * now.is_labelled + name, "session") if name else []
+    return quiet(now, f"session id {name}" if now.is_labelled else name, "session") if name else []

@@ -2,10 +2,13 @@
 
 import os
 import sys
+import time
 
 from tokenbook.core import budgets, paths, quickjson
 from tokenbook.core.hook_events import (
     EXPANSION,
+    LINE,
+    MOMENTS,
     PROMPT,
     RECEIVER_PORT,
     SESSION_END,
@@ -15,10 +18,11 @@ from tokenbook.core.hook_events import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from typing import Any
 
-MAX_INPUT_BYTES = 16 * 2**20
+MAX_INPUT_BYTES = 64 * 2**20
 TOKENBOOK, CAVEMAN_STATS = "tokenbook", "caveman-stats"
+CLAUDE = "claude"
 
 _COMMANDS = {
     "tokenbook": TOKENBOOK,
@@ -27,20 +31,18 @@ _COMMANDS = {
     "caveman:caveman-stats": CAVEMAN_STATS,
     "tokenbook:caveman-stats": CAVEMAN_STATS,
 }
+_LONGEST_CACHE_SECONDS = 3600
 
 
 class Event:
-    def __init__(self, document: dict[str, object]) -> None:
-        def text(key: str) -> str:
-            value = document.get(key)
-            return value if isinstance(value, str) else ""
-
-        prompt = text("prompt").strip()
+    def __init__(self, document: "dict[str, Any]", source: str = CLAUDE) -> None:
+        self.document, self.source, text = document, source, self.text
+        self.prompt = prompt = text("prompt").strip()
         self.name = text("hook_event_name") or (PROMPT if prompt else "")
         self.session, self.transcript = text("session_id"), text("transcript_path")
-        self.cwd, self.source = text("cwd"), text("source")
+        self.cwd, self.thread = text("cwd"), text("agent_id")
         # A background task's report comes as a prompt with an id of its own.
-        self.notice = text("prompt_id") if prompt.startswith("<task-notification>") else ""
+        self.is_report = prompt.startswith("<task-notification>")
         self.typed, self.arguments = "", ""
         if self.name == EXPANSION:
             self.typed, self.arguments = text("command_name"), text("command_args")
@@ -49,50 +51,112 @@ class Event:
         elif self.name == PROMPT and prompt.startswith("<command-"):
             self.typed, self.arguments = _tagged(prompt, "name"), _tagged(prompt, "args")
         self.typed = self.typed.strip().removeprefix("/").lower()
-        self.command = _COMMANDS.get(self.typed)
+        self.command = _COMMANDS.get(self.typed) if source == CLAUDE else None
 
-    def needs_work(self) -> bool:
-        if self.command or self.name == SESSION_END:
-            return True
-        if self.name not in (PROMPT, STOP, SESSION_START):
-            return False
-        if self.name != SESSION_START and budgets.config_may_have_budgets(paths.data_dir()):
-            return True
-        claude = paths.claude_dir()
-        if not os.path.exists(paths.settings_file(claude)):
-            return False
-        from tokenbook.core.settings import BUDGET_KEYS, load_settings
+    def text(self, key: str) -> str:
+        value = self.document.get(key)
+        return value if isinstance(value, str) else ""
 
-        settings = load_settings(claude)
-        if self.name == SESSION_START:
-            return bool(settings["session_summary"]) and self.source in ("", "startup")
-        return any(settings[key] for key in BUDGET_KEYS)
+    def number(self, key: str, below: float) -> float:
+        value = self.document.get(key)
+        return float(value) if isinstance(value, int | float) and 0 < value < below else 0
 
 
 def _tagged(prompt: str, tag: str) -> str:
     return prompt.partition(f"<command-{tag}>")[2].partition(f"</command-{tag}>")[0]
 
 
-def _keep_receiver_up(data: str) -> None:
-    if os.path.exists(os.path.join(data, RECEIVER_PORT)):
+def has_budgets(data: str, claude: str) -> bool:
+    """A mistyped one counts, since that must be said."""
+    if os.path.exists(budgets.chosen_file(data)) or budgets.config_may_have_budgets(data):
+        return True
+    if not os.path.exists(paths.settings_file(claude)):
+        return False
+    from tokenbook.core.settings import BUDGET_KEYS, load_settings
+
+    settings = load_settings(claude)
+    is_mistyped = any(key.startswith("budget") for _, key, _ in settings.mistakes)
+    return is_mistyped or any(settings[key] for key in BUDGET_KEYS)
+
+
+def output_for(event: Event, is_plugin: bool) -> "dict[str, Any] | None":
+    data, claude = paths.data_dir(), paths.claude_dir()
+    if event.source == CLAUDE:
+        _keep_notes(event, data, claude)
+    is_checked = event.name in MOMENTS and not event.command and has_budgets(data, claude)
+    if event.source != CLAUDE and event.name == STOP:
+        from tokenbook.statusline.background import request_sync
+
+        request_sync(paths.live_dir(claude), claude)
+    is_checked = is_checked or event.name == LINE
+    is_resumed = event.name == SESSION_START and event.number("estimated_cache_write_usd", 1e6)
+    if not (is_checked or is_resumed or _needs_an_answer(event, claude)):
+        return None
+    if is_plugin and _is_installed_too(event, claude):
+        return None
+    if is_resumed:
+        return _resumed(event, paths.live_dir(claude))
+    if is_checked:
+        from tokenbook.frontends.hooks.checking import checked
+
+        return checked(event)
+    import gc
+
+    gc.set_threshold(100_000)  # as `prepare_process` does for the command line
+    from tokenbook.frontends.hooks.answers import answer
+
+    return answer(event)
+
+
+def _needs_an_answer(event: Event, claude: str) -> bool:
+    if event.command or event.name == SESSION_END:
+        return True
+    if event.name != SESSION_START or event.text("source") not in ("", "startup"):
+        return False
+    if event.source != CLAUDE or not os.path.exists(paths.settings_file(claude)):
+        return False
+    from tokenbook.core.settings import load_settings
+
+    return bool(load_settings(claude)["session_summary"])
+
+
+def _is_installed_too(event: Event, claude: str) -> bool:
+    from tokenbook.setup.hooks import are_in_force
+
+    return are_in_force(claude, os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd or ".")
+
+
+def _keep_notes(event: Event, data: str, claude: str) -> None:
+    if event.name == SESSION_START or (event.is_report and event.text("prompt_id")):
+        from tokenbook.statusline.tally import hear
+
+        notice = event.text("prompt_id") if event.is_report else ""
+        hear(paths.live_dir(claude), event.session, notice)
+    if event.name in (SESSION_START, PROMPT) and os.path.exists(os.path.join(data, RECEIVER_PORT)):
         from tokenbook.statusline.background import start_receiver
 
         start_receiver(data)
 
 
-def respond(answer: "Callable[[Event], dict[str, object] | None]") -> None:
+def _resumed(event: Event, live: str) -> "dict[str, Any] | None":
+    from tokenbook.statusline.hook_notes import note_cold
+
+    usd = event.number("estimated_cache_write_usd", 1e6)
+    is_cold = event.document.get("prompt_cache_likely_expired") is True
+    left = _LONGEST_CACHE_SECONDS - event.number("seconds_since_last_response", 1e10)
+    note_cold(live, event.session, 0 if is_cold else time.time() + left, usd)
+    tokens = round(event.number("context_tokens", 1e8))
+    return {"systemMessage": f"tokenbook: {budgets.cold_warning(usd, tokens)}"} if is_cold else None
+
+
+def respond(is_plugin: bool, source: str = CLAUDE) -> None:
     """Reads stdin, prints any answer and exits 0, whatever goes wrong."""
     try:
         with open(0, "rb", closefd=False) as stdin:
             document = quickjson.loads(b"" if stdin.isatty() else stdin.read(MAX_INPUT_BYTES))
-        event = Event(document) if isinstance(document, dict) else None
-        if event and (event.notice or event.name == SESSION_START):
-            from tokenbook.statusline.tally import hear
-
-            hear(paths.live_dir(paths.claude_dir()), event.session, event.notice)
-        if event and event.name in (SESSION_START, PROMPT):
-            _keep_receiver_up(paths.data_dir())
-        if event and event.needs_work() and (output := answer(event)):
+        if isinstance(document, dict) and (
+            output := output_for(Event(document, source), is_plugin)
+        ):
             import json
 
             print(json.dumps(output), flush=True)

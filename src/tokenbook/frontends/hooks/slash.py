@@ -3,12 +3,14 @@
 import os
 import shlex
 import textwrap
+from contextlib import suppress
+from typing import NamedTuple
 
 import click
 
 from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.text import printable
-from tokenbook.engine.book.workspace import Workspace
+from tokenbook.engine.book.workspace import Syncing, Workspace
 from tokenbook.frontends.cli.commands import (
     ACTIONS,
     HELP,
@@ -22,6 +24,7 @@ from tokenbook.frontends.cli.parameters import STDOUT, chosen_format, format_par
 from tokenbook.frontends.cli.report_command import report_command, terminal_text
 from tokenbook.reports.answer import ask
 from tokenbook.reports.registry import REPORTS, report_named
+from tokenbook.sources.source import STATUS_LINE
 
 _NAME = "/tokenbook"
 _ABOUT = (
@@ -37,36 +40,43 @@ _CUT = "\n… too long, so cut here. Try --since."
 _MARGIN = 10  # of the COLUMNS that Claude Code gives a hook, it keeps these for itself
 
 
-def slash_text(workspace: Workspace, arguments: str, report: str | None = None) -> tuple[str, bool]:
-    """The output or the real error, and whether it succeeded. `report` is one that is implied."""
+class Shown(NamedTuple):
+    text: str
+    has_failed: bool = False
+    is_synced: bool = True  # or else the reading of the logs may have been cut short
+
+
+def slash_text(workspace: Workspace, arguments: str, report: str | None = None) -> Shown:
+    """The output or the real error. `report` is one that is implied."""
     try:
         # On Windows a backslash is part of a path, not an escape.
         words = shlex.split(arguments.replace("\\", "/") if os.sep == "\\" else arguments)
         name, *rest = [report, *words] if report else command_first(words)
-        return _answer(workspace, name, rest, is_implied=report is not None), True
+        shown = _answer(workspace, name, rest, is_implied=report is not None)
+        return shown if words or report else _with_limits(workspace, shown)
     except BadInput as error:
         cause = usage_error(error).format_message()
     except click.ClickException as error:
         cause = error.format_message()
     except Exception as error:  # unanswered, the command would go to the model as a paid prompt
         cause = str(error) or repr(error)
-    return _cut(_said(cause, is_wrapped=report is None)), False
+    return Shown(_cut(_said(cause, is_wrapped=report is None)), True, is_synced=False)
 
 
-def _answer(workspace: Workspace, name: str, words: list[str], is_implied: bool) -> str:
+def _answer(workspace: Workspace, name: str, words: list[str], is_implied: bool) -> Shown:
     """An implied report keeps another tool's layout, and may be passed to the model."""
     if name in VERSION:
         from importlib.metadata import version
 
-        return _headed("the version", f"tokenbook {version('tokenbook')}")
+        return Shown(_headed("the version", f"tokenbook {version('tokenbook')}"))
     if name in (*HELP, "help"):
-        return _headed("the help", _help([word for word in words if word not in HELP]))
+        return Shown(_headed("the help", _help([word for word in words if word not in HELP])))
     _refuse_action(name)
     if name not in REPORTS:
         hint = f"`{_NAME} help` lists the commands."
         raise TokenbookError(f"{no_such_command(name, [*REPORTS, 'help'])} {hint}")
     if set(HELP) & set(words):
-        return _help([name]) if is_implied else _headed("the help", _help([name]))
+        return Shown(_help([name]) if is_implied else _headed("the help", _help([name])))
     given = report_command(name).make_context(name, words, help_option_names=[]).params
     form = chosen_format(given.pop("form"), given.pop("as_json")) or _FORMAT
     if given.pop("output") != STDOUT or form == "html":
@@ -75,7 +85,24 @@ def _answer(workspace: Workspace, name: str, words: list[str], is_implied: bool)
     text = _cut(click.unstyle(terminal_text(answer, form, given, _width())).rstrip())
     text = "\n".join([text, *(_said(one, not is_implied) for one in answer.warnings(form))])
     is_headed = form in _FOR_PEOPLE and not is_implied
-    return _headed("your tokenbook report", text) if is_headed else text
+    text = _headed("your tokenbook report", text) if is_headed else text
+    return Shown(text, is_synced=not answer.problems.is_incomplete)
+
+
+def _with_limits(workspace: Workspace, session: Shown) -> Shown:
+    """A subscriber's limits, after the session. The status line has just recorded them."""
+    from tokenbook.engine.opening.opening import open_book
+    from tokenbook.present.formats import plain
+    from tokenbook.reports.limits.current import current_limits, short_line
+
+    with suppress(TokenbookError):
+        with open_book(
+            workspace.changed(syncing=Syncing(is_automatic=False)), needs=STATUS_LINE
+        ) as book:
+            lines = [_wrapped(printable(plain(short_line(one)))) for one in current_limits(book)]
+        if lines:
+            return session._replace(text="\n".join([session.text, "", *lines]))
+    return session
 
 
 def _refuse_action(name: str) -> None:

@@ -1,54 +1,46 @@
 """Each budget that is set, against what has been used."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, datetime
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokenbook.analysis.budgets import (
-    Spending,
-    audience,
-    has_ever_matched,
-    is_named_by,
-    spending_limits,
-    spendings,
-)
-from tokenbook.analysis.readings.context_size import current_context
+from tokenbook.analysis.budgets import has_ever_matched, is_named_by, spendings
 from tokenbook.core import budgets, paths
 from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.settings import Settings
 from tokenbook.engine.book.book import Book
-from tokenbook.engine.book.measures import Measures
-from tokenbook.engine.book.periods import period_label
-from tokenbook.engine.config.records import BUDGET_SUBJECTS, SpendingLimit
+from tokenbook.engine.book.workspace import BUDGETS, not_covered
+from tokenbook.engine.config.records import BUDGET_SUBJECTS
 from tokenbook.engine.opening.one_session import session_meant, shell_remarks
 from tokenbook.engine.totals.filters import places_asked
-from tokenbook.engine.totals.grouping import grouped, totals
-from tokenbook.reports.budget.past import Past, past_asked
+from tokenbook.ledger.read.view import Span
+from tokenbook.model.records import MAIN_THREAD
+from tokenbook.reports.budget.past import (
+    RECENT_MS,
+    Past,
+    Record,
+    past_asked,
+    record_of,
+    sessions_in,
+    suggested_rules,
+)
+from tokenbook.reports.budget.standings import (
+    BEFORE_HISTORY,
+    MATCHES_NOTHING,
+    NO_SESSION,
+    Budget,
+    Rule,
+    chosen_rules,
+    of_period,
+    session_costs,
+    standing,
+    written_rules,
+)
+from tokenbook.reports.budget.stops import Stop, stops_since
 from tokenbook.reports.parts.choosing import check_filters_choose_a_session
 from tokenbook.sources.registry import SOURCES
-
-# Why the amount that was used is not known.
-MATCHES_NOTHING, BEFORE_HISTORY, NO_SESSION = "matches_nothing", "before_history", "no_session"
-
-
-class Budget(Struct, frozen=True):
-    name: str  # context, session, day, week or month
-    subject: str | None  # the session, day or month, or the first day of the week
-    limit: float  # dollars; for the context a share, like `used`
-    used: float | None
-    is_lower_bound: bool = False
-    tokens: int | None = None
-    window: int | None = None
-    is_window_assumed: bool = False
-    where: Mapping[str, str] = {}  # the group, repo or person that it is for
-    why_unknown: str | None = None
-    audience: list[str] | None = None  # the sessions and folders that it concerns; None for all
-
-    @property
-    def exceeded(self) -> bool:
-        return budgets.is_crossed(self.used, self.limit)
 
 
 class Budgets(Struct, frozen=True):
@@ -56,9 +48,14 @@ class Budgets(Struct, frozen=True):
     settings_file: str
     config_file: str
     is_checked: bool  # whether an exceeded budget makes the command fail
-    sources: list[str]
+    sources: list[str]  # the agents that any budget counts
+    sources_seen: list[str]  # those that have a history here
     past: Past | None
     remarks: list[str]  # on how the session was chosen
+    records: list[Record | None] = []  # one for each series, unless it is a check or about the past
+    suggested: list[tuple[Rule, Record | None]] = []
+    stops: list[tuple[datetime, Stop]] = []  # newest first
+    is_stopped: bool = False  # the session that is meant was stopped, and has not gone on since
 
     @property
     def states(self) -> list[Budget]:
@@ -66,7 +63,8 @@ class Budgets(Struct, frozen=True):
 
     @property
     def exceeded(self) -> bool:
-        return any(one.exceeded for one in self.states)
+        """An expired cache has cost nothing yet."""
+        return any(one.exceeded and one.name != "cold" for one in self.states)
 
 
 def compute(book: Book, check: bool, on: str | None = None) -> Budgets:
@@ -75,30 +73,39 @@ def compute(book: Book, check: bool, on: str | None = None) -> Budgets:
     book = replace(book, query=replace(book.query, where=others)).at_list_price()
     check_filters_choose_a_session(book)
     path = paths.settings_file(book.workspace.settings_dir)
-    _check_settings(book.settings, path)
-    past, limits = past_asked(book, on), _limits_for(book, subjects)
-    series, remarks = list[list[Budget]](), list[str]()
-    if past and not subjects:
-        series = list(filter(None, [_sessions_in(book, past)]))
-    elif not subjects:
-        caller, is_named = book.workspace.caller, book.query.session or places_asked(book)
-        session = caller.session if caller and not is_named else None
-        series = [[one] for one in _of_session(book, session or session_meant(book)[0])]
-        remarks = shell_remarks(book) if series and not caller else []
-    spent = spendings(book, limits, past.days if past else None)
-    series += [_judged(book, periods, past) for periods in spent]
-    sources = list(dict.fromkeys(root.source for root in book.roots))
+    if mistake := settings_mistake(book.settings, path):
+        raise TokenbookError(mistake)  # a mistyped budget must not pass for one that is kept
+    past, rules = past_asked(book, on), _rules_for(book, subjects)
+    series = list(filter(None, (_series(book, rule, past) for rule in rules)))
+    is_of_a_session = not past and any(rule.name not in budgets.CALENDAR for rule in rules)
+    remarks = shell_remarks(book) if is_of_a_session and not book.workspace.caller else []
+    asked = list(dict.fromkeys(root.source for root in book.roots))
+    scopes = [rule.sources or asked for rule in rules] or [book.workspace.sources_for(BUDGETS)]
+    sources = [name for name in asked if any(name in scope for scope in scopes)]
+    seen = [name for name in asked if book.of_sources(name).view.first_time(Span(), None)]
     config = paths.config_file(book.workspace.home)
-    return Budgets(series, path, config, check, sources, past, remarks)
+    result = Budgets(series, path, config, check, sources, seen, past, remarks)
+    if subjects or book.query.redact:
+        return result
+    span = past.span if past else Span(book.now - RECENT_MS)
+    stops = [one for one in stops_since(book.workspace.home, span.start) if one.time < span.end]
+    result = replace(result, stops=[(book.moment(one.time), one) for one in stops])
+    if past:
+        return result
+    if waiting := {one.session for one in stops if not one.is_lifted}:
+        result = replace(result, is_stopped=_session(book) in waiting)
+    if check:
+        return result
+    suggested = [(one, record_of(book, one)) for one in ([] if rules else suggested_rules(book))]
+    return replace(result, records=[record_of(book, one) for one in rules], suggested=suggested)
 
 
-def _check_settings(settings: Settings, path: str) -> None:
-    """A mistyped budget must not pass for one that is kept."""
+def settings_mistake(settings: Settings, path: str) -> str:
+    """What is wrong with the budgets of statusline.conf, if anything."""
     for line, key, what in settings.mistakes:
         if key.startswith("budget"):
-            raise TokenbookError(f"{path}:{line}: {what}")
-    if unknown := unknown_sources(settings):
-        raise TokenbookError(f"{path}: {unknown}")
+            return f"{path}:{line}: {what}"
+    return f"{path}: {unknown}" if (unknown := unknown_sources(settings)) else ""
 
 
 def unknown_sources(settings: Settings) -> str:
@@ -109,84 +116,55 @@ def unknown_sources(settings: Settings) -> str:
     return ""
 
 
-def _limits_for(book: Book, subjects: Mapping[str, Sequence[str]]) -> list[SpendingLimit]:
-    """A filter on a group, repo or person chooses its budgets."""
-    limits = spending_limits(book)
+def _rules_for(book: Book, subjects: Mapping[str, Sequence[str]]) -> list[Rule]:
+    """A filter on a group, repo or person chooses its budgets, and so does one on an agent."""
+    every, asked = [*chosen_rules(book.workspace), *written_rules(book)], book.roots
+    rules = [one for one in every if not one.sources or any(x.source in one.sources for x in asked)]
+    if every and not rules:
+        raise BadInput(not_covered(asked[0].source, BUDGETS))
     for key, values in subjects.items():
-        limits = [
+        rules = [
             one
-            for one in limits
+            for one in rules
             if key in one.where and any(is_named_by(key, v, one.where[key]) for v in values)
         ]
-        if not limits:
+        if not rules:
             problem = f"no budget is set for {key} {' or '.join(values)}."
             raise BadInput(f"{problem} Add one under [[budgets]] in config.toml.", "--where")
-    return limits
+    return rules
 
 
-def budget_states(book: Book, session: str | None) -> list[Budget]:
-    """Every budget as it stands, for a warning. The book's filters do not apply."""
-    current = (
-        replace(_of_period(book, one), audience=audience(book, one) if one.is_crossed else None)
-        for [one] in spendings(book, spending_limits(book))
-    )
-    return [*_of_session(book, session), *current]
+def _session(book: Book) -> str | None:
+    caller, is_named = book.workspace.caller, book.query.session or places_asked(book)
+    own = caller.session if caller and not is_named else None
+    return own or book.once(("session meant", book.query.session), lambda: session_meant(book)[0])
 
 
-def _of_session(book: Book, session: str | None) -> list[Budget]:
-    book, states = book.whole().at_list_price(), []
-    if limit := book.settings["budget_context"]:
-        states.append(_context(book, session, limit))
-    if limit := book.settings["budget_session"]:
-        if session:
-            states.append(_spent("session", session, limit, totals(book.only("session", session))))
-        else:
-            states.append(Budget("session", None, limit, None))
-    return states
-
-
-def _sessions_in(book: Book, past: Past) -> list[Budget]:
-    """Each session that was active then, with all that it has cost."""
-    if not (limit := book.settings["budget_session"]):
+def _series(book: Book, rule: Rule, past: Past | None) -> list[Budget]:
+    counted = rule.counted(book)
+    if rule.name in budgets.CALENDAR:
+        return _judged(counted, rule, past)
+    if past and rule.name == "session":
+        none = Budget(rule, None, None, why_unknown=NO_SESSION)
+        return sessions_in(counted, rule, past.span) or [none]
+    if past:
         return []
-    active = {row.key for row in grouped(book.within(past.span), ["session"]).rows}
-    rows = (row for row in grouped(book.whole(), ["session"]).rows if row.key in active)
-    found = [_spent("session", row.key[0], limit, row.measures) for row in rows]
-    return found or [Budget("session", None, limit, None, why_unknown=NO_SESSION)]
+    session, prompt = _session(book.of_sources(*rule.sources) if rule.sources else book), None
+    if session and rule.name in budgets.OF_A_PROMPT:
+        prompt = session_costs(counted, session).latest_prompt(MAIN_THREAD)
+    return [standing(book, rule, session, prompt)]
 
 
-def _context(book: Book, session: str | None, limit: float) -> Budget:
-    if session is None:
-        return Budget("context", None, limit, None)
-    context = current_context(book, session)
-    tokens, window = context.tokens, context.compacts_at or context.window
-    share = tokens / window if tokens is not None and window else None
-    return Budget(
-        "context", session, limit, share, False, tokens, window, context.is_window_assumed
-    )
-
-
-def _judged(book: Book, periods: list[Spending], past: Past | None) -> list[Budget]:
+def _judged(book: Book, rule: Rule, past: Past | None) -> list[Budget]:
     """A mistyped name, or a time before the history, must not look like nothing spent."""
-    where = periods[0].limit.where
-    is_empty = where and not any(one.pieces for one in periods)
-    matches_nothing = is_empty and not has_ever_matched(book, where)
+    [periods] = spendings(book, [rule.as_limit], past.days if past else None)
+    is_empty = rule.where and not any(one.pieces for one in periods)
+    matches_nothing = is_empty and not has_ever_matched(book, rule.where)
     begins = (past.history_begins or date.max) if past else date.min
-
-    def judged(one: Spending) -> Budget:
+    found = []
+    for one in periods:
         is_early = book.moment(one.span.end - 1).date() < begins
         why = MATCHES_NOTHING if matches_nothing else BEFORE_HISTORY if is_early else None
-        budget = _of_period(book, one)
-        return replace(budget, used=None, why_unknown=why) if why else budget
-
-    return list(map(judged, periods))
-
-
-def _of_period(book: Book, one: Spending) -> Budget:
-    period, usd = one.limit.period, float(one.limit.usd)
-    label = period_label(period, one.first_day, book.first_weekday)
-    return replace(_spent(period, label, usd, one.spent), where=one.limit.where)
-
-
-def _spent(name: str, subject: str | None, limit: float, spent: Measures) -> Budget:
-    return Budget(name, subject, limit, spent.cost_usd, spent.is_lower_bound)
+        budget = of_period(book, rule, one)
+        found.append(replace(budget, used=None, why_unknown=why) if why else budget)
+    return found

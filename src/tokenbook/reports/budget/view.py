@@ -6,32 +6,40 @@ from tokenbook.core.numbers import AT_LEAST, counted
 from tokenbook.core.text import printable
 from tokenbook.engine.book.abilities import titles
 from tokenbook.present import cells
-from tokenbook.present.blocks import Block, Column, Facts, Heading, Notes, Table
-from tokenbook.present.cells import Cell, Text, at_least, say
+from tokenbook.present.blocks import Block, Column, Finding, Findings, Heading, Notes, Table
+from tokenbook.present.cells import EXACT, Basis, Cell, Text, at_least, estimated, say
 from tokenbook.present.formats import plain
-from tokenbook.reports.budget.compute import (
+from tokenbook.reports.budget.compute import Budgets
+from tokenbook.reports.budget.past import Record
+from tokenbook.reports.budget.standings import (
     BEFORE_HISTORY,
     MATCHES_NOTHING,
+    NO_READING,
     NO_SESSION,
     Budget,
-    Budgets,
+    Rule,
 )
+from tokenbook.reports.budget.stops import HELD
 from tokenbook.reports.parts.groups import key_cell
 from tokenbook.sources.registry import SOURCES
 
-_UNKNOWN = {MATCHES_NOTHING: "no match", BEFORE_HISTORY: "no history", NO_SESSION: "no session"}
+_UNKNOWN = {
+    MATCHES_NOTHING: "no match",
+    BEFORE_HISTORY: "no history",
+    NO_SESSION: "no session",
+    NO_READING: "no fresh reading",
+}
+_TITLES = {"prompt": "Last prompt", "cold": "Expired cache", **budgets.LIMITS}
 _IN_DOLLARS = "Amounts are dollars at list price, before any discount or markup."
+_STOPS_SHOWN = 10
 
 
 def view(result: Budgets) -> list[Block]:
     if not result.series:
-        what = "No budget is set" + " for a session, day, week or month" * bool(result.past)
-        keys = "budget_context, budget_session, budget_day, budget_week or budget_month"
-        how = f"Add {keys} to {result.settings_file}, as in budget_day=20."
-        more = f"For a group, repo or person, add [[budgets]] to {result.config_file}."
-        return [Notes([f"{what}. {how}", more])]
+        return [*_none_set(result), *stop_blocks(result)]
     if not result.past:
-        return [Heading("Budgets"), Facts(list(map(_line, result.states))), Notes(notes(result))]
+        blocks = [Heading("Budgets"), budget_table(result), Notes(notes(result))]
+        return [*blocks, *stop_blocks(result)]
     first, last = result.past.days
     heading = Heading("Budgets", f"on {last}" if first == last else f"from {first} through {last}")
     counts: list[Text] = [
@@ -42,7 +50,81 @@ def view(result: Budgets) -> list[Block]:
     ]
     if counts:
         counts.insert(0, "The table shows when each budget was exceeded, or else its highest use.")
-    return [heading, _past_table(result.series), Notes([*counts, *notes(result)])]
+    table = _past_table(result.series)
+    return [heading, table, Notes([*counts, *notes(result)]), *stop_blocks(result)]
+
+
+def set_command(rules: list[Rule]) -> str:
+    amounts = " ".join(f"{rule.name}={rule.limit:g}" for rule in rules)
+    return f"tokenbook budget set {amounts} --stop"
+
+
+def _none_set(result: Budgets) -> list[Block]:
+    if result.past:
+        return [Notes(["No budget is set for a session, day, week or month."])]
+    advice = "The last 30 days hold too little to suggest an amount. For example:"
+    rules = [rule for rule, _ in result.suggested] or [Rule("prompt", 10), Rule("day", 100)]
+    if result.suggested:
+        advice = "To stop a runaway, with room for your ordinary work:"
+    records: list[Text] = [
+        f"{budgets.amount_text(rule.name, rule.limit)} a {rule.name} would have been reached in"
+        f" {_how_often(record)} of the last 30 days."
+        for rule, record in result.suggested
+    ]
+    more = f"For a group, repo or person, add [[budgets]] to {result.config_file}."
+    return [
+        Findings([Finding(f"No budget is set. {advice}", set_command(rules))]),
+        Notes([*records, "Without --stop, a budget only warns.", more]),
+    ]
+
+
+def budget_table(result: Budgets) -> Table:
+    rows = result.states
+    columns = [
+        Column("Budget", list(map(_title, rows)), key="budget"),
+        Column("Used", list(map(_used, rows)), key="used"),
+        Column("Amount", list(map(_limit, rows)), key="limit"),
+        Column("", list(map(_bar, rows)), is_optional=True, key="share"),
+        Column("Action", list(map(_action, rows)), keeps_whole=True, key="action"),
+    ]
+    if any(result.records):
+        often = list(map(_how_often, result.records))
+        columns.append(Column("Reached in 30 days", often, keeps_whole=True, key="reached"))
+    return Table(columns, key="budgets")
+
+
+def _action(budget: Budget) -> str:
+    action = "stops" if budget.rule.stops else "warns"
+    return f"{action}: exceeded" if budget.exceeded else action
+
+
+def _how_often(record: Record | None) -> str:
+    if record is None:
+        return ""
+    if not record.out_of:
+        return f"no {record.noun} seen"
+    mark = AT_LEAST if record.unknown else ""
+    return f"{mark}{record.reached:,} of {counted(record.out_of, record.noun)}"
+
+
+def stop_blocks(result: Budgets) -> list[Block]:
+    if not result.stops:
+        return []
+    times, stops = zip(*result.stops[:_STOPS_SHOWN], strict=True)
+    columns = [
+        Column("When", list(map(cells.time, times)), key="time"),
+        Column("Budget", [one.name for one in stops], keeps_whole=True, key="budget"),
+        Column("Used", [_amount(one.name, one.used) for one in stops], key="used"),
+        Column("Amount", [_amount(one.name, one.limit) for one in stops], key="limit"),
+        Column("Prompt", [one.action for one in stops], keeps_whole=True, key="action"),
+        Column("Session", [key_cell("session", one.session) for one in stops], key="session"),
+    ]
+    said: list[Text] = []
+    if any(one.action == HELD for one in stops):
+        said.append("A held prompt was not sent to the model. A halted one was already running.")
+    if more := len(result.stops) - len(stops):
+        said.append(f"For the other {counted(more, 'stop')}: tokenbook budget --json")
+    return [Heading("Stops", key="stops"), Table(columns, key="stops"), Notes(said)]
 
 
 def _unjudged(series: list[Budget]) -> str:
@@ -63,10 +145,23 @@ def notes(result: Budgets) -> list[Text]:
         found.append(f"This week began on {week.subject}.")
     if any(one.is_lower_bound for one in result.states):
         found.append(f"{AT_LEAST} means at least: some responses are unpriced or unfinished.")
-    scope = "Budgets count every agent."
-    if len(result.sources) < len(SOURCES):
-        scope = f"Budgets count {titles(result.sources)}. For every agent, set budget_sources=all."
-    return [*found, scope, _IN_DOLLARS]
+    return [*found, *_scope(result), _IN_DOLLARS]
+
+
+def _scope(result: Budgets) -> list[str]:
+    narrow = [series[0] for series in result.series if series[0].rule.sources]
+    if not narrow:
+        is_all = len(result.sources) == len(SOURCES)
+        return [f"Budgets count {'every agent' if is_all else titles(result.sources)}."]
+    counted_ones, which = narrow[0].rule.sources, "Budgets"
+    if len(narrow) < len(result.series):
+        names = ", ".join(dict.fromkeys(one.name for one in narrow))
+        which = f"Those of `budget set` count every agent. Those in your files ({names})"
+    others = [name for name in result.sources_seen if name not in counted_ones]
+    left_out = f", and leave out {titles(others)}" if others else ""
+    return [
+        f"{which} count {titles(counted_ones)}{left_out}. For every agent, set budget_sources=all."
+    ]
 
 
 def warnings(result: Budgets) -> list[str]:
@@ -76,41 +171,56 @@ def warnings(result: Budgets) -> list[str]:
         f" tokenbook usage --by {','.join(where)}"
         for where in unmatched
     )
-    return [*result.remarks, *dict.fromkeys(said)]
+    stopped = ["a budget stopped this session's last prompt."] if result.is_stopped else []
+    return [*result.remarks, *dict.fromkeys(said), *stopped]
 
 
 def budget_warning(budget: Budget) -> str:
-    if budget.name == "context":
+    name, used = budget.name, budget.used or 0
+    amount, limit = (budgets.amount_text(name, one) for one in (used, budget.limit))
+    if name == "context":
         return f"context {plain(_used(budget))}. Consider /compact."
-    used, subject = budget.used or 0, whose(budget.where)
-    said = budgets.spending_warning(budget.name, used, budget.limit, subject, budget.is_lower_bound)
+    if name in budgets.LIMITS:
+        return f"{amount} of the {budgets.LIMITS[name]} is used, and the budget is {limit}."
+    if name == "subagents":
+        return f"this prompt asked for {counted(round(used), 'subagent')}. The budget is {limit}."
+    if name == "cold":
+        return budgets.cold_warning(used, budget.tokens)
+    subject = whose(budget.where)
+    said = budgets.spending_warning(name, used, budget.limit, subject, budget.is_lower_bound)
     return f"{said}, at list price."
 
 
 def _title(budget: Budget) -> str:
-    return printable(", ".join(filter(None, [budget.name.title(), whose(budget.where)])))
+    title = _TITLES.get(budget.name, budget.name.title())
+    return printable(", ".join(filter(None, [title, whose(budget.where)])))
 
 
 def _used(budget: Budget) -> Text:
     if budget.tokens is None or not budget.window:
         unknown = _UNKNOWN.get(budget.why_unknown or "", "")
-        return cells.usd(budget.used, at_least(budget.is_lower_bound), 2, unknown)
+        basis = estimated(budget.used) if budget.name == "cold" else at_least(budget.is_lower_bound)
+        return _amount(budget.name, budget.used, basis, unknown)
     fill = (cells.size(budget.tokens), cells.size(budget.window), cells.share(budget.used))
-    return say("{} / {} ({})" + ", window assumed" * budget.is_window_assumed, *fill)
+    return say(
+        "{} / {} ({}), window assumed" if budget.is_window_assumed else "{} / {} ({})", *fill
+    )
+
+
+def _amount(name: str, amount: float | None, basis: Basis = EXACT, unknown: str = "") -> Cell:
+    if name in budgets.SHARES:
+        return cells.share(amount, unknown=unknown)
+    return cells.count(amount) if name == "subagents" else cells.usd(amount, basis, 2, unknown)
 
 
 def _limit(budget: Budget) -> Cell:
-    is_share = budget.name == "context"
-    return cells.share(budget.limit) if is_share else cells.usd(budget.limit, decimals=2)
+    return _amount(budget.name, budget.limit)
 
 
 def _bar(budget: Budget) -> Cell:
-    return cells.bar(None if budget.used is None else budget.used / budget.limit)
-
-
-def _line(budget: Budget) -> tuple[str, Text, Text]:
-    remark = say("{} of {}" + ": exceeded" * budget.exceeded, _bar(budget), _limit(budget))
-    return _title(budget), _used(budget), remark
+    return cells.bar(
+        budget.used / budget.limit if budget.used is not None and budget.limit else None
+    )
 
 
 def _past_table(every: list[list[Budget]]) -> Table:
@@ -127,6 +237,8 @@ def _past_table(every: list[list[Budget]]) -> Table:
             Column("Used", list(map(_used, rows))),
             Column("Limit", list(map(_limit, rows))),
             Column("", list(map(_bar, rows))),
-            Column("Result", ["exceeded" * one.exceeded for one in rows], keeps_whole=True),
+            Column(
+                "Result", ["exceeded" if one.exceeded else "" for one in rows], keeps_whole=True
+            ),
         ]
     )

@@ -1,16 +1,21 @@
 """`doctor`: check the whole chain."""
 
+from collections.abc import Iterator
+from itertools import groupby
+
 import click
 
 from tokenbook.core.errors import TokenbookError
+from tokenbook.core.numbers import counted
+from tokenbook.core.text import printable
 from tokenbook.frontends.cli.console import echo, warn, workspace
-from tokenbook.frontends.cli.setup.doctor_view import doctor_lines
 from tokenbook.frontends.cli.setup.install import carry_out
 from tokenbook.present.data import Fields, json_text
-from tokenbook.setup.checks import FAILED
+from tokenbook.setup.checks import FAILED, OK, WARNING, Check
 from tokenbook.setup.doctor import examine
-from tokenbook.setup.install import plan_install
+from tokenbook.setup.install import plans_to_install
 
+_MARKS = {OK: ("✓", "green"), WARNING: ("!", "yellow"), FAILED: ("✗", "red")}
 _CHECK = Fields("area", "status", "finding", "fix")
 
 
@@ -32,7 +37,7 @@ def doctor(context: click.Context, fix: bool, force: bool, as_json: bool) -> Non
         raise click.UsageError("--force needs --fix.")
     if fix:
         try:
-            carry_out(plan_install(workspace(), force), False, "Already installed", as_json)
+            carry_out(plans_to_install(workspace(), force), False, "Already installed", as_json)
         except TokenbookError as error:
             warn(str(error))
     checks = examine(workspace())
@@ -42,3 +47,17 @@ def doctor(context: click.Context, fix: bool, force: bool, as_json: bool) -> Non
         else "\n".join(doctor_lines(checks)) + "\n"
     )
     context.exit(int(any(check.status == FAILED for check in checks)))
+
+
+def doctor_lines(checks: list[Check]) -> Iterator[str]:
+    """Lines are left whole, so that a path or a command can be copied."""
+    for area, group in groupby(checks, key=lambda check: check.area):
+        yield click.style(area, bold=True)
+        for check in group:
+            mark, colour = _MARKS[check.status]
+            yield f"  {click.style(mark, fg=colour)} {printable(check.finding)}"
+            if check.fix:
+                yield f"    Fix: {printable(check.fix)}"
+    statuses = [check.status for check in checks]
+    failed, warnings = statuses.count(FAILED), statuses.count(WARNING)
+    yield f"\n{counted(failed, 'failure')}, {counted(warnings, 'warning')}."
