@@ -88,7 +88,7 @@ def test_a_hook_that_is_killed_midway_costs_one_more_response(client):
     set_up(client, "prompt=1", "--stop")
     settings = json.loads((client.config / "settings.json").read_text())
     [entry] = settings["hooks"]["PostToolBatch"][0]["hooks"]
-    # The fourth is the one that would halt. It is killed with its helper, as is each before it.
+    # The first four are killed, with no helper to answer them. The fourth would halt.
     count, live = client.root / "count", client.data / "live"
     entry["command"] = (
         f"echo >> {count}; if [ $(wc -l < {count}) -le 4 ]; then rm -f {live}/*.socket;"

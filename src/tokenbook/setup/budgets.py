@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from tokenbook.core import budgets, files, paths
@@ -91,7 +91,8 @@ def _amount(word: str, stops: bool) -> tuple[str, tuple[float, bool]]:
         return kind, (int(text), stops)
     is_share = kind in budgets.SHARES
     try:
-        amount = KEYS["budget_context" if is_share else "budget_day"][1](text)
+        parse: Callable[[str], float] = KEYS["budget_context" if is_share else "budget_day"][1]
+        amount = parse(text)
     except ValueError as wanted:
         example = f"{kind}={'90%' if is_share else 10}"
         raise BadInput(

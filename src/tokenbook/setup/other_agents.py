@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from tokenbook.agent_settings.document import JSONC, TOML, nested, value_at
+from tokenbook.agent_settings.document import JSONC, TOML, value_at
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.hook_events import BEFORE_TOOL, PROMPT, STOP
@@ -18,6 +18,7 @@ from tokenbook.engine.book.workspace import Workspace
 from tokenbook.setup import commands, hooks
 from tokenbook.setup.checks import FAILED, OK, WARNING, Findings
 from tokenbook.setup.client_settings import ClientSettings, Document, back_up, parse
+from tokenbook.setup.shell import shell_command
 from tokenbook.setup.user_file import UserFile
 from tokenbook.sources.places import home_in
 from tokenbook.sources.registry import SOURCES
@@ -113,7 +114,7 @@ def _with(document: Document, keys: tuple[str, ...], value: object, before: Docu
     if not isinstance(present := document.get(table, {}), dict):
         raise TokenbookError(f"`{table}` in Codex's config.toml is not a table. Correct it first.")
     if value is not None:
-        return document | nested([table], present | {key: value})
+        return document | {table: present | {key: value}}
     left = {name: one for name, one in present.items() if name != key}
     others = {name: one for name, one in document.items() if name != table}
     return document | {table: left} if left or table in before else others
@@ -168,7 +169,7 @@ def _opencode_command(workspace: Workspace) -> str | None:
     text = files.read(os.path.join(_opencode_folder(workspace), "plugins", _PLUGIN)) or b""
     with suppress(ValueError, TypeError):
         words = json.loads(text.partition(b"...args] = ")[2].partition(b"\n")[0])
-        return commands.shell_command(words)
+        return shell_command(words)
     return None
 
 
@@ -201,10 +202,11 @@ def carry_out(workspace: Workspace, edits: list[Edit]) -> None:
         receipt, path = _receipt(workspace, file), _receipt_file(workspace, file)
         is_untouched = receipt is not None and receipt.digest == _digest(file.data)
         if is_undoing:
-            if receipt and is_untouched:
-                original = receipt.backup and files.read(receipt.backup, 2**24)
-                data = None if receipt.backup is None else data if original is None else original
-            file.save(data or (None if data is None else b""))
+            if receipt and is_untouched and receipt.backup is None:
+                data = None
+            elif receipt and is_untouched and os.path.exists(receipt.backup or ""):
+                data = UserFile(receipt.backup or "").data
+            file.save(data)
             files.remove(path)
             continue
         is_ours = file.data is not None and b"tokenbook" in file.data

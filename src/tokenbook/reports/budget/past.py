@@ -100,7 +100,7 @@ def suggested_rules(book: Book) -> list[Rule]:
 
 
 def _rounded_up(usd: float) -> float:
-    amounts = (step * 10**power for power in count() for step in (1, 2, 3, 5))
+    amounts = (step * 10.0**power for power in count() for step in (1, 2, 3, 5))
     return next(amount for amount in amounts if amount >= usd)
 
 

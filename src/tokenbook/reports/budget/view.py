@@ -38,7 +38,7 @@ def view(result: Budgets) -> list[Block]:
     if not result.series:
         return [*_none_set(result), *stop_blocks(result)]
     if not result.past:
-        blocks = [Heading("Budgets"), budget_table(result), Notes(notes(result))]
+        blocks: list[Block] = [Heading("Budgets"), budget_table(result), Notes(notes(result))]
         return [*blocks, *stop_blocks(result)]
     first, last = result.past.days
     heading = Heading("Budgets", f"on {last}" if first == last else f"from {first} through {last}")
