@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 
 from tokenbook.core import budgets, files, paths
 from tokenbook.core.errors import BadInput, TokenbookError
@@ -91,7 +92,7 @@ def _amount(word: str, stops: bool) -> tuple[str, tuple[float, bool]]:
         return kind, (int(text), stops)
     is_share = kind in budgets.SHARES
     try:
-        parse: Callable[[str], float] = KEYS["budget_context" if is_share else "budget_day"][1]
+        parse: Callable[[str], Any] = KEYS["budget_context" if is_share else "budget_day"][1]
         amount = parse(text)
     except ValueError as wanted:
         example = f"{kind}={'90%' if is_share else 10}"
