@@ -20,7 +20,7 @@ RUNS = [
     *("install --mcp", "doctor", "statusline", "explain", "configure", "watch", "serve"),
     *("mode lean", "sync", "dump --team -o team.jsonl", "merge team.jsonl", "sql clickhouse"),
     *("trial init", "trial run --yes", "trial report trial.results.csv", "completion bash"),
-    *("demo", "forget --project shop --yes", "uninstall"),
+    *("budget set day=5", "budget unset", "demo", "forget --project shop --yes", "uninstall"),
 ]
 
 

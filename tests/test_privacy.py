@@ -48,7 +48,7 @@ RUNS = [
     *("trial init", "trial run ../given.toml --yes -o ../out/results.csv"),
     *("trial report ../out/results.csv", "completion bash", "demo daily"),
     *("overview", "prompts", "whatif --compact-at 100k", "advise"),
-    "install --telemetry --mcp",
+    *("budget set prompt=5 --stop", "install --telemetry --mcp", "budget unset"),
     *("serve --port 0 --no-open", "mcp", "configure"),
     *("forget --session g1 --yes", "uninstall"),
 ]

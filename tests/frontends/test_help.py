@@ -25,7 +25,7 @@ RUN_UNTIL_STOPPED = ("serve", "watch", "configure", "mcp")
 
 
 def slash(words, command="tokenbook"):
-    return answer(Event({"prompt": f"/{command} {words}"}), False)["reason"]
+    return answer(Event({"prompt": f"/{command} {words}"}))["reason"]
 
 
 def listed(page):

@@ -33,7 +33,7 @@ def test_every_front_end_reaches_it(world, monkeypatch):
     world.write(reply("a", o=700, model="mine"), reply("b", o=5))
 
     def slash(words):
-        return answer(Event({"prompt": f"/tokenbook {words}"}), False)["reason"]
+        return answer(Event({"prompt": f"/tokenbook {words}"}))["reason"]
 
     words = "multiplied --times 3 --where model=mine"
     assert "That makes 2,100." in world.run(*words.split()).stdout

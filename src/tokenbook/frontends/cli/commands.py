@@ -15,6 +15,15 @@ from tokenbook.reports.registry import HISTORY, REPORTS, SET_UP, SHARE, SPEND, C
 # The commands that are not reports, and their modules. Each is imported only when it runs.
 ACTIONS = {
     "trial": Command("run.trial", SPEND, {"trial init": "Write a trial file"}, uses_own_setup=True),
+    "budget set": Command(
+        "setup.budget",
+        SPEND,
+        {"budget set day=50": "Warn at $50 a day", "budget set prompt=10 --stop": "Stop a runaway"},
+        uses_own_setup=True,
+    ),
+    "budget unset": Command(
+        "setup.budget", SPEND, {"budget unset day": "Remove that one"}, uses_own_setup=True
+    ),
     "mode": Command(
         "history.mode", SPEND, {"mode short-docs": "From now on", "mode off": "End it"}
     ),
@@ -54,7 +63,7 @@ ACTIONS = {
     "help": Command("help.help", SET_UP),
     # Claude Code runs these two, so they are not listed.
     "statusline": Command("setup.statusline", None, uses_own_setup=True),
-    "hook": Command("setup.hook", None, uses_own_setup=True),
+    "hook": Command("setup.statusline", None, uses_own_setup=True),
 }
 COMMANDS = ChainMap(ACTIONS, REPORTS)  # it lists the reports first
 HELP, VERSION = ("-h", "--help"), ("-V", "--version")
