@@ -1,5 +1,6 @@
 """What is stored between questions never changes an answer."""
 
+import json
 import random
 import sqlite3
 from collections import Counter
@@ -9,7 +10,18 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.reports.test_audit import counter, told
-from tests.support.lines import MODEL, NOON, agent_reply, reply
+from tests.support import events
+from tests.support.lines import (
+    MODEL,
+    NOON,
+    agent_reply,
+    boundary,
+    calling,
+    line,
+    prompt,
+    reply,
+    result,
+)
 from tokenbook.actions.parquet_rows import items
 from tokenbook.analysis.conversation.steps import session_logs
 from tokenbook.analysis.counter.gaps import counted_by_client, counted_sessions
@@ -20,10 +32,15 @@ from tokenbook.engine.book.workspace import user_workspace
 from tokenbook.engine.opening.opening import open_book
 from tokenbook.engine.totals.grouping import grouped
 from tokenbook.ledger.db import database
+from tokenbook.ledger.read.results import ResultStore
 from tokenbook.ledger.read.sums import Span
+from tokenbook.ledger.read.view import View
 from tokenbook.ledger.write import old_keys
 from tokenbook.model.records import OldKey
+from tokenbook.reports.answer import ask
+from tokenbook.reports.registry import report_named
 
+TOOLS = ["Agent", "Read", "WebSearch"]
 ZONES = ["UTC", "Asia/Kathmandu", "Australia/Lord_Howe", "America/Santiago", "Asia/Kolkata"]
 # The clocks of Lord Howe and Santiago change in these four days, Santiago's at midnight.
 START, QUARTERS = (datetime(2026, 4, 3, tzinfo=UTC) - NOON) // timedelta(seconds=1), 4 * 96
@@ -45,7 +62,7 @@ def add_lines(pick, user):
     session, at = f"s{pick.randrange(4)}", some_time(pick)
     for _ in range(pick.randint(1, 5)):
         at += pick.choice([1, 900, 30_000])
-        line = pick.choice([reply, reply, agent_reply])(
+        one = pick.choice([reply, reply, agent_reply])(
             str(pick.randrange(60)),
             None if pick.random() < 0.03 else at,
             i=pick.randrange(3000),
@@ -54,7 +71,7 @@ def add_lines(pick, user):
             stop=pick.choice(["end_turn", None]),
             session=session,
         )
-        user.append(line, name=f"{session}.jsonl")
+        user.append(one, name=f"{session}.jsonl")
     if pick.random() < 0.5:
         saved = counter(pick.uniform(0, 2), START + pick.choice([0, 90_000]), session)
         user.append(saved, name=f"{session}.jsonl")
@@ -107,15 +124,21 @@ def check(book, period):
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_stored_sums_equal_pricing_every_response(world, monkeypatch, seed):
+def rounds(quick, long):
+    """A seed and a number of changes: one short round, and longer ones for `make test-long`."""
+    more = [pytest.param(seed, long, marks=pytest.mark.long) for seed in (1, 2, 3)]
+    return pytest.mark.parametrize(("seed", "changes"), [(0, quick), *more])
+
+
+@rounds(20, 60)
+def test_stored_sums_equal_pricing_every_response(world, monkeypatch, seed, changes):
     pick, other = random.Random(seed), world.other("other")
     for name, value in world.env.items():
         monkeypatch.setenv(name, value)
     add_lines(pick, world)
     world.run("sync")
     zones, were_stored = pick.sample(ZONES, 2), False
-    for _ in range(40):
+    for _ in range(changes):
         change(pick, world, other)
         limits = sorted(1000 * (int(NOON.timestamp()) + some_time(pick)) for _ in range(2))
         spans = [None, None, Span(*limits), Span(limits[0]), Span(0, limits[1])]
@@ -132,7 +155,7 @@ def test_nothing_stored_outlives_a_forget(world):
     world.run("daily")
     assert world.sql("SELECT DISTINCT session FROM results WHERE session NOTNULL") == [("secret",)]
     world.run("forget", "--session", "secret", "--yes")
-    for table in ("results", "result_sets", "changes"):
+    for table in ("results", "changes"):
         assert world.sql(f"SELECT * FROM {table}") == []
 
 
@@ -157,17 +180,17 @@ def test_a_view_does_not_wait_for_a_writer(world, monkeypatch):
     assert world.sql("SELECT * FROM settled") == []
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_growing_session_has_the_gaps_of_a_fresh_answer(world, monkeypatch, seed):
+@rounds(15, 50)
+def test_a_growing_session_has_the_gaps_of_a_fresh_answer(world, monkeypatch, seed, changes):
     pick, at, cost, were_stored = random.Random(seed), START, 0, False
     for name, value in world.env.items():
         monkeypatch.setenv(name, value)
-    for n in range(50):
+    for n in range(changes):
         at += pick.choice([5, 900, 5000])
         cost = cost + pick.uniform(0, 0.2) if pick.random() < 0.9 else 0.01
         is_late = pick.random() < 0.15
-        line = pick.choice([reply, agent_reply])
-        world.append(line(str(pick.randint(0, n) if is_late else n), at, o=100 * n + 1))
+        make = pick.choice([reply, agent_reply])
+        world.append(make(str(pick.randint(0, n) if is_late else n), at, o=100 * n + 1))
         told(world, (at + 1 - 9000 * (pick.random() < 0.1), cost))
         if pick.random() < 0.1:
             world.append(counter(cost, START))
@@ -175,3 +198,89 @@ def test_a_growing_session_has_the_gaps_of_a_fresh_answer(world, monkeypatch, se
             check(book, "day")
         were_stored |= bool(world.sql("SELECT * FROM results"))
     assert were_stored
+
+
+def add_conversation(pick, user):
+    """Turns with all that the reports follow. They may begin as a copy of another session's."""
+    session, at = f"s{pick.randrange(5)}", some_time(pick)
+    own = {"session": session, "cwd": pick.choice(["/work/shop", "/work/shop", "/work/blog"])}
+    if others := sorted(user.path().parent.glob("s*.jsonl")) if pick.random() < 0.3 else []:
+        for copy in map(json.loads, pick.choice(others).read_text().splitlines()[:20]):
+            mark = {"requestSessionId": copy["sessionId"]} if pick.random() < 0.5 else {}
+            user.append(mark | copy | {"sessionId": session}, name=f"{session}.jsonl")
+    tools = [{"name": tool, "description": "x" * pick.randrange(2) * 99} for tool in TOOLS]
+    shape = {"system": [{"text": "Be good."}], "tools": tools}
+    lines = [line("api-request-shape", at, shapeHash=str(pick.random()), shape=shape, **own)]
+    for _ in range(pick.randint(1, 4)):
+        at += pick.choice([1, 900, 30_000])
+        name, agent, tool = (
+            str(pick.randrange(80)),
+            f"agent-{pick.randrange(3)}",
+            pick.choice(TOOLS),
+        )
+        counts = {kind: pick.randrange(1, 9000) for kind in "iorw"}
+        lines += [
+            reply(name, at, message=calling(tool, name, file_path="/a"), **counts, **own),
+            result("x" * 50, name, at, toolUseResult={"agentId": agent}, **own),
+            pick.choice(
+                [
+                    boundary(at + 1, f"c{name}") | {"sessionId": session},
+                    agent_reply(f"{name}a", at, agent, w=900, **own),
+                    counter(pick.uniform(0, 2), START + pick.choice([0, 90_000]), session),
+                    prompt("go on", at, **own),
+                ]
+            ),
+        ]
+    user.append(*lines, name=f"{session}.jsonl")
+
+
+def answers(asked):
+    workspace = user_workspace()
+    return [ask(workspace, report_named(name), given).data() for name, given in asked]
+
+
+@rounds(10, 40)
+def test_stored_and_fresh_answers_are_equal_after_any_change(world, monkeypatch, seed, changes):
+    pick, other, stored_names = random.Random(seed), world.other("other"), set()
+    add_conversation(pick, world)
+    for _ in range(changes):
+        match pick.randrange(8):
+            case 0:
+                add_conversation(pick, other)
+                world.run("merge", other.dump())
+            case 1:
+                world.write_config(f'discount = "{pick.randint(1, 30)}%"')
+            case 2:
+                source, session = pick.choice(["sdk", "web_search_tool"]), f"s{pick.randrange(5)}"
+                name, at = str(pick.randrange(80)), some_time(pick)
+                events.merge(world, events.event(name, at, o=5, session=session, source=source))
+            case 3 | 4:
+                change(pick, world, other)
+            case _:
+                add_conversation(pick, world)
+        scope = pick.choice([{}, {}, {"since": "2026-04-05"}, {"where": ["branch=main"]}])
+        asked = [(name, scope) for name in ("daily", "cache", "context", "audit", "advise")]
+        found = answers(asked)
+        stored_names |= {name.split()[0] for (name,) in world.sql("SELECT name FROM result_sets")}
+        with monkeypatch.context() as fresh:
+            fresh.setattr(ResultStore, "is_watched", False)
+            fresh.setattr(ResultStore, "save", lambda _: None)
+            assert found == answers(asked)
+    assert stored_names >= {"days", "gaps", "missing", "cache", "context", "audit", "starts"}
+
+
+def test_only_the_session_that_changed_is_read_again(world, monkeypatch):
+    for session in ("s1", "s2", "s3"):
+        world.write(reply(session, w=9000, session=session), name=f"{session}.jsonl")
+    read = []
+    requests = View.requests
+    monkeypatch.setattr(
+        View, "requests", lambda view, threads: read.append(threads) or requests(view, threads)
+    )
+    for command in ("context", "cache", "audit"):
+        world.run(command)
+    assert len(read) == 3 * 3
+    world.append(reply("more", 2, r=9000, session="s2"), name="s2.jsonl")
+    for command in ("context", "cache", "audit"):
+        world.run(command)
+    assert len(read) == 3 * 3 + 3

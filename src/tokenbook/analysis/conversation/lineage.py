@@ -16,7 +16,7 @@ from tokenbook.model.records import MAIN_THREAD, NEVER, Input
 if TYPE_CHECKING:
     from tokenbook.analysis.conversation.steps import Step
 
-_decode_inputs = msgspec.json.Decoder(list[Input]).decode
+decode_inputs = msgspec.json.Decoder(list[Input]).decode
 _ONLY_AFTER_A_REPLY = ("summary", "tool_result")
 _MOST_AHEAD = 8  # steps that the main thread may take while a subagent waits for its first reply
 
@@ -43,7 +43,7 @@ def time_of(step: "Step") -> int:
 
 
 def inputs_of(step: "Step") -> list[Input]:
-    return _decode_inputs(step.request.inputs) if step.request.inputs else []
+    return decode_inputs(step.request.inputs) if step.request.inputs else []
 
 
 def inherited(steps: Sequence["Step"]) -> list["Step"]:

@@ -5,21 +5,18 @@ request, its parts share the recorded tokens by size. Elsewhere a token is `BYTE
 or more if a thread's items would otherwise exceed its recorded load.
 """
 
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from functools import cache, lru_cache
+from functools import cache
 from itertools import chain
-from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokenbook.analysis.conversation.context_items import IMAGE_BYTES
+from tokenbook.analysis.conversation.starts import Start, Starts
+from tokenbook.analysis.conversation.starts import ThreadKey as ThreadKey
 from tokenbook.engine.book.book import Book
-from tokenbook.engine.book.threads import UNTYPED_SUBAGENT
-from tokenbook.engine.totals.pieces import priced_pieces
 from tokenbook.model.records import (
     AGENT,
     MAIN_THREAD,
@@ -29,20 +26,12 @@ from tokenbook.model.records import (
     SUBAGENT,
     SYSTEM_PROMPT,
     TOOL,
-    Input,
     ListedItem,
 )
 
 BYTES_PER_TOKEN = 4
 _FEWEST_BYTES_PER_TOKEN = 2  # any more tokens than that gives are for text that was not logged
-_RECENT_SESSIONS = 64
-_decode_inputs = msgspec.json.Decoder(list[Input]).decode
 _decode = msgspec.json.Decoder(list[ListedItem]).decode
-
-
-class ThreadKey(NamedTuple):
-    session: str
-    agent_id: str  # MAIN_THREAD, or the subagent's id
 
 
 class StartUpItem(Struct, frozen=True):
@@ -108,71 +97,25 @@ class StartUp(Struct, frozen=True):
 
 def start_up(book: Book) -> StartUp:
     """Of the threads that have a response in the book."""
-    pieces = (piece for piece in priced_pieces(book, ["agent"]) if piece.sums.responses)
-    threads = (book.threads[piece.sums.thread] for piece in pieces)
-    chosen = {ThreadKey(one.session, one.agent_id) for one in threads if one.kind == REPLY}
-    starts = _Starts(book)
-    found = {thread: start for thread in sorted(chosen) if (start := starts.of(thread))}
-    decoded = {text: _decode(text) for start in found.values() for text in start.texts}
-    named = _one_for_each_item(decoded.values())
-
-    @cache
-    def unbounded(texts: tuple[str, ...]) -> Load:
-        return _load([one for text in texts for one in decoded[text]], named)
-
-    loads = {thread: _of_request(unbounded(start.texts), start) for thread, start in found.items()}
+    starts = Starts(book)
+    chosen = starts.selected()
+    found = {thread: start for thread, start in chosen.items() if start}
+    examples = {start.digest: start.listed_in for start in found.values()}
+    decode = cache(_decode)
+    listed = {
+        digest: [one for text in starts.texts(thread) for one in decode(text)]
+        for digest, thread in examples.items()
+    }
+    named = _one_for_each_item(listed.values())
+    unbounded = {digest: _load(entries, named) for digest, entries in listed.items()}
+    loads = {thread: _of_request(unbounded[start.digest], start) for thread, start in found.items()}
     return StartUp(_items(book, loads, named.values()), loads, len(chosen) - len(loads))
 
 
-class _Start(NamedTuple):
-    texts: tuple[str, ...]  # of its listings
-    context: int
-    time: int | None
-    input_bytes: int  # of its messages, among which are all lists but the prompt and tools
-
-
-def _of_request(load: Load, start: _Start) -> Load:
+def _of_request(load: Load, start: Start) -> Load:
     """`load` has in `request_bytes` those of the system prompt and the tools."""
     whole = load.request_bytes and max(load.request_bytes + start.input_bytes, load.total_bytes)
     return replace(load, recorded_tokens=start.context, time=start.time, request_bytes=whole)
-
-
-class _Starts:
-    """How each thread began. It holds each listing's text once."""
-
-    def __init__(self, book: Book) -> None:
-        self._book = book
-        self._listings = lru_cache(_RECENT_SESSIONS)(book.view.facts.listings)
-        self._in_session = lru_cache(_RECENT_SESSIONS)(self._read)
-
-    def of(self, thread: ThreadKey) -> _Start | None:
-        """A fork's main thread began as its oldest ancestor did. None if that is not known."""
-        sessions = [thread.session]
-        if thread.agent_id == MAIN_THREAD:
-            sessions += [fork.parent for fork in self._book.view.facts.ancestry(thread.session)]
-        if not any(map(self._listings, sessions)):
-            return None
-        starts = [self._in_session(session).get(thread.agent_id) for session in sessions]
-        known = [one for one in starts if one]
-        listed = [one.texts for one in known if one.texts]
-        if not (listed and (oldest := starts[-1])):
-            return None
-        return oldest._replace(texts=listed[-1], context=min(one.context for one in known))
-
-    def _read(self, session: str) -> dict[str, _Start]:
-        view = self._book.view
-        texts: dict[str, dict[str, None]] = defaultdict(dict)
-        for listing in self._listings(session):
-            texts[listing.agent][sys.intern(listing.listed)] = None
-        replies = (one for one in view.threads([session]) if one.thread.kind == REPLY)
-        agents = {one.id: one.thread.agent for one in replies}
-        starts: dict[str, _Start] = {}
-        for first in view.first_requests(agents):
-            if (agent := agents[first.thread]) not in starts:
-                inputs = _decode_inputs(first.inputs or "[]")
-                size = sum(one.size + one.images * IMAGE_BYTES for one in inputs)
-                starts[agent] = _Start(tuple(texts[agent]), first.context, first.time, size)
-        return starts
 
 
 def _identity(listed: ListedItem) -> tuple[str, str]:
@@ -247,19 +190,23 @@ def _items(
 
 class _Uses:
     def __init__(self, book: Book) -> None:
-        called, threads = book.view.calls(), book.threads.of_sessions()
-        subagents = [one for one in threads if one.role == UNTYPED_SUBAGENT]
-        unlogged = [one for one in book.view.missing() if one.reason == SUBAGENT]
+        called = book.view.calls()
+        subagents = [
+            (one.session, one.thread.agent_type or one.noted_type)
+            for one in book.view.threads()
+            if one.thread.agent != MAIN_THREAD and one.thread.kind == REPLY
+        ]
+        unlogged = (one for one in book.view.missing() if one.reason == SUBAGENT)
+        subagents += [(one.session, one.agent_type) for one in unlogged]
         self._calls = {
             TOOL: {one.name: one.count for one in called},
             MCP_SERVER: {one.mcp_server: one.count for one in called},
         }
         self._names = {kind: set(counts) for kind, counts in self._calls.items()} | {
             SKILL: {one.skill for one in called},
-            AGENT: {one.agent for one in subagents} | {one.agent_type for one in unlogged},
+            AGENT: {agent_type for _, agent_type in subagents},
         }
-        self._with_untyped = {one.session for one in subagents if one.agent == UNTYPED_SUBAGENT}
-        self._with_untyped |= {one.session for one in unlogged if not one.agent_type}
+        self._with_untyped = {session for session, agent_type in subagents if not agent_type}
 
     def calls(self, listed: ListedItem) -> int | None:
         if (counts := self._calls.get(listed.kind)) is None:

@@ -92,7 +92,8 @@ class Book(Struct, frozen=True):
     @property
     def price_terms(self) -> object:
         """What a stored cost depends on. A response without a time has today's prices."""
-        return self.prices.fingerprint, self.pricer.era(None)
+        has_undated = self.once("has undated", self.view.has_undated)
+        return self.prices.fingerprint, self.pricer.era(None) if has_undated else None
 
     def moment(self, time: int) -> datetime:
         return moment(time, self.zone)

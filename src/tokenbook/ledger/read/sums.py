@@ -157,6 +157,11 @@ class SumsReader(PartsReader):
             found += map(SessionSums._make, rows)
         return found
 
+    def has_undated(self) -> bool:
+        undated = "tariff IN (SELECT id FROM tariffs) AND time IS NULL LIMIT 1"
+        queries = (f"SELECT 1 FROM {part} AND {undated}" for part in self._parts)
+        return any(self._db.execute(query).fetchall() for query in queries)
+
     def count(self, threads: Collection[int] | None = None) -> int:
         # Naming every tariff lets SQLite count one root's part of the index, and not all of it.
         among, values = (

@@ -1,6 +1,6 @@
 """Which part of the context cost the most, and what to do about it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tokenbook.analysis.conversation.context_items import (
     INHERITED,
@@ -12,6 +12,7 @@ from tokenbook.analysis.conversation.context_items import (
     Item,
 )
 from tokenbook.core.numbers import counted
+from tokenbook.core.paths import path_parts
 from tokenbook.engine.keys.short_names import short_names
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
@@ -84,10 +85,18 @@ def findings(whole: ContextItems) -> Iterator[Finding]:
         )
     if repeated := whole.repeated_reads:
         again, worst = sum(one.repeats for one in repeated), repeated[0]
-        file = cells.name(worst.name, short_names({one.name for one in whole.files})[worst.name])
+        [file] = file_cells([worst], whole)
         tokens = cells.count(worst.repeated_tokens)
         largest = "The largest was {}, with {} tokens. Some reads may be of other parts of a file."
         yield Finding(
             f"Files that were already in the context were read again {counted(again, 'time')}.",
             say(largest, file, tokens),
         )
+
+
+def file_cells(shown: Sequence[Item], whole: ContextItems) -> list[Cell]:
+    """Only paths with the same last name lengthen each other, and there may be many others."""
+    endings = tuple({path_parts(one.name)[-1] for one in shown if path_parts(one.name)})
+    alike = {one.name for one in whole.files if one.name.rstrip("/\\").endswith(endings)}
+    short = short_names(alike | {one.name for one in shown})
+    return [cells.name(one.name, short[one.name]) for one in shown]

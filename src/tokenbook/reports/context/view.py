@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 from tokenbook.analysis.conversation.context_items import Item
-from tokenbook.engine.keys.short_names import short_names
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Findings, Notes, Table
 from tokenbook.present.cells import Text, at_least, estimated
 from tokenbook.reports.context.compute import Context
-from tokenbook.reports.context.findings import name_of
+from tokenbook.reports.context.findings import file_cells, name_of
 from tokenbook.reports.context.start_up import start_up_blocks
 from tokenbook.reports.parts.measures import LIST_PRICE_NOTE, lower_bound_notes
 
@@ -44,8 +43,7 @@ def view(context: Context) -> list[Block]:
     if servers := context.mcp_servers.first(_FEW):
         blocks.append(table("MCP server", servers, list(map(name_of, servers))))
     if files := context.files.first(_FEW):
-        short = short_names({one.name for one in whole.files})
-        by_file = table("File", files, [cells.name(one.name, short[one.name]) for one in files])
+        by_file = table("File", files, file_cells(files, whole))
         by_file.columns.insert(2, Column("Re-reads", [cells.count(one.repeats) for one in files]))
         blocks.append(by_file)
     notes = Notes(
