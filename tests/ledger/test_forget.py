@@ -71,6 +71,9 @@ def test_a_forget_outlasts_its_machine(world):
     world.run("merge", laptop.dump())
     world.run("forget", "--session", "s8", "--yes")
     world.run("forget", "--machine", "laptop", "--yes")
+    world.run("merge", laptop.dump("--team", name="team"), laptop.dump())
+    assert world.by("session") == {"s1": 3, "s2": 4}
+    world.run("forget", "--undo", "--machine", "laptop")
     world.run("merge", laptop.dump())
     assert world.by("session") == {"s1": 3, "s2": 4, "s9": 60}
 

@@ -110,6 +110,7 @@ def full(world):
     user.sql(
         "INSERT INTO prefix_changes VALUES (?, ?, '', 5, 'tool', 'Bash', 'added')", root, session
     )
+    user.sql("INSERT INTO undone_forgets VALUES (5, 1)")
     user.sql("INSERT INTO old_keys VALUES ('before', 'after')")
     user.sql("UPDATE responses SET request_id = 'req_' || line, prompt_id = 'prompt_' || line")
     return user
@@ -128,19 +129,21 @@ def test_a_backup_restores_everything(full, has_transcripts):
     rebuilt = {"roots", "files", "problems", "settled", "settled_roots", "worktree_checks"}
     rebuilt |= {"results", "result_sets", "changes"}
     rebuilt |= {"paired", "merged_files"}
-    rebuilt |= {"identity"}  # it is in each directory's line
+    rebuilt |= {"identity", "heirs"}  # they are in each directory's line
+    rebuilt |= {"forgets"}  # only the ledger that made a forget finds it by name
     stored = {"readings" if name.startswith("reading_") else name for name in stored}
     stored = {"listings" if name.startswith("listing_") else name for name in stored}
     assert tables - {"directory"} == stored - rebuilt - {"tariffs", "labels", "threads"}
 
     for folder in [full.data] if has_transcripts else [full.data, full.claude, full.home]:
         shutil.rmtree(folder)
-    full.run("merge", backup)
+    full.run("merge", backup, *([] if has_transcripts else ["--mine"]))
     assert reports(full) == before
     assert full.totals("--claude-dir", full.claude) == full.totals("--source", "claude")
     # The new ledger has an identity of its own, so its dump has its own directories too.
     again = full.dump(name="again").read_text().splitlines()
-    assert set(backup.read_text().splitlines()[:-1]) <= set(again)
+    rows = {one for one in backup.read_text().splitlines()[:-1] if '{"directory"' not in one}
+    assert rows <= set(again)
 
 
 def test_merging_ones_own_dump_changes_nothing(full):
@@ -282,7 +285,7 @@ def test_a_bad_dump_is_refused_with_the_good_one_beside_it(desk, laptop, kind):
 def test_a_dump_that_changes_while_it_is_merged_changes_nothing(desk, laptop, monkeypatch):
     cut = laptop.dump()
     cut.write_bytes(cut.read_bytes()[:-20])
-    monkeypatch.setattr("tokenbook.frontends.cli.history.merge._check", lambda path: None)
+    monkeypatch.setattr("tokenbook.actions.merge._check", lambda path: None)
     desk.run("merge", cut, code=1)
     assert desk.by("machine") == {"desk": 11}
 

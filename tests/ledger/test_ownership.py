@@ -12,7 +12,7 @@ from tests.support.lines import boundary, prompt, reply
 from tests.support.status import line, payload
 from tests.support.world import AFTER_ANY_FORGET, DATA, posix_only
 from tokenbook.engine.book.workspace import user_workspace
-from tokenbook.setup.stored_history import stored_history
+from tokenbook.setup.history_checks import stored_history
 
 SECRET = {"session": "secret", "cwd": "/w/secret"}
 TITLE = {"type": "ai-title", "aiTitle": "Hidden title", "sessionId": "secret"}
@@ -121,7 +121,7 @@ def test_forgetting_in_a_borrowed_folder_stays_there(world, desk):
     os.utime(colleague.path("new.jsonl"))
     assert (output(desk), output(desk, "--claude-dir", colleague.claude)) == (105, 0)
     for args in ((), ("--claude-dir", colleague.claude)):
-        assert colleague.json("merge", desk.dump(*args))["removed_responses"] == 0
+        assert colleague.json("merge", desk.dump("--replace", *args))["removed_responses"] == 0
 
 
 def test_any_sources_directory_is_listed_reported_dumped_and_forgotten(world):
@@ -179,7 +179,7 @@ def test_a_directory_must_name_its_source(world, args):
 def test_a_machine_with_the_same_name_and_paths_loses_nothing(world, is_clone):
     """One folder plays both machines. A clone has even the same ledger file."""
     box, shelf = world.other("box"), world.root / "shelf"
-    box.run("sync")
+    box.dump()  # which makes its identity final
     blank = box.ledger.read_bytes()
 
     def become(ledger):
@@ -193,7 +193,7 @@ def test_a_machine_with_the_same_name_and_paths_loses_nothing(world, is_clone):
     box.write(reply("b", o=20))
     box.run("merge", shelf)
     box.run("forget", "--project", "/w/secret", "--yes")
-    box.run("dump", "-o", shelf)
+    box.run("dump", "--replace", "-o", shelf)
     become(first)
     assert box.json("merge", shelf)["removed_responses"] == 0
     assert output(box) == 21
@@ -263,15 +263,6 @@ def test_only_a_new_response_makes_a_forgotten_session_known_again(forgetful):
     os.utime(forgetful.path())
     assert output(forgetful) == 125
     assert "Hidden" in forgetful.dump().read_text()
-
-
-def test_the_question_names_the_sessions_that_stay(world):
-    world.write(reply("a", cwd="/w/a"))
-    for name, cwd in (("b", "/w/a/backend"), ("c", "/w/a/backend"), ("d", "/w/ab")):
-        world.write(reply(name, cwd=cwd, session=name), name=f"{name}.jsonl")
-    asked = world.run("forget", "--project", "/w/a", stdin="n\n", code=1).stderr
-    assert "2 responses in 2 sessions of /w/a/backend" in asked and "/w/ab" not in asked
-    assert "/w/a/backend" in world.run("forget", "--project", "/w/a", "--yes").stdout
 
 
 def test_the_question_says_how_much_cannot_be_read_again(forgetful):

@@ -19,11 +19,11 @@ from tokenbook.ledger.db import database, write_lock
 KILLED_SYNC = """
 import os, signal, sqlite3, sys
 from tokenbook.frontends.cli.main import cli
-from tokenbook.ledger import loading, reading
+from tokenbook.ledger.sync import loading, workers
 
-loading.COMMIT_SECONDS, reading.BATCH_BYTES = 0, 50_000
-reading.PARALLEL_BYTES = int(sys.argv[2])
-reading._cores = lambda: 2
+loading.COMMIT_SECONDS, workers.BATCH_BYTES = 0, 50_000
+workers.PARALLEL_BYTES = int(sys.argv[2])
+workers._cores = lambda: 2
 statements, connect = [0], sqlite3.connect
 
 def count(_):
@@ -54,7 +54,7 @@ cli(["sync"])
 SLOW_SYNC = """
 import time
 from tokenbook.frontends.cli.main import cli
-from tokenbook.ledger import loading
+from tokenbook.ledger.sync import loading
 from tokenbook.ledger.sync.file_index import FileIndex
 
 def slowly(*args, advance=FileIndex.advance):
@@ -161,7 +161,7 @@ def test_a_report_answers_from_what_is_stored_while_a_sync_is_suspended(impatien
 def test_a_wait_is_explained_and_can_be_interrupted(impatient):
     code = """
 import signal
-from tokenbook.ledger import write_lock
+from tokenbook.ledger.db import write_lock
 from tokenbook.ledger.db.database import open_ledger
 from tokenbook.ledger.sync.sync import sync
 

@@ -45,6 +45,7 @@ def test_every_row_of_the_ledger_survives(world):
 
 def test_the_ledger_reports_as_before(upgraded):
     assert_reports(upgraded, EXPECTED)
+    assert upgraded.by("person") == EXPECTED["output_by_person"]
     assert upgraded.by("pr", "--session", "s3") == {"acme/shop#7": 27}
 
 
@@ -53,6 +54,13 @@ def test_what_it_forgot_stays_forgotten(upgraded):
     upgraded.write(reply("dropped", o=16000, session="s8"), name="s8.jsonl")
     events.merge(upgraded, event("half", 4, o=8000, session="s5"))
     assert upgraded.by("session") == EXPECTED["output_by_session"]
+
+
+def test_its_forgets_can_be_undone_together(upgraded):
+    write_what_was_forgotten(upgraded)
+    upgraded.run("forget", "--undo", stdin="n\n", code=1)
+    assert "2 responses came back" in upgraded.run("forget", "--undo", "--yes").stdout
+    assert upgraded.json("merge", RELEASED / "dump.jsonl")["removed_responses"] == 0
 
 
 @pytest.mark.parametrize("name", ["dump", "team", "redacted"])

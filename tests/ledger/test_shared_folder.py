@@ -97,17 +97,20 @@ def test_a_file_that_has_only_just_changed_is_looked_at_again(world, shared, ann
     assert names(world.json("merge", shared)["unchanged_files"]) == opened == ["ann.jsonl"]
 
 
-def test_a_forgotten_machine_comes_back_while_its_file_is_there(world, shared, ann, bob):
+def test_a_forgotten_machine_stays_out_while_its_file_is_there(world, shared, ann, bob):
     world.run("merge", shared)
-    world.run("forget", "--machine", "ann", "--yes")
-    assert b"ann.jsonl" not in world.stored_bytes()
-    assert names(world.json("merge", shared)["merged_files"]) == ["ann.jsonl"]
-    (shared / "ann.jsonl").unlink()
+    (shared / "ann.jsonl").rename(shared / "away.tmp")
     world.run("merge", shared)
     assert world.by("person") == {"ann": 10, "bob": 200}
     world.run("forget", "--machine", "ann", "--yes")
-    world.run("merge", shared)
+    assert b"ann.jsonl" not in world.stored_bytes()
+    (shared / "away.tmp").rename(shared / "ann.jsonl")
+    assert world.json("merge", shared)["forgotten_machines"] == ["ann"]
     assert world.by("person") == {"bob": 200}
+    assert b"ann#" not in world.stored_bytes()
+    world.run("forget", "--undo")
+    world.run("merge", shared)
+    assert world.by("person") == {"ann": 10, "bob": 200}
 
 
 @pytest.mark.parametrize("kind", DAMAGE)
@@ -176,6 +179,7 @@ def test_a_collectors_file_is_read_from_where_it_has_grown(world, shared):
     file.write_bytes(third + first + second)  # longer, but rotated
     assert world.json("merge", shared)["events"] == 3
     world.run("forget", "--machine", "cy@x", "--yes")
+    world.run("forget", "--undo")
     world.run("merge", shared)
     assert world.by("person") == {"cy@x": 111}
 

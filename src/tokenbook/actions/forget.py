@@ -1,33 +1,35 @@
 """Forgets a session, a project, a machine or a directory, and says what that costs."""
 
+import os
 import shutil
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from tokenbook.actions.status_summary import leave_summary
 from tokenbook.core import files, paths
 from tokenbook.core.errors import NotFound, TokenbookError
-from tokenbook.core.folders import is_within
 from tokenbook.core.numbers import counted
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.problems import where_we_looked
 from tokenbook.engine.book.query import Query
-from tokenbook.engine.book.threads import NamedThread
 from tokenbook.engine.book.workspace import Workspace
 from tokenbook.engine.keys.projects import known_sessions, sessions_in
 from tokenbook.engine.opening.opening import book_of
 from tokenbook.engine.totals.filters import chosen_threads, looked_up
+from tokenbook.engine.totals.grouping import Grouped, grouped
 from tokenbook.ledger.directories import Loss, loss
-from tokenbook.ledger.forget import forget_roots, forget_threads
-from tokenbook.ledger.read.view import open_view
-from tokenbook.ledger.roots.coverage import covered, find_machine
+from tokenbook.ledger.forget import Forget, forget_responses, forget_roots
+from tokenbook.ledger.roots.coverage import bare_name, covered, find_machine, full_name
+from tokenbook.ledger.roots.identity import ledger_id
+from tokenbook.ledger.roots.ownership import is_received
 from tokenbook.statusline import readings
 
 
 class Forgetting(NamedTuple):
+    """What will go."""
+
     name: str
-    responses: int
+    by_project: Grouped
     remarks: Sequence[str] = ()
 
 
@@ -36,11 +38,15 @@ Confirm = Callable[[Forgetting], None]  # called before anything is removed; rai
 
 def forget_machine(workspace: Workspace, typed: str, confirm: Confirm) -> Forgetting:
     with workspace.ledger() as ledger:
-        with open_view(ledger, find_machine(ledger, typed)) as view:
-            remark = "Merging its dump again would bring them back."
-            going = Forgetting(f"the machine {typed}", view.count(), [remark])
+        roots = find_machine(ledger, typed)
+        with book_of(workspace, ledger, Query(), roots) as book:
+            going = _forgetting(book, f"the machine {typed}")
+        if any(is_received(root, ledger_id(ledger)) for root in roots):
+            going = going._replace(remarks=["Events that were received cannot be read again."])
         confirm(going)
-        forget_roots(ledger, view.roots)
+        names = {typed, *(name for root in roots for name in (root.machine, full_name(root)))}
+        record = _record(workspace, going, "machine", {*names, *map(bare_name, names)})
+        forget_roots(ledger, book.view.roots, record)
         leave_summary(workspace, ledger, workspace.roots())
     files.remove(paths.audit_file(workspace.home))
     return going
@@ -55,11 +61,12 @@ def forget_directories(workspace: Workspace, query: Query, confirm: Confirm) -> 
                     f"the ledger has no {root.source} history from {root.path}."
                     " `tokenbook directories` lists what it holds."
                 )
-        with open_view(ledger, roots) as view:
-            places, count = sorted({root.path for root in view.roots.values()}), view.count()
-        going = Forgetting(", ".join(places), count, _loss_remarks(loss(ledger, view.roots, roots)))
+        with book_of(workspace, ledger, Query(), roots) as book:
+            places = sorted({root.path for root in book.view.roots.values()})
+            going = _forgetting(book, ", ".join(places))
+        going = going._replace(remarks=_loss_remarks(loss(ledger, book.view.roots, roots)))
         confirm(going)
-        forget_roots(ledger, view.roots)
+        forget_roots(ledger, book.view.roots)
     for path in places:
         shutil.rmtree(paths.live_dir_of(path, workspace.home), ignore_errors=True)
     files.remove(paths.audit_file(workspace.home))
@@ -69,48 +76,46 @@ def forget_directories(workspace: Workspace, query: Query, confirm: Confirm) -> 
 def forget_part(workspace: Workspace, query: Query, confirm: Confirm) -> Forgetting:
     """`query` names one session or one project."""
     roots = workspace.roots(query)
+    [(kind, [typed])] = query.where.items()
     with workspace.for_writing().synced(roots) as (ledger, _):
-        with book_of(workspace, ledger, query, roots) as book:
+        with book_of(workspace, ledger, query, roots) as opened:
             try:
-                going, threads, sessions = _part(looked_up(book))
+                book = looked_up(opened)
             except NotFound as error:
                 raise NotFound(f"{error}. {where_we_looked(roots)}") from error
+            [name], threads = book.query.where[kind], chosen_threads(book) or frozenset()
+            going = _forgetting(book, name if kind == "project" else f"session {name}")
+            keys = {one.usage.key for _, thread, one in book.view.responses() if thread in threads}
+            whole, in_part = _sessions(book, threads)
         confirm(going)
-        forget_threads(ledger, book.view.roots, threads, sessions, workspace.clock())
+        record = _record(workspace, going, kind, {typed, name, os.path.basename(name)})
+        forget_responses(ledger, book.view.roots, keys, whole, in_part, record)
         leave_summary(workspace, ledger, roots)
         for root in roots:
-            for session in sessions:
+            for session in whole:
                 readings.forget(paths.live_dir(root.path, workspace.home), session)
     files.remove(paths.audit_file(workspace.home))
     return going
 
 
-def _part(book: Book) -> tuple[Forgetting, frozenset[int], set[str]]:
-    """With the threads that go, and the sessions that go whole."""
-    view, threads = book.view, chosen_threads(book) or frozenset()
+def _forgetting(book: Book, name: str) -> Forgetting:
+    return Forgetting(name, grouped(book.at_list_price(), ["project"], with_activity=True))
+
+
+def _record(workspace: Workspace, going: Forgetting, kind: str, names: set[str]) -> Forget:
+    responses = going.by_project.totals.responses
+    return Forget(workspace.clock(), [f"{kind} {name}" for name in names], responses)
+
+
+def _sessions(book: Book, threads: frozenset[int]) -> tuple[set[str], set[str]]:
+    """Those that go whole, and those that also worked elsewhere, and so keep title and counters."""
+    view = book.view
     if session := book.query.session:
-        return Forgetting(f"session {session}", view.count(threads)), threads, {session}
-    [project] = book.query.where["project"]
+        return {session}, set()
     touched = view.sessions_of(threads)
-    touched |= {seen.session for seen in sessions_in(view, [project], known_sessions(view))}
-    staying = [thread for thread in book.threads.of_sessions() if thread.id not in threads]
-    going = Forgetting(project, view.count(threads), _staying_below(book, project, staying))
-    # A session that also worked in another project keeps its title and counters.
-    return going, threads, touched - {thread.session for thread in staying}
-
-
-def _staying_below(book: Book, project: str, staying: list[NamedThread]) -> list[str]:
-    """A session that began in a folder inside the project is in a project of its own."""
-    below: dict[str, list[NamedThread]] = defaultdict(list)
-    for thread in staying:
-        if is_within(thread.project, project):
-            below[thread.project].append(thread)
-    return [
-        f"This does not remove {counted(book.view.count([t.id for t in threads]), 'response')} in"
-        f" {counted(len({t.session for t in threads}), 'session')} of {folder},"
-        " which is a separate project."
-        for folder, threads in sorted(below.items())
-    ]
+    begun = sessions_in(view, book.query.where["project"], known_sessions(view))
+    staying = {one.session for one in book.threads.of_sessions() if one.id not in threads}
+    return (touched | {seen.session for seen in begun}) - staying, touched & staying
 
 
 def _loss_remarks(lost: Loss) -> list[str]:

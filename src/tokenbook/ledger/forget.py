@@ -1,17 +1,25 @@
 """Removes data from the ledger, and from the free pages of its file."""
 
+import os
+import sqlite3
 from collections.abc import Collection
+from itertools import count
 from typing import NamedTuple
 
 from tokenbook.ledger.db import derived
-from tokenbook.ledger.db.database import JSON_LIST, Ledger, json_list
-from tokenbook.ledger.roots.adding import absent, pass_on
+from tokenbook.ledger.db.database import JSON_LIST, Ledger, Root, json_list
+from tokenbook.ledger.roots.adding import absent, pass_on, scope_named
+from tokenbook.ledger.roots.identity import ledger_id
+from tokenbook.ledger.roots.ownership import is_received, own_numbers, reader_of
 from tokenbook.ledger.write import cursors, tombstones
-from tokenbook.model.events import EVENT_RANK, events_of
+from tokenbook.ledger.write.forgotten_events import stretches, sweep
+from tokenbook.ledger.write.tombstones import EVERYWHERE, LEDGER, SCOPE
+from tokenbook.model.events import EVENT_RANK
 from tokenbook.model.facts import DATED, FACTS
-from tokenbook.model.records import ForgottenSession
+from tokenbook.model.records import ForgottenResponse, ForgottenSession
 
 _ROOT_TABLES = ("responses", "files", *FACTS)
+_OF_SESSIONS = (*FACTS, "threads CROSS JOIN responses ON thread = threads.id")
 # Each table of shared values, with the column that refers to it.
 _SHARED_TABLES = {
     "threads": "thread FROM responses",
@@ -23,59 +31,111 @@ _SHARED_TABLES = {
 }
 
 
+class Forget(NamedTuple):
+    """What is kept of one, so that it can be undone."""
+
+    time: int
+    names: Collection[str]  # by which it can be found. Only their hashes are stored
+    responses: int
+
+
 class Removed(NamedTuple):
     key: str
     root: int
     session: str
 
 
-def forget_roots(ledger: Ledger, roots: Collection[int]) -> None:
-    """Remove all of these directories but the bare ids of what was forgotten there."""
+def forget_roots(ledger: Ledger, roots: Collection[int], forget: Forget | None = None) -> None:
+    """Remove all of these directories but the bare ids of what was forgotten there.
+
+    With `forget` they are a merged machine's, and what they held stays out of later merges.
+    """
+    db = ledger.db
     with ledger.sole_writer():
         with ledger.transaction():
+            number = _record(ledger, forget) if forget else 0
             for root, place in ledger.roots().items():
                 if root not in roots:
                     continue
-                pass_on(ledger.db, root, absent(place))
+                if forget:
+                    _mark_machine(ledger, root, place, number)
                 for table in _ROOT_TABLES:
-                    ledger.db.execute(f"DELETE FROM {table} WHERE root = ?", (root,))
-                ledger.db.execute("DELETE FROM roots WHERE id = ?", (root,))
+                    db.execute(f"DELETE FROM {table} WHERE root = ?", (root,))
+                _drop_root(ledger, root, place)
             remove_unused_names(ledger)
         ledger.shrink()
 
 
-def forget_threads(
+def _drop_root(ledger: Ledger, root: int, place: Root) -> None:
+    pass_on(ledger.db, root, absent(place))
+    ledger.db.execute("DELETE FROM roots WHERE id = ?", (root,))
+
+
+def _mark_machine(ledger: Ledger, root: int, place: Root, forget: int) -> None:
+    db, scope = ledger.db, tombstones.machine_scope(reader_of(place))
+    db.execute("DELETE FROM heirs WHERE ledger = ?", (reader_of(place),))
+    for column in ("key", "request_id"):
+        db.execute(
+            f"INSERT OR IGNORE INTO forgotten_responses SELECT ?, {column}, {SCOPE}, ?"
+            f" FROM responses WHERE root = ? AND {column} != ''",
+            (scope, forget, root),
+        )
+    held = " UNION ".join(f"SELECT session FROM {table} WHERE root = ?1" for table in _OF_SESSIONS)
+    sessions = [ForgottenSession(one, forget, forget) for (one,) in db.execute(held, (root,))]
+    tombstones.mark_sessions(db, scope, sessions, SCOPE)
+
+
+def is_forgotten_machine(db: sqlite3.Connection, reader: str) -> bool:
+    query = (
+        "SELECT 1 FROM forgets WHERE EXISTS (SELECT 1 FROM forgotten_sessions"
+        " WHERE root = ? AND forget = forgets.forget) LIMIT 1"
+    )
+    return bool(db.execute(query, (tombstones.machine_scope(reader),)).fetchall())
+
+
+def drop_if_emptied(ledger: Ledger, root: int) -> bool:
+    """A merge that brought only a forgotten machine's old work does not keep its name either."""
+    db = ledger.db
+    [(source, path, *names)] = db.execute(
+        "SELECT source, path, machine, ledger FROM roots WHERE id = ?", (root,)
+    ).fetchall() or [("", b"", "", "")]
+    place = Root(source, os.fsdecode(path), *names)
+    if not (place.machine and is_forgotten_machine(db, reader_of(place))):
+        return not source
+    tables = ("responses", *FACTS)
+    if any(
+        db.execute(f"SELECT 1 FROM {t} WHERE root = ? LIMIT 1", (root,)).fetchall() for t in tables
+    ):
+        return False
+    _drop_root(ledger, root, place)
+    return True
+
+
+def forget_responses(
     ledger: Ledger,
     roots: Collection[int],
-    threads: Collection[int],
+    chosen: Collection[str],
     sessions: Collection[str],
-    now: int,
+    in_part: Collection[str],
+    forget: Forget,
 ) -> None:
-    """Remove these threads' responses, and all else about these sessions, for good."""
+    """Remove the responses with these keys, and all else about `sessions`. `in_part` stay."""
     db = ledger.db
     with ledger.sole_writer():
         with ledger.transaction():
-            chosen = [
-                key
-                for table in ("responses", "settled")
-                for (key,) in db.execute(
-                    f"SELECT key FROM {table} WHERE thread IN {JSON_LIST} AND root IN {JSON_LIST}",
-                    (json_list(threads), json_list(roots)),
-                )
-            ]
-            query = f"SELECT DISTINCT session FROM threads WHERE id IN {JSON_LIST}"
-            in_part = {one for (one,) in db.execute(query, (json_list(threads),))} - {*sessions}
+            number = _record(ledger, forget)
+            parts = {one: list(stretches(db, one, chosen, number)) for one in in_part}
             # Only a root that held something marks it, since the root decides how far that holds.
-            for root in roots:
-                reach = tombstones.reach_of(db, root)
+            for root, reach in _reaches(ledger, roots).items():
                 known = _known_sessions(ledger, root, sessions)
-                tombstones.mark_sessions(db, root, [ForgottenSession(s, now) for s in known], reach)
-                parts = map(events_of, _known_sessions(ledger, root, in_part))
-                tombstones.mark_sessions(db, root, [ForgottenSession(s, now) for s in parts], reach)
-                own = f"FROM responses WHERE key IN {JSON_LIST} AND +root = {root:d}"
-                held = [key for (key,) in db.execute(f"SELECT key {own}", (json_list(chosen),))]
-                tombstones.mark_responses(db, root, held, reach)
-                db.execute(f"DELETE {own}", (json_list(held),))
+                marks = [ForgottenSession(one, number, number) for one in known]
+                marks += [m for one in _known_sessions(ledger, root, in_part) for m in parts[one]]
+                tombstones.mark_sessions(db, root, marks, reach)
+                ids = _ids_of(db, root, chosen, in_part)
+                tombstones.mark_responses(
+                    db, root, [ForgottenResponse(i, number) for i in ids], reach
+                )
+                _delete_responses(db, f"key IN {JSON_LIST} AND +root = ?", json_list(chosen), root)
                 for table in FACTS:
                     db.execute(
                         f"DELETE FROM {table} WHERE session IN {JSON_LIST} AND root = ?",
@@ -86,53 +146,108 @@ def forget_threads(
         ledger.shrink()
 
 
+def _ids_of(
+    db: sqlite3.Connection, root: int, keys: Collection[str], in_part: Collection[str]
+) -> set[str]:
+    """The keys that a root holds, with what events know them by."""
+    found = set()
+    for key, request, prompt, session in db.execute(
+        "SELECT key, request_id, prompt_id, session FROM responses"
+        f" CROSS JOIN threads ON threads.id = thread WHERE key IN {JSON_LIST} AND +root = ?",
+        (json_list(keys), root),
+    ):
+        found |= {key, request, prompt if session in in_part else ""}
+    return found - {""}
+
+
+def _reaches(ledger: Ledger, roots: Collection[int]) -> dict[int, int]:
+    """How far a forget of each root's history holds."""
+    stored, identity = ledger.roots(), ledger_id(ledger)
+    # A cloned disk shares this ledger's identity, so a dump that has it may still be another's.
+    own = {
+        number
+        for number in own_numbers(ledger, stored)
+        if stored[number].machine
+        and (stored[number].ledger != identity or is_received(stored[number], identity))
+    }
+    rows = ledger.db.execute(
+        "SELECT id, is_own, machine != '' OR family IN (SELECT family FROM roots WHERE is_own)"
+        f" FROM roots WHERE id IN {JSON_LIST}",
+        (json_list(roots),),
+    )
+    return {
+        number: EVERYWHERE if is_default or number in own else LEDGER if is_covered else SCOPE
+        for number, is_default, is_covered in rows
+    }
+
+
+def _record(ledger: Ledger, forget: Forget) -> int:
+    """Returns its id: its time, or a later one if that is taken."""
+    used = "SELECT forget FROM forgets UNION ALL SELECT forget FROM undone_forgets"
+    taken = {one for (one,) in ledger.db.execute(used)}
+    number = next(one for one in count(forget.time) if one not in taken)
+    names = json_list(sorted({hidden_name(number, name) for name in forget.names}))
+    ledger.db.execute("INSERT INTO forgets VALUES (?, ?, ?)", (number, names, forget.responses))
+    return number
+
+
+def hidden_name(forget: int, name: str) -> int:
+    return scope_named(str(forget), name)
+
+
 def _known_sessions(ledger: Ledger, root: int, sessions: Collection[str]) -> list[str]:
-    tables = (*FACTS, "threads CROSS JOIN responses ON thread = threads.id")
     query = " UNION ".join(
         f"SELECT session FROM {table} WHERE session IN (SELECT value FROM json_each(?1))"
         " AND +root = ?2"
-        for table in tables
+        for table in _OF_SESSIONS
     )
     return [session for (session,) in ledger.db.execute(query, (json_list(sessions), root))]
 
 
-def _scope(root: int | None) -> tuple[str, str]:
-    """The condition on forgets, and that on the rows that they remove."""
-    if root is None:
-        return f"reach > {tombstones.DIRECTORY}", "1"
-    return f"root = {root:d}", f"+root = {root:d}"
+def _within(ledger: Ledger, scope: int | None) -> tuple[str, str]:
+    """The condition on marks, and that on the rows that they remove."""
+    if scope is None:
+        return f"reach > {SCOPE}", "1"
+    merged = [number for number, root in ledger.roots().items() if root.machine]
+    roots = [number for number in merged if scope in tombstones.scopes_of(ledger.db, number)]
+    return f"root = {scope:d}", f"+root IN ({', '.join(map(str, roots))})"
 
 
-def _is_forgotten(root: int | None) -> str:
-    forgets, within = _scope(root)
-    return f"key IN (SELECT key FROM forgotten_responses WHERE {forgets}) AND {within}"
+def _delete_responses(db: sqlite3.Connection, where: str, *values: object) -> list[Removed]:
+    """With what telemetry said that they cost."""
+    rows = db.execute(
+        "SELECT key, root, (SELECT session FROM threads WHERE id = thread), request_id"
+        f" FROM responses WHERE {where}",
+        values,
+    ).fetchall()
+    db.executemany("DELETE FROM responses WHERE (key, root) = (?, ?)", [row[:2] for row in rows])
+    charged = "DELETE FROM charges WHERE (root, session, request_id) = (?, ?, ?)"
+    db.executemany(charged, [row[1:] for row in rows])
+    return [Removed(*row[:3]) for row in rows]
 
 
-def forgotten_but_stored(ledger: Ledger, root: int | None = None) -> list[Removed]:
-    """The responses that `remove_forgotten` would remove."""
-    rows = ledger.db.execute(
-        "SELECT key, root, session FROM responses CROSS JOIN threads ON threads.id = thread"
-        f" WHERE {_is_forgotten(root)}"
-    )
-    return list(map(Removed._make, rows))
+def remove_forgotten(ledger: Ledger, scopes: Collection[int] = ()) -> tuple[list[Removed], bool]:
+    """Apply the marks that hold for every root, and those of these scopes.
 
-
-def remove_forgotten(ledger: Ledger, root: int | None = None) -> bool:
-    """Apply the forgets that hold for every root, or else one root's own to it alone.
-
-    It runs in the caller's transaction. True if anything was removed.
+    It runs in the caller's transaction. Returns the responses, and whether anything was removed.
     """
     db, before = ledger.db, ledger.db.total_changes
-    forgets, within = _scope(root)
-    db.execute(f"DELETE FROM responses WHERE {_is_forgotten(root)}")
-    query = f"SELECT session, max(until) FROM forgotten_sessions WHERE {forgets} GROUP BY 1"
+    removed = [one for scope in (None, *scopes) for one in _apply(db, *_within(ledger, scope))]
+    removed += map(Removed._make, sweep(db))
+    if has_removed := db.total_changes > before:
+        remove_unused_names(ledger)
+    return removed, has_removed
+
+
+def _apply(db: sqlite3.Connection, marks: str, within: str) -> list[Removed]:
+    keys = f"SELECT key FROM forgotten_responses WHERE {marks}"
+    removed = _delete_responses(db, f"key IN ({keys}) AND {within}")
+    query = f"SELECT session, max(until) FROM forgotten_sessions WHERE {marks} GROUP BY 1"
     sessions = db.execute(query).fetchall()
     # The machine that forgot a session may never have had its events, so names none of them.
-    db.executemany(
-        f"DELETE FROM responses WHERE +time <= ?2 AND {within} AND thread IN"
-        f" (SELECT id FROM threads WHERE session = ?1 AND claim_rank = {EVENT_RANK})",
-        sessions,
-    )
+    events = f"thread IN (SELECT id FROM threads WHERE session = ? AND claim_rank = {EVENT_RANK})"
+    for one in sessions:
+        removed += _delete_responses(db, f"{events} AND +time <= ? AND {within}", *one)
     for table in FACTS:
         # A session that the user went on with is known again, with its title.
         has_ended = (
@@ -144,9 +259,7 @@ def remove_forgotten(ledger: Ledger, root: int | None = None) -> bool:
             f"DELETE FROM {table} WHERE session = ?1 AND {within} AND {is_old}",
             sessions if table in DATED else [(session,) for session, _ in sessions],
         )
-    if has_removed := db.total_changes > before:
-        remove_unused_names(ledger)
-    return has_removed
+    return removed
 
 
 def remove_unused_names(ledger: Ledger) -> None:

@@ -1,6 +1,6 @@
 """Whose work each of the ledger's roots holds."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from msgspec.structs import replace
 
@@ -17,9 +17,15 @@ def people_by_root(book: Book) -> dict[int, str]:
     spelled = {one.casefold(): one for one in sorted(known.given.values(), reverse=True)}
     spelled |= {name.casefold(): name for name in people} | configured
 
+    uses = Counter(map(bare_name, set(machines.values())))
     chosen, given = {}, {}
     for root, machine in machines.items():
-        if name := _named(roots[root].machine or machine, configured):
+        # A name that several ledgers share does not overrule the person that a dump gives.
+        is_shared = uses[bare_name(machine)] > 1 and root in known.given
+        stored = roots[root].machine or machine
+        if name := configured.get(machine.casefold()) or (
+            not is_shared and _named(stored, configured)
+        ):
             chosen[machine] = name
         if root in known.given:
             given[machine] = spelled[known.given[root].casefold()]

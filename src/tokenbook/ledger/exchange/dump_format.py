@@ -40,6 +40,8 @@ class Directory(Struct, frozen=True, omit_defaults=True):
     ledger: str = ""  # the identity of the one that read it; empty if that is not known
     person: str = ""
     is_team: bool = False  # its names are stand-ins, and its forgets hold for its machine alone
+    is_writers: bool = False  # the dump's writer counts it as its own
+    heir: str = ""  # the identity of the ledger that restored it as its own, if any has
 
 
 class Entry(Facts, omit_defaults=True, forbid_unknown_fields=True):

@@ -9,11 +9,10 @@ from tokenbook.core.text import encodable
 from tokenbook.ledger.db.database import Ledger, Root
 from tokenbook.ledger.exchange.dump_format import Directory, Entry
 from tokenbook.ledger.read.rows import select_responses
-from tokenbook.ledger.roots.coverage import this_machine
-from tokenbook.ledger.roots.identity import ledger_id
+from tokenbook.ledger.roots.identity import ledger_id, this_machine
+from tokenbook.ledger.roots.ownership import heirs, reader_of
 from tokenbook.ledger.roots.people import given_people, team_roots
 from tokenbook.ledger.write import old_keys, tombstones
-from tokenbook.model.events import TELEMETRY
 from tokenbook.model.facts import FACTS
 from tokenbook.model.records import Record, ResponseGroup
 
@@ -29,16 +28,24 @@ def entries(ledger: Ledger, roots: dict[int, Root], person: str = "") -> Iterato
     db, stored = ledger.db, ledger.roots()
     own, identity = this_machine(ledger), ledger_id(ledger)
     # Forgets go with the user's own history, and never in a dump of a borrowed folder alone.
-    speaker = next((n for n in roots if tombstones.reach_of(db, n) == tombstones.EVERYWHERE), None)
-    given, from_team = given_people(db), team_roots(db)
+    default = {number for (number,) in db.execute("SELECT id FROM roots WHERE is_own")}
+    speaker = next((number for number in roots if number in default), None)
+    given, from_team, known = given_people(db), team_roots(db), heirs(db)
     for position, number in enumerate(roots):
-        root = stored[number]
-        machine, reader = (root.machine, root.ledger) if root.machine else (own, identity)
-        if not roots[number].machine or (root.path, reader) == (TELEMETRY, identity):
-            machine = own
-        whose = (person if machine == own else "") or given.get(number, "")
-        path = encodable(root.path)
-        yield Entry(Directory(machine, root.source, path, reader, whose, number in from_team))
+        root, is_own = stored[number], not roots[number].machine
+        directory = Directory(
+            own if is_own else root.machine,
+            root.source,
+            encodable(root.path),
+            root.ledger if root.machine else identity,
+            (person if is_own else "") or given.get(number, ""),
+            is_team=number in from_team,
+            is_writers=is_own,
+            heir=known.get(reader_of(root), ""),
+        )
+        # They come first, since a reader must know of them before it takes what they let in.
+        undone = [] if position or speaker is None else tombstones.travelling_undone(db)
+        yield Entry(directory, undone_forgets=undone)
         if position == 0:
             yield from _of_table("old_keys", old_keys.stored(db))
         in_order = "+root = ? ORDER BY session, agent, time, key"
@@ -50,8 +57,17 @@ def entries(ledger: Ledger, roots: dict[int, Root], person: str = "") -> Iterato
         for table, record in FACTS.items():
             yield from _of_table(table, _stored(db, table, record, number))
         if number == speaker:
-            for table, rows in tombstones.travelling(db).items():
+            for table, rows in tombstones.travelling(db, identity).items():
                 yield from _of_table(table, rows)
+
+
+def current_keys(ledger: Ledger) -> Iterator[tuple[str, str]]:
+    """Each id that a stored response has had, with its key today; empty if it was no response."""
+    return ledger.db.execute(
+        "SELECT key, new_key FROM old_keys"
+        " UNION ALL SELECT request_id, key FROM responses WHERE instr(key, '#') = 0"
+        " UNION ALL SELECT key, key FROM responses"
+    )
 
 
 def _of_table(table: str, rows: Iterator[Record]) -> Iterator[Entry]:

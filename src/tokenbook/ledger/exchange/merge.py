@@ -12,11 +12,12 @@ from tokenbook.ledger.exchange.dump_in import Arrival, held
 from tokenbook.ledger.exchange.event_files import EventFiles, holds_events
 from tokenbook.ledger.exchange.shared_folder import Content, Failure, Listed, SharedFolders
 from tokenbook.ledger.exchange.telemetry import add_events
-from tokenbook.ledger.forget import forgotten_but_stored, remove_forgotten
+from tokenbook.ledger.forget import remove_forgotten
 from tokenbook.ledger.read.view import open_view
 from tokenbook.ledger.roots.coverage import covered
 from tokenbook.ledger.write import hidden_keys
 from tokenbook.ledger.write.store import pair_witnesses
+from tokenbook.sources.claude.telemetry import Event
 
 
 class Merged(NamedTuple):
@@ -30,6 +31,9 @@ class Merged(NamedTuple):
     removed_sessions: Sequence[str] = ()
     kept: int = 0  # that a dump with no identity calls forgotten
     kept_elsewhere: int = 0  # that one machine forgot, and that stay because another holds them
+    forgotten_machines: Sequence[str] = ()  # of which something was left out
+    has_namesake: bool = False  # a dump is another ledger's, but has this machine's name
+    has_lifted: bool = False  # a dump told of a forget that was undone
 
 
 def merge(
@@ -38,10 +42,11 @@ def merge(
     named: Sequence[str],
     telemetry: EventFiles,
     folders: SharedFolders,
+    are_mine: bool = False,
 ) -> Merged:
     """If a named file is bad it raises, and nothing changes. One in a folder is left out alone.
 
-    `own_roots` are those that reports cover.
+    `own_roots` are those that reports cover. With `are_mine`, the dumps are the user's backups.
     """
     if not (named or folders.pending):
         return Merged([], _count(ledger, own_roots))
@@ -56,11 +61,12 @@ def merge(
                 intake.add_listed(file, folders)
             if not (named or folders.merged):
                 return Merged([], before)
+            for dump in intake.dumps:
+                dump.finish(are_mine, intake.dumps)
             hidden_keys.reunite(ledger)
             pair_witnesses(db)
-            reaches = [None, *{root for one in intake.dumps for root in one.forgetting}]
-            removed = [one for root in reaches for one in forgotten_but_stored(ledger, root)]
-            has_removed = sum(remove_forgotten(ledger, root) for root in reaches) > 0
+            scopes = {scope for one in intake.dumps for scope in one.scopes}
+            removed, has_removed = remove_forgotten(ledger, scopes)
             shown = covered(ledger, own_roots)
             kept = held(db, (key for one in intake.dumps for key in one.doubted_keys), shown)
             elsewhere = held(db, (key for one in intake.dumps for key in one.confined_keys), shown)
@@ -69,7 +75,11 @@ def merge(
             ledger.shrink()
         after, stored = _count(ledger, own_roots), ledger.roots()
     return Merged(
-        sorted(telemetry.machines.union(*(one.machines for one in intake.dumps))),
+        sorted(
+            (telemetry.machines - intake.forgotten_machines).union(
+                *(one.machines for one in intake.dumps)
+            )
+        ),
         after,
         max(after - before + len({one.key for one in gone if one.root in shown}), 0),
         len({one.key for one in gone}),
@@ -77,6 +87,9 @@ def merge(
         sorted({one.session for one in gone}),
         len(kept),
         len(elsewhere),
+        sorted(intake.forgotten_machines.union(*(one.forgotten_machines for one in intake.dumps))),
+        any(one.is_namesake for one in intake.dumps),
+        any(one.has_lifted for one in intake.dumps),
     )
 
 
@@ -84,12 +97,18 @@ class _Intake:
     def __init__(self, ledger: Ledger, telemetry: EventFiles) -> None:
         self._ledger, self._telemetry = ledger, telemetry
         self.dumps: list[Arrival] = []
+        self.forgotten_machines: set[str] = set()
+
+    def _add_events(self, events: Iterator[Event]) -> set[int]:
+        roots, forgotten = add_events(self._ledger, events)
+        self.forgotten_machines |= forgotten
+        return roots
 
     def add_named(self, path: str) -> None:
         if holds_events(path):
-            add_events(self._ledger, self._telemetry.events(path))
+            self._add_events(self._telemetry.events(path))
         else:
-            self.dumps.append(Arrival(self._ledger, read_dump(path), is_trusted=True))
+            self.dumps.append(Arrival(self._ledger, read_dump(path), is_named=True))
 
     def add_listed(self, file: Listed, folders: SharedFolders) -> None:
         try:
@@ -111,10 +130,10 @@ class _Intake:
         """What kind of file it is, and the roots that it added to."""
         if holds_events(path):
             events = self._telemetry.events(path, content.offset, content.line)
-            return shared_folder.EVENTS, add_events(self._ledger, events)
+            return shared_folder.EVENTS, self._add_events(events)
         if not (shared_folder.is_named_as_data(path) or starts_as_dump(path)):
             return shared_folder.STRAY, set()
-        self.dumps.append(Arrival(self._ledger, read_dump(path), is_trusted=False))
+        self.dumps.append(Arrival(self._ledger, read_dump(path), is_named=False))
         return shared_folder.DUMP, self.dumps[-1].roots
 
 

@@ -52,7 +52,9 @@ class Content(NamedTuple):
 class SharedFolders:
     """It lists them at once. Merging then moves each of `pending` to one of the other lists."""
 
-    def __init__(self, db: sqlite3.Connection, folders: Iterable[str], now: int) -> None:
+    def __init__(
+        self, db: sqlite3.Connection, folders: Iterable[str], now: int, reads_all: bool = False
+    ) -> None:
         self._db = db
         self.pending: list[Listed] = []
         self.merged: list[str] = []
@@ -60,6 +62,8 @@ class SharedFolders:
         self.strays: list[str] = []
         self.failures: list[Failure] = []
         known = {row[0]: Remembered(*row[1:]) for row in db.execute("SELECT * FROM merged_files")}
+        if reads_all:
+            known = {path: one._replace(stamp="", sha256=b"") for path, one in known.items()}
         found = {
             os.fsencode(os.path.realpath(path)): (status.st_mtime_ns, path, status)
             for folder in folders

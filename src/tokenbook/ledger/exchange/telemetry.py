@@ -8,9 +8,9 @@ from itertools import islice
 from msgspec.structs import replace
 
 from tokenbook.ledger.db.database import Ledger, Root
+from tokenbook.ledger.forget import drop_if_emptied, is_forgotten_machine
 from tokenbook.ledger.roots.adding import add_root
-from tokenbook.ledger.roots.coverage import this_machine
-from tokenbook.ledger.roots.identity import ledger_id
+from tokenbook.ledger.roots.identity import ledger_id, this_machine
 from tokenbook.ledger.write import pairing
 from tokenbook.ledger.write.store import Store
 from tokenbook.model.events import TELEMETRY
@@ -23,19 +23,32 @@ _BATCH = 5000
 _RECEIVED = "path = ? AND ledger = ?"
 
 
-def add_events(ledger: Ledger, events: Iterable[Event], are_own: bool = False) -> set[int]:
-    """In the caller's transaction, which must then call `pairing.pair`. Returns their roots."""
-    waiting, roots = iter(events), set()
+def add_events(
+    ledger: Ledger, events: Iterable[Event], are_own: bool = False
+) -> tuple[set[int], set[str]]:
+    """In the caller's transaction, which must then call `pairing.pair`.
+
+    Returns their roots, and the forgotten machines of which some were left out.
+    """
+    waiting = iter(events)
+    stores: dict[str, Store] = {}
     while batch := list(islice(waiting, _BATCH)):
         by_person = defaultdict(list)
         for event in batch:
-            by_person[machine_of(event)].append(event)
+            by_person["" if are_own else machine_of(event)].append(event)
         for name, own in by_person.items():
-            root = _own_root(ledger) if are_own else Root(CLAUDE.name, TELEMETRY, name)
-            roots.add(number := add_root(ledger, root))
-            _store(ledger, number, own)
+            if name not in stores:
+                root = _own_root(ledger) if are_own else Root(CLAUDE.name, TELEMETRY, name)
+                stores[name] = Store(ledger.db, add_root(ledger, root))
+            _store(ledger, stores[name], own)
         ledger.show_work()
-    return roots
+    forgotten = {
+        name
+        for name, one in stores.items()
+        if one.left_out and is_forgotten_machine(ledger.db, name)
+    }
+    emptied = {name for name in forgotten if drop_if_emptied(ledger, stores[name].root)}
+    return {one.root for name, one in stores.items() if name not in emptied}, forgotten
 
 
 def machine_of(event: Event) -> str:
@@ -68,13 +81,12 @@ def _own_root(ledger: Ledger) -> Root:
     return Root(CLAUDE.name, TELEMETRY, name, ledger_id(ledger))
 
 
-def _store(ledger: Ledger, root: int, events: list[Event]) -> None:
+def _store(ledger: Ledger, store: Store, events: list[Event]) -> None:
     known = pairing.keys_of(ledger.db, (event.response.usage.key for event in events))
     groups: dict[Setting, list[ResponseUsage]] = defaultdict(list)
     for _, response, _ in events:
         usage = response.usage
         key = known.get(usage.key)
         groups[response.setting].append(replace(usage, key=key) if key else usage)
-    store = Store(ledger.db, root)
     store.add(Findings([ResponseGroup(*group) for group in groups.items()]))
     store.merge("charges", [event.charge for event in events])

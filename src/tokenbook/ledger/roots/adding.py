@@ -17,11 +17,15 @@ def add_root(ledger: Ledger, root: Root) -> int:
 
 
 def absent(root: Root) -> int:
-    """The `root` of a directory's forgets while it is itself forgotten: a hash, below zero."""
-    import hashlib
+    """The scope of a directory's marks while it is itself forgotten."""
+    return scope_named(root.source, root.path, root.ledger or root.machine)
 
-    name = os.fsencode("\0".join((root.source, root.path, root.ledger or root.machine)))
-    return -1 - int.from_bytes(hashlib.sha256(name).digest()[:7])
+
+def scope_named(*parts: str) -> int:
+    """A hash, so that it keeps no name. It is below zero, where no root's number is."""
+    import hashlib  # slow to import, and a repeat report adds no root
+
+    return -1 - int.from_bytes(hashlib.sha256(os.fsencode("\0".join(parts))).digest()[:7])
 
 
 def pass_on(db: sqlite3.Connection, root: int, heir: int) -> None:

@@ -4,16 +4,15 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
-from tokenbook.core.text import encodable
 from tokenbook.ledger.db.database import Ledger, Root
-from tokenbook.ledger.roots.identity import host_name
+from tokenbook.ledger.roots.identity import TAG, ledger_id, this_machine
+from tokenbook.ledger.roots.ownership import heirs, is_received, line_of, own_numbers
 from tokenbook.sources.places import locate
 from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.source import Source
 
-_TAG, _LEDGER_MARK = "#", "@"
+_LEDGER_MARK = "@"
 
 Named = tuple[str, str]  # a source, and a directory of its logs as it was typed
 
@@ -55,13 +54,14 @@ def covered(ledger: Ledger, roots: Sequence[Root]) -> dict[int, Root]:
     named = {root.place for root in wanted}
     merged = {root.source for root in roots if root.with_merged}
     own = this_machine(ledger) if any(root.machine for root in stored.values()) else ""
+    mine = own_numbers(ledger, stored)
     # A place that a directory has left stands only for what was read there.
     present = {root.place for root in wanted if root.with_merged or os.path.exists(root.path)}
     families = ledger.families()
     kin = {family for number, family in families.items() if stored[number] in present}
     found = {}
     for number, root in stored.items():
-        shown = root._replace(machine="") if root.machine == own else root
+        shown = root._replace(machine="") if number in mine else root
         if (
             root in named
             or families.get(number) in kin
@@ -72,36 +72,62 @@ def covered(ledger: Ledger, roots: Sequence[Root]) -> dict[int, Root]:
     return dict(sorted(found.items(), key=lambda pair: (pair[1].machine or own, pair[1])))
 
 
-def this_machine(ledger: Ledger, name: str | None = None) -> str:
-    """What people call it: a name, and a tag for machines of the same name. It is no identity."""
-    tag = paths.name_for(os.path.realpath(ledger.folder))
-    return f"{encodable(name or host_name(ledger)) or 'unnamed'}{_TAG}{int(tag, 16) % 0xFFF1:04x}"
+def own_history(ledger: Ledger, roots: Sequence[Root]) -> list[Root]:
+    """Of what these roots cover, this machine's: its logs, its telemetry and its backups."""
+    stored = ledger.roots()
+    return [stored[number] for number, one in covered(ledger, roots).items() if not one.machine]
 
 
 def machine_names(
     ledger: Ledger, roots: dict[int, Root], own_name: str | None = None
 ) -> dict[int, str]:
-    """Without its tag, wherever a name is enough."""
-    own = this_machine(ledger, own_name)
-    machines = {number: root.machine or own for number, root in roots.items()}
-    uses = Counter(map(bare_name, set(machines.values())))
-    return {
-        number: machine if uses[bare_name(machine)] > 1 else bare_name(machine)
-        for number, machine in machines.items()
+    """Each ledger gets a name of its own, with only as much added as that takes."""
+    own, known = Root("", "", this_machine(ledger, own_name), ledger_id(ledger)), heirs(ledger.db)
+    mine = own_numbers(ledger, roots)
+    owners = {
+        number: own
+        if number in mine
+        else own._replace(machine=root.machine, ledger=line_of(known, root.ledger)[-1])
+        for number, root in roots.items()
     }
+    distinct = set(owners.values())
+    ledgers = Counter(one.machine for one in distinct if one.ledger)
+    tags = Counter(map(bare_name, {one.machine for one in distinct}))
+
+    def name(one: Root) -> str:
+        if ledgers[one.machine] > 1:
+            return full_name(one)
+        return one.machine if tags[bare_name(one.machine)] > 1 else bare_name(one.machine)
+
+    return {number: name(one) for number, one in owners.items()}
 
 
 def find_machine(ledger: Ledger, typed: str) -> list[Root]:
-    """The roots of the one merged machine with this name, name and tag, or `full_name`."""
-    merged = [root for root in ledger.roots().values() if root.machine]
-    found = [r for r in merged if typed in (r.machine, bare_name(r.machine), full_name(r))]
-    ledgers = {root.ledger for root in found if root.ledger}
-    if len({root.machine for root in found}) != 1 or len(ledgers) > 1:
-        known = ", ".join(sorted(set(map(full_name, found or merged))))
-        problem = "several merged machines are" if found else "no merged machine is"
-        fix = f"Give one of: {known}" if known else "Nothing has been merged into this ledger."
-        raise TokenbookError(f"{problem} called {typed!r}. {fix}")
-    return found
+    """The roots of the one merged machine with this name, name and tag, or `full_name`.
+
+    No merge brought the events that this ledger received, so only their `full_name` finds them.
+    """
+    identity, known = ledger_id(ledger), heirs(ledger.db)
+    apart = [root for root in ledger.roots().values() if root.machine]
+    merged = [root for root in apart if not is_received(root, identity)]
+
+    def owner(root: Root) -> Root:
+        return root._replace(ledger=line_of(known, root.ledger)[-1])
+
+    def names(root: Root) -> set[str]:
+        return {root.machine, bare_name(root.machine), full_name(root), full_name(owner(root))}
+
+    found = [root for root in merged if typed in names(root)]
+    found = found or [root for root in apart if typed == full_name(root)]
+    ledgers = {owner(root).ledger for root in found if root.ledger}
+    if len({root.machine for root in found}) == 1 and len(ledgers) <= 1:
+        return found
+    listed = ", ".join(sorted(set(map(full_name, found or merged))))
+    problem = "several merged machines are" if found else "no merged machine is"
+    fix = f"Give one of: {listed}" if listed else "Nothing has been merged into this ledger."
+    if not found and (received := [root for root in apart if typed in names(root)]):
+        fix = f"To forget the events that this machine received, give {full_name(received[0])}"
+    raise TokenbookError(f"{problem} called {typed!r}. {fix}")
 
 
 def full_name(root: Root) -> str:
@@ -110,4 +136,4 @@ def full_name(root: Root) -> str:
 
 
 def bare_name(machine: str) -> str:
-    return machine.rpartition(_TAG)[0] or machine
+    return machine.rpartition(TAG)[0] or machine

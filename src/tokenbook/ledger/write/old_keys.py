@@ -7,7 +7,7 @@ from msgspec.structs import replace as changed
 
 from tokenbook.ledger.db import derived
 from tokenbook.ledger.db.database import JSON_LIST, json_list
-from tokenbook.ledger.write.tombstones import DIRECTORY
+from tokenbook.ledger.write.tombstones import SCOPE
 from tokenbook.model.records import OldKey, ResponseGroup
 
 
@@ -43,7 +43,7 @@ def _forget_under_new_keys(db: sqlite3.Connection, pairs: list[tuple[str, str]])
     # The line that gives the new key may have been stored before the one that gives the old.
     db.executemany(
         "DELETE FROM responses WHERE key = ?1 AND EXISTS (SELECT 1 FROM forgotten_responses AS gone"
-        f" WHERE gone.key = ?1 AND (gone.root = responses.root OR reach > {DIRECTORY}))",
+        f" WHERE gone.key = ?1 AND (gone.root = responses.root OR reach > {SCOPE}))",
         [(key,) for _, key in pairs],
     )
 

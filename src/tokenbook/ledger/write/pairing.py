@@ -12,7 +12,12 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tokenbook.ledger.db.database import JSON_LIST, json_list
+from tokenbook.ledger.read.event_places import ALONE_EVENTS, Spot, Trail, spots
+from tokenbook.ledger.read.rows import ResponseWriter, select_responses
+from tokenbook.ledger.write import forgotten_events
 from tokenbook.model.events import EVENT_RANK, HIDDEN_KINDS
 from tokenbook.model.records import MAIN_THREAD
 from tokenbook.pricing.model_ids import base_name
@@ -60,7 +65,11 @@ def pair(db: sqlite3.Connection) -> None:
     db.execute(_INDEX)
     [(after,)] = db.execute("SELECT until FROM paired")
     _pair_by_id(db, after)
-    _pair_by_counts(db, after)
+    sessions = _changed_sessions(db, after)
+    _pair_by_counts(db, after, sessions)
+    forgotten_events.sweep(db, sessions)
+    for session in sessions:
+        _separate_by_place(db, session)
     db.execute("UPDATE paired SET until = (SELECT coalesce(max(rowid), 0) FROM responses)")
 
 
@@ -79,15 +88,44 @@ def _pair_by_id(db: sqlite3.Connection, after: int) -> None:
     db.execute("DROP TABLE temp.pairs")
 
 
-def _pair_by_counts(db: sqlite3.Connection, after: int) -> None:
-    """For responses of which either witness gave no request id."""
-    sessions = db.execute(
+def _changed_sessions(db: sqlite3.Connection, after: int) -> list[str]:
+    """Those with events."""
+    rows = db.execute(
         "SELECT DISTINCT session FROM threads AS changed"
         " WHERE id IN (SELECT thread FROM responses NOT INDEXED WHERE rowid > ?)"
         " AND EXISTS (SELECT 1 FROM threads WHERE session = changed.session"
         f" AND claim_rank = {EVENT_RANK})",
         (after,),
-    ).fetchall()
+    )
+    return [session for (session,) in rows]
+
+
+def _separate_by_place(db: sqlite3.Connection, session: str) -> None:
+    """A place is a thread's, so events that ran in different ones cannot share a thread."""
+    if len(spots(db, "1", session)) < 2:
+        return
+    trail = Trail(db, "1", session)
+    threads: dict[int, dict[Spot | None, list[tuple[int, str, int]]]] = {}
+    for thread, root, key, time, prompt, agent in db.execute(
+        f"SELECT thread, root, key, time, prompt_id, agent FROM {ALONE_EVENTS} AND session = ?"
+        " ORDER BY time",
+        (session,),
+    ):
+        places = threads.setdefault(thread, defaultdict(list))
+        places[trail.spot(time, prompt, agent)].append((time, key, root))
+    for places in threads.values():
+        for events in list(places.values())[1:]:
+            for _, key, root in events:
+                [one] = select_responses(db, "key = ? AND root = ?", key, root)
+                # An event has no file, so this field is free to tell its threads apart.
+                place = replace(one.setting.place, file_start=events[0][0])
+                ResponseWriter(db, root).put(
+                    replace(one, setting=replace(one.setting, place=place))
+                )
+
+
+def _pair_by_counts(db: sqlite3.Connection, after: int, sessions: list[str]) -> None:
+    """For responses of which either witness gave no request id."""
 
     # A fork whose parent's transcript is gone holds the parent's responses as its own.
     @cache
@@ -100,8 +138,8 @@ def _pair_by_counts(db: sqlite3.Connection, after: int) -> None:
     )
     if db.execute(query, (after,)).fetchall():
         every = f"SELECT DISTINCT session FROM threads WHERE claim_rank = {EVENT_RANK}"
-        sessions = db.execute(every).fetchall()
-    for (session,) in sessions:
+        sessions = [session for (session,) in db.execute(every)]
+    for session in sessions:
         if _pair_session(db, session, copies):
             copies.cache_clear()
 

@@ -14,9 +14,9 @@ from tokenbook.ledger.read.forks import lost_claim
 from tokenbook.ledger.read.rows import ResponseWriter, select_responses
 from tokenbook.ledger.write.tombstones import Forgotten
 from tokenbook.model import records
-from tokenbook.model.events import events_of, is_event
+from tokenbook.model.events import is_event
 from tokenbook.model.facts import DATED, FACTS, TABLES, Findings
-from tokenbook.model.records import Record, Response, ResponseGroup
+from tokenbook.model.records import Record, Response, ResponseGroup, ResponseUsage
 from tokenbook.model.settle import settle
 
 _OF_FOLDERS = ("checkouts", "pull_requests")
@@ -67,10 +67,12 @@ class Store:
 
     def __init__(self, db: sqlite3.Connection, root: int) -> None:
         self._db = db
-        self._root = root
+        self.root = root
         self._writer = ResponseWriter(db, root)
         self.forgotten = Forgotten(db, root)
-        merged = db.execute("SELECT 1 FROM roots WHERE machine != ''").fetchall()
+        self.has_new_marks = False  # that may apply to what is already stored
+        self.left_out = 0  # responses, because they were forgotten
+        merged = db.execute("SELECT 1 FROM roots WHERE machine != '' LIMIT 1").fetchall()
         self._may_have_hidden_keys = bool(merged or self.forgotten.has_responses)
 
     def add(self, findings: Findings) -> int:
@@ -78,7 +80,7 @@ class Store:
         if findings.old_keys:
             from tokenbook.ledger.write import old_keys
 
-            old_keys.replace(self._db, self._root, findings.old_keys)
+            old_keys.replace(self._db, self.root, findings.old_keys)
         if self._may_have_hidden_keys:
             from tokenbook.ledger.write.hidden_keys import reveal
 
@@ -94,24 +96,27 @@ class Store:
         sessions = {one.session for one in findings.sessions}
         sessions |= {group.setting.claim.session for group in findings.responses}
         keys = (usage.key for group in findings.responses for usage in group.usages)
-        return not sessions.isdisjoint(self.forgotten.until) or bool(
-            self.forgotten.has_responses and self.forgotten.among(keys)
-        )
+        is_marked = (self.forgotten.until(session) is not None for session in sessions)
+        return any(is_marked) or bool(self.forgotten.among(keys))
 
     def add_responses(self, groups: list[ResponseGroup]) -> int:
         return sum(map(self._add_group, groups))
 
     def merge(self, table: str, facts: Sequence[Record], is_reread: bool = False) -> None:
-        if self.forgotten.until:
+        if table == "charges" and self.forgotten.has_responses:
+            request = attrgetter("request_id")
+            gone = self.forgotten.among(map(request, facts))
+            facts = [fact for fact in facts if request(fact) not in gone]
+        if self.forgotten.has_sessions:
             facts = [fact for fact in facts if not self._is_forgotten(table, fact)]
         if facts:
-            rows = [(self._root, *astuple(fact)) for fact in facts]
+            rows = [(self.root, *astuple(fact)) for fact in facts]
             self._db.executemany(_upsert(table, is_reread), rows)
 
     def put(self, table: str, facts: Sequence[Record]) -> None:
         """Store facts that start with a session and a time, over any with the same key."""
-        rows: list[Any] = [(self._root, *astuple(fact)) for fact in facts]
-        if rows := [row for row in rows if row[2] > self.forgotten.until.get(row[1], -1)]:
+        rows: list[Any] = [(self.root, *astuple(fact)) for fact in facts]
+        if rows := [row for row in rows if row[2] > (self.forgotten.until(row[1]) or -1)]:
             columns = ("root", *facts[0].__struct_fields__)
             marks = ", ".join("?" * len(columns))
             self._db.executemany(
@@ -121,12 +126,12 @@ class Store:
     def _is_forgotten(self, table: str, fact: Record) -> bool:
         """A forgotten session is known again, with its title, only once it has a new response."""
         session = astuple(fact)[0]
-        if table in _OF_FOLDERS and events_of(session) in self.forgotten.until:
+        if table in _OF_FOLDERS and self.forgotten.is_in_part(session):
             # Only some of its folders were forgotten, and those are the ones with no thread left.
             query = "SELECT 1 FROM threads WHERE (session, cwd) = (?, ?) LIMIT 1"
             if not self._db.execute(query, (session, attrgetter("cwd")(fact))).fetchall():
                 return True
-        if (until := self.forgotten.until.get(session)) is None:
+        if (until := self.forgotten.until(session)) is None:
             return False
         time: int | None = getattr(fact, "time", None) if table in DATED else None
         if time is not None and time <= until:
@@ -135,13 +140,14 @@ class Store:
 
     def _add_group(self, group: ResponseGroup, is_from_log: bool = False) -> int:
         session, usages = group.setting.claim.session, group.usages
-        if self.forgotten.has_responses and (gone := self.forgotten.among(u.key for u in usages)):
+        if gone := self.forgotten.among(usage.key for usage in usages):
+            if is_from_log and not is_event(group.setting):
+                self._learn_from_log(session, [one for one in usages if one.key in gone])
             usages = [usage for usage in usages if usage.key not in gone]
-            if is_from_log:
-                self.forgotten.confirm(session, gone)
-        usages = self.forgotten.since_forgetting(session, usages, is_from_log)
-        if is_event(group.setting):
-            usages = self.forgotten.since_forgetting(events_of(session), usages, is_from_log)
+        usages = self.forgotten.since_forgetting(
+            session, usages, is_from_log, is_event(group.setting)
+        )
+        self.left_out += len(group.usages) - len(usages)
         if not usages:
             return 0  # the writer would store their directory, branch and labels
         added = self._writer.add_new(group.setting, usages)
@@ -157,11 +163,18 @@ class Store:
             self._settle(copies)
         return added
 
+    def _learn_from_log(self, session: str, gone: list[ResponseUsage]) -> None:
+        from tokenbook.ledger.write.forgotten_events import complete_marks
+
+        self.forgotten.confirm(session, (usage.key for usage in gone))
+        if self.forgotten.until(session) is None:
+            self.has_new_marks |= complete_marks(self._db, session, gone)
+
     def _settle(self, copies: list[Response]) -> None:
         """All at once, since a fork repeats its parent's responses in long runs."""
         keys = json_list(copy.usage.key for copy in copies)
         where = f"key IN {JSON_LIST} AND +root = ?"
-        stored = {one.usage.key: one for one in select_responses(self._db, where, keys, self._root)}
+        stored = {one.usage.key: one for one in select_responses(self._db, where, keys, self.root)}
         settled: dict[str, Response] = {}
         lost: dict[str, records.Copy] = {}
         for copy in copies:

@@ -1,45 +1,106 @@
-"""The bare ids of what was forgotten, and how far each forget holds."""
+"""The marks that forgets leave, which are bare ids, and where each one holds.
 
+A mark's `root` is its scope: a root's number, or one of the scopes here, which outlast any root.
+Unless its `reach` is wider, it holds only in the roots that have that scope.
+"""
+
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from itertools import starmap
+from functools import cache, cached_property
 
-from tokenbook.ledger.db.database import JSON_LIST, json_list
-from tokenbook.ledger.roots.adding import TOMBSTONE_TABLES
-from tokenbook.model.records import ForgottenResponse, ForgottenSession, Record, ResponseUsage
+from tokenbook.ledger.db.database import JSON_LIST, Root, json_list
+from tokenbook.ledger.roots.adding import TOMBSTONE_TABLES, scope_named
+from tokenbook.ledger.roots.ownership import heirs, is_received, line_of, reader_of
+from tokenbook.model.events import TELEMETRY, events_of
+from tokenbook.model.records import (
+    ForgottenResponse,
+    ForgottenSession,
+    Record,
+    ResponseUsage,
+    UndoneForget,
+)
 
-# `reach`. The first only keeps an id out of one directory, and never deletes anything.
-DIRECTORY, LEDGER, EVERYWHERE = range(3)
-# The `root` of a forget that came in a dump. It outlasts the machine that sent it.
-RECEIVED = 0
+SCOPE, LEDGER, EVERYWHERE = range(3)  # `reach`. Only the last goes into dumps
+RECEIVED = 0  # the scope of a forget that came in a trusted dump
+COLLECTED = -1  # the scope of all events that were merged from collectors' files
+UNDATED = 0  # the `forget` of this ledger's marks from before forgets had ids
+_MAX_UNDATED = 10**12
+
+_NOT_UNDONE = "WHERE NOT EXISTS (SELECT 1 FROM undone_forgets WHERE forget = :forget)"
 
 
-def reach_of(db: sqlite3.Connection, root: int) -> int:
-    """How far a forget of this root's history holds."""
-    is_own, is_covered = db.execute(
-        "SELECT is_own, machine != '' OR family IN (SELECT family FROM roots WHERE is_own)"
-        " FROM roots WHERE id = ?",
-        (root,),
-    ).fetchone()
-    return EVERYWHERE if is_own else LEDGER if is_covered else DIRECTORY
+def machine_scope(reader: str) -> int:
+    return scope_named("machine", reader)
 
 
-def mark_responses(db: sqlite3.Connection, root: int, keys: Iterable[str], reach: int) -> None:
+def scopes_of(db: sqlite3.Connection, number: int) -> list[int]:
+    [(source, path, machine, reader, family, identity)] = db.execute(
+        "SELECT source, path, machine, roots.ledger, family, identity.ledger"
+        " FROM roots, identity WHERE id = ?",
+        (number,),
+    )
+    root = Root(source, os.fsdecode(path), machine, reader)
+    if not machine:
+        kin = db.execute("SELECT id FROM roots WHERE id = ? OR family = ?", (number, family))
+        return [one for (one,) in kin]
+    if is_received(root, identity):
+        return [number]
+    scopes = [number, *map(machine_scope, line_of(heirs(db), reader_of(root)))]
+    return [*scopes, COLLECTED] if (root.path, reader) == (TELEMETRY, "") else scopes
+
+
+def holds_in(db: sqlite3.Connection, root: int) -> str:
+    """The SQL condition on the marks that hold in a root."""
+    return f"(reach > {SCOPE} OR +root IN ({', '.join(map(str, scopes_of(db, root)))}))"
+
+
+def undated_id(reader: str) -> int:
+    """What dumps call a ledger's `UNDATED` forget. It is lower than the time of any dated one."""
+    return -machine_scope(reader) % _MAX_UNDATED + 1
+
+
+def is_undated(forget: int) -> bool:
+    return forget <= _MAX_UNDATED
+
+
+def mark_responses(
+    db: sqlite3.Connection, scope: int, marks: Iterable[ForgottenResponse], reach: int
+) -> None:
     db.executemany(
-        "INSERT INTO forgotten_responses VALUES (?, ?, ?) ON CONFLICT (root, key)"
-        " DO UPDATE SET reach = max(reach, excluded.reach)",
-        [(root, key, reach) for key in keys],
+        f"INSERT INTO forgotten_responses SELECT :scope, :key, :reach, :forget {_NOT_UNDONE}"
+        " ON CONFLICT (root, key, forget) DO UPDATE SET reach = max(reach, excluded.reach)",
+        ({"scope": scope, "key": one.key, "reach": reach, "forget": one.forget} for one in marks),
     )
 
 
 def mark_sessions(
-    db: sqlite3.Connection, root: int, sessions: Iterable[ForgottenSession], reach: int
+    db: sqlite3.Connection, scope: int, marks: Iterable[ForgottenSession], reach: int
 ) -> None:
+    shared = {"scope": scope, "reach": reach}
     db.executemany(
-        "INSERT INTO forgotten_sessions VALUES (?, ?, ?, ?) ON CONFLICT (root, session)"
+        "INSERT INTO forgotten_sessions"
+        f" SELECT :scope, :session, :until, :reach, :forget {_NOT_UNDONE}"
+        " ON CONFLICT (root, session, forget)"
         " DO UPDATE SET until = max(until, excluded.until), reach = max(reach, excluded.reach)",
-        [(root, one.session, one.until, reach) for one in sessions],
+        ({**shared, "session": m.session, "until": m.until, "forget": m.forget} for m in marks),
     )
+
+
+def lift(db: sqlite3.Connection, forget: int, travels: bool) -> bool:
+    """Take a forget's marks away for good. True if it had any."""
+    db.execute(
+        "INSERT INTO undone_forgets VALUES (?, ?) ON CONFLICT (forget) DO NOTHING",
+        (forget, travels),
+    )
+    deleted = [
+        db.execute(f"DELETE FROM {table} WHERE forget = ?", (forget,)).rowcount
+        for table in (*TOMBSTONE_TABLES, "forgets")
+    ]
+    if any(deleted):  # what the marks kept out is in files that count as read
+        db.execute("DELETE FROM files")
+        db.execute("DELETE FROM merged_files")
+    return any(deleted)
 
 
 def widen(db: sqlite3.Connection, root: int) -> bool:
@@ -48,15 +109,27 @@ def widen(db: sqlite3.Connection, root: int) -> bool:
     return sum(db.execute(update.format(table), (root,)).rowcount for table in TOMBSTONE_TABLES) > 0
 
 
-def travelling(db: sqlite3.Connection) -> dict[str, Iterator[Record]]:
-    """What a dump carries, by table."""
-    where = f"WHERE reach = {EVERYWHERE} GROUP BY 1 ORDER BY 1"
-    keys = db.execute(f"SELECT key FROM forgotten_responses {where}")
-    sessions = db.execute(f"SELECT session, max(until) FROM forgotten_sessions {where}")
+def travelling(db: sqlite3.Connection, identity: str) -> dict[str, Iterator[Record]]:
+    """The marks that a dump carries, by table."""
+    forget = f"CASE forget WHEN {UNDATED} THEN {undated_id(identity)} ELSE forget END AS id"
+    where = f"WHERE reach = {EVERYWHERE} GROUP BY 1, id ORDER BY 1, id"
+    keys = db.execute(f"SELECT key, {forget} FROM forgotten_responses {where}")
+    sessions = db.execute(f"SELECT session, max(until), {forget} FROM forgotten_sessions {where}")
     return {
-        "forgotten_responses": starmap(ForgottenResponse, keys),
-        "forgotten_sessions": starmap(ForgottenSession, sessions),
+        "forgotten_responses": (ForgottenResponse(*row) for row in keys),
+        "forgotten_sessions": (ForgottenSession(*row) for row in sessions),
     }
+
+
+def travelling_undone(db: sqlite3.Connection) -> list[UndoneForget]:
+    query = "SELECT forget FROM undone_forgets WHERE travels ORDER BY 1"
+    return [UndoneForget(*row) for row in db.execute(query)]
+
+
+def every_mark(db: sqlite3.Connection) -> tuple[set[str], dict[str, int]]:
+    """The forgotten keys, and the time until which each session is, wherever the marks hold."""
+    keys = {key for (key,) in db.execute("SELECT key FROM forgotten_responses")}
+    return keys, dict(db.execute("SELECT session, max(until) FROM forgotten_sessions GROUP BY 1"))
 
 
 class Forgotten:
@@ -64,43 +137,65 @@ class Forgotten:
 
     def __init__(self, db: sqlite3.Connection, root: int) -> None:
         self._db, self._root = db, root
-        self._applies = (
-            f"(reach > {DIRECTORY} OR root = {root:d} OR root IN (SELECT id FROM roots"
-            f" WHERE family = (SELECT family FROM roots WHERE id = {root:d})))"
+        [(self.has_responses, self.has_sessions)] = db.execute(
+            "SELECT EXISTS (SELECT 1 FROM forgotten_responses),"
+            " EXISTS (SELECT 1 FROM forgotten_sessions)"
         )
-        query = f"SELECT session, max(until) FROM forgotten_sessions WHERE {self._applies}"
-        self.until: dict[str, int] = dict(db.execute(f"{query} GROUP BY session"))
-        self._until_by_own_forgets: dict[str, int] = dict(
-            db.execute(f"{query} AND root != {RECEIVED} GROUP BY session")
+        self._until = cache(self._latest_mark)
+
+    @cached_property
+    def _holds(self) -> str:
+        return holds_in(self._db, self._root)
+
+    def until(self, session: str) -> int | None:
+        """The time up to which a session is forgotten, if it is."""
+        return self._until(session, "1") if self.has_sessions else None
+
+    def is_in_part(self, session: str) -> bool:
+        """Whether some of a session's folders were forgotten, and others were not."""
+        query = (
+            "SELECT 1 FROM forgotten_sessions WHERE session >= ?1 || '#0' AND session < ?1 || '#:'"
+            f" AND {self._holds} LIMIT 1"
         )
-        [(self.has_responses,)] = db.execute("SELECT EXISTS (SELECT 1 FROM forgotten_responses)")
+        return bool(self._db.execute(query, (session,)).fetchall())
 
     def among(self, keys: Iterable[str]) -> set[str]:
-        query = f"SELECT key FROM forgotten_responses WHERE key IN {JSON_LIST} AND {self._applies}"
+        if not self.has_responses:
+            return set()
+        query = f"SELECT key FROM forgotten_responses WHERE key IN {JSON_LIST} AND {self._holds}"
         return {key for (key,) in self._db.execute(query, (json_list(keys),))}
 
     def since_forgetting(
-        self, session: str, usages: list[ResponseUsage], is_from_log: bool
+        self, session: str, usages: list[ResponseUsage], is_from_log: bool, are_events: bool
     ) -> list[ResponseUsage]:
         """Ids are not enough: a newer parser may find responses that were never stored.
 
         Between dumps only ids count, so that the order in which they are merged does not matter.
         """
-        until = (self.until if is_from_log else self._until_by_own_forgets).get(session)
-        if until is None:
+        if not self.has_sessions:
             return usages
-        return [usage for usage in usages if usage.time is None or usage.time > until]
+        until = self._until(session, "1" if is_from_log else f"root != {RECEIVED}")
+        if are_events:  # an undated mark does not tell when the forgotten part of a session was
+            until = max(until or -1, self._until(events_of(session), f"forget = {UNDATED}") or -1)
+        if until is None or until < 0:
+            return usages
+        told = self.among(usage.request_id for usage in usages)  # known only as events until now
+        return [
+            usage
+            for usage in usages
+            if (usage.time is None or usage.time > until) and usage.request_id not in told
+        ]
 
     def confirm(self, session: str, keys: Iterable[str]) -> None:
-        """These are in the root's own logs, so a forget that predates `is_own` may travel."""
-        if reach_of(self._db, self._root) != EVERYWHERE:
-            return
+        """These are in the user's own logs. The first release did not note that, and so what it
+        forgot may go into dumps only now."""
         for table, column, ids in zip(
             TOMBSTONE_TABLES, ("key", "session"), (keys, [session]), strict=True
         ):
             self._db.execute(
-                f"UPDATE {table} SET reach = {EVERYWHERE}"
-                f" WHERE root = ? AND reach = {LEDGER} AND {column} IN {JSON_LIST}",
+                f"UPDATE {table} SET reach = {EVERYWHERE} WHERE root = ?1 AND reach = {LEDGER}"
+                " AND (SELECT is_own FROM roots WHERE id = ?1)"
+                f" AND {column} IN (SELECT value FROM json_each(?2))",
                 (self._root, json_list(ids)),
             )
 
@@ -111,3 +206,8 @@ class Forgotten:
             " WHERE session = ? AND root = ? LIMIT 1"
         )
         return bool(self._db.execute(query, (session, self._root)).fetchall())
+
+    def _latest_mark(self, session: str, condition: str) -> int | None:
+        query = f"SELECT max(until) FROM forgotten_sessions WHERE session = ? AND {condition}"
+        until: int | None = self._db.execute(f"{query} AND {self._holds}", (session,)).fetchone()[0]
+        return until

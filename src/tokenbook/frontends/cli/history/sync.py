@@ -4,12 +4,10 @@ from typing import Any
 
 import click
 
-from tokenbook.actions.status_summary import leave_summary
+from tokenbook.actions.sync import sync_history
 from tokenbook.core.numbers import counted
-from tokenbook.engine.book.problems import Problems, where_we_looked
 from tokenbook.frontends.cli import console
 from tokenbook.frontends.cli.parameters import query_of, with_options
-from tokenbook.ledger.read.view import open_view
 from tokenbook.present.data import json_text
 from tokenbook.reports.options import PLACES, SOURCE
 
@@ -24,20 +22,15 @@ def sync(as_json: bool, **given: Any) -> None:
     on a schedule if you may not run a report for that long.
     """
     workspace = console.workspace()
-    roots = workspace.roots(query_of(workspace, given))
-    with workspace.for_writing().synced(roots) as (ledger, synced):
-        with open_view(ledger, roots) as view:
-            problems = Problems.of(view, synced)
-            is_empty = not (view.sessions() or view.sampled_sessions())
-        leave_summary(workspace, ledger, roots)
+    synced = sync_history(workspace, query_of(workspace, given))
     if as_json:
         read = {key: getattr(synced, key) for key in ("files_read", "bytes_read", "new_responses")}
-        click.echo(json_text(read | problems.data()), nl=False)
+        click.echo(json_text(read | synced.problems.data()), nl=False)
     else:
         click.echo(
             f"Read {counted(synced.bytes_read, 'byte')} of {counted(synced.files_read, 'file')}:"
             f" {counted(synced.new_responses, 'new response')}."
         )
-    console.warn(*problems.warnings())
-    if is_empty:
-        console.warn(f"found no sessions. {where_we_looked(roots)}")
+    console.warn(*synced.problems.warnings())
+    if synced.looked_in:
+        console.warn(f"found no sessions. {synced.looked_in}")
