@@ -7,7 +7,7 @@ from tokenbook.actions.status_summary import leave_summary
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.book.workspace import Workspace
-from tokenbook.engine.keys.lookup import the_only
+from tokenbook.engine.keys.key import the_only
 from tokenbook.ledger.db.database import Ledger
 from tokenbook.ledger.read.view import open_view
 from tokenbook.ledger.undo import (
