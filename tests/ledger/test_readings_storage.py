@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import astuple
 
 from tokenbook.ledger.db.database import Root, open_ledger
-from tokenbook.ledger.forget import forget_threads
+from tokenbook.ledger.forget.marking import forget_threads
 from tokenbook.ledger.roots.adding import add_root
 from tokenbook.ledger.write.store import Store
 from tokenbook.model.records import Reading

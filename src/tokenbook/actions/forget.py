@@ -18,7 +18,7 @@ from tokenbook.engine.opening.opening import book_of
 from tokenbook.engine.totals.filters import chosen_threads, looked_up
 from tokenbook.engine.totals.grouping import Grouped, grouped
 from tokenbook.ledger.directories import Loss, loss
-from tokenbook.ledger.forget import Forget, forget_responses, forget_roots
+from tokenbook.ledger.forget.marking import Forget, forget_responses, forget_roots
 from tokenbook.ledger.roots.coverage import bare_name, covered, find_machine, full_name
 from tokenbook.ledger.roots.identity import ledger_id
 from tokenbook.ledger.roots.ownership import is_received

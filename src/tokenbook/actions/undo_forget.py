@@ -9,14 +9,14 @@ from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.book.workspace import Workspace
 from tokenbook.engine.keys.key import the_only
 from tokenbook.ledger.db.database import Ledger
-from tokenbook.ledger.read.view import open_view
-from tokenbook.ledger.undo import (
+from tokenbook.ledger.forget.undo import (
     EarlierForget,
     forgets_named,
     forgotten_sessions,
     latest_forget,
     lift,
 )
+from tokenbook.ledger.read.view import open_view
 
 Target = tuple[str, str]  # "session", "project" or "machine", and what was typed for it
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tokenbook.ledger.db.database import JSON_LIST, Ledger, Root, json_list
 from tokenbook.ledger.exchange.dump_format import Directory, Entry
-from tokenbook.ledger.forget import drop_if_emptied, is_forgotten_machine
+from tokenbook.ledger.forget.marking import drop_if_emptied, is_forgotten_machine
 from tokenbook.ledger.roots.adding import add_root
 from tokenbook.ledger.roots.coverage import bare_name
 from tokenbook.ledger.roots.identity import ledger_id, this_machine

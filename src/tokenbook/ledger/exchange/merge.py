@@ -12,7 +12,7 @@ from tokenbook.ledger.exchange.dump_in import Arrival, held
 from tokenbook.ledger.exchange.event_files import EventFiles, holds_events
 from tokenbook.ledger.exchange.shared_folder import Content, Failure, Listed, SharedFolders
 from tokenbook.ledger.exchange.telemetry import add_events
-from tokenbook.ledger.forget import remove_forgotten
+from tokenbook.ledger.forget.applying import remove_forgotten
 from tokenbook.ledger.read.view import open_view
 from tokenbook.ledger.roots.coverage import covered
 from tokenbook.ledger.write import hidden_keys

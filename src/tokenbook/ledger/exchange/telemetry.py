@@ -8,7 +8,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from tokenbook.ledger.db.database import Ledger, Root
-from tokenbook.ledger.forget import drop_if_emptied, is_forgotten_machine
+from tokenbook.ledger.forget.marking import drop_if_emptied, is_forgotten_machine
 from tokenbook.ledger.roots.adding import add_root
 from tokenbook.ledger.roots.identity import ledger_id, this_machine
 from tokenbook.ledger.write import pairing

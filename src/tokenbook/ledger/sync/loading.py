@@ -50,6 +50,6 @@ class Loader:
         if self._store.has_new_marks or (
             self._has_new_keys and self._store.forgotten.has_responses
         ):
-            from tokenbook.ledger.forget import remove_forgotten
+            from tokenbook.ledger.forget.applying import remove_forgotten
 
             remove_forgotten(self._ledger)  # a copy and its forget may only now have the same key

@@ -37,7 +37,7 @@ def recognise(ledger: Ledger, root: Root) -> None:
             here = _join(db, old, here)
             has_forgets |= bool(here.is_own) and _widen(db, old.id)
     if has_forgets:
-        from tokenbook.ledger.forget import remove_forgotten
+        from tokenbook.ledger.forget.applying import remove_forgotten
 
         remove_forgotten(ledger)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from tokenbook.ledger.db.database import Ledger
-from tokenbook.ledger.forget import hidden_name
+from tokenbook.ledger.forget.marking import hidden_name
 from tokenbook.ledger.roots.adding import TOMBSTONE_TABLES
 from tokenbook.ledger.roots.identity import ledger_id
 from tokenbook.ledger.roots.ownership import heirs

@@ -1,4 +1,4 @@
-"""Removes data from the ledger, and from the free pages of its file."""
+"""Forgets: marks what goes, and removes it from the ledger and the free pages of its file."""
 
 import os
 import sqlite3
@@ -6,29 +6,19 @@ from collections.abc import Collection
 from itertools import count
 from typing import NamedTuple
 
-from tokenbook.ledger.db import derived
 from tokenbook.ledger.db.database import JSON_LIST, Ledger, Root, json_list
+from tokenbook.ledger.forget.applying import delete_responses, remove_forgotten, remove_unused_names
 from tokenbook.ledger.roots.adding import absent, pass_on, scope_named
 from tokenbook.ledger.roots.identity import ledger_id
 from tokenbook.ledger.roots.ownership import is_received, own_numbers, reader_of
-from tokenbook.ledger.write import cursors, tombstones
-from tokenbook.ledger.write.forgotten_events import stretches, sweep
+from tokenbook.ledger.write import tombstones
+from tokenbook.ledger.write.forgotten_events import stretches
 from tokenbook.ledger.write.tombstones import EVERYWHERE, LEDGER, SCOPE
-from tokenbook.model.events import EVENT_RANK
-from tokenbook.model.facts import DATED, FACTS
+from tokenbook.model.facts import FACTS
 from tokenbook.model.records import ForgottenResponse, ForgottenSession
 
 _ROOT_TABLES = ("responses", "files", *FACTS)
 _OF_SESSIONS = (*FACTS, "threads CROSS JOIN responses ON thread = threads.id")
-# Each table of shared values, with the column that refers to it.
-_SHARED_TABLES = {
-    "threads": "thread FROM responses",
-    "labels": "labels FROM responses",
-    "tariffs": "tariff FROM responses",
-    "listing_contents": "content FROM listing_places",
-    "reading_sessions": "session_id FROM reading_figures",
-    "reading_settings": "setting FROM reading_figures",
-}
 
 
 class Forget(NamedTuple):
@@ -37,12 +27,6 @@ class Forget(NamedTuple):
     time: int
     names: Collection[str]  # by which it can be found. Only their hashes are stored
     responses: int
-
-
-class Removed(NamedTuple):
-    key: str
-    root: int
-    session: str
 
 
 def forget_roots(ledger: Ledger, roots: Collection[int], forget: Forget | None = None) -> None:
@@ -135,7 +119,7 @@ def forget_responses(
                 tombstones.mark_responses(
                     db, root, [ForgottenResponse(i, number) for i in ids], reach
                 )
-                _delete_responses(db, f"key IN {JSON_LIST} AND +root = ?", json_list(chosen), root)
+                delete_responses(db, f"key IN {JSON_LIST} AND +root = ?", json_list(chosen), root)
                 for table in FACTS:
                     db.execute(
                         f"DELETE FROM {table} WHERE session IN {JSON_LIST} AND root = ?",
@@ -202,68 +186,3 @@ def _known_sessions(ledger: Ledger, root: int, sessions: Collection[str]) -> lis
         for table in _OF_SESSIONS
     )
     return [session for (session,) in ledger.db.execute(query, (json_list(sessions), root))]
-
-
-def _within(ledger: Ledger, scope: int | None) -> tuple[str, str]:
-    """The condition on marks, and that on the rows that they remove."""
-    if scope is None:
-        return f"reach > {SCOPE}", "1"
-    merged = [number for number, root in ledger.roots().items() if root.machine]
-    roots = [number for number in merged if scope in tombstones.scopes_of(ledger.db, number)]
-    return f"root = {scope:d}", f"+root IN ({', '.join(map(str, roots))})"
-
-
-def _delete_responses(db: sqlite3.Connection, where: str, *values: object) -> list[Removed]:
-    """With what telemetry said that they cost."""
-    rows = db.execute(
-        "SELECT key, root, (SELECT session FROM threads WHERE id = thread), request_id"
-        f" FROM responses WHERE {where}",
-        values,
-    ).fetchall()
-    db.executemany("DELETE FROM responses WHERE (key, root) = (?, ?)", [row[:2] for row in rows])
-    charged = "DELETE FROM charges WHERE (root, session, request_id) = (?, ?, ?)"
-    db.executemany(charged, [row[1:] for row in rows])
-    return [Removed(*row[:3]) for row in rows]
-
-
-def remove_forgotten(ledger: Ledger, scopes: Collection[int] = ()) -> tuple[list[Removed], bool]:
-    """Apply the marks that hold for every root, and those of these scopes.
-
-    It runs in the caller's transaction. Returns the responses, and whether anything was removed.
-    """
-    db, before = ledger.db, ledger.db.total_changes
-    removed = [one for scope in (None, *scopes) for one in _apply(db, *_within(ledger, scope))]
-    removed += map(Removed._make, sweep(db))
-    if has_removed := db.total_changes > before:
-        remove_unused_names(ledger)
-    return removed, has_removed
-
-
-def _apply(db: sqlite3.Connection, marks: str, within: str) -> list[Removed]:
-    keys = f"SELECT key FROM forgotten_responses WHERE {marks}"
-    removed = _delete_responses(db, f"key IN ({keys}) AND {within}")
-    query = f"SELECT session, max(until) FROM forgotten_sessions WHERE {marks} GROUP BY 1"
-    sessions = db.execute(query).fetchall()
-    # The machine that forgot a session may never have had its events, so names none of them.
-    events = f"thread IN (SELECT id FROM threads WHERE session = ? AND claim_rank = {EVENT_RANK})"
-    for one in sessions:
-        removed += _delete_responses(db, f"{events} AND +time <= ? AND {within}", *one)
-    for table in FACTS:
-        # A session that the user went on with is known again, with its title.
-        has_ended = (
-            "NOT EXISTS (SELECT 1 FROM threads CROSS JOIN responses ON thread = threads.id"
-            f" WHERE threads.session = ?1 AND responses.root = {table}.root)"
-        )
-        is_old = f"coalesce(time <= ?2, {has_ended})" if table in DATED else has_ended
-        db.executemany(
-            f"DELETE FROM {table} WHERE session = ?1 AND {within} AND {is_old}",
-            sessions if table in DATED else [(session,) for session, _ in sessions],
-        )
-    return removed
-
-
-def remove_unused_names(ledger: Ledger) -> None:
-    derived.discard(ledger.db)
-    cursors.drop_states(ledger.db)
-    for table, column in _SHARED_TABLES.items():
-        ledger.db.execute(f"DELETE FROM {table} WHERE id NOT IN (SELECT {column})")
