@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from msgspec.structs import asdict, replace
@@ -13,11 +13,7 @@ from tokenbook.engine.keys.registry import KEYS
 from tokenbook.engine.keys.repos import repos
 from tokenbook.engine.redaction.redactor import Redactor
 from tokenbook.engine.totals.filters import keyed_responses, looked_up, selects
-from tokenbook.ledger.db.database import Ledger, Root
 from tokenbook.ledger.exchange.dump_format import BARE_IDS, Entry
-from tokenbook.ledger.roots.coverage import covered
-from tokenbook.ledger.roots.identity import ledger_id
-from tokenbook.model.events import TELEMETRY
 from tokenbook.model.facts import TABLES
 from tokenbook.model.records import (
     USUAL_DEFAULTS,
@@ -28,22 +24,13 @@ from tokenbook.model.records import (
     OldKey,
     Record,
     ResponseGroup,
+    UndoneForget,
 )
 from tokenbook.pricing.model_ids import ANY_PATH, base_name, parse_id
 
 FILTERS = ("repo", "group", "project", "directory")
 _SHARED = ("responses", *BARE_IDS, *(name for name, table in TABLES.items() if table.is_for_teams))
 _SHOWN = ("machine", "ledger", "heir", "person", "repository", "pull_request")
-
-
-def own_history(ledger: Ledger, roots: Sequence[Root]) -> list[Root]:
-    """Of what these roots cover, this machine's: its logs, its telemetry and its backups."""
-    stored, received = ledger.roots(), (TELEMETRY, ledger_id(ledger))
-    return [
-        stored[number]
-        for number, one in covered(ledger, roots).items()
-        if not one.machine or (one.path, one.ledger) == received
-    ]
 
 
 class Share:
@@ -102,7 +89,7 @@ class Share:
     def _part(self, row: Record) -> Record | None:
         """As much of it as lies within the selection."""
         match row:
-            case ForgottenResponse() | ForgottenSession():
+            case ForgottenResponse() | ForgottenSession() | UndoneForget():
                 return row  # an earlier dump may have held that work
             case ResponseGroup():
                 usages = [usage for usage in row.usages if usage.key in self.keys]
