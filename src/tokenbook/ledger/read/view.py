@@ -139,7 +139,7 @@ class View(SumsReader, RequestsReader, OmissionsReader, CallsReader):
             if is_event:
                 from tokenbook.ledger.read.event_places import placed  # only telemetry needs it
 
-                thread = placed(self._db, self._in_roots, row[1], thread)
+                thread = placed(self._db, self._in_roots, row[1], row[0], thread)
             found.append(StoredThread(row[0], row[1], thread, row[8] or "", is_event))
         return found
 
