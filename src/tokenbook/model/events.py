@@ -17,12 +17,9 @@ def is_event(setting: Setting) -> bool:
     return setting.claim.rank == EVENT_RANK
 
 
-def events_of(session: str) -> str:
-    """The name under which a session's events are forgotten when only a part of it is.
-
-    An event names no project, so it cannot show which part it is from.
-    """
-    return f"{session}#0"
+def events_of(session: str, since: int = 0) -> str:
+    """The name under which a stretch of a session's events is forgotten, when its rest stays."""
+    return f"{session}#{since}"
 
 
 def completed(logged: Response, event: Response) -> Response:
