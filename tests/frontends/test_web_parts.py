@@ -17,7 +17,7 @@ from tokenbook.frontends.web.syncer import Syncer
 
 def test_a_part_is_drawn_again_only_after_a_change():
     versions, drawings = ["one"], iter("ab")
-    parts = Parts(lambda: versions[-1])
+    parts = Parts(lambda: versions[-1], lambda: 0)
     assert [parts.now("key", lambda: next(drawings)) for _ in range(2)] == ["a", "a"]
     versions.append("two")
     assert parts.now("key", lambda: next(drawings)) == "b"
@@ -57,7 +57,7 @@ def test_requests_that_come_together_share_one_drawing():
         return has_asked.wait(60)
 
     versions = iter(["one"])
-    parts = Parts(version)
+    parts = Parts(version, lambda: 0)
     parts.now("key", lambda: "old")
     with ThreadPoolExecutor() as pool:
         first = pool.submit(parts.now, "key", draw)
@@ -78,7 +78,7 @@ def test_pages_and_searches_share_one_answer_until_the_ledger_changes(world):
     assert asked("model").usage.keys == ("model",)
     world.append(reply("b", 1, o=5))
     world.run("sync")
-    os.utime(world.ledger, (1, 1))  # a file system's clock may be coarse
+    os.utime(f"{world.ledger}.lock", (1, 1))  # a file system's clock may be coarse
     assert asked("model").usage.totals.responses == 2
 
 
@@ -86,7 +86,7 @@ def test_a_slow_parts_failure_reaches_the_request():
     def draw():
         raise BadInput("no such model")
 
-    parts = Parts(lambda: "one")
+    parts = Parts(lambda: "one", lambda: 0)
     with pytest.raises(BadInput, match="no such model"):
         eventually(lambda: parts.soon("key", draw)[1])
     eventually(lambda: parts.soon("other", lambda: "drawn") == ("drawn", True))

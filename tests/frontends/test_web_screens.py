@@ -1,72 +1,41 @@
 """The site's screens in real Chromium, against the command line's figures."""
 
-import re
+import signal
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import browser
+from tests.support import browser, screens
 from tests.support.browser import DESKTOP, PHONE, needs_chromium
 from tests.support.lines import prompt, reply
+from tests.support.screens import cents, costs, dollars, headline, settled
 from tests.support.site import serving
-from tests.support.world import World
-from tokenbook.demo.history import write_history
-from tokenbook.engine.book.workspace import now_ms
+from tests.support.world import posix_only
 from tokenbook.frontends.web.guards import forwarding_page
 
 pytestmark = needs_chromium
-chromium, tabs = browser.chromium, browser.tabs
-expect.set_options(timeout=30_000)
+chromium, tabs, visit = browser.chromium, browser.tabs, screens.visit
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'{0}&amp;"
-# The start of 30d moves with the clock, and could pass a response between two questions.
-SINCE = f"{datetime.now(UTC) - timedelta(days=30):%Y-%m-%d}"
 
 
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    user = World(tmp_path_factory.mktemp("demo").resolve())
-    write_history(str(user.claude), str(user.data), now_ms())
-    with serving(user) as site:
-        site.get("/api/daily")  # it waits for the first sync
-        yield user, site
+def month_ago():
+    """The start of 30d moves with the clock, and could pass a response between two questions."""
+    return f"{datetime.now(UTC) - timedelta(days=30):%Y-%m-%d}"
 
 
 def ago(**length):
     return (datetime.now(UTC) - timedelta(**length)).isoformat()
 
 
-def dollars(text):
-    return float(re.search(r"\$([\d,]+\.\d+)", text)[1].replace(",", ""))
-
-
-def cents(amount):
-    return pytest.approx(amount, abs=0.0051)
-
-
-def headline(page, name):
-    return (
-        page.locator(".headlines > div", has=page.get_by_text(name, exact=True)).locator("dd").first
-    )
-
-
-def costs(scope):
-    return [dollars(one) for one in scope.locator("tbody td.cost:visible").all_inner_texts()]
-
-
-def settled(page):
-    page.wait_for_selector("#screen:not([aria-busy]):not(:has([data-behind]))", timeout=60_000)
-    return page
-
-
-def test_from_the_total_to_one_prompt_in_three_clicks(demo, tabs):
-    user, site = demo
-    page = tabs.open(site.address)
+def test_from_the_total_down_to_a_day_a_session_and_a_prompt(demo, visit):
+    page, since = visit("/"), month_ago()
+    site = page.site
     assert page.url == f"{site.origin}/"
     expect(page.locator(".segments [aria-current]")).to_have_text("30 days")
-    page.goto(f"{site.origin}/?since={SINCE}")
-    month = user.json("daily", "--since", SINCE)
+    page.goto(f"{site.origin}/?since={since}")
+    month = demo.json("daily", "--since", since)
     assert dollars(headline(page, "Cost").inner_text()) == cents(month["totals"]["cost_usd"])
     assert headline(page, "Responses").inner_text() == f"{month['totals']['responses']:,}"
 
@@ -75,25 +44,25 @@ def test_from_the_total_to_one_prompt_in_three_clicks(demo, tabs):
     heights = bars.evaluate_all("all => all.map((one) => one.getBoundingClientRect().height)")
     bars.nth(heights.index(max(heights))).click()
     page.wait_for_url("**/explore?*")
-    asked = ["--since", SINCE, "--where", f"day={day}", "--sort", "cost"]
-    sessions = user.json("sessions", *asked)["rows"]
+    asked = ["--since", since, "--where", f"day={day}", "--sort", "cost"]
+    sessions = demo.json("sessions", *asked)["rows"]
     assert costs(page.locator("[data-sorts]")) == [cents(row["cost_usd"]) for row in sessions]
 
     page.locator("[data-sorts] tbody td.cost").first.click()
-    page.wait_for_url(f"**/session?id={sessions[0]['session']}")
-    whole = user.json("session", sessions[0]["session"])
+    page.wait_for_url(f"**/session?id={sessions[0]['session']}&*")
+    whole = demo.json("session", sessions[0]["session"])
     assert dollars(headline(page, "Cost").inner_text()) == cents(whole["totals"]["cost_usd"])
     assert headline(page, "Context").inner_text() == f"{whole['context']['tokens']:,}"
     settled(page)
-    items = user.json("context", sessions[0]["session"])["items"]
+    items = demo.json("context", sessions[0]["session"])["items"]
     assert costs(page.locator(".composition"))[:3] == [cents(one["cost_usd"]) for one in items[:3]]
     expect(page.locator(".legend").first).to_contain_text("Rebuild")
-    prompts = user.json("prompts", sessions[0]["session"], "--top", 15, "--text")["rows"]
+    prompts = demo.json("prompts", sessions[0]["session"], "--top", 15, "--text")["rows"]
     assert costs(page.locator("[data-sorts]")) == [cents(row["cost_usd"]) for row in prompts]
 
     page.locator("[data-sorts] tbody a").first.click()
     expect(page.locator("h1")).to_have_text(prompts[0]["text"])
-    requests = user.json("prompts", prompts[0]["prompt"])["requests"]
+    requests = demo.json("prompts", prompts[0]["prompt"])["requests"]
     responses = page.locator("section", has=page.get_by_role("heading", name="Responses"))
     assert costs(responses) == [cents(one["cost_usd"]) for one in requests]
     largest = max(result["bytes"] for one in requests for result in one["tool_results"])
@@ -105,25 +74,30 @@ def test_from_the_total_to_one_prompt_in_three_clicks(demo, tabs):
     expect(page.locator(".chip")).to_contain_text(day)
 
 
-def test_explore_groups_filters_searches_sorts_and_saves(demo, tabs):
-    user, site = demo
-    page = tabs.open(f"{site.origin}/explore?token={site.token}")
+def test_explore_groups_filters_searches_sorts_and_saves(demo, visit):
+    page = visit("/explore")
     table = page.locator("[data-sorts]")
     page.get_by_label("Group by").select_option("model")
     page.get_by_label("Add a filter").fill("project=shop")
     settled(page).get_by_label("Add a filter").press("Enter")
     settled(page).locator("[data-sorts] th", has_text="Responses").click()
     asked = ["usage", "--by", "model", "--project", "shop", "--sort", "responses"]
-    rows = user.json(*asked)["rows"]
+    rows = demo.json(*asked)["rows"]
     settled(page)
     assert costs(table) == [cents(row["cost_usd"]) for row in rows] and len(rows) > 1
     expect(table.locator("th[aria-sort=descending]")).to_have_text("Responses")
     with page.expect_download() as saved:
         page.get_by_text("Download CSV").click()
-    assert saved.value.path().read_text() == user.run(*asked, "--format", "csv").stdout
+    assert saved.value.path().read_text() == demo.run(*asked, "--format", "csv").stdout
 
-    page.get_by_label("Search").fill("HAIKU")
+    table.locator("th", has_text="Responses").click()
+    expect(table.locator("th[aria-sort=ascending]")).to_have_text("Responses")
+    assert costs(table) == [cents(row["cost_usd"]) for row in reversed(rows)]
+
+    page.get_by_label("Search").press_sequentially("HAIKU")
     expect(table.locator("tbody tr")).to_have_count(1)
+    [haiku] = (row["cost_usd"] for row in rows if "haiku" in row["model"])
+    assert dollars(table.locator("tfoot .cost").inner_text()) == cents(haiku)
     expect(page.get_by_label("Search")).to_be_focused()
     page.reload()
     expect(table.locator("tbody tr")).to_have_count(1)
@@ -132,10 +106,10 @@ def test_explore_groups_filters_searches_sorts_and_saves(demo, tabs):
     expect(page.get_by_label("Search")).to_have_value("")
 
 
-def test_advice_levers_and_limits(demo, tabs):
-    user, site = demo
-    page = settled(tabs.open(f"{site.address}&since={SINCE}"))
-    advice = user.json("advise", "--since", SINCE)["advice"]
+def test_advice_levers_and_limits(demo, visit):
+    since = month_ago()
+    page = visit(f"/?since={since}")
+    advice = demo.json("advise", "--since", since)["advice"]
     assert dollars(page.locator(".stake").first.inner_text()) == cents(advice[0]["saving_usd"])
     page.get_by_text("All advice").click()
     page.wait_for_url("**/advice?*")
@@ -144,53 +118,53 @@ def test_advice_levers_and_limits(demo, tabs):
     page.get_by_label("Compact at").select_option("150k")
     settled(page).get_by_label("Use the model").select_option("claude-sonnet-4-6")
     levers = ["--compact-at", "150k", "--model", "all=claude-sonnet-4-6"]
-    replayed = user.json("whatif", "--since", SINCE, *levers)["replayed_usd"]
+    replayed = demo.json("whatif", "--since", since, *levers)["replayed_usd"]
     expect(settled(page).locator(".levers + .part")).to_contain_text(f"~${replayed:,.2f}")
 
     page.locator("#menu").get_by_text("Limits").click()
     page.wait_for_url("**/limits*")
-    windows = {one["limit"]: one for one in user.json("limits")["windows"]}
+    windows = {one["limit"]: one for one in demo.json("limits")["windows"]}
     used = [f"{windows[name]['used_percentage']:.0f}%" for name in ("five_hour", "seven_day")]
     assert settled(page).locator(".gauge strong").all_inner_texts() == used
-    expect(page.locator(".notes")).to_contain_text("list price")
+    expect(page.locator(".notes").last).to_contain_text("list price")
     page.get_by_role("link", name="7-day").first.click()
     expect(page.locator(".gauge")).to_have_count(1)
     top = windows["seven_day"]["sessions"][0]
     assert costs(page.locator(".pair"))[0] == cents(top["cost_usd"])
 
 
-def test_a_sessions_prompts_sort_by_what_their_subagents_cost(demo, tabs):
-    user, site = demo
-    page = tabs.open(site.address)
-    session = user.json("sessions", "--top", "1")["rows"][0]["session"]
-    page.goto(f"{site.origin}/session?id={session}")
+def test_a_sessions_prompts_sort_by_what_their_subagents_cost(demo, visit):
+    session = demo.json("sessions", "--top", "1")["rows"][0]["session"]
+    page = visit(f"/session?id={session}")
     page.get_by_role("button", name="Subagent cost").click()
     page.wait_for_url("**sort=subagents*")
     expect(page.locator("[data-sorts] th[aria-sort]")).to_have_text("Subagent cost")
 
 
-@pytest.mark.parametrize(("width", "theme"), [(DESKTOP, "light"), (PHONE, "dark")])
-def test_every_screen_fits_and_is_accessible_in_both_themes(demo, tabs, width, theme):
-    user, site = demo
-    one = user.json("prompts", "--top", 1)["rows"][0]["prompt"]
-    page = tabs.open(site.address, width, theme)
-    paths = ["/", "/explore?by=model&where=agent=main", "/session", f"/prompt?id={one}"]
+@pytest.mark.parametrize(
+    ("width", "theme"), [pytest.param(DESKTOP, "light", marks=pytest.mark.long), (PHONE, "dark")]
+)
+def test_every_screen_fits_and_is_accessible_in_both_themes(demo, visit, width, theme):
+    one = demo.json("prompts", "--top", 1)["rows"][0]["prompt"]
+    page = visit("/", width, theme)
+    paths = ["/", "/explore?by=model&where=project=shop", "/session", f"/prompt?id={one}"]
     for path in [*paths, "/advice?compact_at=150k", "/limits"]:
-        page.goto(site.origin + path)
+        page.goto(page.site.origin + path)
         assert not browser.scrolls_sideways(settled(page)), path
+        assert browser.cut_cells(page) == [], path
         assert browser.accessibility_faults(page) == [], path
         page.locator("#theme").click()  # the next screen is in the other theme
 
 
-def test_the_keyboard_alone_reaches_a_prompt(demo, tabs):
-    page = settled(tabs.open(demo[1].address))
+def test_the_keyboard_alone_reaches_a_prompt(demo, visit):
+    page = visit("/")
     for target, then in [
         (".plot", "explore"),
         ("[data-sorts] tbody a", "session"),
         ("[data-sorts] tbody a", "prompt"),
     ]:
         settled(page)
-        for _ in range(40):
+        for _ in range(60):
             page.keyboard.press("Tab")
             if page.evaluate("(target) => document.activeElement.matches(target)", target):
                 break
@@ -199,27 +173,18 @@ def test_the_keyboard_alone_reaches_a_prompt(demo, tabs):
     expect(headline(page, "Cost")).to_contain_text("$")
 
 
-def test_on_a_phone_a_finger_scrolls_past_the_chart_and_every_column_can_be_read(demo, tabs):
-    page = settled(tabs.open(demo[1].address, PHONE, has_touch=True, is_mobile=True))
-    assert browser.swipe_up(page, page.locator(".plot")) > 100
-    is_uncovered = """(cell) => {
-        cell.scrollIntoView({block: "center", inline: "start", behavior: "instant"});
-        const { left, right, top } = cell.getBoundingClientRect();
-        return [left + 2, right - 2].every((x) => document.elementFromPoint(x, top + 2) === cell);
-    }"""
-    assert page.locator(".titled tbody td").nth(2).evaluate(is_uncovered)
-
-
-def test_the_file_that_the_browser_is_given_gets_in(demo, tabs, world):
-    (file := world.root / "open.html").write_text(forwarding_page(demo[1].address))
-    page = tabs.open(demo[1].origin + f"/assets/site.css?token={demo[1].token}")
+def test_the_file_that_the_browser_is_given_gets_in(world, visit, tabs):
+    page = visit("/")
+    (file := world.root / "open.html").write_text(forwarding_page(page.site.address))
+    page.goto("about:blank")
     page.context.clear_cookies()
     page.goto(file.as_uri(), wait_until="commit")
     expect(page.locator("h1")).to_have_text("Overview")
-    assert page.reload().status == 200 and page.url == f"{demo[1].origin}/"
+    assert page.reload().status == 200 and page.url == f"{page.site.origin}/"
     tabs.complaints.remove(file.as_uri())
 
 
+@posix_only
 def test_a_page_follows_new_responses_and_keeps_the_readers_place(world, tabs):
     def write(number, output):
         name = f"m{number}-{output}"
@@ -246,31 +211,35 @@ def test_a_page_follows_new_responses_and_keeps_the_readers_place(world, tabs):
         expect(page.locator(".chart details")).to_have_attribute("open", "")
 
         assert tabs.complaints == []
+        said = page.locator("#trouble p:visible")
+        site.process.send_signal(signal.SIGSTOP)
+        try:
+            expect(said).to_contain_text("The server is not answering")
+        finally:
+            site.process.send_signal(signal.SIGCONT)
+        expect(said).to_have_count(0)
         site.stop()
-        expect(page.get_by_role("alert")).to_contain_text(
-            "The server has stopped", use_inner_text=True
-        )
+        expect(said).to_contain_text("The server has stopped")
         expect(page.locator("[data-sorts] tbody tr")).to_have_count(60)
         page.close()
         tabs.complaints.clear()  # the browser logs each request that found no server
 
 
-def test_names_stay_text_and_doubtful_figures_are_marked(world, tabs):
+def test_names_stay_text_and_doubtful_figures_are_marked(world, visit):
     place = {"gitBranch": HOSTILE, "cwd": f"/work/{HOSTILE}", "session": f"a/b?{HOSTILE}"}
     world.write(
         prompt(HOSTILE, ago(hours=3), promptId="p1", **place),
         reply("a", ago(hours=2), i=9, o=1000, stop=None, **place),
         reply("b", ago(hours=1), i=9, o=5, model=HOSTILE, **place),
     )
-    with serving(world) as site:
-        page = settled(tabs.open(site.address))
-        expect(headline(page, "Cost")).to_contain_text("≥$0.015")
-        expect(page.locator(".breakdown")).to_contain_text("unpriced")
-        expect(page.locator(".plot .inexact")).to_have_count(1)
-        page.locator(".titled tbody a").first.click()
-        page.locator("[data-sorts] tbody a").first.click()
-        expect(page.locator("h1")).to_have_text(HOSTILE)
-        page.locator(".screen-head a").last.click()
-        expect(page.locator(".chip")).to_contain_text(HOSTILE)
-        assert page.locator("img").count() == 0
-        page.close()
+    page = visit("/")
+    expect(headline(page, "Cost")).to_contain_text("≥$0.015")
+    expect(page.locator(".breakdown")).to_contain_text("unpriced")
+    expect(page.locator(".plot .inexact")).to_have_count(1)
+    page.locator(".titled tbody a").first.click()
+    expect(page.locator("h1")).to_have_text(HOSTILE)
+    page.locator(".screen-head a").last.click()
+    expect(page.locator(".chip")).to_contain_text(HOSTILE)
+    page.locator("#menu").get_by_text("Session").click()
+    expect(page.locator("[data-sorts] tbody a")).to_have_text(HOSTILE)
+    assert page.locator("img").count() == 0

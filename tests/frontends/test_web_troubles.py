@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from tests.support import agents
 from tests.support.lines import agent_reply, prompt, reply
-from tests.support.site import eventually, serving
+from tests.support.site import eventually, serving_here
 from tests.support.world import posix_only
 from tokenbook.ledger.db.database import open_ledger
 
@@ -23,7 +23,7 @@ def settled(site, path):
 
 
 def test_an_empty_ledger_says_where_it_looked(world):
-    with serving(world) as site:
+    with serving_here() as site:
         pages = {path: settled(site, path) for path in SCREENS}
     assert {page.status for page in pages.values()} == {200}
     for path in SCREENS[:3]:
@@ -32,7 +32,7 @@ def test_an_empty_ledger_says_where_it_looked(world):
 
 def test_a_bad_address_gets_its_cause(world):
     world.write(reply("a", o=5))
-    with serving(world) as site:
+    with serving_here() as site:
         for path, status, words in [
             ("/session?id=nope", 404, "starts with &#x27;nope"),
             ("/prompt?id=nope", 404, "starts with &#x27;nope"),
@@ -43,15 +43,20 @@ def test_a_bad_address_gets_its_cause(world):
             ("/explore?by=size", 400, "is not one of"),
             ("/explore?page=x", 400, "whole number"),
             ("/explore?where=model", 400, "KEY=VALUE"),
-            ("/explore?where=project=%00", 404, "no sessions in the project"),
+            ("/explore?where=project=%00", 404, "sessions in the project"),
             ("/explore?timezone=../../x", 400, "not a time zone"),
             (f"/explore?claude_dir={world.claude}", 400, "cannot name a file"),
             ("/advice?compact_at=much", 200, "Write it like 100k"),
-            ("/?since=all&until=2026-12-31", 200, ">Through 2026-12-31<"),
+            ("/?since=all&until=2026-12-31", 200, 'name="until" value="2026-12-31"'),
             ("/explore?where=model=none-such", 200, "No responses match"),
+            ("/advice?since=2026-12-09&until=2026-12-01", 400, "From 2026-12-09 is after Through"),
         ]:
             page = settled(site, path)
             assert page.status == status and words in page.text, path
+            assert not re.search(r"`|--[a-z]", re.sub("<[^>]*>", " ", page.text)) or status == 200
+        kept = site.get("/explore?since=2026-12&where=branch=main&by=size&q=x").text
+        assert 'href="/explore?since=2026-12&amp;where=branch=main&amp;q=x"' in kept
+        assert "Last month" in kept and "Remove the filter branch=main" in kept
 
 
 def test_a_first_sync_that_is_still_running_has_a_screen(world):
@@ -59,7 +64,7 @@ def test_a_first_sync_that_is_still_running_has_a_screen(world):
     with open_ledger(str(world.ledger)) as ledger:
         held = ledger.sole_writer()
         held.__enter__()
-        with serving(world) as site:
+        with serving_here() as site:
             waiting = site.get("/").text
             held.__exit__(None, None, None)
             assert "Reading your agents" in waiting and "<progress" in waiting
@@ -69,7 +74,7 @@ def test_a_first_sync_that_is_still_running_has_a_screen(world):
 def test_a_damaged_ledger_is_explained(world):
     world.data.mkdir()
     world.ledger.write_bytes(b"not a database" * 100)
-    with serving(world) as site:
+    with serving_here() as site:
         assert "is damaged" in settled(site, "/").text
 
 
@@ -77,15 +82,15 @@ def test_a_damaged_ledger_is_explained(world):
 def test_a_file_that_cannot_be_read_is_reported_as_by_the_command_line(world):
     world.write(reply("a", o=5))
     os.symlink("loop.jsonl", world.path("loop.jsonl"))
-    with serving(world) as site:
+    with serving_here() as site:
         served = site.get("/api/daily").json()
     assert served == world.json("daily") and served["problems"]
 
 
 def test_another_agents_session_has_a_screen(world):
     world.write_at_home(agents.CHAT, agents.header(), agents.message(output=20))
-    with serving(world) as site:
-        [link] = set(re.findall(r'href="(/session\?id=[^"&]*)"', settled(site, "/").text))
+    with serving_here() as site:
+        [link] = set(re.findall(r'href="(/session\?id=[^"&]*)', settled(site, "/").text))
         page = site.get(link)
     assert page.status == 200 and "20 output tokens" in page.text
     assert "Gemini CLI · " in page.text
@@ -94,7 +99,7 @@ def test_another_agents_session_has_a_screen(world):
 def test_the_session_screen_keeps_to_the_chosen_source_or_project(world):
     world.write_at_home(agents.CHAT, agents.header(), agents.message(output=20))
     world.write(reply("a", 5, o=30, session="old", cwd="/work/api"), reply("b", 9, o=40))
-    with serving(world) as site:
+    with serving_here() as site:
         for query, output in [
             ("", 40),
             ("source=gemini", 20),
@@ -111,7 +116,7 @@ def test_each_agents_limits_are_drawn_apart(world):
     count["payload"]["rate_limits"] = {"limit_id": "codex", "primary": window}
     world.write_at_home(agents.ROLLOUT, agents.meta(), agents.turn(), count)
     world.write(reply("a", now.isoformat(), o=1000))
-    with serving(world) as site:
+    with serving_here() as site:
         overview, limits = (settled(site, path).text for path in ("/", "/limits"))
         [link] = re.findall(r'href="(/limits\?window=[^"]*)"', limits)
         chosen = settled(site, link).text
@@ -132,7 +137,7 @@ def test_an_id_on_a_screen_picks_out_one_session_and_a_title_stays(world):
         reply("b", 2, o=5, session="abcdefgh-2-long"),
     )
     world.write(reply("c", 3, o=5, session="titled-session"), title, name="titled-session.jsonl")
-    with serving(world) as site:
+    with serving_here() as site:
         for path in ("/explore?by=session&q=gh-1", "/session?id=abcdefgh-1", "/prompt?id=p1"):
             assert "abcdefgh-1<" in settled(site, path).text, path
         assert ">Hi</a>" in settled(site, "/").text
@@ -141,23 +146,23 @@ def test_an_id_on_a_screen_picks_out_one_session_and_a_title_stays(world):
 def test_all_the_history_begins_with_its_first_month(world):
     subagent = (agent_reply(n, f"2025-03-05T10:00:{n:02}Z", o=90_000, model=OPUS) for n in range(9))
     world.write(reply("a", "2025-03-04T10:00:00Z", o=5), *subagent)
-    with serving(world) as site:
+    with serving_here() as site:
         text = settled(site, "/advice?since=all").text
     assert "--since 2025-03" in text and "1970" not in text
 
 
 def test_many_rows_come_in_pages(world):
     world.write(*(reply(str(n), n, o=n, session=f"s{n:03}") for n in range(1, 251)))
-    with serving(world) as site:
+    with serving_here() as site:
         for page, expected in [(1, range(250, 150, -1)), (99, range(50, 0, -1))]:
             text = settled(site, f"/explore?by=session&page={page}").text
-            assert list(map(int, re.findall(r'href="/session\?id=s(\d+)"', text))) == list(expected)
+            assert list(map(int, re.findall(r'href="/session\?id=s(\d+)', text))) == list(expected)
 
 
 def test_a_long_session_is_thinned_and_paged(world):
     replies = (reply(str(n), n, o=1, r=1000 + n) for n in range(1, 5001))
     world.write(prompt(promptId="p1"), *replies)
-    with serving(world) as site:
+    with serving_here() as site:
         session, one = (settled(site, path).text for path in ("/session", "/prompt?id=p1"))
     assert "5,000" in session and "Rows 1 to 100 of 5,000" in one
     assert max(len(session), len(one)) < 300_000

@@ -70,7 +70,9 @@ def show(tabs, tmp_path):
 
 
 @needs_chromium
-@pytest.mark.parametrize(("width", "theme"), [(PHONE, "light"), (DESKTOP, "dark")])
+@pytest.mark.parametrize(
+    ("width", "theme"), [pytest.param(PHONE, "light", marks=pytest.mark.long), (DESKTOP, "dark")]
+)
 def test_a_screen_is_drawn_to_scale_and_is_accessible(show, width, theme):
     page = show(SCREEN, width, theme)
     assert accessibility_faults(page) == [] and not scrolls_sideways(page)

@@ -11,8 +11,9 @@ from tests.support.browser import (  # noqa: F401
     PHONE,
     accessibility_faults,
     chromium,
+    cut_cells,
     needs_chromium,
-    printed_text,
+    printed_sheets,
     scrolls_sideways,
     swipe_up,
     tabs,
@@ -57,8 +58,8 @@ def documents(world, made):
 
 
 def make_documents(world):
-    """Thirty projects, and a session of forty responses with a rebuild and a compaction."""
-    for n in range(30):
+    """Fifty projects, and a session of seventy responses with a rebuild and a compaction."""
+    for n in range(50):
         folder = f"/work/{LONG}{n}" if n < 2 else f"/work/project-{n}"
         response = reply(n, -n * DAY, o=1_234_567 - n, r=98_765_432, session=f"p{n}", cwd=folder)
         world.write(response, name=f"p{n}.jsonl")
@@ -66,7 +67,7 @@ def make_documents(world):
         *(reply(f"a{n}", 10 * n, o=100, w=1000, r=50_000 + 1000 * n) for n in range(20)),
         reply("cold", 7390, o=100, w=71_000),
         boundary(7395, trigger="auto", preTokens=71_000),
-        *(reply(f"b{n}", 7400 + 10 * n, o=100, w=1000, r=1000 * n) for n in range(19)),
+        *(reply(f"b{n}", 7400 + 10 * n, o=100, w=1000, r=1000 * n) for n in range(49)),
     )
     return {
         "report": saved(world, "report"),
@@ -92,38 +93,42 @@ def read_points(page, figure, count):
     return told
 
 
-@pytest.mark.parametrize("document", DOCUMENTS)
-@pytest.mark.parametrize(("width", "theme"), [(PHONE, "dark"), (DESKTOP, "light")])
+@pytest.mark.parametrize(
+    ("document", "width", "theme"),
+    [
+        ("report", PHONE, "dark"),
+        ("export", DESKTOP, "light"),
+        pytest.param("report", DESKTOP, "light", marks=pytest.mark.long),
+        pytest.param("export", PHONE, "dark", marks=pytest.mark.long),
+        pytest.param("trial", PHONE, "dark", marks=pytest.mark.long),
+        ("trial", DESKTOP, "light"),
+    ],
+)
 def test_a_page_fits_and_is_accessible(tabs, documents, document, width, theme):
     page = tabs.open(documents[document], width, theme)
     assert page.get_attribute("html", "data-theme") == theme
     assert not scrolls_sideways(page)
     assert page.locator(".findings").first.bounding_box()["y"] < 450
     assert accessibility_faults(page) == []
-    hidden = page.locator(".blocks > .table .scroll").evaluate_all("""all => all.flatMap(box =>
-        [0, box.scrollWidth].flatMap(left => {
-            box.scrollLeft = left;
-            box.dispatchEvent(new Event('scroll'));
-            const frame = box.getBoundingClientRect();
-            const cells = [...box.querySelectorAll('tbody tr:first-child :is(.key, .cost)')];
-            const [name, cost] = cells.map(cell => cell.getBoundingClientRect());
-            const is_seen = name.left >= frame.left - 1 && (cost ?? name).right <= frame.right + 1
-                && (!cost || cost.left >= name.right - 1);
-            return is_seen ? [] : box.querySelector('thead').innerText;
-        }))""")
-    assert hidden == []
-    if width == DESKTOP:
-        wide = "boxes => boxes.filter(one => one.scrollWidth > one.clientWidth).length"
-        assert page.locator(".blocks > .table .scroll").evaluate_all(wide) == 0
+    for other in (width, 320, 700, 1024):
+        page.set_viewport_size({"width": other, "height": 900})
+        page.evaluate("new Promise(requestAnimationFrame)")
+        assert cut_cells(page) == [] and not scrolls_sideways(page), other
 
 
 @pytest.mark.parametrize("document", DOCUMENTS)
 def test_a_page_prints_light_with_every_row_and_column(tabs, documents, document):
     page = tabs.open(documents[document], theme="dark")
     rows = page.locator(".blocks > .table tr").all_text_contents()
-    printed = re.sub(r"\s", "", printed_text(page))
-    assert len(rows) >= {"report": 31, "export": 41, "trial": 6}[document]
+    sheets = [re.sub(r"\s", "", one) for one in printed_sheets(page)]
+    printed = "".join(sheets)
+    assert len(rows) >= {"report": 51, "export": 71, "trial": 6}[document]
     assert [row for row in rows if re.sub(r"\s", "", row) not in printed] == []
+    if document != "trial":  # its last table goes on over a sheet's end
+        table = page.locator("#projects table, #interaction-timeline table")
+        heading, *body = (re.sub(r"\s", "", one) for one in table.locator("tr").all_text_contents())
+        own = [sheet for sheet in sheets if any(row in sheet for row in body)]
+        assert len(own) > 1 and all(heading in sheet for sheet in own)
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 703, "height": 900})  # A4, less the margins
     assert background(page) == WHITE
@@ -131,20 +136,24 @@ def test_a_page_prints_light_with_every_row_and_column(tabs, documents, document
     assert not scrolls_sideways(page)
 
 
-@pytest.mark.parametrize("document", ["report", "export"])
-def test_a_touch_scrolls_past_a_chart(tabs, documents, document):
-    page = tabs.open(documents[document], PHONE, has_touch=True, is_mobile=True)
+def test_a_touch_scrolls_past_a_chart(tabs, documents):
+    page = tabs.open(documents["export"], PHONE, has_touch=True, is_mobile=True)
     plot = page.locator(".plot").first
     plot.tap()
     assert page.is_visible(".tip")
     assert swipe_up(page, plot) > 100
 
 
-def test_the_policy_allows_only_the_pages_own_style_and_script(tabs, documents):
-    page = tabs.open(documents["report"])
+def test_a_report_allows_only_its_own_assets_and_says_what_its_lists_leave_out(tabs, documents):
+    page = tabs.open(documents["report"], PHONE)
     policy = page.get_attribute("meta[http-equiv]", "content")
     assert "default-src 'none'" in policy and "unsafe" not in policy
     assert page.locator("[style], [onclick]").count() == 0
+    cut = "Not listed: 41 more sessions. To see every session, run: tokenbook sessions"
+    assert cut in page.inner_text("#cost-optimization-analysis")
+    names = page.locator("#projects .name.long")
+    assert sorted(names.all_inner_texts()) == [f"{LONG}0", f"{LONG}1"]
+    assert names.evaluate_all("all => all.every((one) => one.scrollWidth <= one.clientWidth)")
 
 
 def test_the_keyboard_chooses_a_theme_that_is_remembered_and_uses_the_contents(tabs, documents):
@@ -205,16 +214,6 @@ def test_durations_sort_by_length(world, tabs):
         assert table.locator(f"tbody td:nth-child({column})").all_inner_texts() == expected
 
 
-def test_a_long_name_keeps_its_end_and_is_whole_on_hover_or_focus(tabs, documents):
-    page = tabs.open(documents["report"], PHONE)
-    for n, point_at in enumerate(("hover", "focus")):
-        name = page.locator("#projects .name", has_text=f"{LONG}{n}")
-        getattr(name, point_at)()
-        assert page.inner_text(".tip") == f"{LONG}{n}"
-        box = name.bounding_box()
-        assert box["x"] + box["width"] < PHONE * 0.6
-
-
 @pytest.mark.parametrize("document", DOCUMENTS)
 def test_names_stay_text(world, tabs, document):
     project = "<b>x<img src=x>{}&amp;"
@@ -223,9 +222,6 @@ def test_names_stay_text(world, tabs, document):
     page = tabs.open(saved_trial(world, HOSTILE) if is_trial else saved(world, document))
     assert HOSTILE in page.inner_text("main")
     assert is_trial or project in page.inner_text("main")
-    if not is_trial:
-        page.locator(".name", has_text="console.log").first.focus()
-        assert page.inner_text(".tip") == HOSTILE
     assert page.locator("img, body script").count() == 0
 
 

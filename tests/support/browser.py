@@ -1,6 +1,7 @@
 """Real Chromium for tests. A test file imports the fixtures `chromium` and `tabs`."""
 
 import os
+import re
 import shutil
 from importlib.resources import files
 from io import BytesIO
@@ -17,6 +18,7 @@ needs_chromium = pytest.mark.skipif(
     not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on PATH"
 )
 PHONE, DESKTOP = 390, 1440
+_REFUSAL = re.compile("responded with a status of 40[04]")
 
 
 @pytest.fixture(scope="module")
@@ -42,20 +44,27 @@ class Tabs:
             if not sent.url.startswith((own, "data:", "blob:")):
                 self.complaints.append(sent.url)
 
-        page.on("console", lambda message: self.complaints.append(message.text))
+        def hear(message):
+            if not _REFUSAL.search(message.text):  # which the page itself explains
+                self.complaints.append(message.text)
+
+        page.on("console", hear)
         page.on("pageerror", lambda error: self.complaints.append(str(error)))
         page.on("request", check)
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(30_000)
         page.goto(address)
         return page
+
+    def close(self):
+        for page in self.opened:
+            page.close()
 
 
 @pytest.fixture
 def tabs(chromium):
     made = Tabs(chromium)
     yield made
-    for page in made.opened:
-        page.close()
+    made.close()
     assert made.complaints == [], made.complaints
 
 
@@ -73,6 +82,26 @@ def scrolls_sideways(page):
     return page.evaluate("document.documentElement.scrollWidth > innerWidth")
 
 
+# Cells that the edge of their table cuts, or that are drawn over a neighbour.
+CUT_CELLS = """[...document.querySelectorAll(".table .scroll")].flatMap((box) => {
+    if (!box.checkVisibility()) return [];
+    const frame = box.getBoundingClientRect();
+    return [...box.querySelectorAll("td, th")].filter((cell) => {
+        const text = document.createRange();
+        text.selectNodeContents(cell);
+        const [own, drawn] = [cell.getBoundingClientRect(), text.getBoundingClientRect()];
+        const [left, right] = [Math.max(frame.left, own.left), Math.min(frame.right, own.right)];
+        const isHeld = cell.tagName === "TD" && getComputedStyle(cell).position === "sticky";
+        const isCut = drawn.left < left - 1 || drawn.right > right + 1;
+        return drawn.width && cell.textContent && (isCut || isHeld);
+    }).map((cell) => cell.textContent);
+})"""
+
+
+def cut_cells(page):
+    return page.evaluate(CUT_CELLS)
+
+
 def swipe_up(page, element):
     """Drags a finger up from `element`, on a page with touch. Gives how far the page scrolled."""
     element.evaluate("one => one.scrollIntoView({block: 'center', behavior: 'instant'})")
@@ -86,7 +115,7 @@ def swipe_up(page, element):
     return page.evaluate("scrollY") - before
 
 
-def printed_text(page):
-    """The text of the page as an A4 PDF."""
+def printed_sheets(page):
+    """The text of each sheet of the page as an A4 PDF."""
     sheets = PdfReader(BytesIO(page.pdf(format="A4"))).pages
-    return normalize("NFKC", "\n".join(one.extract_text() for one in sheets))  # no ligatures
+    return [normalize("NFKC", one.extract_text()) for one in sheets]  # no ligatures

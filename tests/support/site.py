@@ -1,14 +1,24 @@
-"""`tokenbook serve` as a process of its own, and requests to it."""
+"""The site, as a process of its own or in this one, and requests to it."""
 
 import json
 import os
+import socket
 import sys
+import threading
 import time
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection, HTTPMessage
 from subprocess import PIPE, Popen
 from typing import NamedTuple
 from urllib.parse import urlsplit
+
+import uvicorn
+
+from tokenbook.engine.book.workspace import user_workspace
+from tokenbook.frontends.web import app
+from tokenbook.frontends.web.asking import Asker
+from tokenbook.frontends.web.guards import Guards
+from tokenbook.frontends.web.syncer import Syncer
 
 _NEEDED = ("PATH", "PYTHONPATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "LD_PRELOAD")
 
@@ -23,10 +33,8 @@ class Reply(NamedTuple):
 
 
 class Site:
-    def __init__(self, process):
-        self.process = process
-        self.address = process.stdout.readline().decode().strip()
-        assert self.address, process.stderr.read()
+    def __init__(self, address, process=None):
+        self.address, self.process = address, process
         parts = urlsplit(self.address)
         self.port, self.token = parts.port, parts.query.removeprefix("token=")
         self.origin = f"http://{parts.netloc}"
@@ -51,12 +59,32 @@ def serving(world, *before):
     """With nothing of the real environment, since it may start before any test's fixtures."""
     command = [sys.executable, "-m", "tokenbook", *before, "serve", "--port", "0", "--no-open"]
     env = {name: os.environ[name] for name in _NEEDED if name in os.environ} | world.env
-    site = Site(Popen(command, env=env, cwd=world.home, stdout=PIPE, stderr=PIPE))
+    process = Popen(command, env=env, cwd=world.home, stdout=PIPE, stderr=PIPE)
+    address = process.stdout.readline().decode().strip()
+    assert address, process.stderr.read()
+    site = Site(address, process)
     try:
         yield site
     finally:
         said = site.stop() if site.process.returncode is None else ""
     assert "Traceback" not in said, said
+
+
+@contextmanager
+def serving_here(clock=None):
+    """The current test's user's site, on a thread. It starts at once, and its clock can be set."""
+    workspace = user_workspace().changed(**{"clock": clock} if clock else {})
+    with socket.create_server(("127.0.0.1", 0)) as listener, Syncer(workspace).running() as syncer:
+        port = listener.getsockname()[1]
+        guarded = Guards(app.site(Asker(workspace, syncer)), "secret", port)
+        server = uvicorn.Server(uvicorn.Config(guarded, ws="none", lifespan="off", log_config=None))
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            yield Site(f"http://127.0.0.1:{port}/?token=secret")
+        finally:
+            server.should_exit = True
+            thread.join(30)
 
 
 def eventually(check, seconds=30):

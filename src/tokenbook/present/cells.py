@@ -25,7 +25,8 @@ class Link(Struct, frozen=True):
     """What a cell stands for, as a grouping key and one of its values."""
 
     key: str
-    value: str
+    value: str  # empty for the responses that have none
+    within: "tuple[Link, ...]" = ()  # the other keys of its row
 
 
 class Cell(Struct, frozen=True):
@@ -82,7 +83,9 @@ def _cell(
 
 def name(value: str, label: str = "", key: str = "") -> Cell:
     """With `key`, it links to what has this value of that grouping key."""
-    return Cell(value, "name", label=label, link=Link(key, value) if key and value else None)
+    return Cell(
+        value, "name", label=label, link=Link(key, value) if key and (value or label) else None
+    )
 
 
 def time(value: datetime | None, with_seconds: bool = False) -> Cell:

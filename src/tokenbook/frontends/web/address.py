@@ -1,6 +1,7 @@
 """A view's address, which holds all of its state."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import tzinfo
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlencode
 
@@ -26,7 +27,11 @@ class Address(NamedTuple):
         return cls(path, tuple(dict.fromkeys(pair for pair in pairs if pair[1].strip())))
 
     def __str__(self) -> str:
-        return self.path + f"?{urlencode(self.pairs, safe='/=:,')}" * bool(self.pairs)
+        return f"{self.path}?{self.query}" if self.pairs else self.path
+
+    @property
+    def query(self) -> str:
+        return urlencode(self.pairs, safe="/=:,")
 
     def every(self, name: str) -> list[str]:
         return [value for key, value in self.pairs if key == name]
@@ -48,10 +53,31 @@ class Address(NamedTuple):
 
     def changed(self, **values: str | Sequence[str]) -> "Address":
         """An empty value takes its name out. Any change goes back to the first page."""
-        kept = [pair for pair in self.pairs if pair[0] not in {*values, "page"}]
+        pairs = [pair for pair in self.pairs if pair[0] not in {*values, "page"}]
         for name, given in values.items():
-            kept += [(name, one) for one in ([given] if isinstance(given, str) else given)]
-        return Address.of(self.path, kept)
+            pairs += [(name, one) for one in ([given] if isinstance(given, str) else given)]
+        return Address.of(self.path, pairs)
+
+    def with_period(self, usual: str) -> "Address":
+        """With this as its `since` unless it has a period, so that links carry the period on."""
+        has_period = any(map(self.get, PERIOD))
+        return self if has_period else Address(self.path, (*self.pairs, (SINCE.name, usual)))
+
+    def filters(self, with_others: bool = False) -> Iterator[tuple[tuple[str, str], str, str]]:
+        """Each as its pair, its grouping key and its value. The others are such as a time zone."""
+        for name, typed in self.pairs:
+            key, _, value = (typed if name == WHERE.name else f"{name}={typed}").partition("=")
+            key = key.strip().lower()
+            if name in _FILTERS and (with_others or key in KEYS):
+                yield (name, typed), key, value.strip()
+
+    def without_filters_of(self, key: str) -> "Address":
+        own = {pair for pair, filtered, _ in self.filters() if filtered == key}
+        return Address(self.path, tuple(pair for pair in self.pairs if pair not in own))
+
+    def zone(self) -> tzinfo | None:
+        zone: tzinfo | None = TIMEZONE.value(self.get(TIMEZONE.name) or None)
+        return zone
 
     def scope(self) -> dict[str, Any]:
         """Its period and filters, as a report's options."""
@@ -62,12 +88,18 @@ class Address(NamedTuple):
         return {name: value for name, value in given.items() if value}
 
     def leads_to(self, link: Link) -> str | None:
-        """A session or a prompt opens. Anything else narrows this view's scope to itself."""
-        if link.key in _OWN_SCREENS:
-            return str(self.only([TIMEZONE.name], f"/{link.key}").changed(id=link.value))
-        if link.key not in KEYS:
+        """A session or a prompt opens. Anything else narrows this view's scope to itself.
+
+        A session's screen shows all of it, but carries the scope for the menu to lead back to.
+        """
+        if link.key in _OWN_SCREENS and link.value and not link.within:
+            return str(Address(f"/{link.key}", (("id", link.value), *self.only(SCOPE).pairs)))
+        links = [*link.within, link]
+        if any(one.key not in KEYS or (one.key == "session" and not one.value) for one in links):
             return None
-        others = [one for one in self.every(WHERE.name) if one.partition("=")[0] != link.key]
-        by = "day" if link.key in ("week", "month") else "session"
-        narrowed = self.only(SCOPE, "/explore")
-        return str(narrowed.changed(where=[*others, f"{link.key}={link.value}"], by=by))
+        narrowed, keys = self.only(SCOPE, "/explore"), {one.key for one in links}
+        for key, value in ((one.key, one.value or KEYS[one.key].absent) for one in links):
+            narrowed = narrowed.without_filters_of(key)
+            narrowed = narrowed.changed(where=[*narrowed.every(WHERE.name), f"{key}={value}"])
+        by = "prompt" if "session" in keys else "day" if keys & {"week", "month"} else "session"
+        return str(narrowed.changed(by=by))

@@ -3,10 +3,11 @@
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from tokenbook.core.errors import BadInput, NotFound, TokenbookError
+from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.text import printable
 from tokenbook.frontends.web.asking import Asker, given_in, served_report
 from tokenbook.frontends.web.guards import TOKEN
+from tokenbook.frontends.web.messages import status_of
 
 FORMAT = "format"
 _FORMATS = ("json", "csv")
@@ -25,7 +26,7 @@ def report_response(asker: Asker, request: Request) -> Response:
             raise BadInput(f"{form!r} is not one of {', '.join(_FORMATS)}.", FORMAT)
         text = asker.ask(name, given_in(pairs, served_report(name))).text(form)
     except (TokenbookError, OSError) as error:
-        return JSONResponse({"error": message_of(error)}, status_of(error))
+        return JSONResponse({"error": _message_of(error)}, status_of(error))
     return csv_download(name, text) if form == "csv" else Response(text, media_type=_JSON)
 
 
@@ -34,12 +35,6 @@ def csv_download(name: str, text: str) -> Response:
     return Response(text, headers=saved, media_type="text/csv")
 
 
-def status_of(error: Exception) -> int:
-    if isinstance(error, NotFound):
-        return 404
-    return 400 if isinstance(error, TokenbookError) else 500
-
-
-def message_of(error: Exception) -> str:
+def _message_of(error: Exception) -> str:
     option = error.option if isinstance(error, BadInput) else None
     return printable(f"{option.lstrip('-')}: {error}" if option else str(error))

@@ -1,5 +1,6 @@
 """The site's addresses."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -8,13 +9,22 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from tokenbook.core.errors import NotFound, TokenbookError
-from tokenbook.frontends.web import frame
+from tokenbook.frontends.web import frame, scope
 from tokenbook.frontends.web.address import Address
-from tokenbook.frontends.web.api import csv_download, report_response, status_of
+from tokenbook.frontends.web.api import report_response
 from tokenbook.frontends.web.asking import Asker
 from tokenbook.frontends.web.guards import API
+from tokenbook.frontends.web.messages import status_of
 from tokenbook.frontends.web.parts import Parts
-from tokenbook.frontends.web.screens import advice, explore, limits, overview, prompt, session
+from tokenbook.frontends.web.screens import (
+    advice,
+    explore,
+    limits,
+    overview,
+    prompt,
+    session,
+    statement,
+)
 from tokenbook.frontends.web.visit import Visit
 from tokenbook.present.page.page import ASSET_TYPES, asset
 
@@ -26,17 +36,23 @@ SCREENS = {
     "/advice": advice.screen,
     "/limits": limits.screen,
 }
+_FILES: dict[str, Callable[[Visit], Response]] = {
+    explore.CSV_PATH: explore.sheet,
+    statement.PAGE_PATH: statement.page,
+    statement.CSV_PATH: statement.sheet,
+    scope.VALUES_PATH: lambda visit: JSONResponse(visit.now(scope.offered_filters)),
+}
 _OWN_ASSETS = {"site.css": "text/css", "site.js": "text/javascript", "patch.js": "text/javascript"}
 _FIRST_SYNC_SECONDS = 1  # a sync that ends within this needs no screen of its own
 
 
 def site(asker: Asker) -> Starlette:
     syncer = asker.syncer
-    parts = Parts(lambda: syncer.version)
+    parts = Parts(lambda: syncer.version, lambda: asker.workspace.clock() / 1000)
 
     def version() -> str:
-        """With the minute, since what is running now depends on the clock."""
-        return f"{syncer.version}-{asker.minute()}"
+        """With the clock, since periods, limits and what is running now depend on it."""
+        return f"{syncer.version}-{asker.minute()}-{parts.next_expiry()}"
 
     async def state(_: Request) -> Response:
         return JSONResponse({"version": version()})
@@ -51,22 +67,21 @@ def site(asker: Asker) -> Starlette:
         try:
             if not is_ready:
                 screen = frame.first_sync(syncer.progress)
-            elif address.path == explore.CSV_PATH:
-                return csv_download("usage", explore.searched(visit).text("csv"))
+            elif address.path in _FILES:
+                return _FILES[address.path](visit)
             elif address.path in SCREENS:
                 screen = SCREENS[address.path](visit)
             else:
                 raise NotFound("There is no screen at this address.")
         except (TokenbookError, OSError) as error:
-            screen, status = frame.trouble(error, address), status_of(error)
+            screen, status = frame.trouble(error, visit), status_of(error)
         return HTMLResponse(frame.framed(screen, address, drawn_from, syncer.failure), status)
 
     def fault(request: Request, error: Exception) -> Response:
         """Starlette then raises it again, so that the terminal has the traceback."""
         address = Address(request.scope["path"])
-        return HTMLResponse(
-            frame.framed(frame.trouble(error, address), address, version(), ""), 500
-        )
+        screen = frame.trouble(error, Visit(asker, parts, address))
+        return HTMLResponse(frame.framed(screen, address, version(), ""), 500)
 
     routes = [Route("/state", state), Route(API + "{report}", api), *_assets()]
     return Starlette(routes=[*routes, Route("/{rest:path}", page)], exception_handlers={500: fault})

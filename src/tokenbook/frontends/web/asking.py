@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from datetime import date
 from typing import Any
 
 from msgspec.structs import asdict
@@ -10,12 +9,11 @@ from msgspec.structs import asdict
 from tokenbook.core import paths
 from tokenbook.core.errors import BadInput, NotFound
 from tokenbook.core.folders import is_within
-from tokenbook.engine.book.periods import moment
 from tokenbook.engine.book.workspace import Syncing, Workspace
 from tokenbook.frontends.web.syncer import Syncer
 from tokenbook.reports.answer import Answer, ask
 from tokenbook.reports.definition import Report
-from tokenbook.reports.options import GIVEN_TWICE, ID, REDACT, SESSION, TIMEZONE
+from tokenbook.reports.options import GIVEN_TWICE, ID, REDACT, SESSION
 from tokenbook.reports.registry import REPORTS, report_named
 
 _CHOOSING = (ID.name, SESSION.name)
@@ -34,9 +32,16 @@ class Asker:
         self.workspace: Workspace = _WithoutPaths(**asdict(reading))
         self.syncer = syncer
         self.longer_ids: Mapping[str, str] = {}  # of the whole ledger, as the last answer saw it
-        self._kept: tuple[object, Answer] | None = None
+        self.prompt_words: dict[str, str] = {}  # by id; they never change, and are slow to read
+        self._last: tuple[object, Answer] | None = None
 
-    def ask(self, name: str, given: Mapping[str, Any], on_own_screen: bool = False) -> Answer:
+    def ask(
+        self,
+        name: str,
+        given: Mapping[str, Any],
+        on_own_screen: bool = False,
+        may_bill: bool = True,
+    ) -> Answer:
         report = served_report(name)
         for option in report.options:
             if option.name in given and (option.names_files or option.kind == "path"):
@@ -48,26 +53,23 @@ class Asker:
                 " it. Run any command with --redact once.",
                 REDACT.name,
             )
-        self._kept = None  # two large answers must not be in memory together
-        answer = ask(self.workspace, report, given, on_own_screen=on_own_screen)
+        self._last = None  # two large answers must not be in memory together
+        answer = ask(self.workspace, report, given, on_own_screen=on_own_screen, may_bill=may_bill)
         self.longer_ids = answer.longer_ids or self.longer_ids
         return self._with_unreadable_files(answer)
 
-    def ask_or_reuse(self, name: str, given: Mapping[str, Any]) -> Answer:
-        """The answer is kept until the next question, or until it may be out of date."""
-        question = name, dict(given), self.syncer.version, self.minute()
-        if (kept := self._kept) and kept[0] == question:
-            return kept[1]
-        del kept
-        answer = self.ask(name, given, on_own_screen=True)
-        self._kept = question, answer
+    def ask_or_reuse(self, name: str, given: Mapping[str, Any], may_bill: bool = True) -> Answer:
+        """The answer serves until the next question, or until it may be out of date."""
+        question = name, dict(given), may_bill, self.syncer.version, self.minute()
+        if (last := self._last) and last[0] == question:
+            return last[1]
+        del last
+        answer = self.ask(name, given, True, may_bill)
+        self._last = question, answer
         return answer
 
     def minute(self) -> int:
         return self.workspace.clock() // 60_000
-
-    def today(self, zone: str) -> date:
-        return moment(self.workspace.clock(), TIMEZONE.value(zone or None)).date()
 
     def _with_unreadable_files(self, answer: Answer) -> Answer:
         roots = self.workspace.roots(answer.query, answer.report.needs)

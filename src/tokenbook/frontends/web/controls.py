@@ -1,61 +1,70 @@
-"""Forms and links that change a view's address."""
+"""The parts that screens are made of. The site's script makes their controls change the address."""
 
-import json
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from markupsafe import Markup
 from msgspec.structs import replace
 
-from tokenbook.core.paths import path_parts
+from tokenbook.core.numbers import counted
+from tokenbook.core.text import shorten
 from tokenbook.engine.keys.registry import KEYS
-from tokenbook.frontends.web.address import ALL_TIME, PERIOD, SCOPE, Address
+from tokenbook.frontends.web.address import Address
+from tokenbook.frontends.web.messages import notice, sentence
 from tokenbook.frontends.web.visit import Visit
 from tokenbook.present.blocks import Column, Table
 from tokenbook.present.cells import Cell, bar
-from tokenbook.present.page.elements import Content, tag, together
-from tokenbook.present.page.fragment import html_fragment
+from tokenbook.present.page.elements import Address as Leads
+from tokenbook.present.page.elements import Content, amount, classed, tag, together
 from tokenbook.reports.answer import Answer
+from tokenbook.reports.listing import ASCENDING, DESCENDING
 
-PAGE_ROWS = 100
 _LONGEST_TITLE = 70  # that is still set in large letters
-_ENDS = (("From", "since"), ("Through", "until"))
+_LONGEST_NAME = 90
+_MOST_PROBLEMS = 100
+# These keys' own titles are easily taken for each other.
+_KEY_NAMES = {"source": "Coding agent (source)", "agent": "Main or subagent (agent)"}
 
 
-def screen_head(title: str, detail: Content = None, beside: Content = None) -> Markup:
-    heading = tag("h1" + ".sentence" * (len(title) > _LONGEST_TITLE), title)
-    words = tag("div.title", heading, tag("p.note", detail) if detail else None)
-    return tag("div.screen-head", words, beside)
+def screen_head(title: str, detail: Content = None) -> Markup:
+    heading = tag(classed("h1", sentence=len(title) > _LONGEST_TITLE), title)
+    return tag("div.title.screen-head", heading, tag("p.note", detail) if detail else None)
 
 
 def section(title: str, *content: Content, more: tuple[str, Address] | None = None) -> Markup:
-    link = tag("a", more[0], href=str(more[1])) if more else None
-    return tag("section.stack", tag("div.section-head", tag("h2", title), link), content)
+    link = tag("a.more", more[0], href=str(more[1])) if more else None
+    head = tag("div.section-head", tag("h2", title), link)
+    return tag("section.stack", head, content, data_identity=title)
 
 
-def warnings(answer: Answer) -> Markup:
-    return tag("div.stack", (tag("p.card.notice", one) for one in answer.problems.warnings()))
+def more_link(count: int, noun: str, address: Address) -> Markup | None:
+    """What ends a list that was cut."""
+    words = counted(count, f"more {noun}")
+    return tag("p", tag("a.more", words, href=str(address))) if count > 0 else None
 
 
-def form(address: Address, names: Sequence[str], *controls: Content) -> Markup:
-    """`names` are the ones that its controls set. It carries the rest of the address along."""
-    hidden = (
-        field(type="hidden", name=name, value=value)
-        for name, value in address.changed(**dict.fromkeys(names, "")).pairs
-    )
-    # Enter sends a form only if it has a button.
-    button = tag("button", "Show", type="submit", hidden="")
-    return tag(
-        "form.controls",
-        tag("span", hidden, hidden=""),
-        controls,
-        button,
-        action=address.path,
-        autocomplete="off",
-    )
+def warnings(visit: Visit, answer: Answer) -> Markup:
+    first, others = answer.problems.located[:1], answer.problems.located[1:]
+    lines = answer.problems._replace(located=first).warnings()
+    said = [notice(sentence(one)) for one in lines]
+    if others:
+        places = (
+            tag("li", f"{file}:{line} ({reason})" if line else f"{file} ({reason})")
+            for file, line, reason in others[:_MOST_PROBLEMS]
+        )
+        every = sentence("`tokenbook daily --json` lists them all")
+        listing = tag("ul", places), every if len(others) > _MOST_PROBLEMS else None
+        said[0] = notice(sentence(lines[0]), tag("details", tag("summary", "The others"), listing))
+    if visit.missing_rate:
+        lead = "Billed amounts are left out, since this period lacks an exchange rate. "
+        said.append(notice(lead, sentence(visit.missing_rate)))
+    return tag("div.stack.warnings", said)
 
 
-def field(**attributes: str | None) -> Markup:
-    return Markup(str(tag("input", **attributes)).removesuffix("</input>"))
+def form(name: str, *controls: Content) -> Markup:
+    """It has a place for the script to say what was wrong with a choice."""
+    mistake = tag("p.mistake", role="alert", id=f"{name}-mistake", data_of_reader="")
+    return tag("form.controls", controls, mistake, id=name, autocomplete="off", novalidate="")
 
 
 def labelled(label: str, control: Markup) -> Markup:
@@ -71,101 +80,80 @@ def choice(label: str, name: str, choices: Mapping[str, str], chosen: str) -> Ma
 
 
 def key_choices(keys: Sequence[str]) -> dict[str, str]:
-    return {key: KEYS[key].title.removesuffix(" of") for key in keys}
+    return {key: _KEY_NAMES.get(key) or KEYS[key].title.removesuffix(" of") for key in keys}
 
 
-def periods(visit: Visit, default: str = ALL_TIME) -> Markup:
-    """The usual periods as links, and a form for any other."""
-    address = visit.address
-    now = visit.asker.today(address.get("timezone"))
-    usual = {"Today": "today", "7 days": "7d", "30 days": "30d", "This month": f"{now:%Y-%m}"}
-    chosen = "" if address.get("until") else address.get("since", default)
-    links = (
-        tag(
-            "a",
-            words,
-            href=str(address.changed(since=since, until="")),
-            aria_current="true" if since == chosen else None,
-        )
-        for words, since in (usual | {"All": ALL_TIME}).items()
-    )
-    dates = (
-        labelled(words, field(type="date", name=name, value=_date(address.get(name))))
-        for words, name in _ENDS
-    )
-    is_other = chosen not in (*usual.values(), ALL_TIME)
-    ends = [
-        f"{word} {end}" for word, name in _ENDS if (end := address.get(name)) not in ("", ALL_TIME)
-    ]
-    summary = (
-        tag("summary.chosen", " ".join(ends).capitalize()) if is_other else tag("summary", "Dates")
-    )
-    other = tag("details.dates", summary, form(address, PERIOD, dates))
-    return tag("div.period", tag("nav.segments", links, aria_label="Period"), other)
+class Order(NamedTuple):
+    """Of a table with several pages, which the server sorts."""
+
+    key: str
+    direction: str
+
+    @classmethod
+    def of(cls, address: Address, key: str, usually_ascends: bool) -> "Order":
+        direction = address.get("order")
+        if direction not in (ASCENDING, DESCENDING):
+            direction = ASCENDING if usually_ascends else DESCENDING
+        return cls(key, direction)
+
+    def around(self, table: Markup, sorts: Collection[str]) -> Markup:
+        """`sorts` are the keys of the columns that sort."""
+        marks = {"data_sorted": self.key, "data_order": self.direction}
+        return tag("div.stack", table, data_sorts=" ".join(sorts), **marks)
 
 
-def _date(typed: str) -> str | None:
-    return typed if typed.count("-") == 2 else None
+class Pages(NamedTuple):
+    address: Address
+    rows: int
+    size: int = 100
+    name: str = "page"  # in the address
+
+    @property
+    def shown(self) -> slice:
+        """The page that the address names, or the last if that is past the end."""
+        last = max(self.rows - 1, 0) // self.size
+        start = self.size * min(self.address.number(self.name) - 1, last)
+        return slice(start, min(start + self.size, self.rows))
+
+    def pager(self) -> Markup:
+        if self.rows <= self.size:
+            return Markup()
+        start, stop = self.shown.start, self.shown.stop
+
+        def step(words: str, position: int) -> Markup:
+            if not 0 <= position < self.rows or start <= position < stop:
+                return tag("span.note", words)
+            turned = self.address.changed(**{self.name: str(position // self.size + 1)})
+            return tag("a", words, href=str(turned))
+
+        place = tag("span.place", f"Rows {start + 1:,} to {stop:,} of {self.rows:,}")
+        steps = {"First": 0, "Previous": start - 1, "Next": stop, "Last": self.rows - 1}
+        links = (step(*one) for one in steps.items())
+        return tag("div.pager", place, links, data_name=self.name)
 
 
-def filters(address: Address) -> Markup:
-    """Each active filter, as a link that takes it away."""
-    chips = []
-    for name, typed in address.pairs:
-        if name in SCOPE and name not in PERIOD:
-            key, _, value = (typed if name == "where" else f"{name}={typed}").partition("=")
-            if key in ("project", "directory"):
-                value = "".join(path_parts(value)[-1:])
-            label = [tag("span.note", key), " ", value or "(none)"]
-            href = str(address.without((name, typed)))
-            chips.append(tag("a.chip", label, href=href, title=f"Remove the filter {typed}"))
-    return tag("div.chips", chips)
-
-
-def sorted_by_address(
-    visit: Visit, table: Table, sorts: Collection[str], by: str, is_ascending: bool
+def paged(
+    visit: Visit, table: Table, size: int = 100, name: str = "page", leads_to: Leads | None = None
 ) -> Markup:
-    """A table with several pages is sorted by the server. `sorts` are keys of its columns."""
-    links = {key: str(visit.address.changed(sort=key)) for key in sorts}
-    order = "ascending" if is_ascending else "descending"
-    marks = {"data_sorts": json.dumps(links), "data_sorted": by, "data_order": order}
-    return tag("div.stack", visit.drawn([table]), **marks)
+    """In the table's own order. Sorting one page of several would only mislead."""
+    pages = Pages(visit.address, len(table.columns[0].cells), size, name)
+    columns = [replace(one, cells=one.cells[pages.shown]) for one in table.columns]
+    drawn = visit.drawn([Table(columns)], leads_to=leads_to)
+    fixed = "" if pages.rows > size else None
+    return together(tag("div.stack", drawn, data_sorts=fixed), pages.pager())
 
 
-def page_of(address: Address, count: int, size: int = PAGE_ROWS) -> range:
-    """The positions on the page that the address names, or on the last if it is past the end."""
-    start = size * min(address.number("page") - 1, max(count - 1, 0) // size)
-    return range(start, min(start + size, count))
-
-
-def pager(address: Address, count: int, size: int = PAGE_ROWS) -> Markup:
-    if count <= size:
-        return Markup()
-    rows = page_of(address, count, size)
-
-    def link(words: str, position: int) -> Markup:
-        if not 0 <= position < count or position in rows:
-            return tag("span.note", words)
-        return tag("a", words, href=str(address.changed(page=str(position // size + 1))))
-
-    place = tag("span.place", f"Rows {rows.start + 1:,} to {rows.stop:,} of {count:,}")
-    steps = link("Previous", rows.start - 1), link("Next", rows.stop), link("Last", count - 1)
-    return tag("nav.pager", place, link("First", 0), steps, aria_label="Pages")
-
-
-def paged(address: Address, table: Table) -> Markup:
-    count = len(table.columns[0].cells)
-    rows = page_of(address, count)
-    columns = [replace(one, cells=one.cells[rows.start : rows.stop]) for one in table.columns]
-    return together(html_fragment([Table(columns)]), pager(address, count))
+def renamed(cell: Cell, names: Mapping[str, str]) -> Cell:
+    """An id under its title or its opening words, if it has any."""
+    name = names.get(str(cell.value))
+    return replace(cell, label=shorten(name, _LONGEST_NAME, is_prose=True)) if name else cell
 
 
 def with_cost_bars(table: Table) -> Table:
     """The bars compare list prices, since billed amounts may be in several currencies."""
     columns = table.columns
     at = [one.key for one in columns].index("cost")
-    values = [one.value if isinstance(one, Cell) else None for one in columns[at].cells]
-    amounts = [one if isinstance(one, float) else None for one in values]
-    most = max(filter(None, amounts), default=1)
-    bars = Column("", [bar(one and one / most) for one in amounts])
+    amounts = list(map(amount, columns[at].cells))
+    most = max(amounts, default=0)
+    bars = Column("", [bar(one / most if one else None) for one in amounts])
     return Table([*columns[:at], bars, *columns[at:]])

@@ -3,8 +3,9 @@
 from markupsafe import Markup
 
 from tokenbook.frontends.web.address import SCOPE, Address
-from tokenbook.frontends.web.api import message_of, status_of
-from tokenbook.frontends.web.visit import Screen
+from tokenbook.frontends.web.messages import explained, notice, option_of, sentence, status_of
+from tokenbook.frontends.web.scope import scope_controls
+from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import cells
 from tokenbook.present.formats import plain
 from tokenbook.present.page.elements import Content, tag, together
@@ -19,33 +20,42 @@ _MENU = {
     "/limits": "Limits",
 }
 _TROUBLES = {400: "This address cannot be shown", 404: "Not found", 500: "Something went wrong"}
-_STOPPED = (
-    "The server has stopped, so this page is no longer updated."
-    " Run tokenbook serve again, and open the new address that it prints."
-)
+_WITH_SCOPE = ("/", "/explore", "/advice")
+_OF_THE_SERVER = {
+    "stopped": "The server has stopped, so this page is no longer updated."
+    " Run `tokenbook serve` again, and open the new address that it prints.",
+    "silent": "The server is not answering, so this page may be out of date."
+    " It will catch up when the server goes on.",
+}
 
 
 def framed(screen: Screen, address: Address, version: str, failure: str) -> str:
-    scope, here = screen.scope or address, address.path.replace("/prompt", "/session")
+    view, here = screen.address or address, address.path.replace("/prompt", "/session")
+
+    def leads_to(path: str) -> str:
+        own = screen.session if path == "/session" else ""
+        return str(view.only(SCOPE, path).changed(id=own))
+
     links = (
-        tag(
-            "a",
-            name,
-            href=str(scope.only(SCOPE, path)),
-            aria_current="page" if path == here else None,
-        )
+        tag("a", name, href=leads_to(path), aria_current="page" if path == here else None)
         for path, name in _MENU.items()
     )
-    behind = f"New responses cannot be read right now. {failure}"
+    troubles = (
+        tag("p.card.notice", sentence(words), id=name, hidden="")
+        for name, words in _OF_THE_SERVER.items()
+    )
+    behind = failure and notice("New responses cannot be read right now. ", sentence(failure))
     main = together(
-        tag("div", tag("p.card.notice", _STOPPED, hidden=""), id="stopped", role="alert"),
+        tag("div", troubles, id="trouble", role="alert"),
         tag(
             "div.stack",
-            tag("div.stack", tag("p.card.notice", behind) if failure else None),
+            tag("div.stack", behind),
             screen.content,
             id="screen",
             data_version=version,
+            data_query=view.query,
         ),
+        tag("p.card", "Loading…", id="waiting", role="status"),
     )
     head = (
         tag("link", rel="stylesheet", href=f"{ASSETS}site.css"),
@@ -66,15 +76,21 @@ def first_sync(progress: float | None) -> Screen:
     )
 
 
-def trouble(error: Exception, address: Address) -> Screen:
-    said = message_of(error)
-    is_own_screen = address.path in _MENU and address.pairs
-    again = _MENU[address.path] if is_own_screen else "Overview"
-    return _message(
+def trouble(error: Exception, visit: Visit) -> Screen:
+    """The controls stay, and the way on drops only the choice that was wrong."""
+    address, option = visit.address, option_of(error)
+    words, onward = "Go to Overview", address.only(SCOPE, "/")
+    if address.path in _MENU and option != "where" and address.every(option):
+        words, onward = "Show it without that", address.changed(**{option: ""})
+    elif address.path in _WITH_SCOPE:
+        words = ""
+    said = _message(
         _TROUBLES[status_of(error)],
-        tag("p", said),
-        tag("p", tag("a.button", f"Go to {again}", href=address.path if is_own_screen else "/")),
+        tag("p", explained(error), id="mistake"),
+        tag("p", tag("a.button", words, href=str(onward))) if words else None,
     )
+    controls = scope_controls(visit) if address.path in _WITH_SCOPE else None
+    return said._replace(content=together(controls, said.content))
 
 
 def _message(title: str, *content: Content) -> Screen:

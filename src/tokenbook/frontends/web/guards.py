@@ -25,7 +25,7 @@ _HEADERS = {
     "Cache-Control": "no-store",  # pages hold prompts' words, which must not reach a disk
 }
 _OWN_SITES = ("same-origin", "none")  # values of Sec-Fetch-Site; none is a typed address
-_NO_TOKEN = "Open the address that `tokenbook serve` printed. It is new each time that it starts."
+_NO_TOKEN = "Open the address that tokenbook serve printed. It is new each time that it starts."
 
 
 def forwarding_page(address: str) -> str:
@@ -44,7 +44,9 @@ class Guards:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)  # a saved page has a policy of its own
             await send(message)
 
         await (self._instead(Request(scope)) or self._app)(scope, receive, with_headers)

@@ -1,4 +1,4 @@
-"""Keeps the parts of screens until the ledger changes, and draws slow ones in the background."""
+"""Remembers the parts of screens while they hold, and draws slow ones in the background."""
 
 import logging
 import queue
@@ -14,14 +14,24 @@ from tokenbook.core.errors import TokenbookError
 
 _Part = TypeVar("_Part")
 
-_MOST_KEPT = 48
-_LIFE_SECONDS = 600  # periods such as 7d move with the clock
+_MOST_DRAWINGS = 48
+_SLOW_LIFE_SECONDS = 600  # periods such as 7d move with the clock
 _WAIT_SECONDS = 0.25
 _QUICK_SECONDS = 0.3
 _REST = 10  # a slow part is drawn again only after this many times as long as it took
 
 
-class _Kept(NamedTuple):
+class Expiring(NamedTuple):
+    """A drawing that is wrong from a known time on, and is then not shown even while waiting."""
+
+    markup: Markup
+    time: float
+
+
+Draw = Callable[[], Markup | Expiring]
+
+
+class _Drawing(NamedTuple):
     value: Any
     version: str
     time: float
@@ -31,61 +41,82 @@ class _Kept(NamedTuple):
 class Parts:
     def __init__(self, version: Callable[[], str], clock: Callable[[], float] = time.time) -> None:
         self._version, self._clock = version, clock
-        self._lock, self._drawing = threading.Lock(), threading.RLock()
-        self._kept: OrderedDict[Hashable, _Kept] = OrderedDict()
+        self._lock, self._one_at_a_time = threading.Lock(), threading.RLock()
+        self._drawings: OrderedDict[Hashable, _Drawing] = OrderedDict()
         self._wanted: dict[Hashable, threading.Event] = {}
         # The latest first, since the user has left the screens that asked for the others.
-        self._queue: queue.LifoQueue[tuple[Hashable, Callable[[], Markup]]] = queue.LifoQueue()
+        self._queue: queue.LifoQueue[tuple[Hashable, Draw]] = queue.LifoQueue()
         threading.Thread(target=self._work, name="slow parts", daemon=True).start()
 
     def now(self, key: Hashable, draw: Callable[[], _Part]) -> _Part:
         """One at a time: requests that came together would each need the time and the memory."""
-        if not (kept := self._fresh(key)):
-            with self._drawing:
-                kept = self._fresh(key) or self._draw(key, draw)
-        value: _Part = kept.value
+        if not (drawing := self._fresh(key)):
+            with self._one_at_a_time:
+                drawing = self._fresh(key) or self._draw(key, draw)
+        value: _Part = drawing.value
         return value
 
-    def soon(self, key: Hashable, draw: Callable[[], Markup]) -> tuple[Markup | None, bool]:
+    def soon(self, key: Hashable, draw: Draw) -> tuple[Markup | None, bool]:
         """The latest drawing, if there is one yet, and whether it is up to date."""
-        kept = self._find(key)
-        if not (kept and (self._is_fresh(kept) or self._is_resting(kept))):
+        drawing = self._find(key)
+        if not (drawing and (self._is_fresh(drawing) or self._is_resting(drawing))):
             with self._lock:
                 if is_new := key not in self._wanted:
                     self._wanted[key] = threading.Event()
                     self._queue.put((key, draw))
                 drawn = self._wanted[key]
-            if is_new and not (kept and kept.seconds > _QUICK_SECONDS):
+            if is_new and not (drawing and drawing.seconds > _QUICK_SECONDS):
                 drawn.wait(_WAIT_SECONDS)
-            kept = self._find(key)
-        if kept and isinstance(kept.value, Exception):
-            raise kept.value.with_traceback(None)
-        return (kept.value, self._is_fresh(kept)) if kept else (None, False)
+            drawing = self._find(key)
+        if drawing and isinstance(drawing.value, Exception):
+            raise drawing.value.with_traceback(None)
+        if not drawing:
+            return None, False
+        value = drawing.value
+        return value.markup if isinstance(value, Expiring) else value, self._is_fresh(drawing)
 
-    def _fresh(self, key: Hashable) -> _Kept | None:
-        kept = self._find(key)
-        return kept if kept and self._is_fresh(kept) else None
-
-    def _is_fresh(self, kept: _Kept) -> bool:
-        return kept.version == self._version() and self._clock() - kept.time < _LIFE_SECONDS
-
-    def _is_resting(self, kept: _Kept) -> bool:
-        return kept.seconds > _QUICK_SECONDS and self._clock() - kept.time < _REST * kept.seconds
-
-    def _find(self, key: Hashable) -> _Kept | None:
+    def next_expiry(self) -> float | None:
+        """It changes as each one passes, which tells an open page to ask again."""
         with self._lock:
-            if key in self._kept:
-                self._kept.move_to_end(key)
-            return self._kept.get(key)
+            values = [one.value for one in self._drawings.values()]
+        times = (one.time for one in values if isinstance(one, Expiring))
+        return min((time for time in times if time > self._clock()), default=None)
 
-    def _draw(self, key: Hashable, draw: Callable[[], Any]) -> _Kept:
+    def _fresh(self, key: Hashable) -> _Drawing | None:
+        drawing = self._find(key)
+        is_fresh = drawing and self._is_fresh(drawing) and self._is_of_this_minute(drawing)
+        return drawing if is_fresh else None
+
+    def _is_fresh(self, drawing: _Drawing) -> bool:
+        is_young = self._is_of_this_minute(drawing) or (
+            drawing.seconds > _QUICK_SECONDS and self._clock() - drawing.time < _SLOW_LIFE_SECONDS
+        )
+        return drawing.version == self._version() and is_young
+
+    def _is_of_this_minute(self, drawing: _Drawing) -> bool:
+        return (drawing.time - drawing.seconds) // 60 == self._clock() // 60
+
+    def _is_resting(self, drawing: _Drawing) -> bool:
+        return (
+            drawing.seconds > _QUICK_SECONDS
+            and self._clock() - drawing.time < _REST * drawing.seconds
+        )
+
+    def _find(self, key: Hashable) -> _Drawing | None:
+        with self._lock:
+            if drawing := self._drawings.get(key):
+                self._drawings.move_to_end(key)
+        value = drawing and drawing.value
+        return None if isinstance(value, Expiring) and value.time <= self._clock() else drawing
+
+    def _draw(self, key: Hashable, draw: Callable[[], Any]) -> _Drawing:
         version, started = self._version(), self._clock()
-        kept = _Kept(draw(), version, self._clock(), self._clock() - started)
+        drawing = _Drawing(draw(), version, self._clock(), self._clock() - started)
         with self._lock:
-            self._kept[key] = kept
-            while len(self._kept) > _MOST_KEPT:
-                self._kept.popitem(last=False)
-        return kept
+            self._drawings[key] = drawing
+            while len(self._drawings) > _MOST_DRAWINGS:
+                self._drawings.popitem(last=False)
+        return drawing
 
     def _work(self) -> None:
         while True:
@@ -95,8 +126,8 @@ class Parts:
                 self._wanted.pop(key).set()
 
 
-def _or_its_error(draw: Callable[[], Markup]) -> Callable[[], Markup | Exception]:
-    def attempt() -> Markup | Exception:
+def _or_its_error(draw: Draw) -> Callable[[], Markup | Expiring | Exception]:
+    def attempt() -> Markup | Expiring | Exception:
         try:
             return draw()
         except (TokenbookError, OSError) as error:

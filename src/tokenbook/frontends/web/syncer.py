@@ -40,10 +40,9 @@ class Syncer:
     @property
     def version(self) -> str:
         """Changes whenever an answer may have: by a sync, another command, or the user's edit."""
-        home, stamps = self._workspace.home, []
+        home, stamps = self._workspace.home, [self._workspace.last_write()]
         settings = paths.settings_file(self._workspace.settings_dir)
-        own = (paths.ledger_file(home), paths.prices_file(home), paths.config_file(home))
-        for path in (*own, settings):
+        for path in (paths.prices_file(home), paths.config_file(home), settings):
             with suppress(OSError):
                 stamps.append(os.stat(path).st_mtime_ns)
         return f"{self._syncs}-{hash(tuple(stamps)) % 2**32:x}"

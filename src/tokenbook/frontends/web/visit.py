@@ -1,15 +1,18 @@
 """One request for a screen: its address, and the means to ask reports and draw their blocks."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
+from datetime import date
 from typing import Any, NamedTuple, TypeVar
 
 from markupsafe import Markup
 
 from tokenbook.core.errors import TokenbookError
-from tokenbook.frontends.web.address import SCOPE, Address
-from tokenbook.frontends.web.api import message_of
+from tokenbook.engine.book.bill import NoRate
+from tokenbook.engine.book.periods import moment
+from tokenbook.frontends.web.address import ALL_TIME, SCOPE, Address
 from tokenbook.frontends.web.asking import Asker
-from tokenbook.frontends.web.parts import Parts
+from tokenbook.frontends.web.messages import explained, notice
+from tokenbook.frontends.web.parts import Expiring, Parts
 from tokenbook.present.blocks import Block
 from tokenbook.present.cells import Cell
 from tokenbook.present.page.elements import Address as Leads
@@ -25,13 +28,26 @@ _Part = TypeVar("_Part")
 class Screen(NamedTuple):
     title: str
     content: Markup
-    scope: Address | None = None  # what the other screens take over, if not the address's own
+    address: Address | None = None  # with its period spelled out, for the menu and the controls
+    session: str = ""  # that it belongs to
 
 
 class Visit(NamedTuple):
     asker: Asker
     parts: Parts
     address: Address
+    may_bill: bool = True
+    missing_rate: str = ""  # why it may not, if the user must be told
+
+    @property
+    def bills(self) -> bool:
+        return self.asker.workspace.config().bills
+
+    def today(self) -> date:
+        return moment(self.asker.workspace.clock(), self.address.zone()).date()
+
+    def at_list_price(self) -> "Visit":
+        return self._replace(may_bill=False)
 
     def at(self, address: Address) -> "Visit":
         return self._replace(address=address)
@@ -42,11 +58,23 @@ class Visit(NamedTuple):
 
     def ask(self, name: str, **given: Any) -> Answer:
         """Within the address's period and filters."""
-        return self.asker.ask(name, self.address.scope() | given, on_own_screen=True)
+        return self.asker.ask(name, self.address.scope() | given, True, self.may_bill)
 
-    def ask_to_page(self, name: str, **given: Any) -> Answer:
+    def ask_whole(self, name: str, **given: Any) -> Answer:
+        """Whatever the address's period and filters are."""
+        return self.at(self.address.only(["timezone"])).ask(name, **given)
+
+    def ask_in_period(self, name: str, **given: Any) -> Answer:
+        """For a report that takes only the latest days when it is given no period."""
+        if self.address.get("since", ALL_TIME) == ALL_TIME:
+            months = self.at_list_price().ask("monthly").result.usage.rows
+            given["since"] = months[0].key[0] if months else None
+        return self.ask(name, **given)
+
+    def ask_to_page(self, name: str, is_whole: bool = False, **given: Any) -> Answer:
         """For an answer that the next page or search of this view will want again."""
-        return self.asker.ask_or_reuse(name, self.address.scope() | given)
+        address = self.address.only(["timezone"]) if is_whole else self.address
+        return self.asker.ask_or_reuse(name, address.scope() | given, self.may_bill)
 
     def drawn(
         self, blocks: Sequence[Block], level: int = 2, leads_to: Leads | None = None
@@ -57,15 +85,23 @@ class Visit(NamedTuple):
     def session_cell(self, session: str) -> Cell:
         return with_longer_ids(key_cell("session", session), self.asker.longer_ids)
 
-    def now(self, draw: Callable[["Visit"], _Part], *also: Hashable) -> _Part:
-        """What `draw` gives. It must depend only on the address, the ledger and `also`."""
-        return self.parts.now((draw, self.address, also), lambda: draw(self))
-
-    def soon(self, draw: Callable[["Visit"], Markup], waiting: str) -> Markup:
-        """For a part that may take seconds. The page asks again while one is marked as behind."""
+    def billed_if_possible(self, draw: Callable[["Visit"], _Part]) -> _Part:
+        """A month's exchange rate is known only once it is over, and must not hide its usage."""
         try:
-            drawn, is_fresh = self.parts.soon((draw, self.address), lambda: draw(self))
+            return draw(self)
+        except NoRate as error:
+            return draw(self._replace(may_bill=False, missing_rate=str(error)))
+
+    def now(self, draw: Callable[["Visit"], _Part]) -> _Part:
+        """What `draw` gives. It must depend only on the address, the ledger and the clock."""
+        return self.parts.now((draw, self.address), lambda: self.billed_if_possible(draw))
+
+    def soon(self, draw: Callable[["Visit"], Markup | Expiring], waiting: str) -> Markup:
+        """For a part that may take seconds. The page asks again while one is marked as behind."""
+        key = draw, self.address, self.today()  # yesterday's Today is another view
+        try:
+            drawn, is_fresh = self.parts.soon(key, lambda: self.billed_if_possible(draw))
         except (TokenbookError, OSError) as error:
-            drawn, is_fresh = tag("p.card.notice", message_of(error), role="alert"), True
+            drawn, is_fresh = notice(explained(error)), True
         shown = tag("p.card.waiting", waiting) if drawn is None else drawn
         return tag("div.part", shown, data_behind=None if is_fresh else "")

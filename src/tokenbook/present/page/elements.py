@@ -12,8 +12,8 @@ from tokenbook.present.formats import plain, with_same_decimals
 Address = Callable[[Link], str | None]  # None leaves the cell as text
 Content = str | None | Iterable["Content"]
 
-_SHORT_NAME, _NAME_END = 18, 8
-_VOID = ("meta", "link")
+_SHORT_NAME = 18
+_VOID = ("meta", "link", "input")
 
 
 def no_address(link: Link) -> None:
@@ -53,20 +53,15 @@ def words(text: Text, address: Address) -> Markup:
 
 
 def name_label(name: Text, address: Address) -> Markup:
-    """Short of room, a long name loses its middle, and is whole on hover or focus."""
+    """A long name wraps, and is never cut, since two names may differ in any part."""
     shown, href = plain(name, with_bars=False), address_of(name, address)
     is_long = len(shown) > _SHORT_NAME
-    if not is_long and not href:
-        return together(shown)
-    # A saved page is passed on, so it hides no path behind a short name.
-    whole = name.value if href and isinstance(name, Cell) and name.unit == "name" else shown
-    return tag(
-        "a.name" if href else "span.name",
-        [tag("span.start", shown[:-_NAME_END]), shown[-_NAME_END:]] if is_long else shown,
-        href=href,
-        tabindex=None if href else 0,
-        data_tip=str(whole) if is_long or whole != shown else None,
-    )
+    if not href:
+        return tag("span.name.long", shown) if is_long else together(shown)
+    # Only a link tells its whole value. A saved page is passed on, and must hide no path.
+    whole = str(name.value) if isinstance(name, Cell) and name.unit == "name" else ""
+    tip = whole if whole not in ("", shown) else None
+    return tag(classed("a.name", long=is_long), shown, href=href, data_tip=tip)
 
 
 def address_of(text: Text, address: Address) -> str | None:
@@ -78,9 +73,11 @@ def percent(share: float) -> str:
     return f"{round(100 * share, 2):g}%"
 
 
-def amount(cell: Cell | None) -> float:
+def amount(cell: Text | None) -> float:
     """How much of a drawing a figure takes up. What is unknown takes none."""
-    return max(cell.value, 0) if cell and isinstance(cell.value, int | float) else 0
+    return (
+        max(cell.value, 0) if isinstance(cell, Cell) and isinstance(cell.value, int | float) else 0
+    )
 
 
 def swatch(colour: str, kind: str = "") -> Markup:

@@ -78,12 +78,31 @@
     sort(table, order);
   });
 
-  // The cost stops beside the name, however far its table is scrolled.
-  const holdCost = ({ target }) => {
-    const name = target.matches?.(".scroll") && target.querySelector(".key");
-    if (name) target.style.setProperty("--name-width", `${name.offsetWidth}px`);
-  };
-  document.addEventListener("scroll", holdCost, { capture: true, passive: true });
+  // Fitting
+
+  const fitted = new WeakMap(); // a table's card, to the width and the titles that it was fitted for
+
+  function fit(card) {
+    const box = card.firstElementChild;
+    const heads = [...card.querySelector("thead tr").cells].map((head) => head.textContent);
+    const shape = [card.clientWidth, heads].join();
+    // New rows only tighten a table, so that it does not change shape under the reader.
+    if (fitted.get(card) !== shape) delete card.dataset.fit;
+    fitted.set(card, shape);
+    const overflows = () => box.scrollWidth > box.clientWidth;
+    if (!card.dataset.fit && overflows()) card.dataset.fit = "tight";
+    if (overflows()) card.dataset.fit = "lines";
+    if (card.dataset.fit !== "lines") return;
+    for (const cell of card.querySelectorAll(":is(tbody, tfoot) td")) {
+      const isNamed = cell.matches(".key.label") || !heads[cell.cellIndex];
+      if (isNamed) delete cell.dataset.title;
+      else cell.dataset.title = heads[cell.cellIndex];
+    }
+  }
+
+  const fitAll = () => document.querySelectorAll(".table").forEach(fit);
+  addEventListener("resize", fitAll);
+  document.addEventListener("toggle", fitAll, { capture: true });
 
   // Tooltips
 
@@ -206,6 +225,7 @@
 
   function restore() {
     if (owner && !owner.isConnected) hideTip();
+    fitAll();
     for (const table of orders.size ? document.querySelectorAll(".table table") : []) {
       const order = !table.querySelector("[aria-sort]") && orders.get(keyOf(table));
       if (order) sort(table, order);
@@ -226,6 +246,7 @@
   addEventListener("DOMContentLoaded", () => {
     document.body.append(tip);
     showTheme();
+    fitAll();
     markContents();
     new MutationObserver(restore).observe(document.querySelector("main"), { childList: true, subtree: true });
   });

@@ -84,14 +84,19 @@ def _linked_assets(folder: str) -> Markup:
     return together(styles, tag("script", src=f"{folder}page.js"))
 
 
-def _inline_assets() -> Markup:
-    styles, script = asset("page.css"), asset("page.js")
-    policy = (
-        f"default-src 'none'; style-src {_hash(styles)}; script-src {_hash(script)}; "
+def inline_policy() -> str:
+    """The content security policy of a page that has its assets in itself."""
+    styles, script = _hash(asset("page.css")), _hash(asset("page.js"))
+    return (
+        f"default-src 'none'; style-src {styles}; script-src {script}; "
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
+
+
+def _inline_assets() -> Markup:
+    styles, script = asset("page.css"), asset("page.js")
     return together(
-        tag("meta", http_equiv="Content-Security-Policy", content=policy),
+        tag("meta", http_equiv="Content-Security-Policy", content=inline_policy()),
         tag("style", Markup(styles)),
         tag("script", Markup(script)),
     )

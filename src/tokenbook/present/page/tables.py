@@ -1,4 +1,4 @@
-"""Tables that sort by their cells' values, and keep the name and the cost in view."""
+"""Tables that sort by their cells' values. Their script fits them to the screen."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -23,7 +23,7 @@ from tokenbook.present.page.elements import (
 
 _LONG_TABLE, _WIDE_TABLE, _PROSE = 25, 10, 32
 _ROOM_FOR_BARS = 7
-_COST_KEYS = ("billed", "cost")  # of the column that stays in view, by preference
+_COST_KEYS = ("billed", "cost")  # of the column that stands beside the name, by preference
 
 
 def table(
@@ -62,8 +62,8 @@ def table(
 
 
 def _kinds(columns: list[Column]) -> list[str]:
-    """Each column's classes. The name and the cost stay in view while the rest scroll."""
-    kinds = ["label" if one.is_label else "" for one in columns]
+    """Each column's classes. Where room is short, the name and the cost lead their row."""
+    kinds = ["label" if one.is_label else "picture" if one.unit == "bar" else "" for one in columns]
     linked = (n for n, one in enumerate(columns[:2]) if any(map(_is_linked_name, one.cells)))
     key = next(linked, 0)
     money = [n for n, one in enumerate(columns) if one.unit == "usd" and n > key]

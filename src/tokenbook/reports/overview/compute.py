@@ -20,6 +20,7 @@ from tokenbook.reports.parts.no_history import no_responses_warning
 from tokenbook.reports.parts.plan import PlanUse, plan_use
 
 DEFAULT_DAYS = 30
+NOTHING_LATELY = f"The last {DEFAULT_DAYS} days have no responses, so this is all the history."
 RUNNING_MINUTES = 10
 _MOST_RUNNING = 20
 
@@ -42,6 +43,7 @@ class Overview(Struct, frozen=True):
     over_time: OverTime
     before: Before | None
     running: list[Running]  # the latest first
+    running_left_out: int
     is_default_period: bool
     scope: str
     notes: list[Text]
@@ -75,7 +77,7 @@ def compute(book: Book, by: str, all_time: bool) -> Overview:
     asked = lately if is_default else book
     found = over_time(asked, by)
     if may_default and not is_default and found.totals.responses:
-        notes.append(f"The last {DEFAULT_DAYS} days have no responses, so this is all the history.")
+        notes.append(NOTHING_LATELY)
     notes += measures.caveats(found.totals, found.unpriced_models)
     if found.totals.bill:
         notes.append("The chart, the shares and the order of rows are by list cost, in dollars.")
@@ -87,7 +89,10 @@ def compute(book: Book, by: str, all_time: bool) -> Overview:
         filter(None, [f"last {DEFAULT_DAYS} days" if is_default else "", book.query.in_words()])
     )
     before, running = _before(asked), running_sessions(book)
-    return Overview(found, before, running, is_default, scope, notes, warnings, plan_use(book))
+    left_out = len(_running_ids(book)) - len(running)
+    return Overview(
+        found, before, running, left_out, is_default, scope, notes, warnings, plan_use(book)
+    )
 
 
 def _before(book: Book) -> Before | None:
@@ -120,11 +125,15 @@ def billed_if_possible(measures: Measures) -> Measures:
     return replace(measures, bill=None) if lacks_rate else measures
 
 
-def running_sessions(book: Book) -> list[Running]:
+def _running_ids(book: Book) -> list[str]:
     """Filters choose the sessions, and the period does not."""
     book = book.at_list_price()
     lately = book.within(Span(book.now - 60_000 * RUNNING_MINUTES, future_start(book.now)))
-    ids = [row.key[0] or "" for row in grouped(lately, ["session"]).rows[-_MOST_RUNNING:]]
+    return [row.key[0] or "" for row in grouped(lately, ["session"]).rows]
+
+
+def running_sessions(book: Book) -> list[Running]:
+    book, ids = book.at_list_price(), _running_ids(book)[-_MOST_RUNNING:]
     rows = grouped(book.whole().only("session", *ids), ["session"]).rows if ids else []
     return [
         Running(session, row.activity, row.measures, current_context(book, session))

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from tokenbook.core.numbers import counted
 from tokenbook.engine.book.measures import Measures
 from tokenbook.engine.keys.registry import KEYS
-from tokenbook.engine.totals.grouping import Activity
 from tokenbook.present import blocks, cells
 from tokenbook.present.blocks import Block, Column, Heading, Headline, Headlines, Notes, Table
 from tokenbook.present.cells import Cell, Text, estimated, say
 from tokenbook.present.colours import GREY, PALETTE
+from tokenbook.reports.listing import left_out_notes
 from tokenbook.reports.overview.compute import RUNNING_MINUTES, Overview
 from tokenbook.reports.overview.series import OverTime
 from tokenbook.reports.parts.groups import key_cells, key_column, key_words
@@ -27,7 +27,11 @@ def view(result: Overview) -> list[Block]:
         return [heading, Notes(["No responses."]), *plan]
     running: list[Block] = []
     if result.running:
-        running = [running_heading(), running_table(result)]
+        running = [
+            _running_heading(),
+            running_table(result),
+            Notes(left_out_notes(result.running_left_out)),
+        ]
     figures: list[Block] = [
         headlines(result),
         chart(result.over_time),
@@ -80,13 +84,14 @@ def notes(result: Overview) -> list[Text]:
     return [say("The period before is from {} through {}" + rest, *ends), *result.notes]
 
 
-def chart(found: OverTime) -> blocks.Stacked:
+def chart(found: OverTime, names: Sequence[Text] = (), cost_title: str = "") -> blocks.Stacked:
+    names = names or series_names(found)
     series = [
         blocks.Series(name, [cost(of) if of else None for of in one.amounts], colour)
-        for name, one, colour in zip(_names(found), found.series, _colours(found), strict=True)
+        for name, one, colour in zip(names, found.series, _colours(found), strict=True)
     ]
     return blocks.Stacked(
-        f"{_cost_title(found.totals)} by {found.step} and {key_words(found.key)}",
+        f"{cost_title or _cost_title(found.totals)} by {found.step} and {key_words(found.key)}",
         found.step,
         key_cells(found.step, found.periods),
         series,
@@ -95,11 +100,11 @@ def chart(found: OverTime) -> blocks.Stacked:
     )
 
 
-def shares(found: OverTime) -> blocks.Shares:
+def shares(found: OverTime, names: Sequence[Text]) -> blocks.Shares:
     """In the chart's colours."""
     costs = [cost(one.totals) for one in found.series]
     title = f"{_cost_title(found.totals)} by {key_words(found.key)}"
-    return blocks.Shares(title, list(zip(_names(found), costs, _colours(found), strict=True)))
+    return blocks.Shares(title, list(zip(names, costs, _colours(found), strict=True)))
 
 
 def _shares_table(found: OverTime) -> Table:
@@ -108,7 +113,7 @@ def _shares_table(found: OverTime) -> Table:
     title = "Share of\nlist cost" if found.totals.bill else "Share"
     return Table(
         [
-            Column(KEYS[found.key].title, _names(found)),
+            Column(KEYS[found.key].title, series_names(found)),
             Column(title, shares),
             Column("", [replace(one, unit="bar", digits=10) for one in shares]),
             *cost_columns(parts),
@@ -116,7 +121,7 @@ def _shares_table(found: OverTime) -> Table:
     )
 
 
-def running_heading() -> Heading:
+def _running_heading() -> Heading:
     return Heading("Running now", f"Sessions with a response in the last {RUNNING_MINUTES} minutes")
 
 
@@ -140,16 +145,10 @@ def running_table(result: Overview) -> Table:
     )
 
 
-def titled_sessions(ids: Sequence[str | None], seen: Sequence[Activity]) -> Column:
-    """Each by its title if it has one, for a page, where the name is a link."""
-    names = zip(key_cells("session", ids), seen, strict=True)
-    return Column("Session", [say("{}", replace(c, label=s.title or c.label)) for c, s in names])
-
-
 def _colours(found: OverTime) -> list[str]:
     return [GREY if one.others else PALETTE[n] for n, one in enumerate(found.series)]
 
 
-def _names(found: OverTime) -> list[Text]:
+def series_names(found: OverTime) -> list[Text]:
     named = key_cells(found.key, [one.value for one in found.series if not one.others])
     return [*named, *(counted(one.others, "other") for one in found.series if one.others)]

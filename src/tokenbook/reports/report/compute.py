@@ -22,6 +22,7 @@ class Analysis(Struct, frozen=True):
     period: Period
     findings: list[Finding]
     notes: list[Text]
+    every_session: str  # the command that lists them, for a list that is cut
 
 
 class UsageReport(Struct, frozen=True):
@@ -37,9 +38,7 @@ def compute(book: Book, is_drawn: bool = False) -> UsageReport:
     recorded, sessions = recorded_period(book), sampled_sessions(book)
     if not (recorded or sessions):
         raise NotFound("; ".join([*book.problems.warnings(), "found nothing to report"]))
-    hiding = ["--redact"] if book.query.redact else []
-    command = shlex.join(["tokenbook", "report", *query_words(book), *hiding])
-    notes: list[Text] = [made_note(book.moment(book.now), command)]
+    notes: list[Text] = [made_note(book.moment(book.now), _command(book))]
     if bare := sum(one.tokens is None for one in sessions):
         notes.append(f"Left out: {counted(bare, 'sampled session')} with only context sizes.")
     if skipped := book.problems.skipped_lines:
@@ -58,4 +57,12 @@ def compute(book: Book, is_drawn: bool = False) -> UsageReport:
 def _analysis(book: Book, period: Period | None, answers: Why | None) -> Analysis | None:
     if period is None:
         return None
-    return Analysis(period, list(findings(book, period, answers)), caveats(period))
+    listing = shlex.join(["tokenbook", "sessions", *query_words(book)])
+    if book.query.redact:  # only the documents can hide names
+        listing = f"{_command(book)} --json"
+    return Analysis(period, list(findings(book, period, answers)), caveats(period), listing)
+
+
+def _command(book: Book) -> str:
+    hiding = ["--redact"] if book.query.redact else []
+    return shlex.join(["tokenbook", "report", *query_words(book), *hiding])

@@ -71,7 +71,7 @@ def findings(book: Book, period: Period, answers: Why | None) -> Iterator[Findin
     if low := period.low_cache_sessions:
         yield Finding(
             f"{counted(len(low), 'session')} made little use of the cache.",
-            "They are listed under Cost Optimization Analysis.",
+            "See Cost Optimization Analysis.",
         )
 
 

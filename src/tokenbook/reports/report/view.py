@@ -156,14 +156,24 @@ class _Sections:
             "Cost Optimization Analysis",
             [
                 Heading(f"{self._most} sessions"),
-                self._sessions(period.sessions[:_TOP_SESSIONS]),
+                *self._first_sessions(period.sessions),
                 Heading(under, f"{len(low):,} in all."),
-                *([self._sessions(low[:_TOP_SESSIONS])] if low else []),
+                *self._first_sessions(low),
                 Heading("Model families"),
                 families,
                 self._shares(f"{self._most} projects", "project", period.projects),
             ],
         )
+
+    def _first_sessions(self, groups: Sequence[Subtotal]) -> Iterator[Block]:
+        if groups:
+            yield self._sessions(groups[:_TOP_SESSIONS])
+        yield from self._more_sessions(len(groups) - _TOP_SESSIONS)
+
+    def _more_sessions(self, count: int) -> Iterator[Block]:
+        if count > 0:
+            more, command = counted(count, "more session"), self._analysis.every_session
+            yield Notes([f"Not listed: {more}. To see every session, run: {command}"])
 
     def _efficiency(self) -> Section:
         ranked = self._period.by_efficiency
@@ -175,7 +185,8 @@ class _Sections:
                 table = self._sessions(groups)
                 table.columns[-1] = _per_thousand(groups)
                 shown += [Heading(f"{title} per token"), table]
-        return Section("Cost Efficiency", shown)
+        between = self._more_sessions(len(ranked) - len(best) - len(worst))
+        return Section("Cost Efficiency", [*shown, *between])
 
     def _productivity(self) -> Section:
         rows = self._period.productivity
@@ -241,7 +252,7 @@ class _Sections:
         names = map(plain, self._labels(key, groups[:_FEW]))
         parts = list(zip(names, amounts, colours.PALETTE, strict=False))
         if others := amounts[_FEW:]:
-            parts.append(("Others", cells.sum_of(others), colours.GREY))
+            parts.append((counted(len(others), "other"), cells.sum_of(others), colours.GREY))
         return Shares(title, parts)
 
 

@@ -1,13 +1,14 @@
 // Makes an element like another by changing only what differs, so that the reader keeps their place.
 
-const OF_THE_READER = new Set(["open"]);
+// What the reader or a script has set, and the server knows nothing of.
+const OF_THE_READER = new Set(["open", "aria-busy", "aria-invalid", "aria-describedby", "data-fit", "data-title"]);
 
 // A row keeps its key when its figures change or it moves.
 function keyOf(node) {
   if (node.nodeType !== Node.ELEMENT_NODE) return node.nodeName;
   const own = node.matches("tr")
     ? [...node.querySelectorAll("td.label a")].map((link) => link.getAttribute("href")).join()
-    : node.id || node.getAttribute("name") || node.classList[0];
+    : node.id || node.dataset.identity || node.getAttribute("name") || node.classList[0];
   return `${node.nodeName} ${own}`;
 }
 
@@ -28,6 +29,7 @@ function patchNode(present, wanted, selected) {
     present.data = wanted.data;
     return true;
   }
+  if (present.hasAttribute("data-of-reader")) return true;
   patchAttributes(present, wanted);
   const spare = new Map();
   for (const child of present.childNodes) {

@@ -4,9 +4,10 @@ from typing import Any
 
 from markupsafe import Markup
 
-from tokenbook.frontends.web import controls
+from tokenbook.engine.keys.registry import UNKNOWN
+from tokenbook.frontends.web import controls, scope
 from tokenbook.frontends.web.address import SCOPE
-from tokenbook.frontends.web.screens.overview import ask_in_period, usual_period
+from tokenbook.frontends.web.screens.overview import with_usual_period
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present.blocks import Heading
 from tokenbook.present.page.elements import tag, together
@@ -32,29 +33,25 @@ _CONTROLS = (*_MODEL_CONTROLS, *_LEVERS)
 
 
 def screen(visit: Visit) -> Screen:
-    address = visit.address
-    if not (address.get("since") or address.get("until")):
-        address = address.changed(since=visit.scoped().now(_usual_period))
-    shown = visit.at(address)
+    shown = with_usual_period(visit)
+    address = shown.address
+    head = controls.screen_head("Advice"), scope.scope_controls(shown)
+    if not shown.scoped().now(_models)[0]:
+        return Screen("Advice", together(head, shown.scoped().now(scope.nothing_found)), address)
     replayed = shown.at(address.only([*SCOPE, *_CONTROLS])).soon(
         _replay, "Pricing your history with these settings…"
     )
     advice = shown.scoped().soon(_advice, "Looking for savings in your history…")
     what_if = controls.section("What if", tag("div.card.levers", _levers(shown)), replayed)
     content = together(
-        controls.screen_head("Advice", beside=controls.periods(shown)),
-        controls.filters(address),
+        head,
         tag("div.split.wide", controls.section("What to change", advice), what_if),
     )
     return Screen("Advice", content, address)
 
 
-def _usual_period(visit: Visit) -> str:
-    return usual_period(visit.ask("overview").result)
-
-
 def _advice(visit: Visit) -> Markup:
-    answer = ask_in_period(visit, "advise")
+    answer = visit.ask_in_period("advise")
     first, *rest = shown = answer.blocks()
     return visit.drawn(rest if isinstance(first, Heading) else shown, level=3)
 
@@ -64,19 +61,19 @@ def _levers(visit: Visit) -> Markup:
     threads = {"": "All threads", "role=main": "The main thread", "role=subagent": "Subagents"}
     levers = {
         "to": ("Use the model", _AS_RECORDED | {one: one for one in priced}),
-        "from": ("Instead of", {"": "Any model"} | {one: one for one in used}),
+        "from": ("Instead of", {"": "Any model"} | {one: one for one in used if one != UNKNOWN}),
         "model_for": ("For", threads),
     } | {name: (label, _AS_RECORDED | choices) for name, (label, choices) in _LEVERS.items()}
     chosen = (
         controls.choice(label, name, choices, address.get(name))
         for name, (label, choices) in levers.items()
     )
-    return controls.form(address, _CONTROLS, chosen)
+    return controls.form("levers", chosen)
 
 
 def _models(visit: Visit) -> tuple[list[str], list[str]]:
     """Those that were used, and those that can take their place."""
-    used = [row.key[0] for row in visit.ask("models").result.usage.rows if row.key[0]]
+    used = [row.key[0] or UNKNOWN for row in visit.at_list_price().ask("models").result.usage.rows]
     prices = visit.asker.workspace.prices()
     makers = {maker.id for one in used if (maker := prices.maker(one))}
     return used, sorted(prices.models_of(*makers))

@@ -2,52 +2,63 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 from markupsafe import Markup
 from msgspec.structs import replace
 
 from tokenbook.engine.book.abilities import titles
 from tokenbook.frontends.web import controls
+from tokenbook.frontends.web.address import Address
+from tokenbook.frontends.web.parts import Expiring
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Chart, Column, Findings, Gauge, Notes, Table
 from tokenbook.present.cells import Cell, Link, joined, say
 from tokenbook.present.colours import BLUE
+from tokenbook.present.page.elements import Address as Leads
 from tokenbook.present.page.elements import tag, together
-from tokenbook.reports.answer import Answer
-from tokenbook.reports.limits.compute import Limits, Window
-from tokenbook.reports.limits.findings import outlook
-from tokenbook.reports.parts.listed import Listed
+from tokenbook.reports.blocks.view import block_table
+from tokenbook.reports.limits import view
+from tokenbook.reports.limits.compute import Limits
+from tokenbook.reports.limits.filling import Filling
+from tokenbook.reports.limits.findings import outlook, window_findings
+from tokenbook.reports.limits.window import Window
+from tokenbook.reports.parts.groups import key_cells, key_column
 from tokenbook.reports.parts.measures import cost
 from tokenbook.sources.registry import sources_with
 from tokenbook.sources.source import STATUS_LINE
 
 _WINDOW = "window"
 _STEPS = 120
+_FEW_SESSIONS, _PAGE_ROWS = 5, 10
 _ABOUT = (
     "A subscription limits what you can use in a window of time, such as 5 hours or 7 days."
-    " Here is what used up each window."
+    " Here is what used up each window. It covers the whole account, whatever your filters."
 )
 
 
 def screen(visit: Visit) -> Screen:
-    """Limits are the whole account's, so filters are left behind."""
-    account = visit.at(visit.address.only(["timezone", _WINDOW]))
     head = controls.screen_head("Limits", _ABOUT)
-    return Screen("Limits", together(head, account.soon(_windows, "Reading your limits…")))
+    return Screen("Limits", together(head, visit.soon(_windows, "Reading your limits…")))
 
 
-def current_limits(visit: Visit) -> Markup:
-    sources = _of_each_source(visit.ask("limits", since="1h").result)
+def current_limits(visit: Visit) -> Markup | Expiring:
+    sources = _of_each_source(visit.ask_whole("limits", since="1h").result)
     shown: list[Block] = []
     for limits in sources:
-        shown += [_gauge(visit, one) for one in limits.latest if one.is_current]
+        shown += [_gauge(limits, one) for one in limits.latest if one.is_current]
         if limits.blocks and limits.blocks.last:
             shown += [Findings([limits.blocks.finding]), Notes([_no_readings(limits)])]
     if not shown:
         return tag("p.card.waiting", _no_readings(sources[0]))
-    return tag("div.gauges", visit.drawn(shown))
+    return _until_a_reset(tag("div.gauges", visit.drawn(shown)), sources)
+
+
+def _until_a_reset(drawn: Markup, sources: list[Limits]) -> Markup | Expiring:
+    ends = [one.resets_at for limits in sources for one in limits.latest if one.is_current]
+    blocks = (limits.blocks.last for limits in sources if limits.blocks)
+    ends += [one.end for one in blocks if one and one.is_active]
+    return Expiring(drawn, min(ends).timestamp()) if ends else drawn
 
 
 def _of_each_source(limits: Limits) -> list[Limits]:
@@ -62,48 +73,109 @@ def _no_readings(limits: Limits) -> str:
     )
 
 
-def _windows(visit: Visit) -> Markup:
-    answer = visit.ask("limits")
-    sources, wanted = _of_each_source(answer.result), visit.address.get(_WINDOW)
+def _windows(visit: Visit) -> Markup | Expiring:
+    sources, wanted = _of_each_source(visit.ask_whole("limits").result), visit.address.get(_WINDOW)
     shown = [one for one in sources if wanted in map(_name, one.windows.every)] or sources
-    drawn = [_of_source(visit, answer._replace(result=one)) for one in shown]
-    if len(sources) == 1:
-        return drawn[0]
-    return together(
-        controls.section(titles([one.source]), part) for one, part in zip(shown, drawn, strict=True)
-    )
+    drawn = [_of_source(visit, one) for one in shown]
+    if len(sources) > 1:
+        names = (titles([one.source]) for one in shown)
+        drawn = list(map(controls.section, names, drawn))
+    return _until_a_reset(together(drawn), sources)
 
 
-def _of_source(visit: Visit, answer: Answer) -> Markup:
-    limits: Limits = answer.result
-    if not (every := limits.windows.every):
-        return _with_session_links(visit, answer.blocks())
+def _of_source(visit: Visit, limits: Limits) -> Markup:
+    if not limits.windows.every:
+        return _without_readings(visit, limits)
+    every = limits.windows.every
     chosen = [one for one in every if _name(one) == visit.address.get(_WINDOW)]
+    findings = window_findings(limits, chosen[0]) if chosen else limits.findings
+    back = tag("a", "Back to the latest windows", href=str(_opening(visit, "")))
+    windows = (_window(visit, limits, one, bool(chosen)) for one in chosen or limits.latest)
 
     def opening(link: Link) -> str:
-        return str(visit.address.changed(window=link.value))
+        return str(_opening(visit, link.value))
 
-    notes = [note for one in answer.blocks() if isinstance(one, Notes) for note in one.lines]
     return together(
-        tag("div.pair", (_window(visit, answer, one) for one in chosen or limits.latest)),
-        None if chosen else visit.drawn([Findings(limits.findings)]),
-        visit.drawn([_table(every[::-1]), Notes(notes)], leads_to=opening),
+        tag("p", back if chosen else None),
+        _with_session_links(visit, [Findings(findings)]),
+        tag("div.pair", windows),
+        controls.paged(visit, _table(every[::-1]), _PAGE_ROWS, f"{limits.source}_windows", opening),
+        _hits(visit, limits),
+        visit.drawn([Notes(view.WINDOW_NOTES)]),
     )
 
 
-def _window(visit: Visit, answer: Answer, window: Window) -> Markup:
-    alone = replace(answer.result, windows=Listed([window], [window], False, None))
-    filling = [one for one in answer.report.view(alone) if isinstance(one, Table)]
-    return _with_session_links(visit, [_gauge(visit, window), *_course(window), *filling])
+def _without_readings(visit: Visit, limits: Limits) -> Markup:
+    """Its 5-hour blocks stand in for windows."""
+    parts = [_with_session_links(visit, [Findings(limits.findings)])]
+    if limits.last_block:
+        used = _filling(visit, limits.last_block, f"{limits.source}_sessions")
+        parts.append(controls.section("What used the last block", used))
+    if limits.blocks and limits.blocks.blocks.every:
+        table, *rest = block_table(limits.blocks, limits.blocks.blocks.every[::-1])
+        if isinstance(table, Table):
+            parts.append(controls.paged(visit, table, _PAGE_ROWS, f"{limits.source}_blocks"))
+        parts.append(visit.drawn(rest))
+    return together(parts, _hits(visit, limits))
+
+
+def _hits(visit: Visit, limits: Limits) -> Markup | None:
+    if len(limits.hits) < 2:  # the findings tell of the last
+        return None
+    table = view.hit_table(limits.hits[::-1])
+    return controls.paged(visit, table, _PAGE_ROWS, f"{limits.source}_hits")
+
+
+def _opening(visit: Visit, window: str) -> Address:
+    return visit.scoped().address.changed(window=window)
+
+
+def _window(visit: Visit, limits: Limits, window: Window, is_opened: bool) -> Markup:
+    figures = visit.drawn([_gauge(limits, window, with_outlook=False), *_course(window)])
+    filling = window.filling
+    if not filling.totals.responses:
+        return tag("div.stack", figures)
+    if is_opened:
+        return tag("div.stack", figures, _filling(visit, filling, "page"))
+    rest = len(filling.sessions) - _FEW_SESSIONS
+    return tag(
+        "div.stack",
+        figures,
+        _with_session_links(visit, [_sessions(visit, filling, _FEW_SESSIONS)]),
+        controls.more_link(rest, "session", _opening(visit, _name(window))),
+        _with_session_links(visit, [view.filling_table(filling, has_sessions=False)]),
+    )
+
+
+def _filling(visit: Visit, filling: Filling, page_name: str) -> Markup:
+    sessions = _sessions(visit, filling, len(filling.sessions))
+    return together(
+        controls.paged(visit, sessions, _PAGE_ROWS, page_name, _of_sessions(visit)),
+        _with_session_links(visit, [view.filling_table(filling, has_sessions=False)]),
+    )
+
+
+def _sessions(visit: Visit, filling: Filling, count: int) -> Table:
+    parts = filling.sessions[:count]
+    known = visit.at_list_price().ask_to_page("usage", is_whole=True, by=["session"]).result.usage
+    names = {row.key[0]: row.activity.title for row in known.rows if row.activity.title}
+    sessions = key_cells("session", [one.name for one in parts])
+    return Table(
+        [
+            Column("Session", [controls.renamed(one, names) for one in sessions]),
+            key_column("project", [one.project for one in parts]),
+            *view.amount_columns(filling, parts),
+        ]
+    )
+
+
+def _of_sessions(visit: Visit) -> Leads:
+    """An address cannot narrow to a window, so other links would lead to other figures."""
+    return lambda link: visit.address.leads_to(link) if link.key == "session" else None
 
 
 def _with_session_links(visit: Visit, shown: Sequence[Block]) -> Markup:
-    """An address cannot narrow to a window, so other links would lead to other figures."""
-
-    def of_sessions(link: Link) -> str | None:
-        return visit.address.leads_to(link) if link.key == "session" else None
-
-    return visit.drawn(shown, leads_to=of_sessions)
+    return visit.drawn(shown, leads_to=_of_sessions(visit))
 
 
 def _course(window: Window) -> list[Chart]:
@@ -117,23 +189,22 @@ def _course(window: Window) -> list[Chart]:
     return [Chart("Used, as last seen", labels, used, "share", BLUE, "Used", is_level=True, top=1)]
 
 
-def _gauge(visit: Visit, window: Window) -> Gauge:
-    start, end = window.start.timestamp(), window.resets_at.timestamp()
-    elapsed = (visit.asker.workspace.clock() / 1000 - start) / (end - start)
+def _gauge(limits: Limits, window: Window, with_outlook: bool = True) -> Gauge:
+    elapsed = (limits.now - window.start) / (window.resets_at - window.start)
     reset = say(
         "Resets at {}." if window.is_current else "Reset at {}.", cells.time(window.resets_at)
     )
-    pace = outlook(window, datetime.fromtimestamp(visit.asker.workspace.clock() / 1000, UTC))
+    hit = say("It was hit at {}.", cells.time(window.hit_at)) if window.hit_at else ""
     return Gauge(
         f"{window.name} window" + ("" if window.is_current else ", now over"),
         cells.share(window.percentage / 100),
-        joined([reset, pace]),
+        joined([reset, hit, outlook(window, limits.now) if with_outlook else ""]),
         elapsed if window.is_current else None,
     )
 
 
 def _table(windows: Sequence[Window]) -> Table:
-    names = [Cell(one.name, "name", link=Link(_WINDOW, _name(one))) for one in windows]
+    names = [Cell(view.window_name(one), "name", link=Link(_WINDOW, _name(one))) for one in windows]
     used = [one.percentage / 100 for one in windows]
     return Table(
         [

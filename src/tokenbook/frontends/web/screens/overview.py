@@ -2,51 +2,55 @@
 
 from markupsafe import Markup
 
-from tokenbook.frontends.web import controls
-from tokenbook.frontends.web.address import ALL_TIME, SCOPE, Address
+from tokenbook.core.numbers import counted
+from tokenbook.frontends.web import controls, scope
+from tokenbook.frontends.web.address import ALL_TIME, PERIOD, SCOPE, Address
+from tokenbook.frontends.web.screens import statement
 from tokenbook.frontends.web.screens.limits import current_limits
+from tokenbook.frontends.web.screens.prompt import prompt_column, prompt_names
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import cells
 from tokenbook.present.blocks import AdviceCard, Column, Findings, Notes, Table
+from tokenbook.present.cells import Cell, Text
 from tokenbook.present.page.elements import tag, together
 from tokenbook.reports.answer import Answer
 from tokenbook.reports.overview import view
-from tokenbook.reports.overview.compute import DEFAULT_DAYS, Overview
+from tokenbook.reports.overview.compute import DEFAULT_DAYS, NOTHING_LATELY, Overview
 from tokenbook.reports.overview.report import STACKS
-from tokenbook.reports.parts.groups import key_column
+from tokenbook.reports.overview.series import OverTime
+from tokenbook.reports.parts.groups import key_cells, key_column, key_words
 from tokenbook.reports.parts.measures import cost_columns
 from tokenbook.reports.parts.plan_view import cycle_words, plan_figures
+from tokenbook.reports.prompts.compute import Prompts
 
-_SESSIONS, _ADVICE = 6, 2
+_ROWS, _ADVICE = 5, 2
 
 
 def screen(visit: Visit) -> Screen:
-    head, figures, notes, address = visit.now(_period, visit.asker.minute())
+    asked, visit = visit.address, with_usual_period(visit)
+    address, scoped = visit.address, visit.scoped()
+    warnings, figures, notes = visit.now(_period)
+    is_widened = figures and asked != address and address.get("since") == ALL_TIME
+    title = controls.screen_head("Overview", NOTHING_LATELY if is_widened else None)
+    head = title, scope.scope_controls(visit), warnings
     if figures is None:
-        return Screen("Overview", together(head, notes))
-    scoped = visit.at(address).scoped()
-
-    def onward(words: str, path: str, **more: str) -> tuple[str, Address]:
-        return words, address.only(SCOPE, path).changed(**more)
-
-    sessions = controls.section(
-        "Most expensive sessions",
-        scoped.soon(_sessions, "Adding them up…"),
-        more=onward("All sessions", "/explore", by="session"),
+        return Screen("Overview", together(head, notes), address)
+    costliest = (
+        controls.section("Most expensive prompts", scoped.soon(_prompts, "Reading their words…")),
+        controls.section("Most expensive sessions", scoped.soon(_sessions, "Adding them up…")),
     )
     advice = controls.section(
         "What to change",
         scoped.soon(_advice, "Looking for savings in your history…"),
-        more=onward("All advice", "/advice"),
+        more=("All advice", address.only(SCOPE, "/advice")),
     )
-    account = visit.at(address.only(["timezone"]))
     limits = controls.section(
         "Limits",
-        account.soon(current_limits, "Reading your limits…"),
-        more=onward("What used them up", "/limits"),
+        visit.at(address.only(["timezone"])).soon(current_limits, "Reading your limits…"),
+        more=("What used them up", address.only(SCOPE, "/limits")),
     )
-    rest = tag("div.stack", advice, sessions), limits
-    return Screen("Overview", together(head, figures, tag("div.split", rest), notes), address)
+    rest = tag("div.split", tag("div.stack", advice, costliest), tag("div.stack", limits))
+    return Screen("Overview", together(head, statement.offer(visit), figures, rest, notes), address)
 
 
 def ask_overview(visit: Visit, by: str) -> Answer:
@@ -55,68 +59,70 @@ def ask_overview(visit: Visit, by: str) -> Answer:
     return visit.ask("overview", by=by, all_time=is_all)
 
 
-def ask_in_period(visit: Visit, name: str, **given: object) -> Answer:
-    """For a report that takes only the latest days when it is given no period."""
-    if visit.address.get("since", ALL_TIME) == ALL_TIME:
-        months = visit.ask("monthly").result.usage.rows
-        given["since"] = months[0].key[0] if months else None
-    return visit.ask(name, **given)
+def with_usual_period(visit: Visit) -> Visit:
+    """With the period that `overview` takes when it is given none."""
+    if any(map(visit.address.get, PERIOD)):
+        return visit
+    return visit.at(visit.address.with_period(visit.scoped().now(_usual_period)))
 
 
-def usual_period(result: Overview) -> str:
-    """The `since` that `overview` chose when it was given none."""
-    return f"{DEFAULT_DAYS}d" if result.is_default_period else ALL_TIME
+def _usual_period(visit: Visit) -> str:
+    lately = f"{DEFAULT_DAYS}d"
+    used = visit.at_list_price().ask("usage", by=["source"], since=lately).result.usage.rows
+    return lately if used else ALL_TIME
 
 
-def _period(visit: Visit) -> tuple[Markup, Markup | None, Markup, Address]:
-    """Its last part is the address with the period spelled out, for links to carry on."""
+def _exploring(visit: Visit, key: str) -> Address:
+    return visit.address.only(SCOPE, "/explore").changed(by=key)
+
+
+def _period(visit: Visit) -> tuple[Markup, Markup | None, Markup]:
+    """The warnings, the figures unless there are no responses, and what stands at the end."""
     answer = ask_overview(visit, visit.address.get("stack", "model"))
     result: Overview = answer.result
-    address = visit.address
-    if not (address.get("since") or address.get("until")):
-        address = address.changed(since=usual_period(result))
-    shown = visit.at(address)
-    head = together(
-        controls.screen_head("Overview", beside=controls.periods(shown)),
-        controls.filters(address),
-        controls.warnings(answer),
-    )
+    warnings, found = controls.warnings(visit, answer), result.over_time
     if not result.totals.responses:
-        return head, None, nothing_found(answer), address
-    keys = controls.key_choices(STACKS)
-    stack = controls.choice("Split by", "stack", keys, result.over_time.key)
+        return warnings, None, scope.nothing_found(visit)
+    names = _names(visit, found)
+    stack = controls.choice("Split by", "stack", controls.key_choices(STACKS), found.key)
+    others = sum(one.others for one in found.series)
+    every = f"Each {key_words(found.key)}, with the {counted(others, 'other')}"
     figures = together(
-        shown.drawn([view.headlines(result)]),
+        visit.drawn([view.headlines(result)]),
         tag(
             "div.split",
-            tag("div.stack", shown.drawn([view.chart(result.over_time)])),
+            tag("div.stack", visit.drawn([view.chart(found, names)])),
             tag(
                 "div.card.breakdown",
-                controls.form(visit.address, ["stack"], stack),
-                shown.drawn([view.shares(result.over_time)]),
+                controls.form("splitting", stack),
+                visit.drawn([view.shares(found, names)]),
+                tag("p", tag("a.more", every, href=str(_exploring(visit, found.key))))
+                if others
+                else None,
             ),
         ),
-        tag("div.stack", _running(shown, result), _plan(shown, result)),
+        tag("div.stack", _running(visit, result), _plan(visit, result)),
     )
-    return head, figures, shown.drawn([Notes(view.notes(result))]), address
+    return warnings, figures, visit.drawn([Notes(view.notes(result))])
 
 
-def nothing_found(answer: Answer) -> Markup:
-    is_narrowed = answer.query.span or answer.query.where
-    return tag(
-        "div.card.empty",
-        tag("h2", "No responses match" if is_narrowed else "No responses yet"),
-        tag("p", "Choose a longer period, or remove a filter.") if is_narrowed else None,
-        tag("p", "Use your coding agent, and its responses will appear here by themselves."),
-        (tag("p.note", f"tokenbook {one}") for one in answer.warnings("html") if not is_narrowed),
-    )
+def _names(visit: Visit, found: OverTime) -> list[Text]:
+    """Of the chart's series, with prompts in their own words."""
+    ids = [one.value for one in found.series] if found.key == "prompt" else []
+    words = prompt_names(visit, ids)
+    return [
+        controls.renamed(one, words) if ids and isinstance(one, Cell) else one
+        for one in view.series_names(found)
+    ]
 
 
 def _running(visit: Visit, result: Overview) -> Markup | None:
     if not result.running:
         return None
     table = visit.drawn([view.running_table(result)])
-    return tag("div.running", controls.section("Running now", table))
+    lately = Address("/explore").changed(since="1h", by="session", sort="time")
+    more = controls.more_link(result.running_left_out, "session", lately)
+    return tag("div.running", controls.section("Running now", table, more))
 
 
 def _plan(visit: Visit, result: Overview) -> Markup | None:
@@ -126,22 +132,44 @@ def _plan(visit: Visit, result: Overview) -> Markup | None:
     return controls.section(f"Plan: the {cycle_words(result.plan)}", figures)
 
 
-def _sessions(visit: Visit) -> Markup:
-    usage = visit.ask("sessions", top=_SESSIONS).result.usage
-    rows = usage.rows
+def _prompts(visit: Visit) -> Markup:
+    # One more, since the responses whose prompt is not known may be a row.
+    result: Prompts = visit.ask_in_period("prompts", top=_ROWS + 1).result
+    rows = [row for row in result.rows if row.prompt.id][:_ROWS]
+    if not rows:
+        return tag("p.card.waiting", "These logs do not say which prompt a response belongs to.")
     table = [
-        view.titled_sessions([row.key[0] for row in rows], [row.activity for row in rows]),
+        prompt_column(rows),
+        key_column("project", [row.prompt.project for row in rows]),
+        Column("Start", [cells.time(row.first_time) for row in rows]),
+        *cost_columns([row.prompt.measures for row in rows]),
+    ]
+    unknown = sum(row.prompt.id is None for row in result.rows)
+    return _costliest(visit, table, "prompt", result.count - unknown - len(rows))
+
+
+def _sessions(visit: Visit) -> Markup:
+    result = visit.ask("sessions", top=_ROWS).result
+    rows = result.usage.rows
+    titles = {row.key[0]: row.activity.title for row in rows}
+    ids = key_cells("session", [row.key[0] for row in rows])
+    table = [
+        Column("Session", [controls.renamed(one, titles) for one in ids]),
         key_column("project", [row.activity.project for row in rows]),
         Column("Last active", [cells.time(row.activity.last_time) for row in rows]),
-        Column("Responses", [cells.count(row.measures.responses) for row in rows]),
         *cost_columns([row.measures for row in rows]),
     ]
-    return tag("div.titled", visit.drawn([controls.with_cost_bars(Table(table))]))
+    return _costliest(visit, table, "session", result.rows_left_out)
+
+
+def _costliest(visit: Visit, columns: list[Column], key: str, left_out: int) -> Markup:
+    table = visit.drawn([controls.with_cost_bars(Table(columns))])
+    more = controls.more_link(left_out, key, _exploring(visit, key))
+    return together(tag("div.titled", table), more)
 
 
 def _advice(visit: Visit) -> Markup:
-    answer = ask_in_period(visit, "advise")
-    blocks = answer.blocks()
+    blocks = visit.ask_in_period("advise").blocks()
     cards = [
         AdviceCard(one.title, one.figure, "to save", one.detail)
         for one in blocks
@@ -149,4 +177,6 @@ def _advice(visit: Visit) -> Markup:
     ]
     if not cards:
         return visit.drawn([one for one in blocks if isinstance(one, Findings)])
-    return tag("div.brief", visit.drawn(cards[:_ADVICE], level=3))
+    every = visit.address.only(SCOPE, "/advice")
+    more = controls.more_link(len(cards) - _ADVICE, "suggestion", every)
+    return together(tag("div.brief", visit.drawn(cards[:_ADVICE], level=3)), more)

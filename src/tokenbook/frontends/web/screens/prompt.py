@@ -1,45 +1,63 @@
 """One prompt: its responses, and the results of the tools that they called."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from markupsafe import Markup
-from msgspec.structs import replace
 
 from tokenbook.core.errors import NotFound
-from tokenbook.core.text import shorten
 from tokenbook.engine.keys.short_names import short_names
 from tokenbook.frontends.web import controls
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import cells
-from tokenbook.present.blocks import Chart, Column, Headline, Headlines, Mark, Notes, Table
-from tokenbook.present.cells import Cell, Text, at_least, joined, say
+from tokenbook.present.blocks import Chart, Column, Headline, Headlines, Mark, Table, cell_chart
+from tokenbook.present.cells import Cell, Text, joined, say
 from tokenbook.present.colours import BLUE
 from tokenbook.present.page.elements import tag, together, words
-from tokenbook.present.page.fragment import html_fragment
 from tokenbook.reports.cache.findings import cause_cell
-from tokenbook.reports.parts.groups import key_cell, key_column
+from tokenbook.reports.parts.groups import key_cell, key_cells, key_column
 from tokenbook.reports.prompts.compute import PromptRow, Prompts, Response
 from tokenbook.reports.prompts.view import prompt_figures
 
-_LONGEST_NAME, _LARGEST_RESULTS = 90, 50
+_RESULT_ROWS = 25
+_MOST_ASKED_BY_ID = 100
+_NOTICE = "(a background task reported back)"
 
 
 def screen(visit: Visit) -> Screen:
-    return visit.at(visit.address.only(["id", "timezone", "page"])).now(_screen)
+    return visit.now(_screen)
 
 
-def prompt_name(row: PromptRow) -> Cell:
-    """Its opening words where the log still has them, and else its id."""
-    cell = key_cell("prompt", row.prompt.id)
-    if not row.words:
-        return cell
-    said = "(a background task reported back)" if row.words.is_notice else row.words.text
-    return replace(cell, label=shorten(said, _LONGEST_NAME, is_prose=True) or cell.label)
+def words_of(rows: Sequence[PromptRow]) -> dict[str, str]:
+    """By id, each one's opening words; empty where the log no longer has them."""
+    return {
+        row.prompt.id: "" if not row.words else _NOTICE if row.words.is_notice else row.words.text
+        for row in rows
+        if row.prompt.id
+    }
+
+
+def prompt_column(rows: Sequence[PromptRow], total: str = "") -> Column:
+    names, ids = words_of(rows), key_cells("prompt", [row.prompt.id for row in rows])
+    return Column("Prompt", [controls.renamed(one, names) for one in ids], total)
+
+
+def prompt_names(visit: Visit, ids: Sequence[str | None]) -> Mapping[str, str]:
+    """The opening words of at least these prompts, which are in the visit's scope."""
+    known = visit.asker.prompt_words
+    if missing := {one for one in ids if one and one not in known}:
+        asking = visit.at_list_price()
+        if len(missing) > _MOST_ASKED_BY_ID:
+            answer = asking.ask_in_period("prompts", text=True)
+        else:
+            where = [f"prompt={one}" for one in missing]
+            answer = asking.ask_whole("prompts", where=where, text=True)
+        known |= dict.fromkeys(missing, "") | words_of(answer.result.rows)
+    return known
 
 
 def _screen(visit: Visit) -> Screen:
     typed = visit.address.get("id")
-    answer = visit.ask("prompts", where=f"prompt={typed}")
+    answer = visit.ask_whole("prompts", where=f"prompt={typed}")
     result: Prompts = answer.result
     if not result.responses:
         raise NotFound(f"no prompt's id starts with {typed!r}.")
@@ -53,43 +71,43 @@ def _screen(visit: Visit) -> Screen:
         key_cell("project", prompt.project),
         f"Prompt {name}",
     ]
-    title = row.words.text if row.words and not row.words.is_notice else prompt_name(row).label
+    title = words_of([row]).get(prompt.id or "") or f"Prompt {name}"
     responses = next(one for one in shown if isinstance(one, Table))
     content = together(
         controls.screen_head(title, words(joined(place, " · "), visit.address.leads_to)),
         visit.drawn([Headlines(figures)]),
-        tag("div.stack", visit.drawn([_chart(result.responses)] * (len(result.responses) > 2))),
-        controls.section("Responses", controls.paged(visit.address, responses)),
-        _results(result.responses),
+        tag(
+            "div.stack",
+            visit.drawn([_chart(result.responses, responses)])
+            if len(result.responses) > 2
+            else None,
+        ),
+        controls.section("Responses", controls.paged(visit, responses)),
+        _results(visit, result.responses),
         visit.drawn(shown[-1:]),
     )
     # A browser keeps titles in its history, so the words stay out of this one.
-    return Screen(f"Prompt {name}", content)
+    return Screen(f"Prompt {name}", content, session=prompt.sessions[0])
 
 
-def _chart(responses: Sequence[Response]) -> Chart:
-    return Chart(
-        "Cost of each response",
-        [f"{one.time:%H:%M:%S}" if one.time else "?" for one in responses],
-        [one.cost_usd for one in responses],
-        "usd",
-        BLUE,
-        "USD",
-        if_unknown="Unknown: no response has a price.",
-        bases=[at_least(not one.turn.step.request.finished) for one in responses],
-        events=[
-            Mark(position, "rebuild", cause_cell(one.turn.rebuild.cause))
-            for position, one in enumerate(responses)
-            if one.turn.rebuild
-        ],
-    )
+def _chart(responses: Sequence[Response], table: Table) -> Chart:
+    times = [f"{one.time:%H:%M:%S}" if one.time else "?" for one in responses]
+    costs = [one for one in table.column("cost").cells if isinstance(one, Cell)]
+    chart = cell_chart("Cost of each response", times, costs, BLUE, "USD")
+    chart.if_unknown = "Unknown: no response has a price."
+    chart.events = [
+        Mark(position, "rebuild", cause_cell(one.turn.rebuild.cause))
+        for position, one in enumerate(responses)
+        if one.turn.rebuild
+    ]
+    return chart
 
 
-def _results(responses: Sequence[Response]) -> Markup | None:
+def _results(visit: Visit, responses: Sequence[Response]) -> Markup | None:
     every = [(one, result) for one in responses for result in one.turn.results]
     if not every:
         return None
-    largest = sorted(every, key=lambda pair: -pair[1].size)[:_LARGEST_RESULTS]
+    largest = sorted(every, key=lambda pair: -pair[1].size)
     short = short_names({result.path for _, result in largest if result.path})
     files = [cells.name(one.path, short.get(one.path, "")) for _, one in largest]
     table = [
@@ -99,5 +117,5 @@ def _results(responses: Sequence[Response]) -> Markup | None:
         Column("Called at", [cells.time(one.time, with_seconds=True) for one, _ in largest]),
         Column("Bytes", [cells.count(result.size) for _, result in largest]),
     ]
-    notes = Notes([f"These are the largest of {len(every):,}."] * (len(every) > len(largest)))
-    return controls.section("Tool results, the largest first", html_fragment([Table(table), notes]))
+    listed = controls.paged(visit, Table(table), _RESULT_ROWS, "results")
+    return controls.section("Tool results, the largest first", listed)

@@ -1,71 +1,71 @@
 """One session: its prompts, its context over time, its subagents, and what filled the context."""
 
+from typing import Any
+
 from markupsafe import Markup
 from msgspec.structs import replace
 
 from tokenbook.core.errors import BadInput, NotFound
 from tokenbook.core.numbers import counted
 from tokenbook.engine.book.abilities import titles
-from tokenbook.frontends.web import controls
-from tokenbook.frontends.web.address import Address
-from tokenbook.frontends.web.screens.overview import ask_overview, nothing_found
-from tokenbook.frontends.web.screens.prompt import prompt_name
+from tokenbook.frontends.web import controls, scope
+from tokenbook.frontends.web.address import SCOPE, Address
+from tokenbook.frontends.web.screens.prompt import prompt_column
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import blocks, cells
-from tokenbook.present.blocks import Block, Column, Findings, Headline, Notes, Table
+from tokenbook.present.blocks import Block, Findings, Headline, Notes, Table
 from tokenbook.present.cells import at_least, estimated, joined, say
 from tokenbook.present.page.elements import tag, together, words
-from tokenbook.present.page.fragment import html_fragment
 from tokenbook.reports.answer import Answer
 from tokenbook.reports.context.compute import Context
 from tokenbook.reports.context.findings import name_of
 from tokenbook.reports.graph.charts import session_charts
 from tokenbook.reports.graph.detail import SessionDetail
+from tokenbook.reports.listing import in_order
 from tokenbook.reports.parts.groups import usage_table
 from tokenbook.reports.parts.measures import billed, cost, with_output
-from tokenbook.reports.prompts.compute import Prompts
+from tokenbook.reports.prompts.compute import SORTS, Prompts
 from tokenbook.reports.prompts.view import prompt_table
 from tokenbook.reports.session.compute import SessionReport
 from tokenbook.reports.session.view import about, session_facts
 from tokenbook.sources.registry import SOURCES
 
-_PROMPT_ROWS = 15
+_PROMPT_ROWS, _REBUILD_ROWS = 15, 10
+_ALL = 10**9
 _CHOOSING = ("source", "project")
 _SORTS = ("time", "responses", "rebuilds", "subagents", "cost", "billed")
 
 
 def screen(visit: Visit) -> Screen:
     """Without an id it follows the newest session, as `tokenbook session` does."""
-    whole = visit.at(_choosing(visit.address))
     try:
-        session, title, top, bottom = whole.now(_figures)
+        session, title, top, bottom = visit.at(visit.address.only(["id", *SCOPE])).now(_figures)
     except NotFound:
-        if (
-            visit.address.get("id")
-            or (answer := ask_overview(whole, "model")).result.totals.responses
-        ):
+        if visit.address.get("id") or visit.ask_whole("usage", by=["source"]).result.usage.rows:
             raise
-        return Screen("Session", together(controls.screen_head("Session"), nothing_found(answer)))
-    listing = visit.address.only(["timezone", "sort", "page"])
-    named = listing._replace(pairs=(("id", session), *listing.pairs))
-    prompts = visit.at(named).now(_prompts)  # before the slow part starts to take the processor
-    why = visit.at(named.only(["id", "timezone"])).soon(
-        _why, "Working out what filled the context…"
-    )
-    return Screen(title, together(top, prompts, why, bottom))
+        empty = scope.nothing_found(visit)
+        return Screen("Session", together(controls.screen_head("Session"), empty))
+
+    def within(*names: str) -> Visit:
+        own = visit.address.only([*SCOPE, *names])
+        return visit.at(own._replace(pairs=(("id", session), *own.pairs)))
+
+    # Before the slow part starts to take the processor.
+    prompts = within("sort", "order", "page").now(_prompts)
+    why = within("rebuilds").soon(_why, "Working out what filled the context…")
+    return Screen(title, together(top, prompts, why, bottom), session=visit.address.get("id"))
 
 
-def _choosing(address: Address) -> Address:
+def _choosing(address: Address) -> dict[str, Any]:
     """A source or a project chooses among sessions. Other filters would cut the one that shows."""
     if address.get("id"):
-        return address.only(["id", "timezone"])
-    where = [one for one in address.every("where") if one.partition("=")[0] in _CHOOSING]
-    return address.only(["timezone", *_CHOOSING]).changed(where=where)
+        return {"id": address.get("id")}
+    return {"where": [f"{key}={value}" for _, key, value in address.filters() if key in _CHOOSING]}
 
 
 def _figures(visit: Visit) -> tuple[str, str, Markup, Markup]:
     """The session's id and title, and what stands at the top and the bottom of its screen."""
-    answer = visit.ask("graph", id=visit.address.get("id") or None)
+    answer = visit.ask_whole("graph", **_choosing(visit.address))
     detail: SessionDetail = answer.result.detail
     report = detail.report
     name = visit.session_cell(report.session).label
@@ -74,7 +74,7 @@ def _figures(visit: Visit) -> tuple[str, str, Markup, Markup]:
     facts = joined([*_sources(visit, report.session), place, report.session], " · ")
     top = together(
         controls.screen_head(title, words(facts, visit.address.leads_to)),
-        controls.warnings(answer),
+        controls.warnings(visit, answer),
         visit.drawn([_headlines(report)]),
         tag("div.stack", visit.drawn(session_charts(detail, ("context",)))),
     )
@@ -86,19 +86,19 @@ def _figures(visit: Visit) -> tuple[str, str, Markup, Markup]:
 
 
 def _sources(visit: Visit, session: str) -> list[str]:
-    rows = visit.at(Address("/")).ask("usage", by=["source"], session=session).result.usage.rows
+    rows = visit.ask_whole("usage", by=["source"], session=session).result.usage.rows
     return [titles([row.key[0]]) for row in rows if row.key[0] in SOURCES]
 
 
 def _why(visit: Visit) -> Markup:
-    context, cache = (_if_able(visit, one) for one in ("context", "cache"))
-    return together(context and _filling(visit, context.result), cache and _rebuilds(cache))
+    context, cache = _if_able(visit, "context"), _if_able(visit, "cache", top=_ALL)
+    return together(context and _filling(visit, context.result), cache and _rebuilds(visit, cache))
 
 
-def _if_able(visit: Visit, name: str) -> Answer | None:
+def _if_able(visit: Visit, name: str, **given: Any) -> Answer | None:
     """None if the logs of the session's agent cannot answer this report."""
     try:
-        return visit.ask(name, id=visit.address.get("id"))
+        return visit.ask_whole(name, id=visit.address.get("id"), **given)
     except (NotFound, BadInput):
         return None
 
@@ -113,7 +113,9 @@ def _headlines(report: SessionReport) -> Block:
     bill = billed(totals)
     full = cells.share(context.share, basis=estimated(context.is_window_assumed))
     window = say(
-        "{} of {}" + ", assumed" * context.is_window_assumed, full, cells.size(context.window)
+        "{} of {}, assumed" if context.is_window_assumed else "{} of {}",
+        full,
+        cells.size(context.window),
     )
     output = say("{} output tokens", with_output(totals.output_tokens, totals))
     return blocks.Headlines(
@@ -136,21 +138,18 @@ def _headlines(report: SessionReport) -> Block:
 def _prompts(visit: Visit) -> Markup:
     address = visit.address
     sort = address.get("sort", "cost")
-    result: Prompts = visit.ask("prompts", session=address.get("id"), sort=sort).result
+    order = controls.Order.of(address, sort, usually_ascends=sort == "time")
+    result: Prompts = visit.ask_whole("prompts", session=address.get("id"), sort=sort).result
     if not result.rows:
         return tag("div")
-    page = controls.page_of(address, len(result.rows), _PROMPT_ROWS)
-    rows = result.rows[page.start : page.stop]
-    columns = prompt_table(replace(result, in_table=rows)).columns
-    names = Column("Prompt", [say("{}", prompt_name(row)) for row in rows], "Total")
-    figures = [one for one in columns if one.key in _SORTS]
-    table = controls.with_cost_bars(Table([names, *figures]))
-    shown = controls.sorted_by_address(visit, table, _SORTS, sort, sort == "time")
-    return controls.section(
-        "Prompts",
-        tag("div.titled", shown),
-        controls.pager(address, len(result.rows), _PROMPT_ROWS),
-    )
+    pages = controls.Pages(address, len(result.rows), _PROMPT_ROWS)
+    rows = in_order(result.rows, SORTS[sort], order.direction)[pages.shown]
+    figures = [
+        one for one in prompt_table(replace(result, in_table=rows)).columns if one.key in _SORTS
+    ]
+    table = controls.with_cost_bars(Table([prompt_column(rows, "Total"), *figures]))
+    shown = order.around(visit.drawn([table]), _SORTS)
+    return controls.section("Prompts", tag("div.titled", shown), pages.pager())
 
 
 def _filling(visit: Visit, context: Context) -> Markup | None:
@@ -173,17 +172,17 @@ def _filling(visit: Visit, context: Context) -> Markup | None:
     return controls.section("What filled the context", shown)
 
 
-def _rebuilds(cache: Answer) -> Markup | None:
-    if not cache.result.rebuilds.every:
-        return None
+def _rebuilds(visit: Visit, cache: Answer) -> Markup:
+    """The most expensive first."""
     shown = cache.blocks()
-    findings = [one for one in shown if isinstance(one, Findings)]
-    [each] = (one for one in shown if isinstance(one, Table) and one.key == "rebuilds")
-    time, *rest = (one for one in each.columns if one.key != "session")
-    order = "largest" if cache.result.ranks_by_tokens else "most expensive"
-    title = f"Cache rebuilds, the {order} first"
-    table = Table([replace(time, title="Time"), *rest])
-    return controls.section(title, html_fragment([table, *findings]))
+    findings = visit.drawn([one for one in shown if isinstance(one, Findings)])
+    lists = (
+        Table([column for column in one.columns if column.key != "session"])
+        for one in shown
+        if isinstance(one, Table) and one.key == "rebuilds"
+    )
+    pages = (controls.paged(visit, one, _REBUILD_ROWS, "rebuilds") for one in lists)
+    return controls.section("Cache rebuilds", findings, pages)
 
 
 def _threads(visit: Visit, report: SessionReport) -> Markup | None:
