@@ -3,12 +3,17 @@
 import os
 import re
 from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
 
 from tests.support import agents
-from tests.support.lines import agent_reply, prompt, reply
+from tests.support.lines import agent_reply, calling, millis, prompt, reply, result
 from tests.support.site import eventually, serving_here
 from tests.support.world import posix_only
 from tokenbook.ledger.db.database import open_ledger
+from tokenbook.reports.budget.stops import HALTED, Memory, Stop
+from tokenbook.statusline import hook_notes
 
 SCREENS = ("/", "/explore", "/session", "/advice", "/limits")
 OPUS = "claude-opus-4-7"
@@ -92,7 +97,7 @@ def test_another_agents_session_has_a_screen(world):
     with serving_here() as site:
         [link] = set(re.findall(r'href="(/session\?id=[^"&]*)', settled(site, "/").text))
         page = site.get(link)
-    assert page.status == 200 and "20 output tokens" in page.text
+    assert page.status == 200 and "Output</dt><dd>20<" in page.text
     assert "Gemini CLI · " in page.text
 
 
@@ -106,7 +111,7 @@ def test_the_session_screen_keeps_to_the_chosen_source_or_project(world):
             ("where=source=gemini&where=model=other", 20),
             ("where=project=/work/api", 30),
         ]:
-            assert f">{output} output tokens" in settled(site, f"/session?{query}").text, query
+            assert f"Output</dt><dd>{output}<" in settled(site, f"/session?{query}").text, query
 
 
 def test_each_agents_limits_are_drawn_apart(world):
@@ -149,6 +154,39 @@ def test_all_the_history_begins_with_its_first_month(world):
     with serving_here() as site:
         text = settled(site, "/advice?since=all").text
     assert "--since 2025-03" in text and "1970" not in text
+
+
+def test_a_screenshot_is_shown_as_one_and_ranks_by_what_it_adds(world):
+    image = [{"type": "image", "source": {"type": "base64", "data": "aGk="}}]
+    world.write(
+        prompt(promptId="p1"),
+        reply("a", 1, i=9, message=calling("Bash", "t1")),
+        result("x" * 500, "t1", 2),
+        reply("b", 3, i=99, message=calling("Screenshot", "t2")),
+        result(image, "t2", 4),
+        reply("c", 5, i=999),
+    )
+    with serving_here() as site:
+        results = settled(site, "/prompt?id=p1").text.split("Tool results")[-1]
+    assert ">Images<" in results and results.index("Screenshot") < results.index("Bash")
+
+
+def test_budgets_and_their_stops_stand_on_overview_limits_and_the_session(world):
+    world.write(reply("a", 1, o=400_000))  # $6
+    world.write(reply("b", 2, o=5, session="calm"), name="calm.jsonl")
+    with serving_here(lambda: millis(60)) as site:
+        assert "No budget is set" in settled(site, "/").text
+    world.run("budget", "set", "day=5", "--stop")
+    stops = [Stop(millis(n), "day", 5, 6, HALTED, "s1", "claude", "p") for n in range(12)]
+    folder = Path(hook_notes.sessions_folder(str(world.data)))
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "s1.json").write_bytes(msgspec.json.encode(Memory(stops=stops)))
+    with serving_here(lambda: millis(60)) as site:
+        paths = ("/", "/limits?stops=2", "/session?id=s1", "/session?id=calm")
+        overview, limits, stopped, calm = (settled(site, path).text for path in paths)
+    assert "stops: exceeded" in overview and "12 stops" in overview
+    assert "stops: exceeded" in limits and "Rows 11 to 12 of 12" in limits
+    assert "Stopped by a budget" in stopped and "Stopped by a budget" not in calm
 
 
 def test_many_rows_come_in_pages(world):

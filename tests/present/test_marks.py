@@ -7,7 +7,7 @@ from html import unescape
 import pytest
 from click import unstyle
 
-from tests.support.lines import boundary, reply
+from tests.support.lines import boundary, calling, reply, result
 from tokenbook.present import cells
 from tokenbook.present.blocks import cell_chart
 from tokenbook.present.cells import ESTIMATE, LOWER_BOUND, usd
@@ -60,8 +60,8 @@ def test_a_terminals_chart_has_the_marks_over_its_bars_and_in_its_title():
         "      │█████   ≥",
         "      │█████ █████         ~",
         "    $0┤█████ █████   ?   █████",
-        "      └┬───────┬──────┬───────┬────────────────",
-        "       a       b      c       d",
+        "      └┬──────┬──────┬───────┬─────────────────",
+        "       a      b      c       d",
     ]
 
 
@@ -104,4 +104,20 @@ def test_the_peak_context_counts_what_a_compaction_found(world):
         reply("b", 3, i=1_000),
     )
     assert world.json("export")["summary"]["peak_context_tokens"] == 11_838
-    assert "**Peak context:** 11,838 (at a compaction" in world.run("export").stdout
+    assert "**Peak context, in tokens:** 11,838 (at a compaction" in world.run("export").stdout
+
+
+def test_a_subagent_without_a_log_marks_every_view_of_its_session(world):
+    told = {"agentId": "gone", "status": "completed"}
+    world.write(
+        reply("a", 1, i=10, o=100_000, message=calling("Agent")),
+        result("done", at=2, toolUseResult=told),
+        reply("b", 3, i=10, o=100_000),
+    )
+    chart = " ".join(world.run("graph", "--type", "cost").stdout.split())
+    assert "Now: ≥$3.00" in chart and "Subagents 1 Subagent cost unknown" in chart
+    for command, title in [("export", "Cost so far"), ("report", "Cost by day")]:
+        page = world.run(command, "--format", "html").stdout
+        assert "Highest: ≥$3.00" in figure_text(page, title)
+        assert "Output ≥$3.00" in figure_text(page, "Cost by Kind of Token")
+    assert "| 2026-12-20 | ≥$3.00 |" in world.run("overview", "--format", "markdown").stdout

@@ -122,7 +122,7 @@ def test_json_has_the_points_and_compactions(world, two_models, command):
 
 def test_an_exports_json_has_its_findings(world, two_models):
     findings = world.json("export")["findings"]
-    assert findings[0].startswith("3 responses cost $0.5800 at list price.")
+    assert findings[0].startswith("3 responses cost ≥$0.5800 at list price.")
     assert any(one.startswith("1 compaction came late.") for one in findings)
 
 
@@ -142,8 +142,8 @@ def test_a_kind_of_token_that_is_not_logged_is_a_dash(world):
 
 
 def test_another_agents_chart_marks_the_rebuilds_that_its_prompts_count(world):
-    first, second = agents.count((20_000, 0, 10)), (21_000, 0, 10)
-    missed = agents.count((41_000, 0, 20), second, at=9)
+    first, second = agents.count((20_000, 5_000, 10)), (21_000, 0, 10)
+    missed = agents.count((41_000, 5_000, 20), second, at=9)
     world.write_at_home(agents.ROLLOUT, agents.meta(), agents.turn(), first, missed)
     session = agents.uuid7(0)
     assert [row["rebuilds"] for row in world.json("prompts", session)["rows"]] == [1]

@@ -121,7 +121,7 @@ def _band_cells(chart: Chart, bars: Cells, top: float, columns: int, rows: int) 
 
 def _label_places(shown: list[int | None], label_width: int) -> dict[int, int]:
     drawn = [(x, position) for x, position in enumerate(shown) if position is not None]
-    count = min(4, len(shown) // (2 * label_width + 2), len(set(shown)) - 1)
+    count = min(4, len(shown) // (2 * label_width + 2), len(set(shown) - {None}) - 1)
     return dict(drawn[(len(drawn) - 1) * n // max(count, 1)] for n in range(count + 1))
 
 

@@ -31,7 +31,7 @@ def screen_head(title: str, detail: Content = None) -> Markup:
     return tag("div.title.screen-head", heading, tag("p.note", detail) if detail else None)
 
 
-def section(title: str, *content: Content, more: tuple[str, Address] | None = None) -> Markup:
+def section(title: str, *content: Content, more: tuple[str, Address | str] | None = None) -> Markup:
     link = tag("a.more", more[0], href=str(more[1])) if more else None
     head = tag("div.section-head", tag("h2", title), link)
     return tag("section.stack", head, content, data_identity=title)

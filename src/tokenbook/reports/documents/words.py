@@ -12,6 +12,7 @@ from tokenbook.present.cells import Text, at_least, say
 from tokenbook.reports.cache.compute import Cache
 from tokenbook.reports.cache.findings import WHAT_A_REBUILD_IS, cause_cell
 from tokenbook.reports.documents.why import QUESTIONS
+from tokenbook.reports.parts.measures import cost
 
 _COSTLY = 0.05  # of the cost
 
@@ -28,7 +29,7 @@ def costly_rebuilds(cache: Cache, totals: Measures) -> Iterator[Finding]:
     """A finding, if they were a notable part of what `totals` cost."""
     if not (cache.top and cache.extra_usd and totals.priced_usd) or cache.ranks_by_tokens:
         return
-    if (share := cache.extra_usd / float(totals.priced_usd)) >= _COSTLY:
+    if cache.extra_usd / float(totals.priced_usd) >= _COSTLY:
         rebuilds = counted(len(cache.rebuilds.every), "rebuild")
         extra = cells.usd(cache.extra_usd, at_least(cache.is_lower_bound))
         cause: Text = say('The main cause was "{}".', cause_cell(cache.top.cause))
@@ -36,6 +37,6 @@ def costly_rebuilds(cache: Cache, totals: Measures) -> Iterator[Finding]:
             cause = "The logs do not show the main cause."
         detail = '{} {} cost {} more than reading the cache. {} See "{}"'
         yield Finding(
-            say("Cache rebuilds were {} of the cost.", cells.share(share)),
+            say("Cache rebuilds were {} of the cost.", cells.share_of(extra, cost(totals))),
             say(detail, WHAT_A_REBUILD_IS, rebuilds, extra, cause, QUESTIONS["cache"]),
         )

@@ -11,7 +11,8 @@ from tokenbook.reports.documents.words import costly_rebuilds
 from tokenbook.reports.graph import live
 from tokenbook.reports.graph.detail import SessionDetail
 from tokenbook.reports.parts.cost_kinds import largest_cost
-from tokenbook.reports.parts.measures import cost
+from tokenbook.reports.parts.measures import cost, lacking
+from tokenbook.reports.session.figures import session_figures
 
 
 def findings(detail: SessionDetail, answers: Why) -> Iterator[Finding]:
@@ -51,16 +52,19 @@ def findings(detail: SessionDetail, answers: Why) -> Iterator[Finding]:
 
 def _cost(detail: SessionDetail) -> Finding:
     report = detail.report
+    spent = session_figures(report)["cost"].value
     if report.sampled:
         samples = counted(report.sampled.samples, "request")
         known = f"There is no transcript. A status line sampled {samples}."
-        return Finding(say("Claude Code counted {}.", live.cost(detail)), known)
+        return Finding(say("Claude Code counted {}.", spent), known)
+    if not report.totals.responses and (missing := lacking(report.totals)):
+        return Finding("This session's cost is unknown.", f"The logs lack {missing}.")
     if not report.totals.responses:
         return Finding(f"This session has no responses{report.filters and ' that match'}.")
     if report.totals.cost_usd is None:
         return Finding("This session's cost is unknown.", "None of its models has a price.")
     responses = counted(report.totals.responses, "response")
     return Finding(
-        say("{} cost {} at list price.", responses, live.cost(detail)),
+        say("{} cost {} at list price.", responses, spent),
         largest_cost(report.cost_by_kind),
     )

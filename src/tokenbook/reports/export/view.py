@@ -11,8 +11,6 @@ from tokenbook.present.blocks import (
     Column,
     Facts,
     Findings,
-    Headline,
-    Headlines,
     Notes,
     Section,
     Shares,
@@ -32,18 +30,38 @@ from tokenbook.reports.parts.cost_kinds import KIND_COLOURS, kind_shares
 from tokenbook.reports.parts.groups import usage_table
 from tokenbook.reports.parts.measures import response_writes
 from tokenbook.reports.prompts.view import prompt_table, table_notes
+from tokenbook.reports.session.figures import Figures, as_facts, as_headlines
 from tokenbook.reports.session.view import about, session_facts, session_name
 
 _TIMELINE_ROWS = 500
+_SNAPSHOT = (
+    "cost",
+    "billed",
+    "responses",
+    "subagents",
+    "input",
+    "output",
+    "cache_write",
+    "cache_read",
+    "hit_rate",
+    "context",
+)
 
 
 def view(export: Export) -> list[Block]:
     detail, report = export.detail, export.detail.report
+    figures = live.detail_figures(detail)
     sections = with_advice([Section("Key Takeaways", [Findings(export.findings)])], export.advice)
     if report.totals.responses or report.sampled:
-        sections.append(Section("Executive Snapshot", [session_facts(report), Notes(report.notes)]))
+        facts = session_facts(report) if report.sampled else as_facts(figures, _SNAPSHOT)
+        sections.append(Section("Executive Snapshot", [facts, Notes(report.notes)]))
     if detail.points:
-        sections += [_summary(detail), _visual_summary(detail), _growth(detail), _cache(detail)]
+        sections += [
+            _summary(detail, figures),
+            _visual_summary(detail),
+            _growth(detail),
+            _cache(detail),
+        ]
     if report.totals.responses:
         tables = [usage_table(report.models), usage_table(report.agents)]
         prompts = export.prompts
@@ -53,37 +71,14 @@ def view(export: Export) -> list[Block]:
         sections.append(_timeline(detail))
     made = made_note(moment(detail.now, detail.zone), export.command)
     title = Title(session_name(report), about(report.activity))
-    lead = [_headlines(detail)] if detail.points else []
+    figures["cost"] = figures["cost"]._replace(name=cost_name(bool(report.sampled)))
+    lead = [as_headlines(figures, ["cost", "peak"])] if detail.points else []
     return [title, *lead, *sections, Section("Generate", [Notes([made])])]
 
 
-def _headlines(detail: SessionDetail) -> Headlines:
-    return Headlines(
-        [
-            Headline(cost_name(bool(detail.report.sampled)), live.cost(detail)),
-            Headline("Peak context, in tokens", cells.tokens(detail.peak)),
-        ]
-    )
-
-
-def _summary(detail: SessionDetail) -> Section:
-    context, zone = detail.report.context, detail.report.context.zone
-    words, label = detail.words, zone.label if zone and not detail.is_plain else ""
-    basis = "assumed from the model" if context.is_window_assumed else ""
-    peak = ""
-    if detail.peak != max(point.context for point in detail.points):
-        peak = "at a compaction, so it is higher than any response's in the charts"
-    facts = Facts(
-        [
-            ("Context window", cells.tokens(context.window), basis),
-            ("Peak context", cells.tokens(detail.peak), peak),
-            ("Zone", words.state(zone) if zone else UNKNOWN, label),
-            (words.score, cells.number(detail.mi, 3), ""),
-            ("Compactions", live.compactions(detail), ""),
-            ("Duration", live.length(detail), ""),
-            ("Lines changed", live.lines(detail), ""),
-            ("Speed", live.speed(detail), ""),
-        ]
+def _summary(detail: SessionDetail, figures: Figures) -> Section:
+    facts = as_facts(
+        figures, ["window", "zone", "score", "compactions", "duration", "lines", "speed"]
     )
     return Section("Summary", [facts, Notes(live.score_notes(detail))])
 
@@ -146,10 +141,13 @@ def _verdict(one: Compacted) -> str:
 def _cache(detail: SessionDetail) -> Section:
     report = detail.report
     totals = report.sampled.tokens if report.sampled else report.totals
-    prompt = cells.tokens(totals.prompt_tokens if totals else None, at_least(report.sampled))
+    prompt = cells.tokens(
+        totals.prompt_tokens if totals else None,
+        at_least(report.sampled or report.totals.lacks_input),
+    )
     whole = cells.tokens(
         totals.total_tokens if totals else None,
-        at_least(report.sampled or report.totals.unfinished_responses),
+        at_least(report.sampled or report.totals.lacks_output),
     )
     rate = cells.share(totals.cache_hit_rate if totals else None, 1)
     is_unknown = report.sampled or "cache_write" in report.totals.not_logged

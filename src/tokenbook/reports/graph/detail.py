@@ -8,7 +8,6 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tokenbook.analysis.conversation.timeline import Compacted, Point, Timeline, timeline
-from tokenbook.analysis.counter.lines import Lines, lines_changed
 from tokenbook.analysis.readings.plausible import limit_readings
 from tokenbook.core import pace
 from tokenbook.core.settings import Settings
@@ -83,7 +82,6 @@ class SessionDetail(Struct, frozen=True):
     cache_expires: int | None
     assumed_cache_seconds: int | None  # the lifetime, if the log does not tell it
     limits: list[Limit]
-    lines: Lines | None
     zone: tzinfo | None
     settings: Settings
     now: int
@@ -129,7 +127,6 @@ def session_detail(book: Book) -> SessionDetail:
         Counter(point.zone for point in shown.points if point.zone),
         *_cache_expiry(book, points, readings, is_sampled=report.sampled is not None),
         [one for name in pace.LIMIT_SECONDS if (one := _limit(book, name, readings))],
-        lines_changed(book, report.session, points[0].time if points else None),
         book.zone,
         settings,
         book.now,

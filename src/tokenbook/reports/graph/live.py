@@ -8,8 +8,7 @@ from tokenbook.present.cells import ESTIMATE, Cell, Text, joined, say
 from tokenbook.reports.graph.detail import Limit, SessionDetail
 from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.groups import key_cell
-from tokenbook.reports.parts.sampled import client_cost
-from tokenbook.sources.source import TokenKind
+from tokenbook.reports.session.figures import Figure, Figures, session_figures
 
 _NONE_LOGGED = "none logged"  # which is all that can be said of an agent that logs none
 
@@ -57,12 +56,7 @@ def outlook(detail: SessionDetail, is_short: bool = False) -> Text:
     return say("{}, {} {} {} at this pace", free, cells.count(left, ESTIMATE), turns, until)
 
 
-def cost(detail: SessionDetail) -> Text:
-    report = detail.report
-    return client_cost(report.sampled) if report.sampled else measures.cost(report.totals)
-
-
-def compactions(detail: SessionDetail) -> Text:
+def _compactions(detail: SessionDetail) -> Text:
     count, late = len(detail.compactions), sum(one.is_late for one in detail.compactions)
     if not count:
         return _NONE_LOGGED
@@ -80,18 +74,12 @@ def score_notes(detail: SessionDetail) -> list[Text]:
     ]
 
 
-def lines(detail: SessionDetail) -> Text:
-    if detail.lines is None:
-        return UNKNOWN
-    return say("+{} -{}", cells.count(detail.lines.added), cells.count(detail.lines.removed))
-
-
-def speed(detail: SessionDetail) -> Text:
+def _speed(detail: SessionDetail) -> Text:
     figure = cells.number(detail.speed, detail.settings["tps_precision"])
     return figure if detail.speed is None else say("{} {}", figure, detail.settings["tps_unit"])
 
 
-def length(detail: SessionDetail) -> Cell:
+def _length(detail: SessionDetail) -> Cell:
     times = [point.time for point in detail.points if point.time]
     return cells.seconds((times[-1] - times[0]) / 1000 if times else None)
 
@@ -100,45 +88,46 @@ def clock(detail: SessionDetail, time: int | None) -> Cell:
     return cells.time(detail.moment(time), with_seconds=True)
 
 
+def detail_figures(detail: SessionDetail) -> Figures:
+    """The session's figures, and those that need its timeline."""
+    context, zone, words = detail.report.context, detail.report.context.zone, detail.words
+    assumed = "assumed from the model" if context.is_window_assumed else ""
+    label = zone.label if zone and not detail.is_plain else ""
+    is_at_compaction = detail.peak != max((point.context for point in detail.points), default=None)
+    peak = "at a compaction, so it is higher than any response's" if is_at_compaction else ""
+    return session_figures(detail.report) | {
+        "compactions": Figure("Compactions", _compactions(detail)),
+        "duration": Figure("Duration", _length(detail)),
+        "peak": Figure("Peak context, in tokens", cells.tokens(detail.peak), peak),
+        "window": Figure("Context window", cells.tokens(context.window), assumed),
+        "zone": Figure("Zone", words.state(zone) if zone else UNKNOWN, label),
+        "score": Figure(words.score, cells.number(detail.mi, 3)),
+        "speed": Figure("Speed", _speed(detail)),
+    }
+
+
 def summary_pairs(detail: SessionDetail, now: int) -> list[tuple[str, Text]]:
-    report, guess = detail.report, detail.report.by_client.client_guess_usd
-    totals = report.sampled.tokens if report.sampled else report.totals
+    """For the dashboard, which has no room for remarks or notes."""
+    figures, report = detail_figures(detail), detail.report
+    names = {"lines": "Lines", "hit_rate": "Hit rate"}
+    if not report.sampled:
+        names["cost"] = "List cost"
 
-    def tokens(kind: TokenKind) -> Cell:
-        if report.sampled:
-            return cells.tokens(getattr(totals, f"{kind}_tokens", None), cells.LOWER_BOUND)
-        return measures.kind_tokens(report.totals, kind)
+    def pairs(*keys: str) -> list[tuple[str, Text]]:
+        there = (key for key in keys if key in figures)
+        return [(names.get(key, figures[key].name), figures[key].value) for key in there]
 
+    subagents = pairs("subagents") if report.sampled else [("Subagents", _NONE_LOGGED)]
+    if not report.sampled and (report.subagent_count or report.subagents.responses):
+        subagents = [*pairs("subagents"), ("Subagent cost", measures.cost(report.subagents))]
     return [
-        ("Counted cost" if report.sampled else "List cost", cost(detail)),
-        *([("Guessed cost", cells.usd(guess))] if guess else []),
-        *_responses(detail),
-        ("Duration", length(detail)),
-        ("Compactions", compactions(detail)),
-        ("Lines", lines(detail)),
-        ("Input", tokens("input")),
-        ("Output", tokens("output")),
-        ("Cache write", tokens("cache_write")),
-        ("Cache read", tokens("cache_read")),
-        ("Hit rate", cells.share(totals.cache_hit_rate if totals else None, 1)),
+        *pairs("cost", "guess", "responses"),
+        *subagents,
+        *pairs("duration", "compactions", "lines"),
+        *pairs("input", "output", "cache_write", "cache_read", "hit_rate"),
         ("Cache", _cache(detail, now)),
-        (detail.words.score, cells.number(detail.mi, 3)),
-        ("Speed", speed(detail)),
+        *pairs("score", "speed"),
         *(pair for limit in detail.limits for pair in _limit(detail, limit, now)),
-    ]
-
-
-def _responses(detail: SessionDetail) -> list[tuple[str, Text]]:
-    report, part = detail.report, detail.report.subagents
-    if report.sampled:
-        return [("Samples", cells.count(report.sampled.samples)), ("Subagents", UNKNOWN)]
-    responses = ("Responses", cells.count(report.totals.responses))
-    if not part.responses:
-        return [responses, ("Subagents", _NONE_LOGGED)]
-    return [
-        responses,
-        ("Subagent responses", cells.count(part.responses)),
-        ("Subagent cost", measures.cost(part)),
     ]
 
 

@@ -48,8 +48,8 @@ _SUMMARY = Fields(
     free_tokens="free",
     estimated_turns_left="turns_left",
     tokens_per_second="speed",
-    lines_added=lambda detail: detail.lines and detail.lines.added,
-    lines_removed=lambda detail: detail.lines and detail.lines.removed,
+    lines_added=lambda detail: detail.report.lines and detail.report.lines.added,
+    lines_removed=lambda detail: detail.report.lines and detail.report.lines.removed,
     growth=lambda detail: detail.growth and _GROWTH.of(detail.growth),
 )
 

@@ -48,7 +48,11 @@ def headlines(result: Overview) -> Headlines:
     figures: list[tuple[str, str, Callable[[Measures], Cell | None]]] = [
         ("Billed", "billed", billed),
         (_cost_title(result.totals), "cost_usd", cost),
-        ("Responses", "responses", lambda of: cells.count(of.responses)),
+        (
+            "Responses",
+            "responses",
+            lambda of: cells.count(of.responses, cells.at_least(of.lacks_input)),
+        ),
         ("Tokens", "total_tokens", tokens),
         ("Cache hit rate", "", lambda of: cells.share(of.cache_hit_rate, 1)),
     ]

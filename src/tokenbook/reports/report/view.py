@@ -30,7 +30,7 @@ from tokenbook.reports.documents.why import why_sections
 from tokenbook.reports.documents.words import cost_name
 from tokenbook.reports.parts.cost_kinds import kind_shares
 from tokenbook.reports.parts.groups import key_cell, key_cells
-from tokenbook.reports.parts.measures import cost_columns, count_columns, kind_tokens, with_output
+from tokenbook.reports.parts.measures import cost_columns, count_columns, kind_tokens
 from tokenbook.reports.report.compute import Analysis, UsageReport
 from tokenbook.reports.report.findings import cost_of, ranked_amount, share_of_whole
 from tokenbook.reports.report.period import LOW_HIT_RATE, Period, Subtotal
@@ -121,8 +121,8 @@ class _Sections:
 
     def _summary(self) -> Facts:
         period, whole, totals = self._period, self._period.whole, self._period.whole.measures
-        basis, days = at_least(period.is_sampled), period.days
-        output = basis if period.is_sampled else with_output(0, totals).basis
+        basis, days = at_least(period.is_sampled or totals.lacks_input), period.days
+        output = at_least(period.is_sampled or totals.lacks_output)
         each = cost_of(whole, whole.cost_per_session)
         each_text = "" if each.value is None else say("{} each,", each)
         projects = counted(len(period.projects), "project")

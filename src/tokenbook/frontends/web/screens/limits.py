@@ -10,6 +10,7 @@ from tokenbook.engine.book.abilities import titles
 from tokenbook.frontends.web import controls
 from tokenbook.frontends.web.address import Address
 from tokenbook.frontends.web.parts import Expiring
+from tokenbook.frontends.web.screens import budgets
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Chart, Column, Findings, Gauge, Notes, Table
@@ -39,7 +40,9 @@ _ABOUT = (
 
 def screen(visit: Visit) -> Screen:
     head = controls.screen_head("Limits", _ABOUT)
-    return Screen("Limits", together(head, visit.soon(_windows, "Reading your limits…")))
+    windows = visit.soon(_windows, "Reading your limits…")
+    spending = controls.section("Your own budgets", visit.soon(budgets.in_full, "Reading them…"))
+    return Screen("Limits", together(head, windows, tag("div", spending, id="budgets")))
 
 
 def current_limits(visit: Visit) -> Markup | Expiring:

@@ -5,7 +5,7 @@ from markupsafe import Markup
 from tokenbook.core.numbers import counted
 from tokenbook.frontends.web import controls, scope
 from tokenbook.frontends.web.address import ALL_TIME, PERIOD, SCOPE, Address
-from tokenbook.frontends.web.screens import statement
+from tokenbook.frontends.web.screens import budgets, statement
 from tokenbook.frontends.web.screens.limits import current_limits
 from tokenbook.frontends.web.screens.prompt import prompt_column, prompt_names
 from tokenbook.frontends.web.visit import Screen, Visit
@@ -49,7 +49,12 @@ def screen(visit: Visit) -> Screen:
         visit.at(address.only(["timezone"])).soon(current_limits, "Reading your limits…"),
         more=("What used them up", address.only(SCOPE, "/limits")),
     )
-    rest = tag("div.split", tag("div.stack", advice, costliest), tag("div.stack", limits))
+    spending = controls.section(
+        "Budgets",
+        visit.at(address.only(["timezone"])).soon(budgets.in_brief, "Reading your budgets…"),
+        more=("Budgets and stops", f"{address.only(SCOPE, '/limits')}#budgets"),
+    )
+    rest = tag("div.split", tag("div.stack", advice, costliest), tag("div.stack", limits, spending))
     return Screen("Overview", together(head, statement.offer(visit), figures, rest, notes), address)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from markupsafe import Markup
 
+from tokenbook.analysis.conversation.context_items import IMAGE_BYTES
 from tokenbook.core.errors import NotFound
 from tokenbook.engine.keys.short_names import short_names
 from tokenbook.frontends.web import controls
@@ -107,7 +108,7 @@ def _results(visit: Visit, responses: Sequence[Response]) -> Markup | None:
     every = [(one, result) for one in responses for result in one.turn.results]
     if not every:
         return None
-    largest = sorted(every, key=lambda pair: -pair[1].size)
+    largest = sorted(every, key=lambda pair: -pair[1].size - pair[1].images * IMAGE_BYTES)
     short = short_names({result.path for _, result in largest if result.path})
     files = [cells.name(one.path, short.get(one.path, "")) for _, one in largest]
     table = [
@@ -117,5 +118,7 @@ def _results(visit: Visit, responses: Sequence[Response]) -> Markup | None:
         Column("Called at", [cells.time(one.time, with_seconds=True) for one, _ in largest]),
         Column("Bytes", [cells.count(result.size) for _, result in largest]),
     ]
+    if any(result.images for _, result in largest):
+        table.append(Column("Images", [cells.count(result.images) for _, result in largest]))
     listed = controls.paged(visit, Table(table), _RESULT_ROWS, "results")
     return controls.section("Tool results, the largest first", listed)

@@ -10,11 +10,12 @@ from tokenbook.core.numbers import counted
 from tokenbook.engine.book.abilities import titles
 from tokenbook.frontends.web import controls, scope
 from tokenbook.frontends.web.address import SCOPE, Address
+from tokenbook.frontends.web.screens import budgets
 from tokenbook.frontends.web.screens.prompt import prompt_column
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import blocks, cells
-from tokenbook.present.blocks import Block, Findings, Headline, Notes, Table
-from tokenbook.present.cells import at_least, estimated, joined, say
+from tokenbook.present.blocks import Block, Findings, Notes, Table
+from tokenbook.present.cells import at_least, estimated, joined
 from tokenbook.present.page.elements import tag, together, words
 from tokenbook.reports.answer import Answer
 from tokenbook.reports.context.compute import Context
@@ -23,10 +24,11 @@ from tokenbook.reports.graph.charts import session_charts
 from tokenbook.reports.graph.detail import SessionDetail
 from tokenbook.reports.listing import in_order
 from tokenbook.reports.parts.groups import usage_table
-from tokenbook.reports.parts.measures import billed, cost, with_output
+from tokenbook.reports.parts.measures import lower_bound_notes
 from tokenbook.reports.prompts.compute import SORTS, Prompts
 from tokenbook.reports.prompts.view import prompt_table
 from tokenbook.reports.session.compute import SessionReport
+from tokenbook.reports.session.figures import as_headlines, session_figures
 from tokenbook.reports.session.view import about, session_facts
 from tokenbook.sources.registry import SOURCES
 
@@ -52,8 +54,11 @@ def screen(visit: Visit) -> Screen:
 
     # Before the slow part starts to take the processor.
     prompts = within("sort", "order", "page").now(_prompts)
+    stops = within("stops").soon(budgets.of_session, waiting="")
     why = within("rebuilds").soon(_why, "Working out what filled the context…")
-    return Screen(title, together(top, prompts, why, bottom), session=visit.address.get("id"))
+    return Screen(
+        title, together(top, stops, prompts, why, bottom), session=visit.address.get("id")
+    )
 
 
 def _choosing(address: Address) -> dict[str, Any]:
@@ -106,33 +111,9 @@ def _if_able(visit: Visit, name: str, **given: Any) -> Answer | None:
 def _headlines(report: SessionReport) -> Block:
     if report.sampled:
         return session_facts(report)
-    totals, context = report.totals, report.context
-    agents = (
-        say("subagents used {} of it", cost(report.subagents)) if report.subagents.responses else ""
-    )
-    bill = billed(totals)
-    full = cells.share(context.share, basis=estimated(context.is_window_assumed))
-    window = say(
-        "{} of {}, assumed" if context.is_window_assumed else "{} of {}",
-        full,
-        cells.size(context.window),
-    )
-    output = say("{} output tokens", with_output(totals.output_tokens, totals))
-    return blocks.Headlines(
-        [
-            Headline("List cost" if bill else "Cost", cost(totals), remark=agents),
-            *([Headline("Billed", bill)] if bill else []),
-            Headline("Responses", cells.count(totals.responses), remark=output),
-            Headline(
-                "Context", cells.tokens(context.tokens), remark=window if context.share else ""
-            ),
-            Headline(
-                "Cache hit rate",
-                cells.share(totals.cache_hit_rate, 1),
-                remark=say("{} tokens read from the cache", cells.size(totals.cache_read_tokens)),
-            ),
-        ]
-    )
+    keys = ["cost", "billed", "responses", "subagents", "output", "context", "hit_rate", "lines"]
+    amounts = {"subagents": report.subagent_count, "lines": report.lines}
+    return as_headlines(session_figures(report), [key for key in keys if amounts.get(key, True)])
 
 
 def _prompts(visit: Visit) -> Markup:
@@ -160,7 +141,7 @@ def _filling(visit: Visit, context: Context) -> Markup | None:
         blocks.ContextPart(
             name_of(one),
             cells.tokens(one.tokens, estimated(one.is_estimate)),
-            cells.usd(whole.cost_of(one), at_least(whole.unpriced_requests)),
+            cells.usd(whole.cost_of(one), at_least(whole.is_lower_bound)),
             counted(one.count, "time") if one.count else "",
         )
         for one in context.summary
@@ -168,7 +149,9 @@ def _filling(visit: Visit, context: Context) -> Markup | None:
     figure = blocks.Composition(
         "Each part's size, and what it cost to send with every request", parts
     )
-    shown = visit.drawn([figure, Findings(context.findings)])
+    shown = visit.drawn(
+        [figure, Findings(context.findings), Notes(lower_bound_notes(whole.unseen))]
+    )
     return controls.section("What filled the context", shown)
 
 
