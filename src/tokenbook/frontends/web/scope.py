@@ -96,7 +96,7 @@ def _presets(visit: Visit) -> Markup:
 def _dates(visit: Visit) -> Markup:
     fields = (
         controls.labelled(
-            words, tag("input", type="date", name=name, value=day and str(day), **_DATES)
+            words, tag("input", type="date", name=name, value=str(day) if day else None, **_DATES)
         )
         for words, name, day in zip(("From", "Through"), PERIOD, _days(visit), strict=True)
     )

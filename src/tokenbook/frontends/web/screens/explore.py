@@ -107,7 +107,7 @@ def _found(visit: Visit, usage: Grouped) -> list[int]:
 
     def text(row: Row) -> str:
         texts = [one or KEYS[key].absent for key, one in zip(usage.keys, row.key, strict=True)]
-        texts += [names[one] for one in row.key if one in names]
+        texts += [names[one] for one in row.key if one and one in names]
         if row.activity and "session" in usage.keys:
             texts += [row.activity.title or "", row.activity.project or ""]
         return " ".join(texts).casefold()
