@@ -10,6 +10,10 @@ from tokenbook.core.errors import TokenbookError
 UNDATED = "undated"  # in the place of a month, for responses without a time
 
 
+class NoRate(TokenbookError):
+    """An amount cannot be billed, since its month has no exchange rate."""
+
+
 class Money(Struct, frozen=True, gc=False):
     currency: str
     converted: Decimal = Decimal(0)
@@ -27,7 +31,7 @@ class Money(Struct, frozen=True, gc=False):
         months = sorted(self.months_without_rate)
         listed = ", ".join(months).replace(UNDATED, "responses without a date")
         add = "" if months == [UNDATED] else f'"{months[0]}" = the amount that one dollar buys, or '
-        raise TokenbookError(
+        raise NoRate(
             f"config.toml: rates.{self.currency} has no exchange rate for {listed}. Under"
             f" [rates.{self.currency}], add {add}default = the rate for all other months."
         )
