@@ -101,6 +101,7 @@ def ask(
     *,
     on_own_screen: bool = False,
     form: str = "",
+    may_bill: bool = True,
 ) -> Answer:
     """`given` has values for some of the report's options, by their names.
 
@@ -126,6 +127,6 @@ def ask(
     names_source = query.directories or "source" in query.where
     needs = None if report.is_need_a_default and names_source else report.needs
     with open_book(workspace, query, subject, needs) as book:
-        result = report.compute(book, **own)
+        result = report.compute(book if may_bill else book.at_list_price(), **own)
         left_out, longer = _left_out(workspace, query, report.needs), longer_ids(book)
         return Answer(report, result, book.problems, query, subject != NO_HISTORY, left_out, longer)

@@ -20,6 +20,7 @@ from tokenbook.engine.book.query import Query
 from tokenbook.engine.config.records import Config
 from tokenbook.ledger.db.database import Busy, Ledger, open_ledger
 from tokenbook.ledger.db.database import Root as Root
+from tokenbook.ledger.db.write_lock import last_work
 from tokenbook.ledger.roots.coverage import own_roots, with_other_places
 from tokenbook.ledger.roots.identity import MACHINE_VARIABLE
 from tokenbook.ledger.sync.sync import Progress as Progress
@@ -102,6 +103,10 @@ class Workspace(Struct, frozen=True):
     def ledger(self) -> AbstractContextManager[Ledger]:
         machine = self.environ.get(MACHINE_VARIABLE, "")
         return open_ledger(paths.ledger_file(self.home), self.syncing.say, machine)
+
+    def last_write(self) -> int:
+        """A number that changes after any process may have changed the history."""
+        return last_work(paths.ledger_file(self.home))
 
     def sources_for(self, needs: str | None) -> list[str]:
         if needs != BUDGETS:
