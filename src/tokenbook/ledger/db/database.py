@@ -69,7 +69,10 @@ class Ledger:
                 write_lock.acquire(lock, self.path, wait, say or self._say)
             except sqlite3.OperationalError as error:
                 raise _explained(error, self.path) from error
-            yield
+            try:
+                yield
+            finally:
+                self.show_work()  # after its last commit, for `write_lock.last_work`
 
     def show_work(self) -> None:
         """The sole writer calls this often in a long job, so that others go on waiting."""

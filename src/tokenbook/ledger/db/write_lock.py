@@ -49,6 +49,14 @@ def show_work(path: str) -> None:
         os.utime(path + SUFFIX)
 
 
+def last_work(path: str) -> int:
+    """When a writer last worked. Unlike the ledger's own time, storing results leaves it alone."""
+    try:
+        return os.stat(path + SUFFIX).st_mtime_ns
+    except OSError:
+        return 0
+
+
 def stalled(path: str | None) -> Busy:
     return Busy(
         f"another tokenbook has locked {path}, and seems to be suspended or stuck."
