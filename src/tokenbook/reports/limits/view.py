@@ -19,6 +19,7 @@ _TOP, _STEPS = 3, 6
 _SHARES_NOTE = (
     "Shares are of the usage that tokenbook recorded. How a limit is counted is not public."
 )
+WINDOW_NOTES = (_SHARES_NOTE, LIST_PRICE_NOTE)
 _ACCOUNT_NOTE = "Limits and blocks cover the whole account, so filters do not change them."
 _NARROW_NOTE = (
     "A percentage of a limit is the whole account's. The costs of windows and blocks are only of"
@@ -41,7 +42,7 @@ def _of_source(limits: Limits) -> list[Block]:
     if limits.period:
         body[:0] = _filled_by(limits.period, "Used in the period by")
     if len(limits.hits) > 1:
-        body += hit_blocks(limits.hits)
+        body += _hits(limits.hits)
     if not body:
         return [Findings(limits.findings)]
     notes: list[Text] = [WHAT_A_REBUILD_IS]
@@ -50,18 +51,22 @@ def _of_source(limits: Limits) -> list[Block]:
     return [Findings(limits.findings), *body, Notes(notes)]
 
 
-def hit_blocks(every: Sequence[Hit]) -> Iterator[Block]:
+def _hits(every: Sequence[Hit]) -> Iterator[Block]:
     shown = every[-EARLIER:]
-    yield Table(
-        [
-            Column("Limit hit at", [cells.time(one.time) for one in shown]),
-            Column("Limit", list(map(limit_of, shown))),
-            Column("Refused\nrequests", [cells.count(one.requests) for one in shown]),
-            Column("Reset", [cells.time(one.resets_at) for one in shown]),
-        ]
-    )
+    yield hit_table(shown)
     if len(shown) < len(every):
         yield Notes([f"These are the last {len(shown)} of {len(every)} hits. --json lists all."])
+
+
+def hit_table(hits: Sequence[Hit]) -> Table:
+    return Table(
+        [
+            Column("Limit hit at", [cells.time(one.time) for one in hits]),
+            Column("Limit", list(map(limit_of, hits))),
+            Column("Refused\nrequests", [cells.count(one.requests) for one in hits]),
+            Column("Reset", [cells.time(one.resets_at) for one in hits]),
+        ]
+    )
 
 
 def _blocks(limits: Limits) -> Iterator[Block]:
@@ -96,13 +101,13 @@ def _windows(limits: Limits) -> Iterator[Block]:
         len(latest) + EARLIER
     ):
         yield Notes([f"These are the latest of {count} windows. --json lists all."])
-    yield Notes([_SHARES_NOTE, LIST_PRICE_NOTE])
+    yield Notes(WINDOW_NOTES)
 
 
 def _window_table(title: str, windows: Sequence[Window]) -> Table:
     return Table(
         [
-            Column(title, list(map(_with_early_reset, windows))),
+            Column(title, list(map(window_name, windows))),
             Column("Reset", [cells.time(one.resets_at) for one in windows]),
             Column("Used when\nlast seen", [cells.share(one.percentage / 100) for one in windows]),
             Column("List cost", [cost(one.filling.totals) for one in windows]),
@@ -110,7 +115,7 @@ def _window_table(title: str, windows: Sequence[Window]) -> Table:
     )
 
 
-def _with_early_reset(window: Window) -> str:
+def window_name(window: Window) -> str:
     return f"{window.name}, reset early" if window.was_reset_early else window.name
 
 
@@ -141,22 +146,25 @@ def filling_table(filling: Filling, title: str = "Used by", has_sessions: bool =
             one,
         )
         for key, parts in by_key.items()
-        for one in parts[:_TOP]
+        for one in (parts[:_TOP] if has_sessions else parts)
     ]
     rebuilds = "cache rebuilds" if filling.ranks_by_tokens else "cache rebuilds (extra cost)"
     rows.append((rebuilds, filling.rebuilds))
     if filling.outside and not filling.names_all:
         rows.append(("usage outside the filters", filling.outside))
-    shares = [filling.share_of(one) for _, one in rows]
-    costs = [cells.usd(one.cost_usd, cells.at_least(one.is_lower_bound)) for _, one in rows]
-    amounts = Column("Cost", costs)
+    names = Column(title, [name for name, _ in rows])
+    return Table([names, *amount_columns(filling, [one for _, one in rows])])
+
+
+def amount_columns(filling: Filling, parts: Sequence[Part]) -> list[Column]:
+    shares = list(map(filling.share_of, parts))
+    basis = cells.ratio_basis(cost(filling.totals))
+    costs = [cells.usd(one.cost_usd, cells.at_least(one.is_lower_bound)) for one in parts]
+    amounts = Column("Cost", costs, key="cost")
     if filling.ranks_by_tokens:
-        amounts = Column("Tokens", [cells.tokens(one.tokens) for _, one in rows])
-    return Table(
-        [
-            Column(title, [name for name, _ in rows]),
-            amounts,
-            Column("Share", [cells.share(share) for share in shares]),
-            Column("", [cells.bar(share) for share in shares]),
-        ]
-    )
+        amounts = Column("Tokens", [cells.tokens(one.tokens) for one in parts])
+    return [
+        amounts,
+        Column("Share", [cells.share(share, basis=basis) for share in shares]),
+        Column("", [cells.bar(share) for share in shares]),
+    ]
