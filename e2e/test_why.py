@@ -89,3 +89,23 @@ def test_a_fork_with_hidden_calls_before_and_after_it_balances(client):
     totals = json.loads(client.tokenbook("audit", "--json"))["totals"]
     assert totals["total_usd"] == pytest.approx(served, abs=1e-6)
     assert totals["unitemised_usd"] > 0.06 and not totals["is_lower_bound"]
+
+
+def test_the_start_up_load_and_a_change_to_it_are_as_they_were_sent(client):
+    session = Session(client)
+    session.say("one [[multi]]")
+    session.ask(0, 30_000, "--disallowedTools", "Workflow")
+    sent = json.loads((client.root / "requests" / "001.json").read_bytes())
+
+    def size(value):
+        return len(json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode())
+
+    items = json.loads(client.tokenbook("context", "--json"))["start_up"]["items"]
+    tools = {one["name"]: one for one in items if one["kind"] == "tool"}
+    loaded = {one["name"]: size(one) for one in sent["tools"] if not one.get("defer_loading")}
+    assert {name: one["bytes"] for name, one in tools.items()} == pytest.approx(loaded, rel=0.02)
+    assert (tools["Bash"]["calls"], tools["Workflow"]["calls"]) == (2, 0)
+    prompt = sum(one["bytes"] for one in items if one["kind"] == "system_prompt")
+    assert prompt == pytest.approx(sum(size(block["text"]) for block in sent["system"]), rel=0.05)
+    [rebuild] = json.loads(client.tokenbook("cache", "--json"))["rebuilds"]
+    assert (rebuild["cause"], rebuild["change"]) == ("tools_changed", "Workflow removed")

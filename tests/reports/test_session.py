@@ -32,7 +32,7 @@ def test_main_thread_and_subagents_are_shown_apart(world, with_subagent):
         "claude-haiku-4-5": 0.003501,
     }
     assert report["context"]["tokens"] == 22_005
-    text = world.run().stdout
+    text = world.run("session").stdout
     assert "2 main thread, 1 subagent" in text and "11% of 200k (assumed), small" in text
 
 
@@ -71,7 +71,7 @@ def test_a_session_of_placeholders_has_no_messages(world):
     path = world.write(reply(model="<synthetic>"))
     assert env(world, "--project", "/work/shop")["MESSAGES"] == "0"
     assert env(world, "--file", path)["MESSAGES"] == "0"
-    assert "No responses" in world.run().stdout
+    assert "No responses" in world.run("session").stdout
 
 
 @posix_only
@@ -118,7 +118,7 @@ def test_the_default_is_the_newest_session_of_the_current_project(world, project
 
 
 def test_outside_any_project_it_is_the_newest_of_all_and_says_so(world, project):
-    text = world.run().stdout
+    text = world.run("session").stdout
     assert "Session elsewhere" in text and "directory has no sessions" in text
     assert "directory has no sessions" in world.run("--format", "env").stderr
 

@@ -73,7 +73,9 @@ def table_notes(result: Prompts) -> list[Text]:
     if len(result.in_table) < len(result.rows):
         order = "first" if result.is_sorted else "newest"
         notes.append(f"These are the {order} rows. --top N shows N, and --json has them all.")
-    notes += [_COST_NOTE, WHAT_A_REBUILD_IS]
+    notes.append(_COST_NOTE)
+    if any(row.rebuilds for row in result.in_table):
+        notes.append(WHAT_A_REBUILD_IS)
     if any(row.prompt.id is None for row in result.in_table):
         notes.append(_UNKNOWN_NOTE)
     return notes
@@ -121,7 +123,7 @@ def _one_prompt(result: Prompts, row: PromptRow, responses: Sequence[Response]) 
         *([Notes([_words(row)])] if result.shows_words else []),
         Facts(facts),
         _response_table(responses, prompt.measures),
-        Notes([_COST_NOTE, WHAT_A_REBUILD_IS, *result.notes]),
+        Notes([_COST_NOTE, *([WHAT_A_REBUILD_IS] if row.rebuilds else []), *result.notes]),
     ]
 
 

@@ -34,13 +34,14 @@ def session_figures(report: SessionReport) -> Figures:
     """By key. `billed` and `guess` are there only if the session has them."""
     tokens = report.sampled.tokens if report.sampled else report.totals
     rate, lines = tokens.cache_hit_rate if tokens else None, report.lines
+    of_input = "" if rate is None else say("{} of all input", cells.bar(rate))
     changed = lines and say("+{} -{}", cells.count(lines.added), cells.count(lines.removed))
     return {
         **_costs(report),
         "responses": _responses(report),
         "subagents": _subagents(report),
         **{kind: Figure(name, _tokens(report, kind)) for kind, name in _TOKENS.items()},
-        "hit_rate": Figure("Cache hit rate", cells.share(rate, 1), cells.bar(rate)),
+        "hit_rate": Figure("Cache hit rate", cells.share(rate, 1), of_input),
         "context": Figure("Context", cells.tokens(report.context.tokens), _fill(report)),
         "compactions": Figure("Compactions", cells.count(report.compactions)),
         "lines": Figure("Lines changed", changed or UNKNOWN),

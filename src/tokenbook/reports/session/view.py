@@ -29,7 +29,7 @@ def view(report: SessionReport) -> list[Block]:
     if any(agent.key != (MAIN,) for agent in report.agents.rows):
         groups.append(report.agents)
     tables = [usage_table(one, with_total=False) for one in groups]
-    notes = Notes([*report.remarks, *report.notes, measures.HIT_RATE_NOTE])
+    notes = Notes([*report.remarks, *report.notes])
     return [heading, session_facts(report), *tables, notes]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from zlib import crc32
 
 import msgspec
 
@@ -112,8 +113,9 @@ class TranscriptParser:
             worker, reason = (result and result.agent_id) or in_text, records.SUBAGENT
             self._note_agent(worker, call.agent_type)
         if not block.is_error and (worker or reason == records.WEB_SEARCH):
-            key = worker if reason == records.SUBAGENT else block.tool_use_id or ""
-            after = state.latest.get(agent, "")
+            after, call_id = state.latest.get(agent, ""), block.tool_use_id or ""
+            # A redacted dump keeps a key that is made of a response's and a number.
+            key = worker if reason == records.SUBAGENT else f"{after}#{crc32(call_id.encode())}"
             self.findings.omissions.append(
                 records.Omission(
                     state.session, key, milliseconds(time), reason, after, worker, call.agent_type

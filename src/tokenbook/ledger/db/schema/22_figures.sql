@@ -78,7 +78,7 @@ CREATE TABLE uses (
     session TEXT NOT NULL,
     skill TEXT NOT NULL,
     mcp_server TEXT NOT NULL,
-    tool TEXT NOT NULL,
+    tool TEXT NOT NULL DEFAULT '',
     root INTEGER NOT NULL,
     PRIMARY KEY (session, skill, mcp_server, tool, root)
 ) WITHOUT ROWID;
