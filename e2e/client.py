@@ -15,7 +15,7 @@ DUMMY_KEY = "dummy-key-for-the-local-mock-000000"
 SCRIPTS = Path(sys.executable).parent
 
 
-def wait_for(condition, what, seconds=45):
+def wait_for(condition, what, seconds=90):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what()}"

@@ -25,7 +25,7 @@ from tokenbook.engine.book.query import Query
 from tokenbook.engine.book.threads import MAIN
 from tokenbook.engine.book.workspace import BUDGETS, Caller, Workspace
 from tokenbook.engine.opening.opening import book_of
-from tokenbook.engine.totals.grouping import totals
+from tokenbook.engine.totals.pieces import added, response_pieces
 from tokenbook.ledger.db.database import Busy, Ledger, Root
 from tokenbook.ledger.read.view import Span
 from tokenbook.ledger.sync.sync import Synced, sync, sync_files
@@ -33,6 +33,7 @@ from tokenbook.reports.budget.compute import settings_mistake
 from tokenbook.reports.budget.standings import (
     Budget,
     Rule,
+    SessionCosts,
     chosen_rules,
     session_costs,
     standing,
@@ -41,6 +42,7 @@ from tokenbook.reports.budget.standings import (
 )
 from tokenbook.reports.budget.stops import HALTED, HELD, Memory, Stop, read_memory
 from tokenbook.reports.budget.view import budget_warning
+from tokenbook.sources.reader import file_stamp
 from tokenbook.sources.registry import SOURCES
 from tokenbook.sources.source import HALT_TURN, REFUSE_TOOL
 from tokenbook.statusline import hook_notes
@@ -97,7 +99,8 @@ class Guard:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._headrooms: dict[tuple[str, str, str], _Headroom] = {}
+        self._headrooms: dict[tuple[str, str], _Headroom] = {}
+        self._stamps: dict[str, str] = {}  # of the files that it has read
 
     def check(self, occasion: Occasion) -> Verdict:
         workspace = self._workspace.changed(caller=Caller(occasion.session, occasion.transcript))
@@ -105,16 +108,34 @@ class Guard:
         is_for_all = os.path.exists(budgets.chosen_file(workspace.home))
         roots = list(dict.fromkeys([own, *workspace.roots(needs=None if is_for_all else BUDGETS)]))
         with workspace.ledger() as ledger:
-            synced, fault = _sync(workspace, ledger, roots, occasion)
+            synced, fault = self._sync(workspace, ledger, roots, occasion)
             with book_of(workspace, ledger, Query(), roots, synced) as book:
                 rules, mistake = rules_for(book := book.at_list_price(), occasion.source)
                 with _memory(workspace.home, occasion.session) as memory:
                     verdict = self._verdict(_Check(book, rules, occasion, memory), synced)
         return replace(verdict, fault=fault or mistake)
 
+    def _sync(
+        self, workspace: Workspace, ledger: Ledger, roots: list[Root], occasion: Occasion
+    ) -> tuple[Synced, str]:
+        """Between tool calls, only the caller's own files. Every other session reads its own."""
+        wait = 0 if os.path.exists(hook_notes.fault_file(workspace.home)) else _LOCK_SECONDS
+        is_full, synced = occasion.moment in (AT_PROMPT, AT_END), Synced()
+        own = {path: file_stamp(os.stat(path)) for path in workspace.callers_files(roots[0])}
+        changed = [path for path in own if is_full or self._stamps.get(path) != own[path]]
+        try:
+            if changed or not own:  # with no file, this only finds a locked ledger early
+                synced = sync_files(ledger, roots[0], changed, wait=wait)
+                self._stamps |= own
+            if is_full or not own:
+                synced = sync(ledger, roots if is_full else roots[:1], None, False, _SYNC_SECONDS)
+        except Busy:
+            return synced, hook_notes.BUSY
+        return synced, ""
+
     def _verdict(self, check: "_Check", synced: Synced) -> Verdict:
         book, occasion = check.book, check.occasion
-        key = (occasion.session, occasion.thread, occasion.turn)
+        key = check.headroom_key
         check.memory.is_scheduled |= occasion.is_scheduled
         if occasion.moment not in (AT_STEP, AT_TOOL) or occasion.launch:
             self._headrooms = {k: v for k, v in self._headrooms.items() if k[0] != key[0]}
@@ -126,7 +147,9 @@ class Guard:
         verdict = check.verdict()
         if check.headroom:
             recent = _spent_since(book, book.now - _LOOKED_BACK_MS)
-            self._headrooms[key] = _Headroom(book.now, settings, recent, check.headroom)
+            self._headrooms[check.headroom_key] = _Headroom(
+                book.now, settings, recent, check.headroom
+            )
         return verdict
 
 
@@ -137,7 +160,7 @@ def _settings_stamp(book: Book) -> object:
 
 
 def _spent_since(book: Book, start: int) -> Measures:
-    return totals(book.within(Span(start)))
+    return added(response_pieces(book.within(Span(start))))
 
 
 def _has_room(check: "_Check", known: _Headroom, synced: Synced) -> bool:
@@ -152,27 +175,6 @@ def _has_room(check: "_Check", known: _Headroom, synced: Synced) -> bool:
         and now.responses - before.responses >= synced.new_responses  # none is dated earlier
         and not any(check.standing(rule, "").exceeded for rule in limits)
     )
-
-
-def _sync(
-    workspace: Workspace, ledger: Ledger, roots: list[Root], occasion: Occasion
-) -> tuple[Synced, str]:
-    """Between tool calls, only the caller's own files. Every other session reads its own."""
-    is_failing = os.path.exists(hook_notes.fault_file(workspace.home))
-    synced = Synced()
-    try:
-        if own := workspace.callers_files(roots[0]):
-            synced = sync_files(ledger, roots[0], own, wait=0 if is_failing else _LOCK_SECONDS)
-        elif is_failing:
-            with ledger.sole_writer(0):  # so that a ledger that stays locked costs no wait
-                pass
-        if occasion.moment in (AT_PROMPT, AT_END):
-            synced = sync(ledger, roots, None, False, _SYNC_SECONDS)
-        elif not own:
-            synced = sync(ledger, roots[:1], None, False, _SYNC_SECONDS)
-    except Busy:
-        return synced, hook_notes.BUSY
-    return synced, ""
 
 
 def rules_for(book: Book, source: str) -> tuple[list[Rule], str]:
@@ -214,6 +216,12 @@ class _Check:
         self.headroom = 0.0  # the dollars until any budget is reached, if that could be told
         self._is_prompt_known = True
 
+    @property
+    def headroom_key(self) -> tuple[str, str]:
+        """The threads of one prompt share their headroom."""
+        session, thread = self.occasion.session, self.occasion.thread
+        return session, self.memory.threads.get(thread, thread) or self.occasion.turn
+
     def verdict(self) -> Verdict:
         occasion, memory = self.occasion, self.memory
         is_prompt = occasion.moment == AT_PROMPT
@@ -237,12 +245,15 @@ class _Check:
             self._begin(prompt)
         if self._is_prompt_known and not stopping:
             self.headroom = min(map(self._room_in, states), default=float("inf"))
-        return self._warned(states)
+        is_told = prompt and prompt == memory.halted  # by the stop itself
+        return self._warned([one for one in states if not (is_told and one in stopping)])
 
     def standing(self, rule: Rule, prompt: str) -> Budget:
         book = self.book
         if rule.name in budgets.LIMITS:  # each agent has its own subscription
             book = replace(book, roots=book.roots[:1])
+        elif rule.name in budgets.OF_A_PROMPT:
+            self._costs()
         found = standing(book, rule, self.occasion.session, prompt)
         if rule.name == "subagents":  # the ledger does not know of one until it has replied
             launched = len(self.memory.launches.get(prompt, ()))
@@ -259,7 +270,9 @@ class _Check:
             return memory.prompt
         if not any(rule.name in budgets.OF_A_PROMPT or rule.stops for rule in self.rules):
             return known
-        costs, logged = session_costs(self.book, occasion.session), None
+        if occasion.thread and known:
+            memory.threads[occasion.thread] = known
+        costs, logged = self._costs(), None
         if occasion.thread:
             logged = costs.latest_prompt(occasion.thread)
             memory.threads[occasion.thread] = logged or known
@@ -267,6 +280,11 @@ class _Check:
             logged = costs.latest_prompt("", memory.turn_began)
         self._is_prompt_known = bool(logged) or known in costs.by_prompt
         return logged or known
+
+    def _costs(self) -> SessionCosts:
+        costs = session_costs(self.book, self.occasion.session)
+        costs.adopt(self.memory.threads)
+        return costs
 
     def _lever(self) -> str | None:
         """The strongest way that this agent has to stop at this moment."""
@@ -335,9 +353,8 @@ class _Check:
 
     def _reason(self, what: str, stopping: list[Budget], prompt: str) -> str:
         is_held = self.occasion.moment == AT_PROMPT
-        said = " ".join(_sentence(budget_warning(one)) for one in stopping)
-        if is_held:
-            said = said.replace("this prompt", "the last prompt").replace("This p", "The last p")
+        first, *others = (budget_warning(one, is_past=is_held) for one in stopping)
+        said = " Also, ".join([first, *others])
         lines = [f"tokenbook {what}: {said}", *self._spent_on(prompt)]
         if self.occasion.is_attended:
             more = " and ".join(dict.fromkeys(map(_allowance_text, stopping)))
@@ -351,7 +368,7 @@ class _Check:
         return "\n".join(lines)
 
     def _spent_on(self, prompt: str) -> list[str]:
-        costs = session_costs(self.book, self.occasion.session) if prompt else None
+        costs = self._costs() if prompt else None
         by_agent = defaultdict(list)
         for piece in costs.by_prompt.get(prompt, ()) if costs else ():
             by_agent[self.book.threads[piece.sums.thread].agent].append(piece)
@@ -392,10 +409,6 @@ class _Check:
 
 def _name_of(budget: Budget) -> str:
     return f"{budget.name} {budget.subject} {budget.limit} {whose(budget.where)}".rstrip()
-
-
-def _sentence(text: str) -> str:
-    return text[0].upper() + text[1:]
 
 
 def _allowance(budget: Budget) -> float:

@@ -11,6 +11,4 @@ LINE = "StatusLine"  # our own, for an agent that gives its status line no figur
 AT_PROMPT, AT_REPORT, AT_TOOL, AT_STEP, AT_END = "prompt", "report", "tool", "step", "end"
 MOMENTS = {PROMPT: AT_PROMPT, BEFORE_TOOL: AT_TOOL, AFTER_TOOLS: AT_STEP, STOP: AT_END}
 
-LAUNCHERS = ("Agent", "Task", "spawn_agent", "task")  # the agents' tools that start a subagent
-
 RECEIVER_PORT = "telemetry.port"  # in the data folder, while the hooks are to keep the receiver up

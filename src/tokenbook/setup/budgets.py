@@ -24,7 +24,7 @@ Chosen = dict[str, tuple[float, bool]]  # by kind, the amount and whether it sto
 _SPELLINGS = {"5h": "five_hour", "7d": "seven_day", "subagent": "subagents"}
 _MEANINGS = {
     "prompt": "a prompt, with its subagents, costs {}",
-    "subagents": "a prompt starts more than {} subagents",
+    "subagents": "the subagents of one prompt number more than {}",
     "session": "a session costs {}",
     "day": "a day costs {}",
     "week": "a week costs {}",

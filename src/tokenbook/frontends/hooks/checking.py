@@ -13,8 +13,8 @@ from tokenbook.core import files, paths, quickjson
 from tokenbook.core.hook_events import (
     AFTER_TOOLS,
     AT_REPORT,
+    AT_STEP,
     BEFORE_TOOL,
-    LAUNCHERS,
     LINE,
     MOMENTS,
     PROMPT,
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 PATIENCE_SECONDS = 4.0
 _SHORT_SECONDS, _SHORT_FOR_SECONDS = 0.25, 20  # after a check that took too long
+_LAUNCHERS = ("Agent", "Task", "task")  # the tools that start a subagent
 _TIMERS = ("CronCreate", "ScheduleWakeup")
 _HELPER = "tokenbook.frontends.hooks.helper"
 # A helper serves only hooks that would find the same logs, and the same days in them.
@@ -76,7 +77,11 @@ def _occasion(event: "Event") -> "dict[str, Any]":
     if event.is_report:
         moment = AT_REPORT
         thread = event.prompt.partition("<task-id>")[2].partition("<")[0]
-    is_launch = event.name == BEFORE_TOOL and event.text("tool_name").endswith(LAUNCHERS)
+    elif thread and event.name == PROMPT:  # a subagent's task, which nobody typed
+        moment = AT_STEP
+    tool = event.text("tool_name")
+    # Codex puts a namespace before its tool's name.
+    is_launch = event.name == BEFORE_TOOL and (tool in _LAUNCHERS or tool.endswith("spawn_agent"))
     calls = document.get("tool_calls")
     is_scheduled = bool(document.get("session_crons")) or (
         isinstance(calls, list)

@@ -92,7 +92,9 @@ def compute(book: Book, check: bool, on: str | None = None) -> Budgets:
     result = replace(result, stops=[(book.moment(one.time), one) for one in stops])
     if past:
         return result
-    if waiting := {one.session for one in stops if not one.is_lifted}:
+    standing_rules = {(rule.name, rule.limit) for rule in rules if rule.stops}
+    in_force = (one for one in stops if (one.name, one.limit) in standing_rules)
+    if waiting := {one.session for one in in_force if not one.is_lifted}:
         result = replace(result, is_stopped=_session(book) in waiting)
     if check:
         return result

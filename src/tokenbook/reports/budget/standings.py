@@ -111,21 +111,34 @@ class SessionCosts:
 
     def __init__(self, book: Book, session: str) -> None:
         self.book = book = book.whole().at_list_price().only("session", session)
-        self.pieces = priced_pieces(book, ["prompt"])
         self.by_prompt: dict[str | None, list[Piece]] = defaultdict(list)
-        for piece in self.pieces:
+        for piece in priced_pieces(book, ["prompt"]):
             self.by_prompt[prompt_names(book)(piece.sums)].append(piece)
+
+    def adopt(self, prompts: Mapping[str, str]) -> None:
+        """Gives these subagents to those prompts, unless the logs already tie them to a prompt.
+
+        OpenCode logs the response that started a subagent only once that subagent has ended.
+        """
+        threads = self.book.threads
+        for name, pieces in list(self.by_prompt.items()):
+            if all(threads[piece.sums.thread].agent_id for piece in pieces):
+                del self.by_prompt[name]
+                for piece in pieces:
+                    agent_id = threads[piece.sums.thread].agent_id
+                    self.by_prompt[prompts.get(agent_id, name)].append(piece)
 
     def latest_prompt(self, agent_id: str, since: int = 0) -> str | None:
         """That of the newest response of the main thread, or of one subagent."""
         threads = self.book.threads
         own = [
-            (time, piece.sums)
-            for piece in self.pieces
+            (time, name or "")
+            for name, pieces in self.by_prompt.items()
+            for piece in pieces
             if (time := piece.sums.last_time or 0) >= since
             and threads[piece.sums.thread].agent_id == agent_id
         ]
-        return prompt_names(self.book)(max(own, key=lambda one: one[0])[1]) if own else None
+        return max(own)[1] or None if own else None
 
 
 def session_costs(book: Book, session: str) -> SessionCosts:

@@ -1,7 +1,7 @@
 """Budgets, as a report and as warnings."""
 
 from tokenbook.analysis.budgets import whose
-from tokenbook.core import budgets
+from tokenbook.core import budgets, numbers
 from tokenbook.core.numbers import AT_LEAST, counted
 from tokenbook.core.text import printable
 from tokenbook.engine.book.abilities import titles
@@ -67,10 +67,10 @@ def _none_set(result: Budgets) -> list[Block]:
     if result.suggested:
         advice = "To stop a runaway, with room for your ordinary work:"
     records: list[Text] = [
-        f"{budgets.amount_text(rule.name, rule.limit)} a {rule.name} would have been reached in"
-        f" {_how_often(record)} of the last 30 days."
+        f"In the last 30 days, {_how_often(record)} reached {numbers.dollars(rule.limit, 0)}."
         for rule, record in result.suggested
     ]
+    records += _uncertain([record for _, record in result.suggested])
     more = f"For a group, repo or person, add [[budgets]] to {result.config_file}."
     return [
         Findings([Finding(f"No budget is set. {advice}", set_command(rules))]),
@@ -103,8 +103,13 @@ def _how_often(record: Record | None) -> str:
         return ""
     if not record.out_of:
         return f"no {record.noun} seen"
-    mark = AT_LEAST if record.unknown else ""
-    return f"{mark}{record.reached:,} of {counted(record.out_of, record.noun)}"
+    return f"{record.reached:,} of {counted(record.out_of, record.noun)}"
+
+
+def _uncertain(records: list[Record | None]) -> list[str]:
+    if any(record and record.unknown for record in records):
+        return ["The whole cost of some is not known, so more may have reached the amount."]
+    return []
 
 
 def stop_blocks(result: Budgets) -> list[Block]:
@@ -144,8 +149,10 @@ def notes(result: Budgets) -> list[Text]:
     elif week := next((one for one in result.states if one.name == "week"), None):
         found.append(f"This week began on {week.subject}.")
     if any(one.is_lower_bound for one in result.states):
-        found.append(f"{AT_LEAST} means at least: some responses are unpriced or unfinished.")
-    return [*found, *_scope(result), _IN_DOLLARS]
+        found.append(
+            f"{AT_LEAST} means at least: a model has no price, or the logs lack something."
+        )
+    return [*found, *_uncertain(result.records), *_scope(result), _IN_DOLLARS]
 
 
 def _scope(result: Budgets) -> list[str]:
@@ -175,7 +182,9 @@ def warnings(result: Budgets) -> list[str]:
     return [*result.remarks, *dict.fromkeys(said), *stopped]
 
 
-def budget_warning(budget: Budget) -> str:
+def budget_warning(budget: Budget, is_past: bool = False) -> str:
+    """`is_past` says that another prompt has been typed since the one that it is about."""
+    prompt = "the last prompt" if is_past else "this prompt"
     name, used = budget.name, budget.used or 0
     amount, limit = (budgets.amount_text(name, one) for one in (used, budget.limit))
     if name == "context":
@@ -183,7 +192,9 @@ def budget_warning(budget: Budget) -> str:
     if name in budgets.LIMITS:
         return f"{amount} of the {budgets.LIMITS[name]} is used, and the budget is {limit}."
     if name == "subagents":
-        return f"this prompt asked for {counted(round(used), 'subagent')}. The budget is {limit}."
+        return f"{prompt} asked for {counted(round(used), 'subagent')}. The budget is {limit}."
+    if name == "prompt" and is_past:
+        return f"{prompt} cost {amount} at list price, and the budget is {limit}."
     if name == "cold":
         return budgets.cold_warning(used, budget.tokens)
     subject = whose(budget.where)
