@@ -43,6 +43,11 @@ class Piece(Struct, frozen=True, gc=False):
 
 def priced_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:
     """Cut finely enough to be grouped by any of these keys."""
+    return [*response_pieces(book, keys), *missing_pieces(book, keys)]
+
+
+def response_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:
+    """Without what the logs lack, which takes longer to find and adds no cost."""
     threads, keeps = chosen_threads(book), other_filters(book)
     filtered = [KEYS[key] for key in book.query.where if not KEYS[key].has]
     biller = biller_of(book)
@@ -50,7 +55,7 @@ def priced_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:
     found = sums_for(book, used, threads)
     if any("thread" in key.split for key in used):
         book.threads.load({sums.thread for sums in found})
-    return [*_priced(book, filter(keeps, found), biller), *missing_pieces(book, keys)]
+    return list(_priced(book, filter(keeps, found), biller))
 
 
 def missing_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:
