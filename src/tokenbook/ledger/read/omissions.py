@@ -109,7 +109,13 @@ class OmissionsReader(PartsReader):
             yield from self._place(session, waiting)
 
     def _place(self, session: str, waiting: list[Omission]) -> Iterator[Missing]:
-        replies = self._responses(session, f"kind = '{REPLY}'")
+        # A long session's replies are read only if an omission must be placed by its time.
+        named = {one.after_response for one in waiting}
+        of_replies = f"kind = '{REPLY}'"
+        wanted = f"(key IN {JSON_LIST} OR (claim_rank = {EVENT_RANK} AND agent != ''))"
+        replies = self._responses(session, f"{of_replies} AND {wanted}", json_list(named))
+        if not named <= {one.key for one in replies}:
+            replies = self._responses(session, of_replies)
         by_key = {one.key: one for one in replies}
         by_agent: dict[str, list[_Response]] = {}
         for reply in replies:
@@ -135,7 +141,7 @@ class OmissionsReader(PartsReader):
                     one.reason, one.key, session, one.agent, one.agent_type, one.time, root
                 )
 
-    def _responses(self, session: str, of_threads: str) -> list[_Response]:
+    def _responses(self, session: str, condition: str, *values: str) -> list[_Response]:
         """Oldest first."""
         return sorted(
             _Response._make(row)
@@ -143,8 +149,8 @@ class OmissionsReader(PartsReader):
             for row in self._db.execute(
                 f"SELECT coalesce(time, 0), line, key, agent, kind, claim_rank = {EVENT_RANK},"
                 " web_searches, time, root, thread, tariff, labels, prompt_id FROM threads"
-                f" CROSS JOIN {part} AND thread = threads.id AND session = ? AND {of_threads}",
-                (session,),
+                f" CROSS JOIN {part} AND thread = threads.id AND session = ? AND {condition}",
+                (session, *values),
             )
         )
 
