@@ -110,9 +110,11 @@ def main() -> int:
     listed += [
         (model, one.id) for one in catalogue().resellers for model in imported(one.id).models
     ]
+    # It cannot hold both the dates and the hours of DeepSeek's prices.
+    listed = [(model, provider) for model, provider in listed if provider != "deepseek"]
     unexplained, absent = 0, []
     for model, provider in listed:
-        changes = table.change_days([model])
+        changes = {time.date() for time in table.changes([model])}
         days = [today, *(day - timedelta(back) for day in changes for back in (0, 1))]
         try:
             for probe, detail in differences(table, model, provider, days):

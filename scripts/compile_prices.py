@@ -7,7 +7,7 @@ import msgspec
 from tokenbook.core.toml import read_toml
 from tokenbook.pricing import makers
 from tokenbook.pricing.price_file import read_prices
-from tokenbook.pricing.shipped import CHANGE_DAYS_FILE, PriceFile, imported
+from tokenbook.pricing.shipped import CHANGES_FILE, PriceFile, imported
 
 FOLDER = Path(makers.FOLDER)
 
@@ -35,10 +35,10 @@ def compiled() -> dict[str, str]:
     facts = msgspec.convert(read_toml(str(FOLDER / "makers.toml")), makers.Catalogue)
     tables = {f"{path.stem}.json": _table(path) for path in (FOLDER / "written").glob("*.toml")}
     every = [*tables.values(), *(imported(one.stem) for one in FOLDER.glob("imported/*.json"))]
-    days = sorted({day for table in every for day in table.change_days()})
+    changes = sorted({time for table in every for time in table.changes()})
     return {
         "makers.json": msgspec.json.encode(facts).decode() + "\n",
-        CHANGE_DAYS_FILE: msgspec.json.encode(days).decode() + "\n",
+        CHANGES_FILE: msgspec.json.encode(changes).decode() + "\n",
         **{name: as_json(table) for name, table in tables.items()},
     }
 

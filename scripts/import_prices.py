@@ -1,46 +1,31 @@
-"""Writes pricing's `imported` tables and docs/price-checks.md: `make import-prices`.
+"""Writes pricing's `imported` tables and their page of checks: `make import-prices`.
 
 The prices are those of genai-prices, checked against litellm's. Only litellm has Alibaba's.
 """
 
-import json
 import re
 from collections.abc import Iterator
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cache
 from importlib.metadata import distribution, version
-from pathlib import Path
 from typing import Any
 
 from compile_prices import FOLDER, as_json
 from genai_prices import data, types
 from msgspec.structs import replace
 
+from tokenbook.pricing.lists import Offer, Steps, five_rates, read_list, stepped_price
 from tokenbook.pricing.makers import catalogue
 from tokenbook.pricing.model_ids import parse_id
-from tokenbook.pricing.rates import LongPrompt, Price, Rates
+from tokenbook.pricing.rates import Price
 from tokenbook.pricing.shipped import PriceFile, written
+from tokenbook.pricing.times import instant
 
-CHECKS = Path(__file__).parent.parent / "docs" / "price-checks.md"
+CHECKS = FOLDER / "imported" / "CHECKS.md"
 TODAY = datetime.now(UTC).date()
-# Where these packages name a provider otherwise than we do.
+# Where genai-prices names a provider otherwise than we do.
 GENAI_PROVIDERS = {"xai": "x-ai"}
-LITELLM_PROVIDERS = {
-    "alibaba": "dashscope",
-    "fireworks": "fireworks_ai",
-    "github-copilot": "github_copilot",
-    "google": "gemini",
-    "moonshotai": "moonshot",
-    "together": "together_ai",
-}
-LITELLM_KEYS = {
-    "input": "input_cost_per_token",
-    "cache_write_5m": "cache_creation_input_token_cost",
-    "cache_write_1h": "cache_creation_input_token_cost_above_1hr",
-    "cache_read": "cache_read_input_token_cost",
-    "output": "output_cost_per_token",
-}
 GENAI_KEYS = ("input", "cache_write", "cache_write_1h", "cache_read", "output")
 # Models that are not paid for by the text token, and plans that no log shows.
 OTHER_KINDS = re.compile(
@@ -49,21 +34,6 @@ OTHER_KINDS = re.compile(
 )
 # genai-prices lists these under their makers, whose APIs have no such ids.
 ONLY_RESOLD = ("deepseek-v3.1-terminus", "deepseek-v3.2", "deepseek-v3.2-exp", "kimi-k2")
-# genai-prices does not date its prices by the hour. Its notes give the day on which these began.
-FLAT_BEFORE = {"deepseek-v4-flash": date(2026, 8, 17), "deepseek-v4-pro": date(2026, 8, 17)}
-
-Steps = list[tuple[int, Rates]]  # the rates for prompts of more than each size
-Period = tuple[date | None, date | None, Steps]
-
-
-def five_rates(given: list[Decimal | None]) -> Rates:
-    """Cached tokens with no rate of their own cost what input does."""
-    fresh, write, hour, read, output = given
-    assert fresh is not None and output is not None
-    write = fresh if write is None else write
-    return Rates(
-        fresh, write, write if hour is None else hour, fresh if read is None else read, output
-    )
 
 
 def genai_steps(price: types.ModelPrice) -> Steps:
@@ -81,18 +51,20 @@ def genai_steps(price: types.ModelPrice) -> Steps:
     return [(size, five_rates([above(size, rate) for rate in rates])) for size in sorted(sizes)]
 
 
-def genai_periods(model: types.ModelInfo) -> tuple[list[Period], str]:
+def genai_prices_of(model: types.ModelInfo) -> tuple[list[Price], str]:
     """Its prices by date, and why any are left out."""
-    if not isinstance(model.prices, list):
-        return [(None, None, genai_steps(model.prices))], ""
-    if any(isinstance(one.constraint, types.TimeOfDateConstraint) for one in model.prices):
-        if end := FLAT_BEFORE.get(model.id):
-            flat = (None, end, genai_steps(model.prices[0].prices))
-            return [flat], f"From {end}, its price depends on the time of day."
-        return [], "Its price depends on the time of day."
-    starts = [one.constraint and one.constraint.start_date for one in model.prices]
-    steps = [genai_steps(one.prices) for one in model.prices]
-    return list(zip(starts, [*starts[1:], None], steps, strict=True)), ""
+    dated = model.prices
+    if not isinstance(dated, list):
+        dated = [types.ConditionalPrice(prices=dated)]
+    # It has either dates or hours for a price, so those with hours are written by hand.
+    if any(isinstance(one.constraint, types.TimeOfDateConstraint) for one in dated):
+        return [], "Its price depends on the time of day, and the dates are not known."
+    starts = [one.constraint and instant(one.constraint.start_date) for one in dated]
+    return [
+        replace(stepped_price(steps), since=since, before=before, source="genai-prices")
+        for one, since, before in zip(dated, starts, [*starts[1:], None], strict=True)
+        if (steps := genai_steps(one.prices))
+    ], ""
 
 
 def exact_ids(match: Any) -> Iterator[str]:
@@ -103,7 +75,7 @@ def exact_ids(match: Any) -> Iterator[str]:
 
 
 @cache
-def from_genai(seller: str, is_maker: bool) -> list[tuple[str, list[Period], str]]:
+def from_genai(seller: str, is_maker: bool) -> list[tuple[str, list[Price], str]]:
     found = []
     [provider] = [one for one in data.providers if one.id == GENAI_PROVIDERS.get(seller, seller)]
     for model in provider.models:
@@ -111,69 +83,35 @@ def from_genai(seller: str, is_maker: bool) -> list[tuple[str, list[Period], str
         if is_maker and (is_copied or model.id in ONLY_RESOLD):
             continue
         for name in (model.id, *exact_ids(model.match)):
-            if provider.find_model(name.lower()) is model:
-                found.append((name.lower(), *genai_periods(model)))
+            if provider.find_model(name.lower()) is not model:
+                continue
+            # Another name of a model that is written by hand has its tiers too.
+            if by_hand := written(seller).models.get(model.id):
+                found.append(
+                    (name.lower(), [replace(one, aliases=()) for one in by_hand[::-1]], "")
+                )
+            else:
+                found.append((name.lower(), *genai_prices_of(model)))
     return found
 
 
-def litellm_table(seller: str) -> dict[str, dict[str, Any]]:
-    path = distribution("litellm").locate_file(
-        "litellm/model_prices_and_context_window_backup.json"
-    )
-    provider = LITELLM_PROVIDERS.get(seller, seller)
-    return {
-        name.lower().removeprefix(f"{provider}/"): entry
-        for name, entry in json.loads(path.read_bytes(), parse_float=Decimal).items()
-        if entry.get("litellm_provider") == provider
-    }
+@cache
+def litellm_offers() -> list[Offer]:
+    name = "litellm/model_prices_and_context_window_backup.json"
+    return read_list(distribution("litellm").locate_file(name).read_bytes()).offers
 
 
-def litellm_rates(entry: dict[str, Any]) -> list[dict[str, Decimal]]:
-    """For each tier, the rates that it gives, per million tokens."""
-    return [
-        {
-            kind: Decimal(f"{Decimal(tier[key]).scaleb(6).normalize():f}")
-            for kind, key in LITELLM_KEYS.items()
-            if tier.get(key)
-        }
-        for tier in entry.get("tiered_pricing", [entry])
-    ]
+def litellm_table(seller: str) -> dict[str, Offer]:
+    return {one.model: one for one in litellm_offers() if one.seller == seller}
 
 
-def from_litellm(seller: str) -> Iterator[tuple[str, list[Period], str]]:
-    for name, entry in litellm_table(seller).items():
-        tiers = litellm_rates(entry)
-        if any("output" not in tier for tier in tiers):
-            continue
+def from_litellm(seller: str) -> Iterator[tuple[str, list[Price], str]]:
+    for name, offer in litellm_table(seller).items():
         # Alibaba discounts cache reads, so pricing them as input would be wrong.
-        if any("cache_read" not in tier for tier in tiers):
+        if offer.has_cache_rate:
+            yield name, [replace(one, source="litellm") for one in offer.prices[::-1]], ""
+        else:
             yield name, [], "The price of its cache reads is not known."
-            continue
-        sizes = [int(tier["range"][0]) for tier in entry.get("tiered_pricing", ())] or [0]
-        rates = [five_rates([tier.get(kind) for kind in Rates._fields]) for tier in tiers]
-        yield name, [(None, None, list(zip(sizes, rates, strict=True)))], ""
-
-
-def as_price(period: Period, seller: str, source: str) -> Price:
-    """A `Price` holds one higher tier, as multiples of the first. Other tiers are left unpriced."""
-    since, before, ((_, base), *higher) = period
-    price = Price(*base, since=since, before=before, provider=seller, source=source)
-    if not higher:
-        return price
-    over, rates = higher[0]
-    factors = rates.input / base.input, rates.output / base.output
-    if len(higher) == 1 and base.times(*factors) == rates:
-        return replace(price, long_prompt=LongPrompt(over, *factors))
-    return replace(price, priced_up_to=over)
-
-
-def disagreement(price: Price, theirs: dict[str, Decimal]) -> str:
-    kinds = [kind for kind in ("input", "cache_read", "output") if kind in theirs]
-    return ", ".join(
-        f"{kind.replace('_', ' ')} {getattr(price, kind)} against {theirs[kind]}"
-        for kind in kinds
-        if getattr(price, kind) != round(theirs[kind], 9)
-    )
 
 
 def table_of(seller: str, makers: tuple[str, ...]) -> tuple[PriceFile, int, dict[str, str]]:
@@ -183,7 +121,7 @@ def table_of(seller: str, makers: tuple[str, ...]) -> tuple[PriceFile, int, dict
     others = {} if is_litellm else litellm_table(seller)
     found = from_litellm(seller) if is_litellm else from_genai(seller, is_maker)
     # Of two spellings of one id, the one with its maker's prefix is what a reseller is sent.
-    for listed, periods, gap in sorted(found, key=lambda one: "/" not in one[0]):
+    for listed, dated, gap in sorted(found, key=lambda one: "/" not in one[0]):
         parsed = parse_id(listed)
         name = parsed.bare
         if not parsed.maker or parsed.maker.id not in makers or OTHER_KINDS.search(name):
@@ -192,16 +130,18 @@ def table_of(seller: str, makers: tuple[str, ...]) -> tuple[PriceFile, int, dict
             continue
         if name in file.models or name in file.gaps or parsed.name in written(seller).models:
             continue
-        source = "litellm" if is_litellm else "genai-prices"
-        prices = [as_price(period, seller, source) for period in periods if period[2]]
+        prices = [replace(one, provider=seller) for one in dated]
         current = next((price for price in prices if price.applies(TODAY)), None)
-        if current and listed in others and (theirs := litellm_rates(others[listed])[0]):
+        if current and (theirs := others.get(listed)):
             checked += 1
-            if difference := disagreement(current, theirs):
+            if difference := theirs.difference(current, instant(TODAY)):
                 differing[name] = difference
                 prices.remove(current)
                 gap = f"Its sources disagree on its latest price: {difference}."
-        if len(periods) == 1 and re.fullmatch(r"\D+-latest", name):
+            elif seller == "openai" and not current.service_tiers:  # only Codex logs a tier
+                tiers = theirs.prices[-1].service_tiers
+                prices[prices.index(current)] = replace(current, service_tiers=tiers)
+        if len(dated) == 1 and re.fullmatch(r"\D+-latest", name):
             prices, gap = [], "It has named several models, and the dates are not known."
         if limit := next((price.priced_up_to for price in prices if price.priced_up_to), None):
             gap = (
@@ -216,7 +156,7 @@ def table_of(seller: str, makers: tuple[str, ...]) -> tuple[PriceFile, int, dict
 
 def main() -> None:
     sellers = {one.id: (one.id,) for one in catalogue().makers if one.id != "anthropic"}
-    sellers |= {one.id: one.makers for one in catalogue().resellers}
+    sellers |= {one.id: one.makers for one in catalogue().resellers if one.id != "vertex"}
     counts, differences = [], []
     for seller, makers in sellers.items():
         file, checked, differing = table_of(seller, makers)

@@ -257,4 +257,4 @@ def test_the_price_table_has_the_ledgers_models_and_the_json_has_all(world):
     assert {"anthropic", "openai", "zai"} <= {row["maker"] for row in world.json("prices")["rows"]}
     rows = world.json("prices", "--maker", "deepseek", "--provider", "openrouter")["rows"]
     assert {(row["maker"], row["provider"]) for row in rows} == {("deepseek", "openrouter")}
-    assert "time of day" in world.run("prices", "deepseek-chat").stdout
+    assert "several models" in world.run("prices", "grok-latest").stdout

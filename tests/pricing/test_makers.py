@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import pytest
@@ -74,15 +74,15 @@ def test_the_cache_rules_and_the_prices_agree_on_who_charges_for_writes():
     }
 
 
-def test_change_days_are_those_of_the_models_asked_for(world):
-    assert PRICES.change_days(["claude-opus-4.6", "mystery"]) == [
-        date(2026, 3, 13),
-        date(2026, 6, 29),
+def test_changes_are_those_of_the_models_asked_for(world):
+    assert PRICES.changes(["claude-opus-4.6", "mystery"]) == [
+        datetime(2026, 3, 13, tzinfo=UTC),
+        datetime(2026, 6, 29, tzinfo=UTC),
     ]
-    assert {date(2026, 3, 13), date(2025, 6, 10)} <= set(PRICES.change_days())
+    assert {date(2026, 3, 13), date(2025, 6, 10)} <= {one.date() for one in PRICES.changes()}
     world.write_prices("[models.claude-opus-5]\nfrom = 2027-02-03\ninput = 1")
     own = load_prices(str(world.data / "prices.toml"))
-    assert own.change_days(["claude-opus-5@20260101"]) == [date(2027, 2, 3)]
+    assert own.changes(["claude-opus-5@20260101"]) == [datetime(2027, 2, 3, tzinfo=UTC)]
 
 
 def test_the_fingerprint_follows_the_users_prices(world):
@@ -103,10 +103,10 @@ from tokenbook.pricing.load import load_prices
 sys.addaudithook(lambda event, args: event == "open" and print(args[0]))
 prices = load_prices()
 assert prices.rates("claude-opus-5", datetime.date(2026, 12, 1))
-prices.change_days(["claude-opus-5"])
-prices.change_days()
+prices.changes(["claude-opus-5"])
+prices.changes()
 assert "tomllib" not in sys.modules
 """
     opened = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
     names = {Path(path).name for path in opened}
-    assert names == {"makers.json", "anthropic.json", "change_days.json"}
+    assert names == {"makers.json", "anthropic.json", "changes.json"}

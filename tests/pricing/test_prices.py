@@ -120,7 +120,7 @@ def test_modifiers(world, model, at, more, expected):
         ("claude-opus-4.9", None),
         ("claude-4.60-opus", None),
         ("claude-opus-4.6.1", None),
-        ("anthropic/claude-opus-4.6:free", None),
+        ("anthropic/claude-opus-4.6:mine", None),
         ("someone/claude-opus-4.6", None),
         ("openrouter/z-ai/glm-0", None),
         ("claude-opus-4-9", None),

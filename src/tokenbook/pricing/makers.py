@@ -2,6 +2,7 @@
 
 import os
 import re
+from decimal import Decimal
 from functools import cache
 from typing import Any
 
@@ -31,8 +32,13 @@ class Maker(_Facts, frozen=True):
     families: tuple[str, ...]  # an id that holds one of these is the maker's,
     words: tuple[str, ...] = ()  # as is one that holds one of these,
     starts: tuple[str, ...] = ()  # or whose last part starts with one of these
-    prefixes: tuple[str, ...] = ()  # what may stand before its ids, with a slash
+    prefixes: tuple[
+        str, ...
+    ] = ()  # what may stand before its ids, with a slash, or name it as a seller
     spelling: str = ""  # a verbose pattern for its wrapped ids, with groups `name` and `region`
+    rewrites: tuple[tuple[str, str], ...] = ()  # patterns and replacements that then give its name
+    fast_suffix: str = ""  # the speed or service tier that `-fast` after an id asks for
+    region_multipliers: dict[str, Decimal] = {}  # where it is not a model's `regional_multiplier`
     family_first_since: int | None = None  # the first version that is written after the family
     cache: CacheRule | None = None
     cache_by_model: dict[str, dict[str, Any]] = {}  # changes to `cache`, by a pattern of names
@@ -56,12 +62,32 @@ class Reseller(_Facts, frozen=True):
 
 class Catalogue(_Facts, frozen=True):
     gateways: tuple[str, ...]
+    local: tuple[str, ...]
+    free: dict[str, tuple[str, ...]]
+    seller_names: dict[str, str]
     public_words: str
     makers: tuple[Maker, ...]
     resellers: tuple[Reseller, ...]
 
     def resellers_of(self, maker: Maker | None) -> list[Reseller]:
         return [one for one in self.resellers if maker and maker.id in one.makers]
+
+    def seller_named(self, name: str) -> str:
+        """Our id for a provider, which agents and price lists name in several ways."""
+        ids = (one.id for one in self.resellers if name in one.names)
+        makers = (one.id for one in self.makers if name in one.prefixes)
+        return self.seller_names.get(name) or next(ids, None) or next(makers, name)
+
+    def is_local(self, model: str, provider: str) -> bool:
+        """Ollama also passes requests on to its cloud, for ids that say so."""
+        prefix, slash, _ = model.lower().partition("/")
+        is_named = provider.lower() in self.local or bool(slash and prefix in self.local)
+        return is_named and not model.lower().endswith((":cloud", "-cloud"))
+
+    def is_free(self, model: str, provider: str) -> bool:
+        prefix, _, name = model.lower().rpartition("/")
+        listed = self.free.get(prefix or provider.lower(), ())
+        return name.endswith(("-free", ":free")) or name in listed
 
 
 @cache

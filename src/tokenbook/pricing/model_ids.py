@@ -5,10 +5,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tokenbook.pricing.makers import Maker, catalogue
+from tokenbook.pricing.shipped import listing
 
 ANY_PATH = "*/"  # a team dump has this in the place of all before the last name of a private id
 _MAX_PREFIXES = 3
 _VERSION = r"(?P<major>\d)(?:[.-](?P<minor>\d))?"
+_LARGE_WINDOW = "[1m]"  # Claude Code's mark, on any maker's id
+_FAST = "-fast"
 
 
 class ModelId(NamedTuple):
@@ -16,41 +19,50 @@ class ModelId(NamedTuple):
     name: str  # that without any wrapping, as its maker writes it
     maker: Maker | None = None
     reseller: str = ""  # one that a prefix names, and that has prices of its own
-    is_regional: bool = False
+    region: str = ""
+    speed: str = ""  # the fast mode or service tier that its suffix asks for
 
 
 @lru_cache(4096)
 def parse_id(model: str) -> ModelId:
     model = model.lower()
     maker = next((one for one in catalogue().makers if one.claims(model)), None)
+    bare, reseller = _without_prefixes(model.removesuffix(_LARGE_WINDOW), maker)
     if maker is None:
-        return ModelId(model, model)
-    bare, reseller = _without_prefixes(model, maker)
-    spelling = re.fullmatch(maker.spelling, bare, re.VERBOSE) if maker.spelling else None
-    if spelling is None:
-        return ModelId(bare, bare, maker, reseller)
-    name = _as_its_maker_writes(spelling["name"], maker)
-    return ModelId(bare, name, maker, reseller, bool(spelling.groupdict().get("region")))
+        return ModelId(bare, bare)
+    name, speed, region = bare, "", ""
+    if maker.fast_suffix and name.endswith(_FAST):
+        name, speed = name.removesuffix(_FAST), maker.fast_suffix
+    if maker.spelling and (spelling := re.fullmatch(maker.spelling, name, re.VERBOSE)):
+        name = _as_its_maker_writes(spelling["name"], maker)
+        region = spelling.groupdict().get("region") or ""
+    for pattern, replacement in maker.rewrites:
+        name = re.sub(pattern, replacement, name)
+    return ModelId(bare, name, maker, reseller, region, speed)
 
 
 def base_name(model: str) -> str:
     """`us.anthropic.claude-opus-4-1-20250805-v1:0` is `claude-opus-4-1`.
 
-    A reseller with prices of its own stays, as in `openrouter/glm-5`.
+    What makes it another product stays, as in `openrouter/glm-5` and `claude-opus-5-fast`.
     """
     parsed = parse_id(model)
-    return f"{parsed.reseller}/{parsed.name}" if parsed.reseller else parsed.name
+    name = parsed.name + _FAST if parsed.speed else parsed.name
+    if catalogue().is_local(model, ""):
+        return f"{model.lower().partition('/')[0]}/{name.rpartition('/')[2]}"
+    is_resold = listing([parsed.reseller], [parsed.bare, parsed.name])
+    return f"{parsed.reseller}/{name}" if is_resold else name
 
 
 def is_regional(model: str) -> bool:
     """Whether the id names one of Bedrock's regional endpoints, which cost more."""
-    return parse_id(model).is_regional
+    return bool(parse_id(model).region)
 
 
-def _without_prefixes(model: str, maker: Maker) -> tuple[str, str]:
+def _without_prefixes(model: str, maker: Maker | None) -> tuple[str, str]:
     """The rest of the id, and the first reseller among its prefixes."""
     resellers = {name: one.id for one in catalogue().resellers_of(maker) for name in one.names}
-    known = (*catalogue().gateways, *maker.prefixes, *resellers)
+    known = (*catalogue().gateways, *maker.prefixes, *resellers) if maker else ()
     reseller = ""
     for _ in range(_MAX_PREFIXES):
         if prefix := next((one for one in known if model.startswith(f"{one}/")), None):

@@ -3,9 +3,11 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from datetime import date
+from contextlib import suppress
+from datetime import date, datetime
 from decimal import Decimal
 from itertools import pairwise
+from math import inf
 from typing import Any, TypeVar
 
 import msgspec
@@ -16,6 +18,7 @@ from tokenbook.pricing.model_ids import parse_id
 from tokenbook.pricing.rates import Dated, Price, Rates, WebSearch
 from tokenbook.pricing.shipped import PriceFile, written
 from tokenbook.pricing.table import PriceTable
+from tokenbook.pricing.times import instant
 
 _Entry = TypeVar("_Entry", bound=Dated)
 
@@ -27,7 +30,7 @@ def read_user_prices(path: str) -> PriceFile:
 def read_prices(path: str, defaults_of: Callable[[str], dict[str, Any]]) -> PriceFile:
     """`defaults_of` gives the values that a model's entries may leave out."""
     try:
-        document = _lower_keys(read_toml(path, _decimal))
+        document = _tidied(read_toml(path, _decimal))
         if unknown := sorted(document.keys() - {"models", "web_search"}):
             raise ValueError(f'unknown key `{unknown[0]}`; a model goes under [models."its-id"]')
         source = {"source": os.path.basename(path)}
@@ -57,21 +60,37 @@ def _decimal(text: str) -> Decimal:
     return Decimal(text) or Decimal(0)  # -0.0 would show as a negative price
 
 
-def _lower_keys(value: Any) -> Any:
+def _tidied(value: Any) -> Any:
+    """With keys in lower case, and dates as instants."""
     if isinstance(value, list):
-        return [_lower_keys(item) for item in value]
+        return [_tidied(item) for item in value]
     if not isinstance(value, dict):
         return value
-    return {key: _lower_keys(item) for key, item in lower_keys(value).items()}
+    return {
+        key: _as_instant(item) if key in ("from", "before") else _tidied(item)
+        for key, item in lower_keys(value).items()
+    }
+
+
+def _as_instant(value: Any) -> Any:
+    """Anything that is no date is left for the check of its type."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = datetime.fromisoformat(value)
+    return instant(value) if isinstance(value, date) else value
 
 
 def _inherited(model: str) -> dict[str, Any]:
     """What an override leaves out keeps the model's latest shipped value."""
     parsed = parse_id(model)
-    shipped = PriceTable(PriceFile()).price(parsed.bare, date.max)
+    listed = PriceTable(PriceFile()).listed(parsed.bare)
+    shipped = next((one for one in listed if one.applies(date.max) and not one.hours), None)
     if shipped is None:
         return {}
-    fields: dict[str, Any] = msgspec.to_builtins(shipped, builtin_types=(Decimal, date))
+    if parsed.speed:
+        rates = PriceTable(PriceFile()).rates(parsed.bare, date.max)
+        return rates._asdict() if rates else {}
+    fields: dict[str, Any] = msgspec.to_builtins(shipped, builtin_types=(Decimal, date, datetime))
     if parsed.name not in written(shipped.provider).models:
         # An import may add tiers or limits, which must not change a price that the user gave.
         return {kind: fields[kind] for kind in Rates._fields}
@@ -96,8 +115,14 @@ def _latest_first(where: str, entries: list[_Entry]) -> list[_Entry]:
     return ordered
 
 
-def _precedence(entry: Dated) -> tuple[date, int]:
-    return entry.since or date.min, -(entry.before or date.max).toordinal()
+def _precedence(entry: Dated) -> tuple[float, float, str]:
+    """The latest start wins, then the earliest end, then one that has hours."""
+    hours = entry.hours if isinstance(entry, Price) else None
+    return (
+        entry.since.timestamp() if entry.since else -inf,
+        -entry.before.timestamp() if entry.before else -inf,
+        str(hours or ""),
+    )
 
 
 def _tables(where: str, given: Any) -> Iterator[dict[str, Any]]:

@@ -1,11 +1,13 @@
 """One model's prices for a stretch of time."""
 
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import astuple
+
+from tokenbook.pricing.times import Hours, instant
 
 _MAX_AMOUNT = 1_000_000
 Tokens = Annotated[int, Meta(gt=0, le=10**12)]
@@ -27,8 +29,8 @@ class Rates(NamedTuple):
 
 
 class Dated(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    since: date | None = field(default=None, name="from")
-    before: date | None = None
+    since: datetime | None = field(default=None, name="from")
+    before: datetime | None = None
 
     def __post_init__(self) -> None:
         if self.since and self.before and self.since >= self.before:
@@ -37,8 +39,11 @@ class Dated(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_
             if isinstance(value, Decimal) and not (value.is_finite() and 0 <= value <= _MAX_AMOUNT):
                 raise ValueError(f"{value} is not a number from 0 to {_MAX_AMOUNT:,}")
 
-    def applies(self, day: date) -> bool:
-        return (self.since or date.min) <= day and (self.before is None or day < self.before)
+    def applies(self, when: date) -> bool:
+        at = instant(when)
+        return (self.since is None or self.since <= at) and (
+            self.before is None or at < self.before
+        )
 
 
 class LongPrompt(Dated, frozen=True):
@@ -69,6 +74,7 @@ class Price(Dated, frozen=True):
     cache_write_1h: Decimal
     cache_read: Decimal
     output: Decimal
+    hours: Hours | None = None  # it applies only then
     aliases: tuple[str, ...] = ()
     long_prompt: LongPrompt | None = None
     fast: Fast | None = None
@@ -86,28 +92,35 @@ class Price(Dated, frozen=True):
         if self.priced_up_to and self.long_prompt:
             raise ValueError("give `long_prompt` or `priced_up_to`, not both")
 
-    def rates(
-        self, day: date, prompt: int = 0, fast: bool = False, us: bool = False, region: bool = False
-    ) -> Rates:
-        """The rates for one request, whose input, cache writes and reads add up to `prompt`."""
-        rates = Rates(
+    def applies(self, when: date) -> bool:
+        return super().applies(when) and (not self.hours or self.hours.include(instant(when)))
+
+    @property
+    def base_rates(self) -> Rates:
+        return Rates(
             self.input, self.cache_write_5m, self.cache_write_1h, self.cache_read, self.output
         )
-        if tier := self._long_prompt(day, prompt):
-            rates = rates.times(tier.input_multiplier, tier.output_multiplier)
-        if fast and self.fast and self.fast.applies(day):
-            rates = rates.times(self.fast.multiplier, self.fast.multiplier)
-        if region:
-            return rates.times(self.regional_multiplier, self.regional_multiplier)
-        return rates.times(self.us_multiplier, self.us_multiplier) if us else rates
 
-    def tier_multiplier(self, name: str, day: date, prompt: int = 0) -> Decimal | None:
+    def rates(self, when: date, prompt: int = 0, fast: bool = False) -> Rates:
+        """The rates for one request, whose input, cache writes and reads add up to `prompt`."""
+        rates = self.base_rates
+        if tier := self._long_prompt(when, prompt):
+            rates = rates.times(tier.input_multiplier, tier.output_multiplier)
+        if fast and self.fast and self.fast.applies(when):
+            rates = rates.times(self.fast.multiplier, self.fast.multiplier)
+        return rates
+
+    def tier_multiplier(self, name: str, when: date, prompt: int = 0) -> Decimal | None:
         """None if the price of such a request in that service tier is unknown."""
         tier = self.service_tiers.get(name)
-        if tier and tier.applies(day) and (tier.long_prompts or not self._long_prompt(day, prompt)):
+        if (
+            tier
+            and tier.applies(when)
+            and (tier.long_prompts or not self._long_prompt(when, prompt))
+        ):
             return tier.multiplier
         return None
 
-    def _long_prompt(self, day: date, prompt: int) -> LongPrompt | None:
+    def _long_prompt(self, when: date, prompt: int) -> LongPrompt | None:
         tier = self.long_prompt
-        return tier if tier and tier.applies(day) and prompt > tier.over else None
+        return tier if tier and tier.applies(when) and prompt > tier.over else None

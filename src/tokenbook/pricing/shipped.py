@@ -6,8 +6,8 @@
 
 import os
 import zlib
-from collections.abc import Iterable
-from datetime import date
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from functools import cache
 
 import msgspec
@@ -16,35 +16,46 @@ from msgspec import Struct
 from tokenbook.pricing.makers import FOLDER
 from tokenbook.pricing.rates import Price, WebSearch
 
-CHANGE_DAYS_FILE = "change_days.json"
+CHANGES_FILE = "changes.json"
 
 
 class PriceFile(Struct, frozen=True, omit_defaults=True):
-    """Within each list, the first entry that applies on a day wins."""
+    """Within each list, the first entry that applies at a time wins."""
 
     models: dict[str, list[Price]] = {}
     web_search: list[WebSearch] = []
     gaps: dict[str, str] = {}  # why some or all of a model's requests have no price
 
-    def change_days(self) -> set[date]:
+    def changes(self) -> set[datetime]:
         prices = (price for prices in self.models.values() for price in prices)
-        return change_days_of(prices, self.web_search)
+        return changes_of(prices, self.web_search)
 
 
-def change_days_of(prices: Iterable[Price], fees: Iterable[WebSearch]) -> set[date]:
-    """The days on which any part of these starts or ends."""
+def changes_of(prices: Iterable[Price], fees: Iterable[WebSearch]) -> set[datetime]:
+    """The times at which any part of these starts or ends, other than by the hour."""
     parts = [
         part
         for price in prices
         for part in (price, price.long_prompt, price.fast, *price.service_tiers.values())
     ]
-    return {day for part in (*parts, *fees) if part for day in (part.since, part.before) if day}
+    return {at for part in (*parts, *fees) if part for at in (part.since, part.before) if at}
 
 
-def shipped_change_days() -> set[date]:
+def shipped_changes() -> set[datetime]:
     """Those of every table. Each report needs them, so they are listed in a file of their own."""
-    with open(os.path.join(FOLDER, "compiled", CHANGE_DAYS_FILE), "rb") as file:
-        return msgspec.json.decode(file.read(), type=set[date])
+    with open(os.path.join(FOLDER, "compiled", CHANGES_FILE), "rb") as file:
+        return msgspec.json.decode(file.read(), type=set[datetime])
+
+
+def listing(sellers: Iterable[str], names: Sequence[str]) -> tuple[list[Price], str | None] | None:
+    """From the first of these sellers that lists one of the names: its prices, and any gap."""
+    for seller in filter(None, sellers):
+        for name in names:
+            for read in (written, imported):
+                file = read(seller)
+                if name in file.models or name in file.gaps:
+                    return file.models.get(name, []), file.gaps.get(name)
+    return None
 
 
 def written(provider: str) -> PriceFile:

@@ -1,7 +1,8 @@
 """Chooses the rates of a response, or of a sum of them, and looks each set up only once."""
 
 from bisect import bisect_right
-from datetime import UTC, date
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property
 from math import lcm
@@ -9,21 +10,23 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from tokenbook.engine.book.periods import DAY_MS, midnight, moment
+from tokenbook.engine.book.periods import DAY_MS, moment
 from tokenbook.ledger.read.requests import Request
 from tokenbook.ledger.read.sums import SessionSums, Sums
-from tokenbook.model.records import ResponseUsage, Tariff
+from tokenbook.model.bounds import NANO
+from tokenbook.model.records import BILLED, ResponseUsage, Tariff
 from tokenbook.pricing.rates import Rates
-from tokenbook.pricing.table import Billed, PriceTable
+from tokenbook.pricing.table import NO_RATES, Billed, PriceTable
 
 Counts = Sums | SessionSums | Request | ResponseUsage
+_HOURS_AHEAD_MS = 31 * DAY_MS  # a response from a machine with a wrong clock may be that late
 
 
 class Price(Struct, frozen=True, gc=False):
     """One set of rates. The floats are for shares of a cost, which need not be exact."""
 
     rates: Rates
-    day: date
+    day: datetime  # a time at which they applied
     input: float  # dollars for one token, like the next three
     write_5m: float
     write_1h: float
@@ -31,10 +34,11 @@ class Price(Struct, frozen=True, gc=False):
     seller: str = ""  # whose rates they are, if sellers' prices differ
     units: tuple[int, ...] = ()  # the rates of one token as whole numbers, over `scale`
     scale: int = 1
+    is_billed: bool = False  # the cost is what the agent logged, and the rates only list prices
 
 
 class Tiers(NamedTuple):
-    """A tariff's prices on one day. None is unpriced."""
+    """A tariff's prices between two changes. None is unpriced."""
 
     threshold: int | None  # the prompt size above which `long` applies
     base: Price | None
@@ -54,25 +58,47 @@ def prompt_tokens(counts: Request | ResponseUsage) -> int:
     return counts.input + counts.cache_write + counts.cache_read
 
 
+def _milliseconds(times: Iterable[datetime]) -> list[int]:
+    return [time for one in times if (time := int(1000 * one.timestamp())) > 1]
+
+
 class Pricer:
-    def __init__(self, prices: PriceTable, now: int) -> None:
-        self._prices, self._now = prices, now
-        self._known: dict[tuple[Tariff, int], Tiers] = {}
+    def __init__(
+        self, prices: PriceTable, now: int, tariffs: Callable[[], Iterable[Tariff]] = tuple
+    ) -> None:
+        """`tariffs` gives those of the responses that are added up."""
+        self._prices, self._now, self._tariffs = prices, now, tariffs
+        self._known: dict[Tariff, tuple[list[int], dict[int, Tiers]]] = {}
+        self._hourly: dict[tuple[str, str], list[int]] = {}
 
     def tiers(self, tariff: Tariff, time: int | None) -> Tiers:
         """A response without a time has today's prices."""
-        key = (tariff, (time or self._now) // DAY_MS)
-        if (known := self._known.get(key)) is None:
-            day = moment(key[1] * DAY_MS, UTC).date()
-            over = self._prices.threshold(tariff.model, day, tariff.provider)
-            long = self._price(tariff, day, over + 1) if over else None
-            known = self._known[key] = Tiers(over, self._price(tariff, day, 0), long)
+        if tariff not in self._known:
+            self._known[tariff] = sorted([*self._dated_changes, *self._hourly_changes(tariff)]), {}
+        changes, by_era = self._known[tariff]
+        passed = bisect_right(changes, time or self._now)
+        if (known := by_era.get(passed)) is None:
+            when = moment(changes[passed - 1] if passed else 1, UTC)
+            over = self._prices.threshold(tariff.model, when, tariff.provider)
+            long = self._price(tariff, when, over + 1) if over else None
+            known = by_era[passed] = Tiers(over, self._price(tariff, when, 0), long)
         return known
 
     @cached_property
     def changes(self) -> list[int]:
         """The times at which any price starts or ends."""
-        return [midnight(day, UTC) for day in self._prices.change_days()]
+        hourly = (time for tariff in self._tariffs() for time in self._hourly_changes(tariff))
+        return sorted({*self._dated_changes, *hourly})
+
+    @cached_property
+    def _dated_changes(self) -> list[int]:
+        return _milliseconds(self._prices.changes())
+
+    def _hourly_changes(self, tariff: Tariff) -> list[int]:
+        if (key := (tariff.model, tariff.provider)) not in self._hourly:
+            until = moment(self._now + _HOURS_AHEAD_MS, UTC)
+            self._hourly[key] = _milliseconds(self._prices.hourly_changes(*key, until))
+        return self._hourly[key]
 
     def era(self, time: int | None) -> int:
         """A time that stands for every time with the same prices."""
@@ -83,13 +109,15 @@ class Pricer:
         return self.tiers(tariff, counts.time).at(prompt_tokens(counts))
 
     def exact_cost(self, counts: Counts, price: Price) -> Decimal:
+        if price.is_billed and not isinstance(counts, SessionSums):
+            return Decimal(counts.logged_nanousd) / NANO
         return self._prices.cost(billed(counts), price.rates, price.day)
 
     def cost(self, counts: Counts, price: Price | None) -> float | None:
         """The nearest float to the exact cost. Whole numbers are much quicker than decimals."""
         if price is None:
             return None
-        if counts.web_searches:
+        if counts.web_searches or price.is_billed:
             return float(self.exact_cost(counts, price))
         plain, short, hour, read, output = price.units
         return (
@@ -100,13 +128,17 @@ class Pricer:
             + counts.output * output
         ) / price.scale
 
-    def _price(self, tariff: Tariff, day: date, prompt: int) -> Price | None:
+    def _price(self, tariff: Tariff, when: datetime, prompt: int) -> Price | None:
         table, model, provider = self._prices, tariff.model, tariff.provider
-        if not (rates := table.rates(model, day, prompt, tariff.speed, tariff.geo, provider)):
+        is_billed = tariff.geo == BILLED
+        rates = table.rates(model, when, prompt, tariff.speed, tariff.geo, provider)
+        if not (rates or is_billed):
             return None
+        rates = rates or NO_RATES
         each, write_5m, write_1h, read = (float(rate) / 1e6 for rate in rates[:4])
-        seller = table.seller(model, day, provider)
+        seller = BILLED if is_billed else table.seller(model, when, provider)
         ratios = [rate.as_integer_ratio() for rate in rates]
         common = lcm(*(below for _, below in ratios))
         units = tuple(above * common // below for above, below in ratios)
-        return Price(rates, day, each, write_5m, write_1h, read, seller, units, common * 10**6)
+        scale = common * 10**6
+        return Price(rates, when, each, write_5m, write_1h, read, seller, units, scale, is_billed)

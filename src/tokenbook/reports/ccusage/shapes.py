@@ -14,6 +14,7 @@ from tokenbook.engine.totals.pieces import Piece, added
 from tokenbook.model.records import Tariff
 from tokenbook.present.data import Fields, Record, json_text
 from tokenbook.reports.parts.measures import lacking
+from tokenbook.reports.parts.unpriced_share import IMPORT_HINT
 
 _Key = TypeVar("_Key")
 
@@ -56,7 +57,7 @@ def _cost_warnings(pieces: Sequence[Piece]) -> Iterable[str]:
     if whole.unpriced_responses:
         yield (
             f"costs leave out {counted(whole.unpriced_responses, 'unpriced response')}"
-            f" ({', '.join(_unpriced_models(pieces))}). To add rates, see: tokenbook prices"
+            f" ({', '.join(_unpriced_models(pieces))}). {IMPORT_HINT}"
         )
     if missing := lacking(whole):
         yield f"counts and cost may be too low: the logs lack {missing}."

@@ -1,9 +1,20 @@
-"""When most responses have no price, a ranking by cost would be of the few that have one."""
+"""What reports say of missing prices, and of whose prices they used."""
 
 from tokenbook.engine.book.measures import Measures
+from tokenbook.model.records import BILLED
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import say
+from tokenbook.pricing.added import IMPORT_COMMAND
+from tokenbook.pricing.table import FREE, LOCAL
+
+# As a note or a detail of its own, it fits 80 columns unwrapped, and so can be copied.
+IMPORT_HINT = f"For prices: {IMPORT_COMMAND}"
+_NOT_SOLD = {
+    LOCAL: "Run locally, and so free: {}.",
+    FREE: "Offered free by its provider: {}.",
+    BILLED: "The cost is what the agent logged as billed, not a list price: {}.",
+}
 
 
 def is_mostly_unpriced(unpriced: int, responses: int) -> bool:
@@ -11,6 +22,7 @@ def is_mostly_unpriced(unpriced: int, responses: int) -> bool:
 
 
 def ranks_by_tokens(measures: Measures) -> bool:
+    """Otherwise a ranking by cost would be of the few responses that have one."""
     return is_mostly_unpriced(measures.unpriced_responses, measures.responses)
 
 
@@ -22,7 +34,23 @@ def unpriced_lead(unpriced: int, responses: int, ranked: str = "") -> list[Findi
     ranking = f", and {ranked} are ranked by tokens" if ranked else ""
     return [
         Finding(
-            say("There is no price for {} of {} responses.", *counts),
-            f"Costs leave them out{ranking}. To add rates, see: tokenbook prices",
+            say(
+                "There is no price for {} of {} responses. Costs leave them out{}.",
+                *counts,
+                ranking,
+            ),
+            IMPORT_HINT,
         )
     ]
+
+
+def seller_notes(measures: Measures) -> list[str]:
+    sellers = sorted(measures.sellers)
+    notes = [
+        note.format(", ".join(models))
+        for kind, note in _NOT_SOLD.items()
+        if (models := [model for model, seller in sellers if seller == kind])
+    ]
+    if sold := [f"{model} at {seller}" for model, seller in sellers if seller not in _NOT_SOLD]:
+        notes.append(f"Prices differ between providers. Those used here: {', '.join(sold)}.")
+    return notes

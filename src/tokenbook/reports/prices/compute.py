@@ -2,8 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
-from datetime import UTC, date
+from collections.abc import Iterable, Sequence
+from datetime import UTC, date, timedelta
 from decimal import Decimal
 from operator import attrgetter
 
@@ -15,11 +15,12 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.periods import first_day, midnight, moment
 from tokenbook.engine.book.workspace import Syncing, Workspace
 from tokenbook.engine.opening.opening import open_book
-from tokenbook.engine.totals.grouping import grouped
+from tokenbook.engine.totals.pieces import Piece, priced_pieces
 from tokenbook.pricing.makers import CLIENTS_MAKER, catalogue
 from tokenbook.pricing.rates import Price, Rates, WebSearch
-from tokenbook.pricing.shipped import imported
+from tokenbook.pricing.shipped import imported, written
 from tokenbook.pricing.table import PriceTable
+from tokenbook.pricing.times import Hours, instant
 from tokenbook.reports.listing import COST, Sorts, arranged
 
 
@@ -33,6 +34,7 @@ class ModelRates(Struct, frozen=True):
     fast_multiplier: Decimal | None
     service_tiers: dict[str, Decimal]  # multipliers
     gap: str | None  # why some of its requests have no price
+    by_hour: list[tuple[Hours, Rates]]  # its other prices on that day
 
 
 class PriceList(Struct, frozen=True):
@@ -70,22 +72,25 @@ def compute(
         day = moment(midnight(first_day(date, UTC, book.now), UTC), UTC).date()
     except ValueError as error:
         raise BadInput(str(error), "--date") from error
-    table = book.prices
+    table, provider = book.prices, provider or ""
 
-    def priced(names: Sequence[str]) -> list[ModelRates]:
-        found = (_rates(table, name, day, provider or "") for name in names)
-        return [one for one in found if one and maker in (None, one.maker)]
+    def priced(used: Iterable[tuple[str, str]]) -> list[ModelRates]:
+        found = (_rates(table, name, day, seller) for name, seller in used)
+        alike = {(one.model, one.rates): one for one in found if one and maker in (None, one.maker)}
+        return list(alike.values())
 
-    def gaps(names: Sequence[str]) -> dict[str, str | None]:
-        missing = (name for name in names if not table.price(name, day, provider or ""))
-        return {name: table.gap(name, provider or "") for name in missing}
+    def gaps(used: Iterable[tuple[str, str]]) -> dict[str, str | None]:
+        missing = ((name, seller) for name, seller in used if not _rates(table, name, day, seller))
+        return {name: table.gap(name, seller) for name, seller in missing}
 
-    every = priced(models or sorted(_sold_by(table, provider)))
+    asked = [(name, provider) for name in models]
+    every = priced(asked or ((name, provider) for name in sorted(_sold_by(table, provider))))
     listed = in_table = arranged(every, SORTS, sort, top)
-    wanted, selection, counts = models, "", Counter[str]()
+    wanted, selection, counts = asked, "", Counter[str]()
     if not (models or maker or provider or all or sort or top):
-        used = _used_models(book.workspace)
-        in_table = priced(sorted({*(used or table.models_of(CLIENTS_MAKER)), *table.own.models}))
+        used = sorted({(one.tariff.model, one.tariff.provider) for one in _history(book.workspace)})
+        names = table.own.models if used else table.models_of(CLIENTS_MAKER)
+        in_table = priced(sorted({*used, *((name, "") for name in names)}))
         wanted, selection = used, "the models in your history" if used else "Claude's models"
         counts.update(one.maker for one in every if one.maker)
     return PriceList(
@@ -95,31 +100,48 @@ def compute(
         selection,
         dict(counts.most_common()),
         table.web_search(day),
-        list(gaps(models)),
+        list(gaps(asked)),
         gaps(wanted),
         paths.prices_file(book.workspace.home),
     )
 
 
-def _sold_by(table: PriceTable, provider: str | None) -> Sequence[str]:
-    if provider is None:
+def _sold_by(table: PriceTable, provider: str) -> Sequence[str]:
+    if not provider:
         return list(table.models)
-    resellers = {one.id for one in catalogue().resellers}
-    return list(imported(provider).models if provider in resellers else table.models_of(provider))
+    if provider in (one.id for one in catalogue().resellers):
+        return [*written(provider).models, *imported(provider).models]
+    return list(table.models_of(provider))
 
 
-def _used_models(workspace: Workspace) -> list[str]:
+def _history(workspace: Workspace) -> list[Piece]:
     """A price list neither reads logs nor depends on a sound ledger."""
     if not os.path.exists(paths.ledger_file(workspace.home)):
         return []
     try:
         with open_book(workspace.changed(syncing=Syncing(is_automatic=False))) as book:
-            return sorted(row.key[0] for row in grouped(book, ["model"]).rows if row.key[0])
+            return [one for one in priced_pieces(book.at_list_price()) if one.tariff.model]
     except TokenbookError:
         return []
 
 
-def _rates(table: PriceTable, model: str, day: date, provider: str) -> ModelRates | None:
+def unpriced_models(workspace: Workspace) -> list[str]:
+    """Those of which some stored response has no price."""
+    return sorted({one.tariff.model for one in _history(workspace) if not one.price})
+
+
+def _rates(table: PriceTable, model: str, on: date, provider: str) -> ModelRates | None:
+    """The price at the start of that day, with the others of that day where they go by the hour."""
+    start = instant(on)
+    end = start + timedelta(1) if on < date.max else start
+    changes = (one for one in table.hourly_changes(model, provider, end) if start < one < end)
+    prices = {at: table.price(model, at, provider) for at in (start, *sorted(changes))}
+    day = next((at for at, one in prices.items() if one and not one.hours), start)
+    by_hour = {
+        one.hours: rates
+        for at, one in prices.items()
+        if one and one.hours and (rates := table.rates(model, at, provider=provider))
+    }
     price, base = table.price(model, day, provider), table.rates(model, day, provider=provider)
     if not (price and base):
         return None
@@ -134,4 +156,5 @@ def _rates(table: PriceTable, model: str, day: date, provider: str) -> ModelRate
         price.fast.multiplier if price.fast and price.fast.applies(day) else None,
         {name: tier.multiplier for name, tier in price.service_tiers.items() if tier.applies(day)},
         table.gap(model, provider) if price.priced_up_to else None,
+        list(by_hour.items()),
     )

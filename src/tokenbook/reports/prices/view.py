@@ -3,11 +3,12 @@
 from decimal import Decimal
 
 from tokenbook.present import cells
-from tokenbook.present.blocks import Block, Column, Heading, Notes, Table
+from tokenbook.present.blocks import Block, Column, Finding, Findings, Heading, Notes, Table
 from tokenbook.present.cells import Cell, Text, say
 from tokenbook.pricing.rates import Rates
 from tokenbook.reports.parts.groups import key_cell
 from tokenbook.reports.parts.measures import LIST_PRICE_NOTE
+from tokenbook.reports.parts.unpriced_share import IMPORT_HINT
 from tokenbook.reports.prices.compute import ModelRates, PriceList
 
 _TITLES = (
@@ -28,24 +29,45 @@ def view(prices: PriceList) -> list[Block]:
     fee = prices.web_search.per_thousand
     per_thousand = cells.usd(fee, decimals=_decimals(fee))
     notes: list[Text] = [
-        *(f"{model} is unpriced. {gap or ''}".rstrip() for model, gap in prices.gaps.items()),
         *(
             f"{one.model} is unpriced for prompts over {one.price.priced_up_to:,} tokens."
             + (f" {one.gap}" if one.gap else "")
             for one in models
             if one.price.priced_up_to
         ),
-        *([_COLUMNS] if models else []),
-        *_tier_notes(models),
-        *(f"[{number}] {source}" for number, source in enumerate(sources, 1)),
+        *(
+            f"{one.model} has its second price at {hours}."
+            for one in models
+            for hours, _ in one.by_hour
+        ),
+    ]
+    if models:
+        notes += [_COLUMNS, *_tier_notes(models)]
+        notes += [f"[{number}] {source}" for number, source in enumerate(sources, 1)]
+    notes += [
         say("Web search: {} per 1,000 ({}).", per_thousand, prices.web_search.source),
         LIST_PRICE_NOTE,
-        f'To add or change a price, edit {prices.user_file}. Under [models."its-id"], set'
-        f" {', '.join(Rates._fields)}.",
+        own_price_hint(prices.user_file, next(iter(prices.gaps), "its-id")),
     ]
-    unit = "US dollars per million tokens" + (prices.selection and f", for {prices.selection}")
-    table = [_table(models, sources)] if models else []
-    return [Heading(f"Prices on {prices.day}", unit), *table, *_counts(prices), Notes(notes)]
+    unit = "US dollars per million tokens"
+    if prices.selection:
+        unit += f", for {prices.selection}"
+    blocks: list[Block] = [Heading(f"Prices on {prices.day}", unit)]
+    if prices.gaps:
+        unpriced = (
+            f"{model} is unpriced. {gap or ''}".rstrip() for model, gap in prices.gaps.items()
+        )
+        blocks.append(Findings([Finding(" ".join(unpriced), IMPORT_HINT)]))
+    if models:
+        blocks.append(_table(models, sources))
+    return [*blocks, *_counts(prices), Notes(notes)]
+
+
+def own_price_hint(user_file: str, model: str) -> str:
+    return (
+        f'To add or change a price, edit {user_file}. Under [models."{model}"], set'
+        f" {', '.join(Rates._fields)}."
+    )
 
 
 def _counts(prices: PriceList) -> list[Block]:
@@ -71,6 +93,8 @@ def _table(models: list[ModelRates], sources: list[str]) -> Table:
         if model.long_prompt_rates:
             label = f"  prompt over {model.long_prompt_over:,}"
             lines.append([label, *map(_rate, model.long_prompt_rates, decimals), *rest])
+        for _, rates in model.by_hour:
+            lines.append(["  at some hours", *map(_rate, rates, decimals), *rest])
     return Table(list(map(Column, _TITLES, zip(*lines, strict=True))))
 
 
