@@ -13,7 +13,7 @@ IMPORT_HINT = f"For prices: {IMPORT_COMMAND}"
 _NOT_SOLD = {
     LOCAL: "Run locally, and so free: {}.",
     FREE: "Offered free by its provider: {}.",
-    BILLED: "The cost is what the agent logged as billed, not a list price: {}.",
+    BILLED: "The cost is the one that the agent logged, and is not worked out from tokens: {}.",
 }
 
 

@@ -50,9 +50,7 @@ def _data(prices: PriceList) -> Record:
 REPORT = Report[PriceList](
     help="The prices in use, and where they come from.\n\n"
     "Give model ids in any spelling that a log may have. With no id, the table has the models"
-    " in your history, and JSON and CSV have every model.\n\n"
-    "`tokenbook prices import FILE` adds the prices of models that have none, from the list of"
-    " LiteLLM or models.dev. For standard input, give - as the FILE.",
+    " in your history, and JSON and CSV have every model.",
     options=(
         Option("models", "", metavar="[MODEL]...", is_repeatable=True),
         Option("date", "--date", "The prices of this UTC day.", "WHEN", default="today", parse=str),
