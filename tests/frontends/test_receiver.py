@@ -9,6 +9,7 @@ import pytest
 from tests.support.events import body, event
 from tests.support.lines import reply
 from tests.support.site import Site
+from tests.support.world import DATA
 
 TOKEN, LIMIT = "x-tokenbook-token", 16 * 2**20
 
@@ -37,6 +38,8 @@ def test_the_receiver_adds_events_and_nothing_else(world):
             return connection.getresponse().status
 
     good, refused = body(event("a", o=5), event("t", o=1, source="side_question")), body(event("r"))
+    recorded = (DATA / "otel" / "search.pb").read_bytes()  # as the real client sent it
+    binary = {"Content-Type": "application/x-protobuf"}
     zipped = {"Content-Encoding": "gzip"}
     site = Site(world.start("serve", "--otlp", "--port", "0", "--no-open"))
     try:
@@ -44,15 +47,21 @@ def test_the_receiver_adds_events_and_nothing_else(world):
         assert send(b"", {"Content-Length": str(LIMIT + 1)}) == 413
         assert send(gzip.compress(refused + b" " * LIMIT), zipped) == 413
         assert send(refused[:-9]) == send(refused, zipped) == 400
-        assert send(refused, {"Content-Type": "application/x-protobuf"}) == 415
+        assert send(refused, {"Content-Type": "text/plain"}) == 415
+        assert send(recorded[:-9], binary) == 400
+        assert send(b"{}") == send(b'{"newSignal": []}') == send(b"", binary) == 200
         assert send(None, method="GET", path="/api/daily") == 404
         assert site.get(f"/api/daily?token={token}", {TOKEN: token}).status == 403
         assert send(good) == send(gzip.compress(good), zipped) == 200
         assert site.get("/api/daily").json()["totals"]["responses"] == 2
+        assert list(world.by("machine").values()) == [6]
+        assert "the last event came at 2026-12-20 12:00" in world.run("doctor", code=None).stdout
+        assert send(recorded, binary) == send(gzip.compress(recorded), binary | zipped) == 200
     finally:
         assert "Traceback" not in site.stop()
-    assert list(world.by("machine").values()) == [6]
-    assert "the last event came at 2026-12-20 12:00" in world.run("doctor", code=None).stdout
+    [row] = world.json("usage", "--by", "repo", "--where", "repo=acme/shop")["rows"]
+    assert (row["responses"], row["web_searches"]) == (3, 2)
+    assert row["cost_usd"] == pytest.approx(0.050372)  # what the client's own events add up to
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import secrets
 import zlib
 from collections.abc import Callable
+from types import ModuleType
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
@@ -22,6 +23,7 @@ from tokenbook.setup.telemetry import (
 from tokenbook.sources.claude.telemetry import MAX_BODY_BYTES, TOO_LONG, events_in
 
 _WAIT_SECONDS = 3.0  # for another writer. After a 503, Claude Code sends the same events again
+_JSON, _PROTOBUF = "application/json", "application/x-protobuf"
 _GZIP = 16 + zlib.MAX_WBITS
 
 
@@ -49,30 +51,35 @@ class Receiver:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["server"][1] != self._port:
             return await self._site(scope, receive, send)
-        response: Response
+        request = Request(scope, receive)
+        kind = request.headers.get("content-type", "").split(";")[0].strip().lower()
         try:
-            request = Request(scope, receive)
-            self._check(request)
-            response = JSONResponse(await run_in_threadpool(self._store, await _body(request)))
+            self._check(request, kind)
+            problems = await run_in_threadpool(self._store, await _body(request), kind)
+            response = _accepted(problems, kind)
         except _Refused as refused:
-            response = JSONResponse({"message": refused.why}, refused.status)
+            response = _refusal(refused, kind)
         except ClientDisconnect:
             return None
         return await response(scope, receive, send)
 
-    def _check(self, request: Request) -> None:
+    def _check(self, request: Request, kind: str) -> None:
         given = request.headers.get(TOKEN_HEADER, "").encode()
         if not secrets.compare_digest(given, self._token):
             raise _Refused(401, "The token is missing or wrong. Run: tokenbook install --telemetry")
         if (request.method, request.scope["path"]) != ("POST", LOGS_PATH):
             raise _Refused(404, f"This port takes only POST {LOGS_PATH}.")
-        if request.headers.get("content-type", "").split(";")[0].strip() != "application/json":
-            raise _Refused(415, "The protocol must be http/json.")
+        if kind not in (_JSON, _PROTOBUF):
+            raise _Refused(415, "The protocol must be http/json or http/protobuf.")
 
-    def _store(self, body: bytes) -> dict[str, object]:
+    def _store(self, body: bytes, kind: str) -> list[str]:
+        """Returns what was wrong with each record that it left out."""
         problems: list[str] = []
         try:
-            events = list(events_in(body, problems.append))
+            if kind == _PROTOBUF:
+                events = list(_protobuf().events_in_protobuf(body, problems.append))
+            else:
+                events = list(events_in(body, problems.append, may_be_anything=True))
         except ValueError as error:
             raise _Refused(400, f"The body is {error}.") from error
         try:
@@ -83,11 +90,30 @@ class Receiver:
         except (TokenbookError, OSError) as error:
             self._warn(f"telemetry was not stored: {error}")
             raise _Refused(503, "The ledger cannot be written to now.") from error
-        if not problems:
-            return {}
-        self._warn(f"telemetry had {problems[0]}")
-        rejected = {"rejectedLogRecords": len(problems), "errorMessage": problems[0]}
-        return {"partialSuccess": rejected}
+        if problems:
+            self._warn(f"telemetry had {problems[0]}")
+        return problems
+
+
+def _protobuf() -> ModuleType:
+    from tokenbook.sources.claude import otlp_protobuf
+
+    return otlp_protobuf
+
+
+def _accepted(problems: list[str], kind: str) -> Response:
+    """OTLP answers in the encoding of the request."""
+    why = problems[0] if problems else ""
+    if kind == _PROTOBUF:
+        return Response(_protobuf().answer(len(problems), why), media_type=kind)
+    rejected = {"rejectedLogRecords": len(problems), "errorMessage": why}
+    return JSONResponse({"partialSuccess": rejected} if problems else {})
+
+
+def _refusal(refused: _Refused, kind: str) -> Response:
+    if kind == _PROTOBUF:
+        return Response(_protobuf().refusal(refused.why), refused.status, media_type=kind)
+    return JSONResponse({"message": refused.why}, refused.status)
 
 
 async def _body(request: Request) -> bytes:

@@ -1,16 +1,20 @@
 """From OTLP JSON to responses. Of all that the client exports, only `api_request` is read."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any, BinaryIO, NamedTuple
 
 import msgspec
 from msgspec import Meta, Raw, Struct, field
 
+from tokenbook.core.remotes import repo_at, repo_name
 from tokenbook.model import events, records
 from tokenbook.model.bounds import Count
 from tokenbook.model.records import COMPACTION, NEVER, REPLY, Charge, Response
+from tokenbook.pricing.table import Billed
+from tokenbook.sources.claude.charged import FAST, STANDARD, Served, served
 from tokenbook.sources.damaged import CROWDED, is_crowded
 from tokenbook.sources.decoding import DECODE_ERRORS, milliseconds, usable
 
@@ -18,6 +22,7 @@ MAX_BODY_BYTES = 16 * 2**20
 TOO_LONG = "longer than 16 MB"
 
 _BODY_START = re.compile(rb'\{\s*"resource(?:Logs|Metrics|Spans)"\s*:')
+_EMPTY = re.compile(rb"\s*\{\s*\}\s*")
 _SNIFFED_BYTES = 2**20
 _NAME, _FULL_NAME = "api_request", "claude_code.api_request"
 _SCOPE, _SERVICE = "com.anthropic.claude_code", "claude-code"
@@ -37,9 +42,10 @@ Report = Callable[[str], None]  # is told why something could not be read
 
 
 class Event(NamedTuple):
-    address: str  # the user's; empty unless they were signed in
+    address: str  # the user's, or the id that their organisation gave them; empty without either
     response: Response
     charge: Charge
+    repository: str = ""
 
 
 class _Value(Struct, rename="camel", gc=False):
@@ -81,13 +87,13 @@ class _Body(Struct, rename="camel"):
 class _Request(Struct, gc=False):
     """The attributes that are kept. None of them is the text of a conversation."""
 
-    session: Annotated[str, Meta(min_length=1, max_length=512)] = field(name="session.id")
     time: datetime = field(name="event.timestamp")
     input_tokens: Count
     output_tokens: Count
+    session: _Name = field(name="session.id", default="")
     cache_read_tokens: Count = 0
     cache_creation_tokens: Count = 0
-    cache_creation_1h_tokens: Count = 0
+    cache_creation_1h_tokens: Count | None = None
     cost_usd: Annotated[float, Meta(ge=0, le=10**6)] | None = None
     sequence: Count = field(name="event.sequence", default=0)
     request_id: _Name = ""
@@ -101,6 +107,11 @@ class _Request(Struct, gc=False):
     effort: _Name | int = ""
     version: _Name = field(name="service.version", default="")
     address: _Name = field(name="user.email", default="")
+    given_id: _Name | int = field(name="enduser.id", default="")
+    installation: str = field(name="user.id", default="")
+    remote: str = field(name="vcs.repository.url.full", default="")
+    owner: str = field(name="vcs.owner.name", default="")
+    repository: str = field(name="vcs.repository.name", default="")
 
 
 _decode_body = msgspec.json.Decoder(_Body).decode
@@ -136,32 +147,55 @@ def events_in_file(file: BinaryIO, report: Callable[[int, str], None]) -> Iterat
                     here(str(error))
 
 
-def events_in(body: bytes, report: Report) -> Iterator[Event]:
-    """Raises ValueError, before its first event, if this is no body of OTLP JSON."""
+def events_in(body: bytes, report: Report, may_be_anything: bool = False) -> Iterator[Event]:
+    """Raises ValueError, before its first event, if this is no body of OTLP JSON.
+
+    OTLP has a receiver pass over unknown fields, so there an object `may_be_anything`.
+    """
     if is_crowded(body):
         raise ValueError(CROWDED)
     try:
         decoded = _decode_body(body)
     except DECODE_ERRORS as error:
         raise ValueError("not OTLP JSON, or cut short") from error
-    if decoded.resource_logs is None and not (decoded.resource_metrics or decoded.resource_spans):
+    has_signal = (
+        decoded.resource_logs is not None or decoded.resource_metrics or decoded.resource_spans
+    )
+    if not (has_signal or may_be_anything or _EMPTY.fullmatch(body)):
         raise ValueError("JSON, but not OTLP")
     for logs in decoded.resource_logs or ():
         shared = _attributes(logs.resource)
         for scoped in logs.scope_logs:
-            is_ours = scoped.scope.name.startswith(_SCOPE) or shared.get("service.name") == _SERVICE
+            is_ours = is_clients(scoped.scope.name, shared)
             for raw in scoped.log_records:
                 text = bytes(raw)
                 if (_NAME if is_ours else _FULL_NAME).encode() not in text:
                     continue
                 try:
                     record = _decode_record(text)
-                    given = shared | _attributes(record)
-                    names = (given.get("event.name"), record.body and record.body.string_value)
-                    if _FULL_NAME in names or (is_ours and names[0] == _NAME):
-                        yield _event(msgspec.convert(given, _Request, strict=False))
-                except (*DECODE_ERRORS, ValueError) as error:
+                except DECODE_ERRORS as error:
                     report(f"an unusable {_NAME} event: {error}")
+                    continue
+                name = record.body and record.body.string_value
+                if event := event_of(shared | _attributes(record), name, is_ours, report):
+                    yield event
+
+
+def is_clients(scope: str, resource: dict[str, Any]) -> bool:
+    return scope.startswith(_SCOPE) or resource.get("service.name") == _SERVICE
+
+
+def event_of(
+    given: dict[str, Any], body: str | None, is_ours: bool, report: Report
+) -> Event | None:
+    """From a log record's attributes and body. None for a record of another kind, or a bad one."""
+    name = given.get("event.name")
+    if _FULL_NAME in (name, body) or (is_ours and name == _NAME):
+        try:
+            return _event(msgspec.convert(given, _Request, strict=False))
+        except (*DECODE_ERRORS, ValueError) as error:
+            report(f"an unusable {_NAME} event: {error}")
+    return None
 
 
 def _attributes(record: _Record) -> dict[str, Any]:
@@ -180,18 +214,21 @@ def _attributes(record: _Record) -> dict[str, Any]:
 def _event(one: _Request) -> Event:
     if (time := milliseconds(usable(one.time))) is None:
         raise ValueError("its time is impossible")
+    repository = repo_at(one.remote) or repo_name(f"{one.owner}/{one.repository}")
+    session = one.session or _unnamed_session(one, repository)
     source, agent = one.query_source, one.agent_id
     is_reply = not source or source.startswith(_REPLIES)
     kind = REPLY if is_reply else _KINDS.get(source, events.OTHER)
     # Without a context, a response is in no conversation. Older clients do not tell in which.
-    is_placed = bool(source)
+    is_placed = bool(source and one.session)
     if source.startswith("agent:") and not agent:
         agent, is_placed = _UNNAMED_AGENT, False
-    key = one.request_id or f"{one.session}/{time}/{one.sequence}"
+    key = one.request_id or f"{session}/{time}/{one.sequence}"
     write, read = one.cache_creation_tokens, one.cache_read_tokens
+    how = _served(one)
     setting = records.Setting(
-        records.Tariff(one.model, "fast" if one.speed == "fast" else "standard", ""),
-        records.Claim(events.EVENT_RANK, NEVER, one.session),
+        records.Tariff(one.model, how.speed, how.geo),
+        records.Claim(events.EVENT_RANK, NEVER, session),
         records.Place(
             events.EVENT_RANK, NEVER, 0, records.Thread(agent, one.agent_type, kind, "", "")
         ),
@@ -209,11 +246,35 @@ def _event(one: _Request) -> Event:
         input=one.input_tokens,
         cache_write=write,
         cache_read=read,
-        cache_write_1h=min(one.cache_creation_1h_tokens, write),
-        web_searches=0,
+        cache_write_1h=how.cache_write_1h,
+        web_searches=how.web_searches,
         context=one.input_tokens + write + read if is_placed else 0,
         request_id=key,
         prompt_id=one.prompt,
     )
-    charge = Charge(one.session, key, time, one.cost_usd)
-    return Event(one.address.strip().lower(), Response(setting, usage), charge)
+    address = (one.address.strip() or str(one.given_id).strip()).lower()
+    charge = Charge(session, key, time, one.cost_usd)
+    return Event(address, Response(setting, usage), charge, repository)
+
+
+def _unnamed_session(one: _Request, repository: str) -> str:
+    """A setting of the client leaves the id out. One person's day in a repo then stands in."""
+    day = one.time.astimezone(UTC).date()
+    digest = hashlib.sha256(f"{one.installation}/{repository}/{day}".encode(errors="replace"))
+    return f"unnamed-{digest.hexdigest()[:12]}"
+
+
+def _served(one: _Request) -> Served:
+    write, speed = one.cache_creation_tokens, FAST if one.speed == FAST else STANDARD
+    hour = min(one.cache_creation_1h_tokens or 0, write)
+    found = None
+    if one.cost_usd:
+        counts = Billed(
+            one.input_tokens, write - hour, hour, one.cache_read_tokens, one.output_tokens
+        )
+        day, knows_lifetime = (
+            one.time.astimezone(UTC).date(),
+            one.cache_creation_1h_tokens is not None,
+        )
+        found = served(one.model, day, counts, speed, one.cost_usd, knows_lifetime)
+    return found or Served(speed, "", hour, 0)
