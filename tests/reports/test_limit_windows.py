@@ -230,3 +230,11 @@ def test_a_filtered_document_gives_other_work_in_one_sum_alone(world, has_readin
     limits = world.json("report", "--project", "/work/shop")["why"]["limits"]
     assert [one["cost_usd"] for one in limits["windows"] + limits["blocks"]] == [3, 3]
     assert (limits["last_block"], limits["period"]["outside_filters"]["cost_usd"]) == (None, 18)
+
+
+def test_an_empty_answer_names_what_narrowed_it(world):
+    world.write(reply("a", 60, o=1))
+    assert "responses in this period, so no" in words(world, "blocks", "--until", "2026-12-01")
+    assert "blocks that match, none is" in words(
+        world, "blocks", "--active", "--where", "role=subagent"
+    )

@@ -1,7 +1,8 @@
 """What the latest block cost, and where it is heading."""
 
-from typing import TYPE_CHECKING
+from msgspec import Struct
 
+from tokenbook.analysis.readings.blocks import FiveHours
 from tokenbook.engine.book.abilities import sources_here, titles
 from tokenbook.engine.book.book import Book
 from tokenbook.present import cells
@@ -12,15 +13,26 @@ from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
 from tokenbook.sources.registry import sources_with
 from tokenbook.sources.source import STATUS_LINE
 
-if TYPE_CHECKING:
-    from tokenbook.reports.blocks.compute import AgainstLimit, FiveHours
+
+class AgainstLimit(Struct, frozen=True):
+    """Where the present block is heading, against a number of tokens that the user chose."""
+
+    limit: int
+    projected_tokens: int
+    share: float
 
 
 def no_blocks_finding(book: Book, active: bool, recent: bool) -> Finding:
     covered = titles(sources_with(STATUS_LINE))
-    statement = f"There are no {covered} responses, so no blocks."
+    which = " that match" if book.query.where else ""
+    if book.span:
+        which += " in this period"
+    statement = f"There are no {covered} responses{which}, so no blocks."
     if active or recent:
-        statement = f"No {covered} block {'is active' if active else 'began in the last 3 days'}."
+        state = "is active" if active else "began in the last 3 days"
+        statement = f"No {covered} block {state}."
+        if which:
+            statement = f"Of the {covered} blocks{which}, none {state}."
     return Finding(statement, " ".join(left_out_agents(book)))
 
 
@@ -36,7 +48,7 @@ def left_out_agents(book: Book) -> list[str]:
     ]
 
 
-def limit_finding(against: "AgainstLimit | None") -> Finding:
+def limit_finding(against: AgainstLimit | None) -> Finding:
     if against is None:
         return Finding(
             "There is nothing to compare with the token limit.",
@@ -52,7 +64,7 @@ def limit_finding(against: "AgainstLimit | None") -> Finding:
     )
 
 
-def block_finding(block: "FiveHours | None") -> Finding:
+def block_finding(block: FiveHours | None) -> Finding:
     if block is None:
         return Finding("No block has begun yet.")
     cost, end = measures.cost(block.totals), cells.time(block.end)

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from tokenbook.analysis.readings.blocks import FiveHours
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Findings, Notes, Table
-from tokenbook.reports.blocks.compute import Blocks, FiveHours
+from tokenbook.reports.blocks.compute import Blocks
 from tokenbook.reports.listing import left_out_notes
 from tokenbook.reports.parts.groups import key_column
 from tokenbook.reports.parts.measures import HIT_RATE_NOTE, measure_columns

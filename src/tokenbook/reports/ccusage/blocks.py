@@ -3,13 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tokenbook.engine.book.book import Book
-from tokenbook.engine.book.measures import Measures
-from tokenbook.engine.book.periods import HOUR_MS
-from tokenbook.engine.totals.pieces import Piece, added
-from tokenbook.ledger.read.view import Span
-from tokenbook.present.data import Fields, Record
-from tokenbook.reports.blocks.compute import (
+from tokenbook.analysis.readings.blocks import (
     FiveHours,
     block_of,
     cut,
@@ -17,6 +11,12 @@ from tokenbook.reports.blocks.compute import (
     largest_ended,
     near_now,
 )
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.measures import Measures
+from tokenbook.engine.book.periods import HOUR_MS
+from tokenbook.engine.totals.pieces import Piece, added
+from tokenbook.ledger.read.view import Span
+from tokenbook.present.data import Fields, Record
 from tokenbook.reports.ccusage.shapes import (
     Document,
     document,

@@ -80,7 +80,7 @@ def first_time(piece: Piece) -> int:
 
 
 def model_name(tariff: Tariff) -> str:
-    return (tariff.model or "unknown") + "-fast" * (tariff.speed == "fast")
+    return (tariff.model or "unknown") + ("-fast" if tariff.speed == "fast" else "")
 
 
 def models_used(pieces: Iterable[Piece]) -> list[str]:

@@ -2,10 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
 from operator import attrgetter, itemgetter
-
-from msgspec import Struct
 
 from tokenbook.analysis.conversation.rebuilds import Rebuild
 from tokenbook.analysis.readings.limit_windows import Accounts, SeenWindow
@@ -14,12 +11,13 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.totals.grouping import totals
 from tokenbook.engine.totals.pieces import priced_pieces
 from tokenbook.ledger.read.view import Span
-from tokenbook.present.blocks import Finding
 from tokenbook.reports.blocks import compute as blocks
 from tokenbook.reports.cache import compute as cache
 from tokenbook.reports.limits.filling import Filling, Owner, filling
 from tokenbook.reports.limits.findings import findings
 from tokenbook.reports.limits.hits import Hit, hits, last_refusal
+from tokenbook.reports.limits.result import Limits as Limits
+from tokenbook.reports.limits.result import Peak
 from tokenbook.reports.limits.window import Window as Window
 from tokenbook.reports.limits.window import (
     average_pace,
@@ -30,61 +28,13 @@ from tokenbook.reports.limits.window import (
     unexplained_rises,
 )
 from tokenbook.reports.listing import Sorts
-from tokenbook.reports.parts.listed import Listed, listed
+from tokenbook.reports.parts.listed import listed
 from tokenbook.reports.parts.measures import measure_sorts
 from tokenbook.reports.parts.no_history import no_history_warnings
 from tokenbook.sources.registry import sources_with
 from tokenbook.sources.source import LIMITS
 
 EARLIER = 10  # how many windows, blocks or hits a view lists, besides the latest
-
-
-class Peak(Struct, frozen=True):
-    """The fullest of a limit's windows."""
-
-    windows: int
-    percentage: float
-    resets_at: datetime
-
-
-class Limits(Struct):
-    """Of one source, since each agent has a subscription of its own."""
-
-    source: str
-    windows: Listed[Window]  # oldest first
-    blocks: blocks.Blocks | None  # only without readings
-    last_block: Filling | None
-    period: Filling | None  # the one that was asked for, or in which a chosen session was active
-    is_filtered: bool
-    is_narrow: bool  # its windows and blocks hold only what the filters keep
-    warnings: list[str]
-    peaks: dict[str, Peak]  # by the name of their windows
-    hits: list[Hit]  # oldest first
-    now: datetime
-    has_period: bool
-    agents_left_out: list[str]  # those on this machine whose logs tell nothing of limits
-    findings: list[Finding] = []
-    others: "list[Limits]" = []
-
-    @property
-    def latest(self) -> list[Window]:
-        """The last window of each limit, by account, with the account that was last seen first.
-
-        Another account is left out once all its windows are over.
-        """
-        by_account: dict[int, list[Window]] = defaultdict(list)
-        last = {(one.limit, one.account): one for one in self.windows.every}
-        for _, one in sorted(last.items()):
-            by_account[one.account].append(one)
-        ordered = sorted(
-            by_account.values(), key=lambda own: max(one.last_seen for one in own), reverse=True
-        )
-        return [
-            one
-            for own in ordered
-            for one in own
-            if own is ordered[0] or any(window.is_current for window in own)
-        ]
 
 
 SORTS: Sorts[Window] = {
@@ -124,14 +74,14 @@ def _sources_to_show(book: Book) -> list[str]:
     if len(stored) < 2:
         return stored or able[:1]
     used = [name for name in stored if totals(book.of_sources(name).within(None)).responses]
-    kept = used if used and book.query.where else stored
+    chosen = used if used and book.query.where else stored
     return [
         name
-        for name in kept
+        for name in chosen
         if (name in used and has_status_line(name))
         or Accounts(book.of_sources(name)).windows
         or book.of_sources(name).view.facts.limit_hits(*book.span or Span())
-    ] or (used or kept)[:1]
+    ] or (used or chosen)[:1]
 
 
 def _of_source(

@@ -19,7 +19,7 @@ from tokenbook.reports.parts.unpriced_share import ranks_by_tokens
 _KEYS = ("session", "agent", "model")
 
 
-class Part(Struct, frozen=True):
+class Contributor(Struct, frozen=True):
     name: str
     cost_usd: float | None
     share: float | None  # of the window's list cost; the real quota's formula is not public
@@ -27,22 +27,23 @@ class Part(Struct, frozen=True):
     tokens: int = 0
     token_share: float | None = None
     is_lower_bound: bool = False
+    lacks_tokens: bool = False
 
 
 class Filling(Struct, frozen=True):
     totals: Measures  # the whole account's, unless it is narrow
-    sessions: list[Part]
-    agents: list[Part]
-    models: list[Part]
-    rebuilds: Part  # what they cost above cache reads
-    outside: Part | None  # what the book's filters and period leave out
+    sessions: list[Contributor]
+    agents: list[Contributor]
+    models: list[Contributor]
+    rebuilds: Contributor  # what they cost above cache reads
+    outside: Contributor | None  # what the book's filters and period leave out
     names_all: bool  # whether the sessions, agents and models include `outside`
 
     @property
     def ranks_by_tokens(self) -> bool:
         return ranks_by_tokens(self.totals)
 
-    def share_of(self, part: Part) -> float | None:
+    def share_of(self, part: Contributor) -> float | None:
         return part.token_share if self.ranks_by_tokens else part.share
 
 
@@ -93,12 +94,22 @@ def filling(
         tokens: int,
         project: str | None = None,
         is_lower_bound: bool = False,
-    ) -> Part:
+        lacks_tokens: bool = False,
+    ) -> Contributor:
         share = cost / float(totals.priced_usd) if cost is not None and totals.priced_usd else None
         token_share = tokens / totals.total_tokens if totals.total_tokens else None
-        return Part(name or "", cost, share, project or "", tokens, token_share, is_lower_bound)
+        return Contributor(
+            name or "",
+            cost,
+            share,
+            project or "",
+            tokens,
+            token_share,
+            is_lower_bound,
+            lacks_tokens,
+        )
 
-    def by(key: str) -> list[Part]:
+    def by(key: str) -> list[Contributor]:
         parts = [
             part(
                 row.key[0],
@@ -106,6 +117,7 @@ def filling(
                 row.measures.total_tokens,
                 row.activity.project if row.activity else None,
                 row.measures.is_lower_bound,
+                row.measures.lacks_output,
             )
             for row in grouped(book, [key], every if names_all else inside).rows
         ]
@@ -119,9 +131,12 @@ def filling(
         sessions = (book.threads[one.step.request.thread].session for one in own)
         own = [one for one, name in zip(own, sessions, strict=True) if owner.has(name, one.time)]
     rebuilt = part("rebuilds", extra_cost(own), sum(one.tokens for one in own))
-    kept = added(inside)
-    rest, rest_tokens = totals.priced_usd - kept.priced_usd, totals.total_tokens - kept.total_tokens
-    gaps, own_gaps = (one.unpriced_responses + one.unfinished_responses for one in (totals, kept))
+    chosen = added(inside)
+    rest, rest_tokens = (
+        totals.priced_usd - chosen.priced_usd,
+        totals.total_tokens - chosen.total_tokens,
+    )
+    gaps, own_gaps = (sum(one.missing.values()) for one in (totals, chosen))
     outside = None
     if rest or rest_tokens:
         outside = part("outside", float(rest) or None, rest_tokens, None, gaps > own_gaps)

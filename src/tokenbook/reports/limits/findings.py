@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from datetime import datetime
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 from tokenbook.core.numbers import counted
 from tokenbook.core.pace import HIT_LABELS
@@ -14,6 +13,7 @@ from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text, joined, say
 from tokenbook.reports.limits.filling import Filling
 from tokenbook.reports.limits.hits import Hit
+from tokenbook.reports.limits.result import Limits
 from tokenbook.reports.limits.window import OLD_READING, Pace, Window
 from tokenbook.reports.parts.groups import key_cell
 from tokenbook.reports.parts.measures import cost
@@ -21,13 +21,10 @@ from tokenbook.reports.parts.unpriced_share import unpriced_lead
 from tokenbook.sources.registry import sources_with
 from tokenbook.sources.source import INPUTS, LIMITS
 
-if TYPE_CHECKING:
-    from tokenbook.reports.limits.compute import Limits
-
 _MANY_REBUILDS = 0.2  # of a window's cost
 
 
-def findings(limits: "Limits") -> Iterator[Finding]:
+def findings(limits: Limits) -> Iterator[Finding]:
     subject, what = limits.period or limits.last_block, "period" if limits.period else "block"
     fullest = None
     if (latest := limits.latest) and not subject:
@@ -45,8 +42,9 @@ def findings(limits: "Limits") -> Iterator[Finding]:
         yield from (_fullness(one, limits.now) for one in latest)
         yield from (_rises(one) for one in latest if one.unexplained)
     elif limits.blocks and limits.blocks.blocks.every:
+        when = " in this period" if limits.has_period else ""
         yield Finding(
-            "No official percentage of a limit was recorded, so this shows 5-hour blocks.",
+            f"No official percentage of a limit was recorded{when}, so this shows 5-hour blocks.",
             "On a subscription, the status line records the percentage. Run: tokenbook install",
         )
         if not limits.period or (limits.blocks.last and limits.blocks.last.is_active):
@@ -65,7 +63,7 @@ def findings(limits: "Limits") -> Iterator[Finding]:
         yield from _advice(subject, what, limits.source)
 
 
-def window_findings(limits: "Limits", window: Window) -> list[Finding]:
+def window_findings(limits: Limits, window: Window) -> list[Finding]:
     """All that is known of one window, current or earlier."""
     hits = [
         one
@@ -86,7 +84,7 @@ def _blame(window: Window) -> Iterator[Finding]:
         yield from _advice(window.filling, f"{window.name} window", window.source)
 
 
-def _of_the_period(limits: "Limits", period: Filling) -> Finding:
+def _of_the_period(limits: Limits, period: Filling) -> Finding:
     def amount(measures: Measures) -> Text:
         if period.ranks_by_tokens:
             return say("{} tokens", cells.count(measures.total_tokens))
@@ -109,7 +107,7 @@ def _of_the_period(limits: "Limits", period: Filling) -> Finding:
     return Finding(statement, joined(peaks))
 
 
-def _nothing(limits: "Limits") -> Finding:
+def _nothing(limits: Limits) -> Finding:
     when = " in this period" if limits.has_period else ""
     agent, others = titles([limits.source]), ""
     if limits.agents_left_out:
@@ -125,7 +123,7 @@ def limit_of(hit: Hit) -> str:
     return label if hit.inferred_from is None or hit.inferred_from >= 100 else f"probably {label}"
 
 
-def _last_hit(limits: "Limits", hits: list[Hit]) -> Finding:
+def _last_hit(limits: Limits, hits: list[Hit]) -> Finding:
     hit, agent = hits[-1], titles([limits.source])
     is_named = hit.limit and (hit.inferred_from is None or hit.inferred_from >= 100)
     which = f"the {HIT_LABELS[hit.limit]}" if is_named else "a usage limit"

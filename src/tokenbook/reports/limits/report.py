@@ -10,7 +10,7 @@ from tokenbook.reports.options import ID, QUERY
 from tokenbook.reports.parts.measures import MEASURES
 from tokenbook.sources.source import LIMITS
 
-_PART = Fields("name", "cost_usd", "share", "project", "tokens", "token_share")
+_PART = Fields("name", "cost_usd", "share", "project", "tokens", "token_share", "is_lower_bound")
 _FILLING = MEASURES.within("totals") + Fields(
     sessions=lambda filling: _PART.each(filling.sessions),
     agents=lambda filling: _PART.each(filling.agents),

@@ -9,11 +9,11 @@ from tokenbook.present.cells import Text, joined, say
 from tokenbook.reports.blocks.view import block_table
 from tokenbook.reports.cache.findings import WHAT_A_REBUILD_IS
 from tokenbook.reports.limits.compute import EARLIER, Limits, Window
-from tokenbook.reports.limits.filling import Filling, Part
+from tokenbook.reports.limits.filling import Contributor, Filling
 from tokenbook.reports.limits.findings import limit_of
 from tokenbook.reports.limits.hits import Hit
 from tokenbook.reports.parts.groups import key_cell
-from tokenbook.reports.parts.measures import LIST_PRICE_NOTE, cost
+from tokenbook.reports.parts.measures import LIST_PRICE_NOTE, cost, lower_bound_notes
 
 _TOP, _STEPS = 3, 6
 _SHARES_NOTE = (
@@ -122,8 +122,11 @@ def window_name(window: Window) -> str:
 def _filled_by(filling: Filling, title: str = "Used by") -> Iterator[Block]:
     """What the filters leave out is a row only if no other row has the same money."""
     yield filling_table(filling, title)
+    notes = lower_bound_notes(filling.totals)
     if (sessions := len(filling.sessions)) > _TOP:
-        yield Notes([f"These are the largest {_TOP} of {sessions} sessions. --json lists all."])
+        notes.append(f"These are the largest {_TOP} of {sessions} sessions. --json lists all.")
+    if notes:
+        yield Notes(notes)
     if (outside := filling.outside) and filling.names_all:
         amount = cells.usd(outside.cost_usd, cells.at_least(outside.is_lower_bound))
         by_tokens = filling.ranks_by_tokens or outside.cost_usd is None
@@ -138,7 +141,7 @@ def _filled_by(filling: Filling, title: str = "Used by") -> Iterator[Block]:
 def filling_table(filling: Filling, title: str = "Used by", has_sessions: bool = True) -> Table:
     sessions = filling.sessions if has_sessions else []
     by_key = {"session": sessions, "agent": filling.agents, "model": filling.models}
-    rows: list[tuple[Text, Part]] = [
+    rows: list[tuple[Text, Contributor]] = [
         (
             joined(
                 [key, key_cell(key, one.name), one.project and key_cell("project", one.project)]
@@ -156,13 +159,14 @@ def filling_table(filling: Filling, title: str = "Used by", has_sessions: bool =
     return Table([names, *amount_columns(filling, [one for _, one in rows])])
 
 
-def amount_columns(filling: Filling, parts: Sequence[Part]) -> list[Column]:
+def amount_columns(filling: Filling, parts: Sequence[Contributor]) -> list[Column]:
     shares = list(map(filling.share_of, parts))
     basis = cells.ratio_basis(cost(filling.totals))
     costs = [cells.usd(one.cost_usd, cells.at_least(one.is_lower_bound)) for one in parts]
     amounts = Column("Cost", costs, key="cost")
     if filling.ranks_by_tokens:
-        amounts = Column("Tokens", [cells.tokens(one.tokens) for one in parts])
+        tokens = [cells.tokens(one.tokens, cells.at_least(one.lacks_tokens)) for one in parts]
+        amounts = Column("Tokens", tokens)
     return [
         amounts,
         Column("Share", [cells.share(share, basis=basis) for share in shares]),

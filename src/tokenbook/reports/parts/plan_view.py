@@ -8,7 +8,7 @@ from tokenbook.present.blocks import Block, Heading, Headline, Headlines, Notes
 from tokenbook.present.cells import ESTIMATE, Cell, Text, at_least, joined, say
 from tokenbook.present.data import Fields, Record
 from tokenbook.reports.parts import plan
-from tokenbook.reports.parts.measures import COST_BASIS
+from tokenbook.reports.parts.measures import COST_BASIS, lower_bound_notes
 from tokenbook.reports.parts.plan import PlanUse
 
 _WITHHELD = {
@@ -96,13 +96,15 @@ def plan_notes(use: PlanUse) -> list[Text]:
     ]
     if parts:
         advice = " If they are yours, list them with this machine under [people] in config.toml."
-        ending = advice * (plan.OTHER_PEOPLE in use.left_out)
+        ending = advice if plan.OTHER_PEOPLE in use.left_out else ""
         notes.append(say("Not counted: {}." + ending, joined(parts, "; ")))
-    gaps = {"unpriced": use.used.unpriced_responses, "unfinished": use.used.unfinished_responses}
-    if missing := [counted(count, f"{kind} response") for kind, count in gaps.items() if count]:
-        too = " So the projection is too low." * (use.projection.usd is not None)
-        lacked = " and ".join(missing)
-        notes.append(f"{AT_LEAST} means at least: the full cost of {lacked} is not known.{too}")
+    notes += lower_bound_notes(use.used)
+    if unpriced := use.used.unpriced_responses:
+        notes.append(
+            f"{AT_LEAST} means at least: there is no price for {counted(unpriced, 'response')}."
+        )
+    if use.used.is_lower_bound and use.projection.usd is not None:
+        notes.append("So the projection is too low.")
     return notes
 
 

@@ -85,7 +85,7 @@ class _Body(Struct, rename="camel"):
 
 
 class _Request(Struct, gc=False):
-    """The attributes that are kept. None of them is the text of a conversation."""
+    """The attributes that are read. None of them is the text of a conversation."""
 
     time: datetime = field(name="event.timestamp")
     input_tokens: Count
