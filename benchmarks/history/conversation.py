@@ -168,10 +168,11 @@ class Conversation:
     def tool_call(self, t: Thread, tool: bytes) -> None:
         tool_id = self.respond(t, tool)
         source = t.parent
+        self.hooks(t, tool, tool_id)
         self.wait(t, 600 * self.rng.lognormvariate(0, 1.5))
-        body = self.fill.text(2500 if tool == b"Read" else 700, 1.5)
+        body = self.fill.text(2500 if tool == b"Read" else 400, 1.5)
         if tool == b"Agent":
-            detail = self.subagent(t, body)
+            detail = self.subagent(t, body, tool_id)
         elif tool == b"Read":
             detail = (
                 b'{"type":"text","file":{"filePath":"%s/src/module.py","content":"%s",'
@@ -191,7 +192,24 @@ class Conversation:
             after=b',"toolUseResult":%s,"sourceToolAssistantUUID":%s' % (detail, source),
         )
 
-    def subagent(self, parent: Thread, report: bytes) -> bytes:
+    def progress(self, t: Thread, tool_id: bytes, data: bytes) -> None:
+        """A line beside the conversation, which nothing follows on from."""
+        t.emit(
+            b'{"parentUuid":%s,"isSidechain":false,"type":"progress","data":%s,"toolUseID":"%s",'
+            b'"parentToolUseID":"%s","uuid":"%s","timestamp":"%s"%s'
+            % (t.parent, data, tool_id, tool_id, self.fill.uuid(), timestamp(t.now), t.tail)
+        )
+
+    def hooks(self, t: Thread, tool: bytes, tool_id: bytes) -> None:
+        for _ in range(self.rng.randrange(2, 8) if t.logs_progress else 0):
+            self.progress(
+                t,
+                tool_id,
+                b'{"type":"hook_progress","hookEvent":"PostToolUse","hookName":"PostToolUse:%s",'
+                b'"command":"${CLAUDE_PLUGIN_ROOT}/scripts/%s.sh"}' % (tool, self.fill.ident(40)),
+            )
+
+    def subagent(self, parent: Thread, report: bytes, tool_id: bytes) -> bytes:
         name = b"a%016x" % self.rng.getrandbits(64)
         t = Thread(
             parent.session,
@@ -213,6 +231,10 @@ class Conversation:
         path.with_suffix(".meta.json").write_bytes(b'{"agentType":"Explore"}')
         self.truth.stats["subagents"] += 1
         parent.now = t.now
+        for line in t.lines if parent.logs_progress else ():
+            if b'"type":"tool_use"' in line:  # the subagent's own file has the whole response
+                data = b'{"type":"agent_progress","agentId":"%s","message":%s}'
+                self.progress(parent, tool_id, data % (name, line.rstrip()))
         # Real results repeat a usage object here; adding it up would double count.
         return (
             b'{"status":"completed","agentId":"%s","content":[{"type":"text","text":"%s"}],'
@@ -268,13 +290,18 @@ class Conversation:
             if model != t.model:
                 t.model, t.miss = model, b"model_changed"
         t.prompt_id, began = self.fill.uuid(), t.now
+        t.emit(
+            b'{"type":"file-history-snapshot","messageId":"%s","snapshot":{"messageId":"%s",'
+            b'"trackedFileBackups":{},"timestamp":"%s"},"isSnapshotUpdate":false}\n'
+            % (t.prompt_id, t.prompt_id, timestamp(t.now))
+        )
         self.user(t, b'"%s"' % self.fill.text(150, 1.1), after=b',"permissionMode":"default"')
         for _ in range(int(rng.expovariate(1 / 9))):
             if t.size >= budget:
                 break
             if t.cached + t.pending > 165_000:
                 self.compact(t)
-            self.tool_call(t, b"Agent" if rng.random() < 0.02 else rng.choice(TOOLS))
+            self.tool_call(t, b"Agent" if rng.random() < 0.03 else rng.choice(TOOLS))
         self.respond(t, None)
         if rng.random() < 0.02:
             self.synthetic(t)

@@ -19,6 +19,7 @@ class Thread:
     counter: Counter  # a subagent shares its parent's
     agent: bytes = b""
     hour_cache: bool = False
+    logs_progress: bool = False  # as some clients do, for each hook and each subagent's line
     parent: bytes = b"null"
     prompt_id: bytes = b""
     cached: int = 0  # tokens in the prompt cache
