@@ -18,6 +18,7 @@ from pathlib import Path
 from benchmarks.harness import WORK, Command, environment
 
 HERE = Path(__file__).parent
+MEGABYTES = int(os.environ.get("BENCH_MB", 1000))  # less only to try the benchmarks themselves
 YEARS, LAST_YEAR = 10, 2026
 FEW_SESSIONS, MANY_SESSIONS = 3000, 12_000
 OLDER = "older"
@@ -39,15 +40,15 @@ def of_a_month() -> Path:
 
 def of_ten_years() -> Path:
     """The 1 GB history, and another as large, from its own seed, in each of the years before."""
-    claude_dir = WORK / "home-years" / ".claude"
+    claude_dir = WORK / f"home-years-{MEGABYTES}" / ".claude"
 
     def generate(back: int) -> None:
         end = f"--end={LAST_YEAR - back}-12-25T17:00:00"
-        _generated(claude_dir / OLDER / str(back), "--mb=1000", f"--seed={1 + back}", end)
+        _generated(claude_dir / OLDER / str(back), f"--mb={MEGABYTES}", f"--seed={1 + back}", end)
 
     if (claude_dir / "projects" / OLDER).exists():  # a run was interrupted
         (claude_dir / "projects" / OLDER).rename(claude_dir / OLDER)
-    _generated(claude_dir, "--mb=1000")
+    _generated(claude_dir, f"--mb={MEGABYTES}")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(generate, range(1, YEARS)))
     return claude_dir
@@ -62,6 +63,14 @@ def older_transcripts_on_disk(claude_dir: Path) -> Iterator[Path]:
         yield there
     finally:
         there.rename(away)
+
+
+def drop_from_memory(claude_dir: Path) -> None:
+    """So that its transcripts are next read from the disk."""
+    os.sync()  # a page that is not written yet cannot be dropped
+    for path in (claude_dir / "projects").rglob("*.jsonl"):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def truth(claude_dir: Path) -> dict:
@@ -118,6 +127,7 @@ def growing(claude_dir: Path) -> Iterator:
     def grow() -> None:
         usage = {"input_tokens": 3, "output_tokens": 200}
         message = {"id": f"msg_{os.urandom(8).hex()}", "model": "claude-opus-4-6", "usage": usage}
+        message["stop_reason"] = "end_turn"
         line = {
             "type": "assistant",
             "timestamp": f"{LAST_YEAR}-12-25T17:00:00Z",
@@ -139,7 +149,7 @@ def growing(claude_dir: Path) -> Iterator:
 if __name__ == "__main__":
     for count in (FEW_SESSIONS, MANY_SESSIONS):
         of_sessions(count)
-    for megabytes in (100, 1000):
+    for megabytes in (MEGABYTES // 10, MEGABYTES):
         of_size(megabytes)
     of_a_month()
     of_ten_years()

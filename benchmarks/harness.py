@@ -14,6 +14,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parent.parent
 WORK = (CHECKOUT / ".cache" / "bench").resolve()
 CCUSAGE, AIBURN, CONTEXT_STATS = "20.0.24", "0.4.5", "2.0.0"
+RELEASED = "f8fe183"  # the last release, which some targets are set against
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Command:
     stdin: bytes = b""
     cwd: Path = WORK
     seconds: list[float] = field(default_factory=list)
+    warm_up: float = 0  # the seconds of the run before those
     cpu_seconds: float = 0  # of the last run, workers included
     max_rss: int = 0
     stdout: bytes = b""
@@ -39,6 +41,10 @@ class Command:
         if self.max_rss <= resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
             raise SystemExit(f"the benchmark's own memory hides that of {self.args[0]}")
         return self.max_rss * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+    def output(self) -> bytes:
+        self.run()
+        return self.stdout
 
     def run(self) -> float:
         self.before()
@@ -62,7 +68,7 @@ class Command:
 def race(commands: Sequence[Command], rounds: int) -> None:
     """One round to warm up, then timed ones. Taking turns spreads the machine's noise evenly."""
     for command in commands:
-        command.run()
+        command.warm_up = command.run()
     for _ in range(rounds):
         for command in commands:
             command.seconds.append(command.run())
@@ -90,6 +96,17 @@ def install() -> Path:
     scripts = _venv("tokenbook")
     _pip(scripts, "--constraint", CHECKOUT / "constraints.txt", CHECKOUT)
     _pip(scripts, "--force-reinstall", "--no-deps", CHECKOUT)
+    return scripts
+
+
+def released() -> Path:
+    """The last release, from this repository's history. Returns its folder of executables."""
+    scripts = _venv(RELEASED)
+    if not (scripts / "tokenbook").exists():
+        archive = WORK / f"{RELEASED}.tar.gz"
+        export = ["git", "-C", CHECKOUT, "archive", "--prefix=tokenbook/", "-o", archive, RELEASED]
+        subprocess.run(export, check=True)
+        _pip(scripts, "--constraint", CHECKOUT / "constraints.txt", archive)
     return scripts
 
 

@@ -1,4 +1,8 @@
-"""`make bench`, or `make bench ONLY=ledger,hooks`. Exits 1 if a target is missed."""
+"""`make bench`, or `make bench ONLY=ledger,hooks`. Exits 1 if a target is missed.
+
+`ONLY=reports` takes a few minutes. `BENCH_MB=50` tries a suite on a small history, where start-up
+outweighs the work, so that its ratios mean nothing.
+"""
 
 import sys
 import time
@@ -8,6 +12,7 @@ from benchmarks import (
     harness,
     hooks,
     ledger,
+    reports,
     scale,
     sessions,
     site,
@@ -19,6 +24,7 @@ from benchmarks import (
 )
 
 SUITES = {
+    "reports": reports.measure,
     "ledger": ledger.measure,
     "scale": scale.measure,
     "sessions": sessions.measure,
@@ -46,7 +52,7 @@ def main() -> int:
         for result in SUITES[name](scripts):
             target = "" if result.target is None else f"at most {result.target:g}"
             verdict = "MISSED" if result.missed else ""
-            line = f"{result.name:38}{result.value:8.3f}  {target:13}{result.detail}  {verdict}"
+            line = f"{result.name:42}{result.value:8.3f}  {target:13}{result.detail}  {verdict}"
             print(line.rstrip(), flush=True)
             missed |= result.missed
         print(f"({name} took {time.monotonic() - started:.0f} s)", flush=True)

@@ -17,7 +17,7 @@ _SAMPLE = harness.CHECKOUT / "tests/data/agents/opencode/.local/share/opencode"
 
 
 def measure(scripts: Path) -> Iterator[Result]:
-    claude_dir = corpora.of_size(1000)
+    claude_dir = corpora.of_size(corpora.MEGABYTES)
     env = corpora.copy_ledger(corpora.in_use(scripts, claude_dir), "absent")
     with corpora.growing(claude_dir) as grow:
         absent = Command([scripts / "tokenbook", "daily"], env, grow)

@@ -26,7 +26,7 @@ def measure(scripts: Path) -> Iterator[Result]:
     month = corpora.of_a_month()
     if corpora.truth(month)["total"]["responses"] < RESPONSES:
         raise SystemExit("the month is smaller than the target asks")
-    dumps, shared = _dumps(scripts, month), WORK / "shared"
+    dumps, shared = _dumps(scripts, month, "current"), WORK / "shared"
     env = harness.environment(WORK / "lead" / ".claude")
     for folder in (shared, WORK / "lead"):
         shutil.rmtree(folder, ignore_errors=True)
@@ -36,6 +36,7 @@ def measure(scripts: Path) -> Iterator[Result]:
 
     args = [scripts / "tokenbook", "merge", "--json", shared]
     first, one, again = (Command(args, env) for _ in range(3))
+    before = _released_first_merge(month)
     first.seconds.append(first.run())
     by = ("--by", "person,repo", "--since", WEEK_START, "--json")
     week = Command([scripts / "tokenbook", "usage", *by], env)
@@ -44,7 +45,7 @@ def measure(scripts: Path) -> Iterator[Result]:
     _write(grown, _lines(dumps / grown.name))
     one.seconds.append(one.run())
     changed_week.seconds.append(changed_week.run())
-    ccusage = harness.ccusage(corpora.of_size(1000))
+    ccusage = harness.ccusage(corpora.of_size(corpora.MEGABYTES))
     race([ccusage, week, again], ROUNDS)
 
     if json.loads(changed_week.stdout)["rows"] != json.loads(week.stdout)["rows"]:
@@ -54,9 +55,22 @@ def measure(scripts: Path) -> Iterator[Result]:
     yield ratio("The same, first time", first_week, ccusage, None)
     yield ratio("The same, after one file changed", changed_week, ccusage, None)
     yield ratio("Unchanged folder / ccusage", again, ccusage, 0.2)
-    yield Result("One file changed, s", one.median, None, f"{one.cpu_seconds:.1f} s of CPU")
-    detail = f"{first.cpu_seconds:.1f} s of CPU, {total:,} responses"
-    yield Result("First merge, s", first.median, None, detail)
+    yield ratio("One file changed / ccusage", one, ccusage, 0.3)
+    result = ratio("First merge / the last release's", first, before, 0.5)
+    result.detail += f", {total:,} responses"
+    yield result
+
+
+def _released_first_merge(month: Path) -> Command:
+    """Of the same people, in the dumps that it writes."""
+    scripts, home = harness.released(), WORK / "released-lead"
+    shutil.rmtree(home, ignore_errors=True)
+    args = [scripts / "tokenbook", "merge", "--json", _dumps(scripts, month, "released")]
+    merge = Command(args, harness.environment(home / ".claude"))
+    merge.seconds.append(merge.run())
+    if json.loads(merge.stdout)["responses"] != PEOPLE * corpora.truth(month)["total"]["responses"]:
+        raise SystemExit("the last release merged another number of responses")
+    return merge
 
 
 def _check(month: Path, one: dict, again: dict, week: dict) -> int:
@@ -75,23 +89,18 @@ def _check(month: Path, one: dict, again: dict, week: dict) -> int:
     return total
 
 
-def _dumps(scripts: Path, month: Path) -> Path:
+def _dumps(scripts: Path, month: Path, name: str) -> Path:
     """One real `dump --team`, and for each person a copy with other ids, paths and repos."""
-    folder, stamp = WORK / "dumps", WORK / "recipe"
-    package = harness.CHECKOUT / "src" / "tokenbook"
-    makers = [Path(__file__), month / "recipe", package / "model/records.py"]
-    makers += [package / "engine" / "team_dump.py", *sorted(package.glob("engine/redaction/*.py"))]
-    recipe = hashlib.sha256(b"".join(path.read_bytes() for path in makers)).hexdigest()
-    if stamp.exists() and stamp.read_text() == recipe:
-        return folder
-    shutil.rmtree(WORK, ignore_errors=True)
+    folder, pattern = WORK / f"dumps-{name}", WORK / "pattern"
+    env = harness.environment(month, name)
+    for stale in (folder, Path(env["TOKENBOOK_HOME"])):
+        shutil.rmtree(stale, ignore_errors=True)
     folder.mkdir(parents=True)
-    env = corpora.in_use(scripts, month)
-    Command([scripts / "tokenbook", "dump", "--team", "-o", WORK / "pattern"], env).run()
-    lines = _lines(WORK / "pattern")
+    pattern.unlink(missing_ok=True)
+    Command([scripts / "tokenbook", "dump", "--team", "-o", pattern], env).run()
+    lines = _lines(pattern)
     for number in range(PEOPLE):
         _write(folder / f"person{number:02}.jsonl", _as_person(lines, number))
-    stamp.write_text(recipe)
     return folder
 
 

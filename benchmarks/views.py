@@ -1,7 +1,4 @@
-"""The dashboard, the HTML report and `advise`, with 1 GB synced, against ccusage's `daily`.
-
-Linux only.
-"""
+"""The dashboard, with 1 GB synced, against ccusage's `daily`. Linux only."""
 
 import fcntl
 import os
@@ -30,20 +27,15 @@ class _FirstPaint(Command):
 
 
 def measure(scripts: Path) -> Iterator[Result]:
-    large = corpora.of_size(1000)
+    large = corpora.of_size(corpora.MEGABYTES)
     env, tokenbook = (
         corpora.in_use(scripts, large) | {"TERM": "xterm-256color"},
         scripts / "tokenbook",
     )
     session = Path(corpora.truth(large)["large_session"]).stem
     ccusage, paint = harness.ccusage(large), _FirstPaint([tokenbook, "watch", session], env)
-    report = Command([tokenbook, "report", "-o", harness.WORK / "report.html"], env)
-    advise = Command([tokenbook, "advise"], env)
-    race([ccusage, paint, report, advise], ROUNDS)
+    race([ccusage, paint], ROUNDS)
     yield ratio("First dashboard paint / ccusage", paint, ccusage, 0.4)
-    yield ratio("HTML report / ccusage", report, ccusage, 1.0)
-    yield ratio("advise / ccusage", advise, ccusage, 1.5)
-    yield Result("advise, peak MB", advise.peak_mb, 150, "the last 30 days of 1 GB")
 
     with _dashboard(paint) as (pid, terminal):
         _drain(terminal, 5)
