@@ -35,7 +35,9 @@ def of_sessions(count: int) -> Path:
 
 def of_a_month() -> Path:
     """A little over 20,000 responses."""
-    return _generated(WORK / "home-month" / ".claude", "--mb=260", "--days=30")
+    return _generated(
+        WORK / f"home-month-{MEGABYTES}" / ".claude", f"--mb={0.26 * MEGABYTES}", "--days=30"
+    )
 
 
 def of_ten_years() -> Path:

@@ -13,7 +13,7 @@ from benchmarks import corpora, harness
 from benchmarks.corpora import LAST_YEAR
 from benchmarks.harness import Command, Result, race, ratio
 
-PEOPLE, SQUADS, RESPONSES, ROUNDS = 50, 6, 20_000, 5
+PEOPLE, SQUADS, RESPONSES, ROUNDS = 50, 6, 20 * corpora.MEGABYTES, 5
 WEEK_START = f"{LAST_YEAR}-12-19"  # `7d`, on the history's last day
 WORK = harness.WORK / "team"
 _START_TIME = 3  # its place in a counter's row
