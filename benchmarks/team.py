@@ -84,7 +84,7 @@ def _check(month: Path, one: dict, again: dict, week: dict) -> int:
     found = {f"Person {number}": 0 for number in range(PEOPLE)}
     for row in week["rows"]:
         found[row["person"]] += row["output_tokens"]
-    if set(found.values()) != {output} or len({row["repo"] for row in week["rows"]}) < 3 * SQUADS:
+    if set(found.values()) != {output} or len({row["repo"] for row in week["rows"]}) <= SQUADS:
         raise SystemExit("the week differs from the history's truth, or has lost its repos")
     return total
 

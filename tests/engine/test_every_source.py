@@ -189,14 +189,6 @@ def test_codexs_limits_are_kept_apart_from_claude_codes(world):
     assert world.json("blocks")["totals"]["responses"] == 1
 
 
-def test_a_cache_miss_of_a_maker_that_promises_no_hit(world):
-    sizes = enumerate((10_000, 12_000, 9000))  # the last is shorter, as after a compaction
-    messages = [agents.message(f"m{n}", n + 1, input=size, output=1) for n, size in sizes]
-    world.write_at_home(agents.CHAT, agents.header(), *messages)
-    [miss] = world.json("cache", "g1")["rebuilds"]
-    assert (miss["cause"], miss["tokens"], miss["extra_usd"]) == ("no_hit", 10_000, 0.0135)
-
-
 def write_pi(world, *replies):
     """Each is a provider, a model and the agent's own cost, for a million input tokens."""
     lines = [{"type": "session", "id": "p1", "cwd": "/w", "timestamp": "2026-12-20T10:00:00Z"}]

@@ -65,7 +65,11 @@ def read_list(data: bytes) -> PriceList:
     document = document if isinstance(document, dict) else {}
     tables = {key: value for key, value in document.items() if isinstance(value, dict)}
     name, read = "LiteLLM", _litellm_offer
-    entries = [("", key, one) for key, one in tables.items() if "litellm_provider" in one]
+    entries = [
+        (one["litellm_provider"], key, one)
+        for key, one in tables.items()
+        if "litellm_provider" in one
+    ]
     if not entries:
         name, read = "models.dev", _models_dev_offer
         entries = [
@@ -168,15 +172,15 @@ def _litellm_steps(entry: dict[str, Any]) -> Iterator[tuple[int, Given]]:
         yield 1000 * int(step[2]), _litellm_rates(entry, step[1])
 
 
-def _litellm_offer(_: str, key: str, entry: dict[str, Any]) -> Offer | None:
+def _litellm_offer(seller: str, model: str, entry: dict[str, Any]) -> Offer | None:
     """A rate of 0 stands for a subscription or an unknown price as often as for a free model."""
     if entry.get("mode") not in _LITELLM_TEXT_MODES:
         return None
-    steps, provider = list(_litellm_steps(entry)), entry["litellm_provider"]
+    steps = list(_litellm_steps(entry))
     if not (steps[0][1][0] and steps[0][1][-1]):
         return None
-    seller = provider.partition("-")[0] if provider.startswith("vertex_ai") else provider
-    model = key.removeprefix(f"{seller}/")
+    seller = seller.partition("-")[0] if seller.startswith("vertex_ai") else seller
+    model = model.removeprefix(f"{seller}/")
     price = stepped_price([(size, five_rates(given, model)) for size, given in steps])
     base, special = price.base_rates, entry.get("provider_specific_entry") or {}
     has_long_price = {name for name in entry if re.fullmatch(r"input_\w+k_tokens_\w+", name)}

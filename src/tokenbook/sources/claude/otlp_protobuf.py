@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import (
     ExportLogsPartialSuccess,
     ExportLogsServiceRequest,
@@ -36,14 +36,13 @@ def events_in_protobuf(body: bytes, report: Report) -> Iterator[Event]:
 
 def answer(rejected: int, why: str) -> bytes:
     partial = ExportLogsPartialSuccess(rejected_log_records=rejected, error_message=why)
-    return ExportLogsServiceResponse(
-        partial_success=partial if rejected else None
-    ).SerializeToString()
+    response = ExportLogsServiceResponse(partial_success=partial if rejected else None)
+    return bytes(response.SerializeToString())
 
 
 def refusal(why: str) -> bytes:
     """A `google.rpc.Status`. The library lacks that type, but this one has the same text field."""
-    return ExportLogsPartialSuccess(error_message=why).SerializeToString()
+    return bytes(ExportLogsPartialSuccess(error_message=why).SerializeToString())
 
 
 def _attributes(pairs: Iterable[KeyValue]) -> dict[str, Any]:

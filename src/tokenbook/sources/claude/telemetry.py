@@ -176,7 +176,7 @@ def events_in(body: bytes, report: Report, may_be_anything: bool = False) -> Ite
                 except DECODE_ERRORS as error:
                     report(f"an unusable {_NAME} event: {error}")
                     continue
-                name = record.body and record.body.string_value
+                name = record.body.string_value if record.body else None
                 if event := event_of(shared | _attributes(record), name, is_ours, report):
                     yield event
 
