@@ -19,6 +19,7 @@ RUNS = [
     *("whatif --compact-at 100k", "report -o a.html", "daily --format ccusage", "help glossary"),
     *("install --mcp", "doctor", "statusline", "explain", "configure", "watch", "serve"),
     *("mode lean", "sync", "dump --team -o team.jsonl", "merge team.jsonl", "sql clickhouse"),
+    f"prices import {DATA}/price-list.json",
     *("trial init", "trial run --yes", "trial report trial.results.csv", "completion bash"),
     *("budget set day=5", "budget unset", "demo", "forget --project shop --yes", "uninstall"),
 ]

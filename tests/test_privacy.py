@@ -16,7 +16,7 @@ from tests.support import agents, lines, status
 from tests.support.mcp import PIPES, Mcp
 from tests.support.site import Site
 from tests.support.terminal import on_a_terminal
-from tests.support.world import World
+from tests.support.world import DATA, World
 from tokenbook.frontends.cli.commands import COMMANDS, command_first
 
 MARKER = "zq7marker"
@@ -49,6 +49,7 @@ RUNS = [
     *("trial report ../out/results.csv", "completion bash", "demo daily"),
     *("overview", "prompts", "whatif --compact-at 100k", "advise"),
     *("budget set prompt=5 --stop", "install --telemetry --mcp", "budget unset"),
+    f"prices import {DATA}/price-list.json",
     *("serve --port 0 --no-open", "mcp", "configure"),
     *("forget --session g1 --yes", "uninstall"),
 ]

@@ -10,7 +10,7 @@ import click
 
 from tokenbook.core.errors import BadInput
 from tokenbook.core.text import printable
-from tokenbook.reports.registry import HISTORY, REPORTS, SET_UP, SHARE, SPEND, Command
+from tokenbook.reports.registry import HISTORY, REPORTS, SET_UP, SHARE, SPEND, WHY, Command
 
 # The commands that are not reports, and their modules. Each is imported only when it runs.
 ACTIONS = {
@@ -29,6 +29,9 @@ ACTIONS = {
     ),
     "serve": Command("run.serve", SHARE, {"serve": "Open the site"}),
     "watch": Command("run.watch", SHARE, {"watch --all-projects": "Follow any project"}),
+    "prices import": Command(
+        "history.import_prices", WHY, {"prices import api.json": "The list of models.dev"}
+    ),
     "sync": Command("history.sync", HISTORY, {"sync": "Read them now"}),
     "dump": Command("history.dump", HISTORY, {"dump -o laptop.dump": "Save all of it"}),
     "merge": Command("history.merge", HISTORY, {"merge laptop.dump": "Add what `dump` saved"}),
