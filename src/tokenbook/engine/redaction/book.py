@@ -1,8 +1,7 @@
 """A book that gives only stand-ins, so that no analysis or renderer has to hide anything."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import date
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import product
 from typing import Any, cast
@@ -22,8 +21,6 @@ from tokenbook.engine.totals.filters import stored_values
 from tokenbook.ledger.read.facts import SessionFacts
 from tokenbook.ledger.read.view import View
 from tokenbook.model.records import Worktree
-from tokenbook.pricing.makers import CacheRule, Maker
-from tokenbook.pricing.table import PriceTable
 
 _FOLDER_END = re.compile(r"[\\/]|$")
 # The methods whose answers hold text outside a record: the field that an item, or a key and its
@@ -60,7 +57,7 @@ def redacted(book: Book) -> Book:
     return replace(
         book.at_list_price(),
         view=cast(View, _View(book.view, redactor)),
-        prices=_Prices(book.prices, redactor),
+        prices=book.prices.of_stand_ins(redactor.original),
         query=replace(book.query, where=hidden),
         redaction=Redaction(
             book, partial(_hidden, redactor), lambda field, value: redactor.hide(value, field)
@@ -172,26 +169,3 @@ class _View(_Redacted):
     def worktrees(self) -> list[Worktree]:
         """With those that only a path shows, since a stand-in cannot."""
         return self._redactor.worktrees()
-
-
-class _Prices(PriceTable):
-    """A hidden model costs what the real one does."""
-
-    def __init__(self, real: PriceTable, redactor: Redactor) -> None:
-        vars(self).update(vars(real))
-        self._original = redactor.original
-
-    def price(self, model: str, *args: Any, **named: Any) -> Any:
-        return super().price(self._original(model), *args, **named)
-
-    def rates(self, model: str, *args: Any, **named: Any) -> Any:
-        return super().rates(self._original(model), *args, **named)
-
-    def maker(self, model: str) -> Maker | None:
-        return super().maker(self._original(model))
-
-    def cache_rule(self, model: str) -> CacheRule | None:
-        return super().cache_rule(self._original(model))
-
-    def change_days(self, models: Iterable[str] | None = None) -> list[date]:
-        return super().change_days(None if models is None else map(self._original, models))

@@ -36,6 +36,7 @@ def _one_of(*words: str) -> re.Pattern[str]:
 
 _PROVIDERS = _one_of(
     *catalogue().gateways,
+    *catalogue().local,
     *(maker.id for maker in catalogue().makers),
     *(name for reseller in catalogue().resellers for name in reseller.names),
 )
@@ -46,7 +47,7 @@ FORMS = {
     "cause": _one_of("auto last_resort manual"),
     "client_version": re.compile(r"\d{1,4}(\.\d{1,4}){1,3}(-(alpha|beta|preview|rc)(\.\d{1,4})*)?"),
     "effort": re.compile(r"none|minimal|low|medium|x?high|max|auto|\d{1,6}"),
-    "geo": _one_of("eu global not_available us"),
+    "geo": _one_of("eu global not_available us", records.BILLED),
     "kind": _one_of(
         records.ADVISOR,
         records.COMPACTION,

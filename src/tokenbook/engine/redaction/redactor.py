@@ -185,6 +185,8 @@ class Redactor:
         if field in FORMS and FORMS[field].fullmatch(value):
             return value
         shown = self.name(_KINDS.get(field, field), value)
+        if field == "provider":  # an imported price may be this provider's own
+            return self._remembered(shown, value)
         if field == "name" and value.startswith(records.MCP_TOOL):
             server = self.name("mcp", records.server_of(value))
             return records.MCP_TOOL + (f"{server}__{shown}" if self._names_servers else shown)
