@@ -12,7 +12,6 @@ from tests.support.world import AFTER_ANY_FORGET, COUNTS, DATA, counts
 SAMPLE = DATA / "otel" / "interactive"
 BODIES = sorted((SAMPLE / "otlp").iterdir())
 SERVED = json.loads((SAMPLE / "expected.json").read_text())["served"]
-SEARCH_FEES = 0.02
 TITLE = "generate_session_title"
 ANN = {"user.email": "ann@example.com"}
 
@@ -69,9 +68,9 @@ def test_the_sample_gives_what_was_served(world, steps):
         world.totals()  # what a report keeps must not outlast the next step
     daily, audit = world.json("daily"), world.json("audit")["totals"]
     assert counts(daily["totals"]) == tuple(SERVED[key] for key in COUNTS)
-    assert daily["unitemised_usd"] == pytest.approx(SEARCH_FEES)
-    assert audit["unitemised_usd"] == pytest.approx(SEARCH_FEES)
-    assert audit["itemised_usd"] + SEARCH_FEES == pytest.approx(SERVED["usd"])
+    assert daily["totals"]["web_searches"] == 2
+    assert daily["unitemised_usd"] == audit["unitemised_usd"] == 0
+    assert audit["itemised_usd"] == pytest.approx(SERVED["usd"])
     assert world.by("purpose", measure="responses") == {
         "reply": 13,
         "suggestion": 6,

@@ -15,7 +15,7 @@ from tokenbook.ledger.write import pairing
 from tokenbook.ledger.write.store import Store
 from tokenbook.model.events import TELEMETRY
 from tokenbook.model.facts import Findings
-from tokenbook.model.records import ResponseGroup, ResponseUsage, Setting
+from tokenbook.model.records import NEARBY, Checkout, ResponseGroup, ResponseUsage, Setting
 from tokenbook.sources.claude.telemetry import Event
 from tokenbook.sources.registry import CLAUDE
 
@@ -84,9 +84,12 @@ def _own_root(ledger: Ledger) -> Root:
 def _store(ledger: Ledger, store: Store, events: list[Event]) -> None:
     known = pairing.keys_of(ledger.db, (event.response.usage.key for event in events))
     groups: dict[Setting, list[ResponseUsage]] = defaultdict(list)
-    for _, response, _ in events:
+    for response in (event.response for event in events):
         usage = response.usage
         key = known.get(usage.key)
         groups[response.setting].append(replace(usage, key=key) if key else usage)
     store.add(Findings([ResponseGroup(*group) for group in groups.items()]))
     store.merge("charges", [event.charge for event in events])
+    # An event names no folder, so a remote that a transcript's folder has is the better word.
+    repos = {(event.charge.session, event.repository) for event in events if event.repository}
+    store.merge("checkouts", [Checkout(session, "", NEARBY, repo) for session, repo in repos])
