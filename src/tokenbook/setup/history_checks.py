@@ -12,6 +12,7 @@ from tokenbook.engine.opening.opening import open_book
 from tokenbook.engine.totals.grouping import Grouped, Row, grouped
 from tokenbook.ledger.directories import stored_directories
 from tokenbook.ledger.read.view import Span
+from tokenbook.pricing.added import IMPORT_COMMAND
 from tokenbook.setup.checks import OK, WARNING, Findings
 
 _RECENT_MS = 30 * 86_400_000
@@ -53,7 +54,7 @@ def unpriced_models(workspace: Workspace) -> Findings:
                 WARNING,
                 f"{row.key[0] or 'an unnamed model'} has no price for {counted(count, 'response')}"
                 " of the last 30 days, so costs and budgets leave them out",
-                "tokenbook prices import FILE, or add its rates to prices.toml",
+                IMPORT_COMMAND,
             )
 
 
