@@ -25,6 +25,8 @@ NO_COUNTS, NO_REASONING, OTHER_AGENT = "no_counts", "no_reasoning", "other_agent
 OMISSION_REASONS: tuple[str, ...] = (SUBAGENT, COMPACTION, WEB_SEARCH, SEARCH_FEE, DECLINED)
 OMISSION_REASONS += (NO_COUNTS, NO_REASONING, OTHER_AGENT)
 
+BILLED = "billed"  # as a `Tariff.geo`: the cost is `logged_nanousd`, which the provider charged
+
 MCP_TOOL = "mcp__"  # how an `Input.name` starts, before the server, two underscores and the tool
 
 # `ListedItem.kind`

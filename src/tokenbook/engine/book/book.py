@@ -75,7 +75,7 @@ class Book(Struct, frozen=True):
 
     @property
     def pricer(self) -> Pricer:
-        return self.once(Pricer, lambda: Pricer(self.prices, self.now))
+        return self.once(Pricer, lambda: Pricer(self.prices, self.now, self.tariffs.values))
 
     @property
     def threads(self) -> ThreadNames:

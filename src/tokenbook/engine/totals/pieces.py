@@ -159,12 +159,19 @@ def cost_by_kind(pieces: Iterable[Piece]) -> dict[str, float]:
     """What each kind of token cost, and web searches if any did, over the priced responses."""
     kinds = ("input", "cache write", "cache write", "cache read", "output")
     costs = dict.fromkeys(kinds, Decimal(0))
-    whole = Decimal(0)
+    fees = _ZERO
     for piece in pieces:
-        whole += piece.measures.priced_usd
         rates = piece.price.rates if piece.price else ()
-        for kind, count, rate in zip(kinds, billed(piece.sums), rates, strict=False):
-            costs[kind] += count * rate / 10**6
-    if fees := whole - sum(costs.values()):
+        listed = [
+            count * rate / 10**6 for count, rate in zip(billed(piece.sums), rates, strict=False)
+        ]
+        scale = Decimal(1)
+        if piece.price and piece.price.is_billed:  # shared out as the list price is
+            scale = piece.measures.priced_usd / sum(listed) if any(listed) else _ZERO
+        else:
+            fees += piece.measures.priced_usd - sum(listed)
+        for kind, cost in zip(kinds, listed, strict=False):
+            costs[kind] += cost * scale
+    if fees:
         costs[WEB_SEARCH] = fees
     return {kind: float(cost) for kind, cost in costs.items()}

@@ -42,6 +42,7 @@ class Request(Struct, gc=False):
     root: int
     prompt_id: str
     thinking: int = 0
+    logged_nanousd: int = 0
 
 
 class Charged(NamedTuple):

@@ -15,6 +15,7 @@ from tokenbook.present import cells
 from tokenbook.present.blocks import Column
 from tokenbook.present.cells import Cell, Text, at_least, say
 from tokenbook.present.data import Fields, Record
+from tokenbook.reports.parts.unpriced_share import IMPORT_HINT, seller_notes
 from tokenbook.sources.source import TokenKind
 
 COST_BASIS = "list price"
@@ -209,15 +210,13 @@ def caveats(totals: Measures, unpriced_models: Sequence[str]) -> list[Text]:
     if totals.unpriced_responses:
         models = ", ".join(_unpriced(model, totals) for model in unpriced_models)
         notes.append(
-            f"Costs leave out {counted(totals.unpriced_responses, 'unpriced response')}"
-            f" ({models}). To add rates, see: tokenbook prices"
+            f"Costs leave out {counted(totals.unpriced_responses, 'unpriced response')} ({models})."
         )
+        notes.append(IMPORT_HINT)
     if totals.logged_usd:
         note = "The agent logged its own cost for some or all of those: {}. That is in no total."
         notes.append(say(note, cells.usd(totals.logged_usd)))
-    if totals.sellers:
-        used = ", ".join(f"{model} at {seller}" for model, seller in sorted(totals.sellers))
-        notes.append(f"Prices differ between providers. Those used here: {used}.")
+    notes += seller_notes(totals)
     if kinds := " or ".join(sorted(totals.not_logged)).replace("_", " "):
         notes.append(
             f"Some of these logs do not count {kinds} tokens. A dash means unknown, and"
