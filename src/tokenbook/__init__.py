@@ -1,4 +1,4 @@
-"""An exact, local ledger of what coding agents use. docs/api.md describes this API.
+"""An exact, local ledger of what coding agents use. docs/formats.md describes this API.
 
 >>> ledger = tokenbook.open_ledger()
 >>> ledger.sync()

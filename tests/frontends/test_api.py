@@ -13,7 +13,7 @@ from tests.support.lines import NOON, reply
 from tests.support.status import line, payload
 from tests.support.world import CHECKOUT
 
-PAGE = (CHECKOUT / "docs" / "api.md").read_text(encoding="utf-8")
+PAGE = (CHECKOUT / "docs" / "formats.md").read_text(encoding="utf-8")
 EXAMPLE = re.findall(r"```python\n(.*?)```", PAGE, re.S)[0]
 
 
