@@ -2,16 +2,15 @@
 
 import os
 import shutil
-import time
 
 import pytest
 
 import tokenbook
+from tests.support.hooks import now
 from tests.support.lines import prompt, reply
 from tests.support.status import configure
 from tests.support.world import DATA
 
-NOW = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 VARIABLE = "CLAUDE_CODE_SESSION_ID"
 
 
@@ -21,8 +20,8 @@ def two_in_one_folder(world, monkeypatch):
     (folder := world.home / "shop").mkdir()
     for line, (session, size) in enumerate([("mine", 100), ("other", 7000)]):
         where = {"session": session, "cwd": str(folder)}
-        answer = reply(session, f"{NOW[:-1]}.{line}00Z", i=size, o=size, **where)
-        world.write(prompt(at=NOW, **where), answer, name=f"{session}.jsonl")
+        answer = reply(session, now(10 - line), i=size, o=size, **where)
+        world.write(prompt(at=now(10), **where), answer, name=f"{session}.jsonl")
     os.chdir(folder)
     assert world.json("session")["session"] == "other"
     monkeypatch.setenv(VARIABLE, "mine")

@@ -7,7 +7,7 @@ import pytest
 from tests.support.status import payload, segment
 from tests.support.world import posix_only
 from tokenbook.core import files
-from tokenbook.statusline import git_count
+from tokenbook.statusline import git as counting
 
 
 def git(folder, *args):
@@ -80,6 +80,6 @@ def test_the_line_does_not_wait_for_a_slow_git(world, repository, hanging_git):
 def test_a_git_that_hangs_is_ended_and_its_count_unknown(
     world, repository, hanging_git, monkeypatch
 ):
-    monkeypatch.setattr(git_count, "TIMEOUT_SECONDS", 0.2)
-    git_count.run(str(repository), str(world.root / "count"))
+    monkeypatch.setattr(counting, "TIMEOUT_SECONDS", 0.2)
+    counting.run(str(repository), str(world.root / "count"))
     assert (world.root / "count").read_bytes() == b""

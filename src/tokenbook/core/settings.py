@@ -1,4 +1,4 @@
-"""`statusline.conf`, the one settings file. docs/settings.md describes each key."""
+"""`statusline.conf`, the settings of the status line and hooks. See docs/settings.md."""
 
 from tokenbook.core import files, paths
 from tokenbook.core.numbers import ungrouped
@@ -62,7 +62,7 @@ def _dollars(text: str) -> float:
     if text.lower() in _FALSE:
         return 0
     whole, point, cents = text.upper().removesuffix("USD").strip("$ ").partition(".")
-    amount = ungrouped(whole, _SPACES + "," * bool(point)) + point + cents
+    amount = ungrouped(whole, f"{_SPACES}," if point else _SPACES) + point + cents
     return _decimal(amount, "an amount in dollars, or off", 0, 1e9)
 
 

@@ -24,7 +24,6 @@ from tokenbook.setup.checks import FAILED, OK, WARNING, Check, Findings
 from tokenbook.setup.client_settings import ClientSettings, user_settings
 from tokenbook.setup.history_checks import config_warnings, stored_history, unpriced_models
 from tokenbook.setup.shell import parse_call
-from tokenbook.setup.slash_commands import slash_commands
 from tokenbook.sources.registry import CLAUDE, SOURCES
 from tokenbook.statusline import layout
 from tokenbook.statusline.background import SYNC_ERROR
@@ -177,7 +176,7 @@ def _hooks(workspace: Workspace) -> Findings:
     if gone := [one for _, one in hooks.own_commands(document) if not commands.can_start(one)]:
         yield FAILED, f"the hooks' command is gone: {gone[0]}", "tokenbook install"
     elif command and any(
-        present is None for _, _, present in slash_commands(workspace.settings_dir)
+        present is None for _, _, present in hooks.slash_commands(workspace.settings_dir)
     ):
         yield WARNING, "a slash command's file is missing", "tokenbook install"
     elif command:

@@ -1,9 +1,12 @@
-"""Our hooks in the settings of Claude Code or Codex, which have one format, and caveman's."""
+"""Our hooks in Claude Code and Codex, which have one format, and the slash commands they answer."""
 
 import copy
+import hashlib
+import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.hook_events import (
     AFTER_TOOLS,
@@ -24,6 +27,13 @@ Document = dict[str, Any]
 EVENTS = (PROMPT, STOP, SESSION_START, SESSION_END)
 BETWEEN_TOOLS = (AFTER_TOOLS, BEFORE_TOOL)  # there only while a budget needs them
 TIMEOUT_SECONDS = 30
+
+_SHIPPED = os.path.join(os.path.dirname(__file__), "slash")
+# Of every text that was ever shipped. A file with any other text is the user's.
+_DIGESTS = {
+    "57c002d4fd648f72",  # caveman-stats.md
+    "dbdf0c2eff10664c",  # tokenbook.md
+}
 
 
 def with_hooks(
@@ -67,7 +77,7 @@ def without_hooks(
         return document
     hooks = dict(document["hooks"])
     for name in names:
-        hooks[name] = [kept for group in hooks[name] for kept in _without_ours(group)]
+        hooks[name] = [left for group in hooks[name] for left in _without_ours(group)]
         if not hooks[name]:
             del hooks[name]
     changed = document | {"hooks": hooks}
@@ -136,3 +146,16 @@ def _without_ours(group: Any) -> list[Any]:
     if len(others) == len(_entries(group)):
         return [group]
     return [group | {"hooks": others}] if others else []
+
+
+def slash_commands(claude: str) -> Iterator[tuple[str, bytes, bytes | None]]:
+    """Each command file's place, wanted content and present content, unless it is the user's."""
+    for name in sorted(os.listdir(_SHIPPED)):
+        path = os.path.join(claude, "commands", name)
+        present = files.read(path)
+        if not os.path.lexists(path) or (_is_shipped(present or b"") and not os.path.islink(path)):
+            yield path, files.read(os.path.join(_SHIPPED, name)) or b"", present
+
+
+def _is_shipped(text: bytes) -> bool:
+    return hashlib.sha256(text.replace(b"\r\n", b"\n")).hexdigest()[:16] in _DIGESTS

@@ -18,7 +18,6 @@ from tokenbook.engine.book.workspace import Workspace
 from tokenbook.setup import budgets, commands, hooks, mcp_server, other_agents, telemetry
 from tokenbook.setup.client_settings import ClientSettings, Document, back_up, parse, user_settings
 from tokenbook.setup.other_agents import AGENTS, Wanted
-from tokenbook.setup.slash_commands import slash_commands
 from tokenbook.sources.registry import SOURCES
 
 # Without it, Claude Code does not call the status line while only a subagent is working.
@@ -178,7 +177,7 @@ def plan_install(
             changes.append("allow the MCP server's tools, which only read")
     written = {
         path: text
-        for path, text, present in slash_commands(workspace.settings_dir)
+        for path, text, present in hooks.slash_commands(workspace.settings_dir)
         if text != present
     }
     changes += [f"write {path}" for path in written]
@@ -250,7 +249,9 @@ def plan_uninstall(workspace: Workspace) -> Plan:
         document = asking
         changes.append("stop allowing the MCP server's tools")
     removed = [
-        path for path, _, present in slash_commands(workspace.settings_dir) if present is not None
+        path
+        for path, _, present in hooks.slash_commands(workspace.settings_dir)
+        if present is not None
     ]
     changes += [f"remove {path}" for path in removed]
 

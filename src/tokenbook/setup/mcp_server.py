@@ -92,8 +92,8 @@ def with_server(client: ClientSettings, hook: str) -> bytes | None:
             " Rename or remove that one, or install without --mcp."
         )
     program, *args = commands.mcp_words()
-    kept = present if isinstance(present, dict) else {"type": "stdio", "env": _variables(hook)}
-    if (entry := kept | {"command": program, "args": args}) == present:
+    options = present if isinstance(present, dict) else {"type": "stdio", "env": _variables(hook)}
+    if (entry := options | {"command": program, "args": args}) == present:
         return client.data
     return client.encoded(document | {_SERVERS: document.get(_SERVERS, {}) | {NAME: entry}})
 

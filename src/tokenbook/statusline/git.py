@@ -6,7 +6,7 @@ import time
 from tokenbook.core import files, paths
 from tokenbook.statusline.background import detach
 
-MAX_CHANGES = 1000
+MAX_CHANGES, TIMEOUT_SECONDS = 1000, 5
 _FRESH_SECONDS = 2
 _FIRST_WAIT_SECONDS = 0.14
 _IN_REFTABLE = ".invalid"
@@ -55,7 +55,43 @@ def _refresh(top: str, cache: str) -> None:
     if files.is_locked(cache + ".lock"):
         return
     deadline = time.monotonic() + _FIRST_WAIT_SECONDS
-    detach("tokenbook.statusline.git_count", top, cache)
+    detach(__name__, top, cache)
     while counted is None and time.monotonic() < deadline:
         time.sleep(0.002)
         counted = files.modified(cache)
+
+
+def run(top: str, cache: str) -> None:
+    """Counts in the background. A failure is cached too, so that the line waits only once."""
+    with files.Lock(cache + ".lock", 0.05):
+        header, _, changes = _porcelain(top).partition(b"\n")
+        branch = (
+            header.removeprefix(b"## ").partition(b"...")[0].removeprefix(b"No commits yet on ")
+        )
+        files.replace(cache, b"%d %s" % (changes.count(b"\n"), branch) if header else b"")
+
+
+def _porcelain(top: str) -> bytes:
+    import subprocess  # the line itself may not
+
+    from tokenbook.core.process_tree import kill_tree
+
+    # Without optional locks, `git status` never takes the index lock from under the user's git.
+    command = [
+        "git",
+        "--no-optional-locks",
+        "status",
+        "--porcelain",
+        "--branch",
+        "--no-ahead-behind",
+    ]
+    try:
+        git = subprocess.Popen(command, cwd=top, stdout=subprocess.PIPE, start_new_session=True)
+    except OSError:
+        return b""
+    try:
+        output, _ = git.communicate(timeout=TIMEOUT_SECONDS)
+    except subprocess.TimeoutExpired:
+        kill_tree(git)
+        return b""
+    return output if git.returncode == 0 else b""

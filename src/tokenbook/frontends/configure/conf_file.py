@@ -54,5 +54,5 @@ def _with_value(line: str, value: str) -> str:
     """The key's spelling, the spaces and any comment stay."""
     key, sign, old = line.partition("=" if "=" in line else ":")
     spaces = old[: len(old) - len(old.lstrip())]
-    kept, mark, comment = old.partition("#")
-    return key + sign + spaces + value + kept[len(kept.rstrip()) :] + mark + comment
+    before, mark, comment = old.partition("#")
+    return key + sign + spaces + value + before[len(before.rstrip()) :] + mark + comment

@@ -72,7 +72,7 @@ def checked(event: "Event") -> "dict[str, Any] | None":
 
 
 def _occasion(event: "Event") -> "dict[str, Any]":
-    """The fields of `guard.Occasion`. No text of the user's is among them."""
+    """The fields of `verdicts.Occasion`. No text of the user's is among them."""
     document, thread, moment = event.document, event.thread, MOMENTS.get(event.name, event.name)
     if event.is_report:
         moment = AT_REPORT

@@ -7,8 +7,9 @@ from contextlib import suppress
 
 import msgspec
 
-from tokenbook.actions import guard
-from tokenbook.actions.guard import Guard, Occasion, Verdict
+from tokenbook.actions import verdicts
+from tokenbook.actions.guard import Guard
+from tokenbook.actions.verdicts import Occasion, Verdict
 from tokenbook.core import files, paths, quickjson
 from tokenbook.core.hook_events import AT_REPORT, AT_TOOL, BEFORE_TOOL, LINE, PROMPT
 from tokenbook.core.text import encodable, printable
@@ -33,15 +34,15 @@ def _denial(reason: str) -> Output:
 def _for_claude(verdict: Verdict, occasion: Occasion) -> Output:
     output: Output = {}
     reason = _lines(verdict.reason)
-    if verdict.action == guard.HOLD:
+    if verdict.action == verdicts.HOLD:
         # The text is back in the input box, where Enter sends it.
         output = {
             "decision": "block",
-            "reason": reason.replace(guard.SEND_AGAIN, _ENTER),
+            "reason": reason.replace(verdicts.SEND_AGAIN, _ENTER),
         }
         if occasion.moment == AT_REPORT or occasion.is_attended:
             output["hookSpecificOutput"] = {"hookEventName": PROMPT, "suppressOriginalPrompt": True}
-    elif verdict.action == guard.HALT:
+    elif verdict.action == verdicts.HALT:
         output = {"continue": False, "stopReason": reason}
         if occasion.moment == AT_TOOL:  # a halt alone would let the tool run
             output |= _denial(reason)
@@ -56,9 +57,9 @@ def _for_codex(verdict: Verdict, _occasion: Occasion) -> Output:
     """With any of Claude Code's other keys, Codex lets the prompt or the tool through."""
     output: Output = {}
     reason = _lines(verdict.reason)
-    if verdict.action == guard.HOLD:
-        output = {"decision": "block", "reason": reason.replace(guard.SEND_AGAIN, _UP)}
-    elif verdict.action == guard.REFUSE:
+    if verdict.action == verdicts.HOLD:
+        output = {"decision": "block", "reason": reason.replace(verdicts.SEND_AGAIN, _UP)}
+    elif verdict.action == verdicts.REFUSE:
         output = _denial(f"{reason}\nEvery tool is now refused. End your turn, and tell the user.")
     if verdict.warnings:
         output["systemMessage"] = _lines("\n".join(verdict.warnings))
@@ -69,7 +70,7 @@ def _for_opencode(verdict: Verdict, _occasion: Occasion) -> Output:
     """Our own plugin reads this."""
     output: Output = {"watch": True}
     if verdict.reason:
-        output["stop"] = _lines(verdict.reason.replace(guard.SEND_AGAIN, _ENTER))
+        output["stop"] = _lines(verdict.reason.replace(verdicts.SEND_AGAIN, _ENTER))
     if verdict.warnings:
         output["systemMessage"] = _lines("\n".join(verdict.warnings))
     return output

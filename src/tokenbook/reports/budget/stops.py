@@ -8,7 +8,7 @@ from msgspec import Struct
 from tokenbook.core import files
 from tokenbook.statusline import hook_notes
 
-HALTED, HELD = "halted", "held"
+HALTED, HELD, REFUSED = "halted", "held", "tools refused"
 
 
 class Stop(Struct):
@@ -16,7 +16,7 @@ class Stop(Struct):
     name: str  # of the budget, like the next two
     limit: float
     used: float
-    action: str  # a running prompt was halted, or one was held before it began
+    action: str  # what became of the prompt: one of the three above
     session: str
     source: str
     prompt: str
