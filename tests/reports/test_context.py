@@ -156,3 +156,24 @@ def test_sort(world, sort, tools):
         reply("a", 1, w=1000, message=calling("Bash")), result("x"), reply("b", 2, r=1000, w=7000)
     )
     assert [one["tool"] for one in world.json("context", "--sort", sort)["items"]] == tools
+
+
+def test_reasoning_that_is_dropped_at_the_next_prompt_takes_no_result_with_it(world):
+    thought = {"output_tokens_details": {"thinking_tokens": 900}}
+    world.write(
+        reply("a", 1, w=10_000, o=1000, more=thought, message=calling("Bash")),
+        result("x" * 20_000),
+        reply("b", 2, r=10_000, w=6000, o=1000, more=thought),
+        prompt("p" * 200),
+        reply("c", 3, r=10_000, w=100 + 5000 + 100 + 50),
+    )
+    found = {
+        one["tool"]: (one["tokens"], one["carried_tokens"])
+        for one in world.json("context")["items"]
+    }
+    assert found == {
+        "(start-up load)": (10_000, 20_000),
+        "Bash": (5000, 5000),
+        "(replies)": (1100, 100),
+        "(prompts)": (50, 0),
+    }

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import add
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokenbook.analysis.conversation.lineage import inherited_count, inputs_of, start_up_tokens
 from tokenbook.analysis.conversation.steps import SessionLog, Step
 from tokenbook.analysis.conversation.stored import by_session
 from tokenbook.engine.book.book import Book
-from tokenbook.engine.book.measures import Measures
+from tokenbook.engine.book.measures import Measures, average
 from tokenbook.engine.book.pricer import prompt_tokens
 from tokenbook.engine.totals.pieces import missing_work
 from tokenbook.model.records import MCP_TOOL, server_of
@@ -65,6 +66,7 @@ class ContextItems(Struct, frozen=True):
     requests: int
     unpriced_requests: int
     unseen_starts: int = 0  # conversations whose start-up load is not known
+    average_start_up: float | None = None  # of the other conversations
     unseen: Measures = Measures()  # requests that the logs lack
 
     @property
@@ -90,30 +92,35 @@ class ContextItems(Struct, frozen=True):
 class _OfSession(Struct, array_like=True):
     origins: dict[Origin, Item]
     counts: list[int]  # recorded tokens, requests, unpriced requests and unseen starts
+    start_ups: list[int]
 
 
 def _of_session(log: SessionLog) -> _OfSession:
     origins: dict[Origin, Item] = defaultdict(Item)
     recorded = requests = unpriced = unseen = 0
+    start_ups = []
     for steps in log.conversations():
         own = steps[inherited_count(steps) :]
         last_inherited = steps[-len(own) - 1] if len(own) < len(steps) else None
         start_up = start_up_tokens(steps)
         _Walk(origins, start_up).through(own, last_inherited)
-        unseen += start_up is None and any(step.is_selected for step in own)
+        if any(step.is_selected for step in own):
+            unseen += start_up is None
+            start_ups += [] if start_up is None else [start_up]
         for step in own:
             if step.is_selected:
                 recorded += prompt_tokens(step.request)
                 requests += 1
                 unpriced += step.price is None
-    return _OfSession(origins, [recorded, requests, unpriced, unseen])
+    return _OfSession(origins, [recorded, requests, unpriced, unseen], start_ups)
 
 
 def context_items(book: Book) -> ContextItems:
     origins: dict[Origin, Item] = defaultdict(Item)
-    counts = [0, 0, 0, 0]
+    counts, start_ups = [0, 0, 0, 0], []
     for _, found in by_session(book, "context", None, _of_session, _OfSession):
         counts = list(map(add, counts, found.counts))
+        start_ups += found.start_ups
         for origin, item in found.origins.items():
             origins[origin].add(item)
     recorded, requests, unpriced, unseen = counts
@@ -139,6 +146,7 @@ def context_items(book: Book) -> ContextItems:
         requests,
         unpriced,
         unseen,
+        average(sum(start_ups), len(start_ups)),
         missing_work(book).of_conversations(),
     )
 
@@ -150,6 +158,7 @@ class _Held(Struct, gc=False):
     tokens: int
     requests: int
     rate: float
+    reasoning: int = 0  # of its tokens, if it is a reply
 
 
 class _Walk:
@@ -158,6 +167,7 @@ class _Walk:
     def __init__(self, origins: dict[Origin, Item], start_up: int | None) -> None:
         self._origins, self._start_up = origins, start_up
         self._held: list[_Held] = []
+        self._reasoning: list[_Held] = []  # the replies among them that have any
         self._size = 0
         self._requests = 0
         self._rate = 0.0  # what one token would have cost to carry through every request so far
@@ -168,19 +178,44 @@ class _Walk:
         for step in steps:
             context = step.request.context
             parts: Iterable[Addition] = ()
+            reasoning = 0
             if step.follows_compaction and (previous or last_inherited):
                 self._drop(self._size)
                 self._files_read.clear()
                 parts = self._afresh(context, SUMMARY)
             elif previous is None:
                 parts = self._opening(step, last_inherited)
-            elif context < self._size:
-                self._drop(self._size - context)  # a rewind, or text that the client cleared
             else:
-                parts = shares_of_growth(context - self._size, previous, step)
-            self._send(step, parts)
+                reasoning = previous.request.thinking
+                if self._has_lost_reasoning(previous, step):
+                    self._drop_reasoning()
+                    reply = replace(previous.request, output=previous.request.output - reasoning)
+                    previous, reasoning = replace(previous, request=reply), 0
+                if context < self._size:
+                    self._drop(self._size - context)  # a rewind, or text that the client cleared
+                else:
+                    parts = shares_of_growth(context - self._size, previous, step)
+            self._send(step, parts, reasoning)
             previous = step
         self._drop(self._size)
+
+    def _has_lost_reasoning(self, previous: Step, step: Step) -> bool:
+        """Some agents stop sending the model's reasoning when the user's next prompt comes."""
+        if (
+            not (self._reasoning or previous.request.thinking)
+            or "prompt" not in step.request.inputs
+        ):
+            return False
+        if not any(one.kind == "prompt" for one in inputs_of(step)):
+            return False
+        reasoning = previous.request.thinking + sum(one.reasoning for one in self._reasoning)
+        lacking = self._size + previous.request.output - step.request.context
+        return 2 * lacking > reasoning
+
+    def _drop_reasoning(self) -> None:
+        for held in self._reasoning:
+            self._leave(held, held.reasoning)
+        self._reasoning.clear()
 
     def _opening(self, step: Step, last_inherited: Step | None) -> list[Addition]:
         context = step.request.context
@@ -199,13 +234,16 @@ class _Walk:
         fixed = min(self._start_up, tokens)
         return [((START_UP, "", ""), fixed, True), ((kind, "", ""), tokens - fixed, True)]
 
-    def _send(self, step: Step, parts: Iterable[Addition]) -> None:
+    def _send(self, step: Step, parts: Iterable[Addition], reasoning: int) -> None:
         is_selected = step.is_selected
         new_rate = self._charge(step) if is_selected else 0
         origins, held, requests, rate = self._origins, self._held, self._requests, self._rate
         for origin, tokens, is_estimate in parts:
             item, is_repeat = origins[origin], False
             held.append(_Held(item, tokens, requests, rate))
+            if reasoning and origin[0] == REPLY:
+                held[-1].reasoning = min(reasoning, tokens)
+                self._reasoning.append(held[-1])
             if origin[1] == "Read" and origin[2]:
                 is_repeat = origin[2] in self._files_read
                 self._files_read.add(origin[2])
@@ -245,17 +283,20 @@ class _Walk:
 
     def _drop(self, tokens: int) -> None:
         """The newest tokens leave the context."""
-        self._size -= tokens
-        stack, requests, rate = self._held, self._requests, self._rate
         while tokens:
-            held = stack.pop()
-            item, leaving = held.item, held.tokens
-            if tokens < leaving:
-                held.tokens, leaving = leaving - tokens, tokens
-                stack.append(held)
-            item.carried_tokens += leaving * (requests - held.requests)
-            item.cost_usd += leaving * (rate - held.rate)
+            held = self._held[-1]
+            leaving = min(tokens, held.tokens)
+            self._leave(held, leaving)
             tokens -= leaving
+            if not held.tokens:
+                self._held.pop()
+
+    def _leave(self, held: _Held, tokens: int) -> None:
+        held.item.carried_tokens += tokens * (self._requests - held.requests)
+        held.item.cost_usd += tokens * (self._rate - held.rate)
+        held.tokens -= tokens
+        held.reasoning = max(held.reasoning - tokens, 0)
+        self._size -= tokens
 
 
 def shares_of_growth(growth: int, previous: Step, step: Step) -> Iterator[Addition]:

@@ -142,7 +142,8 @@ def _load(entries: list[ListedItem], named: Mapping[tuple[str, str], ListedItem]
         key = _key(named[_identity(one)])
         sizes[key] = one.size + (sizes.get(key, 0) if one.kind == MCP_SERVER else 0)
     capped = frozenset(_key(one) for one in entries if one.is_capped)
-    kinds = {kind for kind, _ in sizes}
+    # A log may list only the tools that were added to the agent's own.
+    kinds = {one.kind for one in entries if one.kind != TOOL or one.is_built_in}
     prefix = sum(
         size for (kind, _), size in sizes.items() if kind in (TOOL, SYSTEM_PROMPT, MCP_SERVER)
     )

@@ -16,7 +16,7 @@ from tokenbook.core.paths import path_parts
 from tokenbook.engine.keys.short_names import short_names
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
-from tokenbook.present.cells import Cell, at_least, say
+from tokenbook.present.cells import LOWER_BOUND, Cell, Text, at_least, estimated, say
 from tokenbook.reports.parts.unpriced_share import unpriced_lead
 
 _NAMES = {
@@ -31,8 +31,8 @@ _NAMES = {
 }
 _ADVICE = {
     START_UP: (
-        "That is the system prompt, tools, memory files and first prompt. For the memory files,"
-        " see: tokenbook docs"
+        "That is the system prompt, tools, memory files and first prompt. To make it smaller, see:"
+        " tokenbook advise"
     ),
     INHERITED: (
         "A fork or a resumed session sends the earlier conversation again with each request. Start"
@@ -42,6 +42,11 @@ _ADVICE = {
     TOOL_RESULT: "Ask for less output, or give the work to a subagent, which has its own context.",
 }
 _OTHER_ADVICE = "Starting a new session for each task drops it."
+
+
+def cost_cell(whole: ContextItems, item: Item) -> Cell:
+    basis = LOWER_BOUND if whole.is_lower_bound else estimated(item.is_estimate)
+    return cells.usd(whole.cost_of(item), basis)
 
 
 def name_of(item: Item) -> str:
@@ -64,18 +69,22 @@ def findings(whole: ContextItems) -> Iterator[Finding]:
         largest = "{} took the most input: {} of {} tokens."
         yield Finding(say(largest, subject, share(top), recorded), advice)
     else:
-        basis = at_least(whole.is_lower_bound)
-        costs = cells.usd(whole.cost_of(top), basis), cells.usd(whole.cost_usd, basis)
+        costs = cost_cell(whole, top), cells.usd(whole.cost_usd, at_least(whole.is_lower_bound))
         yield Finding(
             say("{} cost the most: {} of the {} that all input cost.", subject, *costs),
             say("It was {} of {} input tokens. {}", share(top), recorded, advice),
         )
     for item in whole.items:
-        if item.kind == START_UP and item.count:
-            average = cells.count(item.tokens / item.count)
+        if item.kind == START_UP and whole.average_start_up:
+            average = cells.count(whole.average_start_up)
+            again: Text = "It is sent again with every request."
+            if item is not top:
+                again = say(
+                    "It is sent again with every request, and was {} of all input.", share(item)
+                )
             yield Finding(
                 say("The start-up load (a thread's first request) averages {} tokens.", average),
-                say("It is sent again with every request, and was {} of all input.", share(item)),
+                again,
             )
     if whole.unseen_starts:
         yield Finding(
@@ -84,12 +93,12 @@ def findings(whole: ContextItems) -> Iterator[Finding]:
             " counted with that conversation or its summary.",
         )
     if repeated := whole.repeated_reads:
-        again, worst = sum(one.repeats for one in repeated), repeated[0]
+        times, worst = sum(one.repeats for one in repeated), repeated[0]
         [file] = file_cells([worst], whole)
         tokens = cells.count(worst.repeated_tokens)
         largest = "The largest was {}, with {} tokens. Some reads may be of other parts of a file."
         yield Finding(
-            f"Files that were already in the context were read again {counted(again, 'time')}.",
+            f"Files that had been read before were read again {counted(times, 'time')}.",
             say(largest, file, tokens),
         )
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from tokenbook.analysis.conversation.context_items import Item
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Findings, Notes, Table
-from tokenbook.present.cells import Text, at_least, estimated
+from tokenbook.present.cells import Text, estimated
 from tokenbook.reports.context.compute import Context
-from tokenbook.reports.context.findings import file_cells, name_of
+from tokenbook.reports.context.findings import cost_cell, file_cells, name_of
 from tokenbook.reports.context.start_up import start_up_blocks
 from tokenbook.reports.parts.measures import LIST_PRICE_NOTE, lower_bound_notes
 
@@ -31,12 +31,11 @@ def view(context: Context) -> list[Block]:
                 Column("Times", [cells.count(one.count) for one in items]),
                 Column("Tokens", [cells.tokens(i.tokens, estimated(i.is_estimate)) for i in items]),
                 Column("Sent again", [cells.tokens(one.carried_tokens) for one in items]),
-                Column("Cost", [cells.usd(whole.cost_of(one), basis) for one in items]),
+                Column("Cost", [cost_cell(whole, one) for one in items]),
             ]
         )
 
     whole, blocks = context.whole, list[Block]([Findings(context.findings)])
-    basis = at_least(whole.is_lower_bound)
     if not (whole.items and whole.recorded_tokens):
         return blocks
     blocks.append(table("Item", context.summary, list(map(name_of, context.summary))))

@@ -218,10 +218,7 @@ def caveats(totals: Measures, unpriced_models: Sequence[str]) -> list[Text]:
         notes.append(say(note, cells.usd(totals.logged_usd)))
     notes += seller_notes(totals)
     if kinds := " or ".join(sorted(totals.not_logged)).replace("_", " "):
-        notes.append(
-            f"Some of these logs do not count {kinds} tokens. A dash means unknown, and"
-            f" {AT_LEAST} means that a part of the sum is unknown."
-        )
+        notes.append(f"Some of these logs do not count {kinds} tokens. A dash means unknown.")
     return notes
 
 

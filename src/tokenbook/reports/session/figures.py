@@ -83,11 +83,11 @@ def _responses(report: SessionReport) -> Figure:
         "hidden (seen by telemetry)": report.hidden_calls,
     }
     parts: list[Text] = [
-        say("{} {}", cells.count(part.responses, cells.at_least(part.lacks_input)), role)
+        say("{} {}", cells.count(part.responses), role)
         for role, part in roles.items()
         if part.responses
     ]
-    total = cells.count(report.totals.responses, cells.at_least(report.totals.lacks_input))
+    total = cells.count(report.totals.responses)
     return Figure("Responses", total, joined(parts, ", ") if len(parts) > 1 else "")
 
 
