@@ -37,7 +37,7 @@ def test_from_the_total_down_to_a_day_a_session_and_a_prompt(demo, visit):
     page.goto(f"{site.origin}/?since={since}")
     month = demo.json("daily", "--since", since)
     assert dollars(headline(page, "Cost").inner_text()) == cents(month["totals"]["cost_usd"])
-    assert headline(page, "Responses").inner_text() == f"{month['totals']['responses']:,}"
+    assert headline(page, "Responses").inner_text() == f"≥{month['totals']['responses']:,}"
 
     day = max(month["rows"], key=lambda row: row["cost_usd"])["day"]
     bars = page.locator(".plot .amount")
@@ -221,7 +221,7 @@ def test_a_page_follows_new_responses_and_keeps_the_readers_place(world, tabs):
         site.stop()
         expect(said).to_contain_text("The server has stopped")
         expect(page.locator("[data-sorts] tbody tr")).to_have_count(60)
-        page.close()
+        tabs.close()
         tabs.complaints.clear()  # the browser logs each request that found no server
 
 

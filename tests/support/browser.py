@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from contextlib import ExitStack
 from importlib.resources import files
 from io import BytesIO
 from unicodedata import normalize
@@ -21,23 +22,35 @@ PHONE, DESKTOP = 390, 1440
 _REFUSAL = re.compile("responded with a status of 40[04]")
 
 
+# Without a screen, the first two only cost time, as do the pages of the browser's own toolbar.
+_LEAN = [
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIReloadButton,InitialWebUI",
+]
+
+
 @pytest.fixture(scope="module")
 def chromium():
+    """One page for a file's tests, since a new one takes longer than most of them.
+
+    It cannot serve the whole run: while Playwright is open, no other test could use asyncio.
+    """
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=_LEAN).new_page()
 
 
 class Tabs:
     """Opens pages, which may log nothing and request nothing from outside."""
 
-    def __init__(self, browser):
-        self._browser, self.opened, self.complaints = browser, [], []
+    def __init__(self, shared):
+        self._shared, self._leaving, self.complaints = shared, ExitStack(), []
 
     def open(self, address, width=DESKTOP, theme="light", **options):
-        page = self._browser.new_page(
-            viewport={"width": width, "height": 900}, color_scheme=theme, **options
-        )
-        self.opened.append(page)
+        """It takes the last one's place. With `options`, such as touch, it is a new page."""
+        self.close()
+        page = self._shared.context.browser.new_page(**options) if options else self._shared
+        self._leaving.callback(page.close if options else self._clear)
         own = address if address.startswith("file:") else "/".join(address.split("/")[:3]) + "/"
 
         def check(sent):
@@ -48,16 +61,25 @@ class Tabs:
             if not _REFUSAL.search(message.text):  # which the page itself explains
                 self.complaints.append(message.text)
 
-        page.on("console", hear)
-        page.on("pageerror", lambda error: self.complaints.append(str(error)))
-        page.on("request", check)
-        page.set_default_timeout(30_000)
+        def fail(error):
+            self.complaints.append(str(error))
+
+        for event, listener in {"console": hear, "pageerror": fail, "request": check}.items():
+            page.on(event, listener)
+            self._leaving.callback(page.remove_listener, event, listener)
+        page.set_viewport_size({"width": width, "height": 900})
+        page.emulate_media(media="null", color_scheme=theme)
         page.goto(address)
         return page
 
     def close(self):
-        for page in self.opened:
-            page.close()
+        self._leaving.close()
+
+    def _clear(self):
+        self._shared.unroute_all()
+        self._shared.evaluate("localStorage.clear()")
+        self._shared.goto("about:blank")
+        self._shared.context.clear_cookies()
 
 
 @pytest.fixture
