@@ -82,6 +82,7 @@ def test_the_documented_example_runs_and_is_typed(world, ledger, capsys):
     assert all(f"`{name}" in PAGE and getattr(tokenbook, name) for name in tokenbook.__all__)
     wrong = EXAMPLE + "usage.totals.cost_usd + 1\ntokenbook.nope\n"
     command = [sys.executable, "-m", "mypy", "--strict", "-c", wrong]
+    command += ["--cache-dir", CHECKOUT / ".mypy_cache"]  # which `make test` has just filled
     found = subprocess.run(command, capture_output=True, text=True, timeout=170).stdout
     assert re.findall(r"error: .*\[(.*)\]", found) == ["operator", "attr-defined"]
 
