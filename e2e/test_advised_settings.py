@@ -17,10 +17,31 @@ from e2e.scripted import (
     subscribe,
     update,
 )
-from tokenbook.core import client_settings as advised
+from tokenbook.agent_settings import claude as advised
+from tokenbook.agent_settings.levers import Model, as_table
+from tokenbook.model.records import AGENT, MCP_SERVER, SKILL
 
-OPUS, SONNET = "claude-opus-5-6", advised.SONNET_ID
+OPUS, SONNET = "claude-opus-5-6", "claude-sonnet-5-6"
+LEVERS, ON_OPUS = advised.ClaudeLevers(), Model(OPUS, OPUS)
+DEFAULT_MOVE, FORCED_MOVE = LEVERS.subagent_moves(SONNET, [advised.DEFAULT_AGENT], [], ON_OPUS)
 ALLOWED = ("--permission-mode", "default", "--allowedTools", "Bash,Agent,mcp__shelf")
+
+
+def compact_at(tokens):
+    return as_table(LEVERS.compact_at(tokens))
+
+
+def lifetime(length, is_main=True):
+    return as_table(LEVERS.cache_lifetime(length, is_main))
+
+
+def without(kind, *names):
+    return as_table(entry for name in names for entry in LEVERS.without(kind, name))
+
+
+def result_limit(code, characters):
+    [limit] = (one for one in LEVERS.result_limits(characters) if one.code == code)
+    return as_table(limit.entries)
 
 
 def run(client, replies=(), settings=None, prompt="go"):
@@ -45,20 +66,20 @@ def replies_before_compaction(requests):
 @pytest.mark.parametrize("tokens", [advised.MIN_COMPACT_AT, 150_000])
 def test_it_compacts_at_the_chosen_size(client, tokens):
     replies = [echo(size) for size in (20_000, 30_000, tokens - 200, tokens)]
-    seen = compare(client, advised.compact_at(tokens), replies_before_compaction, replies)
+    seen = compare(client, compact_at(tokens), replies_before_compaction, replies)
     assert seen == (None, 4)
 
 
 def test_the_default_and_the_greatest_compaction_points(client):
     default, greatest = advised.DEFAULT_COMPACT_AT, advised.MAX_COMPACT_AT
     replies = [echo(size) for size in (20_000, default - 200, default, greatest - 200, greatest)]
-    seen = compare(client, advised.compact_at(greatest), replies_before_compaction, replies)
+    seen = compare(client, compact_at(greatest), replies_before_compaction, replies)
     assert seen == (3, 5)
 
 
 def test_a_compaction_point_below_the_least_is_refused_because_the_client_ignores_it(client):
     with pytest.raises(ValueError, match="from 67,000 to 967,000"):
-        advised.compact_at(66_999)
+        compact_at(66_999)
     replies = [echo(size) for size in (20_000, 30_000, 150_000)]
     assert replies_before_compaction(run(client, replies, {"autoCompactWindow": 99_999})) is None
 
@@ -66,30 +87,30 @@ def test_a_compaction_point_below_the_least_is_refused_because_the_client_ignore
 def test_a_subagent_compacts_at_the_same_size(client):
     sizes = (20_000, 30_000, 99_800, 100_000)
     replies = [delegate("general-purpose"), *(echo(size, "subagent") for size in sizes)]
-    seen = compare(client, advised.compact_at(100_000), replies_before_compaction, replies)
+    seen = compare(client, compact_at(100_000), replies_before_compaction, replies)
     assert seen == (None, 5)
 
 
 def lifetimes(requests):
     """The main thread's, then the subagent's."""
     return " ".join(
-        lifetime
+        length
         for thread in ("main", "subagent")
-        for lifetime in set().union(*(r.cache_lifetimes for r in requests if r.purpose == thread))
+        for length in set().union(*(r.cache_lifetimes for r in requests if r.purpose == thread))
     )
 
 
 @pytest.mark.parametrize(
     ("login", "settings", "before", "after"),
     [
-        ("key", advised.cache_lifetime("1h"), "5m 5m", "1h 5m"),
-        ("key", advised.subagent_cache_lifetime("1h"), "5m 5m", "5m 1h"),
-        ("key, opted in", advised.cache_lifetime("5m"), "1h 1h", "5m 1h"),
-        ("key, opted in", advised.subagent_cache_lifetime("5m"), "1h 1h", "1h 5m"),
-        ("subscription", advised.cache_lifetime("5m"), "1h 5m", "5m 5m"),
-        ("subscription", advised.subagent_cache_lifetime("1h"), "1h 5m", "1h 1h"),
-        ("subscription, opted in", advised.subagent_cache_lifetime("5m"), "1h 1h", "1h 5m"),
-        ("subscription, opted out", advised.cache_lifetime("1h"), "5m 5m", "1h 5m"),
+        ("key", lifetime("1h"), "5m 5m", "1h 5m"),
+        ("key", lifetime("1h", is_main=False), "5m 5m", "5m 1h"),
+        ("key, opted in", lifetime("5m"), "1h 1h", "5m 1h"),
+        ("key, opted in", lifetime("5m", is_main=False), "1h 1h", "1h 5m"),
+        ("subscription", lifetime("5m"), "1h 5m", "5m 5m"),
+        ("subscription", lifetime("1h", is_main=False), "1h 5m", "1h 1h"),
+        ("subscription, opted in", lifetime("5m", is_main=False), "1h 1h", "1h 5m"),
+        ("subscription, opted out", lifetime("1h"), "5m 5m", "1h 5m"),
     ],
 )
 def test_cache_lifetime(client, login, settings, before, after):
@@ -110,8 +131,8 @@ def subagent_models(requests):
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        (advised.subagent_model(advised.SONNET), [SONNET] * 6),
-        (advised.default_subagent_model(advised.SONNET), [SONNET] * 2 + [OPUS] * 4),
+        (as_table(FORCED_MOVE.entries), [SONNET] * 6),
+        (as_table(DEFAULT_MOVE.entries), [SONNET] * 2 + [OPUS] * 4),
     ],
 )
 def test_subagent_model(client, settings, expected):
@@ -135,21 +156,17 @@ def server(name, in_tools=None):
 
 KIT_SERVER = server("kit-server", "plugin_kit_kit-server")
 LEFT_OUT = {
-    "user skill": (advised.without_skill("user-skill"), {"user-skill"}),
-    "project skill": (advised.without_skill("project-skill"), {"project-skill"}),
-    "user server": (advised.without_mcp_server("user-server"), server("user-server")),
-    "project server": (advised.without_mcp_server("project-server"), server("project-server")),
-    "plugin server": (advised.without_mcp_server("plugin:kit:kit-server"), KIT_SERVER),
-    "user agent": (advised.without_agent("user-agent"), {"user-agent"}),
-    "plugin agent": (advised.without_agent("kit:kit-agent"), {"kit-agent"}),
+    "user skill": (without(SKILL, "user-skill"), {"user-skill"}),
+    "project skill": (without(SKILL, "project-skill"), {"project-skill"}),
+    "user server": (without(MCP_SERVER, "user-server"), server("user-server")),
+    "project server": (without(MCP_SERVER, "project-server"), server("project-server")),
+    "plugin server": (without(MCP_SERVER, "plugin:kit:kit-server"), KIT_SERVER),
+    "user agent": (without(AGENT, "user-agent"), {"user-agent"}),
+    "plugin agent": (without(AGENT, "kit:kit-agent"), {"kit-agent"}),
     "several at once": (
-        advised.merged(
-            [
-                *map(advised.without_skill, ("user-skill", "project-skill")),
-                *map(advised.without_agent, ("user-agent", "kit:kit-agent")),
-                *map(advised.without_mcp_server, ("user-server", "plugin:kit:kit-server")),
-            ]
-        ),
+        without(SKILL, "user-skill", "project-skill")
+        | without(AGENT, "user-agent", "kit:kit-agent")
+        | without(MCP_SERVER, "user-server", "plugin:kit:kit-server"),
         {
             "user-skill",
             "project-skill",
@@ -172,7 +189,7 @@ def test_one_thing_leaves_the_start_up_load(client, case):
 
 def test_a_skill_that_was_left_out_can_still_be_typed(client):
     add_skill(client.config, "tidy")
-    [request] = run(client, settings=advised.without_skill("tidy"), prompt="/tidy")
+    [request] = run(client, settings=without(SKILL, "tidy"), prompt="/tidy")
     assert "Do it well." in request.text and "All about the tidy" not in request.text
 
 
@@ -185,7 +202,7 @@ def test_long_bash_output_is_kept_out(client, limit):
     default = advised.DEFAULT_BASH_CHARACTERS
     sizes = [limit - 100, limit + 100, default - 100, default + 100]
     replies = [Reply("Bash", {"command": f"printf %0{size}d 0"}) for size in sizes]
-    seen = compare(client, advised.bash_result_limit(limit), result_sizes, replies)
+    seen = compare(client, result_limit("bash_results", limit), result_sizes, replies)
     assert seen == ([*sizes[:3], "short"], [sizes[0], "short", "short", "short"])
 
 
@@ -193,11 +210,13 @@ def test_long_mcp_results_are_kept_out(client):
     update(client.home / ".claude.json", servers("shelf"))
     sizes = [7900, 8100, 49_000]
     replies = [Reply("mcp__shelf__count", {"size": size}) for size in sizes]
-    seen = compare(client, advised.mcp_result_limit(2000), result_sizes, replies)
+    seen = compare(client, result_limit("mcp_results", 8000), result_sizes, replies)
     assert seen == (sizes, [7900, "short", "short"])
 
 
-@pytest.mark.parametrize(("settings", "speed"), [({}, "fast"), (advised.fast_mode_off(), None)])
+@pytest.mark.parametrize(
+    ("settings", "speed"), [({}, "fast"), (as_table(LEVERS.standard_speed()), None)]
+)
 def test_fast_mode_is_off_in_a_terminal(client, settings, speed):
     # The mock has no organisation to ask whether fast mode is allowed.
     client.env["CLAUDE_CODE_SKIP_FAST_MODE_ORG_CHECK"] = "1"

@@ -38,7 +38,12 @@ def three_cold_requests(world):
 
 def test_an_hour_for_requests_ten_minutes_apart(world):
     three_cold_requests(world)
-    [one] = advice(world).values()
+    one, other = advice(world).values()
+    assert (one["trades_quality"], other["code"], other["trades_quality"]) == (
+        False,
+        "main_model",
+        True,
+    )
     assert (one["code"], one["basis"], one["saving_usd"]) == ("cache_lifetime", "replay", 0.775)
     assert one["settings"] == {"promptCacheTtl": "1h"} and '"promptCacheTtl": "1h"' in one["action"]
     assert one["sessions"] == [{"session": "s1", "saving_usd": 0.775}]
@@ -161,9 +166,11 @@ def test_changes_that_overlap_are_replayed_together(world):
         *(reply(n, 600 * n, w=100_000, model=OPUS, more={"speed": "fast"}) for n in range(3))
     )
     found = world.json("advise")
-    assert [one["saving_usd"] for one in found["advice"]] == [1.875, 1.55]
-    assert found["combined"]["saving_usd"] == 2.65  # $3.75 less $1.10
-    assert found["combined"]["codes"] == ["fast_mode", "cache_lifetime"]
+    assert [one["saving_usd"] for one in found["advice"]] == [1.875, 1.55, 3]
+    assert found["combined_same_work"]["saving_usd"] == 2.65  # $3.75 less $1.10
+    assert found["combined_same_work"]["codes"] == ["fast_mode", "cache_lifetime"]
+    assert found["combined"]["saving_usd"] == 3.33  # Sonnet writes for $0.40, and reads for $0.01
+    assert found["combined"]["codes"] == ["fast_mode", "cache_lifetime", "main_model"]
 
 
 @pytest.mark.parametrize(("tool", "code"), [("Bash", "bash_results"), ("mcp__a__b", "mcp_results")])
@@ -255,8 +262,8 @@ def test_unpriced_and_unfinished_history_is_said_first(world):
 def test_another_agent_gets_no_settings_of_claude_code(world):
     args = ("--dir", f"codex={DATA / 'cases/codex_fast_tier/.codex'}")
     found = world.json("advise", *args)
-    assert found["other_sources_responses"] and not found["advice"]
-    assert "only Claude Code's settings" in found["notes"][0]
+    assert all(one["source"] == "codex" for one in found["advice"]) and found["advice"]
+    assert "settings.json" not in json.dumps(found) and not found["other_sources_responses"]
 
 
 def test_no_history(world):
@@ -306,7 +313,9 @@ def test_the_whatif_command_gives_the_same_figure(world, scope):
     cold = (agent_reply(f"c{n}", 600 * n + 2, w=90_000) for n in range(9))
     world.append(subagent("general-purpose", OPUS), *cold)
     found = advice(world, *scope)
-    assert found.keys() == {"compact_at", "fast_mode", "subagent_model", "subagent_cache_lifetime"}
+    assert found.keys() == {
+        *("compact_at", "fast_mode", "main_model", "subagent_model", "subagent_cache_lifetime")
+    }
     for one in found.values():
         replayed = world.json(*shlex.split(one["whatif_command"])[1:])
         saving = replayed["recorded_usd"] - replayed["replayed_usd"]
@@ -316,7 +325,11 @@ def test_the_whatif_command_gives_the_same_figure(world, scope):
 @public_only
 @pytest.mark.parametrize(
     ("sample", "codes"),
-    [("claude-code-log", ["subagent_model"]), ("spotter", ["compact_at"]), ("git-ai", [])],
+    [
+        ("claude-code-log", ["subagent_model", "main_model"]),
+        ("spotter", ["main_model", "compact_at"]),
+        ("git-ai", []),
+    ],
 )
 def test_real_histories(world, sample, codes):
     assert list(advice(world, "--claude-dir", PUBLIC / sample)) == codes
@@ -336,8 +349,8 @@ def test_a_sure_gain_comes_before_a_larger_upper_bound(world):
 def test_a_range_with_a_loss_says_so_at_once(world):
     spotter = ("--claude-dir", PUBLIC / "spotter")
     assert advice(world, *spotter)["compact_at"]["saving_low_usd"] < 0
-    text = " ".join(world.run("advise", *spotter).stdout.split())
-    assert "1. Compact at 100k tokens (could also cost more)" in text
+    text = " ".join(world.run("advise", "--detail", *spotter).stdout.split())
+    assert ". Compact at 100k tokens (could also cost more)" in text
     assert "at worst ~$1.05 more" in text and "1 other session would cost more" in text
 
 

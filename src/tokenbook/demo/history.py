@@ -10,8 +10,8 @@ from functools import cache
 from itertools import accumulate, count
 from typing import Any
 
+from tokenbook.agent_settings.claude import DEFAULT_COMPACT_AT
 from tokenbook.core import files, paths
-from tokenbook.core.client_settings import DEFAULT_COMPACT_AT
 from tokenbook.demo.words import CONFIG, FILES, PROJECTS, PROMPTS, REPOS, listings
 from tokenbook.pricing.load import load_prices
 from tokenbook.pricing.table import Billed

@@ -1,7 +1,10 @@
 """Adds up tokens at their prices: exactly for the whole, and quickly for each prompt."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from operator import mul
+
+from msgspec import Struct
 
 from tokenbook.analysis.replay.outcome import Kind
 from tokenbook.engine.book.book import Book
@@ -13,10 +16,9 @@ class Meter:
     """A price, with one object for each so that it is quick to use as a key."""
 
     def __init__(self, book: Book, price: Price) -> None:
-        self.price = price
-        search = book.prices.cost(Billed(0, 0, 0, 0, 0, 1), price.rates, price.day)
-        output = float(price.rates.output) / 1e6
-        self.rates = price.input, price.write_5m, price.write_1h, price.read, output, float(search)
+        one_of_each = (Billed(0, 0, 0, 0, 0)._replace(**{kind: 1}) for kind in Billed._fields)
+        self.exact = [book.prices.cost(one, price.rates, price.day) for one in one_of_each]
+        self.rates = tuple(map(float, self.exact))
 
 
 class Meters(dict[Price, Meter]):
@@ -53,40 +55,46 @@ class Bill:
         self.counts[meter] = counts
 
 
-class Total:
-    """The sum of bills, kept in whole tokens so that its cost is exact."""
+class Total(Struct, frozen=True, array_like=True):
+    """The count and the exact cost of each of `Billed`'s kinds."""
 
-    def __init__(self) -> None:
-        self._counts: dict[Meter, list[int]] = {}
+    counts: Sequence[int]
+    costs: Sequence[Decimal]
 
-    def add(self, bill: Bill) -> None:
-        for meter, counts in bill.counts.items():
-            had = self._counts.get(meter)
-            self._counts[meter] = list(map(int.__add__, had, counts) if had else counts)
-
-    def by_kind(self, book: Book) -> list[tuple[int, Decimal]]:
-        """The count and the cost of each of `Billed`'s kinds."""
-        nothing = Billed(0, 0, 0, 0, 0)
-
-        def of(place: int, kind: str) -> tuple[int, Decimal]:
-            counts = [(meter.price, one[place]) for meter, one in self._counts.items()]
-            costs = (
-                book.prices.cost(nothing._replace(**{kind: count}), price.rates, price.day)
-                for price, count in counts
-                if count
-            )
-            return sum(count for _, count in counts), sum(costs, Decimal(0))
-
-        return [of(place, kind) for place, kind in enumerate(Billed._fields)]
+    @property
+    def usd(self) -> float:
+        return float(sum(self.costs))
 
 
-def cost_of(kinds: Iterable[tuple[int, Decimal]]) -> float:
-    return float(sum(cost for _, cost in kinds))
+def total_of(bills: Iterable[Bill]) -> Total:
+    return added(
+        Total(counts, list(map(mul, counts, meter.exact)))
+        for bill in bills
+        for meter, counts in bill.counts.items()
+    )
 
 
-def compared(*kinds: list[tuple[int, Decimal]]) -> list[Kind]:
-    """From `by_kind` of the recorded total and of the two ends of the replayed one."""
+def added(totals: Iterable[Total]) -> Total:
+    every = [_NOTHING, *totals]
+    counts, costs = (one.counts for one in every), (one.costs for one in every)
+    return Total(
+        list(map(sum, zip(*counts, strict=True))),
+        [sum(column, Decimal(0)) for column in zip(*costs, strict=True)],
+    )
+
+
+_NOTHING = Total([0] * len(Billed._fields), [Decimal(0)] * len(Billed._fields))
+
+
+def compared(recorded: Total, one: Total, other: Total) -> list[Kind]:
+    """The recorded total against the middle of the two ends of the replayed one."""
     return [
-        Kind(name, was[0], (one[0] + other[0]) // 2, float(was[1]), float((one[1] + other[1]) / 2))
-        for name, was, one, other in zip(Billed._fields, *kinds, strict=True)
+        Kind(
+            name,
+            recorded.counts[n],
+            (one.counts[n] + other.counts[n]) // 2,
+            float(recorded.costs[n]),
+            float((one.costs[n] + other.costs[n]) / 2),
+        )
+        for n, name in enumerate(Billed._fields)
     ]

@@ -1,11 +1,12 @@
 """What a replay does differently from the recorded history."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Final
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
-from tokenbook.core.client_settings import Lifetime
+from tokenbook.agent_settings.levers import EFFORTS, Lifetime, ResultLimit
 from tokenbook.engine.book.threads import NamedThread
 
 ANY_MODEL: Final = "all"
@@ -20,14 +21,21 @@ class ModelChange(Struct, frozen=True):
 
 
 class ResultCap(Struct, frozen=True):
-    """A longer result is saved to a file, and the model gets a note in its place."""
+    """The model gets a note, or a part, in place of a longer result."""
 
     tool: str  # its name, or with a final * the start of its name, as in "mcp__*"
     limit: int  # in bytes of the result's text, like `note`
     note: int
+    but: tuple[str, ...] = ()  # tools that it leaves alone
+    source: str = ""  # empty for every agent
 
     def covers(self, tool: str) -> bool:
-        return tool.startswith(self.tool[:-1]) if self.tool.endswith("*") else tool == self.tool
+        fits = tool.startswith(self.tool[:-1]) if self.tool.endswith("*") else tool == self.tool
+        return fits and tool not in self.but
+
+
+def cap_of(limit: ResultLimit, characters: int, source: str) -> ResultCap:
+    return ResultCap(limit.tool, characters, limit.note, limit.but, source)
 
 
 class Changes(Struct, frozen=True, kw_only=True):
@@ -38,8 +46,24 @@ class Changes(Struct, frozen=True, kw_only=True):
     # Tokens. A function gets the thread in which each conversation began, which for a fork is
     # its parent's: see its `session` and `role`.
     trim_start: int | Callable[[NamedThread], int] = 0
-    no_fast: bool = False
+    trimmed: tuple[tuple[str, str], ...] = ()  # the kinds and names that such a function leaves out
+    no_fast: bool = False  # nor a service tier that costs more
     result_caps: tuple[ResultCap, ...] = ()
+    effort: str = ""
+
+    @property
+    def terms(self) -> "Changes":
+        """As plain data, to find its stored results by."""
+        return replace(self, trim_start=0) if callable(self.trim_start) else self
+
+    def caps_for(self, source: str) -> list[ResultCap]:
+        return [cap for cap in self.result_caps if cap.source in ("", source)]
+
+    def lowers(self, effort: str) -> bool:
+        """An effort that the log does not name may have been any."""
+        if not self.effort:
+            return False
+        return effort not in EFFORTS or EFFORTS.index(effort) > EFFORTS.index(self.effort)
 
     def trim_of(self, thread: NamedThread) -> int:
         return self.trim_start(thread) if callable(self.trim_start) else self.trim_start
@@ -49,3 +73,12 @@ class Changes(Struct, frozen=True, kw_only=True):
 
 
 NO_CHANGE: Final = Changes()
+
+
+def together(several: Sequence[Changes]) -> Changes:
+    fields = {name: value for one in several for name, value in asdict(one).items() if value}
+    for name in ("models", "result_caps", "trimmed"):
+        fields[name] = tuple(part for one in several for part in getattr(one, name))
+    if len(trims := [one for one in several if one.trim_start]) > 1:
+        fields["trim_start"] = lambda thread: sum(one.trim_of(thread) for one in trims)
+    return Changes(**fields)

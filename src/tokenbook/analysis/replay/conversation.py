@@ -58,6 +58,7 @@ class Run(Struct, gc=False):
     is_aside: bool = False  # a call that adds nothing to the conversation, such as a compaction
     counts: Counts = (0, 0, 0, 0, 0, 0)
     least_read: int = 0
+    thinking: int = 0
 
 
 class Conversation(Struct):
@@ -72,6 +73,8 @@ class Conversation(Struct):
     peak: int
     writes_for_hour: set[bool]
     large_results_of: set[str]  # tools
+    thinks_at: set[str]  # the efforts of the responses that logged thinking
+    source: str
 
 
 def cached_end(step: Step) -> int:
@@ -83,7 +86,7 @@ def cached_end(step: Step) -> int:
 
 
 class Preparer:
-    """Prepares the conversations of one pass, and counts what they hold in `history`."""
+    """Prepares conversations, and counts what they hold in `history`."""
 
     def __init__(self, book: Book, meters: Meters, least_result: int) -> None:
         self._book, self._meters, self._least_result = book, meters, least_result
@@ -190,6 +193,7 @@ class Preparer:
                 hour += request.cache_write_1h
                 read += request.cache_read
                 output += request.output
+                run.thinking += request.thinking
                 searches += request.web_searches
                 finished += request.finished > 0
                 if request.cache_read < least:
@@ -218,6 +222,8 @@ class Preparer:
             max(run.steps[-1].request.context for run in runs),
             {bool(place - 1) for run in runs for place in (1, 2) if run.counts[place]},
             {one.tool for run in runs for one in run.event.results},
+            {run.steps[0].labels.effort for run in runs if run.thinking},
+            self._book.view.roots[first.request.root].source,
         )
 
     def _check_rule(self, run: Run) -> None:

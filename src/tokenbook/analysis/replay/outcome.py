@@ -1,12 +1,16 @@
 """What a replay finds."""
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 from msgspec import Struct, field
+from msgspec.structs import astuple
 
 from tokenbook.analysis.replay.changes import Changes
 from tokenbook.engine.book.measures import Measures
 
 
-class Costs(Struct, frozen=True, gc=False):
+class Costs(Struct, frozen=True, gc=False, array_like=True):
     """Of the priced responses. The two ends differ where the replay had to assume something."""
 
     recorded_usd: float
@@ -46,7 +50,7 @@ class Kind(Struct, frozen=True):
     replayed_usd: float
 
 
-class Effects(Struct):
+class Effects(Struct, array_like=True):
     """What the changes did to the counted responses, at the hopeful end of the range."""
 
     moved_responses: int = 0  # to another model
@@ -56,6 +60,7 @@ class Effects(Struct):
     compactions_added: int = 0
     compactions_avoided: int = 0  # automatic ones, made needless by an added one
     results_capped: int = 0
+    lowered_responses: int = 0  # that thought at a higher effort, or at one that is not logged
     over_window: int = 0  # responses too large for the model that they were moved to
     without_new_price: int = 0  # responses that keep their recorded cost for want of a price
     without_lifetime_choice: int = 0  # responses whose model does not offer the lifetime
@@ -72,7 +77,7 @@ class Summary(Struct, frozen=True):
     compactions: int = 0  # the user's own that this was taken from; 0 for the default
 
 
-class RuleCheck(Struct):
+class RuleCheck(Struct, array_like=True):
     """How the cache rule did on the responses that follow a cached one in their thread."""
 
     hits_predicted: int = 0
@@ -93,13 +98,14 @@ class RuleCheck(Struct):
         return self.right / self.responses if self.responses else None
 
 
-class History(Struct):
+class History(Struct, array_like=True):
     """The counted responses, which are the same for every replay of one pass."""
 
     responses: int = 0
     unpriced_responses: int = 0  # they are in neither cost
     unfinished_responses: int = 0  # their output is a lower bound in both
     unlogged_compactions: int = 0  # recorded compactions whose call is not in the log
+    omissions: int = 0  # work that the logs show without its usage
     rule: RuleCheck = field(default_factory=RuleCheck)
 
     @property
@@ -109,7 +115,7 @@ class History(Struct):
 
     @property
     def is_lower_bound(self) -> bool:
-        return self._measures().is_lower_bound
+        return self._measures().is_lower_bound or bool(self.omissions)
 
     def _measures(self) -> Measures:
         return Measures(
@@ -117,6 +123,17 @@ class History(Struct):
             unpriced_responses=self.unpriced_responses,
             unfinished_responses=self.unfinished_responses,
         )
+
+
+_Counts = TypeVar("_Counts", bound=Struct)
+
+
+def summed(nothing: _Counts, parts: Sequence[_Counts]) -> _Counts:
+    """Field by field, of `Effects` or `History`."""
+    columns = zip(*map(astuple, (nothing, *parts)), strict=True)
+    return type(nothing)(
+        *(summed(one[0], one[1:]) if isinstance(one[0], Struct) else sum(one) for one in columns)
+    )
 
 
 class Replay(Struct, frozen=True):

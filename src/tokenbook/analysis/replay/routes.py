@@ -19,6 +19,7 @@ from tokenbook.pricing.model_ids import base_name
 
 NO_LIMIT = 2**62
 FAST = "fast"
+COSTLY_SPEEDS = (FAST, "priority", "ultrafast")  # the last two are service tiers
 Lifetimes = tuple[int, int] | None  # in milliseconds, by whether it was written for an hour
 
 
@@ -80,7 +81,7 @@ class Router:
         tariff = replace(was, model=target) if is_moved else was
         if is_moved and prices.maker(target) != prices.maker(was.model):
             tariff = Tariff(target, "", "")  # speeds and regions are each maker's own
-        if is_slowed := self._changes.no_fast and was.speed == FAST:
+        if is_slowed := self._changes.no_fast and was.speed in COSTLY_SPEEDS:
             tariff = replace(tariff, speed="")
         tiers = pricer.tiers(tariff, step.request.time)
         if is_moved and tiers.base is None:  # it was not on sale on that day

@@ -2,30 +2,44 @@
 
 from statistics import median_low
 
+from msgspec.structs import replace
+
 from tokenbook.analysis.conversation.lineage import start_up_tokens
 from tokenbook.analysis.conversation.steps import active_sessions, session_logs
 from tokenbook.analysis.replay.conversation import cached_end
 from tokenbook.analysis.replay.outcome import Summary
 from tokenbook.engine.book.book import Book
+from tokenbook.engine.totals.pieces import priced_pieces
 from tokenbook.model.records import COMPACTION
 
 # About the median of five real compactions, with the files that Claude Code attached again.
 DEFAULT_SUMMARY = Summary(10_000, 10_000)
+WHOSE = ("person", "machine")
 _ENOUGH = 9  # compactions for a steady median; reading every long session would be slow
 
 
 def usual_summary(book: Book) -> Summary:
-    """From the latest compactions in the whole history, whatever the book's filters."""
-    return book.kept(Summary, lambda: _measured(book.whole()))
+    """From the latest compactions of the same people, whatever the book's other filters."""
+    book = of_its_people(book)
+    return book.once(Summary, lambda: _measured(book.whole()))
+
+
+def of_its_people(book: Book) -> Book:
+    """Without the logs of those whom its filters leave out, so that their habits play no part."""
+    whose = {key: values for key, values in book.query.where.items() if key in WHOSE}
+    if not whose:
+        return book
+    theirs = replace(book, query=replace(book.query, span=None, where=whose))
+    return book.of_roots({piece.sums.root for piece in priced_pieces(theirs)})
 
 
 def _measured(book: Book) -> Summary:
+    sizes, outputs = list[int](), list[int]()
     latest = {
         session: found[-1].time or 0
         for session in active_sessions(book)
         if (found := book.view.facts.compactions(session, None))
     }
-    sizes, outputs = list[int](), list[int]()
     for log in session_logs(book, sorted(latest, key=lambda session: -latest[session])):
         for steps in log.conversations():
             if start_up_tokens(steps) is not None:

@@ -42,6 +42,7 @@ class Walk:
         self._summary, self._effects, self._is_hopeful = summary, effects, is_hopeful
         self._compact_at = changes.compact_at or NO_LIMIT
         self._trim = min(changes.trim_of(conversation.first.thread), conversation.start_up)
+        self._caps = changes.caps_for(conversation.source)
         self._removed = Removed()
         self._read_again = 0  # assumed, after the last added compaction
         self._has_compacted = False  # since the last recorded compaction that stayed
@@ -81,6 +82,7 @@ class Walk:
             route is not self._route
             or meter is None
             or route.writes_input
+            or (run.thinking and self._changes.lowers(first.labels.effort))
             or run.least_read < self._removed.end
             or (
                 (self._removed.end or route.is_moved)
@@ -127,9 +129,18 @@ class Walk:
             if previous and self._removed.left_of(request.context) >= self._compact_at:
                 read, cached, whole = self._compact(step, route, for_hour, read, cached, whole)
         if step.is_selected and step.price:
-            self._send(step, route, for_hour, (read, cached, whole), request.output, True)
+            self._send(step, route, for_hour, (read, cached, whole), self._output(step), True)
             self._count(route, 1)
             self._effects.over_window += self._removed.left_of(request.context) > route.window
+
+    def _output(self, step: Step) -> int:
+        """At a lower effort the model thinks not at all at the hopeful end, and else no less."""
+        request = step.request
+        if request.thinking and self._changes.lowers(step.labels.effort):
+            self._effects.lowered_responses += 1
+            if self._assumes_best():
+                return max(request.output - request.thinking, 0)
+        return request.output
 
     def _follow(
         self, previous: Step, step: Step, route: Route, event: Event, goes_on: bool
@@ -152,7 +163,7 @@ class Walk:
             self._removed.keep_before(max(step.request.context, start_up))
         saved = 0
         for result in event.results:
-            for cap in self._changes.result_caps:
+            for cap in self._caps:
                 if result.size > max(cap.limit, cap.note) and cap.covers(result.tool):
                     saved += result.tokens * (result.size - cap.note) // result.size
                     self._effects.results_capped += step.is_selected
@@ -251,12 +262,12 @@ class Walk:
             read = read if read >= route.least_prefix else 0
         written = cached - read
         if route.writes_for_hour is not None:
-            hour = written * route.writes_for_hour
+            hour = written if route.writes_for_hour else 0
         elif request.cache_write:
             hour = written * request.cache_write_1h // request.cache_write
         else:
-            hour = written * for_hour
-        searches = request.web_searches * is_recorded
+            hour = written if for_hour else 0
+        searches = request.web_searches if is_recorded else 0
         counts = whole - cached, written - hour, hour, read, output, searches
         meter = route.long if whole > route.threshold else route.base
         if meter is None and step.price:

@@ -1,156 +1,162 @@
 """What to change, ranked by what it would have been worth."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import chain, islice
-from typing import NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from tokenbook.analysis.conversation.steps import SessionLog, active_sessions, session_logs
-from tokenbook.analysis.replay.changes import Changes
-from tokenbook.analysis.replay.run import Replayer, replay
+from tokenbook.analysis.conversation.steps import SessionLog
+from tokenbook.analysis.conversation.stored import by_session
+from tokenbook.analysis.replay.changes import together
+from tokenbook.analysis.replay.run import Replayer, SessionReplays
+from tokenbook.analysis.replay.summary import of_its_people
 from tokenbook.engine.book.book import Book
-from tokenbook.engine.book.measures import Measures
 from tokenbook.engine.keys.prompts import prompt_names
 from tokenbook.engine.totals.grouping import totals
 from tokenbook.engine.totals.pieces import priced_pieces
-from tokenbook.ledger.read.view import View
-from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
-from tokenbook.reports.advise import findings
-from tokenbook.reports.advise.advice import REPLAY, Advice, Passed, Worth, replayed
-from tokenbook.reports.advise.advisers import ADVISERS, WITHOUT_SETTINGS
-from tokenbook.reports.advise.commands import trial_command, whatif_command
-from tokenbook.reports.advise.scope import Scope, with_default_period
+from tokenbook.reports.advise import commands, findings
+from tokenbook.reports.advise.advice import (
+    REPLAY,
+    Advice,
+    Passed,
+    Seen,
+    Tally,
+    Worth,
+    already,
+    replayed,
+)
+from tokenbook.reports.advise.follow_up import Outcome, outcomes
+from tokenbook.reports.advise.kinds import advisers
+from tokenbook.reports.advise.large_costs import large_costs
+from tokenbook.reports.advise.result import Advised, Combined, Example, Item
+from tokenbook.reports.advise.scope import Scope, pieces_of, scopes_of, with_default_period
 from tokenbook.reports.advise.weekly import WeeklyLimit, weekly_limit
 from tokenbook.reports.parts.no_history import no_history_warnings
-from tokenbook.sources.source import CACHE, STATUS_LINE
+from tokenbook.sources.registry import SOURCES
 
 _EXAMPLES = 3
 
 
-class Example(NamedTuple):
-    id: str  # of a session or a prompt
-    saving_usd: float
-
-
-class Item(Struct, frozen=True):
-    advice: Advice
-    share: float  # of the scope's known cost
-    weekly_points: float | None
-    session_count: int
-    sessions: list[Example]  # where most of its worth lies, like `prompts`
-    prompts: list[Example]
-    whatif: str | None
-    trial: str | None
-    losing_sessions: int = 0
-
-
-class Combined(Struct, frozen=True):
-    """One replay with the changes of several items."""
-
-    worth: Worth
-    share: float
-    weekly_points: float | None
-    codes: list[str]
-    left_out: list[str]
-
-
-class Advised(Struct):
-    scope: str  # in words
-    totals: Measures
-    unpriced_models: list[str]
-    other_responses: int  # from agents whose settings we do not know
-    items: list[Item] = []  # sure gains first, then the most valuable
-    passed: list[Passed] = []
-    combined: Combined | None = None
-    weekly: WeeklyLimit | None = None
-    findings: list[Finding] = []
-    notes: list[Text] = []
-    warnings: list[str] = []
-    is_default_period: bool = False
-    knows_settings: bool = True  # if not, it is all about other agents
-
-
-def compute(book: Book, read: Mapping[View, list[SessionLog]] | None = None) -> Advised:
-    """`read` has the sessions that were already read with the book's query."""
-    # The agent that runs our status line is the one whose settings we know.
-    chosen = with_default_period(book.able_to(STATUS_LINE))
-    scope = Scope(chosen)
-    whole = scope.totals if chosen.view is book.view else totals(book.within(chosen.span))
-    others = whole.responses - scope.totals.responses
-    if others and not scope.totals.responses:
-        chosen = with_default_period(book.able_to(CACHE))
-        scope = Scope(chosen, knows_settings=False)
-    unpriced = sorted({piece.tariff.model for piece in scope.pieces if piece.price is None})
-    result = Advised(chosen.query.in_words(), scope.totals, unpriced, others)
-    result.knows_settings = scope.knows_settings
-    result.is_default_period = chosen.span != book.span
-    if scope.totals.priced_usd:
-        advice, result.passed = _considered(scope, (read or {}).get(chosen.view, []))
-        result.weekly = weekly_limit(scope) if advice and scope.knows_settings else None
-        same = chosen
-        if others and "source" not in chosen.query.where:
-            same = chosen.only("source", *sorted({r.source for r in chosen.view.roots.values()}))
-        result.items = [_item(scope, one, result.weekly, book, same) for one in advice]
-        result.combined = _combined(scope, advice, result.weekly)
+def compute(book: Book, detail: bool = False) -> Advised:
+    chosen = with_default_period(of_its_people(book))
+    pieces = pieces_of(chosen)
+    sources = [chosen.view.roots[piece.sums.root].source for piece in pieces]
+    unknown = {name for name in set(sources) if not SOURCES[name].levers().file_name}
+    result = Advised(
+        chosen.query.in_words(),
+        totals(chosen),
+        sorted({piece.tariff.model for piece in pieces if piece.price is None}),
+        sum(p.measures.responses for p, of in zip(pieces, sources, strict=True) if of in unknown),
+        sorted(unknown),
+        names_agents=len(set(sources)) > 1,
+        is_default_period=chosen.span != book.span,
+        is_detailed=detail,
+        detail_command=commands.detail_command(book),
+    )
+    result.applied = outcomes(chosen)
+    joints = []
+    for scope in scopes_of(chosen, pieces):
+        advice, passed = _considered(scope, result.applied)
+        weekly = weekly_limit(scope) if advice else None
+        asked, same = book, chosen
+        if result.names_agents:
+            asked, same = (one.only("source", scope.source) for one in (book, chosen))
+        result.items += [_item(scope, one, weekly, asked, same) for one in advice]
+        result.passed += passed
+        result.large_costs += large_costs(scope, advice)
+        result.weekly += filter(None, [weekly])
+        joints.append(_joint(scope, advice))
+    result.items.sort(key=lambda one: _rank(one.advice))
+    result.combined = _combined(result, [whole for whole, _ in joints], with_trade_offs=True)
+    result.same_work = _combined(result, [same for _, same in joints], with_trade_offs=False)
     result.findings = [*findings.findings(result), *findings.cautions(result, book)]
     result.notes = findings.notes(result)
     result.warnings = [*book.remarks, *no_history_warnings(book)]
     return result
 
 
-def _logs(book: Book, read: list[SessionLog]) -> Iterator[SessionLog]:
-    """A session is read again only if the book's period leaves out some of its chosen steps."""
-    sessions, has_time = active_sessions(book), book.query.has_time
-    active = set(sessions)
-    same = {
-        log.session: log
-        for log in read
-        if log.session in active
-        and all(has_time(step.request.time) for step in log.steps if step.is_selected)
-    }
-    others = session_logs(book, [one for one in sessions if one not in same])
-    return (same.get(session) or next(others) for session in sessions)
+def _rank(advice: Advice) -> tuple[bool, bool, float]:
+    return advice.trades_quality, not advice.worth.is_sure, -advice.worth.saving_usd
 
 
-def _considered(scope: Scope, read: list[SessionLog]) -> tuple[list[Advice], list[Passed]]:
-    """Every adviser and every replay share one reading of the sessions."""
-    advisers = [kind(scope) for kind in (ADVISERS if scope.knows_settings else WITHOUT_SETTINGS)]
-    asked = [adviser.candidates() for adviser in advisers]
-    replayer = Replayer(scope.book, list(chain.from_iterable(asked)))
-    for log in _logs(scope.book, read):
-        replayer.add(log)
+class _OfSession(Struct, array_like=True):
+    replays: SessionReplays
+    tallies: list[Tally]
+
+
+def _considered(scope: Scope, made: list[Outcome]) -> tuple[list[Advice], list[Passed]]:
+    """Every adviser and every replay share one reading of each session, whose result is stored."""
+    kinds = [kind(scope) for kind in advisers()]
+    asked = [adviser.candidates() for adviser in kinds]
+    replayer = Replayer(scope.book, list(chain.from_iterable(asked)), most_prompts=_EXAMPLES)
+
+    def look_at(log: SessionLog) -> _OfSession:
+        tallies = [Tally() for _ in kinds]
         for steps in log.conversations():
-            for adviser in advisers:
-                adviser.see(log, steps)
-    replays = iter(replayer.results())
-    found = [
-        one
-        for adviser, candidates in zip(advisers, asked, strict=True)
-        for one in adviser.conclude(list(islice(replays, len(candidates))))
-    ]
-    advice = [one for one in found if isinstance(one, Advice)]
-    advice.sort(key=lambda one: (not one.worth.is_sure, -one.worth.saving_usd))
-    return advice, [one for one in found if isinstance(one, Passed)]
+            for adviser, tally in zip(kinds, tallies, strict=True):
+                adviser.see(steps, tally)
+        return _OfSession(replayer.of(log), tallies)
+
+    sessions = dict(by_session(scope.book, "advise", replayer.terms, look_at, _OfSession))
+    replays = iter(replayer.results({name: one.replays for name, one in sessions.items()}))
+    advice, passed = [], []
+    for number, (adviser, candidates) in enumerate(zip(kinds, asked, strict=True)):
+        seen = Seen({name: one.tallies[number] for name, one in sessions.items()})
+        for one in adviser.conclude(seen, list(islice(replays, len(candidates)))):
+            if isinstance(one, Advice) and (state := _why_in_force(scope, one, made)):
+                one = already(one.code, adviser.topics[one.code], state)
+            if isinstance(one, Advice):
+                advice.append(one)
+            else:
+                passed.append(replace(one, source=scope.source))
+    return advice, passed
+
+
+def _why_in_force(scope: Scope, advice: Advice, made: list[Outcome]) -> Text:
+    """Empty unless the settings already have the change, whoever made it."""
+    if not (advice.entries and scope.is_own):
+        return ""
+    gains = advice.worth.by_session
+    if not scope.is_worthwhile(
+        sum(usd for s, usd in gains.items() if not scope.is_set(advice.entries, s))
+    ):
+        return "your settings already have it"
+    # A second step in the same direction must be judged by the work after the first.
+    start = scope.book.span.start if scope.book.span else 0
+    for one in made if advice.trades_quality else ():
+        change = one.change
+        is_same = (change.code, change.source, change.project) == (advice.code, scope.source, "")
+        if is_same and one.is_set and change.time > start:
+            return f"you changed it on {one.when:%Y-%m-%d}, and this period has work from before"
+    return ""
 
 
 def _item(
     scope: Scope, advice: Advice, weekly: WeeklyLimit | None, asked: Book, same: Book
 ) -> Item:
-    worth = advice.worth
-    sessions = _largest(worth.by_session())
+    worth, levers = advice.worth, scope.levers
+    sessions = _largest(worth.by_session)
+    is_ours = bool(advice.entries) and scope.is_own
+    settings = scope.settings("") if is_ours else None
+    obstacles = map(settings.obstacle, advice.entries) if settings else ()
+    fixed = next((one for one in obstacles if one and one.is_fixed), None)
+    has_trial = levers.has_trials and advice.trial_hint and (advice.entries or advice.rule)
     return Item(
-        advice,
-        worth.saving_usd / float(scope.totals.priced_usd),
-        weekly.points_a_week(worth.saving_usd) if weekly else None,
-        len(sessions),
-        sessions[:_EXAMPLES],
-        _prompts(scope.book, worth),
-        whatif_command(same, advice),
-        trial_command(asked, advice),
-        sum(round(usd, 9) < 0 for usd in worth.by_session().values()),
+        advice=advice,
+        source=scope.source,
+        share=worth.saving_usd / scope.whole_usd,
+        weekly_points=weekly.points_a_week(worth.saving_usd) if weekly else None,
+        session_count=len(sessions),
+        losing_sessions=sum(round(usd, 9) < 0 for usd in worth.by_session.values()),
+        sessions=sessions[:_EXAMPLES],
+        prompts=_prompts(scope.book, worth),
+        whatif=commands.whatif_command(same, advice),
+        trial=commands.trial_command(asked, advice) if has_trial else None,
+        apply=commands.apply_command(asked, advice) if is_ours and not asked.query.redact else None,
+        obstacle=fixed,
     )
 
 
@@ -162,36 +168,53 @@ def _largest(amounts: dict[str, float]) -> list[Example]:
 def _prompts(book: Book, worth: Worth) -> list[Example]:
     """By the names that `tokenbook prompts` has for them."""
     amounts, name = worth.by_prompt, prompt_names(book)
-    largest = sorted(amounts, key=lambda key: -amounts[key])[:_EXAMPLES]
+    largest = sorted(amounts, key=lambda key: (-amounts[key], key))[:_EXAMPLES]
     sessions = {session for session, _ in largest}
     names = {
         (book.threads[piece.sums.thread].session, piece.sums.prompt_id): name(piece.sums)
         for piece in priced_pieces(book.only("session", *sessions), ["prompt"])
     }
-    by_name: dict[str, float] = {}
+    by_name: dict[str, float] = defaultdict(float)
     for key, prompt in names.items():
         if prompt:
-            by_name[prompt] = by_name.get(prompt, 0) + amounts.get(key, 0)
+            by_name[prompt] += amounts.get(key, 0)
     return _largest(by_name)[:_EXAMPLES]
 
 
-def _combined(scope: Scope, advice: list[Advice], weekly: WeeklyLimit | None) -> Combined | None:
-    """Gains overlap, so they cannot be added. An upper bound has no place in a replay."""
-    parts = [one for one in advice if one.changes and one.worth.basis == REPLAY]
-    if not parts:
+def _joint(scope: Scope, advice: list[Advice]) -> tuple[Worth | None, Worth | None]:
+    """Of all the replayed changes, and of those that leave the work as it is.
+
+    Gains overlap, so they cannot be added. An upper bound has no place in a replay.
+    """
+    every = sorted((one for one in advice if one.worth.basis == REPLAY), key=lambda one: one.code)
+    sets = [every, [one for one in every if not one.trades_quality]]
+    several = [some for n, some in enumerate(sets) if len(some) > 1 and (n == 0 or some != every)]
+    worths = {len(some): some[0].worth for some in sets if len(some) == 1}
+    if several:
+        changes = [together([one.changes for one in some if one.changes]) for some in several]
+        replayer = Replayer(scope.book, changes, most_prompts=0)
+        found = by_session(scope.book, "together", replayer.terms, replayer.of, SessionReplays)
+        for some, replay in zip(several, replayer.results(dict(found)), strict=True):
+            worths[len(some)] = replayed(replay)
+    return worths.get(len(sets[0])), worths.get(len(sets[1]))
+
+
+def _combined(
+    result: Advised, by_agent: Sequence[Worth | None], with_trade_offs: bool
+) -> Combined | None:
+    """Different agents' sessions do not affect each other, so their savings add up."""
+    if not (worths := list(filter(None, by_agent))):
         return None
-    worth = parts[0].worth
-    if len(parts) > 1:
-        joint = Changes()
-        for one in parts:
-            assert one.changes
-            joint = replace(joint, **{k: v for k, v in asdict(one.changes).items() if v})
-        worth = replayed(replay(scope.book, [joint])[0])
-    codes = [one.code for one in parts]
+    ends = zip(*((one.saving_usd, one.low_usd, one.high_usd) for one in worths), strict=True)
+    saving, low, high = (round(sum(column), 9) for column in ends)
+    items = [one for one in result.items if with_trade_offs or not one.advice.trades_quality]
+    inside = [one for one in items if one.advice.worth.basis == REPLAY]
+    sources = {one.source for one in inside}
+    weekly = next((one for one in result.weekly if {one.source} == sources), None)
     return Combined(
-        worth,
-        worth.saving_usd / float(scope.totals.priced_usd),
-        weekly.points_a_week(worth.saving_usd) if weekly else None,
-        codes,
-        [one.code for one in advice if one.code not in codes],
+        Worth(saving, low, high, REPLAY),
+        saving / float(result.totals.priced_usd),
+        weekly.points_a_week(saving) if weekly else None,
+        inside,
+        [one for one in items if one.advice.worth.basis != REPLAY],
     )

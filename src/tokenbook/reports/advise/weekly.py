@@ -1,14 +1,13 @@
 """How many points of the weekly limit a dollar at list price has taken, for this user."""
 
-from collections import defaultdict
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from tokenbook.analysis.readings.plausible import limit_readings
-from tokenbook.core.pace import SAME_RESET_SECONDS
+from tokenbook.analysis.readings.limit_windows import Accounts
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures, total
-from tokenbook.engine.book.periods import DAY_MS, future_start
+from tokenbook.engine.book.periods import DAY_MS
 from tokenbook.engine.totals.grouping import totals
 from tokenbook.ledger.read.view import Span
 from tokenbook.reports.advise.scope import Scope, time_of
@@ -23,36 +22,56 @@ class WeeklyLimit(Struct, frozen=True):
     cost_usd: float  # of the whole account's responses in that time
     is_lower_bound: bool
     weeks: float  # that the scope covers; a shorter one counts as one
+    source: str
 
     def points_a_week(self, saving_usd: float) -> float:
         return round(saving_usd * self.points / self.cost_usd / self.weeks, 3)
 
 
+class Rise(NamedTuple):
+    span: Span  # of the responses that came between its two readings
+    points: float
+    levels: int
+
+
+def rises(book: Book, span: Span, is_cut: bool = False) -> list[Rise]:
+    """One for each weekly window that overlaps `span`, or with `is_cut` for its part in `span`.
+
+    There are none if several accounts took turns, since a point of one is not a point of another.
+    """
+    windows = [one for one in Accounts(book.within(span)).windows if one.limit == "seven_day"]
+    if len({one.account for one in windows}) > 1:
+        return []
+    found = []
+    for window in windows:
+        if seen := [
+            one for one in window.readings if not is_cut or span.start <= one[0] < span.end
+        ]:
+            (start, first), (end, highest) = seen[0], max(seen, key=lambda one: one[1])
+            levels = len({level for _, level in seen if level >= first})
+            found += (
+                [Rise(Span(start + 1, end + 1), highest - first, levels)] if end > start else []
+            )
+    return found
+
+
+def are_enough(found: list[Rise]) -> bool:
+    points, levels = sum(one.points for one in found), sum(one.levels for one in found)
+    return points >= _LEAST_POINTS and levels >= _LEAST_LEVELS
+
+
 def weekly_limit(scope: Scope) -> WeeklyLimit | None:
     """From the windows that overlap the scope. None without enough readings."""
-    book = scope.book
     if not (times := [time for one in scope.pieces if (time := one.sums.first_time)]):
         return None
-    active = Span(min(times), max(map(time_of, scope.pieces)))
-    points, spent, levels = 0.0, Measures(), 0
-    for readings in _windows(book, active):
-        (start, first), (end, highest) = readings[0], max(readings, key=lambda one: one[1])
-        used = totals(book.whole().within(Span(start + 1, end + 1))) if end > start else None
-        if used and used.priced_usd and used.unpriced_responses <= _MOST_UNPRICED * used.responses:
-            points, spent = points + highest - first, total([spent, used])
-            levels += len({level for _, level in readings if level >= first})
-    if points < _LEAST_POINTS or levels < _LEAST_LEVELS:
+    book, active = scope.book.whole(), Span(min(times), max(map(time_of, scope.pieces)) + 1)
+    priced: dict[Rise, Measures] = {}
+    for rise in rises(book, active):
+        used = totals(book.within(rise.span))
+        if used.priced_usd and used.unpriced_responses <= _MOST_UNPRICED * used.responses:
+            priced[rise] = used
+    if not are_enough(list(priced)):
         return None
-    weeks = max((active.end - active.start) / _WEEK_MS, 1)
-    return WeeklyLimit(points, float(spent.priced_usd), spent.is_lower_bound, weeks)
-
-
-def _windows(book: Book, active: Span) -> list[list[tuple[int, float]]]:
-    """The times and percentages of each window's readings, oldest first."""
-    windows: dict[int, list[tuple[int, float]]] = defaultdict(list)
-    current, future = 0, future_start(book.now)
-    for resets, time, percentage in limit_readings(book, "seven_day", active.start // 1000):
-        current = resets if resets - current > SAME_RESET_SECONDS else current
-        if time < future and 1000 * current - _WEEK_MS <= active.end:
-            windows[current].append((time, percentage))
-    return [sorted(readings) for readings in windows.values()]
+    spent, weeks = total(priced.values()), max((active.end - active.start) / _WEEK_MS, 1)
+    points = float(sum(one.points for one in priced))
+    return WeeklyLimit(points, float(spent.priced_usd), spent.is_lower_bound, weeks, scope.source)

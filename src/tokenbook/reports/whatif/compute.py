@@ -5,13 +5,22 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
+from tokenbook.agent_settings.levers import Lifetime
+from tokenbook.analysis.conversation.start_up import BYTES_PER_TOKEN
 from tokenbook.analysis.conversation.steps import SessionLog, session_logs
-from tokenbook.analysis.replay.changes import LIFETIME_SECONDS, NO_CHANGE, Changes, ModelChange
+from tokenbook.analysis.replay.changes import (
+    LIFETIME_SECONDS,
+    NO_CHANGE,
+    Changes,
+    ModelChange,
+    ResultCap,
+    cap_of,
+)
 from tokenbook.analysis.replay.outcome import Costs, Replay
 from tokenbook.analysis.replay.run import replay
-from tokenbook.core.client_settings import Lifetime
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.book.book import Book
+from tokenbook.engine.totals.pieces import missing_work
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
 from tokenbook.pricing.makers import CacheRule
@@ -20,6 +29,7 @@ from tokenbook.reports.parts.listed import Listed, listed
 from tokenbook.reports.parts.no_history import no_history_warnings
 from tokenbook.reports.whatif.findings import findings
 from tokenbook.reports.whatif.unknowns import unknowns
+from tokenbook.sources.registry import SOURCES
 
 
 class ChangedSession(Struct, frozen=True):
@@ -62,6 +72,8 @@ def compute(
     subagent_cache_lifetime: Lifetime | None = None,
     compact_at: int | None = None,
     trim_start: int | None = None,
+    tool_output: int | None = None,
+    effort: str | None = None,
     no_fast: bool = False,
     sort: str | None = None,
     top: int | None = None,
@@ -78,27 +90,41 @@ def compute(
         compact_at=compact_at,
         trim_start=trim_start or 0,
         no_fast=no_fast,
+        result_caps=_caps(tool_output * BYTES_PER_TOKEN) if tool_output else (),
+        effort=effort or "",
     )
     projects: dict[str, str] = {}
+    roots: set[int] = set()
     writers = {one.target for one in changes.models}
 
     def logs() -> Iterator[SessionLog]:
         for log in session_logs(book):
             projects[log.session] = log.project
-            counted = (step for step in log.steps if step.is_selected)
+            counted = [step for step in log.steps if step.is_selected]
+            roots.update(step.request.root for step in counted)
             writers.update(step.tariff.model for step in counted if step.request.cache_write)
             yield log
 
     [found] = replay(book, [changes], logs())
+    missing = missing_work(book)
+    found.history.omissions = len(missing.omissions)
     sessions = [ChangedSession(one, projects[one], costs) for one, costs in found.sessions.items()]
     sessions.sort(key=SORTS["change"], reverse=True)
     return WhatIf(
         found,
         listed(sessions, SORTS, sort or ("change" if top else None), top),
-        findings(found),
-        unknowns(found),
+        findings(found, {book.view.roots[root].source for root in roots}),
+        unknowns(found, missing),
         no_history_warnings(book),
         all(_lasts_five_minutes(book.prices.cache_rule(one)) for one in writers),
+    )
+
+
+def _caps(characters: int) -> tuple[ResultCap, ...]:
+    return tuple(
+        cap_of(limit, characters, name)
+        for name, source in SOURCES.items()
+        for limit in source.levers().result_limits(characters)
     )
 
 

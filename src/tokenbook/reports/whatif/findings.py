@@ -1,22 +1,24 @@
 """What a replay found, in sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from tokenbook.analysis.replay.changes import NO_CHANGE
 from tokenbook.analysis.replay.outcome import Replay, RuleCheck
-from tokenbook.core.client_settings import MAX_COMPACT_AT, MIN_COMPACT_AT
 from tokenbook.core.numbers import counted
+from tokenbook.engine.book.abilities import titles
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import ESTIMATE, Text, at_least, joined, say
+from tokenbook.sources.registry import SOURCES
 
 
-def findings(replay: Replay) -> list[Finding]:
+def findings(replay: Replay, sources: Collection[str]) -> list[Finding]:
     if not replay.history.responses:
-        return [Finding("There are no responses to replay.")]
+        return [Finding("There are no responses to replay.", "Check the period and the filters.")]
     if not replay.history.is_priced:
         return [Finding("No response has a known price, so both costs are unknown.")]
-    return [_headline(replay), *_obstacles(replay), *_rule(replay.history.rule)]
+    limits = _agents_limits(replay, sorted(sources))
+    return [_headline(replay), *_obstacles(replay), *limits, *_rule(replay.history.rule)]
 
 
 def _headline(replay: Replay) -> Finding:
@@ -31,7 +33,7 @@ def _headline(replay: Replay) -> Finding:
     done = joined(list(_effects(replay)))
     if not replay.sessions:
         return Finding(
-            say("This changes nothing: {} would still cost {}.", responses, recorded), done
+            say("The replay finds no difference: {} still cost {}.", responses, recorded), done
         )
     statement = say(
         "With this change, {} would cost {} instead of {}", responses, replayed, recorded
@@ -62,7 +64,16 @@ def _effects(replay: Replay) -> Iterator[Text]:
         )
     if changes.no_fast:
         slowed = effects.slowed_responses
-        yield f"{counted(slowed, 'response') if slowed else 'No response'} used fast mode."
+        which = counted(slowed, "response") if slowed else "no response"
+        yield f"The logs show {which} in fast mode or a priority tier."
+    if changes.effort:
+        lowered = effects.lowered_responses
+        which = counted(lowered, "response") if lowered else "no response"
+        yield f"The logs count thinking tokens for {which} that may have had a higher effort."
+    if changes.result_caps:
+        capped = effects.results_capped
+        which = counted(capped, "result") if capped else "no result"
+        yield f"The logs show {which} that such a limit would shorten."
     if changes.compact_at:
         added = effects.compactions_added
         yield (
@@ -83,7 +94,7 @@ def _effects(replay: Replay) -> Iterator[Text]:
 
 
 def _obstacles(replay: Replay) -> Iterator[Finding]:
-    effects, point = replay.effects, replay.changes.compact_at
+    effects = replay.effects
     if count := effects.over_window:
         yield Finding(
             f"{counted(count, 'response')} would not fit in the new model's context window.",
@@ -97,7 +108,7 @@ def _obstacles(replay: Replay) -> Iterator[Finding]:
     if count := effects.without_lifetime_choice:
         yield Finding(
             f"The cache lifetime was not changed for {counted(count, 'response')}.",
-            "Their model does not offer that lifetime.",
+            "Their model is not known to offer that lifetime.",
         )
     if count := effects.cannot_compact:
         yield Finding(
@@ -105,13 +116,26 @@ def _obstacles(replay: Replay) -> Iterator[Finding]:
             "The start-up load (a thread's first request) and a summary are already that large"
             " together, so these responses stay as recorded.",
         )
-    if point and not MIN_COMPACT_AT <= point <= MAX_COMPACT_AT:
-        limits = cells.size(MIN_COMPACT_AT), cells.size(MAX_COMPACT_AT)
-        yield Finding(say("Claude Code's setting for this goes only from {} to {}.", *limits))
     if count := effects.trimmed_to_nothing:
         yield Finding(
             f"--trim-start removes the whole start-up load of {counted(count, 'thread')}.",
             "No real thread starts empty, so the saving there is too high.",
+        )
+
+
+def _agents_limits(replay: Replay, sources: list[str]) -> Iterator[Finding]:
+    """Where an agent's own settings cannot do what was replayed."""
+    changes = replay.changes
+    for source in sources:
+        least, most = SOURCES[source].levers().compaction_points
+        if changes.compact_at and not least <= changes.compact_at <= most:
+            setting = f"{titles([source])}'s setting for this"
+            yield Finding(
+                say("{} goes only from {} to {}.", setting, *map(cells.size, (least, most)))
+            )
+    if changes.result_caps and (others := [one for one in sources if not changes.caps_for(one)]):
+        yield Finding(
+            f"--tool-output leaves out {titles(others)}: tokenbook knows no such setting there."
         )
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 
+from tokenbook.agent_settings.levers import EFFORTS
 from tokenbook.analysis.replay.changes import ANY_MODEL, LIFETIME_SECONDS
 from tokenbook.core.numbers import ungrouped
 from tokenbook.engine.keys.registry import parse_conditions
@@ -76,5 +77,13 @@ LEVERS = (
         "TOKENS",
         parse=parse_tokens,
     ),
-    Option("no_fast", "--no-fast", "Turn fast mode off.", kind="switch"),
+    Option(
+        "tool_output",
+        "--tool-output",
+        "Limit a tool's result to this size, such as 2k, as the agent's own setting does.",
+        "TOKENS",
+        parse=parse_tokens,
+    ),
+    Option("effort", "--effort", "Think at this effort at most.", choices=EFFORTS),
+    Option("no_fast", "--no-fast", "Turn off fast mode and the priority tier.", kind="switch"),
 )

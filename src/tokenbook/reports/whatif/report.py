@@ -1,5 +1,6 @@
 """`whatif` and its public keys."""
 
+from tokenbook.analysis.conversation.start_up import BYTES_PER_TOKEN
 from tokenbook.analysis.replay.outcome import Effects
 from tokenbook.engine.opening.opening import CALLER_OR_ALL
 from tokenbook.present.data import Fields, Record, Sheet
@@ -24,9 +25,13 @@ _CHANGES = Fields(
     models=lambda changes: _MODEL.each(changes.models),
     main_cache_lifetime="main_lifetime",
     subagent_cache_lifetime="subagent_lifetime",
+    effort=lambda changes: changes.effort or None,
+    tool_output=lambda changes: next(
+        (c.limit // BYTES_PER_TOKEN for c in changes.result_caps), None
+    ),
 ) + Fields("compact_at", "trim_start", "no_fast")
 _HISTORY = Fields("responses", "unpriced_responses", "unfinished_responses", "is_lower_bound")
-_EFFECTS = Fields(*(name for name in Effects.__struct_fields__ if name != "results_capped"))
+_EFFECTS = Fields(*Effects.__struct_fields__)
 _RULE = Fields(
     "responses",
     "accuracy",

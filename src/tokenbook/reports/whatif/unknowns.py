@@ -6,12 +6,15 @@ from tokenbook.analysis.replay.conversation import ASSUMED_START_UP
 from tokenbook.analysis.replay.outcome import History, Replay, Summary
 from tokenbook.analysis.replay.walk import MOST_READ_AGAIN
 from tokenbook.core.numbers import counted
+from tokenbook.engine.book.measures import Measures
 from tokenbook.present import cells
 from tokenbook.present.cells import Text, say
+from tokenbook.reports.parts.measures import lower_bound_notes
 
 
-def unknowns(replay: Replay) -> list[Text]:
-    return [*(_of_changes(replay) if replay.history.responses else ()), *_gaps(replay.history)]
+def unknowns(replay: Replay, missing: Measures) -> list[Text]:
+    of_changes = _of_changes(replay) if replay.history.responses else ()
+    return [*of_changes, *_gaps(replay.history), *lower_bound_notes(missing)]
 
 
 def _of_changes(replay: Replay) -> Iterator[Text]:
@@ -62,6 +65,16 @@ def _of_changes(replay: Replay) -> Iterator[Text]:
             " had at most {} tokens.",
             counted(count, "thread"),
             cells.size(ASSUMED_START_UP),
+        )
+    if effects.lowered_responses:
+        yield (
+            "The logs cannot tell how much less the model would think. The low end of the range"
+            " assumes no thinking at all, and the high end no change. The answers may be worse."
+        )
+    if effects.results_capped:
+        yield (
+            "The low end of the range assumes that the agent never needs the rest of a shortened"
+            " result. The high end assumes that it then reads all of it."
         )
     if effects.slowed_responses:
         yield "Replies would come more slowly. The replay keeps the recorded times."

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from tokenbook.agent_settings.levers import as_table
 from tokenbook.core import files, paths
 from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.numbers import counted
@@ -134,13 +135,13 @@ def report(
 
 def _for_advice(typed: str, query: dict[str, Any]) -> str:
     items = ask(console.workspace(), report_named("advise"), query).result.items
-    trials = {item.advice.code: item.advice.trial for item in items}
+    trials = {item.advice.code: item.advice for item in items if item.trial}
     code = typed.strip().lower().replace("-", "_")
-    if contrast := trials.get(code):
-        return advised_trial(code, contrast)
-    if code in trials:
+    if advice := trials.get(code):
+        return advised_trial(code, as_table(advice.entries), advice.rule, advice.trial_hint)
+    if any(item.advice.code == code for item in items):
         raise BadInput(f"a trial cannot test {code}. See `tokenbook advise`.", "--advice")
-    known = ", ".join(code for code, contrast in trials.items() if contrast) or "none"
+    known = ", ".join(trials) or "none"
     problem = f"{typed!r} is not among the advice for this history. Those with a trial: {known}."
     raise BadInput(problem, "--advice")
 

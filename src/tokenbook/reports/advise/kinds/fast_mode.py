@@ -1,42 +1,67 @@
-"""Turn fast mode off: the same model then answers more slowly, at a lower price."""
+"""Stop paying for speed: the same model then answers more slowly, at a lower price."""
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
+from tokenbook.agent_settings.applied import Aim
+from tokenbook.analysis.conversation.steps import Step
 from tokenbook.analysis.replay.changes import Changes
 from tokenbook.analysis.replay.outcome import Replay
-from tokenbook.analysis.replay.routes import FAST
-from tokenbook.core import client_settings
+from tokenbook.analysis.replay.routes import COSTLY_SPEEDS
 from tokenbook.core.numbers import counted
 from tokenbook.engine.book.threads import MAIN
-from tokenbook.reports.advise.advice import Advice, Adviser, Passed, already, replayed
+from tokenbook.reports.advise.advice import Advice, Adviser, Passed, Seen, already, replayed
+from tokenbook.reports.advise.check import Check, Sample, selected
 
-CODE, _TOPIC = "fast_mode", "fast mode"
+CODE = "fast_mode"
+
+
+class _Check(Check):
+    effect, no_effect = "the responses have the standard price", "they still pay for speed"
+
+    def see(self, steps: list[Step], sample: Sample) -> None:
+        pricer = self.book.pricer
+        for step in selected(steps):
+            if step.thread.role == MAIN:
+                self.add_cost(step, sample)
+                sample.sign(step.tariff.speed not in COSTLY_SPEEDS)
+                fast = pricer.price(step.request, replace(step.tariff, speed=self.aim.was))
+                was, now = (pricer.cost(step.request, one) for one in (fast, step.price))
+                if was and now:
+                    sample.would_add(was - now)
 
 
 class FastMode(Adviser):
-    def candidates(self) -> list[Changes]:
-        was_used = any(piece.tariff.speed == FAST for piece in self.scope.pieces)
-        return [Changes(no_fast=True)] * was_used
+    topics, checks = {CODE: "paying for speed"}, {CODE: _Check}
 
-    def conclude(self, replays: Sequence[Replay]) -> Iterator[Advice | Passed]:
-        latest = self.scope.latest(MAIN)
+    def candidates(self) -> list[Changes]:
+        was_used = any(piece.tariff.speed in COSTLY_SPEEDS for piece in self.scope.pieces)
+        return [Changes(no_fast=True)] if was_used else []
+
+    def conclude(self, seen: Seen, replays: Sequence[Replay]) -> Iterator[Advice | Passed]:
         if not replays:
             return
+        levers, latest = self.scope.levers, self.scope.latest(MAIN)
         if not self.scope.is_worthwhile(replays[0].costs.saving_usd):
-            yield Passed(CODE, _TOPIC)
-        elif latest and latest.tariff.speed != FAST:
-            yield already(CODE, _TOPIC, "it was off in your latest response")
+            yield Passed(CODE, levers.fast_name)
+        elif latest and latest.tariff.speed not in COSTLY_SPEEDS:
+            yield already(CODE, levers.fast_name, "it was off in your latest response")
         else:
             responses = counted(replays[0].effects.slowed_responses, "response")
+            entries = levers.standard_speed()
             yield Advice(
                 code=CODE,
-                title="Turn fast mode off",
+                title=f"Turn {levers.fast_name} off",
                 worth=replayed(replays[0]),
-                evidence=f"{responses} paid fast mode's higher rates.",
-                action="Do it between sessions. After a change of speed, you pay to write the whole"
-                " context to the cache again.",
-                settings=client_settings.fast_mode_off(),
-                risk="Replies come more slowly. If you have not chosen a model, Claude Code's"
-                " default model may change too.",
+                trades_quality=False,
+                evidence=f"{responses} paid the higher rates of {levers.fast_name}.",
+                action=levers.fast_remark if entries else "Choose the standard speed or tier.",
+                entries=entries,
+                aim=Aim(was=latest.tariff.speed if latest else ""),
+                risk=levers.fast_risk,
                 changes=replays[0].changes,
             )
+
+
+ADVISER = FastMode
