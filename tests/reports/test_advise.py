@@ -8,20 +8,17 @@ import tomllib
 
 import pytest
 
+from tests.support import agents
+from tests.support.advice import DAY, OPUS, advice, growing, session, short, with_idle_tools
 from tests.support.lines import agent_reply, boundary, calling, line, millis, prompt, reply, result
 from tests.support.status import payload
 from tests.support.world import DATA, PUBLIC, public_only
+from tokenbook.analysis.replay.run import Replayer
 from tokenbook.core import paths
 from tokenbook.statusline import readings
 from tokenbook.statusline.payload import Payload
 
-OPUS = "claude-opus-5"  # $6.25 and $10 writes, $0.50 reads, $25 output
 HOUR = {"cache_creation": {"ephemeral_1h_input_tokens": 10**7}}
-DAY = 86_400
-
-
-def advice(world, *args):
-    return {one["code"]: one for one in world.json("advise", *args)["advice"]}
 
 
 def passed(world, code, *args):
@@ -200,11 +197,11 @@ def loaded(world, number, skills, **fields):
     """A session whose skills are 1,000 tokens each, unless they are listed bare."""
     entries = [f"- {name}: ".ljust(3999, "x") if name != "bare" else "- bare" for name in skills]
     listing = {"type": "skill_listing", "content": "\n".join(entries), "names": skills}
-    session, at = f"s{number}", 1000 * number
+    name, at = f"s{number}", 1000 * number
     world.write(
-        line("attachment", at, session, attachment=listing),
-        reply(number, at + 1, w=20_000, session=session, **fields),
-        name=f"{session}.jsonl",
+        line("attachment", at, name, attachment=listing),
+        reply(number, at + 1, w=20_000, session=name, **fields),
+        name=f"{name}.jsonl",
     )
 
 
@@ -405,3 +402,128 @@ def test_another_agent_is_told_of_its_long_pauses(world):
     [one] = advice(world, "--dir", f"codex={folder.parent}").values()
     assert (one["code"], one["saving_usd"]) == ("long_pauses", 0.1)  # 80,000 at $1.25 a million
     assert "/clear" not in one["action"] and one["settings"] is None
+
+
+def test_an_idle_compaction_says_nothing_of_the_compaction_point(world):
+    long_session(world)
+    before = advice(world)["compact_at"]["settings"]
+    later = [reply("x", DAY, w=99_000), boundary(DAY + 55 * 60, trigger="auto", preTokens=99_500)]
+    world.write(*(one | {"sessionId": "s2"} for one in later), name="s2.jsonl")
+    assert advice(world)["compact_at"]["settings"] == before
+
+
+def test_one_person_gets_the_same_advice_in_a_leads_view(world):
+    ann, bob = world.other("ann"), world.other("bob")
+    with_idle_tools(ann)
+    session(ann, 11, growing(), ("Bash", "Workflow", "ListAgents"))
+    # Bob calls a tool that Ann never does, and his summaries are large.
+    cut = boundary(0, trigger="auto", preTokens=90_000)
+    steps = [{"w": 9000, "message": calling("Workflow")}, result("x"), cut, {"w": 49_000}]
+    session(bob, 40, steps, ("Workflow",))
+    world.run("merge", ann.dump(), bob.dump())
+
+    def savings(found):
+        return {code: one["saving_usd"] for code, one in found.items()}
+
+    assert savings(advice(world, "--where", "person=ann")) == savings(advice(ann))
+    assert advice(ann).keys() == {"unused_tools", "compact_at"}
+    replays = (
+        one.json("whatif", "--compact-at", "100k", *args)["saving_usd"]
+        for one, args in ((ann, ()), (world, ("--where", "person=ann")))
+    )
+    assert len(set(replays)) == 1
+
+
+def test_unused_tools_need_ten_sessions_and_are_never_ones_that_work_depends_on(world):
+    with_idle_tools(world)
+    one = advice(world)["unused_tools"]
+    assert one["settings"] == {"permissions": {"deny": ["ListAgents", "Workflow"]}}
+    assert one["saving_usd"] == 0.093  # 10 x 2,000 tokens, written once and read three times
+    assert "Workflow (runs scripts" in one["evidence"] and not one["trades_quality"]
+    assert "10 sessions are needed" in passed(world, "unused_tools", "s1")
+    session(world, 0, [{"w": 20_000, "message": calling("Workflow")}], ("Workflow", "ListAgents"))
+    assert advice(world)["unused_tools"]["settings"] == {"permissions": {"deny": ["ListAgents"]}}
+
+
+def test_the_main_model_is_the_next_cheaper_one_and_never_the_small_one(world):
+    world.write(reply(i=10, o=100_000, model="claude-fable-5"))
+    one = advice(world)["main_model"]
+    assert (one["settings"], one["saving_usd"]) == ({"model": "opus"}, 3.00006)  # $50 less $20
+    assert "Changes that trade quality for money" in world.run("advise").stdout
+    world.write(reply("b", i=10, o=10**6, session="s2"), name="s2.jsonl")
+    assert "no cheaper model that is made for" in passed(world, "main_model", "s2")
+
+
+def test_effort_is_an_upper_bound_from_the_thinking_tokens(world):
+    world.write(reply(i=10, o=100_000, effort="xhigh"))
+    assert "count no thinking tokens" in passed(world, "effort")
+    thinking = {"output_tokens_details": {"thinking_tokens": 40_000}}
+    world.append(reply("b", 2, i=10, o=100_000, effort="xhigh", more=thinking))
+    one = advice(world)["effort"]
+    assert (one["basis"], one["saving_usd"], one["trades_quality"]) == ("upper bound", 0.6, True)
+    assert one["settings"] == {"modelSettings": {"claude-sonnet-4-6": {"effortLevel": "medium"}}}
+    replayed = world.json(*shlex.split(one["whatif_command"])[1:])
+    assert replayed["recorded_usd"] - replayed["replayed_low_usd"] == pytest.approx(0.6)
+    assert replayed["replayed_high_usd"] == replayed["recorded_usd"]
+
+
+def test_a_change_in_the_middle_of_a_session(world):
+    session(world, 0, [{"w": 50_000, "effort": "high"}, {"w": 50_000, "effort": "low"}])
+    found = world.json("advise")
+    [one] = found["advice"]
+    assert (one["code"], one["saving_usd"]) == ("mid_session_changes", 0.1725)  # $3.75 less $0.30
+    assert "the effort, 1 time" in one["evidence"] and "before the first prompt" in one["action"]
+    [line] = (one for one in found["large_costs"] if one["report"] == "cache")
+    assert (line["line"], line["codes"]) == ("effort_changed", ["mid_session_changes"])
+
+
+def test_every_large_line_of_context_has_advice_or_a_reason(world):
+    session(world, 0, short(), model=OPUS)
+    [line] = world.json("advise")["large_costs"]
+    assert (line["line"], line["cost_usd"], line["codes"]) == ("start_up", 0.155, [])
+    assert line["reason"] in " ".join(world.run("advise").stdout.split())
+
+
+def test_what_was_not_checked_is_not_called_too_small(world):
+    world.write(reply(o=1000))
+    found = world.json("advise")
+    unchecked = {one["code"] for one in found["not_worth_changing"] if not one["is_checked"]}
+    assert {"effort", "unused_tools", "unused_start_up", "bash_results"} <= unchecked
+    assert "Nothing is worth changing, of what could be checked." in found["notes"][0]
+
+
+def test_two_agents_get_the_same_kind_of_advice_with_their_own_settings(world):
+    world.write(fast())
+    lines = agents.meta(), agents.tier("priority"), agents.turn(), agents.record("a", (10**5, 0, 0))
+    world.write_at_home(".codex/sessions/rollout-a.jsonl", *lines)
+    found = world.json("advise")
+    same = {one["source"]: one for one in found["advice"] if one["code"] == "fast_mode"}
+    assert same["claude"]["settings"] == {"fastMode": False}
+    assert same["codex"]["settings"] == {"service_tier": "default"}
+    assert same["codex"]["saving_usd"] == 0.75  # $12.50 less $5, for a tenth of a million
+    assert same["codex"]["apply_command"] == "tokenbook apply fast_mode --source codex"
+    assert found["combined_same_work"]["saving_usd"] == 2.5 + 0.75
+
+
+def test_a_repeat_replays_only_the_session_that_changed(world, monkeypatch):
+    for number in range(3):
+        session(world, number, growing(), model=OPUS)
+    world.json("advise")
+    world.append(reply("new", 9000, r=120_000, model=OPUS, session="s2"), name="s2.jsonl")
+    replayed, replay_of = [], Replayer.of
+    monkeypatch.setattr(
+        Replayer, "of", lambda self, log: replayed.append(log.session) or replay_of(self, log)
+    )
+    stored = world.json("advise")
+    assert set(replayed) == {"s2"}
+    world.ledger.unlink()
+    assert world.json("advise") == stored
+
+
+@public_only
+def test_real_codex_pauses(world):
+    found = advice(world, "--dir", f"codex={PUBLIC / 'codex-long/.codex'}")
+    assert (
+        "18 of 20 pauses of over ten minutes, and that cost ~$4.58"
+        in found["long_pauses"]["evidence"]
+    )

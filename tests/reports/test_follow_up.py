@@ -1,0 +1,177 @@
+"""What `advise` says of a change that was made, and above all what it does not claim."""
+
+import pytest
+
+from tests.support.advice import (
+    DAY,
+    OPUS,
+    SONNET,
+    apply_at,
+    growing,
+    session,
+    short,
+    with_idle_tools,
+)
+from tests.support.lines import boundary, calling, millis, result
+from tests.support.status import payload
+from tokenbook.core import paths
+from tokenbook.statusline import readings
+from tokenbook.statusline.payload import Payload
+
+LATER = 30  # the number of a session that begins over a day after noon
+
+
+def outcome(world):
+    [one] = world.json("advise")["applied"]
+    return one
+
+
+def claims_nothing(world):
+    one, text = outcome(world), world.run("advise").stdout.partition("What should I change?")[0]
+    assert (one["measured"], one["replay"], one["harms"]) == ([], None, [])
+    assert "$" not in text and "before" not in text.replace("as before", "")
+    return one["status"]
+
+
+def test_tools_that_are_gone(world):
+    with_idle_tools(world)
+    apply_at(world, DAY, "unused_tools")
+    assert claims_nothing(world) == "too early"
+    session(world, LATER, short(18_000), ("Bash", "AskUserQuestion"))
+    assert outcome(world)["measured"][0]["verdict"] == "too early"
+    for number in (1, 2):
+        session(world, LATER + number, short(18_000), ("Bash", "AskUserQuestion"))
+    one = outcome(world)
+    [measured] = one["measured"]
+    assert (one["took_effect"], one["sessions_for"], measured["verdict"]) == (True, 3, "lower")
+    assert measured["before"] == {"value": 20_000, "count": 10, "sessions": 10}
+    assert measured["after"] == {"value": 18_000, "count": 3, "sessions": 3}
+    # 2,000 tokens, written once at $3.75 and read three times at $0.30, in each of three sessions.
+    assert (one["replay"]["basis"], one["replay"]["saving_usd"]) == ("replay", 0.0279)
+    assert world.run("advise").stdout.startswith("The changes that you made")
+
+
+@pytest.mark.parametrize(("sessions", "replies"), [(10, 4), (3, 1), (4, 40)])
+def test_where_nothing_or_only_the_amount_of_work_changed(world, sessions, replies):
+    with_idle_tools(world)
+    apply_at(world, DAY, "unused_tools")
+    for number in range(sessions):
+        session(world, LATER + number, short(replies=replies), ("Bash", "Workflow", "ListAgents"))
+    assert claims_nothing(world) == "not in effect"
+    assert "tokenbook apply --undo unused_tools" in " ".join(outcome(world)["notes"])
+
+
+def test_a_log_that_lists_no_tools_does_not_show_that_they_are_gone(world):
+    with_idle_tools(world)
+    apply_at(world, DAY, "unused_tools")
+    for number in range(3):
+        session(world, LATER + number, short(9_000))
+    assert claims_nothing(world) == "too early"
+
+
+@pytest.fixture
+def compacting(world):
+    for number in range(3):
+        session(world, number, growing())
+    apply_at(world, DAY, "compact_at")
+    assert outcome(world)["settings"] == {"autoCompactWindow": 133_000}
+    return world
+
+
+@pytest.mark.parametrize(("top", "status"), [(60_000, "too early"), (200_000, "not in effect")])
+def test_shorter_sessions_are_not_credited_to_a_compaction_point(compacting, top, status):
+    for number in range(4):
+        session(compacting, LATER + number, growing(top, 5))
+    assert claims_nothing(compacting) == status
+
+
+def compacted(number, after):
+    cut = boundary(0, f"c{number}", trigger="auto", preTokens=101_000)
+    return [*growing(100_000, 0), cut, {"r": 20_000, "w": 10_000}, *after]
+
+
+def test_compactions_at_that_size(compacting):
+    for number in range(3):
+        session(compacting, LATER + number, compacted(number, [{"r": 30_000}] * 50))
+    one = outcome(compacting)
+    assert (one["status"], one["measured"][0]["verdict"], one["harms"]) == (
+        "in effect",
+        "lower",
+        [],
+    )
+    # 51 requests would have read 70,000 more tokens, or half of that if the rest was read again.
+    # The compaction read 100,000 tokens, and its summary of 10,000 was output and then written.
+    paid = 100_000 * 0.3e-6 + 10_000 * (15 + 3.75 - 0.3) * 1e-6
+    ends = [3 * (51 * tokens * 0.3e-6 - paid) for tokens in (35_000, 70_000)]
+    assert [one["replay"][f"saving_{end}_usd"] for end in ("low", "high")] == pytest.approx(ends)
+
+
+def test_reading_again_after_compactions_is_a_sign_of_harm(compacting):
+    def reads(size, turn):
+        for name in "abc":
+            yield {"r": size, "message": calling("Read", name + turn, file_path=f"/w/{name}")}
+            yield result("x", name + turn)
+        yield {"r": size}
+
+    for number in range(2):
+        first, *rest = compacted(number, reads(30_000, "2"))
+        session(compacting, LATER + number, [first, *reads(20_000, "1"), *rest])
+    one = outcome(compacting)
+    assert "files read again after a compaction" in one["harms"][0]
+    assert one["notes"][-1] == "To take it back: tokenbook apply --undo compact_at"
+
+
+def on_sonnet(world, **fields):
+    for number in range(3):
+        session(world, number, [{"o": 1000, "i": 10}] * 4, model=OPUS)
+    apply_at(world, DAY, "main_model")
+    for number in range(3):
+        session(world, LATER + number, [{"o": 1000, "i": 10}] * 8, **{"model": SONNET} | fields)
+
+
+def test_a_cheaper_model_with_twice_the_work(world):
+    on_sonnet(world)
+    one = outcome(world)
+    [measured] = one["measured"]
+    assert (measured["before"]["value"], measured["after"]["value"]) == (0.02505, 0.01002)
+    assert one["replay"]["saving_usd"] == pytest.approx(24 * (0.02505 - 0.01002))
+    assert not one["harms"] and "no sign of harm in responses for a prompt" in one["notes"][-1]
+
+
+def test_more_responses_for_each_prompt_are_a_sign_of_harm(world):
+    on_sonnet(world, for_each_prompt=4)
+    assert "2.0 (6 prompts in 3 sessions) before, and 4.0" in outcome(world)["harms"][0]
+
+
+def test_a_model_that_did_not_change(world):
+    on_sonnet(world, model=OPUS)
+    assert claims_nothing(world) == "not in effect"
+
+
+def test_a_subscribers_limit_points_for_each_prompt(world):
+    on_sonnet(world)
+    live, used = paths.live_dir(str(world.claude)), 0
+    for first, rise in ((0, 6), (LATER, 3)):
+        for at in (-9, 5, 100, 3605, 3700, 7300):
+            used += rise
+            week = {"used_percentage": used, "resets_at": millis(5 * DAY) // 1000}
+            given = Payload(payload(9000 + used, rate_limits={"seven_day": week}))
+            readings.record(live, given, millis(3600 * first + at) / 1000)
+    points = outcome(world)["measured"][1]
+    assert points["before"] == {"value": 5, "count": 6, "sessions": None}  # 30 points
+    assert points["after"] == {"value": 1.25, "count": 12, "sessions": None}  # 15 points
+
+
+def test_a_setting_that_was_removed_by_hand_is_advised_again(world):
+    with_idle_tools(world)
+    apply_at(world, DAY, "unused_tools")
+    (world.claude / "settings.json").write_text("{}")
+    found = world.json("advise")
+    assert not found["applied"][0]["is_in_force"] and found["advice"][0]["code"] == "unused_tools"
+
+
+def test_a_redacted_report_names_no_file(world):
+    with_idle_tools(world)
+    apply_at(world, DAY, "unused_tools")
+    assert str(world.root) in world.run("advise", "--json").stdout
+    assert str(world.root) not in world.run("advise", "--json", "--redact").stdout
