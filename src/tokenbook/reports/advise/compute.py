@@ -37,6 +37,8 @@ from tokenbook.reports.advise.weekly import WeeklyLimit, weekly_limit
 from tokenbook.reports.parts.no_history import no_history_warnings
 from tokenbook.sources.registry import SOURCES
 
+__all__ = ["Advised", "compute"]
+
 _EXAMPLES = 3
 
 

@@ -195,11 +195,8 @@ def _limit_points(book: Book, span: Span, time: int) -> list[Compared]:
         if not (prompts and are_enough(found)):
             return []
         sides.append(Side(round(sum(one.points for one in found) / len(prompts), 3), len(prompts)))
-    return [
-        Compared(
-            "Points of the weekly limit for a prompt", "points", "prompt", *sides[:1], sides[1]
-        )
-    ]
+    quantity = "Points of the weekly limit for a prompt"
+    return [Compared(quantity, "points", "prompt", sides[0], sides[1])]
 
 
 def _signs_of_harm(

@@ -37,7 +37,10 @@ _LINE = 76
 
 
 def view(result: Advised) -> list[Block]:
-    head = [Heading(QUESTION, _scope(result), key="question"), Findings(result.findings)]
+    head: list[Block] = [
+        Heading(QUESTION, _scope(result), key="question"),
+        Findings(result.findings),
+    ]
     return [*applied_blocks(result), *head, *_details(result, result.is_detailed)]
 
 
