@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from tokenbook.core.client_settings import FORK_AGENT
+from tokenbook.agent_settings.claude import FORK_AGENT
 from tokenbook.ledger.read.facts import SessionFacts
 from tokenbook.model.records import MAIN_THREAD, NEVER, Input
 
