@@ -40,6 +40,7 @@ class World:
             "HOME": str(self.home),
             "USERPROFILE": str(self.home),
             "CLAUDE_CONFIG_DIR": str(self.claude),
+            "CLAUDE_CODE_MANAGED_SETTINGS_PATH": str(root / "managed"),
             "TOKENBOOK_HOME": str(self.data),
             "TZ": "UTC",
             "COLUMNS": "80",

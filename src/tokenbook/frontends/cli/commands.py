@@ -14,6 +14,15 @@ from tokenbook.reports.registry import HISTORY, REPORTS, SET_UP, SHARE, SPEND, W
 
 # The commands that are not reports, and their modules. Each is imported only when it runs.
 ACTIONS = {
+    "apply": Command(
+        "setup.apply",
+        SPEND,
+        {
+            "apply": "Go through the advice, and ask",
+            "apply --dry-run": "Show the differences, and change nothing",
+            "apply --undo": "Take changes back",
+        },
+    ),
     "trial": Command("run.trial", SPEND, {"trial init": "Write a trial file"}, uses_own_setup=True),
     "budget set": Command(
         "setup.budget",

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import click
 
+from tokenbook.agent_settings.claude import MANAGED_VARIABLE
 from tokenbook.demo.history import write_history
 from tokenbook.engine.book.workspace import Root, Workspace
 from tokenbook.frontends.cli import console
@@ -45,6 +46,8 @@ def _moved(own: Workspace, scratch: str) -> Workspace:
     roots = {name: Root(name, os.path.join(scratch, name), with_merged=True) for name in SOURCES}
     moved = dict.fromkeys(variables(), os.path.join(scratch, "home"))
     moved |= {SOURCES[name].variable: root.path for name, root in roots.items()}
+    moved[MANAGED_VARIABLE] = os.path.join(scratch, "managed")
+    os.mkdir(os.path.join(scratch, ".git"))  # so that `apply --project` looks no further up
     return own.changed(
         home=data,
         settings_dir=roots[CLAUDE.name].path,
