@@ -117,6 +117,7 @@ CLAUDE = register(
         session_of=Lazy(".claude.files", "session_of"),
         openings=Lazy(".claude.words", "openings"),
         title="Claude Code",
+        levers=Lazy("tokenbook.agent_settings.claude", "ClaudeLevers"),
         blind_spots=(
             "Its transcripts leave out some requests, such as those for titles and web searches.",
             "It deletes transcripts after 30 days by default. Run tokenbook more often than that.",
@@ -143,6 +144,7 @@ register(
         abilities=frozenset({able.CACHE, able.LIMITS, able.HOLD_PROMPT, able.REFUSE_TOOL}),
         openings=Lazy(".codex.words", "openings"),
         title="Codex CLI",
+        levers=Lazy("tokenbook.agent_settings.codex", "CodexLevers"),
         blind_spots=(
             "Before version 0.147 it logs no cache writes. They are counted as input.",
             "Older versions do not log what a compaction used.",
@@ -187,6 +189,7 @@ register(
         abilities=frozenset({able.CACHE, *_STOPS}),
         openings=Lazy(".opencode.database", "openings"),
         title="OpenCode",
+        levers=Lazy("tokenbook.agent_settings.opencode", "OpenCodeLevers"),
         blind_spots=(
             "The request that gives a session its title is not logged.",
             "It does not log the git branch, or how long a cache write lasts.",

@@ -4,12 +4,15 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from itertools import takewhile
-from typing import Any, Final, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple
 
 from msgspec import Struct
 
 from tokenbook.model.records import Problem, Record
 from tokenbook.sources.places import Place, variables_in
+
+if TYPE_CHECKING:
+    from tokenbook.agent_settings.levers import Levers
 
 # What a source's logs can tell, beyond counts. Reports ask for these, never for an agent's name.
 CACHE = "cache"  # enough about the prompt cache to explain a rebuild
@@ -101,6 +104,9 @@ class Source(NamedTuple):
     # The prompts in one log, in order. Without it, a report shows no words. See `sources.words`.
     openings: Callable[[str], Iterable[Opening]] | None = None
     title: str = ""  # the agent's name, as its makers write it
+    levers: Callable[[], "Levers"] = Lazy(
+        "tokenbook.agent_settings.levers", "Levers"
+    )  # its settings
     blind_spots: tuple[str, ...] = ()  # sentences: what it uses that its logs do not show
 
     def not_logged_by(self, agent_version: str) -> frozenset[str]:
