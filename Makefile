@@ -33,7 +33,9 @@ test: $(READY)
 	$(BIN)/pytest -n auto --durations 10
 
 # Many more rounds of the property, fuzz and stress tests, and the tests that are marked long.
+# Some of those need Firefox.
 test-long: $(READY)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[firefox]'
 	EXAMPLES=300 STRESS_ROUNDS=30 $(BIN)/pytest -n auto -m '' --timeout 1800 $(ONLY)
 	$(MAKE) e2e ONLY='-m long' ORIGINS='wheel git'
 
