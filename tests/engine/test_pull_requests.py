@@ -151,7 +151,7 @@ def test_a_filter_takes_the_usual_spellings(three, typed, output):
     ("typed", "message"),
     [
         ("8", "acme/blog#8, acme/shop#8"),
-        ("99", "No session has linked"),
+        ("99", "No work is known"),
         ("acme/shop", "owner/name#7"),
         ("9" * 5000, "owner/name#7"),
         ("https://me:s3cret@github.com/acme#7", "owner/name#7"),

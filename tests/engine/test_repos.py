@@ -73,7 +73,7 @@ def test_a_clone_that_is_gone_is_no_part_of_the_dotfiles_around_it(world):
     home = clone(world.root / "users" / "me", "h.io:me/dotfiles")
     write(world, work("a", 1, home / "gone"), work("b", 2, home))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("tokenbook.sources.git_files.is_home", lambda path: path == str(home))
+        patch.setattr("tokenbook.sources.git.files.is_home", lambda path: path == str(home))
         assert world.by("repo") == {None: 1, "me/dotfiles": 2}
 
 

@@ -174,7 +174,11 @@ def test_what_is_missing_is_called_out_before_a_statement_is_sent(world):
     page = world.root / "statement.md"
     period = ("--since", "2026-11", "--until", "2099-01")
     said = " ".join(world.run("statement", "--by", "day", *period, "-o", page).stderr.split())
-    for gap in ("1 response with no known price (a private model)", "final count of 1", "not over"):
+    for gap in (
+        "1 response with no known price (a private model)",
+        "final output count of 1",
+        "not over",
+    ):
         assert gap in said and gap in page.read_text()
     assert "give no time: 1 response" in said and "covers all your work" in said
     assert "no price" in page.read_text().split("2026-11-02")[1].splitlines()[0]

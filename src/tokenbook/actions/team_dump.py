@@ -17,6 +17,8 @@ from tokenbook.ledger.exchange.dump_format import BARE_IDS, Entry
 from tokenbook.model.facts import TABLES
 from tokenbook.model.records import (
     USUAL_DEFAULTS,
+    Commit,
+    CommitOutcome,
     Copy,
     ForgottenResponse,
     ForgottenSession,
@@ -24,13 +26,24 @@ from tokenbook.model.records import (
     OldKey,
     Record,
     ResponseGroup,
+    Tag,
     UndoneForget,
 )
 from tokenbook.pricing.model_ids import ANY_PATH, base_name, parse_id
 
-FILTERS = ("repo", "group", "project", "directory")
+FILTERS = ("repo", "group", "project", "directory", "tag")
 _SHARED = ("responses", *BARE_IDS, *(name for name, table in TABLES.items() if table.is_for_teams))
-_SHOWN = ("machine", "ledger", "heir", "person", "repository", "pull_request")
+_SHOWN = (
+    "machine",
+    "ledger",
+    "heir",
+    "person",
+    "repository",
+    "pull_request",
+    "sha",
+    "whole_sha",
+    "tag",
+)
 
 
 class Share:
@@ -47,7 +60,9 @@ class Share:
         self.is_everything = not (book.span or self._is_filtered)
         self.keys: set[str] = set()  # of its responses, unless it is everything
         self._places: set[tuple[str, str]] = set()
+        self._sessions: set[str] = set()
         self._whole: set[str] = set()
+        self._times: dict[tuple[str, str], list[int]] = defaultdict(list)  # by session and agent
         self._repos: set[str | None] = set()
         if not self.is_everything:
             self._choose(looked_up(book), is_wanted)
@@ -57,19 +72,23 @@ class Share:
         threads = {thread.id: thread for thread in book.threads.of_sessions()}
         chosen, left_out, active = defaultdict(list), set(), set()
         for row, response in keyed_responses(book):
+            thread = threads[row.thread]
             if not is_chosen(row):
-                left_out.add(threads[row.thread].session)
+                left_out.add(thread.session)
                 continue
             chosen[row.thread, repo_of(row)].append(response.usage.key)
+            self._times[thread.session, thread.agent_id].append(row.time or 0)
             if book.query.has_time(row.time):
-                active.add(threads[row.thread].session)
+                active.add(thread.session)
         for (number, repo), keys in chosen.items():
             thread = threads[number]
             if thread.session in active or is_wanted(thread.session):
                 self.keys.update(keys)
                 self._places.add((thread.session, thread.cwd))
                 self._repos.add(repo)
-        self._whole = {session for session, _ in self._places} - left_out
+        self._sessions = {session for session, _ in self._places}
+        self._whole = self._sessions - left_out
+        self._times = {one: some for one, some in self._times.items() if one[0] in self._sessions}
         self._repos.update(book.query.where.get("repo", ()))
 
     def may_name(self, repo: str) -> bool:
@@ -102,7 +121,18 @@ class Share:
                 return None
             case Fork() if self._is_filtered and row.parent not in self._whole:
                 row = replace(row, parent="")
+            case CommitOutcome() if row.repository and not self.may_name(row.repository):
+                row = replace(row, repository="", number=0)
+            case Tag(sets="pr" | "repo") if row.value and not self.may_name(
+                row.value.partition("#")[0]
+            ):
+                return None
         fields = asdict(row)
+        if isinstance(row, Tag | Commit) and not row.cwd:  # it is about all of its session
+            return row if row.session in self._sessions else None
+        if isinstance(row, Tag) and row.session not in self._whole:
+            times = self._times.get((row.session, row.agent), ())
+            return row if any(row.since <= time <= (row.until or 0) for time in times) else None
         if (repo := fields.get("repository")) and not self.may_name(repo):
             return None
         session = fields["session"]

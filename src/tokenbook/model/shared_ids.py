@@ -17,7 +17,7 @@ _MADE_UP = re.compile(
     r"""
       [0-9a-f]{8} (?: -[0-9a-f]{4} ){3} -[0-9a-f]{12}
     | (?: acompact- | aprompt_suggestion- | aside_question- )? [0-9a-f]{6,}
-    | (?: msg | req | resp | chatcmpl | gen ) [_-] (?: bdrk_ | vrtx_ )?
+    | (?: msg | req | resp | chatcmpl | gen | toolu | ws ) [_-] (?: bdrk_ | vrtx_ )?
       (?: [0-9a-f-]+ | (?: \d+- )? [A-Za-z0-9]+ (?: _\d+ )? )
     | \d+ (?: \.\d+ )? | [a-z]? \d{0,3}
     | \d{4}-\d\d-\d\d [\ T] [\d:.+-]+

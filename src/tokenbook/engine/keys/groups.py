@@ -8,13 +8,13 @@ from tokenbook.core import globs
 from tokenbook.core.folders import ignores_case, is_on_this_disk, is_within
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.config.records import Group
-from tokenbook.engine.keys.key import Reader, spellings
-from tokenbook.engine.keys.repos import repos
+from tokenbook.engine.keys import repos
+from tokenbook.engine.keys.key import Keyed, Reader, spellings
 
 
 def reader(book: Book) -> Reader:
     group_of = book.once(group_finder, lambda: group_finder(book))
-    return lambda row: group.name if (group := group_of(row.thread)) else None
+    return lambda row: group.name if (group := group_of(row)) else None
 
 
 def find(book: Book, typed: str) -> str:
@@ -25,10 +25,10 @@ def find(book: Book, typed: str) -> str:
     raise ValueError(f"config.toml has no group {typed!r}. {known}")
 
 
-def group_finder(book: Book) -> Callable[[int], Group | None]:
-    """For a thread's id, the first group that matches."""
+def group_finder(book: Book) -> Callable[[Keyed], Group | None]:
+    """The first group that matches."""
     groups = [(group, _with_real_paths(group.paths)) for group in book.config.groups]
-    names_repos = any(group.repos for group, _ in groups)
+    repo_of = repos.reader(book) if any(group.repos for group, _ in groups) else None
 
     @cache
     def first_match(places: frozenset[str], repo: str | None) -> Group | None:
@@ -39,12 +39,12 @@ def group_finder(book: Book) -> Callable[[int], Group | None]:
                 return group
         return None
 
-    def of_thread(number: int) -> Group | None:
-        thread = book.threads[number]
+    def group_of(row: Keyed) -> Group | None:
+        thread = book.threads[row.thread]
         places = frozenset(filter(None, (thread.cwd, thread.directory, thread.project)))
-        return first_match(places, repos(book).of_thread(number) if names_repos else None)
+        return first_match(places, repo_of(row) if repo_of else None)
 
-    return of_thread
+    return group_of
 
 
 def _with_real_paths(paths: tuple[str, ...]) -> set[str]:

@@ -1,4 +1,4 @@
-"""The pull request that a response belongs to: one that was linked for its repo and branch."""
+"""The pull request that a response belongs to: its commit's, or one of its repo and branch."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -7,10 +7,11 @@ from functools import cached_property
 from tokenbook.core.remotes import pull_request_at, repo_name
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.periods import DAY_MS
-from tokenbook.engine.keys.key import Reader
+from tokenbook.engine.keys.commits import MadeCommit, commits
+from tokenbook.engine.keys.key import Keyed, Reader
 from tokenbook.engine.keys.repos import is_fork, repos
 from tokenbook.ledger.read.sums import Span
-from tokenbook.model.records import NEVER
+from tokenbook.model.records import NEVER, PullRequest
 from tokenbook.model.shared_ids import comparable_branch
 
 _ANY_SESSION, _NO_THREAD = "", 0
@@ -23,8 +24,7 @@ _Links = list[tuple[int, str]]  # when each pull request was first linked, oldes
 
 
 def reader(book: Book) -> Reader:
-    pull_request_of = pull_requests(book).of
-    return lambda row: pull_request_of(row.thread, row.time)
+    return pull_requests(book).of
 
 
 def find(book: Book, typed: str) -> str:
@@ -42,12 +42,18 @@ class PullRequests:
         self._book, self._repos = book, repos(book)
         self._of_threads: dict[int, _Links] = {}
         first: dict[_Scope, dict[str, int]] = defaultdict(dict)
-        for link in self._repos.links:
+        self._commits, self._named = commits(book), [*self._repos.links]
+        for commit in self._commits.every:
+            if (link := self._link_of(commit)) and not self._repos.is_default(
+                link.repository, link.branch
+            ):
+                self._named.append(link)
+        for link in self._named:
             repo, branch = self._repos.at(link.session, link.cwd), comparable_branch(link.branch)
             if repo and not is_fork(repo, link.repository):
                 continue  # the session's branch says nothing about another repository
             is_shared = repo and not self._repos.is_default(repo, branch)
-            name, time = f"{link.repository}#{link.number}", link.time or NEVER
+            name, time = _name(link), link.time or NEVER
             for session in (link.session, _ANY_SESSION) if is_shared else (link.session,):
                 times = first[repo, branch, session]
                 times[name] = min(time, times.get(name, NEVER))
@@ -56,13 +62,25 @@ class PullRequests:
             for scope, times in first.items()
         }
 
-    def of(self, thread: int, time: int | None) -> str | None:
-        """Of several, the next that was linked; after the last link, the last."""
-        if (links := self._of_threads.get(thread)) is None:
-            links = self._of_threads[thread] = self._candidates(thread)
+    def of(self, row: Keyed) -> str | None:
+        """Of several on its branch, the next that was linked; after the last link, the last."""
+        if (commit := self._commits.of(row)) and (link := self._link_of(commit)):
+            repo = self._repos.of_thread(row.thread)
+            if not repo or is_fork(repo, link.repository):
+                return _name(link)
+        if (links := self._of_threads.get(row.thread)) is None:
+            links = self._of_threads[row.thread] = self._candidates(row.thread)
         if not links:
             return None
-        return links[bisect_left(links, (time or NEVER,), hi=len(links) - 1)][1]
+        return links[bisect_left(links, (row.time or NEVER,), hi=len(links) - 1)][1]
+
+    def _link_of(self, commit: MadeCommit) -> PullRequest | None:
+        """To the pull request that its merge or squash commit names."""
+        if not commit.number:
+            return None
+        repo = commit.repository or self._repos.at(commit.session, commit.cwd)
+        place = commit.time, commit.cwd, commit.branch
+        return PullRequest(commit.session, repo, commit.number, *place) if repo else None
 
     def find(self, typed: str) -> str:
         """From `owner/name#7`, `name#7`, `#7`, `7` or an address. Raises ValueError."""
@@ -74,15 +92,16 @@ class PullRequests:
             raise ValueError("Give a pull request as owner/name#7, as its address, or as 7.")
         if whole := repo_name(repo):
             return f"{whole}#{int(number)}"
+        links = [*self._named, *filter(None, map(self._link_of, self._commits.every))]
+        known = {*map(_name, links), *(tag.value for tag in self._book.tags("pr"))}
         named = sorted(
-            {
-                f"{link.repository}#{link.number}"
-                for link in self._repos.links
-                if link.number == int(number) and (not repo or is_fork(repo, link.repository))
-            }
+            name
+            for name in known
+            if name.endswith(f"#{int(number)}")
+            and (not repo or is_fork(repo, name.rpartition("#")[0]))
         )
         if not named:
-            raise ValueError(f"No session has linked a pull request {repo}#{int(number)}.")
+            raise ValueError(f"No work is known of a pull request {repo}#{int(number)}.")
         if len(named) > 1:
             some = ", ".join(named[:_MOST_NAMED])
             raise ValueError(
@@ -121,6 +140,10 @@ class PullRequests:
             for life, threads in _unbroken(sorted(spans)):
                 lives.update(dict.fromkeys(threads, life))
         return lives
+
+
+def _name(link: PullRequest) -> str:
+    return f"{link.repository}#{link.number}"
 
 
 def _unbroken(spans: list[tuple[int, int, int]]) -> list[tuple[Span, list[int]]]:

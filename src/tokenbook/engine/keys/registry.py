@@ -145,6 +145,8 @@ KEYS = {
         find=_in("repos", "find"),
         needs_real_names=True,
         hidden_as="repository",
+        tagged_as="repo",
+        follows_tags=("pr",),
     ),
     "pr": Key(
         "Pull request",
@@ -153,8 +155,33 @@ KEYS = {
         find=_in("pull_requests", "find"),
         needs_real_names=True,
         hidden_as="pull_request",
-        note="A pull request counts all the work on its branch, once Claude Code has linked it to a"
-        " session. On a default branch such as main, it counts only that session's work.",
+        tagged_as="pr",
+        note="A pull request has the work on its commits and its branch. On a default branch such"
+        " as main, a link gives it only that session's work.",
+    ),
+    "commit": Key(
+        "Commit",
+        _in("commits", "commit_reader"),
+        ("thread", AT_LINKS),
+        find=_in("commits", "find_commit"),
+        shorten=short_ids,
+        needs_real_names=True,
+        hidden_as="sha",
+        note="A response belongs to the next commit that its session made.",
+    ),
+    "outcome": Key(
+        "Outcome",
+        _in("commits", "outcome_reader"),
+        ("thread", AT_LINKS),
+        find=_in("commits", "find_outcome"),
+        absent=UNKNOWN,
+        needs_real_names=True,
+        note="This is what became of the next commit that a response's session made, as far as"
+        " your clone knows. It is unknown if the clone or the commit is not there, or if the"
+        " agent's log names no commits.",
+    ),
+    "tag": Key(
+        "Tag", lambda _: lambda _: None, needs_real_names=True, hidden_as="tag", tagged_as="tag"
     ),
     "group": Key(
         "Group",
@@ -163,12 +190,14 @@ KEYS = {
         find=_in("groups", "find"),
         needs_real_names=True,
         hidden_as="group",
+        follows_tags=("repo", "pr"),
     ),
     "person": Key(
         "Person",
         lambda book: _by_root(_in("people", "people_by_root")(book)),
         needs_real_names=True,
         hidden_as="person",
+        tagged_as="person",
     ),
 }
 

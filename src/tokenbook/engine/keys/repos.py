@@ -8,7 +8,7 @@ from tokenbook.core.folders import Folder, folder, is_within
 from tokenbook.core.remotes import repo_at, repo_name
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.places import places
-from tokenbook.engine.keys.key import Reader
+from tokenbook.engine.keys.key import Keyed, Reader, tag_reader
 from tokenbook.model.records import INFERRED, NO_BRANCH, ON_DISK, USUAL_DEFAULTS, Checkout
 from tokenbook.model.shared_ids import comparable_branch
 
@@ -16,8 +16,17 @@ _Shared = dict[tuple[str, Folder], set[str]]  # by disk and project
 
 
 def reader(book: Book) -> Reader:
+    """A tag's repo comes first. Where none is known, that of a tag's pull request serves."""
     repo_of = repos(book).of_thread
-    return lambda row: repo_of(row.thread)
+    tagged, of_pull_request = tag_reader(book, "repo"), tag_reader(book, "pr")
+
+    def repo(row: Keyed) -> str | None:
+        found = (tagged and tagged(row)) or repo_of(row.thread)
+        if not found and of_pull_request and (name := of_pull_request(row)):
+            return name.rpartition("#")[0]
+        return found or None
+
+    return repo
 
 
 def find(book: Book, typed: str) -> str:
@@ -79,6 +88,8 @@ class Repos:
         if set(typed) & set(":@/"):  # it is not repeated, since an address may hold a password
             raise ValueError("Give a repo as owner/name, or as the address of its remote.")
         known = {one.repository for one in self._checkouts} | {one.repository for one in self.links}
+        known |= {tag.value for tag in self._book.tags("repo")}
+        known |= {tag.value.rpartition("#")[0] for tag in self._book.tags("pr")}
         named = sorted(repo for repo in known if is_fork(repo, typed.lower()))
         if not named:
             raise ValueError(

@@ -62,10 +62,13 @@ FORMS = {
     "mode": _MODES,
     "name": re.compile("|".join([_one_of(_TOOLS, _ATTACHMENTS).pattern, *records.PROMPT_SECTIONS])),
     "origin": _one_of(records.CAVEMAN, records.OWN),
+    "outcome": _one_of(records.MERGED, records.UNMERGED, records.REVERTED),
     "previous": _MODES,
     # A reseller's name decides prices. Any other provider's has its maker's, as a stand-in does.
     "provider": re.compile(_PROVIDERS.pattern, re.IGNORECASE),
     "reason": _one_of(*records.OMISSION_REASONS),
+    "sets": _one_of("person pr repo tag"),
+    "sha": _one_of(records.UNNAMED_COMMIT),
     "source": _one_of(*SOURCES),
     "speed": _one_of("auto batch default fast flex priority scale standard"),
     "tool": _one_of(_TOOLS),

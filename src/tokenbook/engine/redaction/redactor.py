@@ -36,6 +36,8 @@ _KINDS = {
     "name": "tool",
     "previous": "mode",
     "heir": "ledger",
+    "sha": "commit",
+    "whole_sha": "commit",
 }
 # The field that has the same names as a `ListedItem` of each kind. Any other kind is a file.
 _LISTED_AS = {
@@ -45,6 +47,7 @@ _LISTED_AS = {
     records.TOOL: "name",
     records.SYSTEM_PROMPT: "name",
 }
+_TAGGED_AS = {"pr": "pull_request", "repo": "repository", "person": "person"}
 _THREAD_IDS = frozenset({"session", "parent", "agent"})
 _OTHER_IDS = frozenset({"key", "new_key", "after_response", "request_id", "prompt_id"})
 _Value = TypeVar("_Value")
@@ -137,6 +140,8 @@ class Redactor:
             for name, value in fields.items()
             if value and not isinstance(value, int)
         }
+        if isinstance(record, records.Tag):
+            shown["value"] = self.hide(record.value, _TAGGED_AS.get(record.sets, "tag"))
         if isinstance(record, records.Setting) and not (
             is_made_up(session) and is_made_up(record.place.thread.agent)
         ):  # `origin` is a checksum of the file's name, which then has those words too
@@ -224,8 +229,9 @@ class Redactor:
 
 
 def _with_repos(entry: Entry, places: list[tuple[str, str]], repos: Repos) -> Entry:
-    """With the repo of each place, and a note of the links that were made on a default branch."""
-    links = entry.pull_requests
+    """With the repo of each place, and a note of the links and commits made on a default branch."""
+    links: list[records.PullRequest | records.Commit] = [*entry.pull_requests]
+    links += [commit for commit in entry.commits if commit.sha]
     visited = {*places, *((link.session, link.cwd) for link in links)}
     checkouts = filter(None, starmap(repos.checkout, visited))
     defaults = [

@@ -24,7 +24,7 @@ class Biller:
         self.keys = [key for key, is_needed in needed.items() if is_needed]
 
     def bill(self, row: Keyed, list_usd: Decimal) -> Bill:
-        group = self._group(row.thread) if self._group else None
+        group = self._group(row) if self._group else None
         usd = list_usd * self._after_discount * (_ONE + ((group and group.markup) or 0))
         return self._in_currencies(usd, group, self._month(row) if "month" in self.keys else None)
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tokenbook.ledger.write.store import Store
 from tokenbook.model.events import EVENT_RANK
 from tokenbook.model.records import MAIN_THREAD, ON_DISK, Checkout, DefaultBranch, PullRequest
-from tokenbook.sources.git_files import remote_of
+from tokenbook.sources.git.files import remote_of
 
 
 def remember(db: sqlite3.Connection, root: int, after_thread: int) -> None:

@@ -26,6 +26,7 @@ class Line(Struct, frozen=True):
     unpriced_responses: int
     unfinished_responses: int
     billed: Decimal | None  # rounded; None if no response has a price
+    lacks_tokens: bool
 
 
 class Statement(Struct, frozen=True):
@@ -75,7 +76,7 @@ def _amount(line: Measures, whole: Measures) -> Decimal:
 
 def _line(key: Values, of: Measures, amount: Decimal) -> Line:
     counts = of.responses, of.total_tokens, of.unpriced_responses, of.unfinished_responses
-    return Line(key, *counts, None if of.cost_usd is None else amount)
+    return Line(key, *counts, None if of.cost_usd is None else amount, of.lacks_output)
 
 
 def _subject(book: Book) -> str:

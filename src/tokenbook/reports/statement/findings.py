@@ -9,6 +9,7 @@ from tokenbook.engine.redaction.public_names import is_public_model
 from tokenbook.engine.totals.grouping import Grouped, future_responses, grouped, totals
 from tokenbook.ledger.read.view import Span
 from tokenbook.present.formats import plain
+from tokenbook.reports.parts.measures import lacking
 from tokenbook.reports.parts.no_history import no_responses_warning
 
 # The filters that can tell one client's work from another's.
@@ -27,11 +28,8 @@ def gaps(book: Book, usage: Grouped) -> list[str]:
         models = ", ".join(dict.fromkeys(map(public_model, usage.unpriced_models)))
         unpriced = counted(whole.unpriced_responses, "response")
         found.append(f"Nothing is charged for {unpriced} with no known price ({models}).")
-    if whole.unfinished_responses:
-        found.append(
-            f"The logs lack the final count of {counted(whole.unfinished_responses, 'response')},"
-            " so only the recorded part is charged."
-        )
+    if missing := lacking(whole):
+        found.append(f"The logs lack {missing}, so only the recorded part is charged.")
     if book.now < end < Span().end and not book.query.ends_now:
         found.append(f"The period is not over. This is as of {book.moment(book.now):%Y-%m-%d}.")
     if book.problems.is_incomplete:

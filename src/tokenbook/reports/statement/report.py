@@ -49,7 +49,7 @@ def _sheet(statement: Statement) -> Sheet:
 _BY = Option(
     "by",
     "--by",
-    "A line for each repo, pr (pull request) or day. Default: repo.",
+    "A line for each repo, pr (pull request), tag or day. Default: repo.",
     "KEY[,KEY]",
     is_repeatable=True,
     default="repo",

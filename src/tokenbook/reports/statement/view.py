@@ -17,6 +17,7 @@ _WORDS = "A response is one request to a model and its reply. A token is a small
 KEY_WORDS = {
     "repo": ("Repository", "(no repository)"),
     "pr": ("Pull request", "(no pull request)"),
+    "tag": ("Tag", "(no tag)"),
     "day": ("Day", "(no date)"),
 }
 _ROUNDING = "Each line is rounded up or down so that the lines add up to the total."
@@ -34,7 +35,7 @@ def view(statement: Statement) -> list[Block]:
         return [title, Facts(facts), Notes(["No usage was recorded.", *statement.gaps])]
     shown: list[Block] = [title, Facts(facts), _table(statement)]
     if statement.gaps:
-        mark = [f"{AT_LEAST} means at least."] if total.unfinished_responses else []
+        mark = [f"{AT_LEAST} means at least."] if total.lacks_tokens else []
         shown += [Heading("Not included"), Notes([*statement.gaps, *mark])]
     rate = f"Exchange rate: {rate_words(statement)}."
     return [*shown, Heading("Basis"), Notes([BASIS, rate, _ROUNDING, _WORDS])]
@@ -69,9 +70,7 @@ def _table(statement: Statement) -> Table:
     labels[0].total = "Total"
     figures = [
         column("Responses", lambda line: cells.count(line.responses)),
-        column(
-            "Tokens", lambda line: cells.tokens(line.tokens, at_least(line.unfinished_responses))
-        ),
+        column("Tokens", lambda line: cells.tokens(line.tokens, at_least(line.lacks_tokens))),
         column("Amount", lambda line: _amount(statement, line)),
     ]
     return Table([*labels, *figures])

@@ -24,6 +24,7 @@ _EFFICIENCY = Fields(
     "context_per_response",
     "output_per_response",
 )
+_LISTS = ("not_logged", "missing")  # a sheet has their names in one cell
 _TREND = Fields("earlier", "later", "direction", "points")
 _SUMMARY = Fields(
     "sessions",
@@ -71,7 +72,7 @@ def _sheet(result: UsageTable) -> Sheet:
     more = () if result.efficiency is None else _EFFICIENCY.keys
     columns = [*row_fields(result.usage.keys).keys, *more, "cost_basis", *CAVEATS.keys]
     rows = (
-        row | {"cost_basis": COST_BASIS, "not_logged": " ".join(row["not_logged"])}
+        row | {"cost_basis": COST_BASIS} | {key: " ".join(row[key]) for key in _LISTS}
         for row in _rows(result)
     )
     return Sheet(columns, rows)

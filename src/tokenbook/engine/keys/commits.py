@@ -1,0 +1,83 @@
+"""The commit that a response belongs to, the next that its session made, and what became of it."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from operator import attrgetter
+from typing import NamedTuple
+
+from tokenbook.engine.book.book import Book
+from tokenbook.engine.keys.key import Keyed, Reader, the_only
+from tokenbook.model.records import MERGED, REVERTED, UNMERGED, UNNAMED_COMMIT
+
+NO_COMMIT = "no commit"
+OUTCOMES = (MERGED, UNMERGED, REVERTED, NO_COMMIT)
+
+
+class MadeCommit(NamedTuple):
+    session: str
+    time: int
+    sha: str  # empty if neither the log nor git has told it
+    cwd: str
+    branch: str
+    outcome: str  # empty if it is not known
+    repository: str  # of the pull request that brought it in, if the clone has a remote
+    number: int
+
+
+class Commits:
+    def __init__(self, book: Book) -> None:
+        self._threads, facts = book.threads, book.view.facts
+        outcomes = {(one.session, one.time, one.sha): one for one in facts.outcomes()}
+        # A session is here, if only with no commits, when its log was read for them.
+        self._by_session: dict[str, list[MadeCommit]] = defaultdict(list)
+        for one in facts.commits():
+            made = self._by_session[one.session]
+            if one.sha:
+                found = outcomes.get((one.session, one.time, one.sha))
+                sha = one.sha if one.sha != UNNAMED_COMMIT else found.whole_sha[:7] if found else ""
+                fate = (found.outcome, found.repository, found.number) if found else ("", "", 0)
+                made.append(MadeCommit(one.session, one.time, sha, one.cwd, one.branch, *fate))
+        self.every = [one for made in self._by_session.values() for one in made]
+
+    def of(self, row: Keyed) -> MadeCommit | None:
+        made = self._by_session.get(self._threads[row.thread].session)
+        if not made or row.time is None:
+            return None
+        position = bisect_left(made, row.time, key=attrgetter("time"))
+        return made[position] if position < len(made) else None
+
+    def outcome(self, row: Keyed) -> str | None:
+        if commit := self.of(row):
+            return commit.outcome or None
+        made = self._by_session.get(self._threads[row.thread].session)
+        return None if made is None or (made and row.time is None) else NO_COMMIT
+
+
+def commits(book: Book) -> Commits:
+    """They have their real names, even if the book is redacted."""
+    real = book.unredacted
+    return real.once(Commits, lambda: Commits(real))
+
+
+def commit_reader(book: Book) -> Reader:
+    commit_of = commits(book).of
+    return lambda row: (commit.sha or None) if (commit := commit_of(row)) else None
+
+
+def outcome_reader(book: Book) -> Reader:
+    return commits(book).outcome
+
+
+def find_commit(book: Book, typed: str) -> str:
+    """From the start of a hash, or from more of it than the log has."""
+    typed, known = typed.lower(), {one.sha for one in commits(book).every if one.sha}
+    if not (found := [sha for sha in known if sha.startswith(typed) or typed.startswith(sha)]):
+        raise ValueError(f"No session made a commit {typed}. See: tokenbook usage --by commit")
+    return typed if typed in known else the_only(found, typed, "commits", "Type more of its hash")
+
+
+def find_outcome(_: Book, typed: str) -> str:
+    word = typed.lower().replace("-", " ").replace("_", " ")
+    if word not in (*OUTCOMES, "unknown"):
+        raise ValueError(f"{typed!r} is not an outcome. Give {', '.join(OUTCOMES)} or unknown.")
+    return word if word in OUTCOMES else ""
