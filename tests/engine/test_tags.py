@@ -83,7 +83,7 @@ def test_no_tag_leaves_with_other_work_or_in_a_redacted_file(world):
     world.run("tag", "tag=zebra", "pr=zebra/zebra#1", "person=zebra", "--where", "role=subagent")
     world.run("tag", "tag=shared", "--where", f"model={OPUS}")
     assert "zebra" not in world.dump("--redact").read_text() + str(redacted(world, "tag"))
-    dump = world.dump("--team", "--where", "tag=shared")
+    dump = world.dump("--team", "--where", "tag=shared", name="team")
     (lead := world.other("lead")).run("merge", dump)
     assert lead.by("tag") == {"shared": 2} and "zebra" not in dump.read_text()
     world.run("forget", "--project", "shop", "--yes")

@@ -65,8 +65,8 @@ def look(
         commit: (known[commit][0] or sha or "", fates[sha] if sha else Fate(""))
         for commit, sha in hashes.items()
     }
-    through = {sha: fate.through for sha, fate in found.values() if fate.through}
-    return found, Looked(tips, last.through | through)
+    traced = {sha: fate.through for sha, fate in found.values() if fate.through}
+    return found, Looked(tips, last.through | traced)
 
 
 def _logged_hash(commit: Commit, moves: list[Move]) -> str:

@@ -110,7 +110,7 @@ class Clone:
 
     def patch_ids(self, changes: Collection[Change]) -> dict[Change, str]:
         """Equal where the same lines change. A partial clone may lack what that takes."""
-        found = {}
+        found: dict[Change, str] = {}
         # Git names its answers by the commit alone, so one commit's two changes are asked apart.
         for some in ([c for c in changes if c.base], [c for c in changes if not c.base]):
             patches = self._diffs(some, "--patch", "--unified=0", "--full-index", may_fail=True)
