@@ -18,7 +18,7 @@ class Syncer:
     def __init__(self, workspace: Workspace) -> None:
         # No worker processes: starting them from a process with threads is not safe.
         self._workspace = workspace.changed(
-            syncing=Syncing(progress=lambda: nullcontext(self._advance))
+            syncing=Syncing(asks_git=True, progress=lambda: nullcontext(self._advance))
         )
         self._stop = threading.Event()
         self._syncs = 0
