@@ -111,6 +111,12 @@ def full(world):
         "INSERT INTO prefix_changes VALUES (?, ?, '', 5, 'tool', 'Bash', 'added')", root, session
     )
     user.sql("INSERT INTO undone_forgets VALUES (5, 1)")
+    commit = (root, session, 5, "1a2b3c4", "/work/fix")
+    user.sql("INSERT INTO commits VALUES (?, ?, ?, ?, ?, 'fix', 0, '')", *commit)
+    user.sql(
+        "INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, 6, '', 'merged', 'acme/shop', 7)", *commit
+    )
+    user.run("tag", "tag=JIRA-7", "--session", "s1")
     user.sql("INSERT INTO old_keys VALUES ('before', 'after')")
     user.sql("UPDATE responses SET request_id = 'req_' || line, prompt_id = 'prompt_' || line")
     return user
@@ -128,9 +134,9 @@ def test_a_backup_restores_everything(full, has_transcripts):
     stored = {name for (name,) in full.sql("SELECT name FROM sqlite_master WHERE type = 'table'")}
     rebuilt = {"roots", "files", "problems", "settled", "settled_roots", "worktree_checks"}
     rebuilt |= {"results", "result_sets", "changes"}
-    rebuilt |= {"paired", "merged_files"}
     rebuilt |= {"identity", "heirs"}  # they are in each directory's line
     rebuilt |= {"forgets"}  # only the ledger that made a forget finds it by name
+    rebuilt |= {"paired", "merged_files", "clone_checks"}
     stored = {"readings" if name.startswith("reading_") else name for name in stored}
     stored = {"listings" if name.startswith("listing_") else name for name in stored}
     assert tables - {"directory"} == stored - rebuilt - {"tariffs", "labels", "threads"}

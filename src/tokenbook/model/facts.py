@@ -76,6 +76,22 @@ class Facts(Struct, kw_only=True):
     worktrees: Annotated[
         list[records.Worktree], Table("session, cwd", least="project", is_for_teams=True)
     ] = []
+    commits: Annotated[
+        list[records.Commit], Table("session, time, sha", greatest="is_amend", is_for_teams=True)
+    ] = []
+    outcomes: Annotated[
+        list[records.CommitOutcome],
+        Table("session, time, sha", greatest="checked", is_for_teams=True, is_from_logs=False),
+    ] = []
+    tags: Annotated[
+        list[records.Tag],
+        Table(
+            "session, time, sets, agent, since",
+            greatest="is_undone",
+            is_for_teams=True,
+            is_from_logs=False,
+        ),
+    ] = []
     samples: Annotated[
         list[records.Sample], Table("session, time, nth", greatest="context", is_from_logs=False)
     ] = []

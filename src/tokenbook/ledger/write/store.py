@@ -19,7 +19,7 @@ from tokenbook.model.facts import DATED, FACTS, TABLES, Findings
 from tokenbook.model.records import Record, Response, ResponseGroup, ResponseUsage
 from tokenbook.model.settle import settle
 
-_OF_FOLDERS = ("checkouts", "pull_requests")
+_OF_FOLDERS = ("checkouts", "pull_requests", "commits", "outcomes", "tags")
 
 
 def _offered(columns: str) -> str:
@@ -129,7 +129,8 @@ class Store:
         if table in _OF_FOLDERS and self.forgotten.is_in_part(session):
             # Only some of its folders were forgotten, and those are the ones with no thread left.
             query = "SELECT 1 FROM threads WHERE (session, cwd) = (?, ?) LIMIT 1"
-            if not self._db.execute(query, (session, attrgetter("cwd")(fact))).fetchall():
+            cwd = attrgetter("cwd")(fact)
+            if cwd and not self._db.execute(query, (session, cwd)).fetchall():
                 return True
         if (until := self.forgotten.until(session)) is None:
             return False
