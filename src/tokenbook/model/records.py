@@ -52,6 +52,9 @@ ADDED, REMOVED, CHANGED = "added", "removed", "changed"
 # began, so that it may be either folder's.
 LOGGED, ON_DISK, INFERRED, NEARBY = range(4)
 
+UNNAMED_COMMIT = "?"  # `Commit.sha` of a quiet one
+MERGED, UNMERGED, REVERTED = "merged", "unmerged", "reverted"  # `CommitOutcome.outcome`
+
 # `ModeChange.origin`
 CAVEMAN, OWN = "caveman", "own"
 
@@ -314,6 +317,48 @@ class PullRequest(Record, frozen=True):
     time: int | None
     cwd: str
     branch: str
+
+
+class Commit(Record, frozen=True):
+    """A commit that a session made, at the time of the tool's result.
+
+    One with no `sha` only says that the session's log was read for commits.
+    """
+
+    session: str
+    time: int = 0
+    sha: str = ""  # as much of it as the log has, or UNNAMED_COMMIT
+    cwd: str = ""
+    branch: str = ""
+    is_amend: bool = False
+
+
+class CommitOutcome(Record, frozen=True):
+    """What git said of the `Commit` that has these first fields."""
+
+    session: str
+    time: int
+    sha: str
+    cwd: str
+    checked: int = 0
+    whole_sha: str = ""
+    outcome: str = ""  # MERGED, UNMERGED or REVERTED; empty if it cannot be told
+    repository: str = ""  # with `number`, the pull request that brought it in
+    number: int = 0
+
+
+class Tag(Record, frozen=True):
+    """The user's value of a grouping key, for one thread's responses between two times."""
+
+    session: str
+    time: int = 0  # when it was given
+    sets: str = ""  # the key
+    value: str = ""  # empty takes an earlier tag off
+    agent: str = MAIN_THREAD
+    cwd: str = ""
+    since: int = 0
+    until: int | None = None  # it is included; None is for all threads, at any time
+    is_undone: bool = False
 
 
 class Checkout(Record, frozen=True):

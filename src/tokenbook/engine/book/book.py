@@ -17,7 +17,7 @@ from tokenbook.engine.book.workspace import Workspace
 from tokenbook.engine.config.records import Config
 from tokenbook.ledger.db.database import Root
 from tokenbook.ledger.read.view import Span, View
-from tokenbook.model.records import Labels, Tariff
+from tokenbook.model.records import Labels, Tag, Tariff
 from tokenbook.pricing.table import PriceTable
 from tokenbook.sources.registry import sources_with
 
@@ -94,6 +94,11 @@ class Book(Struct, frozen=True):
         """What a stored cost depends on. A response without a time has today's prices."""
         has_undated = self.once("has undated", self.view.has_undated)
         return self.prices.fingerprint, self.pricer.era(None) if has_undated else None
+
+    def tags(self, key: str) -> list[Tag]:
+        """Those that set a grouping key, oldest first, with their real names."""
+        real = self.unredacted
+        return real.once((Tag, key), lambda: real.view.facts.tags(key))
 
     def moment(self, time: int) -> datetime:
         return moment(time, self.zone)

@@ -53,7 +53,7 @@ def response_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:
     biller = biller_of(book)
     used = [*(KEYS[key] for key in (*keys, *(biller.keys if biller else ()))), *filtered]
     found = sums_for(book, used, threads)
-    if any("thread" in key.split for key in used):
+    if any("thread" in key.columns(book) for key in used):
         book.threads.load({sums.thread for sums in found})
     return list(_priced(book, filter(keeps, found), biller))
 

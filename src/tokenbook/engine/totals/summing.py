@@ -29,7 +29,9 @@ def sums_for(book: Book, keys: list[Key], threads: frozenset[int] | None) -> lis
     """Of these threads or of all, cut finely enough to be grouped by any of the keys."""
     adder, span = _Adder(book, keys, threads), book.span or Span()
     # A redacted view passes on only records, so stored results are out of its reach.
-    if threads is None and not (book.query.redact or any(key.split or key.cuts for key in keys)):
+    if threads is None and not (
+        book.query.redact or any(key.columns(book) or key.cuts for key in keys)
+    ):
         stretches = _days(book, adder, span)
     else:
         stretches = adder.stretches(span, {key.period for key in keys if key.period})
@@ -63,7 +65,7 @@ class _Adder:
     def __init__(self, book: Book, keys: list[Key], threads: frozenset[int] | None) -> None:
         self._book, self._threads = book, threads
         self._first_weekday = book.first_weekday
-        self._split = {column for key in keys for column in key.split}
+        self._split = {column for key in keys for column in key.columns(book)}
         # What these agents log depends on their version, which is among the labels.
         roots = book.view.roots
         self._labelled = {n for n, root in roots.items() if SOURCES[root.source].logged_since}

@@ -13,6 +13,8 @@ from tokenbook.ledger.read.parts import RootRows
 from tokenbook.model.records import (
     MAIN_THREAD,
     Checkout,
+    Commit,
+    CommitOutcome,
     Compaction,
     Copy,
     Counter,
@@ -28,6 +30,7 @@ from tokenbook.model.records import (
     Reading,
     Record,
     Sample,
+    Tag,
 )
 
 _Record = TypeVar("_Record", bound=Record)
@@ -113,6 +116,20 @@ class SessionFacts:
 
     def default_branches(self) -> list[DefaultBranch]:
         return self._select("default_branches", DefaultBranch, "1 GROUP BY repository, branch")
+
+    def commits(self) -> list[Commit]:
+        """Of all sessions."""
+        return self._select("commits", Commit, "1 GROUP BY session, time, sha ORDER BY time, sha")
+
+    def outcomes(self) -> list[CommitOutcome]:
+        """Of all sessions. Of several for one commit, the last is to be believed."""
+        return self._select("outcomes", CommitOutcome, "1 ORDER BY outcome != '', checked")
+
+    def tags(self, key: str) -> list[Tag]:
+        """Of all sessions, without those that any root has as undone."""
+        undone = "SELECT session, time FROM tags WHERE is_undone"
+        rest = f"sets = ? AND (session, time) NOT IN ({undone}) ORDER BY time, value"
+        return self._select("tags", Tag, rest, key)
 
     def pull_requests(self) -> list[PullRequest]:
         """Of all sessions. An earlier parser kept the letter case, and links with no repository."""

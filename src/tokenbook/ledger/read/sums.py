@@ -9,9 +9,13 @@ from tokenbook.ledger.db.database import JSON_LIST, json_list
 from tokenbook.ledger.read.parts import PartsReader
 from tokenbook.model.records import ADVISOR, DECLINED, MAIN_THREAD, NEVER, REPLY
 
-# No sum has responses both up to and after the link of a pull request. A team has thousands of
-# those, which is too many to ask for a span between each two.
+# No sum has responses both up to and after a pull request's link, a commit, or an end of a tag.
+# A team has thousands of those, which is too many to ask for a span between each two.
 AT_LINKS = "links"
+_LINK_TIMES = """
+    SELECT time FROM pull_requests WHERE time UNION SELECT time FROM commits WHERE time
+    UNION SELECT since - 1 FROM tags WHERE until UNION SELECT until FROM tags WHERE until ORDER BY 1
+"""
 _FEW_THREADS = 200  # up to here, reading their responses beats reading a time range
 _SPLITS = {"thread": "0", "labels": "0", "prompt_id": "''"}  # each with its value when not split
 _PROMPT = "input + cache_write + cache_read"
@@ -130,7 +134,7 @@ class SumsReader(PartsReader):
     @cached_property
     def _links_before(self) -> str:
         """SQL for how many links precede a response. All views of a snapshot share the function."""
-        rows = self._db.execute("SELECT DISTINCT time FROM pull_requests WHERE time ORDER BY time")
+        rows = self._db.execute(_LINK_TIMES)
         self._db.create_function("links_before", 1, partial(bisect_left, [one for (one,) in rows]))
         return "links_before(time)"
 

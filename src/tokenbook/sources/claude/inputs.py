@@ -7,12 +7,14 @@ from tokenbook.sources.claude import wire
 from tokenbook.sources.claude.listings import server_in_tool_names
 from tokenbook.sources.claude.state import Call, remember
 from tokenbook.sources.decoding import DECODE_ERRORS
+from tokenbook.sources.git.logged import intent_of
 
 _MAX_PATH = 4096
 _MAX_NAME = 200
 _USING_TOOLS = (MCP_TOOL, "Skill", "ListMcpResourcesTool", "ReadMcpResourceTool")
 SEARCH_TOOL = "WebSearch"
 _REQUESTING = frozenset({"Agent", "Task", "Skill", SEARCH_TOOL})
+_SHELLS = ("Bash", "PowerShell")
 _QUOTE = ord('"')
 _QUOTES = 2
 _NO_INPUT = wire.ToolInput()
@@ -33,6 +35,7 @@ def note_call(block: wire.Block, calls: dict[str, Call]) -> tuple[str, str, str]
         tool,
         path if type(path) is str and len(path) <= _MAX_PATH else "",
         given.subagent_type if type(given.subagent_type) is str else "",
+        intent_of(given.command) if tool in _SHELLS else 0,
     )
     remember(calls, block.id, call)
     skill, server = _use(tool, given) if tool.startswith(_USING_TOOLS) else ("", "")
@@ -56,7 +59,7 @@ def add_inputs(
 ) -> list[tuple[Call, wire.Block]]:
     """Add what a `user` line puts in the context.
 
-    Returns the results of the tools that make requests of their own, each with its call.
+    Returns the results of the tools that make requests or commits, each with its call.
     """
     content = message.content
     if isinstance(content, str):
@@ -68,7 +71,7 @@ def add_inputs(
             call = calls.pop(block.tool_use_id or "", _NO_CALL)
             size, images = _result_size(block.content)
             inputs.append(Input("tool_result", size, call.tool, call.path, images))
-            if call.agent_type or call.tool in _REQUESTING:
+            if call.agent_type or call.git or call.tool in _REQUESTING:
                 requesting.append((call, block))
         else:
             typed.append(block)

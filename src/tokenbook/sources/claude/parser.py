@@ -19,6 +19,7 @@ from tokenbook.sources.claude.responses import ResponseCollector, note_refusal
 from tokenbook.sources.claude.state import Call, State, remember
 from tokenbook.sources.collector import MAX_TITLE, origin_of
 from tokenbook.sources.decoding import DECODE_ERRORS, decode_as, milliseconds, salvage, usable
+from tokenbook.sources.git.logged import MAY_COMMIT, commits_in, with_named
 from tokenbook.sources.registry import CLAUDE as CLAUDE
 
 _SUMMARY_TITLE, _AI_TITLE, _CUSTOM_TITLE = range(3)
@@ -99,7 +100,24 @@ class TranscriptParser:
             note_prompt(state, line, message, agent)
             unsent = state.unsent.setdefault(agent, [])
             for call, block in add_inputs(line, message, state.calls, unsent):
-                self._requests_of_tool(call, block, agent, time)
+                if call.git:
+                    self._commits(line, call, block, time)
+                else:
+                    self._requests_of_tool(call, block, agent, time)
+
+    def _commits(
+        self, line: wire.Line, call: Call, block: wire.Block, time: datetime | None
+    ) -> None:
+        state = self._state
+        moment, branch = milliseconds(time or state.last_time) or 0, line.git_branch or ""
+        at = records.Commit(state.session, moment, "", line.cwd or state.cwd, branch)
+        found = commits_in(
+            memoryview(block.content), MAY_COMMIT if block.is_error else call.git, at
+        )
+        result = decode_as(wire.ShellLine, self._record).tool_use_result
+        if told := result and result.git_operation and result.git_operation.commit:
+            found = with_named(found, at, told.sha or "", told.kind == "amended")
+        self.findings.commits += found
 
     def _requests_of_tool(
         self, call: Call, block: wire.Block, agent: str, time: datetime | None
@@ -171,6 +189,7 @@ class TranscriptParser:
             state.session = session
             started = milliseconds(time) or NEVER
             self.findings.sessions.append(records.Session(session, started, line.cwd or ""))
+            self.findings.commits.append(records.Commit(session))
         self._title(line, _SUMMARY_TITLE, state.summaries.pop(line.uuid or "", None))
 
     def _agent(self, line: wire.Line) -> str:

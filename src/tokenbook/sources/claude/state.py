@@ -17,6 +17,7 @@ class Call(Struct, array_like=True, gc=False):
     tool: str
     path: str
     agent_type: str
+    git: int = 0  # `logged.intent_of` a shell command
 
 
 class GatewayResponse(Struct, array_like=True, gc=False):

@@ -54,6 +54,7 @@ class ToolInput(Wire):
     subagent_type: Any = None
     skill: Any = None
     server: Any = None
+    command: Any = None
 
 
 class Block(Wire):
@@ -176,6 +177,23 @@ class Line(Camel):
 class Progress(Camel):
     message: Line | str | None = None
     agent_id: str | None = None
+
+
+class MadeCommit(Camel):
+    sha: str | None = None
+    kind: str | None = None
+
+
+class GitOperation(Camel):
+    commit: MadeCommit | None = None
+
+
+class ShellResult(Camel):
+    git_operation: GitOperation | None = None
+
+
+class ShellLine(Camel):
+    tool_use_result: ShellResult | None = None
 
 
 class Links(Camel):
