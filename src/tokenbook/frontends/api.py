@@ -19,6 +19,7 @@ from tokenbook.engine.book.workspace import Syncing, Workspace, user_workspace
 from tokenbook.engine.keys.registry import parse_keys
 from tokenbook.engine.totals.grouping import Grouped, grouped
 from tokenbook.ledger.read.view import Located, open_view
+from tokenbook.ledger.sync.outcomes import update_outcomes
 from tokenbook.ledger.sync.sync import sync
 from tokenbook.present.media import as_ascii
 from tokenbook.reports.answer import ask
@@ -83,6 +84,7 @@ class Ledger:
         with workspace.ledger() as ledger:
             # Worker processes would run the caller's script again on macOS and Windows.
             synced = sync(ledger, roots, parallel=False)
+            update_outcomes(ledger, workspace.clock())
             with open_view(ledger, roots) as view:
                 return SyncResult(synced.new_responses, synced.bytes_read, synced.problems(view))
 

@@ -23,6 +23,7 @@ from tokenbook.ledger.db.database import Root as Root
 from tokenbook.ledger.db.write_lock import last_work
 from tokenbook.ledger.roots.coverage import own_roots, with_other_places
 from tokenbook.ledger.roots.identity import MACHINE_VARIABLE
+from tokenbook.ledger.sync.outcomes import update_outcomes
 from tokenbook.ledger.sync.sync import Progress as Progress
 from tokenbook.ledger.sync.sync import Synced, sync, sync_files
 from tokenbook.pricing.load import load_prices
@@ -53,6 +54,7 @@ class Syncing(Struct, frozen=True):
     is_parallel: bool = False  # worker processes suit only a front end that owns its process
     seconds: float | None = None  # that it may take, after the caller's own files
     progress: Callable[[], AbstractContextManager[Progress | None]] = nullcontext
+    asks_git: bool = False  # about outcomes; never for the status line or a hook
     must_finish: bool = False  # if another process is in the way, fail rather than go on
     say: Callable[[str], None] | None = None  # tells the user why it is waiting
 
@@ -154,7 +156,10 @@ class Workspace(Struct, frozen=True):
             if is_callers_enough:
                 return synced
         with how.progress() as progress:
-            return sync(ledger, roots, progress, how.is_parallel, how.seconds)
+            synced = sync(ledger, roots, progress, how.is_parallel, how.seconds)
+        if how.asks_git and not synced.is_cut_short:
+            update_outcomes(ledger, self.clock(), how.seconds)
+        return synced
 
     def callers_files(self, root: Root) -> list[str]:
         """The caller's transcripts, as a sync of `root` names them; none if they are elsewhere."""

@@ -44,6 +44,11 @@ ACTIONS = {
     "sync": Command("history.sync", HISTORY, {"sync": "Read them now"}),
     "dump": Command("history.dump", HISTORY, {"dump -o laptop.dump": "Save all of it"}),
     "merge": Command("history.merge", HISTORY, {"merge laptop.dump": "Add what `dump` saved"}),
+    "tag": Command(
+        "history.tag",
+        HISTORY,
+        {"tag tag=JIRA-7 --since 30d": "Label the last 30 days", "tag --undo": "Take that back"},
+    ),
     "sql": Command("history.sql", HISTORY, {"sql clickhouse": "The SQL that makes the table"}),
     "forget": Command(
         "history.forget", HISTORY, {"forget --project shop": "Ask, then remove one project"}

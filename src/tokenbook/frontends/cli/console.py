@@ -19,7 +19,7 @@ def workspace() -> Workspace:
     """The user's own, unless the command that is running was given another, as `demo` does."""
     context = click.get_current_context(silent=True)
     given = context.find_object(Workspace) if context else None
-    syncing = Syncing(is_parallel=True, progress=_progress_bar, say=warn)
+    syncing = Syncing(is_parallel=True, asks_git=True, progress=_progress_bar, say=warn)
     return (given or user_workspace()).changed(syncing=syncing)
 
 

@@ -39,7 +39,7 @@ def answer_call(
         found = _certain(find_caller())
         given |= dict.fromkeys(current, found.caller.session)
     asking = workspace.outside_any_shell().changed(
-        caller=caller, syncing=Syncing(seconds=_SYNC_SECONDS)
+        caller=caller, syncing=Syncing(asks_git=True, seconds=_SYNC_SECONDS)
     )
     answer = ask(asking, report, given)
     data = ({"session": found.caller.session} if found else {}) | answer.data()
