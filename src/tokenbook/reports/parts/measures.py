@@ -29,8 +29,8 @@ _NOT_LOGGED = Cell(None, "tokens", cells.UNKNOWN, label="-")
 CAVEATS = Fields(
     not_logged=lambda measures: sorted(measures.not_logged),
     logged_usd=lambda measures: float(measures.logged_usd) or None,
-    is_lower_bound="is_lower_bound",
-    missing="missing",
+).with_occasional(  # so that a sheet has them last, and its other columns stay in their places
+    lambda measures: {"is_lower_bound": measures.is_lower_bound, "missing": measures.missing}
 )
 # For each reason of `Measures.missing`: what the logs lack, and its noun in both numbers.
 _LACKING = {
