@@ -8,7 +8,9 @@ import pytest
 
 from tests.support.lines import reply
 from tests.support.world import DATA, counts, posix_only
-from tokenbook.ledger.db import database, migrations
+from tokenbook.ledger.db import database
+
+MIGRATIONS = [database.schema_step(name) for name in database.STEPS]
 
 
 @pytest.fixture
@@ -21,7 +23,7 @@ def synced(world):
 
 def test_it_is_in_wal_mode_and_versioned(synced):
     assert synced.sql("PRAGMA journal_mode") == [("wal",)]
-    assert synced.sql("PRAGMA user_version") == [(len(migrations.MIGRATIONS),)]
+    assert synced.sql("PRAGMA user_version") == [(len(MIGRATIONS),)]
 
 
 @posix_only
@@ -30,7 +32,8 @@ def test_it_is_private(synced):
 
 
 def add_step(patch, step):
-    patch.setattr(migrations, "MIGRATIONS", (*migrations.MIGRATIONS, step))
+    steps = dict(zip(database.STEPS, MIGRATIONS, strict=False)) | {"later.sql": step}
+    patch.setattr(database, "schema_step", steps.get)
     patch.setattr(database, "STEPS", [*database.STEPS, "later.sql"])
 
 
@@ -98,7 +101,7 @@ def test_the_first_format_gains_later_detail_and_loses_nothing(world):
     shutil.copytree(sample, world.claude, ignore=shutil.ignore_patterns("calls.jsonl.record"))
     world.data.mkdir()
     with closing(sqlite3.connect(world.ledger)) as db, db:
-        db.executescript(migrations.MIGRATIONS[0] + (DATA / "ledger-1.sql").read_text())
+        db.executescript(MIGRATIONS[0] + (DATA / "ledger-1.sql").read_text())
         db.execute("INSERT INTO roots VALUES (1, 'claude', ?)", (os.fsencode(world.claude),))
     assert counts(world.totals()) == counts(json.loads((sample / "expected.json").read_text()))
     assert world.sql("SELECT count(*) FROM forks") == [(2,)]
@@ -108,7 +111,7 @@ def test_the_first_format_gains_later_detail_and_loses_nothing(world):
 def test_an_upgrade_gives_back_the_room_that_readings_took(world):
     world.data.mkdir()
     with closing(sqlite3.connect(world.ledger)) as db, db:
-        db.executescript(";".join([*migrations.MIGRATIONS[:7], "PRAGMA user_version = 7"]))
+        db.executescript(";".join([*MIGRATIONS[:7], "PRAGMA user_version = 7"]))
         db.execute(f"PRAGMA application_id = {int.from_bytes(b'TKBK')}")
         db.executemany(
             "INSERT INTO readings (root, session, time, model, cwd, cache_ttl, cost_usd)"
@@ -124,8 +127,8 @@ def test_an_upgrade_gives_back_the_room_that_readings_took(world):
 def test_a_ledger_from_before_machines_keeps_its_directories(world):
     world.data.mkdir()
     with closing(sqlite3.connect(world.ledger)) as db, db:
-        db.executescript(migrations.MIGRATIONS[0] + (DATA / "ledger-1.sql").read_text())
-        db.executescript(";".join([*migrations.MIGRATIONS[1:5], "PRAGMA user_version = 5"]))
+        db.executescript(MIGRATIONS[0] + (DATA / "ledger-1.sql").read_text())
+        db.executescript(";".join([*MIGRATIONS[1:5], "PRAGMA user_version = 5"]))
         db.execute("INSERT INTO roots VALUES (1, 'claude', ?)", (os.fsencode(world.claude),))
         [stored] = db.execute("SELECT sum(output) FROM responses").fetchone()
     assert stored and world.by("machine") == {world.root.name: stored}

@@ -4,21 +4,24 @@ import math
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from typing import NamedTuple
 
 import msgspec
 
 from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
-from tokenbook.ledger.db import derived, write_lock
-from tokenbook.ledger.db.requirements import check_sqlite
+from tokenbook.ledger.db import write_lock
 from tokenbook.ledger.db.write_lock import Busy as Busy
 from tokenbook.ledger.db.write_lock import Say
 
 SCHEMA_FOLDER = os.path.join(os.path.dirname(__file__), "schema")
+# A ledger's version is the number of these that it has had. Never edit a released step: add one.
 STEPS = sorted(name for name in os.listdir(SCHEMA_FOLDER) if name.endswith(".sql"))
 _APPLICATION_ID = 0x544B424B  # "TKBK"
+MINIMUM_SQLITE = (3, 34, 0)
+_OTHER_PYTHON = "Install tokenbook with another Python, such as one from uv or python.org."
+CACHES = ("results", "result_sets", "changes")  # tables that only save work
 JSON_LIST = "(SELECT value FROM json_each(?))"  # to follow IN. Its parameter is a `json_list`
 _SPARE_BYTES = 2**20  # of free pages, beyond which an upgrade gives them back
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_TOOBIG)
@@ -58,21 +61,11 @@ class Ledger:
         with self.db:
             yield
 
-    @contextmanager
-    def sole_writer(self, wait: float = math.inf, say: Say | None = None) -> Iterator[None]:
+    def sole_writer(
+        self, wait: float = math.inf, say: Say | None = None
+    ) -> AbstractContextManager[None]:
         """Raises `Busy` after `wait` seconds, or if the other writer stalls. Readers never wait."""
-        if self.path is None:
-            yield
-            return
-        with closing(_connect(self.path + write_lock.SUFFIX)) as lock:
-            try:
-                write_lock.acquire(lock, self.path, wait, say or self._say)
-            except sqlite3.OperationalError as error:
-                raise _explained(error, self.path) from error
-            try:
-                yield
-            finally:
-                self.show_work()  # after its last commit, for `write_lock.last_work`
+        return write_lock.held(self.path, wait, say or self._say) if self.path else nullcontext()
 
     def show_work(self) -> None:
         """The sole writer calls this often in a long job, so that others go on waiting."""
@@ -89,7 +82,7 @@ class Ledger:
         """Give free pages back, so that nothing that was removed stays in the file."""
         self.db.execute("VACUUM")
         with self.transaction():
-            derived.discard(self.db)
+            discard_derived(self.db)
         self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def roots(self) -> dict[int, Root]:
@@ -104,6 +97,19 @@ class Ledger:
         query = "SELECT id FROM roots WHERE (source, path, machine, ledger) = (?, ?, ?, ?)"
         row = self.db.execute(query, root_columns(root)).fetchone()
         return int(row[0]) if row else None
+
+
+def discard_caches(db: sqlite3.Connection) -> None:
+    for table in CACHES:
+        db.execute(f"DELETE FROM {table}")
+
+
+def discard_derived(db: sqlite3.Connection) -> None:
+    """For whatever removes responses or other facts, or renumbers responses."""
+    discard_caches(db)
+    db.execute("DELETE FROM settled")
+    db.execute("DELETE FROM settled_roots")
+    db.execute("UPDATE paired SET until = 0")
 
 
 def root_columns(root: Root) -> tuple[str, bytes, str, str]:
@@ -155,18 +161,36 @@ def _connect(path: str | None) -> sqlite3.Connection:
     )
 
 
+def check_sqlite() -> None:
+    """Raise if this Python's SQLite cannot run the ledger's statements."""
+    found = f"this Python has SQLite {sqlite3.sqlite_version}"
+    if sqlite3.sqlite_version_info < MINIMUM_SQLITE:
+        needed = ".".join(map(str, MINIMUM_SQLITE))
+        raise TokenbookError(f"{found}, and the ledger needs {needed} or later. {_OTHER_PYTHON}")
+    with closing(sqlite3.connect(":memory:")) as db:
+        try:
+            db.execute("SELECT value FROM json_each('[]')")
+        except sqlite3.OperationalError as error:  # they were optional before 3.38
+            raise TokenbookError(
+                f"{found} without the JSON functions, which the ledger needs. {_OTHER_PYTHON}"
+            ) from error
+
+
+def schema_step(name: str) -> str:
+    with open(os.path.join(SCHEMA_FOLDER, name), encoding="utf-8") as file:
+        return file.read()
+
+
 def _upgrade(ledger: Ledger) -> None:
     if _checked_version(ledger) == len(STEPS):
         return
-    from tokenbook.ledger.db.migrations import MIGRATIONS
-
     with ledger.sole_writer():
         ledger.db.execute("PRAGMA page_size = 16384")
         ledger.db.execute("PRAGMA journal_mode = WAL")
         for version in range(_checked_version(ledger), len(STEPS)):
             with ledger.db:  # a step and its number are committed together, or rolled back
                 ledger.db.executescript(
-                    f"BEGIN IMMEDIATE; {MIGRATIONS[version]};"
+                    f"BEGIN IMMEDIATE; {schema_step(STEPS[version])};"
                     f"PRAGMA application_id = {_APPLICATION_ID};"
                     f"PRAGMA user_version = {version + 1};"
                 )

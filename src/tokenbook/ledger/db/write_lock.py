@@ -1,14 +1,12 @@
-"""Lets one process write at a time. The others wait for as long as it is seen to be working.
-
-The lock is a second, empty database: portable, and released when its holder is killed.
-"""
+"""Lets one process write at a time. The others wait for as long as it is seen to be working."""
 
 import os
 import sqlite3
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
+from tokenbook.core import files
 from tokenbook.core.errors import TokenbookError
 
 SUFFIX = ".lock"
@@ -23,12 +21,21 @@ class Busy(TokenbookError):
     """Another process is writing."""
 
 
-def acquire(lock: sqlite3.Connection, path: str, wait: float, say: Say | None) -> None:
-    """For the ledger at `path`. It sleeps here and not in SQLite, which would ignore Ctrl-C."""
-    lock.execute("PRAGMA busy_timeout = 0")
+@contextmanager
+def held(path: str, wait: float, say: Say | None) -> Iterator[None]:
+    """The lock of the ledger at `path`."""
+    with ExitStack() as stack:
+        _acquire(stack, path, wait, say)
+        try:
+            yield
+        finally:
+            show_work(path)  # after its last commit, for `last_work`
+
+
+def _acquire(stack: ExitStack, path: str, wait: float, say: Say | None) -> None:
     began = worked = time.monotonic()
     last_signs = None
-    while not _try(lock):
+    while not _try(stack, path):
         now, signs = time.monotonic(), _signs_of_work(path)
         if signs != last_signs:
             worked, last_signs = now, signs
@@ -68,14 +75,16 @@ def is_busy(error: sqlite3.DatabaseError) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
 
 
-def _try(lock: sqlite3.Connection) -> bool:
+def _try(stack: ExitStack, path: str) -> bool:
     try:
-        lock.execute("PRAGMA journal_mode = OFF")
-        lock.execute("BEGIN IMMEDIATE")
-    except sqlite3.OperationalError as error:
-        if is_busy(error):
-            return False
-        raise
+        stack.enter_context(files.Lock(path + SUFFIX, 0))
+    except TimeoutError:
+        return False
+    except OSError as error:
+        raise TokenbookError(
+            f"cannot use the ledger {path}: {error.strerror}. Check the folder's permissions and"
+            " free space, or set TOKENBOOK_HOME."
+        ) from error
     return True
 
 

@@ -13,7 +13,7 @@ from tokenbook.ledger.roots.adding import add_root
 from tokenbook.ledger.roots.coverage import bare_name
 from tokenbook.ledger.roots.identity import ledger_id, this_machine
 from tokenbook.ledger.roots.ownership import heirs, inherit, line_of, note_heir, reader_of
-from tokenbook.ledger.write import old_keys, tombstones
+from tokenbook.ledger.write import migration, tombstones
 from tokenbook.ledger.write.store import Store
 from tokenbook.ledger.write.tombstones import Forgotten
 from tokenbook.model.events import TELEMETRY
@@ -133,7 +133,7 @@ class Arrival:
         def dated(forget: int) -> int:
             return tombstones.UNDATED if (forget or undated) == own_undated else forget or undated
 
-        new = old_keys.new_keys(self._db, (one.key for one in entry.forgotten_responses))
+        new = migration.new_keys(self._db, (one.key for one in entry.forgotten_responses))
         marks = (
             [
                 ForgottenResponse(key, dated(one.forget))
@@ -181,9 +181,9 @@ class _Directory:
             self._store = Store(self._db, self._local[0])
 
     def add(self, entry: Entry) -> None:
-        known = old_keys.new_keys(self._db, (one.key for one in entry.old_keys))
-        old_keys.replace(self._db, _NO_ROOT, [k for k in entry.old_keys if k.key not in known])
-        groups = old_keys.updated(self._db, entry.responses)
+        known = migration.new_keys(self._db, (one.key for one in entry.old_keys))
+        migration.rekey(self._db, _NO_ROOT, [k for k in entry.old_keys if k.key not in known])
+        groups = migration.under_new_keys(self._db, entry.responses)
         if self._local and self._has_news(groups):
             self._keep_apart()
         if self._store:

@@ -10,9 +10,8 @@ from tokenbook.ledger.db.database import Ledger, Root
 from tokenbook.ledger.exchange.dump_format import Directory, Entry
 from tokenbook.ledger.read.rows import select_responses
 from tokenbook.ledger.roots.identity import ledger_id, this_machine
-from tokenbook.ledger.roots.ownership import heirs, reader_of
-from tokenbook.ledger.roots.people import given_people, team_roots
-from tokenbook.ledger.write import old_keys, tombstones
+from tokenbook.ledger.roots.ownership import given_people, heirs, reader_of, team_roots
+from tokenbook.ledger.write import migration, tombstones
 from tokenbook.model.facts import FACTS
 from tokenbook.model.records import Record, ResponseGroup
 
@@ -47,7 +46,7 @@ def entries(ledger: Ledger, roots: dict[int, Root], person: str = "") -> Iterato
         undone = [] if position or speaker is None else tombstones.travelling_undone(db)
         yield Entry(directory, undone_forgets=undone)
         if position == 0:
-            yield from _of_table("old_keys", old_keys.stored(db))
+            yield from _of_table("old_keys", migration.old_keys(db))
         in_order = "+root = ? ORDER BY session, agent, time, key"
         for some in _batches(select_responses(db, in_order, number)):
             runs = groupby(some, key=lambda response: response.setting)

@@ -10,7 +10,7 @@ from tokenbook.ledger.exchange import shared_folder
 from tokenbook.ledger.exchange.dump_format import BadFile, read_dump, starts_as_dump
 from tokenbook.ledger.exchange.dump_in import Arrival, held
 from tokenbook.ledger.exchange.event_files import EventFiles, holds_events
-from tokenbook.ledger.exchange.shared_folder import Content, Failure, Listed, SharedFolders
+from tokenbook.ledger.exchange.shared_folder import Content, Failure, FoundFile, SharedFolders
 from tokenbook.ledger.exchange.telemetry import add_events
 from tokenbook.ledger.forget.applying import remove_forgotten
 from tokenbook.ledger.read.view import open_view
@@ -29,8 +29,8 @@ class Merged(NamedTuple):
     removed: int = 0  # because a dump's machine had forgotten them
     removed_here: int = 0  # those of them that this machine had read itself
     removed_sessions: Sequence[str] = ()
-    kept: int = 0  # that a dump with no identity calls forgotten
-    kept_elsewhere: int = 0  # that one machine forgot, and that stay because another holds them
+    doubted: int = 0  # that a dump with no identity calls forgotten
+    held_elsewhere: int = 0  # that one machine forgot, and that stay because another holds them
     forgotten_machines: Sequence[str] = ()  # of which something was left out
     has_namesake: bool = False  # a dump is another ledger's, but has this machine's name
     has_lifted: bool = False  # a dump told of a forget that was undone
@@ -68,7 +68,7 @@ def merge(
             scopes = {scope for one in intake.dumps for scope in one.scopes}
             removed, has_removed = remove_forgotten(ledger, scopes)
             shown = covered(ledger, own_roots)
-            kept = held(db, (key for one in intake.dumps for key in one.doubted_keys), shown)
+            doubted = held(db, (key for one in intake.dumps for key in one.doubted_keys), shown)
             elsewhere = held(db, (key for one in intake.dumps for key in one.confined_keys), shown)
             gone = [one for one in removed if one.key not in elsewhere]
         if has_removed:
@@ -85,7 +85,7 @@ def merge(
         len({one.key for one in gone}),
         len({one.key for one in gone if not stored[one.root].machine}),
         sorted({one.session for one in gone}),
-        len(kept),
+        len(doubted),
         len(elsewhere),
         sorted(intake.forgotten_machines.union(*(one.forgotten_machines for one in intake.dumps))),
         any(one.is_namesake for one in intake.dumps),
@@ -110,7 +110,7 @@ class _Intake:
         else:
             self.dumps.append(Arrival(self._ledger, read_dump(path), is_named=True))
 
-    def add_listed(self, file: Listed, folders: SharedFolders) -> None:
+    def add_listed(self, file: FoundFile, folders: SharedFolders) -> None:
         try:
             with open(file.path, "rb") as opened:
                 content = shared_folder.content_of(file, opened)

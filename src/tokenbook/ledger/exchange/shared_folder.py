@@ -34,7 +34,7 @@ class Remembered(NamedTuple):
     roots: str
 
 
-class Listed(NamedTuple):
+class FoundFile(NamedTuple):
     path: str
     real_path: bytes
     stamp: str  # empty if it changed too recently for a stamp to be trusted
@@ -56,7 +56,7 @@ class SharedFolders:
         self, db: sqlite3.Connection, folders: Iterable[str], now: int, reads_all: bool = False
     ) -> None:
         self._db = db
-        self.pending: list[Listed] = []
+        self.pending: list[FoundFile] = []
         self.merged: list[str] = []
         self.unchanged: list[str] = []
         self.strays: list[str] = []
@@ -71,18 +71,18 @@ class SharedFolders:
         }
         # Oldest first, so that the names in a machine's newest dump stay.
         for real, (_, path, status) in sorted(found.items(), key=lambda pair: pair[1][:2]):
-            file = Listed(path, real, _stamp(status, now), status.st_size, known.get(real))
+            file = FoundFile(path, real, _stamp(status, now), status.st_size, known.get(real))
             if file.before and file.stamp and file.stamp == file.before.stamp:
                 self._count_as_before(path, file.before)
             else:
                 self.pending.append(file)
 
-    def keep(self, file: Listed, before: Remembered) -> None:
+    def keep(self, file: FoundFile, before: Remembered) -> None:
         """For a file that was written again with the same bytes."""
         self._store(file, before._replace(stamp=file.stamp))
         self._count_as_before(file.path, before)
 
-    def remember(self, file: Listed, content: Content, kind: str, roots: Iterable[int]) -> None:
+    def remember(self, file: FoundFile, content: Content, kind: str, roots: Iterable[int]) -> None:
         earlier = file.before.roots.split() if file.before else []
         listed = " ".join(["", *sorted({*earlier, *map(str, roots)}), ""])
         self._store(file, Remembered(file.stamp, file.size, content.sha256, kind, listed))
@@ -94,7 +94,7 @@ class SharedFolders:
     def _count_as_before(self, path: str, before: Remembered) -> None:
         (self.strays if before.kind == STRAY else self.unchanged).append(path)
 
-    def _store(self, file: Listed, row: Remembered) -> None:
+    def _store(self, file: FoundFile, row: Remembered) -> None:
         replace = "REPLACE INTO merged_files VALUES (?, ?, ?, ?, ?, ?)"
         self._db.execute(replace, (file.real_path, *row))
 
@@ -120,7 +120,7 @@ def is_named_as_data(path: str) -> bool:
     return ".jsonl" in os.path.basename(path).lower()
 
 
-def content_of(file: Listed, opened: BinaryIO) -> Content:
+def content_of(file: FoundFile, opened: BinaryIO) -> Content:
     """Of the bytes that were there when it was listed. It may be growing."""
     digest, position, offset, line = hashlib.sha256(), 0, 0, 1
     resumed = (0, 1)

@@ -4,13 +4,15 @@ import sqlite3
 from collections.abc import Collection
 from typing import NamedTuple
 
-from tokenbook.ledger.db import derived
-from tokenbook.ledger.db.database import Ledger
-from tokenbook.ledger.write import cursors, tombstones
+import msgspec
+
+from tokenbook.ledger.db.database import Ledger, discard_derived
+from tokenbook.ledger.write import tombstones
 from tokenbook.ledger.write.forgotten_events import sweep
-from tokenbook.ledger.write.tombstones import SCOPE
+from tokenbook.ledger.write.tombstones import SCOPE, stateless
 from tokenbook.model.events import EVENT_RANK
 from tokenbook.model.facts import DATED, FACTS
+from tokenbook.sources.reader import Cursor
 
 # Each table of shared values, with the column that refers to it.
 _SHARED_TABLES = {
@@ -88,7 +90,19 @@ def _apply(db: sqlite3.Connection, marks: str, within: str) -> list[Removed]:
 
 
 def remove_unused_names(ledger: Ledger) -> None:
-    derived.discard(ledger.db)
-    cursors.drop_states(ledger.db)
+    discard_derived(ledger.db)
+    _drop_parser_states(ledger.db)
     for table, column in _SHARED_TABLES.items():
         ledger.db.execute(f"DELETE FROM {table} WHERE id NOT IN (SELECT {column})")
+
+
+def _drop_parser_states(db: sqlite3.Connection) -> None:
+    """Of every file, since nothing records which sessions a file has held."""
+    rows = db.execute("SELECT stamp, parser, skipped, id FROM files").fetchall()
+    db.executemany(
+        "UPDATE files SET cursor = ? WHERE id = ?",
+        (
+            (msgspec.msgpack.encode(stateless(Cursor(stamp, parser, skipped=skipped))), file)
+            for stamp, parser, skipped, file in rows
+        ),
+    )

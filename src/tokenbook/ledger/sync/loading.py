@@ -8,8 +8,8 @@ import time
 
 from tokenbook.ledger.db.database import Ledger
 from tokenbook.ledger.sync.file_index import FileIndex
-from tokenbook.ledger.write.cursors import stateless
 from tokenbook.ledger.write.store import Store, pair_witnesses
+from tokenbook.ledger.write.tombstones import stateless
 from tokenbook.sources.reader import Slice
 
 # A commit rewrites every index page touched, so frequent ones cost more than the rows do.

@@ -6,18 +6,17 @@ partner in a transcript is judged by those, as `read/event_places.py` places it.
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from tokenbook.ledger.db import derived
+from tokenbook.ledger.db.database import discard_derived
 from tokenbook.ledger.read.event_places import ALONE_EVENTS
 from tokenbook.ledger.write import tombstones
 from tokenbook.ledger.write.tombstones import UNDATED, Forgotten, is_undated
 from tokenbook.model.events import EVENT_RANK, HIDDEN_KINDS, events_of
-from tokenbook.model.records import ForgottenResponse, ForgottenSession, ResponseUsage
+from tokenbook.model.records import ForgottenResponse, ForgottenSession
 
-_LONGEST_REPLY_MS = 120_000  # as good as always. An event is dated at its response's end
 _LOGGED = (
     "FROM threads CROSS JOIN responses ON thread = threads.id"
     f" WHERE session = ? AND claim_rank != {EVENT_RANK}"
@@ -49,24 +48,6 @@ def stretches(
         yield ForgottenSession(events_of(session), 0, forget)
 
 
-def complete_marks(db: sqlite3.Connection, session: str, gone: Sequence[ResponseUsage]) -> bool:
-    """An undated forget marked only keys. Their log tells the rest. True if that was news."""
-    before = db.total_changes
-    [(identity,)] = db.execute("SELECT ledger FROM identity")
-    forget = tombstones.undated_id(identity)
-    query = f"SELECT root, reach FROM forgotten_responses WHERE key = ? AND forget = {UNDATED}"
-    for one in gone:
-        for scope, reach in db.execute(query, (one.key,)).fetchall():
-            ids = [
-                ForgottenResponse(name, forget) for name in (one.request_id, one.prompt_id) if name
-            ]
-            tombstones.mark_responses(db, scope, ids, reach)
-            if one.time:
-                name, until = events_of(session, one.time), one.time + _LONGEST_REPLY_MS
-                tombstones.mark_sessions(db, scope, [ForgottenSession(name, until, forget)], reach)
-    return db.total_changes > before
-
-
 def sweep(
     db: sqlite3.Connection, sessions: Collection[str] | None = None
 ) -> list[tuple[str, int, str]]:
@@ -85,7 +66,7 @@ def sweep(
             tombstones.mark_responses(db, root, [ForgottenResponse(key, forget)], tombstones.SCOPE)
             removed.append((key, root, session))
     if removed:
-        derived.discard(db)
+        discard_derived(db)
     return removed
 
 

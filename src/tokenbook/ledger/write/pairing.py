@@ -36,7 +36,7 @@ _IS_ALONE = (
 )
 
 
-class _Row(NamedTuple):
+class _Witness(NamedTuple):
     time: int
     key: str
     request_id: str
@@ -129,7 +129,7 @@ def _pair_by_counts(db: sqlite3.Connection, after: int, sessions: list[str]) -> 
 
     # A fork whose parent's transcript is gone holds the parent's responses as its own.
     @cache
-    def copies() -> list[_Row]:
+    def copies() -> list[_Witness]:
         return _alone(db, f"place_rank = {UNMARKED_COPY} AND request_id = ''")
 
     query = (
@@ -144,7 +144,9 @@ def _pair_by_counts(db: sqlite3.Connection, after: int, sessions: list[str]) -> 
             copies.cache_clear()
 
 
-def _pair_session(db: sqlite3.Connection, session: str, copies: Callable[[], list[_Row]]) -> bool:
+def _pair_session(
+    db: sqlite3.Connection, session: str, copies: Callable[[], list[_Witness]]
+) -> bool:
     """True if it used any of `copies`."""
     unnamed = "instr(request_id, session || '/') = 1"
     [(has_unnamed, first, last)] = db.execute(
@@ -176,27 +178,27 @@ def _pair_session(db: sqlite3.Connection, session: str, copies: Callable[[], lis
     return not {one.key for one in copied}.isdisjoint(found.values())
 
 
-def _alone(db: sqlite3.Connection, where: str, *values: str) -> list[_Row]:
+def _alone(db: sqlite3.Connection, where: str, *values: str) -> list[_Witness]:
     """The responses that have no other witness yet, oldest first."""
     rows = db.execute(
-        f"SELECT coalesce(time, 0), {', '.join(_Row._fields[1:])} FROM threads"
+        f"SELECT coalesce(time, 0), {', '.join(_Witness._fields[1:])} FROM threads"
         " CROSS JOIN responses ON thread = threads.id CROSS JOIN tariffs ON tariffs.id = tariff"
         f" WHERE {where} AND instr(key, '#') = 0 AND {_IS_ALONE} GROUP BY key",
         values,
     )
-    return sorted(map(_Row._make, rows))
+    return sorted(map(_Witness._make, rows))
 
 
 def _nearest(
-    events: list[_Row], logged: list[_Row], session: str, is_exact: bool
+    events: list[_Witness], logged: list[_Witness], session: str, is_exact: bool
 ) -> dict[str, str]:
     """One to one, the closest pairs first. Unless `is_exact`, an output count may be unfinished."""
 
-    def counts(row: _Row) -> tuple[object, ...]:
+    def counts(row: _Witness) -> tuple[object, ...]:
         prompt = (row.input, row.cache_write, row.cache_read)
         return base_name(row.model), prompt, row.output if is_exact else None
 
-    def fits(event: _Row, row: _Row) -> bool:
+    def fits(event: _Witness, row: _Witness) -> bool:
         shorter = min(event, row, key=lambda one: one.output)
         return (
             (is_exact or not shorter.finished)
@@ -206,11 +208,11 @@ def _nearest(
             and not (event.kind in HIDDEN_KINDS and row.agent == MAIN_THREAD)
         )
 
-    alike: dict[tuple[object, ...], list[_Row]] = defaultdict(list)
+    alike: dict[tuple[object, ...], list[_Witness]] = defaultdict(list)
     for row in logged:
         alike[counts(row)].append(row)
 
-    def closest(event: _Row) -> tuple[int, int] | None:
+    def closest(event: _Witness) -> tuple[int, int] | None:
         """The distance to it, and its index."""
         rows = alike.get(counts(event), [])
         at = bisect_left(rows, (event.time,))

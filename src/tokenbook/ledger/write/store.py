@@ -78,9 +78,9 @@ class Store:
     def add(self, findings: Findings) -> int:
         """Returns the number of new responses."""
         if findings.old_keys:
-            from tokenbook.ledger.write import old_keys
+            from tokenbook.ledger.write import migration
 
-            old_keys.replace(self._db, self.root, findings.old_keys)
+            migration.rekey(self._db, self.root, findings.old_keys)
         if self._may_have_hidden_keys:
             from tokenbook.ledger.write.hidden_keys import reveal
 
@@ -165,11 +165,11 @@ class Store:
         return added
 
     def _learn_from_log(self, session: str, gone: list[ResponseUsage]) -> None:
-        from tokenbook.ledger.write.forgotten_events import complete_marks
+        from tokenbook.ledger.write import migration
 
-        self.forgotten.confirm(session, (usage.key for usage in gone))
+        migration.let_travel(self._db, self.root, session, (usage.key for usage in gone))
         if self.forgotten.until(session) is None:
-            self.has_new_marks |= complete_marks(self._db, session, gone)
+            self.has_new_marks |= migration.complete_marks(self._db, session, gone)
 
     def _settle(self, copies: list[Response]) -> None:
         """All at once, since a fork repeats its parent's responses in long runs."""

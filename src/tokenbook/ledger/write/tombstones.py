@@ -20,6 +20,7 @@ from tokenbook.model.records import (
     ResponseUsage,
     UndoneForget,
 )
+from tokenbook.sources.reader import Cursor
 
 SCOPE, LEDGER, EVERYWHERE = range(3)  # `reach`. Only the last goes into dumps
 RECEIVED = 0  # the scope of a forget that came in a trusted dump
@@ -132,6 +133,13 @@ def every_mark(db: sqlite3.Connection) -> tuple[set[str], dict[str, int]]:
     return keys, dict(db.execute("SELECT session, max(until) FROM forgotten_sessions GROUP BY 1"))
 
 
+def stateless(cursor: Cursor) -> Cursor:
+    """A parser's state may hold forgotten paths and titles. Without it, a file still counts as
+    read, and is read again from its start if it changes.
+    """
+    return Cursor(cursor.stamp, cursor.parser, skipped=cursor.skipped)
+
+
 class Forgotten:
     """What must stay out of one root."""
 
@@ -185,19 +193,6 @@ class Forgotten:
             for usage in usages
             if (usage.time is None or usage.time > until) and usage.request_id not in told
         ]
-
-    def confirm(self, session: str, keys: Iterable[str]) -> None:
-        """These are in the user's own logs. The first release did not note that, and so what it
-        forgot may go into dumps only now."""
-        for table, column, ids in zip(
-            TOMBSTONE_TABLES, ("key", "session"), (keys, [session]), strict=True
-        ):
-            self._db.execute(
-                f"UPDATE {table} SET reach = {EVERYWHERE} WHERE root = ?1 AND reach = {LEDGER}"
-                " AND (SELECT is_own FROM roots WHERE id = ?1)"
-                f" AND {column} IN (SELECT value FROM json_each(?2))",
-                (self._root, json_list(ids)),
-            )
 
     def has_gone_on(self, session: str) -> bool:
         """Whether a forgotten session has had a response since."""

@@ -53,7 +53,7 @@ def _data(outcome: MergeOutcome) -> dict[str, object]:
         "removed_responses": merged.removed,
         "removed_local_responses": merged.removed_here,
         "removed_from_sessions": list(merged.removed_sessions),
-        "kept_forgotten_responses": merged.kept + merged.kept_elsewhere,
+        "kept_forgotten_responses": merged.doubted + merged.held_elsewhere,
     }
     if merged.forgotten_machines:
         data["forgotten_machines"] = list(merged.forgotten_machines)
@@ -99,15 +99,15 @@ def _lines(outcome: MergeOutcome) -> Iterator[str]:
             f" {counted(len(merged.removed_sessions), 'session')}, forgotten on the machine that"
             f" they came from.{here if merged.removed_here else ''}"
         )
-    if merged.kept:
+    if merged.doubted:
         yield (
-            f"Kept {counted(merged.kept, 'response')} that a dump of format 1 calls forgotten."
+            f"Kept {counted(merged.doubted, 'response')} that a dump of format 1 calls forgotten."
             " That old format does not say which machine they belong to."
             " `tokenbook forget` removes them."
         )
-    if merged.kept_elsewhere:
+    if merged.held_elsewhere:
         yield (
-            f"Kept {counted(merged.kept_elsewhere, 'response')} that one machine forgot and"
+            f"Kept {counted(merged.held_elsewhere, 'response')} that one machine forgot and"
             " another still holds. `tokenbook forget` removes them."
         )
 
