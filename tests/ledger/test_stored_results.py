@@ -35,7 +35,7 @@ from tokenbook.ledger.db import database
 from tokenbook.ledger.read.results import ResultStore
 from tokenbook.ledger.read.sums import Span
 from tokenbook.ledger.read.view import View
-from tokenbook.ledger.write import old_keys
+from tokenbook.ledger.write import migration
 from tokenbook.model.records import OldKey
 from tokenbook.reports.answer import ask
 from tokenbook.reports.registry import report_named
@@ -91,7 +91,7 @@ def change(pick, world, other):
             with database.open_ledger(str(world.ledger)) as ledger, ledger.transaction():
                 keys = ledger.db.execute("SELECT key FROM responses ORDER BY 1").fetchall()
                 pairs = pick.sample(keys, min(len(keys), 1))
-                old_keys.replace(ledger.db, 1, [OldKey(key, f"{key}+") for (key,) in pairs])
+                migration.rekey(ledger.db, 1, [OldKey(key, f"{key}+") for (key,) in pairs])
         case 5:
             with closing(sqlite3.connect(world.ledger)) as db:  # a sync that never commits
                 db.execute("REPLACE INTO responses SELECT * FROM responses")

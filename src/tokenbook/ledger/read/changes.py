@@ -6,7 +6,7 @@ They are made only when a result is first stored, because they would slow a firs
 import sqlite3
 from collections.abc import Iterator
 
-from tokenbook.ledger.db import derived
+from tokenbook.ledger.db.database import CACHES
 
 QUARTER_MS = 900_000
 _PREFIX = "note_change"
@@ -62,7 +62,7 @@ def _of_facts(db: sqlite3.Connection) -> Iterator[str]:
 
 def _of_names() -> Iterator[str]:
     """Any response may use one of these rows."""
-    everything = "".join(f"DELETE FROM {table};" for table in derived.CACHES)
+    everything = "".join(f"DELETE FROM {table};" for table in CACHES)
     for event in ("ON threads", "ON tariffs", "ON labels", "OF is_team ON roots"):
         is_new = " WHEN OLD.is_team != NEW.is_team" if event.endswith("roots") else ""
         yield f"AFTER UPDATE {event}{is_new} BEGIN {everything} END"

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from tokenbook.ledger.db.database import Ledger, Root
 from tokenbook.ledger.read.parts import RootRows
 from tokenbook.ledger.read.rows import ResponseWriter, select_responses
-from tokenbook.ledger.roots.people import team_roots
+from tokenbook.ledger.roots.ownership import team_roots
 from tokenbook.model.records import Response
 from tokenbook.model.settle import settle
 

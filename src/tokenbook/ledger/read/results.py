@@ -16,8 +16,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import msgpack
 
-from tokenbook.ledger.db import derived
-from tokenbook.ledger.db.database import JSON_LIST, json_list
+from tokenbook.ledger.db.database import JSON_LIST, discard_caches, json_list
 from tokenbook.ledger.read.changes import QUARTER_MS, watch
 from tokenbook.ledger.read.sums import Span
 from tokenbook.model.records import NEVER
@@ -85,7 +84,7 @@ class ResultStore:
             return
         try:
             if not self.is_watched:
-                derived.discard_caches(self.db)
+                discard_caches(self.db)
                 watch(self.db)
             for one in news:
                 one.save(self._schema())

@@ -27,7 +27,7 @@ from tokenbook.model.records import (
 )
 
 if TYPE_CHECKING:
-    from tokenbook.ledger.roots.people import Known
+    from tokenbook.ledger.roots.ownership import Known
 
 
 class StoredThread(NamedTuple):
@@ -97,7 +97,7 @@ class View(SumsReader, RequestsReader, OmissionsReader, CallsReader):
         return {session for (session,) in self._db.execute(query, (length,))}
 
     def people(self) -> "Known":
-        from tokenbook.ledger.roots.people import known_people
+        from tokenbook.ledger.roots.ownership import known_people
 
         return known_people(self._db, self.roots)
 
