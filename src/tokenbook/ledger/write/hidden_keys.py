@@ -13,7 +13,7 @@ from typing import Any
 
 from tokenbook.core import files, paths
 from tokenbook.ledger.db.database import JSON_LIST, Ledger, json_list
-from tokenbook.ledger.write import old_keys
+from tokenbook.ledger.write import migration
 from tokenbook.model.records import OldKey, ResponseUsage
 from tokenbook.model.shared_ids import HIDDEN, id_in_older_dumps, is_made_up, shared_id
 
@@ -75,4 +75,4 @@ def _rename(db: sqlite3.Connection, new: Mapping[str, str]) -> None:
     pairs = list(new.items())
     db.executemany("UPDATE old_keys SET new_key = ?2 WHERE new_key = ?1", pairs)
     db.executemany("UPDATE copies SET key = ?2 WHERE key = ?1", pairs)
-    old_keys.replace(db, _NO_ROOT, [OldKey(*pair) for pair in pairs])
+    migration.rekey(db, _NO_ROOT, [OldKey(*pair) for pair in pairs])
