@@ -3,7 +3,7 @@ import sqlite3
 import pytest
 
 from tokenbook.core.errors import TokenbookError
-from tokenbook.ledger.db.requirements import check_sqlite
+from tokenbook.ledger.db.database import check_sqlite
 
 
 def test_the_oldest_version_passes_and_an_older_one_is_named(world, monkeypatch):

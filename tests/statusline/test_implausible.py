@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.lines import reply
 from tests.support.status import line, payload, rows, segment, state_file
-from tokenbook.ledger.db.migrations import MIGRATIONS
+from tokenbook.ledger.db.database import STEPS, schema_step
 
 GLM = {"id": "glm-5"}
 NOW = 0
@@ -106,14 +106,14 @@ def test_an_older_status_lines_spool_is_not_believed(world):
 
 def test_an_older_ledgers_readings_are_not_believed():
     db = sqlite3.connect(":memory:")
-    db.executescript("".join(MIGRATIONS[:7]))
+    db.executescript("".join(map(schema_step, STEPS[:7])))
     for n, values in enumerate([(1798282612, NOW + 60), (40, NOW + 10**6), (92, NOW + 60)]):
         db.execute(
             "INSERT INTO readings (root, session, time, model, cwd, cache_ttl, five_hour_percent,"
             " five_hour_resets_at) VALUES (1, 's1', ?, '', '', '', ?, ?)",
             (1000 * NOW + n, *values),
         )
-    db.executescript("".join(MIGRATIONS[7:]))
+    db.executescript("".join(map(schema_step, STEPS[7:])))
     found = db.execute("SELECT five_hour_percent, five_hour_resets_at FROM readings ORDER BY time")
     assert found.fetchall() == [(None, NOW + 60), (40, None), (92, NOW + 60)]
     db.close()

@@ -16,7 +16,7 @@ from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
 from tokenbook.core.settings import KEYS
 from tokenbook.engine.book.workspace import Workspace
-from tokenbook.ledger.db.requirements import check_sqlite
+from tokenbook.ledger.db.database import check_sqlite
 from tokenbook.reports.budget.compute import unknown_sources
 from tokenbook.setup import budgets, commands, hooks, install, mcp_server, other_agents, telemetry
 from tokenbook.setup.agents import Found, agent_findings, found_agents
