@@ -11,16 +11,15 @@ from typing import Any, TypeGuard
 
 from msgspec.structs import replace
 
+from tokenbook.actions.sync import sync_history
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError as TokenbookError
 from tokenbook.engine.book.measures import Measures as Measures
+from tokenbook.engine.book.problems import Located
 from tokenbook.engine.book.query import Named, Query
 from tokenbook.engine.book.workspace import Syncing, Workspace, user_workspace
 from tokenbook.engine.keys.registry import parse_keys
 from tokenbook.engine.totals.grouping import Grouped, grouped
-from tokenbook.ledger.read.view import Located, open_view
-from tokenbook.ledger.sync.outcomes import update_outcomes
-from tokenbook.ledger.sync.sync import sync
 from tokenbook.present.media import as_ascii
 from tokenbook.reports.answer import ask
 from tokenbook.reports.options import ASCII, DIR, PLACES, QUERY
@@ -79,14 +78,10 @@ class Ledger:
 
     def sync(self) -> SyncResult:
         """Read what the agents have logged since the last sync."""
-        workspace = self._workspace()
-        roots = workspace.roots(Query(directories=tuple(self._named)))
-        with workspace.ledger() as ledger:
-            # Worker processes would run the caller's script again on macOS and Windows.
-            synced = sync(ledger, roots, parallel=False)
-            update_outcomes(ledger, workspace.clock())
-            with open_view(ledger, roots) as view:
-                return SyncResult(synced.new_responses, synced.bytes_read, synced.problems(view))
+        # No worker processes: they would run the caller's script again on macOS and Windows.
+        workspace = self._workspace().changed(syncing=Syncing(asks_git=True))
+        done = sync_history(workspace, Query(directories=tuple(self._named)))
+        return SyncResult(done.new_responses, done.bytes_read, list(done.problems.located))
 
     def report(self, name: str, /, **options: Any) -> dict[str, Any]:
         """What `tokenbook NAME --json` prints, as of the last sync."""

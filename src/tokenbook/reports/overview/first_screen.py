@@ -29,6 +29,7 @@ from tokenbook.engine.totals.pieces import (
 from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Finding, Findings, Table, Verbatim
 from tokenbook.present.cells import Text, estimated, joined, say
+from tokenbook.reports.advise.first_step import first_step
 from tokenbook.reports.definition import Report
 from tokenbook.reports.limits.current import CurrentLimit, current_limits, short_line
 from tokenbook.reports.overview.compute import (
@@ -121,7 +122,7 @@ def _things_to_do(
             yield Finding(statement, "tokenbook prompts --since today --top 5")
     if days.totals.unpriced_responses:
         yield Finding("Some responses have no price. To see which models:", "tokenbook prices")
-    yield Finding("To see what you could change:", "tokenbook advise")
+    yield first_step(recent.at_list_price())
 
 
 def view(screen: FirstScreen) -> list[Block]:
