@@ -110,8 +110,6 @@ class Book(Struct, frozen=True):
         made: _Made = self.memo[self.view, key]
         return made
 
-    kept = once
-
     def within(self, span: Span | None) -> "Book":
         """The same filters, over another period."""
         return replace(self, query=replace(self.query, span=span, ends_now=False))

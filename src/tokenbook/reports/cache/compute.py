@@ -17,7 +17,7 @@ from tokenbook.present.blocks import Finding
 from tokenbook.reports.cache.findings import findings
 from tokenbook.reports.listing import Sorts
 from tokenbook.reports.parts.listed import Listed, listed
-from tokenbook.reports.parts.no_history import no_responses_warning
+from tokenbook.reports.parts.no_history import no_requests_warning
 from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
 
 SORTS: Sorts[Rebuild] = {
@@ -90,7 +90,7 @@ def compute(book: Book, sort: str | None = None, top: int | None = None) -> Cach
         sum(one.tokens for one in found),
         extra_cost(found),
         book.zone,
-        [] if use.requests else [no_responses_warning(book)],
+        [] if use.requests else [no_requests_warning(book)],
     )
     cache.findings = findings(cache)
     return cache

@@ -12,7 +12,7 @@ from tokenbook.reports.context.findings import findings, name_of
 from tokenbook.reports.context.start_up import StartUpParts, start_up_parts
 from tokenbook.reports.listing import COST, Sorts
 from tokenbook.reports.parts.listed import Listed, listed
-from tokenbook.reports.parts.no_history import no_responses_warning
+from tokenbook.reports.parts.no_history import no_requests_warning
 from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
 
 SORTS: Sorts[Item] = {
@@ -52,7 +52,7 @@ def compute(book: Book, sort: str | None = None, top: int | None = None) -> Cont
             others.add(item)
     rest = [one for one in (others, whole.unexplained) if one.tokens or one.carried_tokens]
     found = list(findings(whole))
-    warnings = [] if whole.requests else [no_responses_warning(book)]
+    warnings = [] if whole.requests else [no_requests_warning(book)]
     summary = [*first, *rest]
     return Context(
         whole, items, servers, files, summary, found, warnings, start_up_parts(book, top)

@@ -2,6 +2,7 @@
 
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.problems import where_we_looked
+from tokenbook.engine.totals.grouping import totals
 
 
 def no_history_warnings(book: Book) -> list[str]:
@@ -18,5 +19,12 @@ def no_responses_warning(book: Book) -> str:
     return f"found no responses{which}. {where_we_looked(book.roots)}"
 
 
+def no_requests_warning(book: Book) -> str:
+    """For a report that follows conversations request by request, and has found none."""
+    if totals(book.at_list_price()).responses:
+        return "these responses are known only as totals, without the requests of a conversation."
+    return no_responses_warning(book)
+
+
 def _has_sessions(book: Book) -> bool:
-    return book.kept("has sessions", lambda: bool(book.view.sessions() or book.view.count()))
+    return book.once("has sessions", lambda: bool(book.view.sessions() or book.view.count()))
