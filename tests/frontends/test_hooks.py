@@ -214,7 +214,7 @@ def test_each_budget_warns_once_and_never_blocks(world, monkeypatch):
 
     world.append(boundary(now(), postTokens=5), reply("c", now(), i=10, o=70_000))
     assert warnings("UserPromptSubmit") == [
-        "tokenbook: $1.14 / $1.00 budget this session, at list price."
+        "tokenbook: ≥$1.14 / $1.00 budget this session, at list price."  # a compaction is missing
     ]
     world.write(
         reply("d", now(), o=200_000, session="s2"),

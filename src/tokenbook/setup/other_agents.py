@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from tokenbook.agent_settings.document import JSONC, TOML, value_at
-from tokenbook.core import files, paths
+from tokenbook.core import budgets, files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.hook_events import BEFORE_TOOL, PROMPT, STOP
 from tokenbook.engine.book.workspace import Workspace
@@ -28,6 +28,7 @@ TRUST_STEP = (
     ' "Hooks need review". Until then it skips them without a word, also in `codex exec`.'
 )
 
+_INSTALL = "tokenbook install"
 _SERVER = "tokenbook_line"
 _SCRIPTS = os.path.join(os.path.dirname(__file__), "opencode")
 _OUR_SCRIPT = b"// Written by `tokenbook install`"
@@ -248,16 +249,16 @@ def health(workspace: Workspace, between_tools: bool) -> Findings:
     for name in agents_here(workspace):
         agent, title = AGENTS[name], SOURCES[name].title
         if not (command := agent.command(workspace)):
-            yield WARNING, f"{title} does not run our hooks, so no budget works in it", _INSTALL
+            if os.path.exists(budgets.chosen_file(workspace.home)):
+                yield WARNING, f"{title} does not run our hooks, so no budget works in it", _INSTALL
+            else:
+                yield OK, f"{title} is not set up. For warnings and our line in it, run: {_INSTALL}"
         elif not commands.can_start(command):
             yield FAILED, f"the command of {title}'s hooks is gone: {command}", _INSTALL
         elif name == "codex" and (missing := _codex_lacks(workspace, between_tools)):
             yield missing
         else:
             yield OK, f"{title} runs {command}"
-
-
-_INSTALL = "tokenbook install"
 
 
 def _codex_lacks(workspace: Workspace, between_tools: bool) -> tuple[str, ...] | None:

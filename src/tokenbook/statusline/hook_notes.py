@@ -1,4 +1,4 @@
-"""The small files in which hooks leave notes for each other, the status line and `doctor`."""
+"""The small files in which hooks leave notes for each other, and for `budget` and `doctor`."""
 
 import os
 import time
@@ -38,23 +38,5 @@ def session_file(data: str, session: str) -> str:
     return os.path.join(sessions_folder(data), f"{paths.name_for(session)}.json")
 
 
-def _cold_file(live: str, session: str) -> str:
-    return os.path.join(live, "seen", f"cold,{paths.name_for(session)}")
-
-
-def note_cold(live: str, session: str, since: float, usd: float) -> None:
-    """After a resume, Claude Code tells only the hook what a rebuild of the cache would cost."""
-    files.replace(_cold_file(live, session), f"{since} {usd}".encode())
-
-
-def cold_price(live: str, session: str, now: float) -> float | None:
-    try:
-        since, usd = map(float, (files.read(_cold_file(live, session)) or b"").split())
-    except ValueError:
-        return None
-    return usd if since <= now else None
-
-
 def forget(live: str, session: str) -> None:
-    files.remove(_cold_file(live, session))
     files.remove(session_file(os.path.dirname(os.path.dirname(live)), session))

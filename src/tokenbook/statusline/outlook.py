@@ -7,6 +7,7 @@ from tokenbook.core import caveman as caveman_files
 from tokenbook.statusline import readings
 from tokenbook.statusline.moment import Moment
 from tokenbook.statusline.segments import Parts, guess_mark, quiet
+from tokenbook.statusline.tally import cold_price
 
 _CAVEMAN_ORANGE = "38;5;172"
 
@@ -20,12 +21,10 @@ def _clock(now: Moment, seconds: float) -> str:
 def cache(now: Moment) -> Parts:
     payload = now.payload
     warm, expires = payload.get("prompt_cache", "warm"), payload.cache_expiry(now.now)
-    if payload.get("prompt_cache") is None and payload.session and payload.used:  # after a resume
-        from tokenbook.statusline.hook_notes import cold_price
-
-        if (usd := cold_price(now.live, payload.session, now.now)) is not None:
-            text = f"cache expired, {numbers.dollars(usd, mark='~')} to rebuild"
-            return [(text, now.settings["color_yellow"])]
+    is_resumed = payload.get("prompt_cache") is None and payload.used
+    if is_resumed and (usd := cold_price(now.live, payload.session, now.now)) is not None:
+        text = f"cache expired, {numbers.dollars(usd, mark='~')} to rebuild"
+        return [(text, now.settings["color_yellow"])]
     if not isinstance(warm, bool) or payload.get("prompt_cache", "caching_observed") is False:
         return []
     rewrite = _rewrite_cost(now)

@@ -119,6 +119,23 @@ def hear(live: str, session: str, notice: str) -> None:
         return  # the segment is then marked as a lower bound, and the hook goes on
 
 
+def _cold_file(live: str, session: str) -> str:
+    return os.path.join(live, "seen", f"cold,{paths.name_for(session)}")
+
+
+def note_cold(live: str, session: str, since: float, usd: float) -> None:
+    """After a resume, Claude Code tells only the hook what a rebuild of the cache would cost."""
+    files.replace(_cold_file(live, session), f"{since} {usd}".encode())
+
+
+def cold_price(live: str, session: str, now: float) -> float | None:
+    try:
+        since, usd = map(float, (files.read(_cold_file(live, session)) or b"").split())
+    except ValueError:
+        return None
+    return usd if since <= now else None
+
+
 def forget(live: str, session: str) -> None:
-    for path in _files(live, session):
+    for path in (*_files(live, session), _cold_file(live, session)):
         files.remove(path)

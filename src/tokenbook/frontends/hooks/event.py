@@ -139,7 +139,7 @@ def _keep_notes(event: Event, data: str, claude: str) -> None:
 
 
 def _resumed(event: Event, live: str) -> "dict[str, Any] | None":
-    from tokenbook.statusline.hook_notes import note_cold
+    from tokenbook.statusline.tally import note_cold
 
     usd = event.number("estimated_cache_write_usd", 1e6)
     is_cold = event.document.get("prompt_cache_likely_expired") is True
