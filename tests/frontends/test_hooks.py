@@ -222,7 +222,7 @@ def test_each_budget_warns_once_and_never_blocks(world, monkeypatch):
         name="s2.jsonl",
     )
     world.append(reply("e", now(), r=160_000))
-    assert [text[11:22] for text in warnings()] == ["context 160", "$4.19 / $3."]
+    assert [text[11:22] for text in warnings()] == ["context 160", "≥$4.19 / $3"]
     assert warnings() == []
     assert [one["exceeded"] for one in world.json("budget", "--session", "s1")["budgets"]] == [
         True,
@@ -234,7 +234,7 @@ def test_each_budget_warns_once_and_never_blocks(world, monkeypatch):
     world.run("sync")
     assert line(world, payload(150_000, cost=1.25)).splitlines()[-2:] == [
         "⚠ context 75% used: run /compact",
-        "⚠ $1.25 / $1.00 budget this session, $4.19 / $3.50 budget today",
+        "⚠ $1.25 / $1.00 budget this session, ≥$4.19 / $3.50 budget today",
     ]
 
 
