@@ -139,6 +139,8 @@ def test_a_prompt_that_was_waiting_in_the_queue_is_held_too(world, session):
     budget(world, "session=0.1 --stop")
     session.types(), session.spends()
     assert session.types("one")["decision"] == session.types("two")["decision"] == "block"
+    command = session.types("/review")  # it does not return to the input box, so it is shown
+    assert "Send it again" in command["reason"] and "hookSpecificOutput" not in command
 
 
 def test_the_subagent_that_is_one_too_many_never_starts(world, session):

@@ -117,6 +117,9 @@ def test_a_new_budget_counts_every_agent_and_an_old_one_says_which_it_leaves_out
     assert any("leave out Codex" in note for note in data["notes"])
     world.run("sync")
     assert segment(world, "budget", payload(cost=0)).endswith("budget today for all agents")
+    configure(world, "budget_session=1")
+    [session] = world.by("session", "--source", "codex")
+    assert world.json("budget", "--session", session)["budgets"][-1]["used"] is None
 
 
 def test_install_sets_up_the_agents_that_are_here_and_uninstall_restores_them(world, others):

@@ -1,7 +1,7 @@
 """The one rule by which a budget warns, holds a prompt or halts it, in every agent.
 
-A hook tells of an occasion, and gets a verdict. Whether work may go on follows from the ledger and
-the budgets alone, so a hook that is killed changes nothing, and neither does one that runs twice.
+A hook tells of an occasion, and gets a verdict. A halt follows afresh from the ledger and the
+budgets each time, so the next hook makes up for one that was killed.
 """
 
 from collections import defaultdict
@@ -47,6 +47,7 @@ class Occasion(Struct, frozen=True):
     thread: str = ""  # the subagent that calls, or whose report this is
     launch: str = ""  # the id of a call that would start a subagent
     text: str = ""  # a checksum of the prompt
+    is_command: bool = False  # the prompt is a slash command
     is_attended: bool = True
     is_scheduled: bool = False
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from tokenbook.agent_settings.document import value_at
 from tokenbook.core import budgets, files, paths
 from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.hook_events import AFTER_TOOLS, BEFORE_TOOL
@@ -53,7 +54,7 @@ def set_budgets(workspace: Workspace, typed: Sequence[str], stops: bool) -> list
         for kind, (amount, _) in new.items()
     ]
     lines.append("This counts every agent" + ("." if stops else ". To stop there, add --stop."))
-    return [*lines, *said, *_gaps(workspace, stops)]
+    return [*lines, *said, *_gaps(workspace, new, stops)]
 
 
 def unset_budgets(workspace: Workspace, typed: Sequence[str]) -> list[str]:
@@ -163,7 +164,7 @@ def with_needed_hooks(
     return hooks.with_budget_hooks(document, command, needed_hooks(workspace, CLAUDE.name, chosen))
 
 
-def _gaps(workspace: Workspace, stops: bool) -> Iterator[str]:
+def _gaps(workspace: Workspace, new: Chosen, stops: bool) -> Iterator[str]:
     """Where the budget cannot do all that it says."""
     others = other_agents.agents_here(workspace)
     unhooked = [name for name in others if not AGENTS[name].command(workspace)]
@@ -172,6 +173,9 @@ def _gaps(workspace: Workspace, stops: bool) -> Iterator[str]:
         unhooked.insert(0, CLAUDE.name)
     for name in unhooked:
         yield f"Nothing warns or stops in {SOURCES[name].title} until you run: {_INSTALL}"
+    line = str(value_at(user_settings(workspace).document, ("statusLine", "command"), ""))
+    if has_hooks and new.keys() & budgets.LIMITS and not commands.runs_our_status_line(line):
+        yield "Claude Code tells its limits only to a status line. This budget needs ours to run."
     for name in others:
         if stops and HALT_TURN not in SOURCES[name].abilities:
             yield (

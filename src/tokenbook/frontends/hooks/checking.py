@@ -102,6 +102,7 @@ def _occasion(event: "Event") -> "dict[str, Any]":
         "thread": thread,
         "launch": (event.text("tool_use_id") or str(time.time())) if is_launch else "",
         "text": _checksum(event.session + event.prompt),
+        "is_command": bool(event.typed),
         "is_attended": _is_attended(event),
         "is_scheduled": is_scheduled,
     }
@@ -116,10 +117,26 @@ def _is_attended(event: "Event") -> bool:
     if isinstance(told := event.document.get("is_attended"), bool):  # by our plugin
         return told
     if event.source == "codex":
-        return b'"source":"exec"' not in (files.read(event.transcript, 2048) or b"")
+        return not _is_codex_exec(event.transcript)
     if told := os.environ.get("CLAUDE_CODE_SESSION_ATTENDED"):
         return told != "0"
     return not os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+
+
+def _is_codex_exec(transcript: str) -> bool:
+    """By the command that runs us, where the system shows it. The log tells only how it began."""
+    process = os.getppid()
+    try:
+        for _ in range(3):  # a shell may stand between
+            with open(f"/proc/{process}/cmdline", "rb") as file:
+                program, *words = file.read().split(b"\0")
+            if os.path.basename(program).startswith(b"codex"):
+                return b"exec" in words or words[:1] == [b"e"]
+            with open(f"/proc/{process}/stat", "rb") as file:
+                process = int(file.read().rpartition(b")")[2].split()[1])
+    except OSError:
+        pass
+    return b'"source":"exec"' in (files.read(transcript, 2048) or b"")
 
 
 def _from_helper(data: str, request: bytes, patience: float) -> bytes | None:

@@ -35,12 +35,10 @@ def _for_claude(verdict: Verdict, occasion: Occasion) -> Output:
     output: Output = {}
     reason = _lines(verdict.reason)
     if verdict.action == verdicts.HOLD:
-        # The text is back in the input box, where Enter sends it.
-        output = {
-            "decision": "block",
-            "reason": reason.replace(verdicts.SEND_AGAIN, _ENTER),
-        }
-        if occasion.moment == AT_REPORT or occasion.is_attended:
+        output = {"decision": "block", "reason": reason}
+        # A prompt is back in the input box, where Enter sends it. A slash command is not.
+        if occasion.moment == AT_REPORT or (occasion.is_attended and not occasion.is_command):
+            output["reason"] = reason.replace(verdicts.SEND_AGAIN, _ENTER)
             output["hookSpecificOutput"] = {"hookEventName": PROMPT, "suppressOriginalPrompt": True}
     elif verdict.action == verdicts.HALT:
         output = {"continue": False, "stopReason": reason}

@@ -13,6 +13,7 @@ from tokenbook.core.settings import Settings
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.workspace import BUDGETS, not_covered
 from tokenbook.engine.config.records import BUDGET_SUBJECTS
+from tokenbook.engine.keys.lookup import knows_session
 from tokenbook.engine.opening.one_session import session_meant, shell_remarks
 from tokenbook.engine.totals.filters import places_asked
 from tokenbook.ledger.read.view import Span
@@ -152,6 +153,9 @@ def _series(book: Book, rule: Rule, past: Past | None) -> list[Budget]:
     if past:
         return []
     session, prompt = _session(book.of_sources(*rule.sources) if rule.sources else book), None
+    is_anothers = session and knows_session(book, session) and not knows_session(counted, session)
+    if is_anothers:  # an agent that this budget does not count has not spent nothing
+        return [Budget(rule, session, None, why_unknown=NO_SESSION)]
     if session and rule.name in budgets.OF_A_PROMPT:
         prompt = session_costs(counted, session).latest_prompt(MAIN_THREAD)
     return [standing(book, rule, session, prompt)]
