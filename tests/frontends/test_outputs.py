@@ -76,12 +76,12 @@ def test_a_new_trial_file_is_private(world):
 @pytest.mark.parametrize(
     ("args", "with_readings", "of"),
     [
-        ("report --project shop", False, "75% of the block's"),
-        ("report --project shop", True, "75% of the 5-hour window's"),
+        ("report --project shop", False, "75% of the period's"),
+        ("report --project shop", True, "75% of the period's"),
         ("report --session s1", False, "75% of the period's"),
-        ("report --session s1", True, "75% of the 5-hour window's"),
+        ("report --session s1", True, "75% of the period's"),
         ("export s1", False, "75% of the period's"),
-        ("export s1", True, "75% of the 5-hour window's"),
+        ("export s1", True, "75% of the period's"),
         ("report --until 2026-12-20", False, "100% of the period's"),
         ("report --until 2026-12-20", True, "100% of the period's"),
     ],

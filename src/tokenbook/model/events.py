@@ -10,7 +10,8 @@ TELEMETRY = "telemetry"  # in place of a directory's path
 # `Thread.kind` of the calls that are no part of a conversation, and that transcripts leave out.
 TITLE, SUGGESTION, SEARCH, SIDE_QUESTION = "title", "suggestion", "search", "side_question"
 AWAY_SUMMARY, OTHER = "away_summary", "other"
-HIDDEN_KINDS = (TITLE, SUGGESTION, SEARCH, SIDE_QUESTION, AWAY_SUMMARY, OTHER)
+WHOLE_RUN = "whole_run"  # all that a headless run asked of one model, as its result sums it up
+HIDDEN_KINDS = (TITLE, SUGGESTION, SEARCH, SIDE_QUESTION, AWAY_SUMMARY, OTHER, WHOLE_RUN)
 
 
 def is_event(setting: Setting) -> bool:

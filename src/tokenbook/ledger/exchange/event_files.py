@@ -1,11 +1,13 @@
-"""Files of OTLP JSON Lines that are given to `merge`, and what could not be read in them."""
+"""Files of OTLP JSON Lines and results of headless runs that are given to `merge`."""
 
 import os
 from collections.abc import Iterator
+from typing import BinaryIO
 
 from tokenbook.ledger.exchange.dump_format import BadFile
 from tokenbook.ledger.exchange.telemetry import machine_of
 from tokenbook.ledger.read.view import Located
+from tokenbook.sources.claude.run_results import events_of_run, is_run
 from tokenbook.sources.claude.telemetry import Event, events_in_file, is_telemetry
 
 _LOCATED = 10  # further problems are only counted
@@ -16,13 +18,18 @@ def holds_events(path: str) -> bool:
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return False
     with open(path, "rb") as file:
+        if is_run(file):
+            return True
+        file.seek(0)
         return is_telemetry(file)
 
 
 class EventFiles:
     """Its figures are of the events that have been read so far."""
 
-    def __init__(self) -> None:
+    def __init__(self, own_name: str = "") -> None:
+        """With this machine's name, the results of runs count as its own."""
+        self._own_name = own_name
         self.machines: set[str] = set()
         self.files = self.count = self.unreadable = 0
         self._problems: list[Located] = []
@@ -34,6 +41,9 @@ class EventFiles:
         self.files += 1
         try:
             with open(path, "rb") as file:
+                if is_run(file):
+                    yield from self._of_run(path, file)
+                    return
                 file.seek(offset)
                 for event in events_in_file(file, note):
                     self.count += 1
@@ -41,6 +51,17 @@ class EventFiles:
                     yield event
         except OSError as error:
             raise BadFile(f"cannot read {path}: {error.strerror}") from error
+
+    def _of_run(self, path: str, file: BinaryIO) -> Iterator[Event]:
+        file.seek(0)
+        try:
+            events = events_of_run(file, int(1000 * os.fstat(file.fileno()).st_mtime))
+        except ValueError as error:
+            raise BadFile(f"{path} looks like the output of `claude -p`, but {error}") from error
+        for event in events:
+            self.count += 1
+            self.machines.add(self._own_name or machine_of(event))
+            yield event._replace(is_own=bool(self._own_name))
 
     def warnings(self) -> Iterator[str]:
         for file, line, reason in self._problems:

@@ -46,6 +46,7 @@ class Event(NamedTuple):
     response: Response
     charge: Charge
     repository: str = ""
+    is_own: bool = False  # it is this machine's, whatever its address
 
 
 class _Value(Struct, rename="camel", gc=False):
