@@ -72,7 +72,7 @@ def _merged(
 
 def _of_people(scripts: Path, people: int) -> tuple[Command, Command]:
     merge = _merged(scripts, _team(2 * PER_BODY * people, people), 2 * PER_BODY * people)
-    words = ["whatif", "--model", "claude-haiku-4-5", "--since", f"{START:%Y-%m-%d}", "--json"]
+    words = ["whatif", "--model", "all=claude-haiku-4-5", "--since", f"{START:%Y-%m-%d}", "--json"]
     replay = Command([scripts / "tokenbook", *words], merge.env)
     replay.run()
     return merge, replay

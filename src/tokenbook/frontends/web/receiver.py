@@ -10,9 +10,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from tokenbook.actions.merge import store_events
 from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.book.workspace import Syncing, Workspace
-from tokenbook.ledger.exchange import telemetry
 from tokenbook.setup.telemetry import (
     LOGS_PATH,
     TOKEN_HEADER,
@@ -22,7 +22,6 @@ from tokenbook.setup.telemetry import (
 )
 from tokenbook.sources.claude.telemetry import MAX_BODY_BYTES, TOO_LONG, events_in
 
-_WAIT_SECONDS = 3.0  # for another writer. After a 503, Claude Code sends the same events again
 _JSON, _PROTOBUF = "application/json", "application/x-protobuf"
 _GZIP = 16 + zlib.MAX_WBITS
 
@@ -83,10 +82,7 @@ class Receiver:
         except ValueError as error:
             raise _Refused(400, f"The body is {error}.") from error
         try:
-            if events:
-                # Transcripts first: an event that finds its partner waiting is the least work.
-                with self._workspace.synced(self._workspace.roots()) as (ledger, _):
-                    telemetry.receive(ledger, events, _WAIT_SECONDS)
+            store_events(self._workspace, events)
         except (TokenbookError, OSError) as error:
             self._warn(f"telemetry was not stored: {error}")
             raise _Refused(503, "The ledger cannot be written to now.") from error

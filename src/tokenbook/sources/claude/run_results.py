@@ -7,7 +7,7 @@ sums are counted, as one response for each model, until the session's own respon
 import json
 import re
 from collections.abc import Iterator
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from typing import Annotated, BinaryIO
 
 import msgspec
@@ -17,13 +17,13 @@ from msgspec.structs import replace
 from tokenbook.model import records
 from tokenbook.model.bounds import NANO, Amount
 from tokenbook.model.counters import ModelUsage
-from tokenbook.model.events import EVENT_RANK, WHOLE_RUN
-from tokenbook.model.records import BILLED, NEVER, REPLY, Charge, Response
+from tokenbook.model.events import WHOLE_RUN
+from tokenbook.model.records import BILLED, REPLY, Charge, Response
 from tokenbook.pricing.load import load_prices
 from tokenbook.pricing.table import Billed
-from tokenbook.sources.claude.charged import STANDARD, served
+from tokenbook.sources.claude.charged import DAY_MS, STANDARD, served
 from tokenbook.sources.claude.limit_hits import SYNTHETIC
-from tokenbook.sources.claude.telemetry import Event
+from tokenbook.sources.claude.telemetry import Event, event_setting
 from tokenbook.sources.claude.wire import ApiUsage
 from tokenbook.sources.decoding import DECODE_ERRORS, milliseconds, usable
 
@@ -91,18 +91,18 @@ def _sums(result: _Message, time: int) -> Iterator[Event]:
     if models is None and result.usage:
         usage = msgspec.json.decode(result.usage, type=ApiUsage | None) or ApiUsage()
         models = {"": replace(_as_model_usage(usage), cost_usd=result.total_cost_usd)}
-    day = datetime.fromtimestamp(time / 1000, UTC).date()
     # A resumed run repeats its models in the same order, with larger sums.
     for number, (model, used) in enumerate((models or {}).items()):
         if any(_counts(used)):
             key = f"{result.session_id}/r{number}"
-            yield _event(result.session_id, key, time, _tariff(model, used, day), used, WHOLE_RUN)
+            yield _event(result.session_id, key, time, _tariff(model, used, time), used, WHOLE_RUN)
 
 
-def _tariff(model: str, used: ModelUsage, day: date) -> records.Tariff:
+def _tariff(model: str, used: ModelUsage, time: int) -> records.Tariff:
     """A sum does not show each request's speed or size of prompt, on which prices depend."""
     prices, counts = load_prices(), _counts(used)
-    how = served(model, day, counts, STANDARD, used.cost_usd) if used.cost_usd else None
+    day, cost = datetime.fromtimestamp(time / 1000, UTC), used.cost_usd
+    how = served(model, time // DAY_MS, counts[:5], STANDARD, cost) if cost else None
     if how and how.web_searches == counts.web_searches:
         return records.Tariff(model, how.speed, how.geo)
     # The client guesses the cost of a model that it does not know.
@@ -151,14 +151,8 @@ def _counts(used: ModelUsage) -> Billed:
 def _event(
     session: str, key: str, time: int, tariff: records.Tariff, used: ModelUsage, kind: str
 ) -> Event:
-    setting = records.Setting(
-        tariff,
-        records.Claim(EVENT_RANK, NEVER, session),
-        records.Place(EVENT_RANK, NEVER, 0, records.Thread("", "", kind, "", "")),
-        records.Labels("", "", "", "", "", "", ""),
-        parser=0,
-        origin=0,
-    )
+    thread = records.Thread("", "", kind, "", "")
+    setting = event_setting(tariff.model, tariff.speed, tariff.geo, session, thread)
     counts = _counts(used)
     usage = records.ResponseUsage(
         key,

@@ -3,7 +3,8 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from datetime import datetime
+from functools import lru_cache
 from typing import Annotated, Any, BinaryIO, NamedTuple
 
 import msgspec
@@ -13,8 +14,7 @@ from tokenbook.core.remotes import repo_at, repo_name
 from tokenbook.model import events, records
 from tokenbook.model.bounds import Count
 from tokenbook.model.records import COMPACTION, NEVER, REPLY, Charge, Response
-from tokenbook.pricing.table import Billed
-from tokenbook.sources.claude.charged import FAST, STANDARD, Served, served
+from tokenbook.sources.claude.charged import DAY_MS, FAST, STANDARD, served
 from tokenbook.sources.damaged import CROWDED, is_crowded
 from tokenbook.sources.decoding import DECODE_ERRORS, milliseconds, usable
 
@@ -35,6 +35,7 @@ _KINDS = {
     "side_question": events.SIDE_QUESTION,
     "away_summary": events.AWAY_SUMMARY,
 }
+_REMEMBERED = 4096
 _UNNAMED_AGENT = "a"
 
 _Name = Annotated[str, Meta(max_length=512)]
@@ -100,7 +101,7 @@ class _Request(Struct, gc=False):
     request_id: _Name = ""
     request_status: str = ""
     prompt: _Name = field(name="prompt.id", default="")
-    query_source: str = ""
+    query_source: _Name = ""
     agent_id: _Name = ""
     agent_type: _Name = field(name="agent.name", default="")
     model: _Name = ""
@@ -109,10 +110,10 @@ class _Request(Struct, gc=False):
     version: _Name = field(name="service.version", default="")
     address: _Name = field(name="user.email", default="")
     given_id: _Name | int = field(name="enduser.id", default="")
-    installation: str = field(name="user.id", default="")
-    remote: str = field(name="vcs.repository.url.full", default="")
-    owner: str = field(name="vcs.owner.name", default="")
-    repository: str = field(name="vcs.repository.name", default="")
+    installation: _Name = field(name="user.id", default="")
+    remote: _Name = field(name="vcs.repository.url.full", default="")
+    owner: _Name = field(name="vcs.owner.name", default="")
+    repository: _Name = field(name="vcs.repository.name", default="")
 
 
 _decode_body = msgspec.json.Decoder(_Body).decode
@@ -168,9 +169,9 @@ def events_in(body: bytes, report: Report, may_be_anything: bool = False) -> Ite
         shared = _attributes(logs.resource)
         for scoped in logs.scope_logs:
             is_ours = is_clients(scoped.scope.name, shared)
-            for raw in scoped.log_records:
-                text = bytes(raw)
-                if (_NAME if is_ours else _FULL_NAME).encode() not in text:
+            sign = (_NAME if is_ours else _FULL_NAME).encode()
+            for text in map(bytes, scoped.log_records):
+                if sign not in text:
                     continue
                 try:
                     record = _decode_record(text)
@@ -215,41 +216,37 @@ def _attributes(record: _Record) -> dict[str, Any]:
 def _event(one: _Request) -> Event:
     if (time := milliseconds(usable(one.time))) is None:
         raise ValueError("its time is impossible")
-    repository = repo_at(one.remote) or repo_name(f"{one.owner}/{one.repository}")
-    session = one.session or _unnamed_session(one, repository)
-    source, agent = one.query_source, one.agent_id
-    is_reply = not source or source.startswith(_REPLIES)
-    kind = REPLY if is_reply else _KINDS.get(source, events.OTHER)
-    # Without a context, a response is in no conversation. Older clients do not tell in which.
-    is_placed = bool(source and one.session)
-    if source.startswith("agent:") and not agent:
-        agent, is_placed = _UNNAMED_AGENT, False
-    key = one.request_id or f"{session}/{time}/{one.sequence}"
-    write, read = one.cache_creation_tokens, one.cache_read_tokens
-    how = _served(one)
-    setting = records.Setting(
-        records.Tariff(one.model, how.speed, how.geo),
-        records.Claim(events.EVENT_RANK, NEVER, session),
-        records.Place(
-            events.EVENT_RANK, NEVER, 0, records.Thread(agent, one.agent_type, kind, "", "")
-        ),
-        records.Labels(one.version, str(one.effort), "", "", "", "", ""),
-        parser=0,
-        origin=0,
+    day, repository = time // DAY_MS, _repository(one.remote, one.owner, one.repository)
+    session = one.session or _unnamed_session(one.installation, repository, day)
+    fresh, write, read = one.input_tokens, one.cache_creation_tokens, one.cache_read_tokens
+    hour, speed = (
+        min(one.cache_creation_1h_tokens or 0, write),
+        FAST if one.speed == FAST else STANDARD,
     )
+    how = None
+    if one.cost_usd:
+        counts = (fresh, write - hour, hour, read, one.output_tokens)
+        knows_lifetime = one.cache_creation_1h_tokens is not None
+        how = served(one.model, day, counts, speed, one.cost_usd, knows_lifetime)
+    speed, geo, hour, searches = how or (speed, "", hour, 0)
+    thread = _thread(one.query_source, one.agent_id, one.agent_type)
+    setting = event_setting(one.model, speed, geo, session, thread, one.version, one.effort)
+    # Without a context, a response is in no conversation. Older clients do not tell in which.
+    is_placed = one.query_source and one.session and thread.agent == one.agent_id
+    key = one.request_id or f"{session}/{time}/{one.sequence}"
     usage = records.ResponseUsage(
         key,
         time,
-        finished=int(one.request_status not in ("failed", "cancelled")),
+        finished=0 if one.request_status in ("failed", "cancelled") else 1,
         line=0,
         inputs="",
         output=one.output_tokens,
-        input=one.input_tokens,
+        input=fresh,
         cache_write=write,
         cache_read=read,
-        cache_write_1h=how.cache_write_1h,
-        web_searches=how.web_searches,
-        context=one.input_tokens + write + read if is_placed else 0,
+        cache_write_1h=hour,
+        web_searches=searches,
+        context=fresh + write + read if is_placed else 0,
         request_id=key,
         prompt_id=one.prompt,
     )
@@ -258,24 +255,45 @@ def _event(one: _Request) -> Event:
     return Event(address, Response(setting, usage), charge, repository)
 
 
-def _unnamed_session(one: _Request, repository: str) -> str:
+# A team's events repeat these names, and working them out again would be most of the decoding.
+
+
+@lru_cache(_REMEMBERED)
+def _repository(remote: str, owner: str, name: str) -> str:
+    return repo_at(remote) or repo_name(f"{owner}/{name}")
+
+
+@lru_cache(_REMEMBERED)
+def _unnamed_session(installation: str, repository: str, day: int) -> str:
     """A setting of the client leaves the id out. One person's day in a repo then stands in."""
-    day = one.time.astimezone(UTC).date()
-    digest = hashlib.sha256(f"{one.installation}/{repository}/{day}".encode(errors="replace"))
+    digest = hashlib.sha256(f"{installation}/{repository}/{day}".encode(errors="replace"))
     return f"unnamed-{digest.hexdigest()[:12]}"
 
 
-def _served(one: _Request) -> Served:
-    write, speed = one.cache_creation_tokens, FAST if one.speed == FAST else STANDARD
-    hour = min(one.cache_creation_1h_tokens or 0, write)
-    found = None
-    if one.cost_usd:
-        counts = Billed(
-            one.input_tokens, write - hour, hour, one.cache_read_tokens, one.output_tokens
-        )
-        day, knows_lifetime = (
-            one.time.astimezone(UTC).date(),
-            one.cache_creation_1h_tokens is not None,
-        )
-        found = served(one.model, day, counts, speed, one.cost_usd, knows_lifetime)
-    return found or Served(speed, "", hour, 0)
+@lru_cache(_REMEMBERED)
+def _thread(source: str, agent: str, agent_type: str) -> records.Thread:
+    is_reply = not source or source.startswith(_REPLIES)
+    kind = REPLY if is_reply else _KINDS.get(source, events.OTHER)
+    if source.startswith("agent:") and not agent:
+        agent = _UNNAMED_AGENT
+    return records.Thread(agent, agent_type, kind, "", "")
+
+
+@lru_cache(_REMEMBERED)
+def event_setting(
+    model: str,
+    speed: str,
+    geo: str,
+    session: str,
+    thread: records.Thread,
+    version: str = "",
+    effort: str | int = "",
+) -> records.Setting:
+    return records.Setting(
+        records.Tariff(model, speed, geo),
+        records.Claim(events.EVENT_RANK, NEVER, session),
+        records.Place(events.EVENT_RANK, NEVER, 0, thread),
+        records.Labels(version, str(effort), "", "", "", "", ""),
+        parser=0,
+        origin=0,
+    )
