@@ -13,6 +13,8 @@ CCUSAGE_VERSION := 20.0.24
 CCUSAGE := .cache/ccusage-$(CCUSAGE_VERSION)
 NODE_VERSION := 24.16.0
 NODE := $(if $(shell command -v micromamba),.cache/node-$(NODE_VERSION))
+ACTIONLINT_VERSION := 1.7.12
+ACTIONLINT := $(if $(NODE),.cache/actionlint-$(ACTIONLINT_VERSION))
 DEMO := .cache/demo
 INSTALLED := .cache/installed
 PRICE_TOOLS := .cache/prices
@@ -47,11 +49,12 @@ test-old-sqlite: $(READY)
 # Private copies of Claude Code, Codex, OpenCode and pi, against mock APIs, and of ccusage.
 # Needs Linux, npm, tmux, git and ip. pi needs Node 22.19 or later: conda-forge's if there is
 # micromamba, else your own.
-e2e: $(READY) $(addsuffix /.ready,$(CLIENT) $(CODEX) $(OPENCODE) $(PI) $(CCUSAGE) $(NODE))
+e2e: $(READY) $(addsuffix /.ready,$(CLIENT) $(CODEX) $(OPENCODE) $(PI) $(CCUSAGE) $(NODE) $(ACTIONLINT))
 	scripts/install-copies $(BIN)/python $(INSTALLED) $(or $(ORIGINS),wheel)
 	scripts/offline CLIENT_PREFIX="$(CURDIR)/$(CLIENT)" CODEX_PREFIX="$(CURDIR)/$(CODEX)" \
 		OPENCODE_PREFIX="$(CURDIR)/$(OPENCODE)" PI_PREFIX="$(CURDIR)/$(PI)" \
 		CCUSAGE_PREFIX="$(CURDIR)/$(CCUSAGE)" INSTALLED="$(CURDIR)/$(INSTALLED)" \
+		ACTIONLINT="$(if $(ACTIONLINT),$(CURDIR)/$(ACTIONLINT)/bin/actionlint)" \
 		PI_NODE="$(if $(NODE),$(CURDIR)/$(NODE)/bin/node,$$(node --print process.execPath))" \
 		$(BIN)/pytest -n auto e2e $(ONLY)
 
@@ -102,6 +105,12 @@ $(PI)/.ready: PACKAGE := @earendil-works/pi-coding-agent@$(PI_VERSION)
 $(CCUSAGE)/.ready: PACKAGE := ccusage@$(CCUSAGE_VERSION)
 $(addsuffix /.ready,$(CLIENT) $(CODEX) $(OPENCODE) $(PI) $(CCUSAGE)):
 	npm install --loglevel error --no-audit --no-fund --ignore-scripts --prefix $(@D) $(PACKAGE)
+	touch $@
+
+.cache/actionlint-$(ACTIONLINT_VERSION)/.ready:
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$(@D)" \
+		--override-channels --channel conda-forge actionlint=$(ACTIONLINT_VERSION)
 	touch $@
 
 .cache/node-$(NODE_VERSION)/.ready:

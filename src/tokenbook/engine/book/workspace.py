@@ -141,11 +141,20 @@ class Workspace(Struct, frozen=True):
         with self.ledger() as ledger:
             try:
                 synced = self._sync(ledger, roots, is_callers_enough)
+                self._tag_job(ledger)
             except Busy:
                 if self.syncing.must_finish:
                     raise
                 synced = Synced(is_cut_short=True)
             yield ledger, synced
+
+    def _tag_job(self, ledger: Ledger) -> None:
+        if self.syncing.is_automatic and self.environ.keys() & {"GITHUB_ACTIONS", "GITLAB_CI"}:
+            from tokenbook.ledger.sync.jobs import tag_sessions
+            from tokenbook.sources.ci import current_job
+
+            if job := current_job(self.environ):
+                tag_sessions(ledger, job)
 
     def _sync(self, ledger: Ledger, roots: Sequence[Root], is_callers_enough: bool) -> Synced:
         how = self.syncing

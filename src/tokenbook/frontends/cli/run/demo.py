@@ -53,5 +53,11 @@ def _moved(own: Workspace, scratch: str) -> Workspace:
         settings_dir=roots[CLAUDE.name].path,
         own_roots=roots,
         cwd=scratch,
-        environ={**own.environ, **moved, "TOKENBOOK_HOME": data},
+        environ={
+            **own.environ,
+            **moved,
+            "TOKENBOOK_HOME": data,
+            "GITHUB_ACTIONS": "",
+            "GITLAB_CI": "",
+        },
     ).outside_any_shell()
