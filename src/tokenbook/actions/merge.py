@@ -11,6 +11,12 @@ from tokenbook.ledger.exchange.dump_format import BadFile, read_dump
 from tokenbook.ledger.exchange.event_files import EventFiles, holds_events
 from tokenbook.ledger.exchange.merge import Merged, merge
 from tokenbook.ledger.exchange.shared_folder import SharedFolders
+from tokenbook.ledger.exchange.telemetry import receive
+from tokenbook.ledger.roots.identity import this_machine
+from tokenbook.sources.ci import current_job
+from tokenbook.sources.claude.telemetry import Event
+
+_WAIT_SECONDS = 3.0  # for another writer. After a refusal, Claude Code sends its events again
 
 
 class MergeOutcome(NamedTuple):
@@ -25,8 +31,9 @@ def merge_files(workspace: Workspace, typed: Sequence[str], are_mine: bool) -> M
     named = [path for path in given if path not in places]
     for path in named:
         _check(path)
-    roots, telemetry = workspace.roots(), EventFiles()
+    roots, ran_here = workspace.roots(), are_mine or current_job(workspace.environ)
     with workspace.for_writing().synced(roots) as (ledger, _):
+        telemetry = EventFiles(this_machine(ledger) if ran_here else "")
         folders = SharedFolders(ledger.db, places, workspace.clock(), reads_all=are_mine)
         merged = merge(ledger, roots, named, telemetry, folders, are_mine)
         if named or folders.merged:
@@ -34,6 +41,14 @@ def merge_files(workspace: Workspace, typed: Sequence[str], are_mine: bool) -> M
     if merged.removed:
         files.remove(paths.audit_file(workspace.home))
     return MergeOutcome(merged, telemetry, folders if places else None)
+
+
+def store_events(workspace: Workspace, events: Sequence[Event]) -> None:
+    """Those that this machine's receiver was sent."""
+    if events:
+        # Transcripts first: an event that finds its partner waiting is the least work.
+        with workspace.synced(workspace.roots()) as (ledger, _):
+            receive(ledger, events, _WAIT_SECONDS)
 
 
 def _check(path: str) -> None:

@@ -35,10 +35,10 @@ def add_events(
     while batch := list(islice(waiting, _BATCH)):
         by_person = defaultdict(list)
         for event in batch:
-            by_person["" if are_own else machine_of(event)].append(event)
+            by_person["" if are_own or event.is_own else machine_of(event)].append(event)
         for name, own in by_person.items():
             if name not in stores:
-                root = _own_root(ledger) if are_own else Root(CLAUDE.name, TELEMETRY, name)
+                root = Root(CLAUDE.name, TELEMETRY, name) if name else _own_root(ledger)
                 stores[name] = Store(ledger.db, add_root(ledger, root))
             _store(ledger, stores[name], own)
         ledger.show_work()

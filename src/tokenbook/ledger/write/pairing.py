@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from tokenbook.ledger.db.database import JSON_LIST, json_list
 from tokenbook.ledger.read.event_places import ALONE_EVENTS, Spot, Trail, spots
 from tokenbook.ledger.read.rows import ResponseWriter, select_responses
-from tokenbook.ledger.write import forgotten_events
+from tokenbook.ledger.write import forgotten_events, whole_runs
 from tokenbook.model.events import EVENT_RANK, HIDDEN_KINDS
 from tokenbook.model.records import MAIN_THREAD
 from tokenbook.pricing.model_ids import base_name
@@ -66,6 +66,7 @@ def pair(db: sqlite3.Connection) -> None:
     [(after,)] = db.execute("SELECT until FROM paired")
     _pair_by_id(db, after)
     sessions = _changed_sessions(db, after)
+    _remove(db, whole_runs.covered_keys(db, sessions))
     _pair_by_counts(db, after, sessions)
     forgotten_events.sweep(db, sessions)
     for session in sessions:
@@ -238,7 +239,14 @@ def _rename(db: sqlite3.Connection, pairs: list[tuple[str, str]]) -> None:
         f" SELECT ?2, {columns} FROM responses WHERE {event}",
         pairs,
     )
-    old = [pair[:1] for pair in pairs]
+    _remove(db, [pair[:1] for pair in pairs])
+
+
+def _remove(db: sqlite3.Connection, old: list[tuple[str]]) -> None:
+    """The events with these keys."""
+    if not old:
+        return
+    event = f"key = ?1 AND {_IS_EVENT.format('responses')}"
     db.executemany("DELETE FROM settled WHERE key = ?", old)
     db.executemany(f"DELETE FROM responses WHERE {event}", old)
     # Where the event was already there under both keys, the newest row may have gone.

@@ -25,8 +25,9 @@ _NAMED = 20  # machines or files, in a sentence
 def merge(dumps: Sequence[str], mine: bool, as_json: bool) -> None:
     """Add the history of other machines, or of a backup.
 
-    A FILE is what `tokenbook dump` wrote, or Claude Code's telemetry as OTLP JSON Lines. A response
-    counts once, even if you merge it many times. If a dump that you name is damaged or too new,
+    A FILE is what `tokenbook dump` wrote, Claude Code's telemetry as OTLP JSON Lines, or the
+    output of `claude -p --output-format json`. A response counts once, even if you merge it many
+    times. If a dump that you name is damaged or too new,
     nothing changes. If a machine ran `forget` on its own history, that part is removed here too.
     To take out what a merge added, run: tokenbook forget --machine NAME
 
