@@ -159,8 +159,9 @@ def test_choices_made_during_a_slow_redraw_all_count(clients, visit):
 
 
 def test_a_row_narrows_to_all_its_keys_even_one_without_a_value(clients, visit):
+    write(clients, work("below", 1000, "/work/acme/tools", "fix", at=-9 * DAY))
     page = visit("/explore?by=project&then=branch", clock=noon)
-    page.locator("[data-sorts] tbody tr", has_text="fix").locator(".cost").click()
+    page.locator("[data-sorts] tbody tr", has_text="$1.50").locator(".cost").click()
     expect(page.locator(".chip")).to_have_text(["branch fix", "project acme"])
     expect(rows(page)).to_have_text(["$1.50"])
     page.goto(f"{page.site.origin}/explore?by=skill&since=2026-11&until=2026-11")

@@ -3,11 +3,13 @@
 import os
 import re
 from datetime import UTC, datetime
+from html import unescape
 from pathlib import Path
 
 import msgspec
 
-from tests.support import agents
+from tests.support import advice, agents
+from tests.support.git import Repo, commits
 from tests.support.lines import agent_reply, calling, millis, prompt, reply, result
 from tests.support.site import eventually, serving_here
 from tests.support.world import posix_only
@@ -187,6 +189,43 @@ def test_budgets_and_their_stops_stand_on_overview_limits_and_the_session(world)
     assert "stops: exceeded" in overview and "12 stops" in overview
     assert "stops: exceeded" in limits and "Rows 11 to 12 of 12" in limits
     assert "Stopped by a budget" in stopped and "Stopped by a budget" not in calm
+
+
+def test_a_change_that_was_made_stands_on_overview_and_advice(world):
+    advice.with_idle_tools(world)
+    advice.apply_at(world, advice.DAY, "unused_tools")
+    [made] = world.json("advise")["applied"]
+    with serving_here() as site:
+        for path in ("/?since=all", "/advice?since=all"):
+            text = unescape(settled(site, path).text)
+            assert "The changes that you made" in text and made["notes"][0] in text, path
+
+
+def test_outcomes_and_people_stand_in_overview_report_and_the_site(world):
+    def shown(*command):
+        return world.run(*command, "--format", "markdown").stdout
+
+    shop = Repo.new(world.home / "shop")
+    world.write(reply("talk", o=5, cwd=str(shop.path)))
+    for command in ("overview", "report"):
+        data = world.json(command)
+        assert (data["outcomes"], data["people"]) == (None, None) and "People" not in shown(command)
+    shop.git("switch", "-c", "fix", "main")
+    commits(world, shop, 200_000, "file")  # $3
+    shop.squash("fix", "A fix (#7)")
+    bob = world.other("bob")
+    bob.write(*(agent_reply(n, n, o=90_000, model=OPUS, session="b") for n in range(9)))
+    world.run("merge", bob.dump("--team", "--person", "bob"))
+    world.run("sync")
+    with serving_here() as site:
+        page = re.sub("<[^>]*>", " ", settled(site, "/?since=all").text)
+    for text in (shown("overview", "--all"), shown("report"), page):
+        outcomes, people = text.split("What became of the work")[1].split("People", 1)
+        assert re.search(r"A merged pull request\W+\$3\.00", outcomes) and "bob" in people
+    assert "The first advice for the team" in shown("overview", "--all")
+    for command in (["overview", "--all"], ["report"]):
+        data = world.json(*command)
+        assert data["outcomes"]["rows"][0]["cost_usd"] == 3 and len(data["people"]["rows"]) == 2
 
 
 def test_many_rows_come_in_pages(world):

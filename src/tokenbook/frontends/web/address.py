@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 from urllib.parse import urlencode
 
 from tokenbook.core.errors import BadInput
+from tokenbook.engine.book.threads import ALONE
 from tokenbook.engine.keys.registry import KEYS
 from tokenbook.present.cells import Link
 from tokenbook.reports.options import FILTERS, SINCE, TIMEZONE, UNTIL, WHERE
@@ -98,7 +99,10 @@ class Address(NamedTuple):
         if any(one.key not in KEYS or (one.key == "session" and not one.value) for one in links):
             return None
         narrowed, keys = self.only(SCOPE, "/explore"), {one.key for one in links}
-        for key, value in ((one.key, one.value or KEYS[one.key].absent) for one in links):
+        for one in links:
+            key, value = one.key, one.value or KEYS[one.key].absent
+            if key == "project" and one.value:  # a path alone would take the projects below it too
+                value += ALONE
             narrowed = narrowed.without_filters_of(key)
             narrowed = narrowed.changed(where=[*narrowed.every(WHERE.name), f"{key}={value}"])
         by = "prompt" if "session" in keys else "day" if keys & {"week", "month"} else "session"

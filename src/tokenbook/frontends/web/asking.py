@@ -37,12 +37,12 @@ class Asker:
 
     def ask(
         self,
-        name: str,
+        name: str | Report[Any],
         given: Mapping[str, Any],
         on_own_screen: bool = False,
         may_bill: bool = True,
     ) -> Answer:
-        report = served_report(name)
+        report = served_report(name) if isinstance(name, str) else name
         for option in report.options:
             if option.name in given and (option.names_files or option.kind == "path"):
                 raise BadInput("a request cannot name a file or a directory.", option.name)

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.paths import path_parts
 from tokenbook.engine.book.periods import moment, period_start, typed_span
+from tokenbook.engine.book.threads import ALONE
 from tokenbook.engine.keys.registry import KEYS
 from tokenbook.frontends.web import controls
 from tokenbook.frontends.web.address import ALL_TIME, PERIOD, Address
@@ -130,7 +131,7 @@ def _chips(address: Address) -> Markup:
     chips = []
     for pair, key, value in address.filters(with_others=True):
         if key in ("project", "directory"):
-            value = "".join(path_parts(value)[-1:])
+            value = "".join(path_parts(value.removesuffix(ALONE))[-1:])
         chips.append(
             tag(
                 "a.chip",

@@ -19,6 +19,7 @@ from tokenbook.present.page.elements import Address as Leads
 from tokenbook.present.page.elements import tag
 from tokenbook.present.page.fragment import html_fragment
 from tokenbook.reports.answer import Answer
+from tokenbook.reports.definition import Report
 from tokenbook.reports.parts.groups import key_cell
 from tokenbook.reports.shown_ids import with_longer_ids
 
@@ -56,7 +57,7 @@ class Visit(NamedTuple):
         """With only the period and the filters, so that what it draws serves more views."""
         return self.at(self.address.only(SCOPE))
 
-    def ask(self, name: str, **given: Any) -> Answer:
+    def ask(self, name: str | Report[Any], **given: Any) -> Answer:
         """Within the address's period and filters."""
         return self.asker.ask(name, self.address.scope() | given, True, self.may_bill)
 

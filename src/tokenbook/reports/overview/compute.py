@@ -15,6 +15,7 @@ from tokenbook.engine.totals.grouping import Activity, future_responses, grouped
 from tokenbook.ledger.read.view import Span
 from tokenbook.present.cells import Text
 from tokenbook.reports.overview.series import OverTime, over_time
+from tokenbook.reports.overview.work import Work, work_of
 from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.no_history import no_responses_warning
 from tokenbook.reports.parts.plan import PlanUse, plan_use
@@ -49,6 +50,7 @@ class Overview(Struct, frozen=True):
     notes: list[Text]
     warnings: list[Text]
     plan: PlanUse | None
+    work: Work | None = None
 
     @property
     def totals(self) -> Measures:
@@ -68,10 +70,23 @@ class Overview(Struct, frozen=True):
 
 
 def compute(book: Book, by: str, all_time: bool) -> Overview:
+    found = figures(book, by, all_time)
+    if not found.totals.responses:
+        return found
+    asked = _lately(book) if found.is_default_period else book
+    return replace(found, work=work_of(asked, with_advice=True))
+
+
+def _lately(book: Book) -> Book:
+    return book.within(Span(book.now - DEFAULT_DAYS * DAY_MS, future_start(book.now)))
+
+
+def figures(book: Book, by: str, all_time: bool) -> Overview:
+    """Without outcomes and people, which take longer."""
     if all_time and book.span:
         raise BadInput("give it without --since and --until.", "--all")
     notes: list[Text] = []
-    lately = book.within(Span(book.now - DEFAULT_DAYS * DAY_MS, future_start(book.now)))
+    lately = _lately(book)
     may_default = not (all_time or book.span)
     is_default = may_default and bool(totals(lately.at_list_price()).responses)
     asked = lately if is_default else book

@@ -1,11 +1,14 @@
 """`overview` and its public keys."""
 
+from msgspec.structs import replace
+
 from tokenbook.engine.keys.registry import KEYS
 from tokenbook.present.data import Fields, Record
 from tokenbook.reports.definition import Report
 from tokenbook.reports.options import QUERY, Option
-from tokenbook.reports.overview.compute import DEFAULT_DAYS, Overview, compute
+from tokenbook.reports.overview.compute import DEFAULT_DAYS, Overview, compute, figures
 from tokenbook.reports.overview.view import notes, view
+from tokenbook.reports.overview.work import Work, work_data, work_of, work_sections
 from tokenbook.reports.parts.measures import COST_BASIS, MEASURES
 from tokenbook.reports.parts.plan_view import plan_data
 
@@ -43,7 +46,7 @@ def _data(result: Overview) -> Record:
         "unpriced_models": found.unpriced_models,
         "notes": notes(result),
         "plan": result.plan and plan_data(result.plan),
-    }
+    } | work_data(result.work)
 
 
 REPORT = Report[Overview](
@@ -58,4 +61,10 @@ REPORT = Report[Overview](
     view=view,
     data=_data,
     warnings=lambda result, _: result.warnings,
+)
+
+# Its two halves, for the site, which shows the first while it works out the second.
+FIGURES = replace(REPORT, compute=figures)
+WORK = Report[Work](
+    help="Outcomes and people.", compute=work_of, view=work_sections, data=work_data
 )

@@ -15,6 +15,7 @@ from tokenbook.present.colours import GREY, PALETTE
 from tokenbook.reports.listing import left_out_notes
 from tokenbook.reports.overview.compute import RUNNING_MINUTES, Overview
 from tokenbook.reports.overview.series import OverTime
+from tokenbook.reports.overview.work import work_sections
 from tokenbook.reports.parts.groups import key_cells, key_column, key_words
 from tokenbook.reports.parts.measures import billed, cost, cost_columns, with_output
 from tokenbook.reports.parts.plan_view import plan_blocks
@@ -37,7 +38,8 @@ def view(result: Overview) -> list[Block]:
         chart(result.over_time),
         _shares_table(result.over_time),
     ]
-    return [heading, *figures, *running, Notes(notes(result)), *plan]
+    work = work_sections(result.work) if result.work else []
+    return [heading, *figures, *running, *work, Notes(notes(result)), *plan]
 
 
 def headlines(result: Overview) -> Headlines:

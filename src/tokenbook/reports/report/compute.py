@@ -13,6 +13,7 @@ from tokenbook.present.cells import Text
 from tokenbook.reports.advise import compute as advise
 from tokenbook.reports.documents.why import Why, why
 from tokenbook.reports.documents.words import made_note
+from tokenbook.reports.overview.work import Work, work_of
 from tokenbook.reports.parts.query_words import query_words
 from tokenbook.reports.report.findings import caveats, findings
 from tokenbook.reports.report.period import Period, recorded_period, sampled_period
@@ -32,6 +33,7 @@ class UsageReport(Struct, frozen=True):
     sampled: Analysis | None
     notes: list[Text]
     advice: advise.Advised | None
+    work: Work | None
 
 
 def compute(book: Book, is_drawn: bool = False) -> UsageReport:
@@ -51,6 +53,7 @@ def compute(book: Book, is_drawn: bool = False) -> UsageReport:
         _analysis(book, sampled_period(book, sessions), None),
         notes,
         advise.compute(book) if recorded else None,
+        work_of(book) if recorded else None,
     )
 
 

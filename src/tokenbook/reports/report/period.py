@@ -1,13 +1,13 @@
 """A period in depth. Transcripts and samples get the same analysis, but are never added."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date, timedelta
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokenbook.analysis.counter.lines import Lines, lines_changed
+from tokenbook.analysis.counter.lines import Lines, lines_of_each
 from tokenbook.analysis.readings.sampled import SampledSession, sampled_pieces
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures, average, total
@@ -95,13 +95,15 @@ def recorded_period(book: Book) -> Period | None:
     if not (pieces := priced_pieces(book, ["day", "session"])):
         return None
 
-    def lines(session: Subtotal) -> Lines | None:
+    def is_whole(session: Subtotal) -> bool:
+        if not (book.span or book.query.where):
+            return True
+        own = chosen_threads(book.whole().only("session", session.name))
+        return book.view.count(own) == session.measures.responses
+
+    def lines(sessions: list[Subtotal]) -> Mapping[str, Lines | None]:
         # The counters cover a whole session, so they cannot be set against a part of its cost.
-        if book.span or book.query.where:
-            own = chosen_threads(book.whole().only("session", session.name))
-            if book.view.count(own) != session.measures.responses:
-                return None
-        return lines_changed(book, session.name, session.began)
+        return lines_of_each(book, {one.name: one.began for one in sessions if is_whole(one)})
 
     if other_filters(book):
         requests = book.view.requests({piece.sums.thread for piece in pieces})
@@ -120,15 +122,16 @@ def sampled_period(book: Book, sessions: list[SampledSession]) -> Period | None:
         return None
     by_id = {one.session: one for one in sessions}
 
-    def lines(session: Subtotal) -> Lines | None:
-        added, removed = by_id[session.name].lines_added, by_id[session.name].lines_removed
-        return None if added is None or removed is None else Lines(added, removed)
-
+    lines = {
+        one.session: Lines(one.lines_added, one.lines_removed)
+        for one in sessions
+        if one.lines_added is not None and one.lines_removed is not None
+    }
     guessed = [
         one for one in pieces if by_id[book.threads[one.sums.thread].session].is_client_guess
     ]
     times = [(piece.sums.time or 0, 1) for piece in pieces]
-    return _period(book, pieces, guessed, times, lines, is_sampled=True)
+    return _period(book, pieces, guessed, times, lambda _: lines, is_sampled=True)
 
 
 def _period(
@@ -136,7 +139,7 @@ def _period(
     pieces: list[Piece],
     guessed: list[Piece],
     times: Iterable[tuple[int, int]],
-    lines_of: Callable[[Subtotal], Lines | None],
+    lines_of: Callable[[list[Subtotal]], Mapping[str, Lines | None]],
     is_sampled: bool,
 ) -> Period:
     whole = added(pieces)
@@ -154,7 +157,7 @@ def _period(
         return Subtotal(name, measures, seen.sessions, *about)
 
     def by(key: str) -> list[Subtotal]:
-        guesses = {row.key for row in grouped(book, [key], guessed).rows}
+        guesses = {row.key for row in grouped(book, [key], guessed).rows} if guessed else ()
         rows = grouped(book, [key], pieces, with_activity=True).rows
         return [group(row.key[0] or "", row, row.key in guesses) for row in rows]
 
@@ -184,7 +187,7 @@ def _period(
         sorted(rated, key=lambda one: one.cost_per_thousand_tokens or 0),
         {},
         _by_hour(book, times),
-        _productivity(sessions, lines_of),
+        _productivity(sessions, lines_of(sessions)),
         sources=[] if is_sampled else ranked(by("source")),
         first_weekday=book.first_weekday,
     )
@@ -230,11 +233,11 @@ def _by_hour(book: Book, times: Iterable[tuple[int, int]]) -> list[list[int]]:
 
 
 def _productivity(
-    sessions: list[Subtotal], lines_of: Callable[[Subtotal], Lines | None]
+    sessions: list[Subtotal], changed: Mapping[str, Lines | None]
 ) -> list[Productivity]:
     known = defaultdict(list)
     for one in sessions:
-        if lines := lines_of(one):
+        if lines := changed.get(one.name):
             known[one.project].append((lines, one))
     return [
         Productivity(

@@ -5,6 +5,7 @@ from tokenbook.reports.advise.report import advice_data
 from tokenbook.reports.definition import Report
 from tokenbook.reports.documents.why import why_data
 from tokenbook.reports.options import QUERY, REDACT
+from tokenbook.reports.overview.work import work_data
 from tokenbook.reports.parts.measures import CAVEATS, COST_BASIS, MEASURES
 from tokenbook.reports.report.compute import Analysis, UsageReport, compute
 from tokenbook.reports.report.view import view
@@ -46,7 +47,7 @@ def _data(report: UsageReport) -> Record:
         "sampled": report.sampled and _period(report.sampled),
         "notes": report.notes,
         "advise": report.advice and advice_data(report.advice),
-    }
+    } | work_data(report.work)
 
 
 REPORT = Report[UsageReport](

@@ -28,6 +28,7 @@ from tokenbook.present.formats import plain
 from tokenbook.reports.advise.view import with_advice
 from tokenbook.reports.documents.why import why_sections
 from tokenbook.reports.documents.words import cost_name
+from tokenbook.reports.overview.work import work_sections
 from tokenbook.reports.parts.cost_kinds import kind_shares
 from tokenbook.reports.parts.groups import key_cell, key_cells
 from tokenbook.reports.parts.measures import cost_columns, count_columns, kind_tokens
@@ -41,6 +42,7 @@ _TOP_SESSIONS, _FEW = 10, 5
 
 def view(report: UsageReport) -> list[Block]:
     sections = list(_Sections(report.recorded).sections()) if report.recorded else []
+    sections[2:2] = work_sections(report.work) if report.work else []  # after the summary
     sections = with_advice(sections, report.advice) if report.advice else sections
     sections += why_sections(report.why) if report.why else []
     if report.sampled:

@@ -4,12 +4,12 @@ from typing import Any
 
 from markupsafe import Markup
 
+from tokenbook.agent_settings.levers import EFFORTS
 from tokenbook.engine.keys.registry import UNKNOWN
 from tokenbook.frontends.web import controls, scope
 from tokenbook.frontends.web.address import SCOPE
 from tokenbook.frontends.web.screens.overview import with_usual_period
 from tokenbook.frontends.web.visit import Screen, Visit
-from tokenbook.present.blocks import Heading
 from tokenbook.present.page.elements import tag, together
 
 _AS_RECORDED = {"": "As recorded"}
@@ -26,6 +26,8 @@ _LEVERS = {
     "subagent_cache_lifetime": ("Subagents' cache lasts", _LIFETIMES),
     "compact_at": ("Compact at", _sizes("100k", "150k", "200k", "300k", "500k")),
     "trim_start": ("Make the start-up load smaller by", _sizes("1k", "2k", "5k", "10k", "20k")),
+    "tool_output": ("Cut each tool's output at", _sizes("2k", "5k", "10k")),
+    "effort": ("Think at most at", {one: f"{one} effort" for one in EFFORTS}),
     "no_fast": ("Fast mode", {"true": "Off"}),
 }
 _MODEL_CONTROLS = ("from", "to", "model_for")
@@ -45,15 +47,21 @@ def screen(visit: Visit) -> Screen:
     what_if = controls.section("What if", tag("div.card.levers", _levers(shown)), replayed)
     content = together(
         head,
-        tag("div.split.wide", controls.section("What to change", advice), what_if),
+        tag("div.split.wide", advice, what_if),
     )
     return Screen("Advice", content, address)
 
 
 def _advice(visit: Visit) -> Markup:
-    answer = visit.ask_in_period("advise")
-    first, *rest = shown = answer.blocks()
-    return visit.drawn(rest if isinstance(first, Heading) else shown, level=3)
+    """What came of the changes that were made, and then what else to change."""
+    shown = visit.ask_in_period("advise", detail=True).blocks()
+    made = [one for one in shown if one.key == "outcomes"]
+    # The screen has its own headings, and its own words for the period.
+    rest = [one for one in shown if one.key not in ("applied", "outcomes", "question")]
+    return together(
+        controls.section("The changes that you made", visit.drawn(made)) if made else None,
+        controls.section("What to change", visit.drawn(rest, level=3)),
+    )
 
 
 def _levers(visit: Visit) -> Markup:

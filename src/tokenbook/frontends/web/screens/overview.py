@@ -10,13 +10,15 @@ from tokenbook.frontends.web.screens.limits import current_limits
 from tokenbook.frontends.web.screens.prompt import prompt_column, prompt_names
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import cells
-from tokenbook.present.blocks import AdviceCard, Column, Findings, Notes, Table
-from tokenbook.present.cells import Cell, Text
+from tokenbook.present.blocks import AdviceCard, Column, Findings, Notes, Section, Table
+from tokenbook.present.cells import Cell, Text, joined
 from tokenbook.present.page.elements import tag, together
+from tokenbook.reports.advise.result import Advised, Item
+from tokenbook.reports.advise.view import applied_blocks
 from tokenbook.reports.answer import Answer
 from tokenbook.reports.overview import view
 from tokenbook.reports.overview.compute import DEFAULT_DAYS, NOTHING_LATELY, Overview
-from tokenbook.reports.overview.report import STACKS
+from tokenbook.reports.overview.report import FIGURES, STACKS, WORK
 from tokenbook.reports.overview.series import OverTime
 from tokenbook.reports.parts.groups import key_cells, key_column, key_words
 from tokenbook.reports.parts.measures import cost_columns
@@ -54,14 +56,18 @@ def screen(visit: Visit) -> Screen:
         visit.at(address.only(["timezone"])).soon(budgets.in_brief, "Reading your budgets…"),
         more=("Budgets and stops", f"{address.only(SCOPE, '/limits')}#budgets"),
     )
-    rest = tag("div.split", tag("div.stack", advice, costliest), tag("div.stack", limits, spending))
+    rest = tag(
+        "div.split",
+        tag("div.stack", advice, costliest, scoped.soon(_work, waiting="")),
+        tag("div.stack", limits, spending),
+    )
     return Screen("Overview", together(head, statement.offer(visit), figures, rest, notes), address)
 
 
 def ask_overview(visit: Visit, by: str) -> Answer:
     address = visit.address
     is_all = address.get("since") == ALL_TIME and not address.get("until")
-    return visit.ask("overview", by=by, all_time=is_all)
+    return visit.ask(FIGURES, by=by, all_time=is_all)
 
 
 def with_usual_period(visit: Visit) -> Visit:
@@ -173,15 +179,40 @@ def _costliest(visit: Visit, columns: list[Column], key: str, left_out: int) -> 
     return together(tag("div.titled", table), more)
 
 
+def _work(visit: Visit) -> Markup:
+    sections = (one for one in visit.ask(WORK).blocks() if isinstance(one, Section))
+    return together(controls.section(one.title, visit.drawn(one.blocks)) for one in sections)
+
+
 def _advice(visit: Visit) -> Markup:
-    blocks = visit.ask_in_period("advise").blocks()
-    cards = [
-        AdviceCard(one.title, one.figure, "to save", one.detail)
-        for one in blocks
-        if isinstance(one, AdviceCard)
-    ]
-    if not cards:
-        return visit.drawn([one for one in blocks if isinstance(one, Findings)])
+    """The first advice, and then what came of the latest changes."""
+    answer = visit.ask_in_period("advise", detail=True)
+    result: Advised = answer.result
     every = visit.address.only(SCOPE, "/advice")
-    more = controls.more_link(len(cards) - _ADVICE, "suggestion", every)
-    return together(tag("div.brief", visit.drawn(cards[:_ADVICE], level=3)), more)
+    cards = [
+        AdviceCard(one.title, one.figure, "to save", joined([one.detail, _trade_off(item)]))
+        for one, item in zip(
+            (one for one in answer.blocks() if isinstance(one, AdviceCard)),
+            result.items,
+            strict=True,
+        )
+    ]
+    advice = together(
+        visit.drawn([Findings(result.findings)]),
+        tag("div.brief", visit.drawn(cards[:_ADVICE], level=3)),
+        controls.more_link(len(cards) - _ADVICE, "suggestion", every),
+    )
+    made = [one for one in applied_blocks(result) if isinstance(one, Findings)]
+    if not made:
+        return advice
+    changes = made[0].items
+    return together(
+        advice,
+        tag("h3", "The changes that you made"),
+        visit.drawn([Findings(changes[:_ADVICE])]),
+        controls.more_link(len(changes) - _ADVICE, "change", every),
+    )
+
+
+def _trade_off(item: Item) -> str:
+    return "It trades quality for money." if item.advice.trades_quality else ""

@@ -15,11 +15,11 @@ from tokenbook.frontends.web.screens.prompt import prompt_column
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import blocks, cells
 from tokenbook.present.blocks import Block, Findings, Notes, Table
-from tokenbook.present.cells import at_least, estimated, joined
+from tokenbook.present.cells import estimated, joined
 from tokenbook.present.page.elements import tag, together, words
 from tokenbook.reports.answer import Answer
 from tokenbook.reports.context.compute import Context
-from tokenbook.reports.context.findings import name_of
+from tokenbook.reports.context.findings import cost_cell, name_of
 from tokenbook.reports.graph.charts import session_charts
 from tokenbook.reports.graph.detail import SessionDetail
 from tokenbook.reports.listing import in_order
@@ -141,7 +141,7 @@ def _filling(visit: Visit, context: Context) -> Markup | None:
         blocks.ContextPart(
             name_of(one),
             cells.tokens(one.tokens, estimated(one.is_estimate)),
-            cells.usd(whole.cost_of(one), at_least(whole.is_lower_bound)),
+            cost_cell(whole, one),
             counted(one.count, "time") if one.count else "",
         )
         for one in context.summary
