@@ -1,5 +1,7 @@
 """The lines of code that a session added and removed, as Claude Code counted them."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from tokenbook.analysis.counter.runs import summed_runs
@@ -31,6 +33,19 @@ def lines_changed(book: Book, session: str, began: int | None) -> Lines | None:
         if added is not None and removed is not None:
             found.append(Lines(int(added), int(removed)))
     return max(found, key=lambda lines: lines.added + lines.removed, default=None)
+
+
+def lines_of_each(book: Book, began: Mapping[str, int | None]) -> dict[str, Lines | None]:
+    """Of these whole sessions, each given with the time of its first response."""
+    if book.query.redact:  # its view has no stored results
+        return {session: lines_changed(book, session, time) for session, time in began.items()}
+    stored = book.view.results.by_session("lines", book.price_terms, list[Lines])
+    found = stored.get(began.keys())
+    for session in began.keys() - found.keys():
+        lines = lines_changed(book, session, began[session])
+        found[session] = [lines] if lines else []
+        stored.put(session, found[session])
+    return {session: next(iter(lines), None) for session, lines in found.items()}
 
 
 def _inherited(book: Book, session: str, counter_start: int, began: int) -> tuple[int, int]:

@@ -29,21 +29,24 @@ def sums_for(book: Book, keys: list[Key], threads: frozenset[int] | None) -> lis
     """Of these threads or of all, cut finely enough to be grouped by any of the keys."""
     adder, span = _Adder(book, keys, threads), book.span or Span()
     # A redacted view passes on only records, so stored results are out of its reach.
-    if threads is None and not (
-        book.query.redact or any(key.columns(book) or key.cuts for key in keys)
-    ):
-        stretches = _days(book, adder, span)
+    can_store = threads is None and not (book.query.redact or any(key.cuts for key in keys))
+    split = {column for key in keys for column in key.columns(book)}
+    periods = {key.period for key in keys if key.period}
+    if can_store and not split:
+        stretches = _days(book, "days", adder, span)
+    elif can_store and split == {"thread"} and "day" in periods:
+        stretches = _days(book, "days by thread", adder, span)
     else:
-        stretches = adder.stretches(span, {key.period for key in keys if key.period})
+        stretches = adder.stretches(span, periods)
     found = [sums for stretch in stretches for sums in stretch.sums]
     return found if book.span else found + adder.sums(None)
 
 
-def _days(book: Book, adder: "_Adder", span: Span) -> list[Stretch]:
+def _days(book: Book, name: str, adder: "_Adder", span: Span) -> list[Stretch]:
     """A stored day is checked against today's zone and prices, so it needs no record of either."""
     year = timedelta(365) // timedelta(milliseconds=1)
     offsets = [book.moment(55 * year + half).utcoffset() for half in (0, year // 2)]
-    days = book.view.results.by_stretch("days", offsets, Stretch)  # which keeps zones apart
+    days = book.view.results.by_stretch(name, offsets, Stretch)  # which keeps zones apart
     stored: list[Stretch] = []
     new: list[Stretch] = []
     position = span.start
