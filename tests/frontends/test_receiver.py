@@ -41,7 +41,8 @@ def test_the_receiver_adds_events_and_nothing_else(world):
     recorded = (DATA / "otel" / "search.pb").read_bytes()  # as the real client sent it
     binary = {"Content-Type": "application/x-protobuf"}
     zipped = {"Content-Encoding": "gzip"}
-    site = Site(world.start("serve", "--otlp", "--port", "0", "--no-open"))
+    server = world.start("serve", "--otlp", "--port", "0", "--no-open")
+    site = Site(server.stdout.readline().decode().strip(), server)
     try:
         assert send(refused, {TOKEN: ""}) == send(refused, {TOKEN: site.token}) == 401
         assert send(b"", {"Content-Length": str(LIMIT + 1)}) == 413

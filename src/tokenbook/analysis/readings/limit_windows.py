@@ -5,9 +5,10 @@ of a limit at a time, so a window that began while another was still in use is a
 One that began after the other's last use, and before its end, is an early reset.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import groupby, pairwise
 from operator import attrgetter, itemgetter
 
@@ -22,6 +23,7 @@ from tokenbook.ledger.read.view import Span
 
 _WAVER_MS = 1000 * pace.SAME_RESET_SECONDS
 _READING_LAG_MS = 5000  # a status line is told of a response soon after it
+_SPAN = attrgetter("span")
 
 Turns = list[tuple[int, str]]  # from which time on each account was in use
 
@@ -56,17 +58,19 @@ class Accounts:
         for limit, length in sorted(pace.LIMIT_SECONDS.items(), key=itemgetter(1), reverse=True):
             # The window before the period decides where the first one within it begins.
             levels = _plausible_levels(book, limit, start // 1000 - length)
-            own = _by_account(_windows(limit, map(self._with_account, levels)), every)
-            every += own
-            self._turns |= _turns_by_session(own)
+            if self._turns:
+                levels = list(map(self._with_account, levels))
+            longer, own = every, _by_account(_windows(limit, levels), every)
+            every = longer + own
+            if len({one.account for one in every}) > 1:
+                self._turns = _turns_by_session(longer) | _turns_by_session(own)
         self.windows = sorted(
             (one for one in every if one.span.end > start and one.span.start < end),
             key=lambda one: one.span.end,
         )
         by_age = sorted(every, key=lambda one: one.levels[0].first)
         self.names = list(dict.fromkeys(one.account for one in by_age))
-        self._of_all = sorted((level.first, one.account) for one in every for level in one.levels)
-        self._started: dict[str, int] = {}
+        self._every = every
 
     def number(self, account: str) -> int:
         """From 1, in the order in which they were first seen."""
@@ -74,11 +78,19 @@ class Accounts:
 
     def at(self, session: str, time: int) -> str:
         """A session with no readings counts for the account that was in use when it began."""
+        if len(self.names) == 1:
+            return self.names[0]
         if session in self._turns:
             return _in_use(self._turns[session], time)
-        if not self._started:
-            self._started = {one.session: one.started for one in self._book.view.sessions()}
-        return _in_use(self._of_all, self._started.get(session, 0))
+        return _in_use(self._all_turns, self._starts.get(session, 0))
+
+    @cached_property
+    def _all_turns(self) -> Turns:
+        return sorted((level.first, one.account) for one in self._every for level in one.levels)
+
+    @cached_property
+    def _starts(self) -> dict[str, int]:
+        return {one.session: one.started for one in self._book.view.sessions()}
 
     def steady_spans(self, span: Span) -> list[Span]:
         """`span`, cut wherever a session went on under another account."""
@@ -95,12 +107,18 @@ def _in_use(turns: Turns, time: int) -> str:
     return turns[max(bisect_right(turns, time, key=itemgetter(0)) - 1, 0)][1]
 
 
-def _plausible_levels(book: Book, limit: str, resets_after: int) -> Iterator[Level]:
-    """A merged dump may hold anything."""
-    for one in book.view.facts.limit_levels(limit, resets_after, future_start(book.now)):
-        is_percentage = pace.plausible_percentage(one.percent) is not None
-        if is_percentage and pace.plausible_reset(limit, one.resets_at, one.first / 1000):
-            yield one
+def _plausible_levels(book: Book, limit: str, resets_after: int) -> list[Level]:
+    """A merged dump may hold anything. What was read for a longer period serves a shorter one."""
+    read: dict[int, list[Level]] = book.once((Level, limit), dict)
+    if min(read, default=resets_after + 1) > resets_after:
+        read[resets_after] = [
+            one
+            for one in book.view.facts.limit_levels(limit, resets_after, future_start(book.now))
+            if pace.plausible_percentage(one.percent) is not None
+            and pace.plausible_reset(limit, one.resets_at, one.first / 1000)
+        ]
+    levels = read[min(read)]
+    return levels[bisect_right(levels, resets_after, key=attrgetter("resets_at")) :]
 
 
 def _windows(limit: str, levels: Iterable[Level]) -> Iterator[SeenWindow]:
@@ -124,7 +142,7 @@ def _windows(limit: str, levels: Iterable[Level]) -> Iterator[SeenWindow]:
 
 def _by_account(windows: Iterable[SeenWindow], longer: list[SeenWindow]) -> list[SeenWindow]:
     """Gives each window its account, and cuts it where that account's next one begins."""
-    windows = sorted(windows, key=lambda one: one.span)
+    windows = sorted(windows, key=_SPAN)
     series: dict[str, list[SeenWindow]] = {one.account: [] for one in longer}
     for one in windows:
         if one.account and _fits(one, series.setdefault(one.account, [])):
@@ -134,9 +152,9 @@ def _by_account(windows: Iterable[SeenWindow], longer: list[SeenWindow]) -> list
     for one in windows:
         if not one.account:
             one.account = _likeliest(one, series) or f"#{len(series)}"
-            series.setdefault(one.account, []).append(one)
+            insort(series.setdefault(one.account, []), one, key=_SPAN)
     for own in series.values():
-        for earlier, later in pairwise(sorted(own, key=lambda one: one.span)):
+        for earlier, later in pairwise(own):
             (start, end), begins = earlier.span, later.span.start
             if begins < end - _WAVER_MS:
                 earlier.span, earlier.was_reset_early = Span(start, begins), True
@@ -147,26 +165,30 @@ def _by_account(windows: Iterable[SeenWindow], longer: list[SeenWindow]) -> list
 
 def _likeliest(window: SeenWindow, series: dict[str, list[SeenWindow]]) -> str | None:
     """Of the accounts that can have had it: one that needs no early reset, then the last used."""
-    able = [
-        (
-            not any(_meet(one, window) for one in own),
-            max((one.last_news for one in own if one.span < window.span), default=0),
-            account,
-        )
-        for account, own in series.items()
-        if _fits(window, own)
-    ]
+    able = []
+    for account, own in series.items():
+        if _fits(window, own):
+            before = bisect_left(own, window.span, key=_SPAN)
+            able.append(
+                (not _met(window, own), own[before - 1].last_news if before else 0, account)
+            )
     return max(able)[2] if able else None
 
 
 def _fits(window: SeenWindow, own: list[SeenWindow]) -> bool:
     """Whether one account can have had it beside those."""
-    pairs = (sorted((one, window), key=attrgetter("span")) for one in own if _meet(one, window))
+    pairs = (sorted((one, window), key=_SPAN) for one in _met(window, own))
     return all(first.last_news <= second.span.start + _WAVER_MS for first, second in pairs)
 
 
-def _meet(one: SeenWindow, other: SeenWindow) -> bool:
-    return min(one.span.end, other.span.end) - max(one.span.start, other.span.start) > _WAVER_MS
+def _met(window: SeenWindow, own: list[SeenWindow]) -> list[SeenWindow]:
+    """Those that it overlaps. They have its length, and are in the order of their starts."""
+    start, end = window.span
+    reach = end - start - _WAVER_MS
+    first, after = (
+        bisect_left(own, Span(at, 0), key=_SPAN) for at in (start - reach, start + reach)
+    )
+    return own[first:after]
 
 
 def _turns_by_session(windows: list[SeenWindow]) -> dict[str, Turns]:
