@@ -26,6 +26,10 @@ SUNDAY, MONDAY = "2026-05-31T23:59:59Z", "2026-06-01T00:00:01Z"
 RELEASED = DATA / "ef47db8" / "usage.parquet"
 
 on_both = pytest.mark.parametrize("engine", [in_duckdb, in_clickhouse])
+# ClickHouse takes seconds to start, so the usual run has it only where it has the most to show.
+slowly_on_both = pytest.mark.parametrize(
+    "engine", [in_duckdb, pytest.param(in_clickhouse, marks=pytest.mark.long)]
+)
 
 
 class Developer:
@@ -158,7 +162,7 @@ def test_eight_people_merged(world):
             assert keyed([answer["totals"]], None) == expected(made, None)
 
 
-@on_both
+@slowly_on_both
 def test_eight_people_in_sql(world, engine):
     team, made = eight_people(world)
     files = [one.parquet("--team") for one in team]
@@ -168,6 +172,7 @@ def test_eight_people_in_sql(world, engine):
             assert keyed(rows, key) == expected(made, key)
 
 
+@pytest.mark.long
 def test_shards_add_up_by_the_documented_key_and_not_by_person(world):
     team, made = eight_people(world)
     for one in team:
@@ -224,7 +229,7 @@ def test_any_copies_settle_as_in_the_ledger(world, engine):
     assert {row["week"]: row["responses"] for row in weeks} == world.by("week", measure="responses")
 
 
-@on_both
+@slowly_on_both
 def test_real_agents_logs_plain_and_redacted_give_our_totals(world, engine):
     one, two = world.other("desk-1"), world.other("desk-2")
     for user, samples in ((one, ["print_basic", "print_resume"]), (two, ["print_resume"])):
@@ -310,7 +315,7 @@ def test_a_later_file_corrects_an_earlier_one(world, engine):
         ]
 
 
-@on_both
+@slowly_on_both
 def test_a_stale_copy_in_a_colleagues_newer_file_undoes_nothing(world, engine):
     dev, colleague = Developer(world, 1), Developer(world, 2)
     dev.log(None, "grows", MONDAY, o=5, stop=None)
@@ -323,7 +328,7 @@ def test_a_stale_copy_in_a_colleagues_newer_file_undoes_nothing(world, engine):
     assert keyed(rows, "person") == {"dev-1": [2, 0, 1_001_000, 0, 0, 2.015, 0, 0]}
 
 
-@on_both
+@slowly_on_both
 def test_a_released_file_loads_alone_and_beside_new_ones(world, engine):
     """It has desk-1's `done` of 1,000 output tokens, `grows` of 5 so far, and an unpriced `own`."""
     assert pyarrow.parquet.read_schema(RELEASED).names[-1] == "cost_usd"

@@ -57,8 +57,9 @@ def in_clickhouse(files, *queries):
         for number, file in enumerate(files):
             (folder := Path(top, str(number))).mkdir()
             shutil.copy(file, folder)
-            steps.append((folder, shipped("clickhouse-load")))
-        merge = (shipped("clickhouse"), "SYSTEM START MERGES copies", "OPTIMIZE TABLE copies FINAL")
+            load = shipped("clickhouse-load")  # settling is slow, and only the last one counts
+            steps.append((folder, load if number == len(files) - 1 else load.split(";")[0]))
+        merge = ("SYSTEM START MERGES copies", "OPTIMIZE TABLE copies FINAL", shipped("clickhouse"))
         answers = clickhouse_steps(steps + [(top, sql) for sql in (*queries, *merge, *queries)])
     before, after = answers[len(steps) :][: len(queries)], answers[-len(queries) :]
     assert before == after
