@@ -1,4 +1,4 @@
-"""Homes that were once counted wrongly, from an empty ledger and from one of the first release."""
+"""Homes that were once counted wrongly, from an empty ledger and from those of earlier releases."""
 
 import hashlib
 import json
@@ -7,11 +7,14 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from tokenbook.ledger.db.migrations import MIGRATIONS
 
 from tests.support.world import DATA
 
 CASES = DATA / "cases"
 NAMES = sorted(path.parent.name for path in CASES.glob("*/expected.json"))
+FIRST_RELEASE = sorted(path.parent.name for path in CASES.glob("*/released"))
+SECOND_RELEASE = sorted(path.parent.name for path in CASES.glob("*/f8fe183"))
 CODEX_NAMES = [name for name in NAMES if name.startswith("codex")]
 
 
@@ -19,19 +22,29 @@ class Case:
     def __init__(self, world, name):
         self.world, self.folder = world, CASES / name
         self.expected = json.loads((self.folder / "expected.json").read_text())
+        self.is_first = name in FIRST_RELEASE
+        extra = self.folder / "expected-extra.json"
+        self.extra = json.loads(extra.read_text()) if extra.exists() else {}
+        for variable, value in self.extra.get("env", {}).items():
+            world.env[variable] = value.replace("$HOME", str(world.home))
         world.env["CLAUDE_CONFIG_DIR"] = str(world.home / ".claude")
         world.env["XDG_CONFIG_HOME"] = str(world.home / ".config")
 
     def write_logs(self):
         shutil.copytree(self.folder, self.world.home, dirs_exist_ok=True)
+        if "first" in self.extra:
+            _, command, file = self.extra["first"].split()
+            self.world.run(command, self.world.home / file)
 
     def released(self, name):
-        text = (self.folder / "released" / name).read_text()
+        text = (self.folder / ("released" if self.is_first else "f8fe183") / name).read_text()
         return text.replace("{HOME}", self.world.home.as_posix())
 
     def write_released_ledger(self):
         self.world.data.mkdir()
         schema = (CASES / "released_schema.sql").read_text()
+        if not self.is_first:
+            schema += f"{''.join(MIGRATIONS[7:18])} PRAGMA user_version = 18;"
         with closing(sqlite3.connect(self.world.ledger)) as db:
             db.executescript(f"BEGIN; {schema} {self.released('rows.sql')} COMMIT;")
 
@@ -44,16 +57,23 @@ class Case:
     def check(self, expected=None):
         expected, totals = expected or self.expected, self.world.totals()
         assert {key: totals[key] for key in expected} == expected
+        if "projects" in self.extra:
+            assert list(self.world.by("project")) == self.extra["projects"]
+        if "sessions" in self.extra:
+            assert len(self.world.by("session")) == self.extra["sessions"]
 
 
-@pytest.fixture(params=NAMES)
+@pytest.fixture(params=FIRST_RELEASE + SECOND_RELEASE)
 def case(request, world):
     return Case(world, request.param)
 
 
-def test_from_an_empty_ledger(case):
+@pytest.mark.parametrize("name", NAMES)
+def test_from_an_empty_ledger(world, name):
+    case = Case(world, name)
     case.write_logs()
     case.check()
+    assert world.json("daily")["problems"] == []
 
 
 def test_a_released_ledger_is_corrected(case):
@@ -62,7 +82,18 @@ def test_a_released_ledger_is_corrected(case):
     case.check()
 
 
-def test_a_released_ledger_keeps_what_it_stored_when_the_logs_are_gone(case):
+@pytest.mark.parametrize("name", ["cline_anthropic_cache", "openclaw_claude_cli"])
+@pytest.mark.parametrize("stored", [Case.write_released_ledger, Case.merge_released_dump])
+def test_stored_counts_are_corrected_without_their_logs(world, name, stored):
+    case = Case(world, name)
+    stored(case)
+    world.run("sync")
+    case.check()
+
+
+@pytest.mark.parametrize("name", FIRST_RELEASE)
+def test_a_released_ledger_keeps_what_it_stored_when_the_logs_are_gone(world, name):
+    case = Case(world, name)
     case.write_released_ledger()
     case.check(json.loads(case.released("totals.json")))
 

@@ -126,7 +126,7 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self):
-        api, events_of = self.server, APIS.get(self.path.partition("?")[0])
+        api, events_of = self.server, self.server.apis.get(self.path.partition("?")[0])
         if not events_of:
             self.send_error(404)
             return
@@ -149,7 +149,7 @@ class MockApi(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.served, self.held = [], None
+        self.served, self.held, self.apis = [], None, dict(APIS)
         self.lock, self.release = threading.Lock(), threading.Event()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 

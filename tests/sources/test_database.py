@@ -144,5 +144,5 @@ def test_a_repeat_question_imports_no_parser_and_no_driver(world):
     )
     loaded = world.start(code=code).communicate()[0].decode().split()
     assert {name.split(".", 2)[2] for name in loaded if name.startswith("tokenbook.sources.")} == {
-        *("source", "places", "registry", "side_files", "discovery", "reader")
+        *("source", "places", "registry", "discovery", "reader", "git", "git.files")
     }

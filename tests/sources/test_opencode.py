@@ -1,10 +1,20 @@
 """OpenCode's rows as they change, and its older and newer formats."""
 
 import json
+import os
+import shutil
 
 import pytest
 
-from tests.sources.agent_samples import counted, expected, insert, install, owner, reasons
+from tests.sources.agent_samples import (
+    DATABASES,
+    counted,
+    expected,
+    insert,
+    install,
+    owner,
+    reasons,
+)
 
 SESSION, TIME = "ses_d4e8c233fffea2R7m6pQYUo4eg", 1798273900000
 OUTPUT = expected("opencode")[2]
@@ -39,6 +49,108 @@ def test_a_row_that_is_updated_in_place_ends_right(world, db):
         data = json.dumps(message(output, is_done))
         db.execute("UPDATE message SET data = ? WHERE id = 'open'", (data,))
         assert added(world) == 1000 + output
+
+
+@pytest.mark.parametrize("output", [2, 5000])
+@pytest.mark.parametrize("is_synced_between", [False, True])
+def test_a_finished_row_that_is_edited_counts_once_as_edited(world, db, output, is_synced_between):
+    """A fork holds a copy of this row, with its 202 tokens."""
+    edit = "UPDATE message SET data = json_set(data, '$.tokens.output', ?) WHERE rowid = 2"
+    assert added(world) == 0
+    db.execute(edit, (output,))
+    if is_synced_between:
+        assert added(world) == output - 202
+    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    db.close()
+    path = world.home / DATABASES["opencode"][0]
+    os.replace(shutil.copy(path, world.root / "copy"), path)
+    assert (added(world), counted(world)[0]) == (output - 202, expected("opencode")[0])
+    with owner(world, "opencode") as again:
+        again.execute(edit, (202,))
+        assert added(world) == 0
+        again.execute(edit, (output,))
+        assert added(world) == output - 202
+        again.execute("DELETE FROM message WHERE session_id = ?", (SESSION,))
+        again.execute("UPDATE message SET rowid = rowid + 100")
+    assert added(world) == output - 202
+
+
+def test_an_old_row_is_read_again_when_its_time_says_that_it_changed(world, db):
+    add(db, "old", message(10))
+    for n in range(300):
+        add(db, f"user{n}", {"role": "user"})
+    assert added(world) == 10
+    changed = json.dumps(message(4)), TIME + 9
+    db.execute("UPDATE message SET data = ?, time_updated = ? WHERE id = 'old'", changed)
+    assert added(world) == 4
+
+
+@pytest.mark.parametrize(
+    ("version", "provider", "total", "right"),
+    [
+        ("1.0.61", "openai", None, (70, 20)),
+        ("1.0.61", "anthropic", None, (100, 20)),
+        ("1.1.34", "openai", None, (100, 20)),
+        ("1.1.34", "google", None, (100, 25)),
+        ("1.1.34", "openai", 155, (100, 25)),  # a later version went on with the session
+        ("1.3.5", "anthropic", 150, (70, 20)),
+        ("1.3.15", "openai", 150, (100, 20)),
+        ("1.3.16", "openai", None, (100, 25)),
+    ],
+)
+def test_what_a_count_includes_depends_on_version_and_provider(
+    world, version, provider, total, right
+):
+    tokens = {"input": 100, "output": 20, "reasoning": 5, "cache": {"read": 30, "write": 0}}
+    logged = message(0, tokens=tokens | {"total": total}, providerID=provider)
+    storage = ".local/share/opencode/storage"
+    world.write_at_home(f"{storage}/message/ses_a/msg_a.json", logged)
+    world.write_at_home(f"{storage}/session/p/ses_a.json", {"version": version})
+    assert counted(world)[1:3] == right
+
+
+def test_equal_steps_in_old_files_all_count(world):
+    storage, logged = ".local/share/opencode/storage", message(10)
+    world.write_at_home(f"{storage}/message/ses_a/msg_a.json", logged)
+    for n in range(3):
+        step = {"type": "step-finish", "tokens": logged["tokens"]}
+        world.write_at_home(f"{storage}/part/msg_a/prt_{n}.json", step)
+    assert counted(world) == (3, 0, 30, 0, 0)
+
+
+def test_a_reply_without_counts_makes_a_lower_bound(world, db):
+    assert not world.totals()["is_lower_bound"]
+    add(db, "silent", message(0))
+    insert(db, "part", ("p", "silent", SESSION, TIME, TIME, '{"type": "text", "text": "Hi"}'))
+    assert world.totals()["is_lower_bound"] and added(world) == 0
+
+
+def test_claude_through_copilot_does_not_log_cache_writes(world, db):
+    add(db, "own", message(5, modelID="gpt-5", providerID="github-copilot"))
+    assert world.totals()["not_logged"] == []
+    add(db, "claude", message(6, modelID="claude-sonnet-4.5", providerID="github-copilot"))
+    assert world.totals()["not_logged"] == ["cache_write"]
+
+
+def test_a_subagent_serves_its_parents_prompt(world, db):
+    world.run("sync")
+    query = "SELECT prompt_id FROM responses JOIN threads ON threads.id = thread WHERE agent != ''"
+    assert world.sql(query) == [("msg_2b1749fe1001N1W9QLDKb9QHdP",)]
+
+
+def test_a_free_model_costs_nothing(world):
+    logged = message(5, modelID="minimax-m2.5-free", providerID="opencode")
+    world.write_at_home(".local/share/opencode/storage/message/ses_a/msg_a.json", logged)
+    assert (world.totals()["cost_usd"], world.totals()["unpriced_responses"]) == (0, 0)
+
+
+@pytest.mark.parametrize("name", ["work.db", "{home}/.local/share/opencode/work.db"])
+def test_the_variable_names_a_database_in_the_data_folder_or_anywhere(world, name):
+    install(world, "opencode")
+    for path in world.home.glob(".local/share/opencode/opencode.db*"):
+        path.rename(path.with_name(path.name.replace("opencode", "work")))
+    world.env["OPENCODE_DB"] = name.format(home=world.home)
+    assert counted(world) == expected("opencode")
 
 
 def test_a_row_that_takes_a_deleted_rows_number_is_read(world, db):

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from scripts import agents_table
 from tests.support import agents
 from tests.support.lines import millis, reply
 from tests.support.status import configure, payload, segment
@@ -22,7 +23,7 @@ def test_usage_covers_every_source_unless_told_otherwise(world):
     assert world.totals("--source", "gemini", "--source", "claude")["output_tokens"] == 37
     assert world.by("source", "--claude-dir", world.claude) == {"claude": 7}
     report = world.run("report").stdout
-    assert "gpt-5.5" in report and "This covers only Claude Code." in report
+    assert "gpt-5.5" in report and "This covers only Claude Code and Codex CLI." in report
     export = world.run("export", "g1").stdout
     assert "Why was the cache rebuilt?" in export and "What used up" not in export
     assert "gpt-5.5" not in world.run("report", "--source", "claude").stdout
@@ -61,3 +62,9 @@ def test_an_empty_source_says_where_it_looked(world):
 def test_the_demo_reads_none_of_them(world):
     rows = json.loads(world.run("demo", "usage", "--by", "source", "--json").stdout)["rows"]
     assert [row["source"] for row in rows] == ["claude"]
+
+
+def test_the_manuals_table_of_agents_follows_the_registry():
+    assert agents_table.PAGE.read_text(encoding="utf-8") == agents_table.page(), (
+        "run: make reference"
+    )

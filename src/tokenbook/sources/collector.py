@@ -2,13 +2,15 @@
 
 import os
 import zlib
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+import msgspec
 from msgspec import Struct
 
 from tokenbook.model import records
-from tokenbook.model.bounds import MAX_COUNT, MAX_RESPONSE_USD, NANO
+from tokenbook.model.bounds import MAX_COUNT, MAX_RESPONSE_USD, MAX_TOTAL, NANO
 from tokenbook.model.facts import Findings
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, NEVER, REPLY
 from tokenbook.sources.decoding import milliseconds, usable
@@ -80,13 +82,18 @@ class Collector:
         kind: str = REPLY,
         *,
         cost_usd: float | None = None,
+        is_billed: bool = False,
         cache_write_1h: int = 0,
+        thinking: int = 0,
+        inputs: Sequence[records.Input] = (),
+        is_average: bool = False,
         is_copy: bool = False,
         made_by: str = "",
     ) -> str | None:
         """`key` is the same for every copy of a request. Returns the reason if it is unusable.
 
-        `cost_usd` is the agent's own figure, if it has one. A copy gives way to the original.
+        `cost_usd` is the agent's own figure, if it has one; with `is_billed`, its seller's.
+        An average, or a sum of requests, has no context. A copy gives way to the original.
         `made_by` is the session from which a fork copied the request, if its log says so.
         """
         prompt, read, write, output = tokens
@@ -95,14 +102,16 @@ class Collector:
         if prompt - read - write > MAX_COUNT or output > MAX_COUNT:
             return "unusable token counts: more tokens than a request can have"
         moment, distance = milliseconds(usable(time)), int(is_copy or bool(made_by))
-        if made_by and moment and not where.agent:
-            self.findings.forks.append(records.Fork(where.session, moment, made_by))
+        if made_by:
+            self.forked(where, time, made_by)
+        nanousd = _nanousd(cost_usd)
+        geo = records.BILLED if is_billed and nanousd else ""
         thread = records.Thread(where.agent, where.agent_type, kind, where.cwd, where.branch)
         # A log may say only later that a request was a compaction. That copy must then win, so
         # it is placed a moment earlier.
         start = (milliseconds(where.started) or 1) - 1 if kind == COMPACTION else _start(where)
         setting = records.Setting(
-            records.Tariff(where.model, where.service_tier, "", where.provider),
+            records.Tariff(where.model, where.service_tier, geo, where.provider),
             records.Claim(distance, _start(where), made_by or where.session),
             records.Place(distance, start, self._version, thread),
             records.Labels(where.client_version, where.effort, "", "", "", "", ""),
@@ -118,20 +127,63 @@ class Collector:
                 time=moment,
                 finished=1,
                 line=line,
-                inputs="",
+                inputs=msgspec.json.encode(inputs).decode() if inputs else "",
                 output=output,
                 input=prompt - read - write,
                 cache_write=write,
                 cache_read=read,
                 cache_write_1h=min(cache_write_1h, write),
                 web_searches=0,
-                context=prompt,
+                context=0 if is_average else prompt,
                 request_id=request_id,
                 prompt_id=where.prompt_id,
-                logged_nanousd=_nanousd(cost_usd),
+                logged_nanousd=nanousd,
+                thinking=min(thinking, output),
             )
         )
         return None
+
+    def forked(self, where: Conversation, time: datetime | None, made_by: str) -> None:
+        """The session holds a copy of a request that another made at this time."""
+        if (moment := milliseconds(usable(time))) and not where.agent:
+            self.findings.forks.append(records.Fork(where.session, moment, made_by))
+
+    def omitted(
+        self, where: Conversation, key: str, time: datetime | None, reason: str, part_of: str = ""
+    ) -> None:
+        """The log shows work without its usage. `part_of` is the key of its response, if any."""
+        self.findings.omissions.append(
+            records.Omission(
+                where.session,
+                self._qualified(key),
+                milliseconds(usable(time)),
+                reason,
+                part_of and self._qualified(part_of),
+                where.agent,
+                where.agent_type,
+            )
+        )
+
+    def edited(
+        self, where: Conversation, key: str, time: datetime | None, added: int, removed: int
+    ) -> None:
+        if added or removed:
+            moment = milliseconds(usable(time))
+            edit = records.Edit(where.session, self._qualified(key), moment, added, removed)
+            self.findings.edits.append(edit)
+
+    def tallied(
+        self, where: Conversation, time: datetime | None, tokens: Tokens, cost_usd: float = 0
+    ) -> None:
+        """The agent's own total for a thread, without what it inherited."""
+        prompt, read, write, output = tokens
+        counts, tallies = (prompt - read - write, output, write, read), self.findings.tallies
+        if min(counts) < 0 or max(counts) > MAX_TOTAL or not (moment := milliseconds(usable(time))):
+            return
+        if tallies and (tallies[-1].session, tallies[-1].agent) == (where.session, where.agent):
+            tallies.pop()
+        cost = cost_usd if 0 < cost_usd <= MAX_TOTAL else None
+        tallies.append(records.Tally(where.session, where.agent, moment, *counts, cost))
 
     def title(self, session: str, title: str | None, time: datetime | None, line: int) -> None:
         """Only a name that the user or a model gave: never one that repeats a prompt."""
@@ -180,4 +232,4 @@ def _start(where: Conversation) -> int:
 
 def _nanousd(cost_usd: float | None) -> int:
     """A cost that cannot be true is no cost."""
-    return round(cost_usd * NANO) if cost_usd and cost_usd <= MAX_RESPONSE_USD else 0
+    return round(cost_usd * NANO) if cost_usd and 0 < cost_usd <= MAX_RESPONSE_USD else 0

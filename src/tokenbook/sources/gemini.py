@@ -113,7 +113,9 @@ class ChatParser(LineParser[_Record, Conversation]):
             return None
         self.state.model = message.model or ""
         key = message.id or f"{self._name}/{number}/{nth}"
-        return self.collector.add(self.state, key, message.timestamp, number, tokens)
+        return self.collector.add(
+            self.state, key, message.timestamp, number, tokens, thinking=counts.thoughts or 0
+        )
 
 
 def _is_tool_result(content: Raw) -> bool:

@@ -1,20 +1,23 @@
 """Kimi Code's logs: one `wire.jsonl` for each thread, and a `state.json` for each session."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import PurePath
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from tokenbook.core.text import encodable
 from tokenbook.model.bounds import Count
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, REPLY
 from tokenbook.sources.collector import Conversation, apart
-from tokenbook.sources.decoding import Wire, decode_as, milliseconds
+from tokenbook.sources.decoding import Wire, decode_as, milliseconds, usable
 from tokenbook.sources.parsing import NO_COUNTS, LineParser, is_before, key_of, moment, side_file
 from tokenbook.sources.source import Opening
 from tokenbook.sources.words import Content, records, text_in
 
 _PREFIX = "session_"  # left out of ids, since tables show only an id's start
+_UNNAMED = "__kimi_env_model__"  # the alias of a model that a variable names
 
 
 class _Usage(Wire, rename="camel"):
@@ -37,6 +40,7 @@ class _Line(Wire, rename="camel"):
     time: float | None = None
     kind: str | None = None
     model: str | None = None
+    model_alias: str | None = None
     thinking_effort: str | None = None
     profile_name: str | None = None
     prompt_id: str | None = None
@@ -46,8 +50,9 @@ class _Line(Wire, rename="camel"):
 
 class _Session(Wire, rename="camel"):
     cwd: str | None = None
-    created_at: float | None = None
-    updated_at: float | None = None
+    work_dir: str | None = None  # its older name
+    created_at: float | datetime | None = None  # text in older versions
+    updated_at: float | datetime | None = None
     forked_from: str | None = None
     title: str | None = None
     is_custom_title: bool | None = None
@@ -57,6 +62,7 @@ class _State(Struct):
     where: Conversation
     kind: str = REPLY
     is_old: bool = False
+    alias: str | None = None  # of the last request's model; None before the first
 
 
 class Parser(LineParser[_Line, _State]):
@@ -68,11 +74,11 @@ class Parser(LineParser[_Line, _State]):
         super().__init__(path, state)
         session, where = side_file(_Session, str(self._folder / "state.json")), self.state.where
         self._parent = (session.forked_from or "").removeprefix(_PREFIX)
-        if session.created_at:
-            where.started, where.cwd = moment(session.created_at), session.cwd or ""
+        if (cwd := session.cwd or session.work_dir) or session.created_at:
+            where.started, where.cwd = _time(session.created_at), cwd or ""
             self.collector.begin(where)
         if session.is_custom_title:
-            self.collector.title(where.session, session.title, moment(session.updated_at), 0)
+            self.collector.title(where.session, session.title, _time(session.updated_at), 0)
 
     def start(self) -> _State:
         session = encodable(self._folder.name).removeprefix(_PREFIX)
@@ -85,6 +91,7 @@ class Parser(LineParser[_Line, _State]):
             return self._count(line, line.usage, number) if line.usage else NO_COUNTS
         if line.type == "llm.request":  # a usage record names only an alias of its model
             where.model = line.model or ""  # its `provider` names a protocol, and not a seller
+            state.alias = line.model_alias or ""
             where.effort = line.thinking_effort or ""
             state.kind = COMPACTION if line.kind == "compaction" else REPLY
         elif line.type == "turn.prompt":
@@ -103,6 +110,11 @@ class Parser(LineParser[_Line, _State]):
         if not any(tokens):
             return None
         where, time = self.state.where, moment(line.time)
+        alias = self.state.alias
+        if line.model and (alias is None or alias not in ("", line.model)):
+            # Older versions log no request. An alias is PROVIDER/MODEL, unless the user chose it.
+            model = "" if line.model == _UNNAMED else line.model.rpartition("/")[2]
+            where = replace(where, model=model)
         key = key_of(where.agent, line.time, tokens)
         if self.state.kind == COMPACTION:
             self.collector.compacted(where, key, time, number)
@@ -110,6 +122,10 @@ class Parser(LineParser[_Line, _State]):
         return self.collector.add(
             where, key, time, number, tokens, kind=self.state.kind, made_by=made_by
         )
+
+
+def _time(logged: float | datetime | None) -> datetime | None:
+    return usable(logged) if isinstance(logged, datetime) else moment(logged)
 
 
 def prompt_id(logged: str | None, time: float | None) -> str:

@@ -26,6 +26,8 @@ class FileParser(pi.Parser):
         # Codex's own log has each request of such a turn, and this entry only repeats them.
         if message.role == "assistant" and (message.idempotency_key or "").startswith(_FROM_CODEX):
             return None
+        if message.api == "cli" and message.provider == "google-gemini-cli":
+            message.provider = "gemini-cli"  # with another `api`, OpenClaw asks Google itself
         return super().take(entry, number)
 
 

@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from tokenbook.core import files
 from tokenbook.sources.collector import Collector
-from tokenbook.sources.decoding import Wire, decode_all, decode_as, usable
+from tokenbook.sources.decoding import DECODE_ERRORS, Wire, decode_all, decode_as, usable
 
 NO_COUNTS = "a response with no token counts in a form that this tokenbook knows"
 
@@ -59,6 +59,24 @@ def text_of(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
+def text_size(text: Raw) -> int:
+    """The bytes of a logged text as JSON, without its quotes. It is never decoded."""
+    return 0 if memoryview(text)[:4] == b"null" else max(len(text) - 2, 0)
+
+
+def text_in_raw(text: Raw) -> str:
+    """Empty if it is no text."""
+    try:
+        return msgspec.json.decode(text, type=str)
+    except DECODE_ERRORS:
+        return ""
+
+
+def lines_in(text: Raw) -> list[str]:
+    whole = text_in_raw(text)
+    return whole.removesuffix("\n").split("\n") if whole else []
+
+
 class LineParser(Generic[_Line, _State]):
     """Decodes each line into a `shape`, and keeps a state between two syncs."""
 
@@ -90,4 +108,4 @@ class LineParser(Generic[_Line, _State]):
 
     def holds_usage(self, path: str, record: dict[str, Any], /) -> bool:
         """Override it where `usage_fields` cannot say which fields hold counts."""
-        return path.startswith(self.usage_fields)
+        return path.startswith(self.usage_fields) and ".cost" not in path

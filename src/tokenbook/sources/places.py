@@ -3,11 +3,18 @@
 import os
 from collections.abc import Mapping
 
-# Paths that start with `$VARIABLE` or `~`. The first whose variable is set is the place.
-# A name in one of a source's `other_places` may hold a `*`.
+import msgspec
+
+from tokenbook.core import files
+
+# Paths that start with `$VARIABLE` or `~`. The first whose variables are all set is the place.
+# A later `$VARIABLE` is a path below what comes before it, unless it is absolute.
+# In a source's `other_places`, a name may hold a `*`, and `FILE#KEY` is the path that a JSON
+# file of settings gives.
 Place = tuple[str, ...]
 
 HOME_VARIABLES = ("HOME", "USERPROFILE")
+_MAX_SETTINGS_BYTES = 2**22
 
 
 def home_in(environ: Mapping[str, str]) -> str:
@@ -16,19 +23,40 @@ def home_in(environ: Mapping[str, str]) -> str:
 
 
 def variables_in(place: Place) -> list[str]:
-    return [path[1:].partition("/")[0] for path in place if path.startswith("$")]
+    """Of each path, the variable nearest to its end comes first."""
+    names = (name for path in place for name in reversed(path.split("/")))
+    return [name[1:] for name in names if name.startswith("$")]
 
 
 def locate(place: Place, environ: Mapping[str, str], home: str) -> list[str]:
     """One path, which need not exist; or one for each match of its `*`. Empty if none applies."""
-    for path in place:
-        start, *names = path.split("/")
-        if top := home if start == "~" else environ.get(start.removeprefix("$")):
+    for entry in place:
+        path, _, setting = entry.partition("#")
+        written = path.split("/")
+        top, *names = (environ.get(name[1:], "") if name[0] == "$" else name for name in written)
+        if top and all(names):
+            top = home if written[0] == "~" else top
+            if setting:
+                return _configured(os.path.join(top, *names), setting, home)
             # What lies below the `*` may be gone, and its history must still be covered.
-            end = max((n for n, name in enumerate(names, 1) if "*" in name), default=0)
+            end = max((n for n, name in enumerate(written) if "*" in name), default=0)
             tops = matches(top, "/".join(names[:end])) if end else [top]
             return [os.path.join(one, *names[end:]) for one in tops]
     return []
+
+
+def _configured(file: str, setting: str, home: str) -> list[str]:
+    """Not a relative path, which is below whichever folder the agent was started in."""
+    try:
+        text = (files.read(file, _MAX_SETTINGS_BYTES) or b"{}").decode("utf-8-sig")
+        path = msgspec.json.decode(text, type=dict[str, object]).get(setting)
+    except (ValueError, RecursionError):
+        return []
+    if not isinstance(path, str) or not path.isprintable():
+        return []
+    if path[:2] in ("~", "~/", "~\\"):
+        path = os.path.join(home, path[2:])
+    return [path] if os.path.isabs(path) else []
 
 
 def matches(folder: str, pattern: str) -> list[str]:

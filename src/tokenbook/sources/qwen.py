@@ -130,6 +130,7 @@ class Parser(LineParser[_Line, _State]):
             tokens,
             event.response_id or "",
             COMPACTION if (event.prompt_id or "").startswith("compress-") else REPLY,
+            thinking=event.thoughts_token_count or 0,
             made_by=(line.forked_from and line.forked_from.session_id) or "",
         )
 

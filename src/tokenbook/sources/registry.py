@@ -5,10 +5,11 @@ The entries are data, so an agent that is absent, or whose files have not change
 
 import os
 from functools import partial
+from typing import Final
 
 from tokenbook.core import paths
 from tokenbook.sources import source as able
-from tokenbook.sources.places import HOME_VARIABLES
+from tokenbook.sources.places import HOME_VARIABLES, Place
 from tokenbook.sources.source import (
     DATABASE,
     DOCUMENT,
@@ -73,8 +74,15 @@ HISTORY = SideFiles(
 )
 
 
+def _data_of(agent: str, database: str) -> Place:
+    """The database that a variable names, or else the agent's folder of data."""
+    folders = (f"$XDG_DATA_HOME/{agent}", f"~/.local/share/{agent}")
+    return (*(f"{folder}/{database}" for folder in folders), *folders)
+
+
 _STOPS = (able.HOLD_PROMPT, able.HALT_TURN, able.REFUSE_TOOL)
 _OPENCLAW_CODEX = "agents/*/agent/codex-home"
+_CLAUDE_AT_COPILOT: Final = ("cache_write", "github-copilot", "claude")
 _COWORK = "Claude/local-agent-mode-sessions"
 
 CLAUDE = register(
@@ -141,7 +149,9 @@ register(
             (f"$OPENCLAW_STATE_DIR/{_OPENCLAW_CODEX}", f"~/.openclaw/{_OPENCLAW_CODEX}"),
         ),
         logged_since=(("cache_write", (0, 147)),),
-        abilities=frozenset({able.CACHE, able.LIMITS, able.HOLD_PROMPT, able.REFUSE_TOOL}),
+        abilities=frozenset(
+            {able.CACHE, able.INPUTS, able.LIMITS, able.TALLIES, able.HOLD_PROMPT, able.REFUSE_TOOL}
+        ),
         openings=Lazy(".codex.words", "openings"),
         title="Codex CLI",
         levers=Lazy("tokenbook.agent_settings.codex", "CodexLevers"),
@@ -155,7 +165,7 @@ register(
 register(
     Source(
         "gemini",
-        version=2,
+        version=3,
         directory=("$GEMINI_CLI_HOME/.gemini", "~/.gemini"),
         folder="tmp",
         formats=(
@@ -178,15 +188,16 @@ register(
 register(
     Source(
         "opencode",
-        version=1,
-        directory=("$OPENCODE_DB", "$XDG_DATA_HOME/opencode", "~/.local/share/opencode"),
+        version=2,
+        directory=_data_of("opencode", "$OPENCODE_DB"),
         folder="",
         formats=(
             Format((".db",), DATABASE, Lazy(".opencode.database", "Parser")),
             Format((".json",), DOCUMENT, Lazy(".opencode.old_files", "Parser")),
         ),
         patterns=("opencode.db", "opencode-*.db", "storage/message/*/*.json"),
-        abilities=frozenset({able.CACHE, *_STOPS}),
+        abilities=frozenset({able.CACHE, able.INPUTS, able.TALLIES, *_STOPS}),
+        not_logged_through=(_CLAUDE_AT_COPILOT,),
         openings=Lazy(".opencode.database", "openings"),
         title="OpenCode",
         levers=Lazy("tokenbook.agent_settings.opencode", "OpenCodeLevers"),
@@ -199,8 +210,27 @@ register(
 
 register(
     Source(
+        "kilo",
+        version=1,
+        directory=_data_of("kilo", "$KILO_DB"),
+        folder="",
+        formats=(Format((".db",), DATABASE, Lazy(".opencode.database", "KiloParser")),),
+        patterns=("kilo.db", "kilo-*.db", "opencode-*.db"),
+        abilities=frozenset({able.CACHE, able.INPUTS, able.TALLIES}),
+        not_logged_through=(_CLAUDE_AT_COPILOT,),
+        openings=Lazy(".opencode.database", "openings"),
+        title="Kilo",
+        blind_spots=(
+            "The request that gives a session its title is not logged.",
+            "Its editor extension is counted from version 7 on.",
+        ),
+    )
+)
+
+register(
+    Source(
         "copilot",
-        version=2,
+        version=3,
         directory=("$COPILOT_HOME", "~/.copilot"),
         folder="",
         formats=(
@@ -212,8 +242,8 @@ register(
         openings=Lazy(".copilot", "openings"),
         title="GitHub Copilot CLI",
         blind_spots=(
-            "Costs are list prices of tokens, not what GitHub bills.",
-            "Older versions log only a session's totals, which are not counted.",
+            "Costs are the credits that GitHub billed where those are logged, or else list prices.",
+            "Before version 1.0.70 it logs only totals, so each request has the average size.",
             "Copilot in an editor is not counted.",
         ),
     )
@@ -222,7 +252,7 @@ register(
 register(
     Source(
         "pi",
-        version=1,
+        version=2,
         directory=(
             "$PI_CODING_AGENT_SESSION_DIR",
             "$PI_CODING_AGENT_DIR/sessions",
@@ -230,12 +260,19 @@ register(
         ),
         folder="",
         formats=(Format((".jsonl",), LINES, Lazy(".pi", "Parser")),),
+        other_places=(
+            (
+                "$PI_CODING_AGENT_DIR/settings.json#sessionDir",
+                "~/.pi/agent/settings.json#sessionDir",
+            ),
+        ),
         abilities=frozenset({able.CACHE}),
         openings=Lazy(".pi", "openings"),
         title="pi",
         blind_spots=(
             "A compaction counts as one response of the session's model, even if it took"
             " two requests.",
+            "The requests of a tool count as one response, which is unpriced if it names no model.",
             "It logs no git branch.",
         ),
     )
@@ -244,7 +281,7 @@ register(
 register(
     Source(
         "qwen",
-        version=1,
+        version=2,
         directory=("$QWEN_RUNTIME_DIR", "$QWEN_HOME", "~/.qwen"),
         folder="projects",
         formats=(Format((".jsonl",), LINES, Lazy(".qwen", "Parser")),),
@@ -263,7 +300,7 @@ register(
 register(
     Source(
         "kimi",
-        version=1,
+        version=2,
         directory=("$KIMI_CODE_HOME", "~/.kimi-code"),
         folder="sessions",
         formats=(Format((".jsonl",), LINES, Lazy(".kimi", "Parser")),),
@@ -282,7 +319,7 @@ register(
 register(
     Source(
         "openclaw",
-        version=1,
+        version=2,
         directory=("$OPENCLAW_STATE_DIR", "~/.openclaw"),
         folder="agents",
         formats=(
@@ -300,7 +337,7 @@ register(
         openings=Lazy(".openclaw", "openings"),
         title="OpenClaw",
         blind_spots=(
-            "Requests that it runs through Codex are counted under codex, from Codex's own logs.",
+            "A turn that it runs through Claude Code, Codex or Gemini CLI counts under that agent.",
             "It logs no git branch.",
         ),
     )
@@ -309,17 +346,18 @@ register(
 register(
     Source(
         "cline",
-        version=1,
+        version=2,
         directory=("$CLINE_DATA_DIR", "$CLINE_DIR/data", "~/.cline/data"),
-        folder="sessions",
+        folder="",
         formats=(Format((".messages.json",), DOCUMENT, Lazy(".cline", "Parser")),),
+        patterns=("sessions/*/*.messages.json", "*/*.messages.json"),
+        other_places=(("$CLINE_SESSION_DATA_DIR",),),
         abilities=frozenset({able.CACHE}),
         openings=Lazy(".cline", "openings"),
-        title="Cline CLI",
+        title="Cline",
         blind_spots=(
-            "Reasoning tokens are not logged, so output and cost are too low for a model that"
-            " reasons.",
-            "Cline in an editor is not counted.",
+            "It logs no reasoning tokens for most models, whose cost is then a lower bound.",
+            "In an editor, only tasks that it keeps in ~/.cline/data/sessions are counted.",
         ),
     )
 )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple
 
 from msgspec import Struct
 
-from tokenbook.model.records import Problem, Record
+from tokenbook.model.records import Problem, Record, Tariff
 from tokenbook.sources.places import Place, variables_in
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ INPUTS = "inputs"  # what was added to the context between two requests
 LIMITS = "limits"  # a subscription's windows
 MEMORY_FILES = "memory files"
 MODES = "modes"
+TALLIES = "tallies"  # the agent's own total of tokens for each thread
 STATUS_LINE = "status line"  # it runs our status line and hooks
 # What a budget can make the agent do. `install` sets up every agent that can hold a prompt.
 HOLD_PROMPT = "hold a prompt"
@@ -77,6 +78,12 @@ class Opening(NamedTuple):
     is_notice: bool = False  # the agent sent it to itself, because a background task reported
 
 
+def version_numbers(version: str) -> tuple[int, ...]:
+    """Empty if it is unknown. A pre-release counts as its release."""
+    numbers = version[:40].partition("-")[0].split(".")
+    return tuple(map(int, takewhile(str.isdecimal, numbers)))
+
+
 def _no_companions(_path: str) -> list[str]:
     return []
 
@@ -99,6 +106,9 @@ class Source(NamedTuple):
     not_logged: tuple[TokenKind, ...] = ()  # their counts are unknown, and stored as 0
     # Kinds that it counts only from some version of the agent on, each with that version.
     logged_since: tuple[tuple[TokenKind, tuple[int, ...]], ...] = ()
+    # Kinds that it does not count for some requests: each with how their provider's name starts,
+    # and a word in their model's.
+    not_logged_through: tuple[tuple[TokenKind, str, str], ...] = ()
     companions: Callable[[str], list[str]] = _no_companions  # a transcript's subagents' files
     session_of: Callable[[str], str] = os.path.basename  # the session that a file's name suggests
     # The prompts in one log, in order. Without it, a report shows no words. See `sources.words`.
@@ -109,11 +119,16 @@ class Source(NamedTuple):
     )  # its settings
     blind_spots: tuple[str, ...] = ()  # sentences: what it uses that its logs do not show
 
-    def not_logged_by(self, agent_version: str) -> frozenset[str]:
+    def not_logged_by(self, agent_version: str, tariff: Tariff) -> frozenset[str]:
         """The kinds of token that it does not count. An unknown version is taken to be new."""
-        numbers = tuple(map(int, takewhile(str.isdecimal, agent_version[:40].split("."))))
+        numbers = version_numbers(agent_version)
         late = (kind for kind, since in self.logged_since if () < numbers < since)
-        return frozenset({*self.not_logged, *late})
+        lost = (
+            kind
+            for kind, provider, model in self.not_logged_through
+            if tariff.provider.startswith(provider) and model in tariff.model
+        )
+        return frozenset({*self.not_logged, *late, *lost})
 
     @property
     def variable(self) -> str:

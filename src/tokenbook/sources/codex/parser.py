@@ -3,15 +3,16 @@
 import os
 from datetime import datetime
 
-import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from tokenbook.core.remotes import repo_at
 from tokenbook.core.text import encodable
+from tokenbook.model import records
 from tokenbook.model.records import COMPACTION, REPLY
+from tokenbook.sources.codex.context import Context, uses_in
+from tokenbook.sources.codex.edits import Edits
 from tokenbook.sources.codex.limits import Limits
-from tokenbook.sources.codex.migration import FirstKeys
 from tokenbook.sources.codex.totals import (
     COPIED,
     MAX_RISE,
@@ -22,24 +23,31 @@ from tokenbook.sources.codex.totals import (
     minus,
     total_of,
 )
-from tokenbook.sources.codex.wire import Info, Line, Payload, holds_usage, tokens
+from tokenbook.sources.codex.wire import Info, Line, Payload, holds_usage, tokens, tools_in
 from tokenbook.sources.collector import Conversation, Tokens
 from tokenbook.sources.decoding import milliseconds, usable
-from tokenbook.sources.parsing import LineParser
+from tokenbook.sources.migration import FirstKeys
+from tokenbook.sources.parsing import LineParser, key_of, text_size
 
 _TIER_NAMES = {"default": "", "auto": "", "fast": "priority"}
 _MAX_UNMATCHED = 8
 
 
 class _Request(Struct):
-    """A `token_usage_record`."""
-
     where: Conversation
     key: str
     time: datetime | None
     line: int
     tokens: Tokens
-    response_id: str
+    response_id: str = ""
+    thinking: int = 0
+    inputs: list[records.Input] = []
+
+
+class _Compaction(Struct):
+    time: datetime | None
+    line: int
+    tokens_before: int | None
 
 
 class _Thread(Struct):
@@ -53,6 +61,16 @@ class _Thread(Struct):
     unmatched: list[_Request] = []  # records that the running total has not shown yet
     awaits_reply: bool = False
     limits: Limits = field(default_factory=Limits)
+    context: Context = field(default_factory=Context)
+    edits: Edits = field(default_factory=Edits)
+    uses: set[records.Use] = set()
+    window: int | None = None
+    told_window: tuple[str, int] | None = None  # the model and window that were last stored
+    inherited: Tokens | None = None  # what its counter held before its own first request
+    replies: list[int] = []  # the contexts of the last two requests
+    is_prompted: bool = False  # in this turn, like the next two
+    latest: _Request | None = None
+    compaction: _Compaction | None = None  # one that came before the turn's prompt
 
 
 class _State(Struct):
@@ -78,6 +96,14 @@ class RolloutParser(LineParser[Line, _State]):
         # What a fork copies has the time of the copying, and the percentages of long before.
         if thread.replay.author != COPIED and (now := milliseconds(time)):
             thread.limits.read(payload, where.session, now, self.findings)
+        if payload.type == "task_started":
+            thread.is_prompted, thread.latest, thread.compaction = False, None, None
+        window = payload.model_context_window or (
+            payload.info and payload.info.model_context_window
+        )
+        thread.window = window or thread.window
+        if thread.replay.author != COPIED:
+            self._follow(line, time)
         if line.type == "session_meta" and payload.id:
             self._meta(payload.id, payload, usable(payload.timestamp) or time)
         elif line.type == "turn_context":
@@ -88,15 +114,53 @@ class RolloutParser(LineParser[Line, _State]):
         elif line.type == "token_usage_record":
             return self._record(payload, time, number)
         elif line.type == "compacted":
-            for request in thread.unmatched:
-                if request.response_id == payload.compaction_response_id:
-                    self._add(request, COMPACTION)
+            self._compacted(payload, time, number)
         elif payload.thread_settings:
             tier = (payload.thread_settings.service_tier or "").lower()
             where.service_tier = _TIER_NAMES.get(tier, tier)
         elif payload.type == "token_count" and payload.info:
             return self._count(payload.info, time, number, old_key)
         return None
+
+    def _follow(self, line: Line, time: datetime | None) -> None:
+        """What one of the thread's own lines shows besides counts."""
+        thread, payload, where = self.state.thread, line.payload, self.state.thread.where
+        thread.context.read(line)
+        for use in uses_in(line, where.session):
+            if use not in thread.uses:
+                thread.uses.add(use)
+                self.findings.uses.append(use)
+        if edit := thread.edits.read(line):
+            self.collector.edited(where, key_of(edit[0] or time), time, *edit[1])
+        if payload.type == "web_search_call" and payload.action and payload.action.type == "search":
+            self.collector.omitted(where, key_of(payload.id, time), time, records.SEARCH_FEE)
+        if payload.type == "user_message" or (payload.item and payload.item.type == "UserMessage"):
+            thread.is_prompted = True
+            if thread.compaction:  # the user's own command is a turn without a prompt
+                self._add_compaction(thread.compaction, "auto")
+
+    def _compacted(self, payload: Payload, time: datetime | None, number: int) -> None:
+        thread, latest = self.state.thread, self.state.thread.latest
+        call = next(
+            (one for one in thread.unmatched if one.response_id == payload.compaction_response_id),
+            None,
+        )
+        # Without records, a summary that the model wrote here is the request just before.
+        if not (call or thread.context.waiting) and text_size(payload.message):
+            call = latest if latest and not latest.response_id else None
+        if call:
+            self._add(call, COMPACTION)
+        if thread.replay.author != COPIED:
+            before = thread.replies[:-1] if call else thread.replies
+            compaction = _Compaction(time, number, before[-1] if before else None)
+            self._add_compaction(compaction, "auto" if thread.is_prompted else "manual")
+            thread.compaction = None if thread.is_prompted else compaction
+        thread.latest, thread.replies = None, []
+
+    def _add_compaction(self, one: _Compaction, cause: str) -> None:
+        thread = self.state.thread
+        key = key_of(thread.id, one.time or one.line)
+        self.collector.compacted(thread.where, key, one.time, one.line, cause, one.tokens_before)
 
     def _meta(self, name: str, meta: Payload, created: datetime | None) -> None:
         thread, started = self.state.thread, self.state.thread.where.started
@@ -118,9 +182,15 @@ class RolloutParser(LineParser[Line, _State]):
             meta.cwd or "",
             (meta.git.branch or "") if meta.git else "",
             client_version=meta.cli_version or "",
+            provider=meta.model_provider or "",
         )
         self.state.thread = _Thread(name, where, Replay(name, created), meta.parent)
         self.state.thread.limits = Limits.of_creator(meta)
+        context = self.state.thread.context
+        context.list_instructions(
+            text_size(meta.base_instructions.text) if meta.base_instructions else 0
+        )
+        context.list_tools(tools_in(meta.dynamic_tools))
         if meta.parent:
             self.state.thread.replay.begin(meta.parent)
         self.collector.begin(where)
@@ -142,15 +212,48 @@ class RolloutParser(LineParser[Line, _State]):
         # A gateway may leave the response's id out, or use it twice.
         response_id, so_far = record.response_id or "", tokens(record.thread_token_usage).prompt
         key = f"{record.thread_id or thread.id}/{response_id or time}/{so_far}"
-        request = _Request(where, "" if is_copy else key, time, number, used, response_id)
+        thinking = (record.usage and record.usage.reasoning_output_tokens) or 0
+        request = _Request(where, "" if is_copy else key, time, number, used, response_id, thinking)
         thread.unmatched = [*thread.unmatched[-_MAX_UNMATCHED:], request]
-        if not is_copy:
-            thread.recorded_turn = thread.turn
+        if is_copy:
+            return None
+        thread.recorded_turn = thread.turn
+        return self._add_reply(request, tokens(record.thread_token_usage))
+
+    def _add_reply(self, request: _Request, counter: Tokens) -> str | None:
+        """`counter` is Codex's own total for the thread, with this request."""
+        thread, where = self.state.thread, request.where
+        request.inputs = thread.context.request()
+        thread.latest, thread.replies = request, [*thread.replies[-1:], request.tokens.prompt]
+        if listed := thread.context.listing():
+            listing = records.Listing(where.session, where.agent, request.line, listed)
+            self.findings.listings.append(listing)
+        told = (where.model, thread.window) if thread.window and not where.agent else None
+        if told and told != thread.told_window and (now := milliseconds(request.time)):
+            thread.told_window = told
+            self.findings.readings.append(
+                records.Reading(where.session, now, where.model, window=thread.window)
+            )
+        if any(counter):
+            if thread.inherited is None:
+                thread.inherited = minus(counter, request.tokens) if thread.parent else NOTHING
+            self.collector.tallied(where, request.time, minus(counter, thread.inherited))
         return self._add(request, REPLY)
 
     def _add(self, request: _Request, kind: str) -> str | None:
-        where, key, time, line, used, response_id = msgspec.structs.astuple(request)
-        return self.collector.add(where, key, time, line, used, response_id, kind) if key else None
+        if not request.key:
+            return None
+        return self.collector.add(
+            request.where,
+            request.key,
+            request.time,
+            request.line,
+            request.tokens,
+            request.response_id,
+            kind,
+            thinking=request.thinking,
+            inputs=request.inputs,
+        )
 
     def _count(self, info: Info, time: datetime | None, number: int, old_key: str) -> str | None:
         thread, before = self.state.thread, self.state.thread.totals.latest
@@ -171,7 +274,11 @@ class RolloutParser(LineParser[Line, _State]):
             # What may be a copy gets the key that its original would have, and so counts once.
             is_unsure = thread.replay.author == UNSURE
             key = _key(thread.replay.ancestor if is_unsure else thread.id, total)
-            reason = self.collector.add(thread.where, key, time, number, added)
+            thinking = (
+                info.last_token_usage and info.last_token_usage.reasoning_output_tokens
+            ) or 0
+            request = _Request(replace(thread.where), key, time, number, added, thinking=thinking)
+            reason = self._add_reply(request, NOTHING if is_unsure else total)
         elif old_key == _key(thread.id, total) and not (any(added) or self._is_foreign(before)):
             return None  # a repeat, whose key belongs to the request that it repeats
         if old_key:

@@ -59,7 +59,6 @@ class Guest:
         self._db, self._tables = db, tables
         db.text_factory = lambda text: text.decode("utf-8", "replace")
         db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_LINE_BYTES)
-        db.execute("PRAGMA trusted_schema = OFF")
         db.execute("BEGIN")
         listing = "SELECT name FROM pragma_table_info(?)"
         # For a parser that knows several schemas. A table that is missing has no columns.

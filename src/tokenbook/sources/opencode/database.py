@@ -1,33 +1,68 @@
-"""OpenCode's database. No index finds its updated rows, so unfinished ones are remembered."""
+"""OpenCode's database, and Kilo's. Both update a row in place, and no index finds those rows."""
 
 import re
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from operator import sub
 
 import msgspec
 from msgspec import Struct
 
-from tokenbook.sources.decoding import Wire, decode_all, decode_as
+from tokenbook.sources.collector import Conversation, apart
+from tokenbook.sources.damaged import is_crowded
+from tokenbook.sources.decoding import Wire, decode_all, decode_as, milliseconds
 from tokenbook.sources.drivers.database import Bookmark, Guest, Row, UnknownSchema, stored_openings
-from tokenbook.sources.opencode.messages import Message, Messages, Session, Times, holds_usage
-from tokenbook.sources.parsing import text_of
+from tokenbook.sources.opencode.counts import is_disjoint
+from tokenbook.sources.opencode.messages import Messages
+from tokenbook.sources.opencode.wire import Message, Part, Session, Times, holds_usage
+from tokenbook.sources.parsing import moment, text_of
 from tokenbook.sources.source import Opening
 
 _SCHEMAS = {"session_v2": "session_message", "session": "message"}  # 2.x, then 1.x
 _SESSION_TABLES = tuple(_SCHEMAS)
 _SESSION = "parent_id, directory, title, version, time_created, time_updated"
-# Each table of messages, with where a row's role and prompt are if they are not in its JSON.
-_MESSAGE_TABLES = {
-    "message": "NULL, NULL",
-    "session_message": """type, (
-        SELECT id FROM session_message WHERE session_id = own.session_id AND type = 'user'
-        AND seq < own.seq ORDER BY seq DESC LIMIT 1)""",
-}
+_TOTALS = (
+    "cost",
+    "tokens_input",
+    "tokens_cache_read",
+    "tokens_cache_write",
+    "tokens_output",
+    "tokens_reasoning",
+)
 _LATER_TABLE = re.compile(r"(session|message|session_message)_v\d+")
+_COMPARED_ROWS, _COMPARED_BYTES = 256, 4096
+
+
+class _Table(Struct, frozen=True):
+    """A table of messages, as SQL expressions."""
+
+    order: str  # within a session
+    role: str = "NULL"  # if it is not in a row's JSON, like the next
+    prompt: str = "NULL"
+
+    @property
+    def message(self) -> str:
+        """What to select for `_completed`."""
+        return f"id, session_id, time_created, {self.role}, CAST(data AS BLOB)"
+
+
+_MESSAGE_TABLES = {
+    "message": _Table("time_created"),
+    "session_message": _Table(
+        "seq",
+        "type",
+        """(SELECT id FROM session_message WHERE session_id = own.session_id AND type = 'user'
+            AND seq < own.seq ORDER BY seq DESC LIMIT 1)""",
+    ),
+}
 
 
 class _Progress(Struct, array_like=True):
     bookmark: Bookmark = msgspec.field(default_factory=Bookmark)
-    unfinished: dict[int, str] = {}  # by rowid, the key under which each is counted so far
+    updated_until: int = 0
+    # Of the newest rows, by rowid. Two writers need not commit in the order of `time_updated`.
+    checksums: dict[int, int] = {}
 
 
 class _Position(Struct, array_like=True):
@@ -36,29 +71,31 @@ class _Position(Struct, array_like=True):
 
 
 class Parser:
-    tables = (*_MESSAGE_TABLES, *_SESSION_TABLES)
+    source = "opencode"
+    tables = (*_MESSAGE_TABLES, *_SESSION_TABLES, "part")
 
     def __init__(self, path: str, position: bytes) -> None:
         self._at = msgspec.msgpack.decode(position, type=_Position) if position else _Position()
-        self._messages = Messages(path, self._find_session)
+        self._messages = Messages(self.source, path, self)
         self.findings = self._messages.collector.findings
+        self._table = ""  # of the message that is being read
+        self._makers: dict[str, str] = {}  # by fork, the session that made its latest copy
 
     def changed(self, db: Guest) -> Iterator[Row]:
         self._db = db
         self._session_tables = [table for table in _SESSION_TABLES if db.columns[table]]
-        message_tables = [table for table in _MESSAGE_TABLES if db.columns[table]]
-        for sessions, messages in _SCHEMAS.items():
-            if db.columns[sessions]:
-                if not db.columns[messages]:
-                    raise UnknownSchema(f"no such table: {messages}")
-                break
-        else:
+        if not self._session_tables:
             raise UnknownSchema("no such table: session")
+        if not db.columns[messages := _SCHEMAS[self._session_tables[0]]]:
+            raise UnknownSchema(f"no such table: {messages}")
         for table in db.table_names:
             if _LATER_TABLE.fullmatch(table) and table not in self.tables:
                 yield 0, table
-        for table in message_tables:
-            yield from self._changed_messages(table)
+        for table in _MESSAGE_TABLES:
+            if db.columns[table]:
+                yield from self._changed_messages(table)
+        for session_id, where in self._messages.threads.items():
+            self._tally(session_id, where)
         for table in self._session_tables:
             yield from db.select(
                 f"SELECT rowid, '{table}', id, {_SESSION} FROM {table}"
@@ -81,39 +118,168 @@ class Parser:
         return msgspec.msgpack.encode(self._at)
 
     def _changed_messages(self, table: str) -> Iterator[Row]:
-        progress = self._at.messages.setdefault(table, _Progress())
+        progress, columns = self._at.messages.setdefault(table, _Progress()), _MESSAGE_TABLES[table]
         last = progress.bookmark.find(self._db, table, "id")
-        progress.unfinished = {at: key for at, key in progress.unfinished.items() if at <= last}
         rows = (
-            f"SELECT rowid, '{table}', id, session_id, time_created, CAST(data AS BLOB),"
-            f" {_MESSAGE_TABLES[table]} FROM {table} AS own WHERE rowid"
+            f"SELECT rowid, '{table}', {columns.prompt}, {columns.message}"
+            f" FROM {table} AS own WHERE rowid"
         )
-        for rowid in list(progress.unfinished):
+        for rowid, updated in self._edited(table, last):
             yield from self._db.select(f"{rows} = ?", rowid)
+            progress.updated_until = max(progress.updated_until, updated - 1)
+        latest = f"SELECT max(time_updated) FROM {table} WHERE typeof(time_updated) = 'integer'"
+        [(updated,)] = self._db.select(latest)
+        progress.updated_until = updated or 0
         yield from self._db.select(f"{rows} > ? ORDER BY rowid", last)
 
-    def _read_message(self, row: Row) -> str | None:
-        rowid, table, message_id, session_id, created, data, role, prompt = row
+    def _edited(self, table: str, last: int) -> list[tuple[int, int]]:
+        """The rows up to `last` that changed since they were read, each with a time, in order."""
         progress = self._at.messages[table]
+        progress.checksums = {at: one for at, one in progress.checksums.items() if at <= last}
+        newest = self._db.select(
+            f"SELECT rowid, substr(CAST(data AS BLOB), 1, {_COMPARED_BYTES}) FROM {table}"
+            " WHERE rowid BETWEEN ? AND ?",
+            min(progress.checksums, default=last + 1),
+            last,
+        )
+        edited = {at: 0 for at, data in newest if progress.checksums.get(at) != _checksum(data)}
+        updated = self._db.select(
+            f"SELECT rowid, time_updated FROM {table} WHERE rowid <= ? AND time_updated > ?"
+            " AND typeof(time_updated) = 'integer' ORDER BY time_updated",
+            last,
+            progress.updated_until,
+        )
+        return sorted((edited | dict(updated)).items(), key=lambda one: one[1])
+
+    def _read_message(self, row: Row) -> str | None:
+        rowid, self._table, prompt, message_id = row[:4]
+        progress = self._at.messages[self._table]
         progress.bookmark.move_past(rowid, message_id)
-        counted_as = progress.unfinished.pop(rowid, "")
-        messages, reason = decode_all(Message, data or b"{}", holds_usage)
+        progress.checksums[rowid] = _checksum(row[-1])
+        if len(progress.checksums) > _COMPARED_ROWS:
+            del progress.checksums[min(progress.checksums)]
+        if self._is_migrated(message_id):
+            return None
+        messages, reason = decode_all(Message, row[-1] or b"{}", holds_usage)
         for message in messages:
-            message.role = message.role or text_of(role)
             message.prompt = message.prompt or text_of(prompt)
-            message.time.created = message.time.created or _time(created)
-            reason = self._messages.take(text_of(session_id), message, rowid) or reason
-            if counted_as and message.key():
-                self._messages.collector.replace(counted_as, message.key())
-            if message.may_change():
-                progress.unfinished[rowid] = message.key() or counted_as
+            reason = self._messages.take(_completed(message, row[3:]), rowid) or reason
         return reason
 
-    def _find_session(self, session_id: str) -> Session:
+    def _tally(self, session_id: str, where: Conversation) -> None:
+        """A session's own totals. Before 2.0, a fork's begin with those of its copies."""
+        table = self._session_tables[0]
+        if not (
+            set(_TOTALS) <= self._db.columns[table]
+            and is_disjoint(self.source, where.client_version)
+        ):
+            return
+        query = f"SELECT time_updated, {', '.join(_TOTALS)} FROM {table} WHERE id = ?"
+        for updated, *totals in self._db.select(query, session_id):
+            if not (all(isinstance(one, int | float) for one in totals) and any(totals)):
+                continue
+            for copied in self._copied(session_id, where) if table == "session" else ():
+                totals = list(map(sub, totals, copied))
+            cost, fresh, read, write, output, reasoning = totals
+            with suppress(OverflowError, ValueError):  # of a number that is not finite
+                tokens = apart(*map(int, (fresh, read, write, output + reasoning)))
+                self._messages.collector.tallied(where, moment(updated), tokens, round(cost, 9))
+
+    def _copied(self, session_id: str, where: Conversation) -> Iterator[tuple[float, ...]]:
+        """The `_TOTALS` of each message that is older than its session."""
+        query = "SELECT CAST(data AS BLOB) FROM message WHERE session_id = ? AND time_created < ?"
+        for (data,) in self._db.select(query, session_id, milliseconds(where.started)):
+            message = decode_as(Message, data) if data and not is_crowded(data) else Message()
+            if used := message.tokens:
+                cache = used.cache
+                yield (
+                    message.cost or 0,
+                    used.input,
+                    cache.read,
+                    cache.write,
+                    used.output,
+                    used.reasoning,
+                )
+
+    def _is_migrated(self, message_id: object) -> bool:
+        """2.x copies the old table's messages, without their steps and totals."""
+        if self._table == "message" or not self._db.columns["message"]:
+            return False
+        return any(self._db.select("SELECT 1 FROM message WHERE id = ?", message_id))
+
+    def session(self, session_id: str) -> Session:
         for table in self._session_tables:
             for row in self._db.select(f"SELECT {_SESSION} FROM {table} WHERE id = ?", session_id):
                 return _session(row)
         return Session()
+
+    def parts(self, message_id: str) -> list[Part]:
+        if not self._db.columns["part"]:
+            return []
+        query = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
+        found = self._db.select(query, message_id)
+        return [decode_as(Part, data) for (data,) in found if data and not is_crowded(data)]
+
+    def earlier(self, message: Message) -> Iterator[Message]:
+        table, columns = self._table, _MESSAGE_TABLES[self._table]
+        rows = self._db.select(
+            f"SELECT {columns.message} FROM {table} WHERE session_id = ? AND ({columns.order}, id)"
+            f" < (SELECT {columns.order}, id FROM {table} WHERE id = ?)"
+            f" ORDER BY {columns.order} DESC, id DESC",
+            message.session,
+            message.id,
+        )
+        return _decoded(rows)
+
+    def prompt_before(self, session_id: str, time: float | None) -> str:
+        rows = self._db.select(
+            f"SELECT {_MESSAGE_TABLES[self._table].message} FROM {self._table}"
+            " WHERE session_id = ? AND time_created <= ? ORDER BY time_created DESC",
+            session_id,
+            time,
+        )
+        for message in _decoded(rows):
+            if prompt := message.id if message.role == "user" else message.prompt:
+                return prompt
+        return ""
+
+    def maker(self, copy: Message) -> str:
+        """A copy has its original's time. Most come from the same session as the one before."""
+        fork, created = copy.session or "", copy.time.created
+        last = self._makers.get(fork)
+        if last == "":
+            return ""
+        sessions = "session" if self._table == "message" else self._session_tables[0]
+        query = (
+            f"SELECT made.id FROM {sessions} AS made CROSS JOIN {self._table} AS original"
+            " ON session_id = made.id AND original.time_created = ?1"
+            " WHERE made.time_created <= ?1 AND made.parent_id IS NULL"
+        )
+        found = next(self._db.select(f"{query} AND made.id = ?2", created, last), None)
+        found = found or next(self._db.select(query, created), None)
+        self._makers[fork] = text_of(found[0]) if found else ""
+        return self._makers[fork]
+
+
+class KiloParser(Parser):
+    source = "kilo"
+
+
+def _decoded(rows: Iterator[Row]) -> Iterator[Message]:
+    readable = (row for row in rows if row[-1] and not is_crowded(row[-1]))
+    return (_completed(decode_as(Message, row[-1]), row) for row in readable)
+
+
+def _completed(message: Message, row: Row) -> Message:
+    """With what its row holds outside its JSON."""
+    message.id, message.session = text_of(row[0]), text_of(row[1])
+    message.time.created = message.time.created or _time(row[2])
+    message.role = message.role or text_of(row[3])
+    return message
+
+
+def _checksum(data: bytes | None) -> int:
+    return zlib.crc32((data or b"")[:_COMPARED_BYTES])
 
 
 def _session(row: Row) -> Session:

@@ -1,151 +1,193 @@
-"""OpenCode's messages and sessions, which have one shape in its databases and its older files."""
+"""Counts OpenCode's messages, which have one shape in its databases and its older files."""
 
-from collections.abc import Callable
-from functools import cache
-from typing import Any
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cache, lru_cache
+from typing import NamedTuple, Protocol
 
-from msgspec import field
 from msgspec.structs import replace
 
-from tokenbook.model.bounds import Amount, Count
-from tokenbook.model.records import COMPACTION, REPLY
-from tokenbook.sources.collector import Collector, Conversation, Tokens, apart
-from tokenbook.sources.decoding import Wire
+from tokenbook.model import records
+from tokenbook.model.records import COMPACTION, REPLY, Input
+from tokenbook.sources.collector import Collector, Conversation
+from tokenbook.sources.opencode.counts import fingerprint, tokens_of
+from tokenbook.sources.opencode.parts import has_text, inputs_from, lines_changed
+from tokenbook.sources.opencode.wire import Counts, Message, Model, Part, Session
 from tokenbook.sources.parsing import NO_COUNTS, is_before, key_of, moment, top_session
 
-
-class Times(Wire):
-    created: float | None = None
-    completed: float | None = None
-    updated: float | None = None
+_REMEMBERED_PARTS = 16  # messages. Each one's are needed again for the next of its thread
 
 
-class _Cache(Wire):
-    read: Count
-    write: Count
+class Storage(Protocol):
+    """Where the messages are. Each that it gives has its `id` and `session`."""
+
+    def session(self, session_id: str, /) -> Session: ...
+
+    def parts(self, message_id: str, /) -> list[Part]: ...
+
+    def earlier(self, message: Message, /) -> Iterator[Message]:
+        """Those before it in its session, the nearest first."""
+
+    def prompt_before(self, session_id: str, time: float | None, /) -> str:
+        """The id of the session's last prompt up to that time. Empty if it is not known."""
+
+    def maker(self, copy: Message, /) -> str:
+        """The session from which a fork copied it. Empty if that is gone."""
 
 
-class _Tokens(Wire):
-    input: Count
-    output: Count  # without reasoning
-    cache: _Cache
-    reasoning: Count = 0
-    total: Count | None = None
+class _Step(NamedTuple):
+    """One request."""
 
-
-class _Model(Wire):
-    id: str | None = None
-    provider: str | None = field(default=None, name="providerID")
-
-
-class _Path(Wire):
-    cwd: str | None = None
-
-
-class Message(Wire):
-    role: str | None = None
-    session: str | None = field(default=None, name="sessionID")
-    prompt: str | None = field(default=None, name="parentID")
-    time: Times = field(default_factory=Times)
-    tokens: _Tokens | None = None
-    cost: Amount | None = None
-    model_id: str | None = field(default=None, name="modelID")
-    provider: str | None = field(default=None, name="providerID")
-    model: _Model = field(default_factory=_Model)  # since 2.0
-    agent: str | None = None
-    mode: str | None = None  # the older name of `agent`
-    summary: bool | Wire | str | None = None  # true in a compaction
-    path: _Path = field(default_factory=_Path)
-    error: Wire | None = None
-
-    def counts(self) -> Tokens:
-        if (used := self.tokens) is None:
-            return Tokens()
-        counted = apart(used.input, used.cache.read, used.cache.write, used.output)
-        # Some versions leave reasoning inside output. Their total shows it.
-        if used.total == counted.prompt + used.output:
-            return counted
-        return counted._replace(output=used.output + used.reasoning)
-
-    def key(self) -> str:
-        """A fork gives its copies new ids. Empty if the message has used nothing."""
-        counts, model = self.counts(), self.model_id or self.model.id
-        return key_of(self.time.created, model, counts) if any(counts) else ""
-
-    def may_change(self) -> bool:
-        is_answer = self.role in ("assistant", COMPACTION)
-        return is_answer and not (self.time.completed and (self.error or any(self.counts())))
-
-
-class Session(Wire):
-    parent: str | None = field(default=None, name="parentID")
-    directory: str | None = None
-    title: str | None = None
-    version: str | None = None
-    time: Times = field(default_factory=Times)
-
-
-def holds_usage(path: str, _record: dict[str, Any]) -> bool:
-    return path.startswith((".tokens", ".role"))
+    counts: Counts
+    cost: float | None
+    model: Model
 
 
 class Messages:
-    def __init__(self, path: str, find_session: Callable[[str], Session]) -> None:
-        self.collector = Collector("opencode", path)
-        self._find = cache(find_session)
-        self._threads: dict[str, Conversation] = {}
+    def __init__(self, source: str, path: str, storage: Storage) -> None:
+        self.collector = Collector(source, path)
+        self.collector.findings.is_edited_in_place = True
+        self.threads: dict[str, Conversation] = {}  # by session, of the messages that were taken
+        self._source, self._storage = source, storage
+        self._find = cache(storage.session)
+        self._stored_parts = lru_cache(_REMEMBERED_PARTS)(storage.parts)
 
     def name(self, session_id: str, session: Session) -> None:
         is_placeholder = (session.title or "").startswith("New session - ")
         if not (session.parent or is_placeholder):
             self.collector.title(session_id, session.title, moment(session.time.updated), 0)
 
-    def take(self, session_id: str, message: Message, number: int) -> str | None:
-        if message.role not in ("assistant", COMPACTION):
+    def take(self, message: Message, number: int) -> str | None:
+        if not message.is_answer:
             is_known = message.role and not message.tokens
             return None if is_known else "a message of a kind that this tokenbook does not know"
-        if not (key := message.key()):
+        parts, time = self._parts(message), moment(message.time.created)
+        steps = _steps(message, parts)
+        if not (steps or has_text(parts)):
             has_answered = message.role == "assistant" and message.time.completed
             return NO_COUNTS if has_answered and not (message.tokens or message.error) else None
-        thread, time = self._thread(session_id), moment(message.time.created)
-        agent = message.agent or message.mode or ""
-        is_compaction = message.summary is True or COMPACTION in (message.role, agent)
-        where = replace(
-            thread,
-            agent_type=agent if thread.agent and not is_compaction else "",
-            cwd=message.path.cwd or thread.cwd,
-            model=message.model_id or message.model.id or "",
-            provider=message.provider or message.model.provider or "",
-            # A compaction answers a message that holds no prompt.
-            prompt_id="" if is_compaction else message.prompt or "",
+        where, key = self._where(message), key_of(message.time.created, message.model_name)
+        is_copy = is_before(time, where.started)
+        if is_copy and (maker := self._storage.maker(message)):
+            self.collector.forked(where, time, maker)
+            return None
+        if not is_copy:
+            self.collector.edited(where, message.id or key, time, *lines_changed(parts))
+        if steps:
+            return self._count(message, where, steps, time, number)
+        if message.time.completed and not (is_copy or message.is_compaction):
+            self.collector.omitted(where, key, time, records.NO_COUNTS)
+        elif message.time.completed and message.is_compaction and not message.error:
+            self._compacted(message, where, key, number)
+        return None
+
+    def _count(
+        self,
+        message: Message,
+        where: Conversation,
+        steps: list[_Step],
+        time: datetime | None,
+        number: int,
+    ) -> str | None:
+        """A fork gives its copies new ids, so a request is known by its time, model and counts."""
+        keys = [
+            key_of(message.time.created, message.model_name, fingerprint(step.counts))
+            for step in steps
+        ]
+        if message.is_compaction and not message.error:
+            self._compacted(message, where, keys[-1], number)
+        reason = None
+        for nth, (key, (counts, cost, model)) in enumerate(zip(keys, steps, strict=True)):
+            reason = reason or self.collector.add(
+                replace(
+                    where,
+                    model=model.model_id or where.model,
+                    provider=model.provider or where.provider,
+                ),
+                key_of(key, nth) if key in keys[nth + 1 :] else key,
+                time,
+                number,
+                tokens_of(counts, message, self._source, where.client_version),
+                f"{message.id}/{nth}",
+                COMPACTION if message.is_compaction else REPLY,
+                cost_usd=cost,
+                thinking=counts.reasoning,
+                inputs=() if nth or message.is_compaction else self._inputs(message),
+                is_copy=is_before(time, where.started),
+            )
+        return reason
+
+    def _parts(self, message: Message) -> list[Part]:
+        return self._stored_parts(message.id or "") if message.content is None else message.content
+
+    def _since_last_request(self, message: Message) -> Iterator[Message]:
+        """The earlier messages, back to the one that holds that request."""
+        for earlier in self._storage.earlier(message):
+            yield earlier
+            if earlier.tokens and any(fingerprint(earlier.tokens)):
+                return
+
+    def _inputs(self, message: Message) -> list[Input]:
+        before = reversed(list(self._since_last_request(message)))
+        return [one for earlier in before for one in inputs_from(earlier, self._parts(earlier))]
+
+    def _compacted(self, message: Message, where: Conversation, key: str, number: int) -> None:
+        """The message before it says why. Its own request is far smaller than the context."""
+        cause, size = message.reason, None
+        for earlier in self._since_last_request(message):
+            for part in self._parts(earlier):
+                if part.type == COMPACTION:
+                    cause = "auto" if part.auto else "manual"
+            if earlier.tokens:
+                size = tokens_of(earlier.tokens, earlier, self._source, where.client_version).prompt
+        time = moment(message.time.created)
+        self.collector.compacted(where, key, time, number, cause, size or None)
+
+    def _where(self, message: Message) -> Conversation:
+        thread = self._thread(message.session or "")
+        is_typed, variant = (
+            thread.agent and not message.is_compaction,
+            message.variant or message.model.variant,
         )
-        if is_compaction and not message.error:
-            self.collector.compacted(where, key, time, number)
-        return self.collector.add(
-            where,
-            key,
-            time,
-            number,
-            message.counts(),
-            kind=COMPACTION if is_compaction else REPLY,
-            cost_usd=message.cost or None,
-            is_copy=is_before(time, where.started),
+        prompt = message.prompt or ""
+        if thread.agent:  # its own is the task that it was given
+            prompt = self._storage.prompt_before(thread.session, message.time.created)
+        return replace(
+            thread,
+            agent_type=(message.agent or message.mode or "") if is_typed else "",
+            cwd=message.path.cwd or thread.cwd,
+            model=message.model_name or "",
+            provider=message.provider_name,
+            effort="" if variant == "default" else variant or "",
+            # A compaction answers a message that holds no prompt.
+            prompt_id="" if message.is_compaction else prompt,
         )
 
     def _thread(self, session_id: str) -> Conversation:
         """A subagent has a session of its own, which names its parent's."""
-        if session_id not in self._threads:
+        if session_id not in self.threads:
             top_id = top_session(session_id, lambda one: self._find(one).parent)
             own, top = self._find(session_id), self._find(top_id)
             self.collector.begin(
                 Conversation(top_id, moment(top.time.created), cwd=top.directory or "")
             )
             self.name(top_id, top)
-            self._threads[session_id] = Conversation(
+            self.threads[session_id] = Conversation(
                 top_id,
                 moment(own.time.created),
                 agent=session_id if own.parent else "",
                 cwd=own.directory or "",
                 client_version=own.version or "",
             )
-        return self._threads[session_id]
+        return self.threads[session_id]
+
+
+def _steps(message: Message, parts: list[Part]) -> list[_Step]:
+    """Each step of a message overwrites its counts and adds to its cost."""
+    steps = [_Step(part.tokens, part.cost, part.model) for part in parts if part.tokens]
+    if message.tokens and any(fingerprint(message.tokens)):
+        if len(steps) > 1:
+            steps[-1] = steps[-1]._replace(counts=message.tokens)
+        else:
+            steps = [_Step(message.tokens, message.cost, steps[0].model if steps else Model())]
+    return [step for step in steps if any(fingerprint(step.counts))]

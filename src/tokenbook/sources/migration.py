@@ -1,12 +1,11 @@
-"""The keys that version 1 of the parser gave, so that what it stored can be corrected.
-
-This repeats that version's mistakes on purpose, and must not change.
-"""
+"""Corrects what earlier parsers stored."""
 
 from datetime import datetime, timedelta
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from tokenbook.model.records import ResponseGroup
 from tokenbook.sources.codex.totals import NOTHING, minus, total_of
 from tokenbook.sources.codex.wire import Info, Line, is_time_ordered, tokens
 from tokenbook.sources.collector import Tokens
@@ -15,7 +14,29 @@ from tokenbook.sources.decoding import usable
 _PAUSE = timedelta(seconds=1)
 
 
+def corrected(source: str, group: ResponseGroup) -> ResponseGroup:
+    """Responses from a dump. The schema's step 21 does the same for a ledger's own.
+
+    The first parser of Cline took its input to leave Anthropic's cache out.
+    """
+    setting = group.setting
+    if (source, setting.parser, setting.tariff.provider) != ("cline", 1, "anthropic"):
+        return group
+    usages = [
+        replace(one, input=one.input - cached, context=one.input)
+        if (cached := one.cache_write + one.cache_read) <= one.input
+        else one
+        for one in group.usages
+    ]
+    return ResponseGroup(replace(setting, parser=2), usages)
+
+
 class FirstKeys(Struct):
+    """The keys that the first parser of Codex gave.
+
+    This repeats that version's mistakes on purpose, and must not change.
+    """
+
     thread: str
     started: datetime | None = None
     last_time: datetime | None = None

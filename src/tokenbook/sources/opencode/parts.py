@@ -1,0 +1,54 @@
+"""What a message's parts put in the context, and the lines that its tools changed."""
+
+from collections.abc import Iterable, Iterator
+
+from tokenbook.model.records import Input
+from tokenbook.sources.opencode.wire import Message, Part
+from tokenbook.sources.parsing import lines_in, text_size
+
+_MAX_PATH = 4096
+
+
+def inputs_from(message: Message, parts: Iterable[Part]) -> Iterator[Input]:
+    """What the request after this message is the first to hold, apart from the reply itself."""
+    if size := text_size(message.text):
+        yield Input("prompt" if message.role == "user" else "meta", size)
+    for part in parts:
+        if part.state:
+            yield _result(part)
+        elif message.role == "user" and not part.ignored:
+            size, images = text_size(part.text), int(_is_image(part.mime))
+            if size or images:
+                yield Input("attachment" if part.synthetic else "prompt", size, images=images)
+
+
+def _result(part: Part) -> Input:
+    call = part.state
+    assert call
+    blocks = [*(call.content or ()), *(call.attachments or ())]
+    size = text_size(call.output or call.error) + sum(text_size(block.text) for block in blocks)
+    path = "" if isinstance(call.input, str) else call.input.file_path or call.input.path or ""
+    images = sum(_is_image(block.mime) for block in blocks)
+    name = part.tool or part.name or ""
+    return Input("tool_result", size, name, path if len(path) <= _MAX_PATH else "", images)
+
+
+def _is_image(mime: str | None) -> bool:
+    return (mime or "").startswith("image/")
+
+
+def lines_changed(parts: Iterable[Part]) -> tuple[int, int]:
+    """Added and removed. The lines that `write` replaces in a file are not logged."""
+    added = removed = 0
+    for call in (part.state for part in parts if part.state and part.state.status == "completed"):
+        outcome = call.metadata
+        if diffs := outcome.files or ([outcome.filediff] if outcome.filediff else []):
+            added += sum(diff.additions for diff in diffs)
+            removed += sum(diff.deletions for diff in diffs)
+        elif outcome.exists is not None and not isinstance(call.input, str):
+            added += len(lines_in(call.input.content))
+    return added, removed
+
+
+def has_text(parts: Iterable[Part]) -> bool:
+    return any(part.type in ("text", "reasoning") and text_size(part.text) for part in parts)

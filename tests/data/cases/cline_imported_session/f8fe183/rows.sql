@@ -1,0 +1,14 @@
+INSERT INTO roots VALUES (1, 'claude', CAST('{HOME}/.claude' AS BLOB), '', '', 1, NULL, '.claude', '', 0.0, '', 0);
+INSERT INTO roots VALUES (2, 'cline', CAST('{HOME}/.cline/data' AS BLOB), '', '', 1, NULL, '.cline/data', '', 0.0, '', 0);
+INSERT INTO tariffs VALUES (1, 'claude-opus-5-6', 'standard', 'global', '');
+INSERT INTO tariffs VALUES (2, 'claude-opus-5-6', '', '', 'anthropic');
+INSERT INTO labels VALUES (1, '2.1.358', 'medium', '', '', '', '', '');
+INSERT INTO labels VALUES (2, '', '', '', '', '', '', '');
+INSERT INTO threads VALUES (1, '3a8043f7-1c67-4b17-a2f4-2a79b8c92b6c', '', '', '', '/home/dev/app', 'HEAD', 1, 1798613081407, 0, 1798613081407, 3);
+INSERT INTO threads VALUES (2, '1798613080957_uOkTj', '', '', '', '/home/dev/app', 'HEAD', 0, 1798613080957, 0, 1798613080957, 1);
+INSERT INTO responses VALUES (1, 'msg_mock2b3b66b5c40005', 1798613081407, 1, 1, 1, 1, 15, 205, 1005, 25000, 0, 0, 26020, 3, 895425433, 1, '', 'req_mock2b3b66b5c40005', '', 0);
+INSERT INTO responses VALUES (1, 'msg_mock2b3b66b5c40006', 1798613092918, 1, 1, 1, 1, 16, 206, 1006, 26000, 0, 0, 27022, 3, 895425433, 2, '', 'req_mock2b3b66b5c40006', '', 0);
+INSERT INTO responses VALUES (2, 'cline/7cfb46c63744dcc75c682170', 1798613081407, 1, 2, 2, 2, 15, 205, 1005, 25000, 0, 0, 26020, 1, 3895258788, 2, '', '', 'OHT-x6QdetrGaNIRMI7Hy', 0);
+INSERT INTO responses VALUES (2, 'cline/01ef0b1c53b31d8a0eda9495', 1798613092918, 1, 2, 2, 2, 16, 206, 1006, 26000, 0, 0, 27022, 1, 3895258788, 4, '', '', 'ZqYUaXALfhPf6S8vN8tlz', 0);
+INSERT INTO sessions VALUES (2, '1798613080957_uOkTj', 1798613080957, '/home/dev/app');
+INSERT INTO sessions VALUES (1, '3a8043f7-1c67-4b17-a2f4-2a79b8c92b6c', 1798613081407, '/home/dev/app');

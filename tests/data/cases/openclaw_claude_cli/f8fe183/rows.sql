@@ -1,0 +1,12 @@
+INSERT INTO roots VALUES (1, 'claude', CAST('{HOME}/.claude' AS BLOB), '', '', 1, NULL, '.claude', '', 0.0, '', 0);
+INSERT INTO roots VALUES (2, 'openclaw', CAST('{HOME}/.openclaw' AS BLOB), '', '', 1, NULL, '.openclaw', '', 0.0, '', 0);
+INSERT INTO tariffs VALUES (1, 'claude-sonnet-4-5', '', '', '');
+INSERT INTO tariffs VALUES (2, 'claude-sonnet-4-5', '', '', 'claude-cli');
+INSERT INTO labels VALUES (1, '', '', '', '', '', '', '');
+INSERT INTO threads VALUES (1, 's1', '', '', '', '/home/dev/app', '', 1, 1789473602000, 0, 1789473602000, 3);
+INSERT INTO threads VALUES (2, 'oc-1', '', '', '', '/home/dev/app', '', 0, 1789473600000, 0, 1789473600000, 1);
+INSERT INTO responses VALUES (1, 'msg_1', 1789473602000, 1, 1, 1, 1, 10, 100, 20000, 0, 0, 0, 20010, 3, 582354019, 1, '', 'req_1', '', 0);
+INSERT INTO responses VALUES (1, 'msg_2', 1789473605000, 1, 1, 1, 1, 10, 50, 200, 20000, 0, 0, 20210, 3, 582354019, 2, '', 'req_2', '', 0);
+INSERT INTO responses VALUES (2, 'openclaw/81e60f0d159e461af9bcf763', 1789473606000, 1, 2, 2, 1, 10, 50, 200, 20000, 0, 0, 20210, 1, 2712711188, 3, '', '', 'a94deb412a43f9f0d84e2e14', 0);
+INSERT INTO sessions VALUES (2, 'oc-1', 1789473600000, '/home/dev/app');
+INSERT INTO sessions VALUES (1, 's1', 1789473602000, '/home/dev/app');

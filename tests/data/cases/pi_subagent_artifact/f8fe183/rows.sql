@@ -1,0 +1,10 @@
+INSERT INTO roots VALUES (1, 'claude', CAST('{HOME}/.claude' AS BLOB), '', '', 1, NULL, '.claude', '', 0.0, '', 0);
+INSERT INTO roots VALUES (2, 'pi', CAST('{HOME}/.pi/agent/sessions' AS BLOB), '', '', 1, NULL, '.pi/agent/sessions', '', 0.0, '', 0);
+INSERT INTO tariffs VALUES (1, 'claude-sonnet-4-5', '', '', 'anthropic');
+INSERT INTO labels VALUES (1, '', '', '', '', '', '', '');
+INSERT INTO threads VALUES (1, 'child-1', '', '', '', '/home/dev/app', '', 0, 1789473603000, 0, 1789473603000, 1);
+INSERT INTO threads VALUES (2, 'parent-1', '', '', '', '/home/dev/app', '', 0, 1789473600000, 0, 1789473600000, 1);
+INSERT INTO responses VALUES (2, 'pi/3b2a47a362870e42a3190039', 1789473606000, 1, 1, 1, 1, 5000, 500, 0, 0, 0, 0, 5000, 1, 2346194550, 3, '', 'msg_2', 'd5ef8fdcdaca59f81ae068fb', 0);
+INSERT INTO responses VALUES (2, 'pi/18a107f900039c2b7c13b5da', 1789473602000, 1, 1, 2, 1, 1000, 100, 0, 0, 0, 0, 1000, 1, 1518163968, 3, '', 'msg_1', 'a94deb412a43f9f0d84e2e14', 0);
+INSERT INTO sessions VALUES (2, 'child-1', 1789473603000, '/home/dev/app');
+INSERT INTO sessions VALUES (2, 'parent-1', 1789473600000, '/home/dev/app');
