@@ -75,6 +75,15 @@ def test_a_finished_row_that_is_edited_counts_once_as_edited(world, db, output, 
     assert added(world) == output - 202
 
 
+def test_an_unfinished_row_is_watched_however_many_follow(world, db):
+    add(db, "waiting", message(0, is_done=False))
+    for n in range(300):
+        add(db, f"user{n}", {"role": "user"})
+    assert added(world) == 0
+    db.execute("UPDATE message SET data = ? WHERE id = 'waiting'", (json.dumps(message(4)),))
+    assert added(world) == 4
+
+
 def test_an_old_row_is_read_again_when_its_time_says_that_it_changed(world, db):
     add(db, "old", message(10))
     for n in range(300):

@@ -61,7 +61,7 @@ def text_of(value: object) -> str:
 
 def text_size(text: Raw) -> int:
     """The bytes of a logged text as JSON, without its quotes. It is never decoded."""
-    return 0 if memoryview(text)[:4] == b"null" else max(len(text) - 2, 0)
+    return 0 if bytes(memoryview(text)[:4]) == b"null" else max(len(text) - 2, 0)
 
 
 def text_in_raw(text: Raw) -> str:

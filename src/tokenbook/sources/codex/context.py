@@ -18,8 +18,9 @@ _MAX_NAME, _MAX_PATH = 200, 4096
 _ADDED_BY_CODEX = re.compile(rb'"(<[a-z_ ]+>|# AGENTS\.md )')
 _CALLED = re.compile(rb"tools\.(\w{1,200})\(")
 _MEMORY_FILE = (b'"# AGENTS.md ', b'"<user_instructions>')
-_LISTED_SKILL = re.compile(r"^- ([\w:.-]{1,200}): .*\(file: (.*)\)$", re.MULTILINE)
-_USED_SKILL = re.compile(rb'([\w.-]{1,200})[/\\]+SKILL\.md|^"<skill>\\n<name>([\w:.-]{1,200})<')
+_LISTED_SKILL = re.compile(r"^(- ([\w:.-]{1,200}): .{0,2000}\(file: (.{1,1000})\))$", re.MULTILINE)
+_OWN_SKILLS = re.compile(r"^- `(\w+)` = `.*\.system`$", re.MULTILINE)
+_USED_SKILL = re.compile(rb'([\w.-]{1,200})[/\\]+SKILL\.md|"<skill>\\n<name>([\w:.-]{1,200})<')
 
 
 class _Call(Struct, array_like=True):
@@ -97,27 +98,31 @@ class Context(Struct):
         for block in blocks_in(message.content):
             if message.role == "user" and not _ADDED_BY_CODEX.match(memoryview(block.text)):
                 typed.append(block)
-            elif size := text_size(block.text):
+            elif size := self._list_block(block.text, text_size(block.text)):
                 self._wait(Input("meta", size))
-                self._list_block(block.text, size)
         if typed:
             self.has_answer = self.counts_first = False
             self._wait(Input("prompt", _size(typed), images=_images(typed)))
 
-    def _list_block(self, text: Raw, size: int) -> None:
+    def _list_block(self, text: Raw, size: int) -> int:
+        """Returns the bytes that are not listed as a part of the system prompt."""
         if self.start_up is None:
-            return
+            return size
         start = bytes(memoryview(text)[:40])
-        general = self.start_up.get((records.SYSTEM_PROMPT, records.GENERAL_SECTION))
         if start.startswith(_MEMORY_FILE):  # every AGENTS.md that applies, joined
             self._list_once(records.MEMORY_FILE, "AGENTS.md", size)
-        elif not (general and general.size == size):  # some models get those as a message too
-            if start.startswith(b'"<skills_instructions>'):
-                for skill in _LISTED_SKILL.finditer(text_in_raw(text)):
-                    own, is_built_in = len(skill[0].encode()), "/.system/" in skill[2]
-                    self._list(ListedItem(records.SKILL, skill[1], own, is_built_in=is_built_in))
-                    size -= own
-            self._list(ListedItem(records.SYSTEM_PROMPT, records.OTHER_SECTIONS, size))
+            return size
+        general = self.start_up.get((records.SYSTEM_PROMPT, records.GENERAL_SECTION))
+        if general and general.size == size:  # some models get it as a message too
+            return 0
+        skills = _skills_in(text_in_raw(text)) if start.startswith(b'"<skills_') else []
+        of_skills = sum(skill.size for skill in skills)
+        for item in (
+            *skills,
+            ListedItem(records.SYSTEM_PROMPT, records.OTHER_SECTIONS, size - of_skills),
+        ):
+            self._list(item)
+        return of_skills
 
     def _list(self, item: ListedItem) -> None:
         if self.start_up is not None and item.size > 0 and len(self.start_up) < _MAX_HELD:
@@ -147,6 +152,20 @@ class Context(Struct):
         self._wait(Input("tool_result", size, call.tool, path, _images(blocks)))
 
 
+def _skills_in(listing: str) -> list[ListedItem]:
+    """A skill's path may begin with the short name of a folder that the listing gives."""
+    own = tuple(f"{root}/" for root in _OWN_SKILLS.findall(listing))
+    return [
+        ListedItem(
+            records.SKILL,
+            name,
+            len(line.encode()),
+            is_built_in="/.system/" in path or path.startswith(own),
+        )
+        for line, name, path in _LISTED_SKILL.findall(listing)
+    ]
+
+
 def _call_of(call: Payload) -> _Call:
     """A script that calls one tool goes by that tool's name."""
     if (tool := _tool_of(call)) != _SCRIPT:
@@ -170,31 +189,21 @@ def _completed_tool(item: Item) -> str:
     )
 
 
-def uses_in(line: Line, session: str) -> list[records.Use]:
-    """Codex uses a skill by reading its file, or by pasting it when the user names it."""
-    item, tool, texts = line.payload, "", []
+def uses_in(item: Payload) -> list[tuple[str, str]]:
+    """Skills and tools. Codex uses a skill by reading its file, or by pasting it when named."""
     if item.item:
-        tool = _completed_tool(item.item)
-    elif line.type == "response_item" and (item.type or "").endswith("_call"):
-        tool, texts = _tool_of(item), [item.arguments, item.input]
-    elif item.role == "user":
-        texts = [
-            block.text
-            for block in blocks_in(item.content)[:1]
-            if b"<skill>" in bytes(memoryview(block.text)[:10])
-        ]
-    found = (
-        one
-        for text in map(bytes, texts)
-        if b"SKILL.md" in text
-        for one in _USED_SKILL.findall(text)
-    )
-    uses = [records.Use(session, (read or named).decode(), "") for read, named in found]
-    if server := server_of(tool):
-        uses.append(records.Use(session, "", server))
-    elif tool:
-        uses.append(records.Use(session, "", "", tool))
-    return uses
+        return [("", _completed_tool(item.item))]
+    if item.role == "user":
+        tool, text = "", bytes(item.content)
+    elif item.arguments or item.input:
+        tool, text = _tool_of(item), bytes(item.arguments or item.input)
+    else:
+        return []
+    skills = _USED_SKILL.findall(text) if b"SKILL.md" in text else ()
+    return [
+        ("", tool),
+        *(((read or named).decode(), "") for read, named in skills if tool or named),
+    ]
 
 
 def _size(blocks: list[Block]) -> int:

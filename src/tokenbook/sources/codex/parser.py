@@ -63,7 +63,7 @@ class _Thread(Struct):
     limits: Limits = field(default_factory=Limits)
     context: Context = field(default_factory=Context)
     edits: Edits = field(default_factory=Edits)
-    uses: set[records.Use] = set()
+    uses: set[tuple[str, str]] = set()
     window: int | None = None
     told_window: tuple[str, int] | None = None  # the model and window that were last stored
     inherited: Tokens | None = None  # what its counter held before its own first request
@@ -126,10 +126,14 @@ class RolloutParser(LineParser[Line, _State]):
         """What one of the thread's own lines shows besides counts."""
         thread, payload, where = self.state.thread, line.payload, self.state.thread.where
         thread.context.read(line)
-        for use in uses_in(line, where.session):
-            if use not in thread.uses:
+        for use in uses_in(payload):
+            if use not in thread.uses and any(use):
                 thread.uses.add(use)
-                self.findings.uses.append(use)
+                skill, tool = use
+                server = records.server_of(tool)
+                self.findings.uses.append(
+                    records.Use(where.session, skill, server, "" if server else tool)
+                )
         if edit := thread.edits.read(line):
             self.collector.edited(where, key_of(edit[0] or time), time, *edit[1])
         if payload.type == "web_search_call" and payload.action and payload.action.type == "search":

@@ -211,7 +211,7 @@ def tokens(counts: Totals | None) -> Tokens:
 
 def blocks_in(content: Raw) -> list[Block]:
     """A tool's result is a text, or a list of blocks as a message is."""
-    if memoryview(content)[:1] != b"[":
+    if bytes(memoryview(content)[:1]) != b"[":
         return [Block(text=content)]
     try:
         return msgspec.json.decode(content, type=list[Block])

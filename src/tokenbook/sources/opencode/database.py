@@ -1,4 +1,8 @@
-"""OpenCode's database, and Kilo's. Both update a row in place, and no index finds those rows."""
+"""OpenCode's database, and Kilo's. Both update a row in place, and no index finds those rows.
+
+So each sync compares the newest rows and the unfinished ones with their checksums, and looks at
+the times of a part of the others, going round the table.
+"""
 
 import re
 import zlib
@@ -31,7 +35,8 @@ _TOTALS = (
     "tokens_reasoning",
 )
 _LATER_TABLE = re.compile(r"(session|message|session_message)_v\d+")
-_COMPARED_ROWS, _COMPARED_BYTES = 256, 4096
+_NEWEST_ROWS, _COMPARED_BYTES = 256, 4096
+_SWEPT_ROWS = 4096
 
 
 class _Table(Struct, frozen=True):
@@ -60,9 +65,29 @@ _MESSAGE_TABLES = {
 
 class _Progress(Struct, array_like=True):
     bookmark: Bookmark = msgspec.field(default_factory=Bookmark)
-    updated_until: int = 0
-    # Of the newest rows, by rowid. Two writers need not commit in the order of `time_updated`.
-    checksums: dict[int, int] = {}
+    checksums: dict[int, int] = {}  # by rowid
+    unfinished: set[int] = set()
+    is_at_end: bool = False
+    swept_until: int = 0  # a rowid
+    # The latest `time_updated` that was read: so far, before this round, and before the last one.
+    updated: int = 0
+    updated_before_round: int = 0
+    updated_before_last: int = 0
+
+    def note(self, rowid: int, data: bytes | None, updated: object, is_unfinished: bool) -> None:
+        self.checksums[rowid] = _checksum(data)
+        if is_unfinished:
+            self.unfinished.add(rowid)
+        else:
+            self.unfinished.discard(rowid)
+        if isinstance(updated, int):
+            self.updated = max(self.updated, updated)
+
+    def watch_only(self, last: int) -> None:
+        """Drop the checksums of rows that are gone, or are finished and no longer new."""
+        self.unfinished = {rowid for rowid in self.unfinished if rowid <= last}
+        newest = sorted(rowid for rowid in self.checksums if rowid <= last)[-_NEWEST_ROWS:]
+        self.checksums = {rowid: self.checksums[rowid] for rowid in (*self.unfinished, *newest)}
 
 
 class _Position(Struct, array_like=True):
@@ -115,55 +140,57 @@ class Parser:
         return None
 
     def position(self) -> bytes:
+        for progress in self._at.messages.values():
+            progress.watch_only(max(progress.checksums, default=0))
         return msgspec.msgpack.encode(self._at)
 
     def _changed_messages(self, table: str) -> Iterator[Row]:
         progress, columns = self._at.messages.setdefault(table, _Progress()), _MESSAGE_TABLES[table]
         last = progress.bookmark.find(self._db, table, "id")
         rows = (
-            f"SELECT rowid, '{table}', {columns.prompt}, {columns.message}"
+            f"SELECT rowid, '{table}', time_updated, {columns.prompt}, {columns.message}"
             f" FROM {table} AS own WHERE rowid"
         )
-        for rowid, updated in self._edited(table, last):
+        progress.watch_only(last)
+        for rowid in self._edited(table, progress):
             yield from self._db.select(f"{rows} = ?", rowid)
-            progress.updated_until = max(progress.updated_until, updated - 1)
-        latest = f"SELECT max(time_updated) FROM {table} WHERE typeof(time_updated) = 'integer'"
-        [(updated,)] = self._db.select(latest)
-        progress.updated_until = updated or 0
+        if progress.is_at_end:
+            yield from self._swept(rows, progress, last)
+        progress.is_at_end = False
         yield from self._db.select(f"{rows} > ? ORDER BY rowid", last)
+        progress.is_at_end = True
 
-    def _edited(self, table: str, last: int) -> list[tuple[int, int]]:
-        """The rows up to `last` that changed since they were read, each with a time, in order."""
-        progress = self._at.messages[table]
-        progress.checksums = {at: one for at, one in progress.checksums.items() if at <= last}
-        newest = self._db.select(
+    def _edited(self, table: str, progress: _Progress) -> list[int]:
+        watched = self._db.select(
             f"SELECT rowid, substr(CAST(data AS BLOB), 1, {_COMPARED_BYTES}) FROM {table}"
-            " WHERE rowid BETWEEN ? AND ?",
-            min(progress.checksums, default=last + 1),
-            last,
+            f" WHERE rowid IN ({', '.join(map(str, progress.checksums))})"
         )
-        edited = {at: 0 for at, data in newest if progress.checksums.get(at) != _checksum(data)}
-        updated = self._db.select(
-            f"SELECT rowid, time_updated FROM {table} WHERE rowid <= ? AND time_updated > ?"
-            " AND typeof(time_updated) = 'integer' ORDER BY time_updated",
-            last,
-            progress.updated_until,
-        )
-        return sorted((edited | dict(updated)).items(), key=lambda one: one[1])
+        return [rowid for rowid, data in watched if progress.checksums[rowid] != _checksum(data)]
+
+    def _swept(self, rows: str, progress: _Progress, last: int) -> Iterator[Row]:
+        if not progress.swept_until:
+            progress.updated_before_last = progress.updated_before_round or progress.updated
+            progress.updated_before_round = progress.updated
+        end = min(progress.swept_until + _SWEPT_ROWS, last)
+        query = f"{rows} > ? AND rowid <= ? AND time_updated > ? ORDER BY rowid"
+        for row in self._db.select(query, progress.swept_until, end, progress.updated_before_last):
+            if row[0] not in progress.checksums:
+                progress.swept_until = row[0]
+                yield row
+        progress.swept_until = end if end < last else 0
 
     def _read_message(self, row: Row) -> str | None:
-        rowid, self._table, prompt, message_id = row[:4]
+        rowid, self._table, updated, prompt, message_id = row[:5]
         progress = self._at.messages[self._table]
         progress.bookmark.move_past(rowid, message_id)
-        progress.checksums[rowid] = _checksum(row[-1])
-        if len(progress.checksums) > _COMPARED_ROWS:
-            del progress.checksums[min(progress.checksums)]
+        messages, reason = decode_all(Message, row[-1] or b"{}", holds_usage)
+        messages = [_completed(message, row[4:]) for message in messages]
+        progress.note(rowid, row[-1], updated, any(one.is_unfinished for one in messages))
         if self._is_migrated(message_id):
             return None
-        messages, reason = decode_all(Message, row[-1] or b"{}", holds_usage)
         for message in messages:
             message.prompt = message.prompt or text_of(prompt)
-            reason = self._messages.take(_completed(message, row[3:]), rowid) or reason
+            reason = self._messages.take(message, rowid) or reason
         return reason
 
     def _tally(self, session_id: str, where: Conversation) -> None:

@@ -116,6 +116,10 @@ class Message(Wire):
         return self.role in ("assistant", COMPACTION)
 
     @property
+    def is_unfinished(self) -> bool:
+        return self.is_answer and not self.time.completed
+
+    @property
     def is_compaction(self) -> bool:
         return self.summary is True or COMPACTION in (self.role, self.agent or self.mode)
 
