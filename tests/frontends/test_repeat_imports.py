@@ -22,7 +22,7 @@ OTHER_WORK = """
     setup trial actions demo analysis.replay analysis.conversation.steps engine.redaction
     frontends.context_stats frontends.dashboard frontends.hooks frontends.mcp frontends.web
     pricing.price_file reports.ccusage
-    ledger.exchange ledger.forget ledger.write.migration
+    ledger.exchange ledger.forget
     sources.drivers.database sources.status_line statusline.main statusline.readings
 """
 READING = """

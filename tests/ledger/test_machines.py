@@ -105,6 +105,7 @@ def full(world):
     user.sql("INSERT INTO default_branches VALUES (?, ?, 'acme/shop', 'trunk')", root, session)
     user.sql("INSERT INTO limit_uses VALUES (?, ?, 5, 300, 12.5, 9, 'ab12')", root, session)
     user.sql("INSERT INTO limit_hits VALUES (?, ?, 5, 'five_hour', 9)", root, session)
+    user.sql("INSERT INTO edits VALUES (?, ?, 'codex/1', 5, 3, 1)", root, session)
     user.sql("INSERT INTO charges VALUES (?, ?, 'req_x', 5, NULL)", root, session)
     user.sql("INSERT INTO omissions VALUES (?, ?, 'a', 5, 'subagent', '', 'a', '')", root, session)
     user.sql(

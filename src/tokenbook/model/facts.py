@@ -42,6 +42,12 @@ class Facts(Struct, kw_only=True):
     counters: Annotated[
         list[records.Counter], Table("session, key", greatest="after_response", is_for_teams=True)
     ] = []
+    tallies: Annotated[
+        list[records.Tally], Table("session, agent", greatest="time", is_for_teams=True)
+    ] = []
+    edits: Annotated[
+        list[records.Edit], Table("session, key", greatest="added, removed", is_for_teams=True)
+    ] = []
     charges: Annotated[
         list[records.Charge],
         Table("session, request_id", least="time", is_for_teams=True, is_from_logs=False),
@@ -117,6 +123,7 @@ class Findings(Facts, array_like=True):
 
     responses: list[records.ResponseGroup] = []
     old_keys: list[records.OldKey] = []
+    is_edited_in_place: bool = False  # a `request_id` names a row, whose key may have changed
 
 
 _DECLARED = {field.name: get_args(field.type) for field in fields(Facts)}

@@ -19,6 +19,7 @@ from tokenbook.ledger.write.tombstones import Forgotten
 from tokenbook.model.events import TELEMETRY
 from tokenbook.model.facts import FACTS
 from tokenbook.model.records import ForgottenResponse, ForgottenSession, ResponseGroup
+from tokenbook.sources.migration import corrected
 
 _NO_ROOT = 0
 _Marks = tuple[list[ForgottenResponse], list[ForgottenSession]]
@@ -183,7 +184,8 @@ class _Directory:
     def add(self, entry: Entry) -> None:
         known = migration.new_keys(self._db, (one.key for one in entry.old_keys))
         migration.rekey(self._db, _NO_ROOT, [k for k in entry.old_keys if k.key not in known])
-        groups = migration.under_new_keys(self._db, entry.responses)
+        mended = [corrected(self.directory.source, group) for group in entry.responses]
+        groups = migration.under_new_keys(self._db, mended)
         if self._local and self._has_news(groups):
             self._keep_apart()
         if self._store:

@@ -12,6 +12,7 @@ from msgspec.structs import astuple
 from tokenbook.ledger.db.database import JSON_LIST, json_list
 from tokenbook.ledger.read.forks import lost_claim
 from tokenbook.ledger.read.rows import ResponseWriter, select_responses
+from tokenbook.ledger.write import migration, repeats
 from tokenbook.ledger.write.tombstones import Forgotten
 from tokenbook.model import records
 from tokenbook.model.events import is_event
@@ -55,7 +56,8 @@ def _upsert(table: str, is_reread: bool) -> str:
 
 
 def pair_witnesses(db: sqlite3.Connection) -> None:
-    """Call it before committing new responses. Without telemetry it costs one lookup."""
+    """Call it before committing new responses. Without telemetry it costs two lookups."""
+    repeats.retire_run_through(db)
     if db.execute("SELECT 1 FROM charges LIMIT 1").fetchall():
         from tokenbook.ledger.write.pairing import pair
 
@@ -77,15 +79,16 @@ class Store:
 
     def add(self, findings: Findings) -> int:
         """Returns the number of new responses."""
+        if findings.is_edited_in_place:
+            repeats.retire_edited(self._db, self.root, findings)
         if findings.old_keys:
-            from tokenbook.ledger.write import migration
-
             migration.rekey(self._db, self.root, findings.old_keys)
         if self._may_have_hidden_keys:
             from tokenbook.ledger.write.hidden_keys import reveal
 
             reveal(self._db, (usage for group in findings.responses for usage in group.usages))
-        added = sum(self._add_group(group, is_from_log=True) for group in findings.responses)
+        groups = repeats.without_retired(self._db, findings.responses)
+        added = sum(self._add_group(group, is_from_log=True) for group in groups)
         for table in FACTS:
             if facts := getattr(findings, table):
                 self.merge(table, facts, is_reread=True)
@@ -165,8 +168,6 @@ class Store:
         return added
 
     def _learn_from_log(self, session: str, gone: list[ResponseUsage]) -> None:
-        from tokenbook.ledger.write import migration
-
         migration.let_travel(self._db, self.root, session, (usage.key for usage in gone))
         if self.forgotten.until(session) is None:
             self.has_new_marks |= migration.complete_marks(self._db, session, gone)
