@@ -13,6 +13,9 @@ from tokenbook.model.records import USUAL_DEFAULTS
 
 HIDDEN = "-hidden"
 _SUBAGENT_FILE = "agent-"
+_SOURCE_OF_DIGEST = re.compile(
+    r"\A[a-z]+/(?=[0-9a-f]{24}\Z)"
+)  # a key from `sources.parsing.key_of`
 _MADE_UP = re.compile(
     r"""
       [0-9a-f]{8} (?: -[0-9a-f]{4} ){3} -[0-9a-f]{12}
@@ -22,8 +25,7 @@ _MADE_UP = re.compile(
     | \d+ (?: \.\d+ )? | [a-z]? \d{0,3}
     | \d{4}-\d\d-\d\d [\ T] [\d:.+-]+
     | ses_ [0-9a-f]{12} [A-Za-z0-9]{14} | \d{13} _ [a-z0-9]{5}
-    | opencode | copilot | pi | qwen | kimi | openclaw | cline
-    | None | codex | gemini | gateway | (?: advisor | compaction ) \d+ | [0-9a-f]{24}-hidden
+    | qwen | None | codex | gemini | gateway | (?: advisor | compaction ) \d+ | [0-9a-f]{24}-hidden
     """,
     re.VERBOSE | re.ASCII,
 )
@@ -32,6 +34,7 @@ _MADE_UP = re.compile(
 def is_made_up(given: str) -> bool:
     """Our own keys join several ids and counts, and are made up if each of those is."""
     bare = given.removeprefix(_SUBAGENT_FILE)  # caveman took subagents' files for sessions
+    bare = _SOURCE_OF_DIGEST.sub("", bare)
     return all(map(_MADE_UP.fullmatch, bare.replace("#", "/").split("/")))
 
 
