@@ -13,7 +13,7 @@ from tokenbook.reports.context import compute as context
 from tokenbook.reports.limits import compute as limits
 from tokenbook.reports.registry import report_named
 from tokenbook.sources.registry import sources_with
-from tokenbook.sources.source import CACHE, COUNTERS, INPUTS, LIMITS
+from tokenbook.sources.source import CACHE, INPUTS, LIMITS
 
 _REPORTS = {name: report_named(name) for name in ("audit", "cache", "context", "limits")}
 
@@ -36,12 +36,12 @@ class Why(Struct, frozen=True):
 
 def why(book: Book, is_drawn: bool = False) -> Why:
     """It names nothing outside the book's filters and period, so that it can be passed on."""
-    counted, cached, filled, limited = map(book.able_to, (COUNTERS, CACHE, INPUTS, LIMITS))
+    cached, filled, limited = map(book.able_to, (CACHE, INPUTS, LIMITS))
     rebuilt = cache.compute(cached)
     used = [source for row in grouped(book, ["source"]).rows if (source := row.key[0])]
     able = {name: sources_with(report.needs) for name, report in _REPORTS.items()}
     return Why(
-        audit.compute(counted),
+        audit.compute(book),
         rebuilt,
         context.compute(filled),
         limits.compute(limited, own_rebuilds=rebuilt.rebuilds.every, is_drawn=is_drawn),
