@@ -22,7 +22,12 @@ from tokenbook.setup import budgets, commands, hooks, install, mcp_server, other
 from tokenbook.setup.agents import Found, agent_findings, found_agents
 from tokenbook.setup.checks import FAILED, OK, WARNING, Check, Findings
 from tokenbook.setup.client_settings import ClientSettings, user_settings
-from tokenbook.setup.history_checks import config_warnings, stored_history, unpriced_models
+from tokenbook.setup.history_checks import (
+    config_warnings,
+    disputed_costs,
+    stored_history,
+    unpriced_models,
+)
 from tokenbook.setup.shell import parse_call
 from tokenbook.sources.registry import CLAUDE, SOURCES
 from tokenbook.statusline import layout
@@ -287,6 +292,7 @@ def _ledger(workspace: Workspace) -> Findings:
 def _prices(workspace: Workspace) -> Findings:
     yield OK, f"tokenbook has prices for {counted(len(workspace.prices().models), 'model')}"
     yield from unpriced_models(workspace)
+    yield from disputed_costs(workspace)
 
 
 def _config(workspace: Workspace) -> Findings:

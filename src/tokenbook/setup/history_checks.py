@@ -4,9 +4,11 @@ import os
 import shlex
 from collections.abc import Iterator
 
+from tokenbook.analysis.counter.own_figures import own_costs
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.numbers import counted
+from tokenbook.engine.book.abilities import titles
 from tokenbook.engine.book.workspace import Syncing, Workspace
 from tokenbook.engine.opening.opening import open_book
 from tokenbook.engine.totals.grouping import Grouped, Row, grouped
@@ -55,6 +57,24 @@ def unpriced_models(workspace: Workspace) -> Findings:
                 f"{row.key[0] or 'an unnamed model'} has no price for {counted(count, 'response')}"
                 " of the last 30 days, so costs and budgets leave them out",
                 IMPORT_COMMAND,
+            )
+
+
+def disputed_costs(workspace: Workspace) -> Findings:
+    if not os.path.exists(paths.ledger_file(workspace.home)):
+        return
+    try:
+        with open_book(workspace.changed(syncing=Syncing(is_automatic=False))) as book:
+            costs = own_costs(book.at_list_price().within(Span(book.now - _RECENT_MS)))
+    except TokenbookError:
+        return  # the check of the ledger, or of config.toml, names the cause
+    for one in costs:
+        if one.differs_widely:
+            yield (
+                WARNING,
+                f"{titles([one.source])} logged ${one.own_usd:,.2f} for its {one.model} responses"
+                f" of the last 30 days, and tokenbook prices them at ${one.our_usd:,.2f}",
+                "compare your provider's rates with `tokenbook prices`, and correct prices.toml",
             )
 
 
