@@ -67,6 +67,7 @@ bench: $(READY)
 
 reference: $(READY)
 	$(BIN)/python scripts/reference.py
+	$(BIN)/python scripts/agents_table.py
 
 # Needs Chromium on PATH.
 pictures: $(READY)
