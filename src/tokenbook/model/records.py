@@ -29,6 +29,9 @@ BILLED = "billed"  # as a `Tariff.geo`: the cost is `logged_nanousd`, which the 
 
 MCP_TOOL = "mcp__"  # how an `Input.name` starts, before the server, two underscores and the tool
 
+# Those whose result is the text of `Input.path`: Claude Code's, OpenCode's, then Codex's shells.
+READING_TOOLS = ("Read", "read", "exec_command", "shell_command", "shell")
+
 # `ListedItem.kind`
 SKILL, AGENT, MCP_SERVER = "skill", "agent", "mcp_server"
 MEMORY_FILE, AUTO_MEMORY = "memory_file", "auto_memory"
@@ -54,6 +57,14 @@ LOGGED, ON_DISK, INFERRED, NEARBY = range(4)
 
 UNNAMED_COMMIT = "?"  # `Commit.sha` of a quiet one
 MERGED, UNMERGED, REVERTED = "merged", "unmerged", "reverted"  # `CommitOutcome.outcome`
+
+# By `Tariff.provider`, the source whose agent made the requests, and logs them itself.
+RUN_THROUGH = {
+    **dict.fromkeys(("claude-cli", "claude-code", "claude-bridge", "claude-agent-sdk"), "claude"),
+    **dict.fromkeys(("codex-cli", "openai-codex-cli"), "codex"),
+    "gemini-cli": "gemini",
+    "opencode-cli": "opencode",
+}
 
 # `ModeChange.origin`
 CAVEMAN, OWN = "caveman", "own"
@@ -248,6 +259,29 @@ class Counter(Record, frozen=True):
     lines_removed: int | None
     has_unknown_model: bool
     models: str  # JSON: a `counters.ModelUsage` for each model
+
+
+class Tally(Record, frozen=True):
+    """An agent's own total for one thread, without what a fork inherited."""
+
+    session: str
+    agent: str
+    time: int
+    input: int
+    output: int
+    cache_write: int
+    cache_read: int
+    cost_usd: float | None
+
+
+class Edit(Record, frozen=True):
+    """The lines that an agent's editing tools changed in one step."""
+
+    session: str
+    key: str
+    time: int | None
+    added: int
+    removed: int
 
 
 class Charge(Record, frozen=True):

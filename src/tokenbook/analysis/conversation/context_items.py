@@ -18,7 +18,7 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures, average
 from tokenbook.engine.book.pricer import prompt_tokens
 from tokenbook.engine.totals.pieces import missing_work
-from tokenbook.model.records import MCP_TOOL, server_of
+from tokenbook.model.records import MCP_TOOL, READING_TOOLS, server_of
 
 START_UP, SUMMARY, REPLY, UNEXPLAINED = "start_up", "summary", "reply", "unexplained"
 TOOL_RESULT, INHERITED = "tool_result", "inherited"
@@ -244,7 +244,7 @@ class _Walk:
             if reasoning and origin[0] == REPLY:
                 held[-1].reasoning = min(reasoning, tokens)
                 self._reasoning.append(held[-1])
-            if origin[1] == "Read" and origin[2]:
+            if origin[1] in READING_TOOLS and origin[2]:
                 is_repeat = origin[2] in self._files_read
                 self._files_read.add(origin[2])
             if is_selected:

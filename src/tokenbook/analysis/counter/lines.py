@@ -1,4 +1,4 @@
-"""The lines of code that a session added and removed, as Claude Code counted them."""
+"""The lines of code that a session added and removed, as its agent counted them."""
 
 from collections.abc import Mapping
 
@@ -21,6 +21,8 @@ def lines_changed(book: Book, session: str, began: int | None) -> Lines | None:
     if counters and counters[0].start_time and began:
         start = _inherited(book, session, counters[0].start_time, began)
     found = []
+    if edits := facts.edits(session):
+        found.append(Lines(sum(one.added for one in edits), sum(one.removed for one in edits)))
     saved, sampled = (
         [(one.lines_added, one.lines_removed) for one in series]
         for series in (counters, facts.samples(session))

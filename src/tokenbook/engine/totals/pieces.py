@@ -112,17 +112,17 @@ def _priced(book: Book, found: Iterable[Sums], biller: "Biller | None") -> Itera
     tiers_of = cache(lambda tariff, era: pricer.tiers(tariffs[tariff], era))
 
     @cache
-    def not_logged(root: int, labels: int) -> frozenset[str]:
+    def not_logged(root: int, labels: int, tariff: int) -> frozenset[str]:
         source = SOURCES[book.view.roots[root].source]
         known = book.labels.get(labels) if source.logged_since else None
-        return source.not_logged_by(known.client_version if known else "")
+        return source.not_logged_by(known.client_version if known else "", tariffs[tariff])
 
     for sums in found:
         tiers = tiers_of(sums.tariff, pricer.era(sums.time))
         tariff = tariffs[sums.tariff]
         price = tiers.long if sums.over_threshold else tiers.base
         usd = pricer.exact_cost(sums, price) if price else _ZERO
-        unlogged = not_logged(sums.root, sums.labels)
+        unlogged = not_logged(sums.root, sums.labels, sums.tariff)
         is_short = price and "cache_write" in unlogged and price.write_5m > price.input
         measures = Measures(
             responses=sums.responses,

@@ -19,6 +19,7 @@ from tokenbook.model.records import (
     Copy,
     Counter,
     DefaultBranch,
+    Edit,
     Fork,
     LimitHit,
     Listing,
@@ -31,6 +32,7 @@ from tokenbook.model.records import (
     Record,
     Sample,
     Tag,
+    Tally,
 )
 
 _Record = TypeVar("_Record", bound=Record)
@@ -69,6 +71,13 @@ class SessionFacts:
     def prefix_changes(self, session: str) -> list[PrefixChange]:
         rest = "session = ? GROUP BY time, agent, kind, name ORDER BY time, agent, kind, name"
         return self._select("prefix_changes", PrefixChange, rest, session)
+
+    def tallies(self, session: str) -> list[Tally]:
+        found = self._select("tallies", Tally, "session = ? ORDER BY time", session)
+        return list({one.agent: one for one in found}.values())
+
+    def edits(self, session: str) -> list[Edit]:
+        return self._select("edits", Edit, "session = ? GROUP BY key ORDER BY time", session)
 
     def counters(self, session: str) -> list[Counter]:
         rest = "session = ? GROUP BY key ORDER BY line"
@@ -216,7 +225,7 @@ class SessionFacts:
         return self._select("readings", Reading, "session = ? GROUP BY time ORDER BY time", session)
 
     def latest_window(self, session: str) -> Reading | Sample | None:
-        """The last word from a status line on the size of the context window."""
+        """The last word from a status line, or from the log, on the size of the context window."""
         rest = "session = ? AND window IS NOT NULL ORDER BY time DESC LIMIT 1"
         found: list[Reading | Sample] = [*self._select("readings", Reading, rest, session)]
         found += self._select("samples", Sample, rest, session)

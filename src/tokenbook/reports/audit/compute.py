@@ -13,9 +13,11 @@ from tokenbook.engine.totals.filters import keeps_sessions_whole
 from tokenbook.engine.totals.pieces import missing_work
 from tokenbook.present.blocks import Finding
 from tokenbook.reports.audit.findings import findings
+from tokenbook.reports.audit.other_agents import OtherAgents, other_agents, other_findings
 from tokenbook.reports.listing import Sorts
 from tokenbook.reports.parts.listed import Listed, listed
 from tokenbook.reports.parts.no_history import no_history_warnings
+from tokenbook.sources.source import COUNTERS
 
 
 class SessionAudit(Struct, frozen=True):
@@ -66,6 +68,7 @@ class Audit(Struct):
     responses: int
     unpriced_responses: int
     missing: Measures  # what the logs are known to lack
+    others: OtherAgents  # the fields above are about the agents with a counter of dollars
     findings: list[Finding] = []
 
     @property
@@ -81,6 +84,8 @@ class Audit(Struct):
 
 def compute(book: Book, sort: str | None = None, top: int | None = None) -> Audit:
     """A counter cannot be split by time, so its gap counts when it was last read."""
+    others, warnings = other_agents(book, top), no_history_warnings(book)
+    book = book.able_to(COUNTERS)
     bare = book.unfiltered()
     splitting = [key for key in book.query.where if not keeps_sessions_whole(bare.only(key))]
     found = dict(compared(book, with_counters=not splitting))
@@ -102,12 +107,15 @@ def compute(book: Book, sort: str | None = None, top: int | None = None) -> Audi
         known_sum(one.unitemised_usd for one in sessions),
         known_sum(one.client_guess_usd for one in sessions),
         splitting,
-        no_history_warnings(book),
+        warnings,
         sum(one.responses for one in found.values()),
         sum(one.unpriced_responses for one in found.values()),
         replace(missing_work(book), unfinished_responses=unfinished),
+        others,
     )
-    audit.findings = list(findings(audit))
+    if sessions or not others.sessions:
+        audit.findings = list(findings(audit))
+    audit.findings = [*audit.findings, *other_findings(others)]
     return audit
 
 

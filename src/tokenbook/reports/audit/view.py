@@ -7,6 +7,7 @@ from tokenbook.present.blocks import Block, Column, Findings, Notes, Table
 from tokenbook.present.cells import Cell, at_least, estimated, usd
 from tokenbook.present.formats import shared_decimals
 from tokenbook.reports.audit.compute import Audit, ModelAudit
+from tokenbook.reports.audit.other_agents import other_blocks
 from tokenbook.reports.listing import left_out_notes
 from tokenbook.reports.parts.groups import key_cells, key_column
 from tokenbook.reports.parts.measures import LIST_PRICE_NOTE
@@ -19,7 +20,7 @@ def view(audit: Audit) -> list[Block]:
     has_counters = any(one.client_usd is not None for one in audit.sessions.every)
     is_list_wanted = has_counters or audit.cannot_split_by or audit.sessions.is_sorted
     if not (audit.sessions.every and is_list_wanted):
-        return [Findings(audit.findings)]
+        return [Findings(audit.findings), *other_blocks(audit.others)]
     shown = audit.sessions.first(_ROWS)
     decimals = shared_decimals(
         usd(amount) for one in shown for amount in (one.itemised_usd, one.client_usd)
@@ -48,6 +49,7 @@ def view(audit: Audit) -> list[Block]:
         Findings(audit.findings),
         Table(columns),
         *([_model_table(audit.models, dollars)] if audit.models else []),
+        *other_blocks(audit.others),
         Notes([*notes, LIST_PRICE_NOTE]),
     ]
 
