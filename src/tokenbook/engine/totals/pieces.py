@@ -60,10 +60,12 @@ def response_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:
 
 def missing_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:
     """They have no responses. Each marks the figures of whatever it is added to as lower bounds."""
-    pieces = []
+    pieces, pricer = [], book.pricer
     for one, sums in placed(book, keys):
         tariff, measures = book.tariffs[sums.tariff], _lacking([one])
-        pieces.append(Piece(sums, tariff, book.pricer.tiers(tariff, sums.time).base, measures))
+        pieces.append(
+            Piece(sums, tariff, pricer.tiers(tariff, pricer.era(sums.time)).base, measures)
+        )
     return pieces
 
 

@@ -74,16 +74,17 @@ class OmissionsReader(PartsReader):
         return [one for one in found if not (one.reason == SUBAGENT and one.agent in elsewhere)]
 
     def _by_session(self, among: Collection[str] | None) -> dict[str, tuple[list[Missing], int]]:
-        chosen = "" if among is None else f" WHERE session IN {JSON_LIST}"
-        sessions = self._db.execute(
-            f"SELECT session FROM (SELECT session FROM omissions WHERE +{self._in_roots}"
-            f" UNION ALL SELECT session FROM compactions WHERE +{self._in_roots}"
-            f" UNION ALL SELECT session FROM threads WHERE kind = '{SEARCH}'){chosen} GROUP BY 1",
-            () if among is None else (json_list(among),),
-        ).fetchall()
+        sessions = among
+        if sessions is None:
+            rows = self._db.execute(
+                f"SELECT session FROM omissions WHERE +{self._in_roots}"
+                f" UNION SELECT session FROM compactions WHERE +{self._in_roots}"
+                f" UNION SELECT session FROM threads WHERE kind = '{SEARCH}'"
+            )
+            sessions = [session for (session,) in rows]
         return {
             session: (found, NEVER)
-            for (session,) in sessions
+            for session in sessions
             if (found := list(self._missing_in(session)))
         }
 

@@ -38,7 +38,9 @@ def note_call(block: wire.Block, calls: dict[str, Call]) -> tuple[str, str, str]
         intent_of(given.command) if tool in _SHELLS else 0,
     )
     remember(calls, block.id, call)
-    skill, server = _use(tool, given) if tool.startswith(_USING_TOOLS) else ("", "")
+    if not tool.startswith(_USING_TOOLS):
+        return "", "", tool if len(tool) <= _MAX_NAME else ""
+    skill, server = _use(tool, given)
     return skill, server, "" if tool.startswith(MCP_TOOL) else _name(tool)
 
 
