@@ -37,7 +37,7 @@ def test_from_the_total_down_to_a_day_a_session_and_a_prompt(demo, visit):
     page.goto(f"{site.origin}/?since={since}")
     month = demo.json("daily", "--since", since)
     assert dollars(headline(page, "Cost").inner_text()) == cents(month["totals"]["cost_usd"])
-    assert headline(page, "Responses").inner_text() == f"≥{month['totals']['responses']:,}"
+    assert headline(page, "Responses").inner_text() == f"{month['totals']['responses']:,}"
 
     day = max(month["rows"], key=lambda row: row["cost_usd"])["day"]
     bars = page.locator(".plot .amount")
@@ -120,13 +120,15 @@ def test_advice_levers_and_limits(demo, visit):
     levers = ["--compact-at", "150k", "--model", "all=claude-sonnet-4-6"]
     replayed = demo.json("whatif", "--since", since, *levers)["replayed_usd"]
     expect(settled(page).locator(".levers + .part")).to_contain_text(f"~${replayed:,.2f}")
+    page.locator(".levers + .part").get_by_role("link", name="Next").click()
+    expect(page.locator(".levers + .part")).to_contain_text("Rows 6 to 10 of")
 
     page.locator("#menu").get_by_text("Limits").click()
     page.wait_for_url("**/limits*")
     windows = {one["limit"]: one for one in demo.json("limits")["windows"]}
     used = [f"{windows[name]['used_percentage']:.0f}%" for name in ("five_hour", "seven_day")]
     assert settled(page).locator(".gauge strong").all_inner_texts() == used
-    expect(page.locator(".notes").last).to_contain_text("list price")
+    expect(page.locator(".notes").first).to_contain_text("list price")
     page.get_by_role("link", name="7-day").first.click()
     expect(page.locator(".gauge")).to_have_count(1)
     top = windows["seven_day"]["sessions"][0]
@@ -142,9 +144,14 @@ def test_a_sessions_prompts_sort_by_what_their_subagents_cost(demo, visit):
 
 
 @pytest.mark.parametrize(
-    ("width", "theme"), [pytest.param(DESKTOP, "light", marks=pytest.mark.long), (PHONE, "dark")]
+    ("width", "theme", "is_thorough"),
+    [
+        (PHONE, "dark", False),
+        pytest.param(PHONE, "dark", True, marks=pytest.mark.long),
+        pytest.param(DESKTOP, "light", True, marks=pytest.mark.long),
+    ],
 )
-def test_every_screen_fits_and_is_accessible_in_both_themes(demo, visit, width, theme):
+def test_every_screen_fits_and_is_accessible_in_both_themes(demo, visit, width, theme, is_thorough):
     one = demo.json("prompts", "--top", 1)["rows"][0]["prompt"]
     page = visit("/", width, theme)
     paths = ["/", "/explore?by=model&where=project=shop", "/session", f"/prompt?id={one}"]
@@ -152,8 +159,15 @@ def test_every_screen_fits_and_is_accessible_in_both_themes(demo, visit, width, 
         page.goto(page.site.origin + path)
         assert not browser.scrolls_sideways(settled(page)), path
         assert browser.cut_cells(page) == [], path
-        assert browser.accessibility_faults(page) == [], path
+        if is_thorough or path == paths[1]:  # axe is slow, and Explore has every kind of control
+            assert browser.accessibility_faults(page) == [], path
         page.locator("#theme").click()  # the next screen is in the other theme
+
+
+def test_a_screen_that_is_printed_from_a_phone_has_its_headings_on_every_sheet(demo, visit):
+    page = visit("/explore?by=prompt", PHONE, "dark")
+    sheets = [one for one in browser.printed_sheets(page) if one.count("$") > 9]
+    assert len(sheets) > 1 and all("Responses" in one and "Output" in one for one in sheets)
 
 
 def test_the_keyboard_alone_reaches_a_prompt(demo, visit):

@@ -19,6 +19,7 @@ from tokenbook.present.page.elements import Content, amount, classed, tag, toget
 from tokenbook.reports.answer import Answer
 from tokenbook.reports.listing import ASCENDING, DESCENDING
 
+EVERY_ROW = 10**9  # as a report's `top`, for a list that the screen cuts into pages itself
 _LONGEST_TITLE = 70  # that is still set in large letters
 _LONGEST_NAME = 90
 _MOST_PROBLEMS = 100

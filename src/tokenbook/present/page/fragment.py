@@ -11,10 +11,12 @@ from tokenbook.present import blocks
 from tokenbook.present.blocks import Block
 from tokenbook.present.cells import Text
 from tokenbook.present.formats import plain
-from tokenbook.present.page.elements import Address, no_address, tag, together, words
+from tokenbook.present.page.elements import Address, classed, no_address, tag, together, words
 from tokenbook.present.page.figures import figure, gauge
 from tokenbook.present.page.tables import table
 from tokenbook.present.simpler import fact_lines
+
+_SHORT_FIGURE = 14  # characters that can be set large
 
 
 def html_fragment(shown: Iterable[Block], address: Address = no_address, level: int = 2) -> Markup:
@@ -63,10 +65,11 @@ def _block(block: Block, address: Address, level: int) -> Markup:
             )
         case blocks.AdviceCard():
             stake = [line("strong", block.figure), " ", line("span.note", block.figure_remark)]
+            is_long = len(plain(block.figure)) > _SHORT_FIGURE
             return tag(
                 "article.card.advice",
                 tag("div.lead", line(f"h{level}", block.title), line("p", block.detail)),
-                tag("p.stake", stake) if block.figure else None,
+                tag(classed("p.stake", long=is_long), stake) if block.figure else None,
                 html_fragment(block.evidence, address, level + 1) if block.evidence else None,
                 _snippet(block.snippet, line("p.note", block.snippet_place)),
             )

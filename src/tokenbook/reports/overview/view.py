@@ -53,7 +53,7 @@ def headlines(result: Overview) -> Headlines:
         (
             "Responses",
             "responses",
-            lambda of: cells.count(of.responses, cells.at_least(of.lacks_input)),
+            lambda of: cells.count(of.responses),
         ),
         ("Tokens", "total_tokens", tokens),
         ("Cache hit rate", "", lambda of: cells.share(of.cache_hit_rate, 1)),

@@ -135,7 +135,7 @@ class _Sections:
             [
                 ("Cost", cost_of(whole), f"{days[0].name} to {days[-1].name}" if days else ""),
                 ("Sessions", cells.count(whole.sessions), say("{} in {}", each_text, projects)),
-                ("Responses", cells.count(totals.responses, basis), ""),
+                ("Responses", cells.count(totals.responses, at_least(period.is_sampled)), ""),
                 ("Total tokens", cells.tokens(totals.total_tokens, output), ""),
                 (
                     "Cache hit rate",

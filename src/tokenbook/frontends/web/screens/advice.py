@@ -10,6 +10,7 @@ from tokenbook.frontends.web import controls, scope
 from tokenbook.frontends.web.address import SCOPE
 from tokenbook.frontends.web.screens.overview import with_usual_period
 from tokenbook.frontends.web.visit import Screen, Visit
+from tokenbook.present.blocks import Table
 from tokenbook.present.page.elements import tag, together
 
 _AS_RECORDED = {"": "As recorded"}
@@ -30,6 +31,7 @@ _LEVERS = {
     "effort": ("Think at most at", {one: f"{one} effort" for one in EFFORTS}),
     "no_fast": ("Fast mode", {"true": "Off"}),
 }
+_SESSION_ROWS = 5
 _MODEL_CONTROLS = ("from", "to", "model_for")
 _CONTROLS = (*_MODEL_CONTROLS, *_LEVERS)
 
@@ -40,7 +42,7 @@ def screen(visit: Visit) -> Screen:
     head = controls.screen_head("Advice"), scope.scope_controls(shown)
     if not shown.scoped().now(_models)[0]:
         return Screen("Advice", together(head, shown.scoped().now(scope.nothing_found)), address)
-    replayed = shown.at(address.only([*SCOPE, *_CONTROLS])).soon(
+    replayed = shown.at(address.only([*SCOPE, *_CONTROLS, "page"])).soon(
         _replay, "Pricing your history with these settings…"
     )
     advice = shown.scoped().soon(_advice, "Looking for savings in your history…")
@@ -95,5 +97,10 @@ def _replay(visit: Visit) -> Markup:
         given |= {"model_for": address.every("model_for")}
     if not any(given.values()):
         return tag("p.note", "Change a setting above to see what the same work would have cost.")
-    answer = visit.ask("whatif", **given)
-    return visit.drawn(answer.blocks(), level=3)
+    shown = visit.ask("whatif", top=controls.EVERY_ROW, **given).blocks()
+    return together(
+        controls.paged(visit, one, _SESSION_ROWS)
+        if isinstance(one, Table) and any(column.key == "session" for column in one.columns)
+        else visit.drawn([one], level=3)
+        for one in shown
+    )

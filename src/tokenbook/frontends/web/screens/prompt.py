@@ -65,6 +65,7 @@ def _screen(visit: Visit) -> Screen:
     row, shown = result.rows[0], answer.blocks()
     prompt, name = row.prompt, key_cell("prompt", row.prompt.id).label
     figures = [Headline(title, one, remark=remark) for title, one, remark in prompt_figures(row)]
+    figures.sort(key=lambda one: not (isinstance(one.figure, Cell) and one.figure.unit == "usd"))
     session = say("Session {}", visit.session_cell(prompt.sessions[0]))
     place: list[Text] = [
         cells.time(row.first_time),

@@ -33,7 +33,6 @@ from tokenbook.reports.session.view import about, session_facts
 from tokenbook.sources.registry import SOURCES
 
 _PROMPT_ROWS, _REBUILD_ROWS = 15, 10
-_ALL = 10**9
 _CHOOSING = ("source", "project")
 _SORTS = ("time", "responses", "rebuilds", "subagents", "cost", "billed")
 
@@ -96,7 +95,7 @@ def _sources(visit: Visit, session: str) -> list[str]:
 
 
 def _why(visit: Visit) -> Markup:
-    context, cache = _if_able(visit, "context"), _if_able(visit, "cache", top=_ALL)
+    context, cache = _if_able(visit, "context"), _if_able(visit, "cache", top=controls.EVERY_ROW)
     return together(context and _filling(visit, context.result), cache and _rebuilds(visit, cache))
 
 
