@@ -17,10 +17,18 @@ from tokenbook.model import records
 from tokenbook.model.bounds import Count
 from tokenbook.sources.collector import Conversation, Tokens, apart
 from tokenbook.sources.decoding import Wire, decode_all, decode_as, milliseconds, usable
-from tokenbook.sources.parsing import NO_COUNTS, LineParser, is_before, key_of, moment, side_file
+from tokenbook.sources.parsing import (
+    NO_COUNTS,
+    Content,
+    LineParser,
+    is_before,
+    key_of,
+    moment,
+    side_file,
+    text_in,
+)
 from tokenbook.sources.reader import MAX_LINE_BYTES
 from tokenbook.sources.source import Opening, version_numbers
-from tokenbook.sources.words import Content, text_in
 
 # By the tool that Cline imported a session from, a provider of `RUN_THROUGH`.
 _IMPORTED = {"claude-code": "claude-code", "codex": "codex-cli", "opencode": "opencode-cli"}

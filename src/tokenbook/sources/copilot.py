@@ -21,10 +21,9 @@ from tokenbook.model.bounds import MAX_TOTAL, Amount, Count, Total
 from tokenbook.model.records import COMPACTION, REPLY, Agent
 from tokenbook.sources.collector import Collector, Conversation, Tokens, apart, origin_of
 from tokenbook.sources.decoding import Wire, decode_as, milliseconds, usable
-from tokenbook.sources.drivers.database import Bookmark, Guest, Row, UnknownSchema, look_up
-from tokenbook.sources.parsing import NO_COUNTS, LineParser, key_of, text_of
+from tokenbook.sources.drivers.database import Bookmark, Guest, TableRow, UnknownSchema, look_up
+from tokenbook.sources.parsing import NO_COUNTS, LineParser, key_of, lines_of, text_of
 from tokenbook.sources.source import Opening
-from tokenbook.sources.words import records
 
 _USAGE = "assistant_usage_events"
 _NANO_CREDITS_PER_USD = 10**11
@@ -290,7 +289,7 @@ class StoreParser:
         self.findings = self._collector.findings
         self._begun: set[str] = set()
 
-    def changed(self, db: Guest) -> Iterator[Row]:
+    def changed(self, db: Guest) -> Iterator[TableRow]:
         return db.select(
             f"""SELECT used.rowid, used.created_at, session_id, agent_id, cwd, branch,
                 sessions.created_at, {_usage_columns(db)}
@@ -299,7 +298,7 @@ class StoreParser:
             self._bookmark.find(db, _USAGE, "created_at"),
         )
 
-    def read(self, row: Row) -> str | None:
+    def read(self, row: TableRow) -> str | None:
         rowid, created = row[:2]
         self._bookmark.move_past(rowid, created)
         session, agent, cwd, branch = map(text_of, row[2:6])
@@ -308,7 +307,7 @@ class StoreParser:
             self._begun.add(session)
             self._collector.begin(where)
         used = _usage_in(row[7:])
-        # Whichever copy is kept, its prompt's words are in the session's events.
+        # Whichever copy wins, its prompt's words are in the session's events.
         self._collector.origin = origin_of(os.path.join(session, "events.jsonl"))
         return _add(self._collector, where, used, _time(created), rowid, is_copy=True)
 
@@ -372,6 +371,6 @@ class _Said(Wire):
 
 
 def openings(path: str) -> Iterator[Opening]:
-    for event in (decode_as(_Said, one) for one in records(path) if b'"user.message"' in one):
+    for event in (decode_as(_Said, one) for one in lines_of(path) if b'"user.message"' in one):
         if event.type == "user.message" and event.data and event.data.content:
             yield Opening((event.id,), milliseconds(usable(event.timestamp)), event.data.content)

@@ -21,10 +21,9 @@ from tokenbook.sources.decoding import (
     milliseconds,
     usable,
 )
-from tokenbook.sources.parsing import LineParser
+from tokenbook.sources.parsing import Content, LineParser, lines_of, text_in
 from tokenbook.sources.reader import MAX_LINE_BYTES
 from tokenbook.sources.source import Opening
-from tokenbook.sources.words import Content, records, text_in
 
 _CHATS = "chats"
 _MAX_LIST_BYTES = 2**22
@@ -151,7 +150,7 @@ class _Said(Wire, rename="camel"):
 
 def openings(path: str) -> Iterator[Opening]:
     is_document = path.endswith(".json")
-    for logged in [files.read(path, MAX_LINE_BYTES) or b""] if is_document else records(path):
+    for logged in [files.read(path, MAX_LINE_BYTES) or b""] if is_document else lines_of(path):
         if b'"user"' not in logged:
             continue
         record = decode_as(_Said, logged)

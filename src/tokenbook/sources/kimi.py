@@ -12,9 +12,18 @@ from tokenbook.model.bounds import Count
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, REPLY
 from tokenbook.sources.collector import Conversation, apart
 from tokenbook.sources.decoding import Wire, decode_as, milliseconds, usable
-from tokenbook.sources.parsing import NO_COUNTS, LineParser, is_before, key_of, moment, side_file
+from tokenbook.sources.parsing import (
+    NO_COUNTS,
+    Content,
+    LineParser,
+    is_before,
+    key_of,
+    lines_of,
+    moment,
+    side_file,
+    text_in,
+)
 from tokenbook.sources.source import Opening
-from tokenbook.sources.words import Content, records, text_in
 
 _PREFIX = "session_"  # left out of ids, since tables show only an id's start
 _UNNAMED = "__kimi_env_model__"  # the alias of a model that a variable names
@@ -141,7 +150,7 @@ class _Said(Wire, rename="camel"):
 
 
 def openings(path: str) -> Iterator[Opening]:
-    for line in (decode_as(_Said, one) for one in records(path) if b'"turn.prompt"' in one):
+    for line in (decode_as(_Said, one) for one in lines_of(path) if b'"turn.prompt"' in one):
         if line.type == "turn.prompt":
             ids = (prompt_id(line.prompt_id, line.time),)
             yield Opening(ids, milliseconds(moment(line.time)), text_in(line.input))

@@ -8,7 +8,7 @@ from tokenbook.sources import pi
 from tokenbook.sources.collector import Conversation
 from tokenbook.sources.damaged import CROWDED, is_crowded
 from tokenbook.sources.decoding import decode_as
-from tokenbook.sources.drivers.database import Bookmark, Guest, Row, stored_openings
+from tokenbook.sources.drivers.database import Bookmark, Guest, TableRow, stored_openings
 from tokenbook.sources.parsing import text_of, top_session
 from tokenbook.sources.source import Opening
 
@@ -40,7 +40,7 @@ class StoreParser:
         self.findings = self._entries.findings
         self._states: dict[str, pi.State] = {}
 
-    def changed(self, db: Guest) -> Iterator[Row]:
+    def changed(self, db: Guest) -> Iterator[TableRow]:
         self._db = db
         return db.select(
             f"SELECT rowid, {_IDENTITY}, session_id, seq, {event_columns(db)} FROM {EVENTS}"
@@ -48,7 +48,7 @@ class StoreParser:
             self._bookmark.find(db, EVENTS, _IDENTITY),
         )
 
-    def read(self, row: Row) -> str | None:
+    def read(self, row: TableRow) -> str | None:
         rowid, identity, session, seq, plain, packed = row
         self._bookmark.move_past(rowid, identity)
         session = text_of(session)

@@ -1,7 +1,7 @@
-"""What the parsers that feed a `Collector` share."""
+"""What the parsers of agents' logs share."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, TypeVar
 
@@ -11,12 +11,14 @@ from msgspec import Raw, Struct
 from tokenbook.core import files
 from tokenbook.sources.collector import Collector
 from tokenbook.sources.decoding import DECODE_ERRORS, Wire, decode_all, decode_as, usable
+from tokenbook.sources.reader import MAX_LINE_BYTES
 
 NO_COUNTS = "a response with no token counts in a form that this tokenbook knows"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MAX_MILLISECONDS = 10**13
 _MAX_SIDE_FILE_BYTES = 2**24
+_BUFFER_BYTES = 2**18
 _MAX_DEPTH = 32  # of subagents that start subagents. It also ends a loop in the records
 
 _Line = TypeVar("_Line", bound=Wire)
@@ -75,6 +77,26 @@ def text_in_raw(text: Raw) -> str:
 def lines_in(text: Raw) -> list[str]:
     whole = text_in_raw(text)
     return whole.removesuffix("\n").split("\n") if whole else []
+
+
+class _TextBlock(Wire):
+    text: str | None = None
+
+
+Content = str | list[_TextBlock] | None  # of a message, in most agents' logs
+
+
+def text_in(content: Content) -> str:
+    """Only for a source's `openings`. What a user wrote is never stored."""
+    if isinstance(content, list):
+        return " ".join(block.text for block in content if block.text)
+    return content or ""
+
+
+def lines_of(path: str) -> Iterator[bytes]:
+    """One that is too long comes in parts, none of which is JSON."""
+    with open(path, "rb", _BUFFER_BYTES) as file:
+        yield from iter(lambda: file.readline(MAX_LINE_BYTES), b"")
 
 
 class LineParser(Generic[_Line, _State]):

@@ -13,9 +13,16 @@ from tokenbook.model.bounds import Count
 from tokenbook.model.records import COMPACTION, REPLY, SUBAGENT
 from tokenbook.sources.collector import Conversation, Tokens, apart
 from tokenbook.sources.decoding import Wire, decode_as, milliseconds, usable
-from tokenbook.sources.parsing import NO_COUNTS, LineParser, is_before, key_of
+from tokenbook.sources.parsing import (
+    NO_COUNTS,
+    Content,
+    LineParser,
+    is_before,
+    key_of,
+    lines_of,
+    text_in,
+)
 from tokenbook.sources.source import Opening
-from tokenbook.sources.words import Content, records, text_in
 
 _SUMMARIES = ("compaction", "branch_summary")
 # A log is named TIME_ID.jsonl. The logs of its subagents are anywhere below a folder TIME_ID.
@@ -246,7 +253,7 @@ class _Said(Wire):
 
 
 def openings(path: str) -> Iterator[Opening]:
-    return openings_in(records(path))
+    return openings_in(lines_of(path))
 
 
 def openings_in(entries: Iterable[bytes]) -> Iterator[Opening]:

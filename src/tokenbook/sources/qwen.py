@@ -12,9 +12,8 @@ from tokenbook.model.bounds import Count
 from tokenbook.model.records import COMPACTION, REPLY
 from tokenbook.sources.collector import Conversation, Tokens
 from tokenbook.sources.decoding import Wire, decode_as, milliseconds, usable
-from tokenbook.sources.parsing import NO_COUNTS, LineParser, key_of
+from tokenbook.sources.parsing import NO_COUNTS, Content, LineParser, key_of, lines_of, text_in
 from tokenbook.sources.source import Opening
-from tokenbook.sources.words import Content, records, text_in
 
 _COMPRESSED = 1  # the other statuses are failures
 
@@ -147,7 +146,7 @@ class _Said(Wire):
 
 
 def openings(path: str) -> Iterator[Opening]:
-    for line in (decode_as(_Said, one) for one in records(path) if b'"user"' in one):
+    for line in (decode_as(_Said, one) for one in lines_of(path) if b'"user"' in one):
         if line.type == "user" and line.message:
             time = milliseconds(usable(line.timestamp))
             yield Opening((line.uuid,), time, text_in(line.message.parts))

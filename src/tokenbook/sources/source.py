@@ -111,7 +111,8 @@ class Source(NamedTuple):
     not_logged_through: tuple[tuple[TokenKind, str, str], ...] = ()
     companions: Callable[[str], list[str]] = _no_companions  # a transcript's subagents' files
     session_of: Callable[[str], str] = os.path.basename  # the session that a file's name suggests
-    # The prompts in one log, in order. Without it, a report shows no words. See `sources.words`.
+    # The prompts in one log, in order: the only code that reads what a user wrote. It may raise
+    # OSError. Without it, a report shows no words.
     openings: Callable[[str], Iterable[Opening]] | None = None
     title: str = ""  # the agent's name, as its makers write it
     levers: Callable[[], "Levers"] = Lazy(

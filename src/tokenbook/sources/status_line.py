@@ -56,15 +56,15 @@ def parse_state_file(path: str, data: bytes) -> tuple[list[Sample], list[Problem
 def plausible_reading(one: Reading) -> Reading:
     """Without the values that cannot be true, which an older status line let through."""
     now = one.time / 1000
-    kept: dict[str, float | None] = {
+    plausible: dict[str, float | None] = {
         "cache_expires_at": pace.plausible_end(one.cache_expires_at, LONGEST_CACHE_SECONDS, now),
         "cost_usd": one.cost_usd if (one.cost_usd or 0) < MAX_COST_USD else None,
     }
     for limit in pace.LIMIT_SECONDS:
         percent, resets = f"{limit}_percent", f"{limit}_resets_at"
-        kept[percent] = pace.plausible_percentage(getattr(one, percent))
-        kept[resets] = pace.plausible_reset(limit, getattr(one, resets), now)
-    return msgspec.structs.replace(one, **kept)
+        plausible[percent] = pace.plausible_percentage(getattr(one, percent))
+        plausible[resets] = pace.plausible_reset(limit, getattr(one, resets), now)
+    return msgspec.structs.replace(one, **plausible)
 
 
 def parse_readings(data: bytes) -> list[Reading]:

@@ -7,8 +7,8 @@ from datetime import datetime
 from tokenbook.sources.claude import wire
 from tokenbook.sources.claude.prompts import NOTICES
 from tokenbook.sources.decoding import Wire, decode_as, milliseconds, usable
+from tokenbook.sources.parsing import lines_of
 from tokenbook.sources.source import Opening
-from tokenbook.sources.words import records
 
 # Inside a text these quotes would be escaped, so only the line's own structure matches.
 _USER, _TOOL_RESULT = b'"user"', b'"tool_use_id"'
@@ -50,7 +50,7 @@ def openings(path: str) -> Iterator[Opening]:
     """A command that the client ran itself gets no reply, so a notice after it takes its ids."""
     local: tuple[str | None, ...] = ()
     follows_caveat = False
-    for record in records(path):
+    for record in lines_of(path):
         if record.find(_TOOL_RESULT, 0, _HEAD_BYTES) >= 0 or _USER not in record:
             continue
         line = decode_as(_Line, record)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from tokenbook.sources.decoding import Wire, decode_as, milliseconds, usable
+from tokenbook.sources.parsing import Content, lines_of, text_in
 from tokenbook.sources.reader import MAX_LINE_BYTES
 from tokenbook.sources.source import Opening
-from tokenbook.sources.words import Part, records, text_in
 
 _SIGNS = (b'"task_started"', b'"turn_context"', b'"user_message"', b'"UserMessage"')
 _HEAD_BYTES = 1024
@@ -14,7 +14,7 @@ _HEAD_BYTES = 1024
 
 class _Item(Wire):
     type: str | None = None
-    content: list[Part] | None = None
+    content: Content = None
 
 
 class _Payload(Wire):
@@ -32,7 +32,7 @@ class _Line(Wire):
 def openings(path: str) -> Iterator[Opening]:
     """From the events. Messages in the user's role also hold instructions that Codex adds."""
     turn = None
-    for record in _unpacked(path) if path.endswith(".zst") else records(path):
+    for record in _unpacked(path) if path.endswith(".zst") else lines_of(path):
         if not any(record.find(sign, 0, _HEAD_BYTES) >= 0 for sign in _SIGNS):
             continue
         line = decode_as(_Line, record)

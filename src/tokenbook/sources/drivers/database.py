@@ -34,7 +34,7 @@ from tokenbook.sources.reader import (
 )
 from tokenbook.sources.source import Opening, Source
 
-Row = tuple[Any, ...]
+TableRow = tuple[Any, ...]
 _Found = TypeVar("_Found")
 
 _LOCK_WAIT_SECONDS = 0.2
@@ -69,7 +69,7 @@ class Guest:
         self.table_names = [name for (name,) in names]
         db.set_authorizer(self._authorize)
 
-    def select(self, query: str, *values: object) -> Iterator[Row]:
+    def select(self, query: str, *values: object) -> Iterator[TableRow]:
         return self._db.execute(query, values)
 
     def _authorize(self, action: int, table: str | None, *_: str | None) -> int:
@@ -83,7 +83,7 @@ _BOOKMARKED_ROWS = (
 
 
 class Bookmark(Struct, array_like=True):
-    """SQLite reuses and renumbers a `rowid`, so each is kept with its row's own identity."""
+    """SQLite reuses and renumbers a `rowid`, so each is stored with its row's own identity."""
 
     last_rows: list[tuple[int, str]] = []
 
@@ -109,10 +109,10 @@ class RowParser(Protocol):
     tables: Collection[str]
     findings: Findings
 
-    def changed(self, db: Guest, /) -> Iterable[Row]:
+    def changed(self, db: Guest, /) -> Iterable[TableRow]:
         """Each starts with a whole number, such as its `rowid`, by which a problem is reported."""
 
-    def read(self, row: Row, /) -> str | None:
+    def read(self, row: TableRow, /) -> str | None:
         """Move past a row, then take it in. Returns the reason, or msgspec raises, if it is bad."""
 
     def position(self) -> bytes:
@@ -195,7 +195,7 @@ def _is_crowded(value: str | bytes) -> bool:
     )
 
 
-def _read_row(parser: RowParser, row: Row) -> str | None:
+def _read_row(parser: RowParser, row: TableRow) -> str | None:
     try:
         return parser.read(row)
     except DECODE_ERRORS as error:

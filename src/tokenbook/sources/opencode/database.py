@@ -16,10 +16,16 @@ from msgspec import Struct
 from tokenbook.sources.collector import Conversation, apart
 from tokenbook.sources.damaged import is_crowded
 from tokenbook.sources.decoding import Wire, decode_all, decode_as, milliseconds
-from tokenbook.sources.drivers.database import Bookmark, Guest, Row, UnknownSchema, stored_openings
+from tokenbook.sources.drivers.database import (
+    Bookmark,
+    Guest,
+    TableRow,
+    UnknownSchema,
+    stored_openings,
+)
 from tokenbook.sources.opencode.counts import is_disjoint
 from tokenbook.sources.opencode.messages import Messages
-from tokenbook.sources.opencode.wire import Message, Part, Session, Times, holds_usage
+from tokenbook.sources.opencode.wire import Message, MessagePart, Session, Times, holds_usage
 from tokenbook.sources.parsing import moment, text_of
 from tokenbook.sources.source import Opening
 
@@ -106,7 +112,7 @@ class Parser:
         self._table = ""  # of the message that is being read
         self._makers: dict[str, str] = {}  # by fork, the session that made its latest copy
 
-    def changed(self, db: Guest) -> Iterator[Row]:
+    def changed(self, db: Guest) -> Iterator[TableRow]:
         self._db = db
         self._session_tables = [table for table in _SESSION_TABLES if db.columns[table]]
         if not self._session_tables:
@@ -128,7 +134,7 @@ class Parser:
                 self._at.titles_until.get(table, 0),
             )
 
-    def read(self, row: Row) -> str | None:
+    def read(self, row: TableRow) -> str | None:
         table = row[1]
         if table in _MESSAGE_TABLES:
             return self._read_message(row)
@@ -144,7 +150,7 @@ class Parser:
             progress.watch_only(max(progress.checksums, default=0))
         return msgspec.msgpack.encode(self._at)
 
-    def _changed_messages(self, table: str) -> Iterator[Row]:
+    def _changed_messages(self, table: str) -> Iterator[TableRow]:
         progress, columns = self._at.messages.setdefault(table, _Progress()), _MESSAGE_TABLES[table]
         last = progress.bookmark.find(self._db, table, "id")
         rows = (
@@ -167,7 +173,7 @@ class Parser:
         )
         return [rowid for rowid, data in watched if progress.checksums[rowid] != _checksum(data)]
 
-    def _swept(self, rows: str, progress: _Progress, last: int) -> Iterator[Row]:
+    def _swept(self, rows: str, progress: _Progress, last: int) -> Iterator[TableRow]:
         if not progress.swept_until:
             progress.updated_before_last = progress.updated_before_round or progress.updated
             progress.updated_before_round = progress.updated
@@ -179,7 +185,7 @@ class Parser:
                 yield row
         progress.swept_until = end if end < last else 0
 
-    def _read_message(self, row: Row) -> str | None:
+    def _read_message(self, row: TableRow) -> str | None:
         rowid, self._table, updated, prompt, message_id = row[:5]
         progress = self._at.messages[self._table]
         progress.bookmark.move_past(rowid, message_id)
@@ -240,12 +246,12 @@ class Parser:
                 return _session(row)
         return Session()
 
-    def parts(self, message_id: str) -> list[Part]:
+    def parts(self, message_id: str) -> list[MessagePart]:
         if not self._db.columns["part"]:
             return []
         query = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
         found = self._db.select(query, message_id)
-        return [decode_as(Part, data) for (data,) in found if data and not is_crowded(data)]
+        return [decode_as(MessagePart, data) for (data,) in found if data and not is_crowded(data)]
 
     def earlier(self, message: Message) -> Iterator[Message]:
         table, columns = self._table, _MESSAGE_TABLES[self._table]
@@ -292,12 +298,12 @@ class KiloParser(Parser):
     source = "kilo"
 
 
-def _decoded(rows: Iterator[Row]) -> Iterator[Message]:
+def _decoded(rows: Iterator[TableRow]) -> Iterator[Message]:
     readable = (row for row in rows if row[-1] and not is_crowded(row[-1]))
     return (_completed(decode_as(Message, row[-1]), row) for row in readable)
 
 
-def _completed(message: Message, row: Row) -> Message:
+def _completed(message: Message, row: TableRow) -> Message:
     """With what its row holds outside its JSON."""
     message.id, message.session = text_of(row[0]), text_of(row[1])
     message.time.created = message.time.created or _time(row[2])
@@ -309,7 +315,7 @@ def _checksum(data: bytes | None) -> int:
     return zlib.crc32((data or b"")[:_COMPARED_BYTES])
 
 
-def _session(row: Row) -> Session:
+def _session(row: TableRow) -> Session:
     parent, directory, title, version = map(text_of, row[:4])
     return Session(parent, directory, title, version, Times(_time(row[4]), None, _time(row[5])))
 

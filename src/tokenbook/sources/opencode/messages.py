@@ -12,7 +12,7 @@ from tokenbook.model.records import COMPACTION, REPLY, Input
 from tokenbook.sources.collector import Collector, Conversation
 from tokenbook.sources.opencode.counts import fingerprint, tokens_of
 from tokenbook.sources.opencode.parts import has_text, inputs_from, lines_changed
-from tokenbook.sources.opencode.wire import Counts, Message, Model, Part, Session
+from tokenbook.sources.opencode.wire import Counts, Message, MessagePart, Model, Session
 from tokenbook.sources.parsing import NO_COUNTS, is_before, key_of, moment, top_session
 
 _REMEMBERED_PARTS = 16  # messages. Each one's are needed again for the next of its thread
@@ -23,7 +23,7 @@ class Storage(Protocol):
 
     def session(self, session_id: str, /) -> Session: ...
 
-    def parts(self, message_id: str, /) -> list[Part]: ...
+    def parts(self, message_id: str, /) -> list[MessagePart]: ...
 
     def earlier(self, message: Message, /) -> Iterator[Message]:
         """Those before it in its session, the nearest first."""
@@ -117,7 +117,7 @@ class Messages:
             )
         return reason
 
-    def _parts(self, message: Message) -> list[Part]:
+    def _parts(self, message: Message) -> list[MessagePart]:
         return self._stored_parts(message.id or "") if message.content is None else message.content
 
     def _since_last_request(self, message: Message) -> Iterator[Message]:
@@ -182,7 +182,7 @@ class Messages:
         return self.threads[session_id]
 
 
-def _steps(message: Message, parts: list[Part]) -> list[_Step]:
+def _steps(message: Message, parts: list[MessagePart]) -> list[_Step]:
     """Each step of a message overwrites its counts and adds to its cost."""
     steps = [_Step(part.tokens, part.cost, part.model) for part in parts if part.tokens]
     if message.tokens and any(fingerprint(message.tokens)):

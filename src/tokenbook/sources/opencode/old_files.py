@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tokenbook.core.text import encodable
 from tokenbook.sources.decoding import decode_all
 from tokenbook.sources.opencode.messages import Messages
-from tokenbook.sources.opencode.wire import Message, Part, Session, holds_usage
+from tokenbook.sources.opencode.wire import Message, MessagePart, Session, holds_usage
 from tokenbook.sources.parsing import side_file
 from tokenbook.sources.places import matches
 
@@ -31,8 +31,8 @@ class Parser:
         found = self._files("session/*/{}.json", session_id)
         return side_file(Session, found[0]) if found else Session()
 
-    def parts(self, message_id: str) -> list[Part]:
-        return [side_file(Part, path) for path in self._files("part/{}/*.json", message_id)]
+    def parts(self, message_id: str) -> list[MessagePart]:
+        return [side_file(MessagePart, path) for path in self._files("part/{}/*.json", message_id)]
 
     def earlier(self, _message: Message) -> Iterator[Message]:
         """Their ids, which name their files, are in the order of time."""

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 from tokenbook.model.records import Input
-from tokenbook.sources.opencode.wire import Message, Part
+from tokenbook.sources.opencode.wire import Message, MessagePart
 from tokenbook.sources.parsing import lines_in, text_size
 
 _MAX_PATH = 4096
 
 
-def inputs_from(message: Message, parts: Iterable[Part]) -> Iterator[Input]:
+def inputs_from(message: Message, parts: Iterable[MessagePart]) -> Iterator[Input]:
     """What the request after this message is the first to hold, apart from the reply itself."""
     if size := text_size(message.text):
         yield Input("prompt" if message.role == "user" else "meta", size)
@@ -22,7 +22,7 @@ def inputs_from(message: Message, parts: Iterable[Part]) -> Iterator[Input]:
                 yield Input("attachment" if part.synthetic else "prompt", size, images=images)
 
 
-def _result(part: Part) -> Input:
+def _result(part: MessagePart) -> Input:
     call = part.state
     assert call
     blocks = [*(call.content or ()), *(call.attachments or ())]
@@ -37,7 +37,7 @@ def _is_image(mime: str | None) -> bool:
     return (mime or "").startswith("image/")
 
 
-def lines_changed(parts: Iterable[Part]) -> tuple[int, int]:
+def lines_changed(parts: Iterable[MessagePart]) -> tuple[int, int]:
     """Added and removed. The lines that `write` replaces in a file are not logged."""
     added = removed = 0
     for call in (part.state for part in parts if part.state and part.state.status == "completed"):
@@ -50,5 +50,5 @@ def lines_changed(parts: Iterable[Part]) -> tuple[int, int]:
     return added, removed
 
 
-def has_text(parts: Iterable[Part]) -> bool:
+def has_text(parts: Iterable[MessagePart]) -> bool:
     return any(part.type in ("text", "reasoning") and text_size(part.text) for part in parts)

@@ -69,7 +69,7 @@ class _Call(Wire):
     metadata: _Outcome = field(default_factory=_Outcome)
 
 
-class Part(Wire):
+class MessagePart(Wire):
     type: str | None = None
     text: Raw = field(default_factory=Raw)
     mime: str | None = None
@@ -107,7 +107,7 @@ class Message(Wire):
     error: Wire | None = None
     # Since 2.0, which keeps parts inside their message.
     model: Model = field(default_factory=Model)
-    content: list[Part] | None = None
+    content: list[MessagePart] | None = None
     text: Raw = field(default_factory=Raw)
     reason: str | None = None  # of a compaction
 
