@@ -1,4 +1,4 @@
-"""The Parquet dump, against the schema in docs/parquet.md."""
+"""The Parquet dump, against the schema in docs/formats.md."""
 
 import re
 import sys
@@ -8,7 +8,7 @@ import pyarrow.parquet
 from tests.support.lines import NOON, line, reply, stamp
 from tests.support.world import CHECKOUT
 
-PAGE = (CHECKOUT / "docs" / "parquet.md").read_text(encoding="utf-8")
+PAGE = (CHECKOUT / "docs" / "formats.md").read_text(encoding="utf-8")
 
 
 def test_a_row_is_priced_or_null(world):
@@ -21,15 +21,19 @@ def test_a_row_is_priced_or_null(world):
 
 def test_the_schema_is_as_documented_even_with_no_rows(world):
     table = pyarrow.parquet.read_table(world.dump(name="a.PARQUET"))
-    documented = {
-        name: kind
-        for names, kind in re.findall(r"^\| (`.*?`) \| (.*?) \|", PAGE, re.M)
-        for name in re.findall(r"`(\w+)`", names)
+    documented = set(re.findall(r"`(\w+)`", PAGE.partition("## Parquet")[2]))
+    assert set(table.schema.names) <= documented
+    types = {field.name: str(field.type).partition("[")[0] for field in table.schema}
+    counts = [name for name in types if name.endswith(("_tokens", "_rank", "_searches"))]
+    assert {name: kind for name, kind in types.items() if kind != "string"} == {
+        **dict.fromkeys(counts, "int64"),
+        **dict.fromkeys(("time", "written_at"), "timestamp"),
+        **dict.fromkeys(("cost_usd", "logged_cost_usd"), "double"),
+        "finished": "bool",
     }
-    assert documented == {
-        field.name: str(field.type).partition("[")[0] + " or null" * field.nullable
-        for field in table.schema
-    }
+    never_null = {"response_id", "source", "machine", "session", "agent", "finished", "origin"}
+    required = {field.name for field in table.schema if not field.nullable}
+    assert required == {*never_null, *counts, "written_at"}
 
 
 def test_without_the_extra_it_names_the_fix(world, monkeypatch):

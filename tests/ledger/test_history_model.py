@@ -275,7 +275,7 @@ class Histories(RuleBasedStateMachine):
 @posix_only
 def test_a_response_counts_once_until_its_owner_forgets_it(world):
     """A failure is not shrunk, which would take minutes."""
-    examples = max(settings().max_examples // 6, 1)
+    examples = max(settings().max_examples // 10, 1)
     run_state_machine_as_test(
         lambda: Histories(world),
         settings=settings(

@@ -181,7 +181,7 @@ def test_a_dump_of_the_first_format_opens(world):
     assert world.by("source").items() >= {("codex", 100), ("gemini", 30)}
 
 
-@settings(max_examples=20)
+@settings(max_examples=max(settings().max_examples // 5, 1))
 @given(st.lists(transcripts(relays=True), min_size=3, max_size=3), st.data())
 def test_any_order_and_any_repeats_equal_reading_all_the_transcripts(world, many, data):
     one, two, whole = fresh(world), fresh(world), fresh(world)

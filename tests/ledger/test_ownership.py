@@ -323,15 +323,14 @@ def test_coworks_tasks_are_found_without_their_audit_log(world, settings):
 
 
 def test_xcodes_and_sandboxed_geminis_logs_are_found_but_not_by_the_demo(world):
-    before = world.json("demo", "usage", "--by", "source")["rows"]
     xcode = "Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig"
     world.write_at_home(f"{xcode}/projects/p/s1.jsonl", reply(o=7))
     world.write_at_home(f".cache/{agents.CHAT}", agents.header(), agents.message(output=10))
     shutil.copytree(COWORK / ".config", world.root / "settings")
     world.env["XDG_CONFIG_HOME"] = str(world.root / "settings")
     assert world.by("source") == {"claude": 207, "gemini": 10}
-    after = world.json("demo", "usage", "--by", "source")["rows"]
-    assert [row["responses"] for row in after] == [row["responses"] for row in before]
+    rows = world.json("demo", "usage", "--by", "session")["rows"]
+    assert {row["session"] for row in rows}.isdisjoint(world.by("session"))
 
 
 def test_absent_places_are_not_stored(world):

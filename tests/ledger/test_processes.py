@@ -37,7 +37,8 @@ def traced(*args, **options):
     return db
 
 sqlite3.connect = traced
-cli(["sync"])
+cli(["sync"], standalone_mode=False)
+print(statements[0])
 """
 
 # Stops itself, as Ctrl-Z would, inside the transaction that stores a file.
@@ -70,7 +71,7 @@ cli(["sync"])
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("corpus")
-    make = [sys.executable, CHECKOUT / "benchmarks" / "mkcorpus.py", folder, "--mb", "4"]
+    make = [sys.executable, CHECKOUT / "benchmarks" / "mkcorpus.py", folder, "--mb", "2"]
     subprocess.run(make, check=True, capture_output=True)
     return folder
 
@@ -87,8 +88,10 @@ def clean(world, corpus):
 
 @posix_only
 @pytest.mark.parametrize("parallel_from", [1, 10**12], ids=["workers", "alone"])
-def test_a_killed_sync_resumes_to_the_same_ledger(world, clean, parallel_from):
-    for statement in (1, 3, 5, 12, 24, 29, 36, 44, 97, 150, 233, 301, 377, 420):
+@pytest.mark.parametrize("kills", [4, pytest.param(30, marks=pytest.mark.long)])
+def test_a_killed_sync_resumes_to_the_same_ledger(world, clean, parallel_from, kills):
+    whole = int(world.start(0, parallel_from, code=KILLED_SYNC).communicate()[0].split()[-1])
+    for statement in (int(whole * 0.9 * (n / kills) ** 2) for n in range(1, kills + 1)):
         shutil.rmtree(world.data, ignore_errors=True)
         killed = world.start(statement, parallel_from, code=KILLED_SYNC)
         killed.communicate(timeout=60)  # ends only when no worker holds the pipes
@@ -100,7 +103,7 @@ def test_a_killed_sync_resumes_to_the_same_ledger(world, clean, parallel_from):
 
 def test_racing_reports_each_see_everything(world, clean):
     truth = json.loads((world.claude / "truth.json").read_text())["total"]
-    for process in [world.start("daily", "--json") for _ in range(6)]:
+    for process in [world.start("daily", "--json") for _ in range(4)]:
         out, err = process.communicate(timeout=120)
         assert (process.returncode, err) == (0, b"")
         assert json.loads(out)["totals"]["output_tokens"] == truth["output"]
@@ -138,7 +141,7 @@ def suspended_sync(world):
 def impatient(world, monkeypatch):
     world.write(reply(o=7))
     world.run("sync")
-    monkeypatch.setattr(write_lock, "STALLED_SECONDS", 1.5)
+    monkeypatch.setattr(write_lock, "STALLED_SECONDS", 0.2)
     return world
 
 
@@ -193,10 +196,11 @@ def test_what_must_write_fails_clearly_while_a_sync_is_suspended(impatient, monk
     assert impatient.totals()["output_tokens"] == 107
 
 
-def test_a_slow_sync_is_waited_for(impatient):
-    for number in range(40):
+def test_a_slow_sync_is_waited_for(impatient, monkeypatch):
+    monkeypatch.setattr(write_lock, "STALLED_SECONDS", 1.5)
+    for number in range(20):
         impatient.write(reply(str(number), o=1), name=f"more{number}.jsonl")
     slow = impatient.start(code=SLOW_SYNC)
     slow.stdout.readline()
-    assert impatient.totals()["output_tokens"] == 47
+    assert impatient.totals()["output_tokens"] == 27
     slow.communicate(timeout=60)

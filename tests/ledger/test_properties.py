@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from tests.support import lines
 from tests.support.world import DATA, counts
-from tokenbook.ledger.db.database import open_ledger
+from tokenbook.ledger.db.database import Root, open_ledger
+from tokenbook.ledger.sync.sync import sync
 
 _numbers = count()
 small = st.integers(0, 3)
@@ -29,12 +30,8 @@ class NeverFlushing(sqlite3.Connection):
 
 @pytest.fixture(autouse=True)
 def quick_syncs(world, monkeypatch):
-    """These tests sync a thousand times, so they leave out work that no property depends on.
-
-    That is waiting for the disk, and the status line's summary.
-    """
+    """These tests sync a thousand times, and no property depends on waiting for the disk."""
     monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=NeverFlushing))
-    monkeypatch.setattr("tokenbook.frontends.cli.history.sync.leave_summary", lambda *_: None)
 
 
 @st.composite
@@ -95,11 +92,17 @@ def fresh(world):
     return user
 
 
+def read(user):
+    """A sync without the command, which also prices the status line's summary."""
+    with open_ledger(str(user.ledger)) as ledger:
+        sync(ledger, [Root("claude", str(user.claude))])
+
+
 def synced_at_once(world, files):
     user = fresh(world)
     for name, content in files.items():
         user.write(content, name=name)
-    user.run("sync")
+    read(user)
     return user
 
 
@@ -112,7 +115,7 @@ def test_splitting_a_file_at_any_bytes(world, transcript, data):
     user = fresh(world)
     for start, end in zip([0, *cuts], [*cuts, len(content)], strict=True):
         user.append(content[start:end])
-        user.run("sync")
+        read(user)
     assert user.contents() == synced_at_once(world, {"s1.jsonl": content}).contents()
 
 
@@ -120,9 +123,12 @@ def test_splitting_a_short_file_at_every_byte(world):
     content = b"\xef\xbb\xbf" + lines.encode(
         [{"type": "user", "message": {"content": "é}"}}, lines.reply(o=12)]
     ).replace(b"\n", b"\r\n")
-    for byte in content:
-        world.append(bytes([byte]))
-        assert world.json("sync")["problems"] == []
+    world.run("sync")
+    with open_ledger(str(world.ledger)) as ledger:
+        for byte in content:
+            world.append(bytes([byte]))
+            sync(ledger, [Root("claude", str(world.claude))])
+            assert ledger.db.execute("SELECT * FROM problems").fetchall() == []
     assert world.contents() == synced_at_once(world, {"s1.jsonl": content}).contents()
     assert world.totals()["output_tokens"] == 12
 
@@ -133,8 +139,8 @@ def test_any_order_of_files_and_syncing_twice(world, many, data):
     user = fresh(world)
     for name in data.draw(st.permutations(list(files))):
         user.write(files[name], name=name)
-        user.run("sync")
-    user.run("sync")
+        read(user)
+    read(user)
     assert user.contents() == synced_at_once(world, files).contents()
 
 
@@ -172,6 +178,6 @@ def test_a_real_history_arriving_in_pieces_in_any_order(world, data):
         for piece in (content[:cut], content[cut:]):
             with (user.claude / path).open("ab") as file:
                 file.write(piece)
-            user.run("sync")
-    whole.run("sync")
+            read(user)
+    read(whole)
     assert user.contents() == whole.contents()
