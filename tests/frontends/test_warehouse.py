@@ -177,7 +177,7 @@ def test_shards_add_up_by_the_documented_key_and_not_by_person(world):
     team, made = eight_people(world)
     for one in team:
         shutil.copy(one.parquet("--team"), world.home / f"{one.name}.parquet")
-    page = (CHECKOUT / "docs" / "parquet.md").read_text(encoding="utf-8")
+    page = (CHECKOUT / "docs" / "teams.md").read_text(encoding="utf-8")
     [documented] = re.findall(r"Distributed\(.*copies, (.*)\);", page)
     steps, asked = [shipped("clickhouse"), shipped("clickhouse-load")], []
     for name, key in (("good", documented), ("bad", "cityHash64(person)")):
