@@ -21,6 +21,9 @@ PRICE_TOOLS := .cache/prices
 SQLITE_VERSION := 3.34.0
 SQLITE := .cache/sqlite-$(SQLITE_VERSION)
 
+# Tests start thousands of processes, each of which would otherwise compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-long test-old-sqlite e2e format bench compile-prices import-prices check-prices price-tools pictures reference
 
 # It has an environment of its own, without the development tools.
