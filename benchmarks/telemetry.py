@@ -1,4 +1,4 @@
-"""Merging a team's telemetry, and how that grows with events, people and forks, in CPU time."""
+"""Merging a team's telemetry, and how that grows with events, people and forks."""
 
 import json
 import random
@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from benchmarks import corpora, harness
-from benchmarks.harness import Command, Result
+from benchmarks.harness import Command, Result, ratio
 
 EVENTS, MEMORY_TARGET = 1000 * corpora.MEGABYTES, 120
 FOLDER = harness.WORK / "telemetry"
@@ -35,7 +35,8 @@ def measure(scripts: Path) -> Iterator[Result]:
     yield _cpu_ratio("4x events: merge", many, few, 5)
     yield Result("merge of events, MB", many.peak_mb, MEMORY_TARGET, f"{EVENTS:,} events")
     before = _merged(harness.released(), _team(EVENTS, PEOPLE), EVENTS)
-    yield _cpu_ratio("merge of events / the last release's", many, before, 0.5)
+    yield ratio("merge of events / the last release's", many, before, 0.5)
+    yield _cpu_ratio("The same, in CPU time", many, before, None)
 
     (few, few_replay), (many, many_replay) = (_of_people(scripts, count) for count in (200, 2000))
     yield _cpu_ratio("10x people: merge", many, few, 11)
@@ -44,7 +45,7 @@ def measure(scripts: Path) -> Iterator[Result]:
     shutil.rmtree(FOLDER)
 
 
-def _cpu_ratio(name: str, one: Command, other: Command, target: float) -> Result:
+def _cpu_ratio(name: str, one: Command, other: Command, target: float | None) -> Result:
     detail = f"{one.cpu_seconds:.1f} s against {other.cpu_seconds:.1f} s"
     return Result(name, one.cpu_seconds / other.cpu_seconds, target, detail)
 
@@ -65,7 +66,8 @@ def _merged(
         while some := list(islice(waiting, PER_BODY)):
             print(json.dumps({"resourceLogs": [{"scopeLogs": [{"logRecords": some}]}]}), file=file)
     command = Command([scripts / "tokenbook", "merge", "--json", FOLDER / "events.jsonl"], env)
-    if (found := json.loads(command.output())["responses"]) != responses:
+    command.seconds.append(command.run())
+    if (found := json.loads(command.stdout)["responses"]) != responses:
         raise SystemExit(f"the merge gave {found:,} responses, and not {responses:,}")
     return command
 

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.events import body, event, merge
 from tests.support.lines import reply
+from tokenbook.ledger.sync import workers
 
 OPUS = "claude-opus-5"  # $25 for output, and twice that in fast mode
 REPO = {"vcs.repository.url.full": "https://ann:secret@github.com/Acme/Shop.git"}
@@ -59,3 +60,14 @@ def test_protobuf_is_loaded_only_when_needed():
         "import sys, tokenbook.frontends.web.receiver; print('google.protobuf' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program]).strip() == b"False"
+
+
+def test_a_large_file_gives_the_same_when_other_processes_decode_it(world, monkeypatch):
+    lines = [body(event(str(n), n, o=n, session=f"s{n % 3}", **REPO)) for n in range(1, 61)]
+    lines[40] = lines[40][:50] + b"\n"
+    (path := world.root / "events").write_bytes(b"".join(lines).rstrip())
+    monkeypatch.setattr(workers, "PARALLEL_BYTES", 1)
+    monkeypatch.setattr(workers, "BATCH_BYTES", 12 * len(lines[0]))
+    monkeypatch.setattr(workers, "_cores", lambda: 3)
+    assert "line 41: not OTLP JSON" in world.run("merge", path).stderr
+    assert world.by("repo") == {"acme/shop": 60 * 61 // 2 - 41}

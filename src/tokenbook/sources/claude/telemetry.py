@@ -2,9 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from datetime import datetime
 from functools import lru_cache
+from math import inf
 from typing import Annotated, Any, BinaryIO, NamedTuple
 
 import msgspec
@@ -125,14 +126,19 @@ def is_telemetry(file: BinaryIO) -> bool:
     return _BODY_START.search(file.read(_SNIFFED_BYTES)) is not None
 
 
-def events_in_file(file: BinaryIO, report: Callable[[int, str], None]) -> Iterator[Event]:
-    """`report` is given a line's number and a reason."""
+def events_in_file(
+    file: BinaryIO, report: Callable[[int, str], None], before: float = inf
+) -> Generator[Event, None, int]:
+    """Of the lines that begin `before` that offset. `report` is given a line's number and a reason.
+
+    Returns the number of lines.
+    """
     number = 0
 
     def here(reason: str) -> None:
         report(number, reason)
 
-    while line := file.readline(MAX_BODY_BYTES + 2):
+    while file.tell() < before and (line := file.readline(MAX_BODY_BYTES + 2)):
         number += 1
         if len(line) > MAX_BODY_BYTES + 1 and not line.endswith(b"\n"):
             here(TOO_LONG)
@@ -147,6 +153,7 @@ def events_in_file(file: BinaryIO, report: Callable[[int, str], None]) -> Iterat
                     yield from events_in(body, here)
                 except ValueError as error:
                     here(str(error))
+    return number
 
 
 def events_in(body: bytes, report: Report, may_be_anything: bool = False) -> Iterator[Event]:
