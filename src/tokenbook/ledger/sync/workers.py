@@ -13,6 +13,10 @@ from tokenbook.ledger.sync.file_index import Pending
 from tokenbook.sources.reader import Cursor, Slice, read_slice
 from tokenbook.sources.source import Source
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
 BATCH_BYTES = 8 * 2**20
 PARALLEL_BYTES = 24 * 2**20  # below this, starting workers costs more than they save
 _BATCH_FILES = 256
@@ -53,8 +57,8 @@ def read_pending(
     """Each file's slices, in order. `cursor_of` must know of a slice before the next is asked."""
     queue = _Queue(pending, cursor_of)
     unread = sum(file.unread for file in pending)
-    workers = min(_cores(), len(pending), unread // BATCH_BYTES)
-    if parallel and unread >= PARALLEL_BYTES and workers > 1:
+    workers = min(workers_for(unread), len(pending))
+    if parallel and workers > 1:
         batches = _in_workers(source, queue, workers)
     else:
         batches = _in_this_process(source, queue)
@@ -69,6 +73,26 @@ def _in_this_process(source: Source, queue: _Queue) -> Iterator[list[Outcome]]:
 
 
 def _in_workers(source: Source, queue: _Queue, workers: int) -> Iterator[list[Outcome]]:
+    from concurrent import futures
+
+    decode = msgspec.msgpack.Decoder(list[Slice | str]).decode
+    with worker_pool(workers) as pool:
+        running: dict[futures.Future[bytes], list[str]] = {}
+        while queue or running:
+            while queue and len(running) < _BATCHES_PER_WORKER * workers:
+                batch = queue.take()
+                running[pool.submit(_read_encoded, source, batch)] = [path for path, _ in batch]
+            done = futures.wait(running, return_when=futures.FIRST_COMPLETED).done.pop()
+            yield list(zip(running.pop(done), decode(done.result()), strict=True))
+
+
+def workers_for(unread: int) -> int:
+    """How many processes are worth starting for that many bytes. One means this process alone."""
+    return max(min(_cores(), unread // BATCH_BYTES), 1) if unread >= PARALLEL_BYTES else 1
+
+
+@contextmanager
+def worker_pool(workers: int) -> Iterator["Executor"]:
     # Imported here: most syncs read a few lines, and these would double their start-up time.
     import multiprocessing
     import threading
@@ -76,16 +100,9 @@ def _in_workers(source: Source, queue: _Queue, workers: int) -> Iterator[list[Ou
 
     can_fork = sys.platform == "linux" and threading.active_count() == 1
     context = multiprocessing.get_context("fork" if can_fork else "spawn")
-    decode = msgspec.msgpack.Decoder(list[Slice | str]).decode
     with _safe_path(), futures.ProcessPoolExecutor(workers, context, _start_worker) as pool:
-        running: dict[futures.Future[bytes], list[str]] = {}
         try:
-            while queue or running:
-                while queue and len(running) < _BATCHES_PER_WORKER * workers:
-                    batch = queue.take()
-                    running[pool.submit(_read_encoded, source, batch)] = [path for path, _ in batch]
-                done = futures.wait(running, return_when=futures.FIRST_COMPLETED).done.pop()
-                yield list(zip(running.pop(done), decode(done.result()), strict=True))
+            yield pool
         except futures.BrokenExecutor as error:
             raise TokenbookError(
                 "a process that was reading the logs was killed. Run this again."
