@@ -116,6 +116,7 @@ def test_opencode_halts_a_subagent_and_its_parent(client, set_up):
     assert replies(opencode) in (3, 4)
 
 
+@pytest.mark.long
 def test_opencode_holds_a_prompt_and_shows_our_line(client, set_up):
     opencode = set_up(OpenCode)
     client.tokenbook("budget", "set", "prompt=0.8", "--stop")

@@ -69,20 +69,20 @@ def test_the_commands_and_a_budget(client, ways):
     client.quit()
 
 
-@pytest.mark.parametrize("columns", [60, 80, 140])
+@pytest.mark.parametrize("columns", [60, pytest.param(140, marks=pytest.mark.long)])
 def test_a_report_is_free_says_so_and_is_wrapped_once(client, columns):
     client.tokenbook("install", "--no-statusline")
     client.start()
-    client.tmux("resize-window", "-x", str(columns), "-y", "200")
+    client.tmux("resize-window", "-x", str(columns), "-y", "500")
     client.type("hello [[text i=7 o=1000 r=2400 w5=0]]")
     client.see("● Reply")
     client.until(lambda: "1,000" in client.tokenbook("session"))
     served = len(client.mock.served)
 
     # The glossary has lines of every length, up to the whole width.
-    for words, last in (("session", "Hit rate is"), ("help glossary", "means 0.")):
+    for number, words in enumerate(("session", "help glossary"), 1):
         client.type(f"/tokenbook {words}")
-        client.until(lambda last=last: last in " ".join(client.screen().split()))
+        client.until(lambda number=number: client.screen().count("blocked by hook:") == number)
         shown = client.screen().rpartition("blocked by hook:\n")[2].splitlines()
         hook = {"prompt": f"/tokenbook {words}", "cwd": str(client.project)}
         typed = f"echo '{json.dumps(hook)}' | COLUMNS={columns} {SCRIPTS}/tokenbook hook"

@@ -282,12 +282,3 @@ def test_forgetting_a_session_forgets_its_stops(world):
     assert b"secret" not in world.stored_bytes() and world.json("budget")["stops"]
     world.run("forget", "--session", "s1", "--yes")
     assert world.json("budget")["stops"] == []
-
-
-def test_a_subagent_counts_for_its_prompt_before_the_logs_tie_it_to_one(world, session):
-    budget(world, "prompt=0.8 --stop")
-    session.types(), session.spends()
-    typed, session.turn = session.turn, "its own id"
-    assert session.runs_until_halted("a1") == 2
-    session.turn = typed
-    assert session.hook("PostToolBatch")["continue"] is False

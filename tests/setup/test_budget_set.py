@@ -1,6 +1,7 @@
 """`budget set`, and what `install` does for it in each agent."""
 
 import json
+import time
 
 import pytest
 
@@ -128,11 +129,12 @@ def test_install_sets_up_the_agents_that_are_here_and_uninstall_restores_them(wo
     assert "Hooks need review" in said and "--experimental" in said and "Claude" not in said
     assert not world.claude.exists()
     assert (world.home / ".codex/config.toml").read_bytes() == CONFIG.encode()
-    assert "have not trusted" in world.run("doctor", code=1).stdout
+    assert "have not trusted" in world.run("doctor").stdout
     world.run("install", "--experimental")
     assert world.run("install").stdout.count("nothing to change") == 2
     said = world.run("budget", "set", "prompt=1", "--stop").stdout
     assert "Codex CLI cannot halt a running turn" in said and "Hooks need review" in said
+    assert "have not trusted" in world.run("doctor", code=1).stdout
     assert "PreToolUse" in events(world.home / ".codex/hooks.json")
     world.run("uninstall")
     assert files_in(world.home) == before
@@ -164,3 +166,15 @@ def test_codex_gets_none_of_the_keys_that_would_let_it_go_on(world, monkeypatch)
     refusal, hold = answer("PreToolUse"), answer("UserPromptSubmit")
     assert list(refusal) == ["hookSpecificOutput"] and list(hold) == ["decision", "reason"]
     assert refusal["hookSpecificOutput"]["permissionDecision"] == "deny"
+
+
+@pytest.mark.parametrize(("minutes_ago", "is_held"), [(1, True), (20, False)])
+def test_a_limit_in_codexs_log_stops_codex_alone_while_it_is_fresh(world, minutes_ago, is_held):
+    used = agents.count((1000, 400, 100), at=now(60 * minutes_ago))
+    window = {"used_percent": 95.0, "window_minutes": 300, "resets_at": int(time.time()) + 3600}
+    used["payload"]["rate_limits"] = {"primary": window}
+    path = world.write_at_home(agents.ROLLOUT, agents.meta(), agents.turn(), used)
+    world.run("budget", "set", "five_hour=90%", "--stop")
+    answer = send(world, event(world, transcript_path=str(path), prompt="go"), "", "codex")
+    assert ("95% of the 5-hour limit" in str(answer)) is is_held
+    assert send(world, event(world, prompt="go", session_id="of Claude Code")) is None

@@ -18,7 +18,6 @@ from tokenbook.engine.book.threads import MAIN
 from tokenbook.reports.budget.standings import (
     Budget,
     Rule,
-    SessionCosts,
     session_costs,
     standing,
     subagents_in,
@@ -109,8 +108,6 @@ class Check:
         book = self.book
         if rule.name in budgets.LIMITS:  # each agent has its own subscription
             book = replace(book, roots=book.roots[:1])
-        elif rule.name in budgets.OF_A_PROMPT:
-            self._costs()
         found = standing(book, rule, self.occasion.session, prompt)
         if rule.name == "subagents":  # the ledger does not know of one until it has replied
             launched = len(self.memory.launches.get(prompt, ()))
@@ -127,9 +124,7 @@ class Check:
             return memory.prompt
         if not any(rule.name in budgets.OF_A_PROMPT or rule.stops for rule in self.rules):
             return known
-        if occasion.thread and known:
-            memory.threads[occasion.thread] = known
-        costs, logged = self._costs(), None
+        costs, logged = session_costs(self.book, self.occasion.session), None
         if occasion.thread:
             logged = costs.latest_prompt(occasion.thread)
             memory.threads[occasion.thread] = logged or known
@@ -137,11 +132,6 @@ class Check:
             logged = costs.latest_prompt("", memory.turn_began)
         self._is_prompt_known = bool(logged) or known in costs.by_prompt
         return logged or known
-
-    def _costs(self) -> SessionCosts:
-        costs = session_costs(self.book, self.occasion.session)
-        costs.adopt(self.memory.threads)
-        return costs
 
     def _lever(self) -> str | None:
         """The strongest way that this agent has to stop at this moment."""
@@ -225,7 +215,7 @@ class Check:
         return "\n".join(lines)
 
     def _spent_on(self, prompt: str) -> list[str]:
-        costs = self._costs() if prompt else None
+        costs = session_costs(self.book, self.occasion.session) if prompt else None
         by_agent = defaultdict(list)
         for piece in costs.by_prompt.get(prompt, ()) if costs else ():
             by_agent[self.book.threads[piece.sums.thread].agent].append(piece)

@@ -316,9 +316,9 @@ _OF_CLAUDE_CODE = {
 
 def _areas(workspace: Workspace) -> dict[str, Callable[[Workspace], Findings]]:
     agents = found_agents(workspace)
-    # Someone with no agent's logs at all is taken to be setting up Claude Code.
+    # Someone with no sign of any agent is taken to be setting up Claude Code.
     has_claude = (
-        not agents
+        not (agents or other_agents.agents_here(workspace))
         or bool(agents.get(CLAUDE.name, Found()).files)
         or os.path.exists(os.path.join(workspace.settings_dir, "settings.json"))
     )

@@ -274,5 +274,6 @@ def _codex_lacks(workspace: Workspace, between_tools: bool) -> tuple[str, ...] |
             n for n, one in enumerate(groups) if hooks.own_command({"hooks": {PROMPT: [one]}})
         )
         if not any(place.startswith(f"{name.lower()}:{at}:") for place in places):
-            return FAILED, f"Codex skips our hook on {name}, which you have not trusted", TRUST_STEP
+            status = FAILED if os.path.exists(budgets.chosen_file(workspace.home)) else WARNING
+            return status, f"Codex skips our hook on {name}, which you have not trusted", TRUST_STEP
     return None

@@ -115,19 +115,6 @@ class SessionCosts:
         for piece in priced_pieces(book, ["prompt"]):
             self.by_prompt[prompt_names(book)(piece.sums)].append(piece)
 
-    def adopt(self, prompts: Mapping[str, str]) -> None:
-        """Gives these subagents to those prompts, unless the logs already tie them to a prompt.
-
-        OpenCode logs the response that started a subagent only once that subagent has ended.
-        """
-        threads = self.book.threads
-        for name, pieces in list(self.by_prompt.items()):
-            if all(threads[piece.sums.thread].agent_id for piece in pieces):
-                del self.by_prompt[name]
-                for piece in pieces:
-                    agent_id = threads[piece.sums.thread].agent_id
-                    self.by_prompt[prompts.get(agent_id, name)].append(piece)
-
     def latest_prompt(self, agent_id: str, since: int = 0) -> str | None:
         """That of the newest response of the main thread, or of one subagent."""
         threads = self.book.threads
