@@ -32,8 +32,10 @@ VALUES = st.sampled_from(
         *(f"{key}={value}" for key in KEYS for value in ("", MARKUP)),
     ]
 )
+FILES = ("/explore.csv", "/statement", "/statement.csv", "/values")
 OF_SCREENS = (
     "since until timezone project source where id by then sort q page stack window to from"
+    " order key rebuilds results stops effort tool_output"
     " model_for compact_at trim_start main_cache_lifetime no_fast"
 )
 
@@ -65,7 +67,7 @@ def answer_to(site, path, names, data):
 
 
 @settings(max_examples=settings().max_examples * 3)
-@given(st.sampled_from([*SCREENS, "/explore.csv", quote(f"/{MARKUP}\0/..")]), st.data())
+@given(st.sampled_from([*SCREENS, *FILES, quote(f"/{MARKUP}\0/..")]), st.data())
 def test_any_address_of_a_screen(served, path, data):
     assert MARKUP not in answer_to(served[1], path, OF_SCREENS.split(), data).text
 

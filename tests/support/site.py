@@ -33,8 +33,10 @@ class Reply(NamedTuple):
 
 
 class Site:
-    def __init__(self, address, process=None):
-        self.address, self.process = address, process
+    def __init__(self, process=None, address=None):
+        self.process = process
+        self.address = address or process.stdout.readline().decode().strip()
+        assert self.address, process.stderr.read()
         parts = urlsplit(self.address)
         self.port, self.token = parts.port, parts.query.removeprefix("token=")
         self.origin = f"http://{parts.netloc}"
@@ -59,10 +61,7 @@ def serving(world, *before):
     """With nothing of the real environment, since it may start before any test's fixtures."""
     command = [sys.executable, "-m", "tokenbook", *before, "serve", "--port", "0", "--no-open"]
     env = {name: os.environ[name] for name in _NEEDED if name in os.environ} | world.env
-    process = Popen(command, env=env, cwd=world.home, stdout=PIPE, stderr=PIPE)
-    address = process.stdout.readline().decode().strip()
-    assert address, process.stderr.read()
-    site = Site(address, process)
+    site = Site(Popen(command, env=env, cwd=world.home, stdout=PIPE, stderr=PIPE))
     try:
         yield site
     finally:
@@ -81,7 +80,7 @@ def serving_here(clock=None):
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()
         try:
-            yield Site(f"http://127.0.0.1:{port}/?token=secret")
+            yield Site(address=f"http://127.0.0.1:{port}/?token=secret")
         finally:
             server.should_exit = True
             thread.join(30)
