@@ -42,7 +42,7 @@ def test_the_receiver_adds_events_and_nothing_else(world):
     binary = {"Content-Type": "application/x-protobuf"}
     zipped = {"Content-Encoding": "gzip"}
     server = world.start("serve", "--otlp", "--port", "0", "--no-open")
-    site = Site(server.stdout.readline().decode().strip(), server)
+    site = Site(server)
     try:
         assert send(refused, {TOKEN: ""}) == send(refused, {TOKEN: site.token}) == 401
         assert send(b"", {"Content-Length": str(LIMIT + 1)}) == 413
