@@ -1,5 +1,6 @@
 """Which memory files Claude Code loads in a directory, as seen in what it sends."""
 
+import glob
 import os
 import re
 import sys
@@ -17,6 +18,7 @@ from tokenbook.sources.claude.settings_files import settings_in_force
 ON_DEMAND = "rule, on demand"
 
 _AUTO_MEMORY, _NAVIGATOR = "auto memory", "navigator"
+_ORIGINAL = ".original.md"
 _IMPORT_DEPTH = 4
 _READ_BYTES = 4 * 2**20  # of each file; the rest counts as it is on disk
 _NOT_TEXT = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
@@ -164,3 +166,34 @@ def _imported_paths(text: str) -> list[str]:
     names = _IMPORT.findall(_NOT_PROSE.sub("", text))
     cleaned = (name.replace("\\ ", " ").partition("#")[0].replace("\0", "") for name in names)
     return [os.path.expanduser(name).rstrip(",.;:)") for name in cleaned]
+
+
+class Pair(Struct, frozen=True):
+    path: str
+    original_path: str
+    original_bytes: int
+    bytes: int
+
+    @property
+    def difference(self) -> int:
+        return self.original_bytes - self.bytes
+
+
+def compressed_pairs(folders: list[str], environ: Mapping[str, str]) -> list[Pair]:
+    """Files that caveman compressed, whose larger original is beside them or in its backups."""
+    data = environ.get("XDG_DATA_HOME") or environ.get("LOCALAPPDATA")
+    backups = os.path.join(
+        data or os.path.expanduser("~/.local/share"), "caveman-compress", "backups"
+    )
+    pairs: dict[str, Pair] = {}
+    for folder in dict.fromkeys(map(os.path.abspath, folders)):
+        for place in (folder, os.path.join(backups, os.path.basename(folder))):
+            for original in sorted(glob.glob(os.path.join(glob.escape(place), f"*{_ORIGINAL}"))):
+                path = os.path.join(
+                    folder, os.path.basename(original).removesuffix(_ORIGINAL) + ".md"
+                )
+                if os.path.isfile(path) and os.path.isfile(original):
+                    pair = Pair(path, original, os.path.getsize(original), os.path.getsize(path))
+                    if pair.difference > 0:
+                        pairs.setdefault(path, pair)
+    return list(pairs.values())

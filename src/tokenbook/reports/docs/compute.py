@@ -1,12 +1,16 @@
 """The memory files that a session loads, beside its recorded first request."""
 
-import glob
 import os
-from collections.abc import Mapping
 
 from msgspec import Struct
 
-from tokenbook.analysis.conversation.memory_files import ON_DEMAND, MemoryFile, memory_files
+from tokenbook.analysis.conversation.memory_files import (
+    ON_DEMAND,
+    MemoryFile,
+    Pair,
+    compressed_pairs,
+    memory_files,
+)
 from tokenbook.analysis.conversation.steps import session_logs
 from tokenbook.analysis.readings.context_size import current_context
 from tokenbook.core.errors import BadInput
@@ -16,19 +20,7 @@ from tokenbook.engine.keys.projects import enclosing_project
 from tokenbook.engine.opening.one_session import session_meant
 from tokenbook.reports.parts.choosing import check_filters_choose_a_session
 
-_ORIGINAL = ".original.md"
 BYTES_CAVEAT = "Bytes on disk are not tokens, and not billing."
-
-
-class Pair(Struct, frozen=True):
-    path: str
-    original_path: str
-    original_bytes: int
-    bytes: int
-
-    @property
-    def difference(self) -> int:
-        return self.original_bytes - self.bytes
 
 
 class StartingRoom(Struct, frozen=True):
@@ -81,26 +73,6 @@ def memory(book: Book, claude: str, directory: str, session: str | None) -> Memo
     folders = [os.path.dirname(one.path) for one in found]
     pairs = compressed_pairs([claude, directory, *folders], book.workspace.environ)
     return Memory(directory, found, pairs, _start_up(book, session) if session else None)
-
-
-def compressed_pairs(folders: list[str], environ: Mapping[str, str]) -> list[Pair]:
-    """Files that caveman compressed, whose larger original is beside them or in its backups."""
-    data = environ.get("XDG_DATA_HOME") or environ.get("LOCALAPPDATA")
-    backups = os.path.join(
-        data or os.path.expanduser("~/.local/share"), "caveman-compress", "backups"
-    )
-    pairs: dict[str, Pair] = {}
-    for folder in dict.fromkeys(map(os.path.abspath, folders)):
-        for place in (folder, os.path.join(backups, os.path.basename(folder))):
-            for original in sorted(glob.glob(os.path.join(glob.escape(place), f"*{_ORIGINAL}"))):
-                path = os.path.join(
-                    folder, os.path.basename(original).removesuffix(_ORIGINAL) + ".md"
-                )
-                if os.path.isfile(path) and os.path.isfile(original):
-                    pair = Pair(path, original, os.path.getsize(original), os.path.getsize(path))
-                    if pair.difference > 0:
-                        pairs.setdefault(path, pair)
-    return list(pairs.values())
 
 
 def _start_up(book: Book, session: str) -> StartingRoom | None:
