@@ -5,8 +5,10 @@ and every other key. One that another log makes good, such as a subagent's, is n
 """
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -110,31 +112,48 @@ class OmissionsReader(PartsReader):
             yield from self._place(session, waiting)
 
     def _place(self, session: str, waiting: list[Omission]) -> Iterator[Missing]:
-        # A long session's replies are read only if an omission must be placed by its time.
-        named = {one.after_response for one in waiting}
-        of_replies = f"kind = '{REPLY}'"
+        keys = json_list({one.after_response for one in waiting})
         wanted = f"(key IN {JSON_LIST} OR (claim_rank = {EVENT_RANK} AND agent != ''))"
-        replies = self._responses(session, f"{of_replies} AND {wanted}", json_list(named))
-        if not named <= {one.key for one in replies}:
-            replies = self._responses(session, of_replies)
+        replies = self._responses(session, f"kind = '{REPLY}' AND {wanted}", keys)
         by_key = {one.key: one for one in replies}
-        by_agent: dict[str, list[_Response]] = {}
-        for reply in replies:
-            by_agent.setdefault(reply.agent, []).append(reply)
         # Telemetry counts a subagent whose log is gone, though under no id that we know.
         heard = {one.prompt_id for one in replies if one.is_event and one.agent}
+        by_time = []
+        for one in waiting:
+            if place := by_key.get(one.after_response):
+                if not (one.reason == SUBAGENT and place.prompt_id in heard):
+                    yield _placed(one, place)
+            elif not self._has_response(one.after_response):  # or else a fork has copied it
+                by_time.append(one)
+        if by_time:
+            yield from self._place_by_time(session, by_time)
+
+    def _place_by_time(self, session: str, waiting: list[Omission]) -> Iterator[Missing]:
+        """At its thread's last reply before it, or else at the session's."""
+        replies = sorted(
+            row
+            for part in self._joined
+            for row in self._db.execute(
+                f"SELECT coalesce(time, 0), key, agent FROM threads CROSS JOIN {part}"
+                f" AND thread = threads.id AND session = ? AND kind = '{REPLY}'",
+                (session,),
+            )
+        )
+        by_agent = defaultdict(list)
+        for reply in replies:
+            by_agent[reply[2]].append(reply)
+        keys: dict[Omission, str] = {}
         for one in waiting:
             own = by_agent.get(one.agent, replies)
-            earlier = bisect_right(own, one.time or NEVER, key=lambda reply: reply.order)
-            place = by_key.get(one.after_response) or (own[earlier - 1] if earlier else None)
-            # What precedes a session's own responses, or follows another's, a fork has copied.
-            is_copy = one.reason == COMPACTION and place is None
-            if one.after_response and one.after_response not in by_key:
-                is_copy = self._has_response(one.after_response)
-            if is_copy or (one.reason == SUBAGENT and place and place.prompt_id in heard):
-                continue
-            if place := place or (own[0] if own else None):
-                yield _placed(one, place)
+            earlier = bisect_right(own, one.time or NEVER, key=itemgetter(0))
+            # A compaction that precedes all of a session's own responses was copied by a fork.
+            if earlier or one.reason != COMPACTION:
+                keys[one] = own[max(earlier - 1, 0)][1] if own else ""
+        places = self._responses(session, f"key IN {JSON_LIST}", json_list(keys.values()))
+        by_key = {one.key: one for one in places}
+        for one, key in keys.items():
+            if key:
+                yield _placed(one, by_key[key])
             else:
                 query = f"SELECT min(root) FROM omissions WHERE session = ? AND +{self._in_roots}"
                 [(root,)] = self._db.execute(query, (session,))
