@@ -88,6 +88,7 @@ def _about_counters(sessions: list[TokenCounter]) -> Iterator[str]:
         )
     if unchecked := len(sessions) - len(gaps):
         yield f"It logged no counter for {counted(unchecked, 'session')}."
+    yield "A request that is in neither, such as one for a session's title, cannot be seen."
 
 
 def other_blocks(others: OtherAgents) -> list[Block]:
