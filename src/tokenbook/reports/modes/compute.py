@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tokenbook.analysis.conversation.memory_files import Pair, compressed_pairs
 from tokenbook.core import caveman
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.periods import typed_span
@@ -14,7 +15,6 @@ from tokenbook.engine.keys.modes import UNKNOWN_MODE, mode_logs
 from tokenbook.engine.totals.grouping import Grouped, future_responses, grouped
 from tokenbook.model.records import PastReport
 from tokenbook.present.cells import Text
-from tokenbook.reports.docs.compute import Pair, compressed_pairs
 from tokenbook.reports.parts.measures import future_notes
 from tokenbook.trial.links import Link, links_for
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from tokenbook.analysis.conversation.memory_files import Pair
 from tokenbook.core.caveman import OFF
 from tokenbook.core.numbers import counted
 from tokenbook.engine.keys.modes import UNKNOWN_MODE
 from tokenbook.present.blocks import Block, Verbatim
 from tokenbook.present.cells import Text
-from tokenbook.reports.docs.compute import BYTES_CAVEAT, Pair
+from tokenbook.reports.docs.compute import BYTES_CAVEAT
 from tokenbook.reports.modes.compute import Modes, ModeUsage
 from tokenbook.trial.findings import link_line
 
