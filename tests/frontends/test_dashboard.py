@@ -60,8 +60,8 @@ def test_the_whole_session_fits_80_by_24(history):
         words = " ".join(text.split())
         for expected in (
             "Medium context: /clear before a new task · room for ~14 more responses",
-            "List cost $0.9000",
-            "Subagent responses 1",
+            "List cost ≥$0.9000",
+            "Subagents 1",
             "Subagent cost $0.0300",
             "Compactions 1 (1 late)",
             "Cache expired",
@@ -170,7 +170,7 @@ def test_the_picker_pins_a_session_and_follow_lets_go(world, history):
 def test_history_drills_down_to_a_session(history, key, name):
     async def steps(screen):
         await screen.press("h", key)
-        await screen.shows(name, "7,777", f"History by {key}")
+        await screen.shows(name, "$0.0311", f"History by {key}")
         await screen.press("down", "enter")
         assert "shop" not in await screen.shows("Sessions of", "$0.0311")
         await screen.press("enter")
@@ -209,7 +209,7 @@ def test_why_answers_each_question_for_the_session(history):
         for key, text in (
             ("2", '"compaction" (inferred): $0.1725'),
             ("3", "(start-up load)"),
-            ("4", "shows 5-hour blocks"),
+            ("4", "No official percentage"),
         ):
             await screen.press(key)
             await screen.shows(text)
