@@ -18,6 +18,7 @@ from e2e.scripted import (
     update,
 )
 from tokenbook.agent_settings import claude as advised
+from tokenbook.agent_settings.document import nested
 from tokenbook.agent_settings.levers import Model, as_table
 from tokenbook.model.records import AGENT, MCP_SERVER, SKILL
 
@@ -226,3 +227,28 @@ def test_fast_mode_is_off_in_a_terminal(client, settings, speed):
     client.see("Reply")
     served = client.mock.served
     assert [one["requested_speed"] for one in served if one["purpose"] == "main"] == [speed]
+
+
+def test_the_main_model_and_its_effort(client):
+    def chosen(requests):
+        [body] = (one.body for one in requests if one.purpose == "main")
+        return body["model"], body["output_config"]["effort"]
+
+    entries = *LEVERS.main_model(SONNET, ON_OPUS), *LEVERS.effort("low", Model(SONNET, SONNET))
+    before, after = compare(client, as_table(entries), chosen)
+    assert (before[0], after) == (OPUS, (SONNET, "low")) and before[1] != "low"
+    [effort] = LEVERS.effort("medium", Model(SONNET, SONNET))
+    update(client.project / ".claude/settings.json", {effort.project_keys[0]: effort.value})
+    assert chosen(run(client)) == (SONNET, "medium")
+
+
+def test_what_wins_over_a_setting(client):
+    """`apply` counts on this order."""
+    replies = [echo(size) for size in (20_000, 30_000, 100_000)]
+    [entry] = LEVERS.compact_at(100_000, [ON_OPUS])
+    settings = as_table([entry]) | nested(entry.stronger[0], 500_000)
+    update(client.config / "settings.json", settings)
+    assert replies_before_compaction(run(client, replies)) is None
+    client.env[entry.variable] = "500000"
+    update(client.config / "settings.json", {"env": {entry.variable: str(entry.value)}})
+    assert replies_before_compaction(run(client, replies)) == 3

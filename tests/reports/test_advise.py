@@ -367,12 +367,11 @@ def test_a_redacted_report_names_no_skill(world, form):
     assert "qzx" not in text and "has placeholders instead of names" in text
 
 
-def test_commands_with_placeholders_are_said_not_to_work(world):
+def test_a_redacted_command_gives_the_same_figure(world):
     three_cold_requests(world)
-    warning = "The commands have placeholders"
-    assert warning in world.run("advise", "--project", "shop", "--redact").stdout
-    assert warning not in world.run("advise", "--project", "shop").stdout
-    assert warning not in world.run("advise", "--redact", "--where", "role=main").stdout
+    one = advice(world, "--project", "shop", "--redact")["cache_lifetime"]
+    assert "shop" not in one["whatif_command"] and one["apply_command"] is None
+    assert world.json(*shlex.split(one["whatif_command"])[1:])["saving_usd"] == 0.775
 
 
 def test_redaction_does_not_call_a_hidden_gain_too_small(world):
@@ -485,7 +484,7 @@ def test_every_large_line_of_context_has_advice_or_a_reason(world):
 
 
 def test_what_was_not_checked_is_not_called_too_small(world):
-    world.write(reply(o=1000))
+    world.write(reply(i=10, o=1000))
     found = world.json("advise")
     unchecked = {one["code"] for one in found["not_worth_changing"] if not one["is_checked"]}
     assert {"effort", "unused_tools", "unused_start_up", "bash_results"} <= unchecked
@@ -527,3 +526,9 @@ def test_real_codex_pauses(world):
         "18 of 20 pauses of over ten minutes, and that cost ~$4.58"
         in found["long_pauses"]["evidence"]
     )
+
+
+def test_totals_without_conversations_are_not_called_checked(world):
+    world.write(reply(o=100_000))
+    passes = world.json("advise")["not_worth_changing"]
+    assert passes and not any(one["is_checked"] for one in passes)

@@ -133,6 +133,10 @@ class Levers:
     effort_of_a_session = ""  # if the effort in its log is chosen in a session: how to choose it
     spare_tools: Mapping[str, str] = {}  # built-in tools that may be left out, and what each is for
 
+    def version_of(self, model: str) -> str:
+        """The version of a model that the agent is sure to know."""
+        return model
+
     def folder(self, logs: str, environ: Mapping[str, str]) -> str:
         """That of the user's settings, given the directory of the agent's logs."""
         return logs

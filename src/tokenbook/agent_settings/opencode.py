@@ -27,6 +27,12 @@ from tokenbook.agent_settings.levers import (
 _OPENAI = "openai"
 _PROVIDERS = ("anthropic", _OPENAI)
 _REPLY_ROOM, _RESERVE = 32_000, 20_000  # the most that it asks for, and what it keeps free
+# It fails on a model that is not in its list, and it cannot always fetch a newer list.
+_BUILT_IN = {
+    "claude-opus-5-6": "claude-opus-5-5",
+    "claude-sonnet-5-6": "claude-sonnet-5-5",
+    "gpt-6.2-sol": "gpt-6.1-sol",
+}
 _NAMES = ("opencode.json", "opencode.jsonc")
 _CUT_BY_THEMSELVES = ("read", "grep", "glob")
 
@@ -40,6 +46,9 @@ class OpenCodeLevers(Levers):
     )
     compaction_remark = "It has no setting for just that, so this gives the model a smaller window."
     effort_of_a_session = "Choose a lower variant of the model, which wins over any setting."
+
+    def version_of(self, model: str) -> str:
+        return _BUILT_IN.get(model, model)
 
     def folder(self, logs: str, environ: Mapping[str, str]) -> str:
         home = environ.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")

@@ -10,9 +10,21 @@ from functools import cache
 from itertools import accumulate, count
 from typing import Any
 
-from tokenbook.agent_settings.claude import DEFAULT_COMPACT_AT
+from tokenbook.agent_settings.applied import Aim, Applied, Edit, write_applied
+from tokenbook.agent_settings.claude import DEFAULT_COMPACT_AT, ClaudeLevers
+from tokenbook.agent_settings.levers import as_table
 from tokenbook.core import files, paths
-from tokenbook.demo.words import CONFIG, FILES, PROJECTS, PROMPTS, REPOS, listings
+from tokenbook.demo.words import (
+    CONFIG,
+    FILES,
+    PROJECTS,
+    PROMPTS,
+    REPOS,
+    SPARE_TOOLS,
+    listings,
+    shape,
+)
+from tokenbook.model.records import TOOL
 from tokenbook.pricing.load import load_prices
 from tokenbook.pricing.table import Billed
 from tokenbook.statusline import readings
@@ -24,8 +36,10 @@ _WEEK_RESETS_IN = 250_000  # seconds
 _WEEK_USED, _HOURS_USED = 38, 61  # per cent of each limit
 _LONG_SESSIONS, _FORKED = (47, 38, 24, 17, 9), 9  # days ago
 _SESSIONS_PER_PULL_REQUEST = 8
+_CHANGED = 16  # days ago, when the user applied one piece of advice
 
 _TOOL_RESULT_BYTES = {"Read": 14_000, "Bash": 2500, "Edit": 200, "mcp__github__get_issue": 6000}
+_SPARE_TOKENS = sum(SPARE_TOOLS.values()) * 3 // 8  # as dense as the rest of the start-up load
 _prices = cache(load_prices)
 
 
@@ -48,6 +62,13 @@ class _Transcript:
         own = {"type": kind, "uuid": _new_id(self._rng), "timestamp": self.time}
         self.lines.append(own | self.common | fields)
 
+    def load_tools(self, has_spare_ones: bool) -> None:
+        self.lines.append(
+            {"type": "api-request-shape", "shape": shape(has_spare_ones)} | self.common
+        )
+        if not has_spare_ones:
+            self._unsent -= _SPARE_TOKENS
+
     def prompt(self, seconds: float) -> None:
         words = self._rng.choice(PROMPTS).format(self._rng.choice(FILES))
         self._unsent += len(words) // 4
@@ -66,6 +87,7 @@ class _Transcript:
             "cache_creation": {
                 "ephemeral_1h_input_tokens": write if self._lifetime == _HOUR else 0
             },
+            "output_tokens_details": {"thinking_tokens": output // 3},
         }
         message = {
             "id": f"msg_{_new_id(self._rng)}",
@@ -120,7 +142,7 @@ class _Transcript:
         """The time and list price of each request, with those of its subagents."""
         prices, costs = _prices(), []
         for time, usage in self.requests:
-            fresh, output, write, read, split = usage.values()
+            fresh, output, write, read, split, _ = usage.values()
             hour = split["ephemeral_1h_input_tokens"]
             if rates := prices.rates(self.model, date.max, fresh + write + read):
                 billed = Billed(fresh, write - hour, hour, read, output)
@@ -136,14 +158,15 @@ def write_history(claude_dir: str, home: str, now: int) -> None:
         for _ in range(rng.choice((0, 1, 1, 2, 2))):
             [project] = rng.choices(list(PROJECTS), (5, 3, 1))
             end = day + rng.randrange(-4 * _HOUR, 4 * _HOUR)
-            sessions.append(_session(rng, project, rng.randrange(2, 10), end))
+            sessions.append(_session(rng, project, rng.randrange(2, 10), end, days_ago))
         if days_ago in _LONG_SESSIONS:
-            sessions.append(_session(rng, "shop", rng.randrange(28, 36), day))
+            sessions.append(_session(rng, "shop", rng.randrange(28, 36), day, days_ago))
         if days_ago == _FORKED:
             sessions.append(fork := sessions[-1].fork())
             _work(rng, fork, "Try the other approach", 4)
-    sessions.append(_session(rng, "shop", 29, now - _MINUTE))
+    sessions.append(_session(rng, "shop", 29, now - _MINUTE, 0))
     _link_pull_requests(sessions)
+    _write_the_change(claude_dir, home, now - _CHANGED * _DAY - 18 * _HOUR)
     files.replace(paths.config_file(home), CONFIG.encode())
     for main in sessions:
         session, project = main.common["sessionId"], main.common["cwd"].replace("/", "-")
@@ -152,6 +175,27 @@ def write_history(claude_dir: str, home: str, now: int) -> None:
         for agent, thread in main.subagents.items():
             _save(os.path.join(start, "subagents", f"agent-{agent}.jsonl"), thread.lines)
     _replay_status_line(rng, paths.live_dir(claude_dir, home), sessions, now)
+
+
+def _write_the_change(claude_dir: str, home: str, time: int) -> None:
+    """As `apply unused_tools` would have left the settings and its record."""
+    entries = tuple(entry for name in SPARE_TOOLS for entry in ClaudeLevers().without(TOOL, name))
+    settings = os.path.join(claude_dir, "settings.json")
+    files.replace(settings, json.dumps(as_table(entries), indent=2).encode() + b"\n")
+    change = Applied(
+        code="unused_tools",
+        source="claude",
+        title=f"Stop loading {len(entries)} unused built-in tools",
+        time=time,
+        logs=os.path.realpath(claude_dir),
+        file=settings,
+        language="json",
+        entries=entries,
+        aim=Aim(tokens=_SPARE_TOKENS, names=tuple((TOOL, name) for name in SPARE_TOOLS)),
+        trades_quality=False,
+        edits=tuple(Edit(one.keys, one.value, 0, is_item=True) for one in entries),
+    )
+    write_applied(home, [change])
 
 
 def _link_pull_requests(sessions: list[_Transcript]) -> None:
@@ -208,7 +252,9 @@ def _replay_status_line(
         readings.record(live, Payload(document), time / 1000)
 
 
-def _session(rng: random.Random, project: str, prompts: int, end: int) -> _Transcript:
+def _session(
+    rng: random.Random, project: str, prompts: int, end: int, days_ago: int
+) -> _Transcript:
     model, branches, titles = PROJECTS[project]
     common = {
         "sessionId": _new_id(rng),
@@ -217,6 +263,7 @@ def _session(rng: random.Random, project: str, prompts: int, end: int) -> _Trans
         "version": "2.1.358",
     }
     main = _Transcript(rng, end, model, **common)
+    main.load_tools(has_spare_ones=days_ago > _CHANGED)
     for listing in listings():
         main.add("attachment", 0, attachment=listing)
     _work(rng, main, rng.choice(titles), prompts)

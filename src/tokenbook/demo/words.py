@@ -35,6 +35,17 @@ PROMPTS = (
 # Of these, the history uses only the skill `review` and the server `github`. Sizes are in bytes.
 _SKILLS = {"team:review": 500, "release-notes": 900, "slide-deck": 1100}
 _SERVERS = {"github": 5000, "figma": 11_000, "jira": 14_000}
+_TOOLS = {"Agent": 3400, "AskUserQuestion": 4900, "Bash": 3800, "Edit": 1000, "Read": 1700}
+SPARE_TOOLS = {"Workflow": 7000, "ScheduleWakeup": 4700, "ReportFindings": 2200, "ListAgents": 1300}
+
+
+def shape(has_spare_tools: bool) -> dict[str, Any]:
+    """The system prompt and the tools' definitions."""
+    tools = _TOOLS | SPARE_TOOLS if has_spare_tools else _TOOLS
+    return {
+        "system": [{"text": "x" * 9000}],
+        "tools": [{"name": name, "description": "x" * size} for name, size in tools.items()],
+    }
 
 
 def listings() -> list[dict[str, Any]]:

@@ -125,7 +125,7 @@ def check_models(book: Book, changes: Changes) -> None:
         if book.pricer.tiers(Tariff(target, "", ""), None).base is None:
             raise _unpriced(target)
         if source.lower() not in (ANY_MODEL, *families):
-            days = (book.moment(book.now).date(), *book.prices.change_days([source]))
+            days = (book.moment(book.now).date(), *book.prices.changes([source]))
             if not any(book.prices.price(source, one) for one in (*days, days[0].min)):
                 raise _unpriced(source)
 

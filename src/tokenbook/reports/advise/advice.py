@@ -147,13 +147,15 @@ class Passed(Struct, frozen=True):
     reason: Text = ""  # empty if it was checked, and there was little or nothing to gain
     is_checked: bool = True  # if not, the reason says what the logs lack
     is_in_force: bool = False
-    source: str = ""
+    source: str = ""  # this and `lines` are filled in afterwards
+    lines: tuple[str, ...] = ()
 
 
 class Adviser:
     """One kind of advice, for any agent. A module in `kinds` names its class `ADVISER`."""
 
     topics: ClassVar[Mapping[str, str]] = {}  # of the codes that have settings
+    lines: tuple[str, ...] = ()  # of `context` and `cache`, that it looks into
     checks: ClassVar[Mapping[str, type[Check]]] = {}  # the same: how to report on a change
 
     def __init__(self, scope: Scope) -> None:

@@ -26,6 +26,7 @@ from tokenbook.reports.advise.advice import (
     Tally,
     Worth,
     already,
+    not_known,
     replayed,
 )
 from tokenbook.reports.advise.follow_up import Outcome, outcomes
@@ -68,7 +69,7 @@ def compute(book: Book, detail: bool = False) -> Advised:
             asked, same = (one.only("source", scope.source) for one in (book, chosen))
         result.items += [_item(scope, one, weekly, asked, same) for one in advice]
         result.passed += passed
-        result.large_costs += large_costs(scope, advice)
+        result.large_costs += large_costs(scope, advice, passed)
         result.weekly += filter(None, [weekly])
         joints.append(_joint(scope, advice))
     result.items.sort(key=lambda one: _rank(one.advice))
@@ -87,6 +88,7 @@ def _rank(advice: Advice) -> tuple[bool, bool, float]:
 class _OfSession(Struct, array_like=True):
     replays: SessionReplays
     tallies: list[Tally]
+    conversations: int
 
 
 def _considered(scope: Scope, made: list[Outcome]) -> tuple[list[Advice], list[Passed]]:
@@ -96,14 +98,15 @@ def _considered(scope: Scope, made: list[Outcome]) -> tuple[list[Advice], list[P
     replayer = Replayer(scope.book, list(chain.from_iterable(asked)), most_prompts=_EXAMPLES)
 
     def look_at(log: SessionLog) -> _OfSession:
-        tallies = [Tally() for _ in kinds]
-        for steps in log.conversations():
+        tallies, conversations = [Tally() for _ in kinds], log.conversations()
+        for steps in conversations:
             for adviser, tally in zip(kinds, tallies, strict=True):
                 adviser.see(steps, tally)
-        return _OfSession(replayer.of(log), tallies)
+        return _OfSession(replayer.of(log), tallies, len(conversations))
 
     sessions = dict(by_session(scope.book, "advise", replayer.terms, look_at, _OfSession))
     replays = iter(replayer.results({name: one.replays for name, one in sessions.items()}))
+    has_requests = any(one.conversations for one in sessions.values())
     advice, passed = [], []
     for number, (adviser, candidates) in enumerate(zip(kinds, asked, strict=True)):
         seen = Seen({name: one.tallies[number] for name, one in sessions.items()})
@@ -112,8 +115,10 @@ def _considered(scope: Scope, made: list[Outcome]) -> tuple[list[Advice], list[P
                 one = already(one.code, adviser.topics[one.code], state)
             if isinstance(one, Advice):
                 advice.append(one)
-            else:
-                passed.append(replace(one, source=scope.source))
+                continue
+            if not (has_requests or one.is_in_force):
+                one = not_known(one.code, one.topic, "these logs give totals, not conversations")
+            passed.append(replace(one, source=scope.source, lines=adviser.lines))
     return advice, passed
 
 

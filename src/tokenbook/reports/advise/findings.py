@@ -57,18 +57,6 @@ def cautions(result: Advised, book: Book) -> Iterator[Finding]:
             "The entry for the settings has placeholders instead of names.",
             "To get an entry that works, run this without --redact.",
         )
-    if _hides_a_filter(book) and any(item.whatif or item.trial for item in result.items):
-        yield Finding(
-            "The commands have placeholders instead of names.",
-            "To get commands that work, run this without --redact.",
-        )
-
-
-def _hides_a_filter(book: Book) -> bool:
-    if book.redaction is None:
-        return False
-    asked, hide = book.unredacted.query.where, book.redaction.hide
-    return any(hide(key, one) != one for key, values in asked.items() for one in values)
 
 
 def _gaps(result: Advised) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from tokenbook.analysis.conversation import context_items as context
 from tokenbook.analysis.conversation.cache_use import cache_use
 from tokenbook.analysis.conversation.rebuilds import AFTER_A_PAUSE, NO_HIT
 from tokenbook.present.cells import Text, say
-from tokenbook.reports.advise.advice import CONVERSATION, Advice
+from tokenbook.reports.advise.advice import CONVERSATION, Advice, Passed
 from tokenbook.reports.advise.scope import Scope
 from tokenbook.reports.cache.findings import cause_cell
 from tokenbook.reports.context.findings import name_of
@@ -20,9 +20,7 @@ LARGE_SHARE = 0.05  # of the whole cost
 
 _ONLY_A_NEW_SESSION = "Only a compaction or a new session drops it."
 _OF_THE_CONTEXT = {
-    context.START_UP: "That is the agent's own prompt and tools, and what you add to them. The logs"
-    " show no large part that is unused and can still be left out. To see each part, run:"
-    " tokenbook context",
+    context.START_UP: "That is the agent's own prompt and tools, and what you add to them.",
     context.REPLY: f"That is the agent's own answers and edits, sent again. {_ONLY_A_NEW_SESSION}",
     context.SUMMARY: "A summary stands in for a conversation that would cost more.",
     context.INHERITED: "A fork or a resumed session sends the earlier conversation again. No"
@@ -33,10 +31,7 @@ _OF_THE_CONTEXT = {
 }
 _ADDED_TEXT = f"The agent, a skill or a hook added this text. {_ONLY_A_NEW_SESSION}"
 _OF_THE_CACHE = {
-    **dict.fromkeys(
-        AFTER_A_PAUSE,
-        "A pause was longer than the cache lasted. No further change would save enough of it.",
-    ),
+    **dict.fromkeys(AFTER_A_PAUSE, "A pause was longer than the cache lasted."),
     "compaction": "A summary must be cached once, and it makes later requests cheaper.",
     "tool_search": "The agent loaded a tool when it needed it. Loading all of them at the start"
     " would add to every request.",
@@ -46,6 +41,7 @@ _OF_THE_CACHE = {
     " need the history.",
     NO_HIT: "The provider decides by itself what to cache, and the logs show no cause.",
 }
+_A_CHANGE = "That changed in the middle of a session, or during a long pause."
 _NO_CAUSE = "The logs do not show a cause that you could avoid."
 
 
@@ -59,14 +55,27 @@ class LargeCost(Struct, frozen=True):
     reason: str  # if there is none
 
 
-def large_costs(scope: Scope, advice: Sequence[Advice]) -> list[LargeCost]:
+def large_costs(
+    scope: Scope, advice: Sequence[Advice], passed: Sequence[Passed]
+) -> list[LargeCost]:
     found = []
     for report, lines, words, usd, reason in (*_of_the_context(scope), *_of_the_cache(scope)):
         if usd >= LARGE_SHARE * scope.whole_usd:
             codes = [one.code for one in advice if _lowers(one, lines)]
-            reason = "" if codes else reason
+            reason = "" if codes else f"{reason} {_why_no_advice(lines, passed)}".strip()
             found.append(LargeCost(scope.source, report, lines[0], words, usd, codes, reason))
     return sorted(found, key=lambda one: -one.cost_usd)
+
+
+def _why_no_advice(lines: tuple[str, ...], passed: Sequence[Passed]) -> str:
+    """From the kinds of advice that could have lowered it."""
+    checks = [one.is_checked for one in passed if lines[0] in one.lines]
+    if not checks:
+        is_start = context.START_UP in lines
+        return "tokenbook knows no setting of this agent that trims it." if is_start else ""
+    if all(checks):
+        return "No further change was found that would save enough of it."
+    return "These logs do not tell enough to advise on it."
 
 
 def _lowers(advice: Advice, lines: tuple[str, ...]) -> bool:
@@ -97,4 +106,5 @@ def _of_the_cache(scope: Scope) -> Iterator[_Line]:
         costs[rebuild.cause] += rebuild.extra_usd or 0
     for cause, usd in costs.items():
         words = say("Rebuilds of the cache ({})", cause_cell(cause))
-        yield "cache", (cause,), words, usd, _OF_THE_CACHE.get(cause, _NO_CAUSE)
+        other = _A_CHANGE if cause.endswith("_changed") else _NO_CAUSE
+        yield "cache", (cause,), words, usd, _OF_THE_CACHE.get(cause, other)

@@ -130,8 +130,7 @@ def _report(
         usage.totals.responses + sum(one.turns or 0 for one in counted),
         usage.totals.output_tokens + history.output_tokens,
         usage.totals.cache_read_tokens + sum(one.cache_read or 0 for one in counted),
-        bool(usage.totals.unfinished_responses)
-        or any(one.is_partial or one.output is None for one in counted),
+        usage.totals.lacks_output or any(one.is_partial or one.output is None for one in counted),
         all(one.turns is not None and one.cache_read is not None for one in counted),
         dict(by_mode.most_common()),
         other,

@@ -66,7 +66,7 @@ def _lines(result: Modes, report: ModeUsage) -> list[Text]:
     else:
         lines += [
             _RULE,
-            "No responses yet." if report.session else "No responses in the transcripts.",
+            "No responses yet." if report.session else "No responses in Claude Code's transcripts.",
         ]
     return [
         *lines,

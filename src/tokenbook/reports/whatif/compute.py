@@ -20,6 +20,7 @@ from tokenbook.analysis.replay.outcome import Costs, Replay
 from tokenbook.analysis.replay.run import replay
 from tokenbook.core.errors import BadInput
 from tokenbook.engine.book.book import Book
+from tokenbook.engine.totals.grouping import grouped
 from tokenbook.engine.totals.pieces import missing_work
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
@@ -36,6 +37,7 @@ class ChangedSession(Struct, frozen=True):
     session: str
     project: str
     costs: Costs
+    is_lower_bound: bool
 
 
 SORTS: Sorts[ChangedSession] = {
@@ -108,7 +110,14 @@ def compute(
     [found] = replay(book, [changes], logs())
     missing = missing_work(book)
     found.history.omissions = len(missing.omissions)
-    sessions = [ChangedSession(one, projects[one], costs) for one, costs in found.sessions.items()]
+    rows = (
+        grouped(book, ["session"]).rows if found.sessions and found.history.is_lower_bound else []
+    )
+    partial = {row.key[0] for row in rows if row.measures.is_lower_bound}
+    sessions = [
+        ChangedSession(one, projects[one], costs, one in partial)
+        for one, costs in found.sessions.items()
+    ]
     sessions.sort(key=SORTS["change"], reverse=True)
     return WhatIf(
         found,

@@ -18,7 +18,7 @@ _COSTS = Fields(
     replayed_high_usd="high_usd",
     saving_usd="saving_usd",
 )
-_SESSION = Fields("session", "project") + _COSTS.within("costs")
+_SESSION = Fields("session", "project") + _COSTS.within("costs") + Fields("is_lower_bound")
 _KIND = Fields("kind", "recorded_count", "replayed_count", "recorded_usd", "replayed_usd")
 _MODEL = Fields(**{"from": "source", "to": "target", "for": "where"})
 _CHANGES = Fields(

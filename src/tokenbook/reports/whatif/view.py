@@ -84,9 +84,15 @@ def _by_session(sessions: Sequence[ChangedSession]) -> Table:
         [
             key_column("session", [one.session for one in sessions]),
             key_column("project", [one.project for one in sessions]),
-            Column("Recorded", [cells.usd(one.recorded_usd) for one in costs]),
+            Column(
+                "Recorded",
+                [
+                    cells.usd(one.costs.recorded_usd, at_least(one.is_lower_bound))
+                    for one in sessions
+                ],
+            ),
             Column("Replayed", list(map(_replayed, costs))),
-            Column("Change", list(map(cells.change, changes))),
+            Column("Change", [cells.change(one, basis=ESTIMATE) for one in changes]),
         ]
     )
 

@@ -37,6 +37,8 @@ _CAUSES = {
 
 
 class MidSessionChanges(Adviser):
+    lines = tuple(_CAUSES)
+
     def see(self, steps: list[Step], tally: Tally) -> None:
         for rebuild in rebuilds_in(steps):
             # After so long a pause, the cache would have been lost anyway.

@@ -108,8 +108,9 @@ class _Main:
         self._entries: Entries = ()
         if self._still:
             self._piece = _costliest(self._still)
-            self._target = cheaper_than(self._piece) or ""
-            self._still = [one for one in self._still if cheaper_than(one) == self._target]
+            cheaper = cheaper_than(self._piece) or ""
+            self._target = scope.levers.version_of(cheaper)
+            self._still = [one for one in self._still if cheaper_than(one) == cheaper]
             self._entries = scope.levers.main_model(self._target, model_of(self._piece))
         if self._entries:
             names = sorted({model_of(one).name for one in self._still})
@@ -150,7 +151,7 @@ class _Subagents:
         self._still = [p for p in self._costly if cheaper_than(newest.get(self._agent(p), p))]
         if self._still and not scope.book.query.redact:  # which type is the default, or a fork?
             self._piece = _costliest(self._still)
-            self._target = _cheapest(model_of(self._piece).name)
+            self._target = scope.levers.version_of(_cheapest(model_of(self._piece).name))
             self._moves = self._ways()
         self.candidates = [
             Changes(models=(ModelChange(ANY_MODEL, self._target, {"agent": move.agents}),))

@@ -33,20 +33,24 @@ from tokenbook.reports.advise.advice import (
 
 CODE, _TOPIC = "long_pauses", "long pauses"
 _LEAST_TOKENS = 20_000  # explaining the work again would take about as many
-_WHICH = "The saving is in the long conversations among them."
+_WHICH = "The figure counts only the long conversations."
 _LENGTHS = {5: "five minutes", 10: "ten minutes", 30: "half an hour", 60: "an hour"}  # by minutes
 
 
 class LongPauses(Adviser):
+    lines = AFTER_A_PAUSE
+
     def see(self, steps: list[Step], tally: Tally) -> None:
         if steps[-1].thread.role != MAIN:
             return
         rebuilds = cache(lambda: {id(one.step): one for one in rebuilds_in(steps)})
         for earlier, step in pairwise(steps):
             before, now = earlier.request.time, step.request.time
-            if not (before and now and step.is_selected) or step.follows_compaction:
+            if not step.is_selected or step.follows_compaction:
                 continue
-            if now - before > 60_000 * min(_LENGTHS):
+            if not (before and now):
+                tally.count("untimed")
+            elif now - before > 60_000 * min(_LENGTHS):
                 length = max(one for one in _LENGTHS if now - before > 60_000 * one)
                 _count(
                     earlier,
@@ -82,10 +86,12 @@ class LongPauses(Adviser):
                 evidence=joined([found, self._shorter(seen, lengths[0]), _WHICH]),
                 action=self.scope.levers.after_a_break,
                 risk="The agent forgets what it has read, and some of that must be read again.",
-                lines=AFTER_A_PAUSE,
+                lines=self.lines,
             )
         elif self.scope.is_worthwhile(extra):
             yield Passed(CODE, _TOPIC, say("a new session would have saved little. {}", found))
+        elif seen.counts["untimed"] > pauses:
+            yield not_known(CODE, _TOPIC, "some responses have no time in the logs")
         elif uncached > pauses:
             yield not_known(CODE, _TOPIC, "the logs show no cache that a pause could have lost")
         else:

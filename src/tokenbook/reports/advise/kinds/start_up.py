@@ -74,6 +74,7 @@ class _Check(Check):
 
 
 class UnusedStartUp(Adviser):
+    lines = (START_UP,)
     topics: ClassVar = dict(sort[:2] for sort in (_TOOLS, _ADDED))
     checks = dict.fromkeys(topics, _Check)
 
@@ -208,7 +209,7 @@ class UnusedStartUp(Adviser):
             aim=Aim(tokens=usual, names=tuple((one.kind, one.name) for one in unused)),
             risk=risk,
             changes=replay.changes,
-            lines=(START_UP,),
+            lines=self.lines,
             is_main_only=all(thread.agent_id == MAIN_THREAD for thread in threads),
             trial_hint="Choose tasks like your usual work.",
         )
