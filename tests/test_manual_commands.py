@@ -15,7 +15,7 @@ from tests.test_manual import PAGES
 
 OURS = re.compile(r"^cd /|(?:^|[(|] ?)(?:tokenbook|context-stats|claude-statusline)(?: |$)")
 OUTSIDE = re.compile(r"(?<=[ =])/(?=\w)")  # the start of an absolute path
-ASKS_FIRST = re.compile(r"^tokenbook (forget|trial run)(?! --dry-run)")
+ASKS_FIRST = re.compile(r"^tokenbook (apply|forget|trial run)(?! --dry-run)")
 
 
 def commands(page):
