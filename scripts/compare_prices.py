@@ -40,8 +40,14 @@ EXPLAINED = {
     ("claude-opus-4-8", "fast"): "its fast mode does not end on 2026-11-30",
     ("gpt-6-astra", "ultrafast"): "only litellm has this tier",
     ("gpt-6.1-sol", "ultrafast"): "only litellm has this tier",
-    ("o4-mini", "flex"): "it rounds the cache read rate of $0.1375 up",
-    ("gpt-5.4", "flex"): "it rounds the cache read rate of $0.125 up",
+    **{
+        (model, "flex"): "it rounds the cache read rate up"
+        for model in ("o4-mini", "o4-mini-high", "gpt-5.4", "gpt-5-4", "gpt-5-4-2026-03-05")
+    },
+    **{
+        (f"gpt-{model}-healthcare", "priority"): "only litellm has this tier"
+        for model in ("6-astra", "6.1-sol", "6.2-astra", "6.2-sol")
+    },
     **{
         (model, probe): reason
         for probe in ("250k prompt", "300k prompt")

@@ -83,7 +83,7 @@ class Sessions:
             tail.encode(),
             Counter(now),
             hour_cache=rng.random() < 0.7,
-            logs_progress=rng.random() < 0.4,
+            logs_progress=rng.random() < 0.52,
             pending=rng.randrange(16_000, 30_000),
         )
 

@@ -198,8 +198,6 @@ class PriceTable:
         ]
         return sorted(changes_of(prices, self.web_search_fees))
 
-    change_days = changes
-
     def hourly_changes(self, model: str, provider: str, until: datetime) -> set[datetime]:
         """When a price that applies only at some hours starts or ends."""
         found: set[datetime] = set()
