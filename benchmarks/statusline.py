@@ -11,7 +11,7 @@ from benchmarks import corpora, harness
 from benchmarks.harness import Command, Result, race, ratio
 
 ROUNDS = 60
-TARGET = 1.6
+TARGET = 1.4
 PAYLOAD = harness.CHECKOUT / "tests/data/payloads/statusline/subscriber_worktree_over_200k.json"
 
 
