@@ -1,5 +1,6 @@
 """What became of the work, on real repositories. Outputs are powers of two, so sums name parts."""
 
+import json
 import shutil
 import subprocess
 from itertools import repeat
@@ -8,7 +9,7 @@ import pytest
 
 from tests.support import agents
 from tests.support.git import Repo, commits
-from tests.support.lines import agent_reply, calling, reply, result
+from tests.support.lines import agent_reply, calling, reply, result, stamp
 from tests.support.repos import redacted, work, write
 from tests.support.world import posix_only
 from tokenbook.engine.book.workspace import user_workspace
@@ -211,6 +212,24 @@ def test_the_clients_own_record_of_a_commit_and_what_is_no_commit(world, two):
         call = reply(f"r{output}", o=output, message=calling("Bash", command=command), **place)
         write(world, [call, result(printed, at=2, **place, **more)])
     assert world.by("outcome") == {"unmerged": 3, "merged": 4, "no commit": 24}
+
+
+@pytest.mark.parametrize("count_at", [2.5, 4])
+def test_codex_counts_a_request_before_or_after_its_commit(world, shop, count_at):
+    def item(at, kind, **fields):
+        payload = {"type": kind, "call_id": "c", **fields}
+        return {"timestamp": stamp(at), "type": "response_item", "payload": payload}
+
+    given = json.dumps({"cmd": "git commit -m x", "workdir": str(shop.path)})
+    lines = [
+        item(2, "function_call", name="exec_command", arguments=given),
+        item(3, "function_call_output", output=f"Output:\n{shop.commit('a', 'Work')}"),
+        agents.count((9, 0, 1), at=count_at),
+        agents.count((18, 0, 3), (9, 0, 2), at=5),
+    ]
+    in_order = sorted(lines, key=lambda line: line["timestamp"])
+    world.write_at_home(agents.ROLLOUT, agents.meta(), agents.turn(), *in_order)
+    assert world.by("outcome") == {"unmerged": 1, "no commit": 2}
 
 
 def test_git_is_asked_only_after_a_change_and_never_in_the_background(world, two, monkeypatch):

@@ -69,7 +69,7 @@ def test_a_hundred_dollars_less_the_discount_plus_the_markup_converted(freelance
 
 def test_the_api_and_a_sheet_bill_alike_and_a_redacted_page_does_not(freelancer):
     rows = sheet(freelancer, "daily")
-    assert list(rows[0])[-2:] == ["billed", "currency"]
+    assert list(rows[0])[-4:-2] == ["billed", "currency"]
     assert [row["billed"] for row in rows] == ["99.36", "82.8"]
     usage = tokenbook.open_ledger().usage("group")
     assert (usage.totals.billed, usage.totals.currency) == (182.16, "EUR")

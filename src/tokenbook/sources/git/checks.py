@@ -76,7 +76,9 @@ def _logged_hash(commit: Commit, moves: list[Move]) -> str:
     end = commit.time // 1000
     made = [one for one in moves if one.action.startswith("commit")]
     made = [one for one in made if end - _COMMAND_SECONDS <= one.time <= end]
-    latest = {one.new for one in made if one.time == max(other.time for other in made)}
+    last_time = max((one.time for one in made), default=0)
+    made = [one for one in made if one.time == last_time]
+    latest = {one.new for one in made} - {one.old for one in made}  # several, in other worktrees
     return latest.pop() if len(latest) == 1 else ""
 
 

@@ -16,7 +16,10 @@ _SUMMARY = re.compile(
     rb"""(?: \([^)\n]{1,40}\))? ([0-9a-f]{7,64})\] """,
     re.MULTILINE,
 )
-_FAILED = re.compile(rb"nothing (?:added )?to commit|no changes added to commit|fatal: ")
+_FAILED_OR_RUNNING = re.compile(
+    rb"nothing (?:added )?to commit|no changes added to commit|fatal: "
+    rb"|(?:Process|Script) running|[Ee]xit(?:ed with |_| )code\W{1,4}[1-9]"
+)
 
 
 def intent_of(command: object) -> int:
@@ -35,7 +38,7 @@ def commits_in(output: bytes | memoryview, intent: int, at: Commit) -> list[Comm
     named = [
         (sha.decode(), name.decode(errors="replace")) for name, sha in _SUMMARY.findall(output)
     ]
-    if not named and intent >= COMMITS and not _FAILED.search(output):
+    if not named and intent >= COMMITS and not _FAILED_OR_RUNNING.search(output):
         named = [(UNNAMED_COMMIT, at.branch)]
     is_amend = intent == AMENDS and len(named) == 1
     return [
