@@ -10,8 +10,10 @@ import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+COMMIT = "git switch -c fix && echo a > a && git add a && git commit -m Work"
 CALLS = {  # by marker, then by each agent's name for the tool
     "[[tool]]": {"bash": {"command": "echo one"}, "exec_command": {"cmd": "echo one"}},
+    "[[commit]]": {"bash": {"command": COMMIT}, "exec_command": {"cmd": COMMIT}},
     "[[agent]]": {
         "task": {"description": "greet", "prompt": "SUBTASK say hello", "subagent_type": "general"}
     },

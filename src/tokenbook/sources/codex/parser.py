@@ -10,6 +10,7 @@ from tokenbook.core.remotes import repo_at
 from tokenbook.core.text import encodable
 from tokenbook.model import records
 from tokenbook.model.records import COMPACTION, REPLY
+from tokenbook.sources.codex.commits import Commits
 from tokenbook.sources.codex.context import Context, uses_in
 from tokenbook.sources.codex.edits import Edits
 from tokenbook.sources.codex.limits import Limits
@@ -62,6 +63,7 @@ class _Thread(Struct):
     awaits_reply: bool = False
     limits: Limits = field(default_factory=Limits)
     context: Context = field(default_factory=Context)
+    commits: Commits = field(default_factory=Commits)
     edits: Edits = field(default_factory=Edits)
     uses: set[tuple[str, str]] = set()
     window: int | None = None
@@ -134,6 +136,9 @@ class RolloutParser(LineParser[Line, _State]):
                 self.findings.uses.append(
                     records.Use(where.session, skill, server, "" if server else tool)
                 )
+        if payload.call_id or thread.commits.held:
+            at = records.Commit(where.session, milliseconds(time) or 0, "", where.cwd, where.branch)
+            self.findings.commits += thread.commits.read(payload, at, thread.context.counts_first)
         if edit := thread.edits.read(line):
             self.collector.edited(where, key_of(edit[0] or time), time, *edit[1])
         if payload.type == "web_search_call" and payload.action and payload.action.type == "search":
@@ -198,6 +203,7 @@ class RolloutParser(LineParser[Line, _State]):
         if meta.parent:
             self.state.thread.replay.begin(meta.parent)
         self.collector.begin(where)
+        self.findings.commits.append(records.Commit(where.session))
         if meta.git:
             self.collector.checked_out(where, repo_at(meta.git.repository_url or ""))
 
@@ -228,6 +234,7 @@ class RolloutParser(LineParser[Line, _State]):
         """`counter` is Codex's own total for the thread, with this request."""
         thread, where = self.state.thread, request.where
         request.inputs = thread.context.request()
+        self.findings.commits += thread.commits.counted(milliseconds(request.time) or 0)
         thread.latest, thread.replies = request, [*thread.replies[-1:], request.tokens.prompt]
         if listed := thread.context.listing():
             listing = records.Listing(where.session, where.agent, request.line, listed)

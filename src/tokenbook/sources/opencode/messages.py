@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from tokenbook.model import records
 from tokenbook.model.records import COMPACTION, REPLY, Input
 from tokenbook.sources.collector import Collector, Conversation
+from tokenbook.sources.decoding import milliseconds
 from tokenbook.sources.opencode.counts import fingerprint, tokens_of
-from tokenbook.sources.opencode.parts import has_text, inputs_from, lines_changed
+from tokenbook.sources.opencode.parts import commits_of, has_text, inputs_from, lines_changed
 from tokenbook.sources.opencode.wire import Counts, Message, MessagePart, Model, Session
 from tokenbook.sources.parsing import NO_COUNTS, is_before, key_of, moment, top_session
 
@@ -73,6 +74,11 @@ class Messages:
             return None
         if not is_copy:
             self.collector.edited(where, message.id or key, time, *lines_changed(parts))
+            if message.time.completed:  # the next message may begin in that very millisecond
+                ended = milliseconds(moment(message.time.completed)) or 1
+                made_at = max(ended - 1, milliseconds(time) or 0)
+                at = records.Commit(where.session, made_at, cwd=where.cwd)
+                self.collector.findings.commits += commits_of(parts, at)
         if steps:
             return self._count(message, where, steps, time, number)
         if message.time.completed and not (is_copy or message.is_compaction):
@@ -172,6 +178,7 @@ class Messages:
                 Conversation(top_id, moment(top.time.created), cwd=top.directory or "")
             )
             self.name(top_id, top)
+            self.collector.findings.commits.append(records.Commit(top_id))
             self.threads[session_id] = Conversation(
                 top_id,
                 moment(own.time.created),

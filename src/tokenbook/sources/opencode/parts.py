@@ -1,8 +1,12 @@
-"""What a message's parts put in the context, and the lines that its tools changed."""
+"""What a message's parts put in the context, and the lines and commits that its tools made."""
 
+import os
 from collections.abc import Iterable, Iterator
 
-from tokenbook.model.records import Input
+from msgspec.structs import replace
+
+from tokenbook.model.records import Commit, Input
+from tokenbook.sources.git.logged import MAY_COMMIT, commits_in, intent_of
 from tokenbook.sources.opencode.wire import Message, MessagePart
 from tokenbook.sources.parsing import lines_in, text_size
 
@@ -48,6 +52,21 @@ def lines_changed(parts: Iterable[MessagePart]) -> tuple[int, int]:
         elif outcome.exists is not None and not isinstance(call.input, str):
             added += len(lines_in(call.input.content))
     return added, removed
+
+
+def commits_of(parts: Iterable[MessagePart], at: Commit) -> Iterator[Commit]:
+    for part in parts:
+        call, is_shell = part.state, (part.tool or part.name) in ("bash", "shell")
+        if call and is_shell and not isinstance(call.input, str):
+            intent, folder = intent_of(call.input.command), call.input.workdir
+            if call.status != "completed" or call.metadata.exit:
+                intent = min(intent, MAY_COMMIT)
+            here = replace(at, cwd=os.path.join(at.cwd, folder)) if isinstance(folder, str) else at
+            if intent:
+                output = b"".join(
+                    map(bytes, [call.output, *(one.text for one in call.content or ())])
+                )
+                yield from commits_in(output, intent, here)
 
 
 def has_text(parts: Iterable[MessagePart]) -> bool:

@@ -45,12 +45,15 @@ class _Diff(Wire):
 class _Outcome(Wire):
     filediff: _Diff | None = None
     files: list[_Diff] | None = None
+    exit: Any = None  # a shell command's code
     exists: bool | None = None  # whether a file that was written was there before
 
 
 class _Arguments(Wire, rename="camel"):
     file_path: str | None = None
     path: str | None = None
+    command: Any = None
+    workdir: Any = None
     content: Raw = field(default_factory=Raw)
 
 
