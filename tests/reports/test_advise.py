@@ -15,6 +15,7 @@ from tests.support.status import payload
 from tests.support.world import DATA, PUBLIC, public_only
 from tokenbook.analysis.replay.run import Replayer
 from tokenbook.core import paths
+from tokenbook.reports.advise import compute, kinds
 from tokenbook.statusline import readings
 from tokenbook.statusline.payload import Payload
 
@@ -532,3 +533,24 @@ def test_totals_without_conversations_are_not_called_checked(world):
     world.write(reply(o=100_000))
     passes = world.json("advise")["not_worth_changing"]
     assert passes and not any(one["is_checked"] for one in passes)
+
+
+def test_a_new_kind_of_advice_is_one_module(world, monkeypatch):
+    (world.root / "kind.py").write_text(
+        """
+from tokenbook.reports.advise.advice import Advice, Adviser, at_most
+
+class ADVISER(Adviser):
+    def see(self, steps, tally):
+        tally.charge("talk", steps[0], 0.5)
+
+    def conclude(self, seen, replays):
+        words = dict.fromkeys(("code", "title", "evidence", "action", "risk"), "talk_less")
+        yield Advice(worth=at_most(seen.amounts("talk")), trades_quality=True, **words)
+"""
+    )
+    monkeypatch.setattr(kinds, "__path__", [*kinds.__path__, str(world.root)])
+    monkeypatch.setattr(compute, "advisers", kinds.advisers.__wrapped__)
+    world.write(reply(i=10, o=100_000))
+    assert advice(world)["talk_less"]["saving_usd"] == 0.5
+    assert "1. talk_less: ≤$0.50" in world.run("advise").stdout

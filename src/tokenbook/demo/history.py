@@ -54,7 +54,7 @@ class _Transcript:
         self.context = 0
         self._rng = rng
         self._lifetime = 5 * _MINUTE if "agentId" in common else _HOUR
-        self._unsent = rng.randrange(14_000, 22_000) + 9000 * ("agentId" not in common)
+        self._unsent = rng.randrange(14_000, 22_000) + (0 if "agentId" in common else 9000)
         self._last_request = time
 
     def add(self, kind: str, seconds: float, **fields: Any) -> None:

@@ -1,11 +1,14 @@
-"""Each arm against the baseline."""
+"""Each arm against the baseline, and the latest such comparison of each mode."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from statistics import fmean
 
+import msgspec
 from msgspec import Struct
 
+from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
 from tokenbook.trial.results import CAPPED, OK, Result, spelling
 from tokenbook.trial.statistics import HIGHER, LOWER, Change, relative_change
@@ -168,3 +171,31 @@ def _quality(tasks: list[list[Result]]) -> Quality:
         sum(not run.has_full_cost for run in every),
         sum(run.passed is None for run in every),
     )
+
+
+class Link(Struct, frozen=True):
+    """The latest finished trial of a mode, for that mode's report to cite."""
+
+    mode: str
+    date: str
+    baseline: str
+    comparison: Comparison
+
+
+def _file(home: str, mode: str) -> str:
+    return os.path.join(home, "trials", f"{paths.name_for(mode.lower())}.json")
+
+
+def save_link(home: str, link: Link) -> None:
+    files.replace(_file(home, link.mode), msgspec.json.encode(link))
+
+
+def links_for(home: str, modes: list[str]) -> list[Link]:
+    """`home` is our data folder."""
+    found = []
+    for mode in modes:
+        try:
+            found.append(msgspec.json.decode(files.read(_file(home, mode)) or b"", type=Link))
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            continue  # there is none
+    return found

@@ -12,6 +12,7 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
+from tokenbook.agent_settings.brackets import TOML_SYNTAX
 from tokenbook.core.errors import TokenbookError
 from tokenbook.core.paths import path_parts
 from tokenbook.core.toml import check_keys, lower_keys, read_toml
@@ -215,3 +216,18 @@ def _resolve(trial: Trial, folder: str) -> None:
                     f"`arms[{n}].overlay`: {place!r} must be a path inside the repository"
                 )
             arm.overlay[place] = existing(f"arms[{n}].overlay", source)
+
+
+def advised_trial(code: str, settings: dict[str, object], instruction: str, hint: str) -> str:
+    """`hint` is on the tasks that can show a difference."""
+    keys = {"name": code, "settings": settings, "append_system_prompt": instruction}
+    lines = [
+        f"# This trial tests the advice {code}. Do not follow that advice yet:",
+        "# the baseline is your set-up as it is now.",
+        "# Put your own tasks below, each with a check.",
+        f"# {hint}",
+        "#",
+        example_part("common") + "[[arms]]",
+        *(f"{key} = {TOML_SYNTAX.value(value)}" for key, value in keys.items() if value),
+    ]
+    return "\n".join(lines) + "\n"

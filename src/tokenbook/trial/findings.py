@@ -7,8 +7,7 @@ from tokenbook.core.numbers import counted
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Cell, Text, at_least, joined, say
-from tokenbook.trial.comparison import Comparison
-from tokenbook.trial.links import Link
+from tokenbook.trial.comparison import Comparison, Link
 from tokenbook.trial.statistics import INCONCLUSIVE, LEAST_TASKS, LOWER, Change
 
 MEASURE_NAMES = {
@@ -58,7 +57,9 @@ def findings(one: Comparison, baseline: str) -> Iterator[Finding]:
         rates = (cells.share(side.pass_rate) for side in (one.quality, one.baseline_quality))
         yield Finding(
             say("It passed less often than {}: {} against {}.", baseline, *rates),
-            "An arm that is cheaper because it fails is no saving." * (cost.verdict == LOWER),
+            "An arm that is cheaper because it fails is no saving."
+            if cost.verdict == LOWER
+            else "",
         )
     elif cost.verdict == LOWER and one.quality.unsure_cost_runs:
         runs = counted(one.quality.unsure_cost_runs, "run")
@@ -85,7 +86,7 @@ def _nothing_passed(one: Comparison, baseline: str) -> Finding:
 def _totals(one: Comparison, baseline: str) -> Finding:
     ours = cells.usd(one.total_usd, at_least(one.quality.cost_is_lower_bound))
     theirs = cells.usd(one.baseline_total_usd, at_least(one.baseline_quality.cost_is_lower_bound))
-    verdict = ", so this is no saving" * (one.metrics["cost_usd"].verdict == LOWER)
+    verdict = ", so this is no saving" if one.metrics["cost_usd"].verdict == LOWER else ""
     return Finding(
         say(
             "One run of every task cost {} with {}, and {} with {}.",
@@ -94,7 +95,9 @@ def _totals(one: Comparison, baseline: str) -> Finding:
             theirs,
             baseline,
         ),
-        f"The total did not move the same way as the typical task{verdict}." * one.totals_disagree,
+        f"The total did not move the same way as the typical task{verdict}."
+        if one.totals_disagree
+        else "",
     )
 
 
@@ -130,9 +133,12 @@ def link_line(link: Link) -> Text:
         )
         for measure, change in list(one.metrics.items())[:2]
     ]
-    doubts = " It passed less often." * one.passes_less
-    doubts += " The total cost does not follow the typical task's." * one.totals_disagree
-    doubts += " Some runs' figures are only lower bounds." * bool(one.lower_bound_runs)
+    signs = {
+        " It passed less often.": one.passes_less,
+        " The total cost does not follow the typical task's.": one.totals_disagree,
+        " Some runs' figures are only lower bounds.": one.lower_bound_runs,
+    }
+    doubts = "".join(doubt for doubt, holds in signs.items() if holds)
     which = f"{link.mode} against {link.baseline}, {counted(one.tasks, 'task')}, {link.date}"
     return say("Trial of {}: {}.{}", which, joined(results, "; "), doubts)
 

@@ -6,8 +6,7 @@ from tokenbook.core.numbers import counted
 from tokenbook.present import cells
 from tokenbook.present.cells import Cell, Text, at_least, say
 from tokenbook.trial.results import Result
-from tokenbook.trial.runner import Runner
-from tokenbook.trial.spending import Spending
+from tokenbook.trial.runner import Runner, Spending
 from tokenbook.trial.statistics import LEAST_TASKS
 
 

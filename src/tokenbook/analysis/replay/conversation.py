@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokenbook.analysis.conversation.lineage import start_up_tokens, time_of
+from tokenbook.analysis.conversation.context_items import TOOL_RESULT, shares_of_growth
+from tokenbook.analysis.conversation.lineage import inputs_of, start_up_tokens, time_of
 from tokenbook.analysis.conversation.rebuilds import (
     NO_DIAGNOSIS,
     UNKNOWN_CAUSE,
@@ -22,7 +23,6 @@ from tokenbook.analysis.conversation.steps import SessionLog, Step
 from tokenbook.analysis.replay.bills import Bill, Counts, Meters
 from tokenbook.analysis.replay.changes import LIFETIME_SECONDS
 from tokenbook.analysis.replay.outcome import History
-from tokenbook.analysis.replay.results import Result, large_results
 from tokenbook.analysis.replay.routes import NO_LIMIT, lifetimes_of
 from tokenbook.engine.book.book import Book
 from tokenbook.model.records import COMPACTION, MAIN_THREAD, REPLY, Tariff
@@ -32,6 +32,32 @@ ASSUMED_START_UP = 25_000  # where the log begins in the middle; real ones are a
 _LONGEST_RUN = 32  # a change that crosses a run takes all of it step by step
 # Recorded reasons that say no more than that time passed or that the model changed.
 _PAUSE_OR_SWITCH = ("expired", "model_changed", *NO_DIAGNOSIS)
+_MOST_BYTES_A_TOKEN = 8  # so a smaller growth cannot hold the result, and is not looked into
+
+
+class Result(Struct, frozen=True, gc=False):
+    """A tool's result that a cap on its size could replace."""
+
+    tool: str
+    size: int  # in bytes
+    tokens: int  # its share of the recorded growth
+
+
+def large_results(previous: Step, step: Step, least: int) -> tuple[Result, ...]:
+    """Those of more than `least` bytes that came between two responses."""
+    growth = step.request.context - previous.request.context
+    if growth * _MOST_BYTES_A_TOKEN < least or not step.request.inputs or step.follows_compaction:
+        return ()
+    inputs = inputs_of(step)
+    if all(one.size <= least for one in inputs):
+        return ()
+    shares = list(shares_of_growth(growth, previous, step))[-len(inputs) :]
+    return tuple(
+        # More tokens than bytes would be text that the agent did not write down.
+        Result(one.name, one.size, min(share[1], one.size))
+        for one, share in zip(inputs, shares, strict=True)
+        if one.kind == TOOL_RESULT and one.size > least and not one.images
+    )
 
 
 class Event(Struct, frozen=True, gc=False):

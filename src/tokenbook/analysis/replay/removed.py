@@ -41,7 +41,7 @@ class Removed:
         """How many of the first `position` recorded tokens are still there."""
         left = position - self.tokens
         if position < self.end:
-            left -= self._extra * (position < self._extra_at)
+            left -= self._extra if position < self._extra_at else 0
             for start, end in reversed(self._spans):
                 if end <= position:
                     break

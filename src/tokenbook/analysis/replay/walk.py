@@ -3,6 +3,14 @@
 A recorded prompt is what it read from the cache, then what it wrote, then plain input. A replay
 starts from those recorded boundaries and moves only the ones that a change bears on, so a miss that
 no rule explains stays a miss.
+
+- Each model has its own cache. Two models that become one need no rebuild between them, and a
+  change to a part of a thread, or to a fork alone, adds one.
+- A prompt that is too short for the new model to cache is plain input. One that is too large for
+  its window is priced as if it fitted, and counted.
+- A thread's first response reads as much from the cache as it really did.
+- A recorded automatic compaction goes if the replay has compacted before it. One that the user
+  asked for stays.
 """
 
 from tokenbook.analysis.conversation.steps import Step
@@ -216,10 +224,10 @@ class Walk:
             return read + event.avoidable
         return read
 
-    def _lose(self, step: Step, event: Event, kept: int) -> int:
-        is_new = kept < step.request.cache_read and not event.is_rebuild
+    def _lose(self, step: Step, event: Event, still_read: int) -> int:
+        is_new = still_read < step.request.cache_read and not event.is_rebuild
         self._effects.rebuilds_added += is_new and step.is_selected
-        return kept
+        return still_read
 
     def _compact(
         self, step: Step, route: Route, for_hour: bool, read: int, cached: int, whole: int

@@ -16,7 +16,7 @@ from tokenbook.engine.totals.grouping import Grouped, future_responses, grouped
 from tokenbook.model.records import PastReport
 from tokenbook.present.cells import Text
 from tokenbook.reports.parts.measures import future_notes
-from tokenbook.trial.links import Link, links_for
+from tokenbook.trial.comparison import Link, links_for
 
 
 class Past(Struct, frozen=True):

@@ -105,10 +105,8 @@ def _mode_lines(report: ModeUsage) -> Iterator[str]:
     modes = {mode: count for mode, count in report.by_mode.items() if mode != UNKNOWN_MODE}
     if len(modes) == len(report.by_mode) == 1:
         [(mode, count)] = modes.items()
-        yield (
-            f"Mode: {name(mode)}"
-            + " (current mode; no transition log)" * report.is_current_mode_only
-        )
+        remark = " (current mode; no transition log)" if report.is_current_mode_only else ""
+        yield f"Mode: {name(mode)}{remark}"
         if report.other_output_tokens:
             yield f"  main thread: {count:,} tokens"
     else:

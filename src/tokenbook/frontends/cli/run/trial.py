@@ -29,11 +29,9 @@ from tokenbook.present.media import drawn
 from tokenbook.reports.answer import ask
 from tokenbook.reports.options import QUERY
 from tokenbook.reports.registry import report_named
-from tokenbook.trial.advised import advised_trial
-from tokenbook.trial.comparison import TrialReport, compare
+from tokenbook.trial.comparison import Link, TrialReport, compare, save_link
 from tokenbook.trial.data import trial_data, trial_sheet
-from tokenbook.trial.definition import EXAMPLES, Trial, example, load_trial
-from tokenbook.trial.links import Link, save_link
+from tokenbook.trial.definition import EXAMPLES, Trial, advised_trial, example, load_trial
 from tokenbook.trial.progress import held_back, plan_lines, progress_line
 from tokenbook.trial.results import read_results
 from tokenbook.trial.runner import Runner

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from tokenbook.analysis.conversation.lineage import inputs_of
 from tokenbook.analysis.conversation.steps import Step
+from tokenbook.analysis.replay.conversation import large_results
 from tokenbook.analysis.replay.outcome import Replay
-from tokenbook.analysis.replay.results import large_results
 from tokenbook.core.numbers import counted
 from tokenbook.core.paths import path_parts
 from tokenbook.present import cells
