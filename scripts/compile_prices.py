@@ -22,7 +22,8 @@ def as_json(file: PriceFile) -> str:
 
     return (
         f'{{"web_search":{encode(file.web_search).decode()},\n'
-        f'"models":{{\n{lines(dict(file.models))}\n}},\n"gaps":{{\n{lines(dict(file.gaps))}\n}}}}\n'
+        f'"models":{{\n{lines(dict(file.models))}\n}},\n"gaps":{{\n{lines(dict(file.gaps))}\n}},\n'
+        f'"windows":{{\n{lines(dict(file.windows))}\n}}}}\n'
     )
 
 

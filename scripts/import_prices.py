@@ -116,7 +116,7 @@ def from_litellm(seller: str) -> Iterator[tuple[str, list[Price], str]]:
 
 def table_of(seller: str, makers: tuple[str, ...]) -> tuple[PriceFile, int, dict[str, str]]:
     """With the number of ids that litellm prices too, and how it differs on each."""
-    file, checked, differing = PriceFile({}, [], {}), 0, {}
+    file, checked, differing = PriceFile({}, [], {}, {}), 0, {}
     is_maker, is_litellm = makers == (seller,), seller == "alibaba"
     others = {} if is_litellm else litellm_table(seller)
     found = from_litellm(seller) if is_litellm else from_genai(seller, is_maker)
@@ -151,6 +151,9 @@ def table_of(seller: str, makers: tuple[str, ...]) -> tuple[PriceFile, int, dict
             file.models[name] = prices[::-1]
         if gap:
             file.gaps[name] = gap
+    for name, offer in litellm_table(seller).items() if is_maker else ():
+        if offer.window and (name in file.models or name in written(seller).models):
+            file.windows[name] = offer.window
     return file, checked, differing
 
 

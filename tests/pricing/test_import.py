@@ -25,6 +25,7 @@ LITELLM = {
         35,
         cache_read_input_token_cost=7e-7,
         cache_creation_input_token_cost=8.75e-6,
+        max_input_tokens=300_000,
         provider_specific_entry={"fast": 2.0},
     ),
     f"us.anthropic.{NEW}": litellm("bedrock_converse", 7.7, 38.5),
@@ -101,6 +102,7 @@ def test_a_list_fills_only_gaps_and_shows_where_it_disagrees(world, document, na
 
 def test_regions_tiers_and_hours_come_along(world):
     imported(world, LITELLM)
+    assert load_prices(str(world.data / "prices.toml")).window(NEW, datetime.now(UTC), 1) == 300_000
     assert input_rate(world, f"us.anthropic.{NEW}") == 7.7
     assert input_rate(world, f"eu.anthropic.{NEW}") is None
     assert input_rate(world, NEW, speed="fast") == input_rate(world, f"{NEW}-fast") == 14

@@ -184,3 +184,9 @@ def test_each_listed_id_is_found_in_its_own_makers_table():
     for model, prices in PRICES.models.items():
         for price in prices:
             assert price.hours or PRICES.price(model, price.since or date.min) == price, model
+
+
+def test_other_makers_windows_are_litellms_largest_prompts():
+    assert PRICES.window("openai/gpt-5-2025-08-07", DAY, 1000) == 272_000
+    assert PRICES.window("k2p6", DAY, 1000) == 262_144
+    assert PRICES.window("gpt-5", DAY, 272_001) is PRICES.window("mystery", DAY, 1) is None

@@ -47,7 +47,7 @@ def import_prices(workspace: Workspace, file: BinaryIO, name: str) -> Imported:
     differences = {}
     # Of a seller's ids for one model, the plainest wins: the others name a region or a route.
     for offer in sorted(filter(_is_usable, found.offers), key=lambda one: -one.model.count("/")):
-        prices = [replace(one, source=source) for one in offer.prices]
+        prices = [replace(one, source=source, window=offer.window) for one in offer.prices]
         offers[short_id(offer.model)][offer.seller] = prices
         parsed = parse_id(offer.model)
         shipped, _ = listing([offer.seller], [parsed.bare]) or ([], None)

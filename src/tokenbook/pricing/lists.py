@@ -37,6 +37,7 @@ class Offer(NamedTuple):
     model: str
     prices: list[Price]  # the first that applies wins
     has_cache_rate: bool
+    window: int | None  # the largest prompt that the model takes
     maker: str = ""  # as a seller, if the list tells
 
     def difference(self, ours: Price, when: datetime) -> str:
@@ -147,13 +148,16 @@ def _multiplier(given: Given, base: Rates) -> Decimal | None:
     return factor if factor == round(given[-1] / base.output, 9) else None
 
 
-def _offer(seller: str, model: str, prices: list[Price], given: Given, full_id: str) -> Offer:
+def _offer(
+    seller: str, model: str, prices: list[Price], given: Given, full_id: str, window: Any
+) -> Offer:
     seller = catalogue().seller_named(seller)
     prices = [replace(one, provider=seller) for one in prices]
     # What cannot be read back, such as a step of no tokens, must not be stored.
     prices = msgspec.json.decode(msgspec.json.encode(prices), type=list[Price])
+    window = window if type(window) is int and 0 < window < 10**9 else None
     maker = catalogue().seller_named(full_id.lower().rpartition("/")[0].rpartition("/")[2])
-    return Offer(seller, model, prices, given[3] is not None, maker)
+    return Offer(seller, model, prices, given[3] is not None, window, maker)
 
 
 def _litellm_rates(entry: dict[str, Any], suffix: str = "") -> Given:
@@ -195,7 +199,14 @@ def _litellm_offer(seller: str, model: str, entry: dict[str, Any]) -> Offer | No
         fast=Fast(Decimal(special["fast"])) if "fast" in special else None,
         us_multiplier=Decimal(special.get("us", 1)),
     )
-    return _offer(seller, model, [*_off_peak(entry, model, price), price], steps[0][1], model)
+    return _offer(
+        seller,
+        model,
+        [*_off_peak(entry, model, price), price],
+        steps[0][1],
+        model,
+        entry.get("max_input_tokens"),
+    )
 
 
 def _off_peak(entry: dict[str, Any], model: str, usual: Price) -> Iterator[Price]:
@@ -233,4 +244,7 @@ def _models_dev_offer(seller: str, model: str, entry: dict[str, Any]) -> Offer |
             price = replace(price, service_tiers={tier: ServiceTier(factor, long_prompts=False)})
         else:
             price = replace(price, fast=Fast(factor))
-    return _offer(seller, model, [price], given, entry.get("canonical_model_id") or model)
+    limit, full_id = entry.get("limit") or {}, entry.get("canonical_model_id") or model
+    return _offer(
+        seller, model, [price], given, full_id, limit.get("input") or limit.get("context")
+    )

@@ -25,6 +25,7 @@ class PriceFile(Struct, frozen=True, omit_defaults=True):
     models: dict[str, list[Price]] = {}
     web_search: list[WebSearch] = []
     gaps: dict[str, str] = {}  # why some or all of a model's requests have no price
+    windows: dict[str, int] = {}  # the largest prompt that a model takes, where no price has it
 
     def changes(self) -> set[datetime]:
         prices = (price for prices in self.models.values() for price in prices)

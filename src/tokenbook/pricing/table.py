@@ -180,7 +180,9 @@ class PriceTable:
     def window(self, model: str, when: date, context: int) -> int | None:
         """The context window to assume: the default, unless `context` shows that it was larger."""
         price = self.price(model, when)
-        sizes = (price.window, price.extended_window) if price else ()
+        sizes = [price.window, price.extended_window] if price else []
+        if not any(sizes) and (parsed := self._parsed(model)).maker:
+            sizes = [imported(parsed.maker.id).windows.get(parsed.name)]
         return next((size for size in sizes if size and size >= context), None)
 
     def changes(self, models: Iterable[str] | None = None) -> list[datetime]:

@@ -14,6 +14,7 @@ from tokenbook.engine.book.measures import Measures
 from tokenbook.engine.totals.grouping import grouped
 from tokenbook.engine.totals.pieces import Piece, added, priced_pieces
 from tokenbook.ledger.read.view import Span
+from tokenbook.present.cells import Basis, estimated
 from tokenbook.reports.parts.unpriced_share import ranks_by_tokens
 
 _KEYS = ("session", "agent", "model")
@@ -42,6 +43,13 @@ class Filling(Struct, frozen=True):
     @property
     def ranks_by_tokens(self) -> bool:
         return ranks_by_tokens(self.totals)
+
+    @property
+    def share_basis(self) -> Basis:
+        """A share of a lower bound may be too high or too low."""
+        return estimated(
+            self.totals.lacks_output if self.ranks_by_tokens else self.totals.is_lower_bound
+        )
 
     def share_of(self, part: Contributor) -> float | None:
         return part.token_share if self.ranks_by_tokens else part.share

@@ -220,7 +220,7 @@ def _advice(filling: Filling, what: str, source: str) -> Iterator[Finding]:
             say(
                 "Session {} was {} of the {}'s recorded {}.",
                 session,
-                cells.share(share, basis=cells.ratio_basis(cost(filling.totals))),
+                cells.share(share, basis=filling.share_basis),
                 what,
                 measure,
             ),

@@ -161,7 +161,6 @@ def filling_table(filling: Filling, title: str = "Used by", has_sessions: bool =
 
 def amount_columns(filling: Filling, parts: Sequence[Contributor]) -> list[Column]:
     shares = list(map(filling.share_of, parts))
-    basis = cells.ratio_basis(cost(filling.totals))
     costs = [cells.usd(one.cost_usd, cells.at_least(one.is_lower_bound)) for one in parts]
     amounts = Column("Cost", costs, key="cost")
     if filling.ranks_by_tokens:
@@ -169,6 +168,6 @@ def amount_columns(filling: Filling, parts: Sequence[Contributor]) -> list[Colum
         amounts = Column("Tokens", tokens)
     return [
         amounts,
-        Column("Share", [cells.share(share, basis=basis) for share in shares]),
+        Column("Share", [cells.share(share, basis=filling.share_basis) for share in shares]),
         Column("", [cells.bar(share) for share in shares]),
     ]
