@@ -7,15 +7,15 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from tokenbook.ledger.db.migrations import MIGRATIONS
 
 from tests.support.world import DATA
+from tokenbook.ledger.db.database import STEPS, schema_step
 
 CASES = DATA / "cases"
 NAMES = sorted(path.parent.name for path in CASES.glob("*/expected.json"))
 FIRST_RELEASE = sorted(path.parent.name for path in CASES.glob("*/released"))
 SECOND_RELEASE = sorted(path.parent.name for path in CASES.glob("*/f8fe183"))
-CODEX_NAMES = [name for name in NAMES if name.startswith("codex")]
+CODEX_NAMES = [name for name in FIRST_RELEASE if name.startswith("codex")]
 
 
 class Case:
@@ -44,7 +44,8 @@ class Case:
         self.world.data.mkdir()
         schema = (CASES / "released_schema.sql").read_text()
         if not self.is_first:
-            schema += f"{''.join(MIGRATIONS[7:18])} PRAGMA user_version = 18;"
+            steps = map(schema_step, STEPS[7:18])
+            schema += f"{''.join(steps)} PRAGMA user_version = 18;"
         with closing(sqlite3.connect(self.world.ledger)) as db:
             db.executescript(f"BEGIN; {schema} {self.released('rows.sql')} COMMIT;")
 

@@ -216,8 +216,10 @@ def test_a_copy_of_claude_codes_work_counts_until_the_original_is_read_and_never
     right = json.loads((case / "expected.json").read_text())["output_tokens"]
     shutil.copytree(case, world.home, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".claude"))
     assert list(world.by("source")) == [name.partition("_")[0]]
+    assert world.totals()["is_lower_bound"] == name.startswith("openclaw")
     shutil.copytree(case / ".claude", world.claude, dirs_exist_ok=True)
     assert world.by("source") == {"claude": right}
+    assert not world.totals()["is_lower_bound"]
     shutil.rmtree(world.claude)
     for log in world.home.rglob("*.json*"):
         log.write_bytes(b" " + log.read_bytes())

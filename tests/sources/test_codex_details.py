@@ -84,6 +84,19 @@ def test_a_compaction_in_a_turn_without_a_prompt_is_the_users(world, then, cause
     assert world.sql("SELECT cause FROM compactions") == [(cause,)]
 
 
+def test_real_compactions_and_subagents(world):
+    """Codex compacted twice before its last prompt, and each session started one subagent."""
+    shutil.copytree(DATA / "cases/codex_served_subagents", world.home, dirs_exist_ok=True)
+    assert world.by("agent", measure="responses") == {"main": 6, "subagent": 2, "compaction": 2}
+    assert world.sql("SELECT cause FROM compactions") == [("auto",), ("auto",)]
+    alone = world.other("alone")
+    shutil.copytree(world.home, alone.home, dirs_exist_ok=True)
+    for log in alone.home.rglob("rollout*"):
+        if b"thread_spawn" in log.read_bytes():
+            log.unlink()
+    assert alone.totals()["missing"] == {"subagent": 2}
+
+
 def test_a_search_has_a_fee_that_is_not_logged(world):
     write(world, *counts(1000), item("web_search_call", action={"type": "open_page"}))
     assert not world.totals()["is_lower_bound"]

@@ -147,6 +147,19 @@ def test_a_subagent_serves_its_parents_prompt(world, db):
     assert world.sql(query) == [("msg_2b1749fe1001N1W9QLDKb9QHdP",)]
 
 
+def test_a_subagent_whose_messages_are_gone_makes_a_lower_bound(world, db):
+    db.execute("DELETE FROM message WHERE session_id = 'ses_d4e8b14ceffet56XhBhXvg1FGw'")
+    assert world.totals()["missing"] == {"subagent": 1}
+
+
+def test_messages_that_kilo_also_holds_count_once(world):
+    install(world, "opencode")
+    (kilo := world.home / ".local/share/kilo").mkdir()
+    for path in world.home.glob(".local/share/opencode/opencode.db*"):
+        shutil.copy(path, kilo / path.name.replace("opencode", "kilo"))
+    assert counted(world) == expected("opencode")
+
+
 def test_a_free_model_costs_nothing(world):
     logged = message(5, modelID="minimax-m2.5-free", providerID="opencode")
     world.write_at_home(".local/share/opencode/storage/message/ses_a/msg_a.json", logged)

@@ -58,9 +58,9 @@ def origin_of(path: str) -> int:
 
 
 class Collector:
-    def __init__(self, source: str, path: str) -> None:
+    def __init__(self, source: str, path: str, key_prefix: str = "") -> None:
         self.findings = Findings()
-        self._source, self.origin = source, origin_of(path)
+        self._prefix, self.origin = key_prefix or source, origin_of(path)
         self._version = SOURCES[source].version
 
     def begin(self, where: Conversation) -> None:
@@ -223,7 +223,7 @@ class Collector:
             )
 
     def _qualified(self, key: str) -> str:
-        return f"{self._source}/{key}"  # so that no two sources share a key
+        return f"{self._prefix}/{key}"  # so that two sources share no key by chance
 
 
 def _start(where: Conversation) -> int:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from tokenbook.core.text import encodable
 from tokenbook.model.bounds import Count
-from tokenbook.model.records import COMPACTION, REPLY, SUBAGENT
+from tokenbook.model.records import COMPACTION, OTHER_AGENT, REPLY, RUN_THROUGH, SUBAGENT
 from tokenbook.sources.collector import Conversation, Tokens, apart
 from tokenbook.sources.decoding import Wire, decode_as, milliseconds, usable
 from tokenbook.sources.parsing import (
@@ -152,7 +152,11 @@ class Parser(LineParser[Entry, State]):
             where = replace(where, model=entry.model, provider=entry.provider or "")
         elif message.response_model:
             where = replace(where, model=message.response_model)
-        return self._add(where, entry, _key(entry, used), used, number)
+        key = _key(entry, used)
+        if message.api == "cli" and where.provider in RUN_THROUGH and any(used.tokens):
+            # These are the counts of the turn's last request alone.
+            self.collector.omitted(where, key, entry.timestamp, OTHER_AGENT, part_of=key)
+        return self._add(where, entry, key, used, number)
 
     def _count_tool(self, entry: Entry, used: _Usage, number: int) -> str | None:
         """A tool's own requests, as one sum, without those of subagents whose logs are read."""

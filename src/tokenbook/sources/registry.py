@@ -157,7 +157,7 @@ register(
         levers=Lazy("tokenbook.agent_settings.codex", "CodexLevers"),
         blind_spots=(
             "Before version 0.147 it logs no cache writes. They are counted as input.",
-            "Older versions do not log what a compaction used.",
+            "Older versions do not log what a compaction used, and none logs a search's fee.",
         ),
     )
 )

@@ -9,6 +9,10 @@ from tokenbook.model.facts import Findings
 from tokenbook.model.records import RUN_THROUGH, OldKey, ResponseGroup
 
 _NEAR_MS = 600_000  # between a copy's time and its original's
+# The roots of other agents that are the same user's as root ?1.
+_OTHER_SOURCES = """
+    SELECT other.id FROM roots AS own JOIN roots AS other USING (machine, ledger)
+    WHERE own.id = ?1 AND other.source != own.source AND (own.is_own IS 0) = (other.is_own IS 0)"""
 
 
 def retire_edited(db: sqlite3.Connection, root: int, findings: Findings) -> None:
@@ -43,13 +47,25 @@ def retire_edited(db: sqlite3.Connection, root: int, findings: Findings) -> None
     rekey(db, root, retired)
 
 
-def without_retired(db: sqlite3.Connection, groups: list[ResponseGroup]) -> list[ResponseGroup]:
-    """A copy stays in its log after its key was retired, and must not bring that key back."""
+def without_repeats(db: sqlite3.Connection, root: int, findings: Findings) -> list[ResponseGroup]:
+    """A copy stays in its log after its key was retired, and must not bring that key back.
+
+    Two agents with one kind of database can also import each other's rows. The first keeps them.
+    """
+    groups = findings.responses
     copies = [one for one in groups if one.setting.claim.rank or _is_run_through(one)]
-    if not (retired := new_keys(db, (one.key for copy in copies for one in copy.usages))):
+    repeated = set(new_keys(db, (one.key for copy in copies for one in copy.usages)))
+    if findings.is_edited_in_place:
+        held = db.execute(
+            f"SELECT key FROM responses WHERE +root IN ({_OTHER_SOURCES})"
+            " AND key IN (SELECT value FROM json_each(?2))",
+            (root, json_list(one.key for group in groups for one in group.usages)),
+        )
+        repeated.update(key for (key,) in held)
+    if not repeated:
         return groups
     left = (
-        ResponseGroup(group.setting, [one for one in group.usages if one.key not in retired])
+        ResponseGroup(group.setting, [one for one in group.usages if one.key not in repeated])
         for group in groups
     )
     return [group for group in left if group.usages]
@@ -84,11 +100,8 @@ def retire_run_through(db: sqlite3.Connection) -> None:
 def _times(db: sqlite3.Connection, beside: int, source: str, since: int, until: int) -> list[int]:
     """Of the responses of a source, in the directories of the user whose root `beside` is."""
     found = db.execute(
-        """SELECT time FROM responses WHERE tariff IN (SELECT id FROM tariffs) AND root IN (
-            SELECT other.id FROM roots AS own JOIN roots AS other USING (machine, ledger)
-            WHERE own.id = ?1 AND other.source = ?2 AND own.source != ?2
-            AND (own.is_own IS 0) = (other.is_own IS 0)
-        ) AND time BETWEEN ?3 AND ?4""",
+        "SELECT time FROM responses WHERE tariff IN (SELECT id FROM tariffs)"
+        f" AND root IN ({_OTHER_SOURCES} AND other.source = ?2) AND time BETWEEN ?3 AND ?4",
         (beside, source, since, until),
     )
     return sorted(time for (time,) in found)

@@ -48,7 +48,7 @@ class Context(Struct):
                 self._list_once(records.MEMORY_FILE, "AGENTS.md", size)
         elif item.type == "additional_tools":
             self.list_tools(tools_in(item.tools), is_built_in=True)
-        elif item.role in ("user", "developer"):
+        elif item.role in ("user", "developer") or item.type == "agent_message":
             self._add_message(item)
         elif (item.type or "").endswith("_output"):
             self._add_result(item, line.metadata.fallback_token_limit_override)

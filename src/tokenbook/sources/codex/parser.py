@@ -72,7 +72,7 @@ class _Thread(Struct):
     replies: list[int] = []  # the contexts of the last two requests
     is_prompted: bool = False  # in this turn, like the next two
     latest: _Request | None = None
-    compaction: _Compaction | None = None  # one that came before the turn's prompt
+    unprompted: list[_Compaction] = []  # those that came before the turn's prompt
 
 
 class _State(Struct):
@@ -99,7 +99,7 @@ class RolloutParser(LineParser[Line, _State]):
         if thread.replay.author != COPIED and (now := milliseconds(time)):
             thread.limits.read(payload, where.session, now, self.findings)
         if payload.type == "task_started":
-            thread.is_prompted, thread.latest, thread.compaction = False, None, None
+            thread.is_prompted, thread.latest, thread.unprompted = False, None, []
         window = payload.model_context_window or (
             payload.info and payload.info.model_context_window
         )
@@ -145,15 +145,16 @@ class RolloutParser(LineParser[Line, _State]):
             self.collector.omitted(where, key_of(payload.id, time), time, records.SEARCH_FEE)
         if payload.type == "user_message" or (payload.item and payload.item.type == "UserMessage"):
             thread.is_prompted = True
-            if thread.compaction:  # the user's own command is a turn without a prompt
-                self._add_compaction(thread.compaction, "auto")
+            while thread.unprompted:  # the user's own command is a turn without a prompt
+                self._add_compaction(thread.unprompted.pop(), "auto")
+        if child := payload.started_thread:
+            of_child = replace(where, agent=child, agent_type="")
+            self.collector.omitted(of_child, child, time, records.SUBAGENT)
 
     def _compacted(self, payload: Payload, time: datetime | None, number: int) -> None:
         thread, latest = self.state.thread, self.state.thread.latest
-        call = next(
-            (one for one in thread.unmatched if one.response_id == payload.compaction_response_id),
-            None,
-        )
+        recent, named = [*thread.unmatched, latest], payload.compaction_response_id
+        call = next((one for one in recent if one and one.response_id == named), None)
         # Without records, a summary that the model wrote here is the request just before.
         if not (call or thread.context.waiting) and text_size(payload.message):
             call = latest if latest and not latest.response_id else None
@@ -162,8 +163,10 @@ class RolloutParser(LineParser[Line, _State]):
         if thread.replay.author != COPIED:
             before = thread.replies[:-1] if call else thread.replies
             compaction = _Compaction(time, number, before[-1] if before else None)
-            self._add_compaction(compaction, "auto" if thread.is_prompted else "manual")
-            thread.compaction = None if thread.is_prompted else compaction
+            is_auto = thread.is_prompted or bool(thread.where.agent)
+            self._add_compaction(compaction, "auto" if is_auto else "manual")
+            if not is_auto:
+                thread.unprompted = [*thread.unprompted[-_MAX_UNMATCHED:], compaction]
         thread.latest, thread.replies = None, []
 
     def _add_compaction(self, one: _Compaction, cause: str) -> None:

@@ -117,6 +117,9 @@ class Item(_Outcome):
     status: str | None = None
     server: str | None = None
     tool: str | None = None
+    kind: str | None = None
+    agent_thread_id: str | None = None
+    receiver_thread_ids: list[str] | None = None
 
 
 class _Action(Wire):
@@ -140,6 +143,7 @@ class Payload(_Outcome):
     message: Raw = field(default_factory=Raw)  # of a compaction, its summary
     item: Item | None = None
     success: bool | None = None
+    new_thread_id: str | None = None
     # A `response_item`'s. Texts are only measured.
     call_id: str | None = None
     name: str | None = None
@@ -169,6 +173,15 @@ class Payload(_Outcome):
     cli_version: str | None = None
     git: _Git | None = None
     source: _Origin | str | None = None
+
+    @property
+    def started_thread(self) -> str | None:
+        """The subagent whose start this event reports, in any of three versions' ways."""
+        if not (item := self.item):
+            return self.new_thread_id if self.type == "collab_agent_spawn_end" else None
+        if item.tool == "spawn_agent" and item.receiver_thread_ids:
+            return item.receiver_thread_ids[0]
+        return item.agent_thread_id if item.kind == "started" else None
 
     @property
     def spawn(self) -> Spawn:

@@ -12,7 +12,13 @@ from tokenbook.model.records import COMPACTION, REPLY, Input
 from tokenbook.sources.collector import Collector, Conversation
 from tokenbook.sources.decoding import milliseconds
 from tokenbook.sources.opencode.counts import fingerprint, tokens_of
-from tokenbook.sources.opencode.parts import commits_of, has_text, inputs_from, lines_changed
+from tokenbook.sources.opencode.parts import (
+    commits_of,
+    has_text,
+    inputs_from,
+    lines_changed,
+    subagents,
+)
 from tokenbook.sources.opencode.wire import Counts, Message, MessagePart, Model, Session
 from tokenbook.sources.parsing import NO_COUNTS, is_before, key_of, moment, top_session
 
@@ -46,7 +52,7 @@ class _Step(NamedTuple):
 
 class Messages:
     def __init__(self, source: str, path: str, storage: Storage) -> None:
-        self.collector = Collector(source, path)
+        self.collector = Collector(source, path, key_prefix="opencode")  # each imports the other's
         self.collector.findings.is_edited_in_place = True
         self.threads: dict[str, Conversation] = {}  # by session, of the messages that were taken
         self._source, self._storage = source, storage
@@ -79,8 +85,13 @@ class Messages:
                 made_at = max(ended - 1, milliseconds(time) or 0)
                 at = records.Commit(where.session, made_at, cwd=where.cwd)
                 self.collector.findings.commits += commits_of(parts, at)
+            for child in subagents(parts):
+                of_child = replace(where, agent=child, agent_type="")
+                self.collector.omitted(of_child, child, time, records.SUBAGENT)
         if steps:
             return self._count(message, where, steps, time, number)
+        if message.provider == "legacy":  # Kilo copied it from its older editor extension
+            return None
         if message.time.completed and not (is_copy or message.is_compaction):
             self.collector.omitted(where, key, time, records.NO_COUNTS)
         elif message.time.completed and message.is_compaction and not message.error:

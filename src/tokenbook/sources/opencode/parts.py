@@ -69,5 +69,13 @@ def commits_of(parts: Iterable[MessagePart], at: Commit) -> Iterator[Commit]:
                 yield from commits_in(output, intent, here)
 
 
+def subagents(parts: Iterable[MessagePart]) -> Iterator[str]:
+    """The sessions of those that have done their task."""
+    for part in parts:
+        is_done = part.tool == "task" and part.state and part.state.status == "completed"
+        if is_done and part.state and part.state.metadata.session:
+            yield part.state.metadata.session
+
+
 def has_text(parts: Iterable[MessagePart]) -> bool:
     return any(part.type in ("text", "reasoning") and text_size(part.text) for part in parts)

@@ -46,6 +46,7 @@ class _Outcome(Wire):
     filediff: _Diff | None = None
     files: list[_Diff] | None = None
     exit: Any = None  # a shell command's code
+    session: str | None = field(default=None, name="sessionId")  # of the subagent that it ran
     exists: bool | None = None  # whether a file that was written was there before
 
 
