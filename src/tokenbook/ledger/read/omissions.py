@@ -181,11 +181,12 @@ class OmissionsReader(PartsReader):
         return {agent for (agent,) in self._db.execute(query, (value,))}
 
     def _has_response(self, key: str) -> bool:
-        """A forgotten one counts, since what followed it is forgotten too."""
+        """A forgotten or retired one counts, since what followed it is gone too."""
         query = " UNION ALL ".join(
             f"SELECT 1 FROM {table} WHERE key = ?1 AND +{self._in_roots}"
             for table in ("responses", "forgotten_responses")
         )
+        query += " UNION ALL SELECT 1 FROM old_keys WHERE key = ?1"
         return bool(self._db.execute(query, (key,)).fetchall())
 
 
