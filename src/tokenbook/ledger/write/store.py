@@ -87,7 +87,7 @@ class Store:
             from tokenbook.ledger.write.hidden_keys import reveal
 
             reveal(self._db, (usage for group in findings.responses for usage in group.usages))
-        groups = repeats.without_retired(self._db, findings.responses)
+        groups = repeats.without_repeats(self._db, self.root, findings)
         added = sum(self._add_group(group, is_from_log=True) for group in groups)
         for table in FACTS:
             if facts := getattr(findings, table):
