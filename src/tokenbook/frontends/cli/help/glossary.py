@@ -21,6 +21,9 @@ GLOSSARY = {
         "repo": "A git repository, named owner/name. It is the same on every machine.",
         "group": "Your own set of folders or repos, such as one client's. You define it in"
         " config.toml.",
+        "outcome": "What became of the next commit that a response's session made: merged,"
+        " unmerged, reverted or no commit.",
+        "tag": "A pull request, repo, person or label of your own that you gave to some work.",
         "mode": "A way of working that you or caveman recorded, such as asking for short answers.",
         "hidden call": "A request that the transcript leaves out, such as one for a session's"
         " title. Only telemetry has its tokens.",
@@ -66,6 +69,9 @@ GLOSSARY = {
         " the transcript leaves out.",
         "block": "Five hours of use, from the hour of their first response. It is a guess at the"
         " window of a subscription's limit.",
+        "halt": "A budget ends a running prompt, in every thread.",
+        "hold": "A budget keeps a prompt from being sent, at no cost. Sending it again lets it"
+        " through.",
         "replay": "Your recorded requests, priced again as if one setting had been different. It"
         " cannot show that the work would have been as good.",
         "trial": "The same tasks, really run with and without a change. Only a trial shows that a"
