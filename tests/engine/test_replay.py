@@ -104,7 +104,7 @@ def test_the_quick_paths_agree_with_a_walk_of_every_step(world, opened, seed, mo
     with opened() as book:
         quick = replay(book, CANDIDATES)
         monkeypatch.setattr(walk.Walk, "_take_whole", lambda *_: False)
-        monkeypatch.setattr(run._Tally, "_may_touch", lambda *_: True)
+        monkeypatch.setattr(run._Candidate, "_may_touch", lambda *_: True)
         slow = [replay(book, [one])[0] for one in CANDIDATES]
     for one, other in zip(quick, slow, strict=True):
         assert (one.costs, one.kinds) == (other.costs, other.kinds), one.changes

@@ -6,6 +6,7 @@ levers, never for an agent's name. `e2e` shows each one's effect on the real pro
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 from typing import Any, Final, Literal, NamedTuple
 
 from msgspec import Struct
@@ -30,6 +31,7 @@ _CHEAPER = {
 }
 
 
+@cache
 def cheaper_model(model: str) -> str | None:
     return next((to for pattern, to in _CHEAPER.items() if re.fullmatch(pattern, model)), None)
 

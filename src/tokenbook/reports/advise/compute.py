@@ -127,9 +127,7 @@ def _why_in_force(scope: Scope, advice: Advice, made: list[Outcome]) -> Text:
     if not (advice.entries and scope.is_own):
         return ""
     gains = advice.worth.by_session
-    if not scope.is_worthwhile(
-        sum(usd for s, usd in gains.items() if not scope.is_set(advice.entries, s))
-    ):
+    if not scope.is_worthwhile(sum(map(gains.__getitem__, scope.lacking(advice.entries, gains)))):
         return "your settings already have it"
     # A second step in the same direction must be judged by the work after the first.
     start = scope.book.span.start if scope.book.span else 0

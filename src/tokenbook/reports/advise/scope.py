@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from datetime import timedelta
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 
 from msgspec.structs import replace
 
@@ -18,7 +18,7 @@ from tokenbook.engine.book.threads import NamedThread
 from tokenbook.engine.book.workspace import Workspace
 from tokenbook.engine.totals.pieces import Piece, priced_pieces
 from tokenbook.ledger.read.view import Span
-from tokenbook.model.records import REPLY
+from tokenbook.model.records import REPLY, Tariff
 from tokenbook.pricing.model_ids import base_name
 from tokenbook.sources.places import home_in
 from tokenbook.sources.registry import SOURCES
@@ -37,7 +37,12 @@ def time_of(piece: Piece) -> int:
 
 
 def model_of(piece: Piece) -> Model:
-    return Model(base_name(piece.tariff.model), piece.tariff.model, piece.tariff.provider)
+    return _model(piece.tariff)
+
+
+@lru_cache(256)
+def _model(tariff: Tariff) -> Model:
+    return Model(base_name(tariff.model), tariff.model, tariff.provider)
 
 
 def with_default_period(book: Book) -> Book:
@@ -87,12 +92,13 @@ class Scope:
         self.totals, self.whole_usd = total(piece.measures for piece in pieces), whole_usd
         self.is_own = not own_roots(book, source).isdisjoint(one.sums.root for one in pieces)
         self._settings: dict[str, InForce] = {}
+        self._threads = self.book.threads
 
     def is_worthwhile(self, usd: float) -> bool:
         return usd > 0 and usd >= LEAST_SHARE * self.whole_usd
 
     def thread(self, piece: Piece) -> NamedThread:
-        return self.book.threads[piece.sums.thread]
+        return self._threads[piece.sums.thread]
 
     def replies(self, role: str) -> list[Piece]:
         return self._of_role(self.pieces, role)
@@ -109,7 +115,8 @@ class Scope:
         """Those of the last few sessions, newest first."""
         pieces = self.lately(role)
         sessions = list(dict.fromkeys(self.thread(one).session for one in pieces))
-        return [one for one in pieces if self.thread(one).session in sessions[:_RECENT_SESSIONS]]
+        last = set(sessions[:_RECENT_SESSIONS])
+        return [one for one in pieces if self.thread(one).session in last]
 
     def settings(self, project: str) -> InForce:
         """With no project, those that hold wherever a project has none of its own."""
@@ -117,14 +124,14 @@ class Scope:
             self._settings[project] = settings_of(self.book.workspace, self.source, project)
         return self._settings[project]
 
-    def is_set(self, entries: Entries, session: str) -> bool:
-        """Whether they are in force for the next session in the same place."""
+    def lacking(self, entries: Entries, sessions: Iterable[str]) -> list[str]:
+        """Those of the sessions in whose place the next one would not have these entries."""
         if not self.is_own:
-            return False
-        return self.settings("").holds(entries) or self.settings(self.place(session)).holds(entries)
-
-    def place(self, session: str) -> str:
-        return self._places.get(session, "")
+            return list(sessions)
+        if self.settings("").holds(entries):
+            return []
+        holds = cache(lambda place: self.settings(place).holds(entries))
+        return [session for session in sessions if not holds(self._places.get(session, ""))]
 
     @cached_property
     def _places(self) -> dict[str, str]:

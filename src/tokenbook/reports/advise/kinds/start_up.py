@@ -127,7 +127,7 @@ class UnusedStartUp(Adviser):
         def is_loaded(item: StartUpItem) -> bool:
             its_own = {projects.get(session): session for session in item.sessions}
             entries = scope.levers.without(item.kind, item.name)
-            if all(scope.is_set(entries, session) for session in its_own.values()):
+            if not scope.lacking(entries, its_own.values()):
                 return False
             newest = next((one.session for one in latest if one.project in its_own), None)
             return newest is not None and (item.kind, item.name) in loaded_in(newest)
