@@ -96,6 +96,7 @@ def _rich_session(own, home):
         reply("missed", at(150), i=5, o=200, w=70_000, message=missed, **credit, **own),
         prompt("Go on.", at(900), **own),
         reply("expired", at(910), i=5, o=200, w=71_000, more=searched, **own),
+        agent_reply("summary", at(919), "acompact-1", i=5, o=900, r=71_000, **own),
         boundary(at(920), trigger="auto", preTokens=71_000, postTokens=9000)
         | {"sessionId": "rich", "cwd": own["cwd"]},
         reply("compacted", at(930), i=5, o=200, w=9000, **own),
