@@ -48,7 +48,7 @@ def shoot_site(browser: Browser) -> None:
             page.wait_for_selector("#screen:not(:has([data-behind])) .advice")
             # Nearer to what most systems show than a bare Linux's default.
             page.evaluate("document.body.style.fontFamily = 'Liberation Sans, system-ui'")
-            last = page.locator(".advice").last.bounding_box()
+            last = page.locator(".gauge").last.bounding_box()
             page.set_viewport_size({"width": 1280, "height": round(last["y"] + last["height"]) + 5})
             page.screenshot(path=PICTURES / "site.png")
         finally:

@@ -225,7 +225,7 @@ def test_an_open_page_follows_midnight_and_a_reset_and_lists_all_that_used_a_win
     page.locator(".pair").get_by_role("link", name="Next").click()
     expect(page.locator(".pair table").nth(0).locator("tbody a")).to_have_text(["Job 2", "Job 1"])
     page.get_by_role("link", name="5-hour").last.click()
-    findings = settled(page).locator(".findings")
+    findings = settled(page).locator(".findings").first
     expect(findings).to_contain_text("rose 99 percentage points with no activity")
     assert "Session" not in findings.inner_text()
 

@@ -178,7 +178,8 @@ def test_budgets_and_their_stops_stand_on_overview_limits_and_the_session(world)
     world.write(reply("b", 2, o=5, session="calm"), name="calm.jsonl")
     with serving_here(lambda: millis(60)) as site:
         assert "No budget is set" in settled(site, "/").text
-    world.run("budget", "set", "day=5", "--stop")
+        world.run("budget", "set", "day=5", "--stop")
+        assert "stops: exceeded" in settled(site, "/").text
     stops = [Stop(millis(n), "day", 5, 6, HALTED, "s1", "claude", "p") for n in range(12)]
     folder = Path(hook_notes.sessions_folder(str(world.data)))
     folder.mkdir(parents=True, exist_ok=True)

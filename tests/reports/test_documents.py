@@ -54,7 +54,7 @@ def test_a_recorded_export(world):
         reply("c", 5, w=20_000),  # $0.075
     )
     text = world.run("export", "-o", "-").stdout
-    assert "4 responses cost ≥$1.02 at list price.** Cache write tokens were 66%" in text
+    assert "4 responses cost ≥$1.02 at list price.** Cache write tokens were \\~66%" in text
     assert "Subagents were \\~29% of the cost" in text
     assert "line [0.39, 0.945, 1.02]" in text and "line [60000, 0]" in text
     assert "| 161,000 | 9,000 | 0.278 | late |" in text

@@ -15,7 +15,7 @@ from tokenbook.core.errors import TokenbookError
 _Part = TypeVar("_Part")
 
 _MOST_DRAWINGS = 48
-_SLOW_LIFE_SECONDS = 600  # periods such as 7d move with the clock
+_LIFE_SECONDS = 600  # periods such as 7d move with the clock
 _WAIT_SECONDS = 0.25
 _QUICK_SECONDS = 0.3
 _REST = 10  # a slow part is drawn again only after this many times as long as it took
@@ -88,9 +88,9 @@ class Parts:
         return drawing if is_fresh else None
 
     def _is_fresh(self, drawing: _Drawing) -> bool:
-        is_young = self._is_of_this_minute(drawing) or (
-            drawing.seconds > _QUICK_SECONDS and self._clock() - drawing.time < _SLOW_LIFE_SECONDS
-        )
+        is_young = self._clock() - drawing.time < _LIFE_SECONDS
+        if isinstance(drawing.value, Expiring):  # it also tells how much of its time has passed
+            is_young = self._is_of_this_minute(drawing)
         return drawing.version == self._version() and is_young
 
     def _is_of_this_minute(self, drawing: _Drawing) -> bool:

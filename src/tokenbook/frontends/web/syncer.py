@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
 
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError
@@ -12,6 +13,7 @@ from tokenbook.frontends.changes import changes
 
 _RETRY_SECONDS = 2.0
 _STOP_SECONDS = 1.0
+_OF_THE_USER = ("*.toml", "*.json")  # prices, billing, budgets and the changes that were made
 
 
 class Syncer:
@@ -42,7 +44,8 @@ class Syncer:
         """Changes whenever an answer may have: by a sync, another command, or the user's edit."""
         home, stamps = self._workspace.home, [self._workspace.last_write()]
         settings = paths.settings_file(self._workspace.settings_dir)
-        for path in (paths.prices_file(home), paths.config_file(home), settings):
+        own = [path for kind in _OF_THE_USER for path in sorted(Path(home).glob(kind))]
+        for path in (*own, settings):
             with suppress(OSError):
                 stamps.append(os.stat(path).st_mtime_ns)
         return f"{self._syncs}-{hash(tuple(stamps)) % 2**32:x}"

@@ -66,5 +66,5 @@ def _cost(detail: SessionDetail) -> Finding:
     responses = counted(report.totals.responses, "response")
     return Finding(
         say("{} cost {} at list price.", responses, spent),
-        largest_cost(report.cost_by_kind),
+        largest_cost(report.cost_by_kind, report.totals),
     )

@@ -58,7 +58,8 @@ def findings(book: Book, period: Period, answers: Why | None) -> Iterator[Findin
         )
     else:
         yield Finding(
-            say("{} cost {} at list price.", sessions, cost), largest_cost(period.cost_by_kind)
+            say("{} cost {} at list price.", sessions, cost),
+            largest_cost(period.cost_by_kind, period.whole.measures),
         )
     if len(period.sources) > 1:
         yield _by_source(period)
