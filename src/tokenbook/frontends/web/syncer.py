@@ -1,6 +1,5 @@
 """The one thread that brings the ledger up to date. Requests only read."""
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -45,9 +44,9 @@ class Syncer:
         home, stamps = self._workspace.home, [self._workspace.last_write()]
         settings = paths.settings_file(self._workspace.settings_dir)
         own = [path for kind in _OF_THE_USER for path in sorted(Path(home).glob(kind))]
-        for path in (*own, settings):
+        for path in (*own, Path(settings)):
             with suppress(OSError):
-                stamps.append(os.stat(path).st_mtime_ns)
+                stamps.append(path.stat().st_mtime_ns)
         return f"{self._syncs}-{hash(tuple(stamps)) % 2**32:x}"
 
     def _follow(self) -> None:

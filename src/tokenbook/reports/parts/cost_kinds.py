@@ -23,12 +23,12 @@ KIND_HINTS = {
 }
 
 
-def largest_cost(kinds: dict[str, float]) -> Text:
+def largest_cost(kinds: dict[str, float], of: Measures) -> Text:
     """A sentence on the kind of charge that cost the most."""
     if not (whole := sum(kinds.values())):
         return ""
     kind = max(kinds, key=kinds.__getitem__)
-    share = cells.share(kinds[kind] / whole)
+    share = cells.share(kinds[kind] / whole, basis=cells.estimated(of.is_lower_bound))
     if kind == WEB_SEARCH:
         return say("Web searches were {} of it. {}", share, KIND_HINTS[kind])
     return say("{} tokens were {} of it. {}", kind.capitalize(), share, KIND_HINTS[kind])
