@@ -176,7 +176,7 @@ KEYS = {
         find=_in("commits", "find_outcome"),
         absent=UNKNOWN,
         needs_real_names=True,
-        note="This is what became of the next commit that a response's session made, as far as"
+        note="An outcome is what became of a session's next commit, as far as"
         " your clone knows. It is unknown if the clone or the commit is not there, or if the"
         " agent's log names no commits.",
     ),

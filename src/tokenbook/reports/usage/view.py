@@ -8,7 +8,7 @@ from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Facts, Heading, Notes, Table
 from tokenbook.present.cells import Cell, Text, say
 from tokenbook.reports.parts.groups import key_column, key_words, usage_table
-from tokenbook.reports.parts.measures import HIT_RATE_NOTE, part_of_cost, with_output
+from tokenbook.reports.parts.measures import part_of_cost, with_output
 from tokenbook.reports.usage.compute import UsageTable
 
 TYPE_CHECKING = False
@@ -34,7 +34,7 @@ def view(result: UsageTable) -> list[Block]:
         plan = plan_blocks(result.plan)
     if not usage.rows:
         return [heading, Notes(["No responses."]), *apart, *plan]
-    notes = [*result.notes, HIT_RATE_NOTE]
+    notes = list(result.notes)
     if result.summary:
         ending = [_summary_facts(result.summary, usage.totals)]
         if result.summary.cache_trend:
