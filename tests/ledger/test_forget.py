@@ -36,6 +36,11 @@ def test_no_name_is_left_in_the_file(world, what):
     assert world.by("session") == {"s2": 4}
 
 
+def test_the_ledger_is_sound_afterwards(world):
+    world.run("forget", "--session", "s1", "--yes")
+    assert world.sql("PRAGMA quick_check") == [("ok",)]
+
+
 def test_a_directory(world):
     colleague = world.other("colleague")
     colleague.write(reply("a", o=50), reply("z", o=60))

@@ -268,7 +268,7 @@ DAMAGE = {
     "joined": (lambda data: data + data, "comes after its end"),
     "negative": (lambda data: resealed(data.replace(b",300,", b",-300,")), "`output` is out of"),
     "negative context": (
-        lambda data: resealed(re.sub(rb',0(,"\w*","",0\]\])', rb",-1\1", data)),
+        lambda data: resealed(re.sub(rb',0(,"\w*","",0[^]]*\]\])', rb",-1\1", data)),
         "`context`",
     ),
     "enormous": (lambda data: resealed(data.replace(b",300,", b",%d," % 10**12)), "impossible"),

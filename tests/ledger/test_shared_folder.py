@@ -11,8 +11,9 @@ import pytest
 from tests.ledger.test_machines import DAMAGE
 from tests.support.events import body, event
 from tests.support.lines import reply
-from tests.support.world import posix_only
+from tests.support.world import AFTER_ANY_FORGET, posix_only
 from tokenbook.ledger.exchange import shared_folder
+from tokenbook.ledger.write.store import Store
 
 
 @pytest.fixture
@@ -204,3 +205,53 @@ def test_a_forget_removes_only_its_own_machines_copies(world, shared, bob, optio
     assert world.sql(held) == [("s1",)]
     bob.run("merge", world.dump())  # nor does the lead pass it on
     assert bob.totals()["output_tokens"] == 3210
+
+
+def test_a_changed_dump_is_merged_by_what_changed(world, shared, monkeypatch):
+    ann = world.other("ann")
+    for number in range(40):
+        ann.write(reply(f"{number}", o=1, session=f"s{number}"), name=f"s{number}.jsonl")
+    ann.run("dump", "--team", "-o", shared)
+    world.run("merge", shared)
+    ann.append(reply("more", o=100, session="s7"), name="s7.jsonl")
+    ann.write(reply("new", o=1000, session="s15a"), name="new.jsonl")
+    ann.run("dump", "--team", "-o", shared)
+    offered, add = [], Store.add_responses
+
+    def watched(store, groups):
+        offered.extend(usage.key for group in groups for usage in group.usages)
+        return add(store, groups)
+
+    monkeypatch.setattr(Store, "add_responses", watched)
+    assert world.json("merge", shared)["new_responses"] == 2
+    assert sorted(offered) == ["msg_7", "msg_more", "msg_new"]
+    assert world.by("person") == {"ann": 1140}
+
+
+def test_what_a_forget_kept_out_of_an_unchanged_line_comes_in_later(world, shared, ann):
+    ann.write(reply("gone", o=1, session="s3"), name="s3.jsonl")
+    ann.run("dump", "--team", "-o", file := shared / "ann.jsonl")
+    world.run("merge", shared)
+    world.run("forget", "--session", "s1", "--yes")
+    ann.append(reply("more", AFTER_ANY_FORGET, o=200))
+    ann.run("dump", "--team", "-o", file)
+    world.run("merge", shared)
+    assert ("s1",) in world.sql("SELECT session FROM sessions")
+    world.run("forget", "--undo")
+    world.run("merge", shared)
+    assert world.by("session") == {"s1": 210, "s3": 1}
+
+
+def test_a_large_dump_that_is_cut_short_adds_nothing(world, shared, ann, bob, monkeypatch):
+    monkeypatch.setattr("tokenbook.ledger.exchange.merge._HELD_BYTES", 0)
+    (shared / "ann.jsonl").write_bytes((shared / "ann.jsonl").read_bytes()[:-80])
+    world.run("merge", shared, code=1)
+    assert world.by("machine") == {"bob": 200}
+
+
+def test_stored_results_are_not_trusted_after_a_large_merge(world, shared, ann, monkeypatch):
+    monkeypatch.setattr("tokenbook.ledger.exchange.merge._BULK_BYTES", 0)
+    world.write(reply("own", o=1))
+    assert world.totals()["output_tokens"] == 1
+    world.run("merge", shared)
+    assert world.totals()["output_tokens"] == 11

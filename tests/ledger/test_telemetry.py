@@ -8,6 +8,7 @@ import pytest
 from tests.support.events import body, event, merge
 from tests.support.lines import prompt, reply
 from tests.support.world import AFTER_ANY_FORGET, COUNTS, DATA, counts
+from tokenbook.ledger.write import pairing
 
 SAMPLE = DATA / "otel" / "interactive"
 BODIES = sorted((SAMPLE / "otlp").iterdir())
@@ -151,6 +152,19 @@ def test_a_forks_copy_is_the_same_response(world, request_id, is_event_first):
     world.run("sync")
     merge(world, event("a", o=5))
     assert world.totals()["responses"] == 1
+
+
+def test_the_copies_of_many_forks_are_looked_up_once(world, monkeypatch):
+    """Their parents' logs are gone, and neither witness has request ids."""
+    for n in range(20):
+        began = {"type": "queue-operation", "timestamp": prompt(at=500)["timestamp"]}
+        copy = reply(f"{n}", n, o=5, session=f"fork{n}", requestId=None)
+        world.write(began, copy, name=f"fork{n}.jsonl")
+    asked, alone = [], pairing._alone
+    monkeypatch.setattr(pairing, "_alone", lambda *args: asked.append(args[1]) or alone(*args))
+    told = (event("", n + 1, o=5, session=f"parent{n}") for n in range(21))
+    assert merge(world, *told)["responses"] == 21
+    assert sum("place_rank" in where for where in asked) == 1
 
 
 def test_a_forgotten_session_loses_its_events_for_good(world):

@@ -7,12 +7,15 @@ one before, so one reader serves them all. After a release, any such addition ne
 
 import codecs
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, BinaryIO
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain
+from operator import gt
+from typing import Any, BinaryIO, get_args, get_origin
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import astuple, fields
 
 from tokenbook.core.errors import TokenbookError
 from tokenbook.model import records
@@ -29,6 +32,8 @@ from tokenbook.sources.status_line import plausible_reading
 FORMAT, VERSION = "tokenbook dump", 3
 _HEADER_BYTES = 1024
 _MAX_TIME, _MAX_COUNT = 10**14, 10**11
+_COUNTS = ("input", "output", "cache_write", "cache_read", "web_searches", "context")
+_LINE_ID_BYTES = 12
 _STARTS = {"started", "file_start"}
 _TIMES = {"time", "until", "copied_until", *_STARTS}
 
@@ -65,6 +70,26 @@ class BadFile(TokenbookError):
         self.problem = problem
 
 
+class MergedLines:
+    """The lines of a file that the ledger has taken in whole, and that need no second reading."""
+
+    def __init__(self, stored: bytes = b"") -> None:
+        starts = range(0, len(stored), _LINE_ID_BYTES)
+        self._before = {stored[start : start + _LINE_ID_BYTES] for start in starts}
+        self._now: dict[int, bytes] = {}  # by the number of the line
+
+    def has(self, number: int, context: bytes, line: bytes) -> bool:
+        """A line means the same only in the same `context`."""
+        self._now[number] = hashlib.sha256(context + line).digest()[:_LINE_ID_BYTES]
+        return self._now[number] in self._before
+
+    def read_again(self, number: int) -> None:
+        self._now.pop(number, None)
+
+    def stored(self) -> bytes:
+        return b"".join(self._now.values())
+
+
 class _Header(Struct):
     format: str
     version: int
@@ -90,10 +115,15 @@ def write_dump(file: BinaryIO, entries: Iterable[Entry]) -> None:
 
 def read_dump(path: str) -> Iterator[Entry]:
     """Raises, possibly after its last entry, unless the dump is whole."""
+    return (entry for _, entry in read_news(path, MergedLines()))
+
+
+def read_news(path: str, merged: MergedLines) -> Iterator[tuple[int, Entry]]:
+    """As `read_dump`, but with each line's number, and without the rows that are `merged`."""
     try:
         with open(path, "rb") as file:
             _check_header(file.readline(_HEADER_BYTES))
-            yield from _entries(file)
+            yield from _entries(file, merged)
     except OSError as error:
         raise BadFile(f"cannot read {path}: {error.strerror}") from error
     except ValueError as error:
@@ -136,7 +166,8 @@ def _check_header(line: bytes) -> None:
         )
 
 
-def _entries(file: BinaryIO) -> Iterator[Entry]:
+def _entries(file: BinaryIO, merged: MergedLines) -> Iterator[tuple[int, Entry]]:
+    undone, context = b"", b""
     digest, has_directory, has_ended = hashlib.sha256(), False, False
     for number, given in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 2):
         if not (line := given.strip()):  # a copy may have gained CRLF or blank lines
@@ -147,9 +178,11 @@ def _entries(file: BinaryIO) -> Iterator[Entry]:
             if line != _ending(digest.hexdigest()):
                 raise ValueError("is damaged: its checksum is wrong")
             continue
+        digest.update(line + b"\n")
+        if merged.has(number, context, line):
+            continue
         if is_crowded(given):
             raise ValueError(f"is damaged at line {number}: {CROWDED}")
-        digest.update(line + b"\n")
         try:
             entry = _decode_line(line)
             _check_rows(entry)
@@ -164,41 +197,67 @@ def _entries(file: BinaryIO) -> Iterator[Entry]:
         ):
             raise ValueError(f"is damaged at line {number}: it names no machine")
         entry.readings = list(map(plausible_reading, entry.readings))
-        yield entry
+        if entry.undone_forgets:  # rows that it kept out may now come in
+            undone = msgspec.json.encode(entry.undone_forgets)
+        if entry.directory:
+            context = hashlib.sha256(undone + msgspec.json.encode(entry.directory)).digest()
+        if entry.directory or entry.forgotten_responses or entry.forgotten_sessions:
+            merged.read_again(number)
+        yield number, entry
     if not has_ended:
         raise ValueError("is damaged: it was cut short")
 
 
 def _check_rows(entry: Entry) -> None:
     """A checksum shows that nothing changed on the way, not that the writer was tokenbook."""
-    for rows in asdict(entry).values():
-        for row in rows if isinstance(rows, list) else ():
-            _check_record(row)
-    for group in entry.responses:
-        for one in group.usages:
-            counts = (one.input, one.output, one.cache_write, one.cache_read, one.web_searches)
-            if (
-                max(*counts, one.context) >= _MAX_COUNT
-                or one.cache_write_1h > one.cache_write
-                or one.finished > 1
-                or one.logged_nanousd > MAX_RESPONSE_USD * NANO
-            ):
-                raise ValueError("a response has impossible counts")
+    for rows in astuple(entry):
+        if rows and isinstance(rows, list):
+            _check_records(rows)
 
 
-def _check_record(record: Record) -> None:
-    for name, value in asdict(record).items():
-        if isinstance(value, int | float):
-            limit = _MAX_TIME if name in _TIMES else MAX_TOTAL
-            if not (0 <= value <= limit or (value == NEVER and name in _STARTS)):
-                raise ValueError(f"`{name}` is out of range")
-        elif isinstance(value, str):
-            if value and name in _EMBEDDED:
-                if is_crowded(value.encode()):  # to the check of its line, this was one text
-                    raise ValueError(CROWDED)
-                embedded = _EMBEDDED[name](value)
-                for listed in embedded if name == "listed" else ():
-                    _check_record(listed)
-        elif isinstance(value, Record | list):
-            for part in value if isinstance(value, list) else [value]:
-                _check_record(part)
+def _check_records(rows: Sequence[Record]) -> None:
+    """They are of one type, and are checked a column at a time, which is several times quicker."""
+    kind = type(rows[0])
+    columns = dict(zip(kind.__struct_fields__, zip(*map(astuple, rows), strict=True), strict=True))
+    for name, check in _checks(kind):
+        if values := list(filter(None, columns[name])):
+            check(name, values)
+    if kind is records.ResponseUsage and (
+        any(max(columns[name]) >= _MAX_COUNT for name in _COUNTS)
+        or any(map(gt, columns["cache_write_1h"], columns["cache_write"]))
+        or max(columns["finished"]) > 1
+        or max(columns["logged_nanousd"]) > MAX_RESPONSE_USD * NANO
+    ):
+        raise ValueError("a response has impossible counts")
+
+
+@cache
+def _checks(kind: type[Record]) -> list[tuple[str, Callable[[str, list[Any]], None]]]:
+    """For each field that needs one, the check of its values that are not empty."""
+    found: list[tuple[str, Callable[[str, list[Any]], None]]] = []
+    for field in fields(kind):
+        if field.name in _EMBEDDED:
+            found.append((field.name, _check_embedded))
+        elif get_origin(field.type) is list:
+            found.append((field.name, lambda _, lists: _check_records(list(chain(*lists)))))
+        elif {int, float} & {field.type, *get_args(field.type)}:
+            found.append((field.name, _check_numbers))
+        elif isinstance(field.type, type) and issubclass(field.type, Record):
+            found.append((field.name, lambda _, parts: _check_records(list(set(parts)))))
+    return found
+
+
+def _check_numbers(name: str, values: list[float]) -> None:
+    if name in _STARTS:
+        values = [0, *(value for value in values if value != NEVER)]
+    if min(values) < 0 or max(values) > (_MAX_TIME if name in _TIMES else MAX_TOTAL):
+        raise ValueError(f"`{name}` is out of range")
+
+
+def _check_embedded(name: str, texts: list[str]) -> None:
+    for text in set(texts):
+        if is_crowded(text.encode()):  # to the check of its line, this was one text
+            raise ValueError(CROWDED)
+        embedded = _EMBEDDED[name](text)
+        if embedded and name == "listed":
+            _check_records(embedded)

@@ -31,7 +31,9 @@ class Arrival:
     One that was named is trusted, and so is a backup of one's own. A team dump never is.
     """
 
-    def __init__(self, ledger: Ledger, entries: Iterable[Entry], is_named: bool) -> None:
+    def __init__(
+        self, ledger: Ledger, entries: Iterable[tuple[int, Entry]], is_named: bool
+    ) -> None:
         self._ledger, self._db, self._is_named = ledger, ledger.db, is_named
         self.machines: set[str] = set()
         self.roots: set[int] = set()  # that hold what it brought
@@ -39,16 +41,20 @@ class Arrival:
         self.scopes: set[int] = set()  # in which its confined forgets hold
         self.confined_keys: set[str] = set()
         self.doubted_keys: set[str] = set()  # forgotten, with no identity to vouch for that
+        self.incomplete_lines: list[int] = []  # of which something was left out
         self.has_lifted = False
         self.is_namesake = False  # another ledger wrote it, under this machine's name
         self._waiting: list[tuple[Directory, _Marks]] = []
         self._parts: list[_Directory] = []
-        for entry in entries:
+        for number, entry in entries:
             for undone in entry.undone_forgets:
                 self._lift(undone.forget)
             if entry.directory:
                 self._parts.append(_Directory(ledger, entry.directory))
+            left_out = self._parts[-1].left_out
             self._parts[-1].add(entry)
+            if self._parts[-1].left_out != left_out:
+                self.incomplete_lines.append(number)
             if entry.forgotten_responses or entry.forgotten_sessions:
                 self._add_forgets(entry, self._parts[-1])
             ledger.show_work()
@@ -191,7 +197,8 @@ class _Directory:
         if self._store:
             self._store.add_responses(groups)
             for table in FACTS:
-                self._store.merge(table, getattr(entry, table))
+                if facts := getattr(entry, table):
+                    self._store.merge(table, facts)
 
     def finish(self) -> set[int]:
         """Notes whose it is. Returns the roots that hold its responses."""

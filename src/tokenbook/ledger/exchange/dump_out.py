@@ -1,9 +1,11 @@
 """The ledger as a dump's entries."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby, islice, starmap
+from operator import attrgetter
 from typing import Any, TypeVar
+from zlib import crc32
 
 from tokenbook.core.text import encodable
 from tokenbook.ledger.db.database import Ledger, Root
@@ -15,7 +17,7 @@ from tokenbook.ledger.write import migration, tombstones
 from tokenbook.model.facts import FACTS
 from tokenbook.model.records import Record, ResponseGroup
 
-_ROWS_PER_ENTRY = 200
+_ROWS_PER_ENTRY, _SESSIONS_PER_LINE = 200, 16
 _Row = TypeVar("_Row")
 
 
@@ -48,13 +50,16 @@ def entries(ledger: Ledger, roots: dict[int, Root], person: str = "") -> Iterato
         if position == 0:
             yield from _of_table("old_keys", migration.old_keys(db))
         in_order = "+root = ? ORDER BY session, agent, time, key"
-        for some in _batches(select_responses(db, in_order, number)):
+        responses = select_responses(db, in_order, number)
+        for some in _lines(responses, attrgetter("setting.claim.session"), 1):
             runs = groupby(some, key=lambda response: response.setting)
             yield Entry(
                 responses=[ResponseGroup(key, [one.usage for one in run]) for key, run in runs]
             )
         for table, record in FACTS.items():
-            yield from _of_table(table, _stored(db, table, record, number))
+            stored_rows = _stored(db, table, record, number)
+            for facts in _lines(stored_rows, attrgetter("session"), _SESSIONS_PER_LINE):
+                yield from _of_table(table, iter(facts))
         if number == speaker:
             for table, rows in tombstones.travelling(db, identity).items():
                 yield from _of_table(table, rows)
@@ -81,6 +86,25 @@ def _stored(
     columns = ", ".join(record.__struct_fields__)
     query = f"SELECT {columns} FROM {table} WHERE root = ? ORDER BY {columns}"
     return starmap(record, db.execute(query, (root,)))
+
+
+def _lines(
+    rows: Iterator[_Row], session_of: Callable[[_Row], str], size: int
+) -> Iterator[list[_Row]]:
+    """Of about `size` sessions each. Their ids choose where a line ends, so that new work leaves
+    the other lines as they were, and a reader can pass over those."""
+    waiting: list[_Row] = []
+    for session, own in groupby(rows, session_of):
+        for row in own:
+            waiting.append(row)
+            if len(waiting) == _ROWS_PER_ENTRY:
+                yield waiting
+                waiting = []
+        if waiting and crc32(session.encode()) % size == 0:
+            yield waiting
+            waiting = []
+    if waiting:
+        yield waiting
 
 
 def _batches(rows: Iterator[_Row]) -> Iterator[list[_Row]]:

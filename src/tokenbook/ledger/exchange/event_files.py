@@ -9,7 +9,7 @@ from typing import BinaryIO
 import msgspec
 from msgspec import Struct
 
-from tokenbook.ledger.exchange.dump_format import BadFile
+from tokenbook.ledger.exchange.dump_format import BadFile, starts_as_dump
 from tokenbook.ledger.exchange.telemetry import machine_of
 from tokenbook.ledger.read.view import Located
 from tokenbook.ledger.sync import workers
@@ -25,6 +25,8 @@ _Note = Callable[[int, str], None]  # is given a line's number, and why it could
 def holds_events(path: str) -> bool:
     """False for a file that cannot be read, which the reader of dumps explains."""
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return False
+    if starts_as_dump(path):  # which is quicker to tell
         return False
     with open(path, "rb") as file:
         if is_run(file):

@@ -1,5 +1,6 @@
 """Folds dumps and files of telemetry into the ledger, in one transaction."""
 
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,17 +8,30 @@ from typing import NamedTuple
 
 from tokenbook.ledger.db.database import Ledger, Root
 from tokenbook.ledger.exchange import shared_folder
-from tokenbook.ledger.exchange.dump_format import BadFile, read_dump, starts_as_dump
+from tokenbook.ledger.exchange.dump_format import (
+    BadFile,
+    Entry,
+    MergedLines,
+    read_news,
+    starts_as_dump,
+)
 from tokenbook.ledger.exchange.dump_in import Arrival, held
 from tokenbook.ledger.exchange.event_files import EventFiles, holds_events
 from tokenbook.ledger.exchange.shared_folder import Content, Failure, FoundFile, SharedFolders
 from tokenbook.ledger.exchange.telemetry import add_events
 from tokenbook.ledger.forget.applying import remove_forgotten
+from tokenbook.ledger.read.changes import unwatch
 from tokenbook.ledger.read.view import open_view
 from tokenbook.ledger.roots.coverage import covered
 from tokenbook.ledger.write import hidden_keys
 from tokenbook.ledger.write.store import pair_witnesses
 from tokenbook.sources.claude.telemetry import Event
+
+_HELD_BYTES = 8 * 2**20
+_BULK_BYTES = (
+    32 * 2**20
+)  # of news, from which noting each change costs more than stored results save
+_CACHE_KB = 40_000  # keys are random, so each new row touches any page of their index
 
 
 class Merged(NamedTuple):
@@ -51,9 +65,14 @@ def merge(
     if not (named or folders.pending):
         return Merged([], _count(ledger, own_roots))
     db = ledger.db
+    db.execute(f"PRAGMA cache_size = -{_CACHE_KB}")
     with ledger.sole_writer():
         before = _count(ledger, own_roots)
         with ledger.transaction():
+            if sum(file.size for file in folders.pending if not file.before) > _BULK_BYTES or (
+                not before and sum(map(os.path.getsize, named)) > _BULK_BYTES
+            ):
+                unwatch(db)
             intake = _Intake(ledger, telemetry)
             for path in named:
                 intake.add_named(path)
@@ -108,7 +127,7 @@ class _Intake:
         if holds_events(path):
             self._add_events(self._telemetry.events(path))
         else:
-            self.dumps.append(Arrival(self._ledger, read_dump(path), is_named=True))
+            self.dumps.append(Arrival(self._ledger, read_news(path, MergedLines()), is_named=True))
 
     def add_listed(self, file: FoundFile, folders: SharedFolders) -> None:
         try:
@@ -117,8 +136,7 @@ class _Intake:
             if file.before and file.before.sha256 == content.sha256:
                 folders.keep(file, file.before)
                 return
-            with _undone_on_error(self._ledger.db):
-                folders.remember(file, content, *self._add_changed(file.path, content))
+            self._add_changed(file, content, folders)
         except BadFile as error:
             folders.failures.append(Failure(file.path, error.problem))
         except OSError as error:
@@ -126,15 +144,26 @@ class _Intake:
         finally:
             self._ledger.show_work()
 
-    def _add_changed(self, path: str, content: Content) -> tuple[str, set[int]]:
-        """What kind of file it is, and the roots that it added to."""
-        if holds_events(path):
-            events = self._telemetry.events(path, content.offset, content.line)
-            return shared_folder.EVENTS, self._add_events(events)
-        if not (shared_folder.is_named_as_data(path) or starts_as_dump(path)):
-            return shared_folder.STRAY, set()
-        self.dumps.append(Arrival(self._ledger, read_dump(path), is_named=False))
-        return shared_folder.DUMP, self.dumps[-1].roots
+    def _add_changed(self, file: FoundFile, content: Content, folders: SharedFolders) -> None:
+        path = file.path
+        if holds_events(path):  # if they break off, those that came before are still true
+            roots = self._add_events(self._telemetry.events(path, content.offset, content.line))
+            folders.remember(file, content, shared_folder.EVENTS, roots)
+        elif shared_folder.is_named_as_data(path) or starts_as_dump(path):
+            lines = MergedLines(folders.merged_lines(file))
+            self.dumps.append(dump := self._whole_or_nothing(read_news(path, lines), file.size))
+            for number in dump.incomplete_lines:
+                lines.read_again(number)
+            folders.remember(file, content, shared_folder.DUMP, dump.roots, lines.stored())
+        else:
+            folders.remember(file, content, shared_folder.STRAY, ())
+
+    def _whole_or_nothing(self, entries: Iterator[tuple[int, Entry]], size: int) -> Arrival:
+        """A savepoint copies every page that it touches, so only a large dump gets one."""
+        if size <= _HELD_BYTES:
+            return Arrival(self._ledger, list(entries), is_named=False)
+        with _undone_on_error(self._ledger.db):
+            return Arrival(self._ledger, entries, is_named=False)
 
 
 @contextmanager

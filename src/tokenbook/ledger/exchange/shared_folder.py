@@ -61,7 +61,8 @@ class SharedFolders:
         self.unchanged: list[str] = []
         self.strays: list[str] = []
         self.failures: list[Failure] = []
-        known = {row[0]: Remembered(*row[1:]) for row in db.execute("SELECT * FROM merged_files")}
+        rows = db.execute(f"SELECT path, {', '.join(Remembered._fields)} FROM merged_files")
+        known = {row[0]: Remembered(*row[1:]) for row in rows}
         if reads_all:
             known = {path: one._replace(stamp="", sha256=b"") for path, one in known.items()}
         found = {
@@ -79,24 +80,30 @@ class SharedFolders:
 
     def keep(self, file: FoundFile, before: Remembered) -> None:
         """For a file that was written again with the same bytes."""
-        self._store(file, before._replace(stamp=file.stamp))
+        self._db.execute(
+            "UPDATE merged_files SET stamp = ? WHERE path = ?", (file.stamp, file.real_path)
+        )
         self._count_as_before(file.path, before)
 
-    def remember(self, file: FoundFile, content: Content, kind: str, roots: Iterable[int]) -> None:
+    def remember(
+        self, file: FoundFile, content: Content, kind: str, roots: Iterable[int], lines: bytes = b""
+    ) -> None:
         earlier = file.before.roots.split() if file.before else []
         listed = " ".join(["", *sorted({*earlier, *map(str, roots)}), ""])
-        self._store(file, Remembered(file.stamp, file.size, content.sha256, kind, listed))
+        row = (file.real_path, file.stamp, file.size, content.sha256, kind, listed, lines)
+        self._db.execute("REPLACE INTO merged_files VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         (self.strays if kind == STRAY else self.merged).append(file.path)
+
+    def merged_lines(self, file: FoundFile) -> bytes:
+        """As they are now: an undone forget, in an earlier file of this merge, discards them."""
+        query = "SELECT lines FROM merged_files WHERE path = ?"
+        return b"".join(lines for (lines,) in self._db.execute(query, (file.real_path,)))
 
     def fail(self, path: str, error: OSError) -> None:
         self.failures.append(Failure(path, f"cannot read {path}: {error.strerror or error}"))
 
     def _count_as_before(self, path: str, before: Remembered) -> None:
         (self.strays if before.kind == STRAY else self.unchanged).append(path)
-
-    def _store(self, file: FoundFile, row: Remembered) -> None:
-        replace = "REPLACE INTO merged_files VALUES (?, ?, ?, ?, ?, ?)"
-        self._db.execute(replace, (file.real_path, *row))
 
     def _walk(self, top: str) -> Iterator[tuple[str, os.stat_result]]:
         """Links to folders are not followed, since one could lead to the whole disk."""

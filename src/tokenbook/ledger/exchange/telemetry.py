@@ -14,7 +14,6 @@ from tokenbook.ledger.roots.identity import ledger_id, this_machine
 from tokenbook.ledger.write import pairing
 from tokenbook.ledger.write.store import Store
 from tokenbook.model.events import TELEMETRY
-from tokenbook.model.facts import Findings
 from tokenbook.model.records import NEARBY, Checkout, ResponseGroup, ResponseUsage, Setting
 from tokenbook.sources.claude.telemetry import Event
 from tokenbook.sources.registry import CLAUDE
@@ -88,7 +87,7 @@ def _store(ledger: Ledger, store: Store, events: list[Event]) -> None:
         usage = response.usage
         key = known.get(usage.key)
         groups[response.setting].append(replace(usage, key=key) if key else usage)
-    store.add(Findings([ResponseGroup(*group) for group in groups.items()]))
+    store.add_events(ResponseGroup(*group) for group in groups.items())
     store.merge("charges", [event.charge for event in events])
     # An event names no folder, so a remote that a transcript's folder has is the better word.
     repos = {(event.charge.session, event.repository) for event in events if event.repository}

@@ -92,6 +92,8 @@ def _apply(db: sqlite3.Connection, marks: str, within: str) -> list[Removed]:
 def remove_unused_names(ledger: Ledger) -> None:
     discard_derived(ledger.db)
     _drop_parser_states(ledger.db)
+    # If a forgotten session goes on, its title is in a line of a dump that has not changed.
+    ledger.db.execute("UPDATE merged_files SET lines = x''")
     for table, column in _SHARED_TABLES.items():
         ledger.db.execute(f"DELETE FROM {table} WHERE id NOT IN (SELECT {column})")
 

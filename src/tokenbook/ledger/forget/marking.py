@@ -60,7 +60,7 @@ def _mark_machine(ledger: Ledger, root: int, place: Root, forget: int) -> None:
     db.execute("DELETE FROM heirs WHERE ledger = ?", (reader_of(place),))
     for column in ("key", "request_id"):
         db.execute(
-            f"INSERT OR IGNORE INTO forgotten_responses SELECT ?, {column}, {SCOPE}, ?"
+            f"INSERT OR IGNORE INTO forgotten_responses SELECT ?, {column}, ?, {SCOPE}"
             f" FROM responses WHERE root = ? AND {column} != ''",
             (scope, forget, root),
         )

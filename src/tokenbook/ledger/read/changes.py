@@ -21,11 +21,16 @@ _NOTE = f"""INSTEAD OF INSERT ON {_PREFIX} WHEN NEW.part IS NOT NULL BEGIN
 END"""
 
 
-def watch(db: sqlite3.Connection) -> None:
-    """Make the triggers afresh, for the tables that there are now."""
+def unwatch(db: sqlite3.Connection) -> None:
+    """No stored result is trusted after this, since it changes the schema."""
     own = f"SELECT name FROM sqlite_master WHERE type = 'trigger' AND name GLOB '{_PREFIX}*'"
     for (name,) in db.execute(own).fetchall():
         db.execute(f"DROP TRIGGER {name}")
+
+
+def watch(db: sqlite3.Connection) -> None:
+    """Make the triggers afresh, for the tables that there are now."""
+    unwatch(db)
     db.execute(f"CREATE VIEW IF NOT EXISTS {_PREFIX} AS SELECT NULL AS part")
     for number, trigger in enumerate([_NOTE, *_of_responses(), *_of_facts(db), *_of_names()]):
         db.execute(f"CREATE TRIGGER {_PREFIX}_{number} {trigger}")

@@ -20,6 +20,7 @@ from tokenbook.model.records import Response
 from tokenbook.model.settle import settle
 
 _MAX_UNCHECKED = 2000  # rows that a view looks through before it takes the lock to record that
+_SCAN_FROM = 0.05  # the share of new rows from which one pass over all keys beats looking each up
 
 
 def parts(db: sqlite3.Connection, roots: dict[int, Root]) -> list[RootRows] | None:
@@ -143,6 +144,12 @@ def _settled_until(db: sqlite3.Connection, source: str, ids: list[int]) -> int |
 def _shared(db: sqlite3.Connection, ids: list[int], after: int) -> Iterator[tuple[str, str]]:
     """The keys of newer rows that several of these roots hold, each with those roots."""
     among = f"+root IN ({_listed(ids)})"
+    if after < _newest(db) * (1 - _SCAN_FROM):
+        return db.execute(
+            f"SELECT key, group_concat(root) FROM responses WHERE {among} GROUP BY key"
+            " HAVING count(*) > 1 AND max(rowid) > ?",
+            (after,),
+        )
     return db.execute(
         f"SELECT key, group_concat(root) FROM responses WHERE {among} AND key IN"
         f" (SELECT key FROM responses NOT INDEXED WHERE rowid > ? AND {among})"

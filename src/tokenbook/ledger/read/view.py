@@ -178,10 +178,11 @@ class View(SumsReader, RequestsReader, OmissionsReader, CallsReader):
 
     def active_threads(self, span: Span | None, threads: Collection[int] | None) -> set[int]:
         """Those, of `threads` or of all, that have a response in `span`."""
-        within = (
-            " AND tariff IN (SELECT id FROM tariffs) AND time >= ? AND time < ?" if span else ""
-        )
-        queries = (f"SELECT DISTINCT thread FROM {part}{within}" for part in self._parts)
+        if span is None:  # one pass over an index, and not one for each root
+            queries = [f"SELECT DISTINCT thread FROM {part}" for part in self._joined]
+        else:
+            within = "tariff IN (SELECT id FROM tariffs) AND time >= ? AND time < ?"
+            queries = [f"SELECT DISTINCT thread FROM {part} AND {within}" for part in self._parts]
         found = {thread for query in queries for (thread,) in self._db.execute(query, span or ())}
         return found if threads is None else found.intersection(threads)
 

@@ -7,8 +7,7 @@ An event is stored under its request id. Once its partner is found it takes the 
 import sqlite3
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
@@ -128,11 +127,6 @@ def _separate_by_place(db: sqlite3.Connection, session: str) -> None:
 def _pair_by_counts(db: sqlite3.Connection, after: int, sessions: list[str]) -> None:
     """For responses of which either witness gave no request id."""
 
-    # A fork whose parent's transcript is gone holds the parent's responses as its own.
-    @cache
-    def copies() -> list[_Witness]:
-        return _alone(db, f"place_rank = {UNMARKED_COPY} AND request_id = ''")
-
     query = (
         "SELECT 1 FROM responses NOT INDEXED CROSS JOIN threads ON threads.id = thread"
         f" WHERE responses.rowid > ? AND place_rank = {UNMARKED_COPY} AND request_id = '' LIMIT 1"
@@ -140,33 +134,58 @@ def _pair_by_counts(db: sqlite3.Connection, after: int, sessions: list[str]) -> 
     if db.execute(query, (after,)).fetchall():
         every = f"SELECT DISTINCT session FROM threads WHERE claim_rank = {EVENT_RANK}"
         sessions = [session for (session,) in db.execute(every)]
-    for session in sessions:
-        if _pair_session(db, session, copies):
-            copies.cache_clear()
+    if sessions:
+        copies = _UnmarkedCopies(db)
+        for session in sessions:
+            _pair_session(db, session, copies)
 
 
-def _pair_session(
-    db: sqlite3.Connection, session: str, copies: Callable[[], list[_Witness]]
-) -> bool:
-    """True if it used any of `copies`."""
+class _UnmarkedCopies:
+    """A fork whose parent's transcript is gone holds the parent's responses as its own."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._alike: dict[tuple[object, ...], list[_Witness]] = defaultdict(list)
+        self.paired: set[str] = set()
+        for one in _alone(db, f"place_rank = {UNMARKED_COPY} AND request_id = ''"):
+            self._alike[_prompt_of(one)].append(one)
+
+    def __bool__(self) -> bool:
+        return bool(self._alike)
+
+    def near(self, events: list[_Witness]) -> list[_Witness]:
+        """Those that any of these events could be, oldest first."""
+        found = []
+        for prompt in set(map(_prompt_of, events)):
+            rows = self._alike.get(prompt, [])
+            since, until = events[0].time - _FURTHEST_MS, events[-1].time + 1
+            found += rows[bisect_left(rows, (since,)) : bisect_left(rows, (until,))]
+        return sorted(one for one in found if one.key not in self.paired)
+
+
+def _prompt_of(row: _Witness) -> tuple[object, ...]:
+    return base_name(row.model), row.input, row.cache_write, row.cache_read
+
+
+def _pair_session(db: sqlite3.Connection, session: str, copies: _UnmarkedCopies) -> None:
+    has_log = f"SELECT 1 FROM threads WHERE session = ? AND claim_rank != {EVENT_RANK} LIMIT 1"
+    if not (copies or db.execute(has_log, (session,)).fetchall()):
+        return
     unnamed = "instr(request_id, session || '/') = 1"
-    [(has_unnamed, first, last)] = db.execute(
-        f"SELECT max({unnamed}), min(time), max(time) FROM threads CROSS JOIN responses"
+    [(has_unnamed,)] = db.execute(
+        f"SELECT max({unnamed}) FROM threads CROSS JOIN responses"
         f" ON thread = threads.id WHERE session = ? AND claim_rank = {EVENT_RANK}"
         " AND key = request_id",
         (session,),
     )
-    if first is None:
-        return False
+    if has_unnamed is None:
+        return
     free = "" if has_unnamed else " AND request_id = ''"
     logged = _alone(db, f"session = ? AND claim_rank != {EVENT_RANK}{free}", session)
-    start, end = (bisect_left(copies(), (time,)) for time in (first - _FURTHEST_MS, last + 1))
-    copied = copies()[start:end]
-    if not (logged or copied):
-        return False
+    if not (logged or copies):
+        return
     events = _alone(db, f"session = ? AND claim_rank = {EVENT_RANK} AND key = request_id", session)
     found: dict[str, str] = {}
-    for rows in (logged, copied):
+    for rows in (logged, copies.near(events)):
         for is_exact in (True, False):
             taken = set(found.values())
             found |= _nearest(
@@ -176,7 +195,7 @@ def _pair_session(
                 is_exact,
             )
     _rename(db, list(found.items()))
-    return not {one.key for one in copied}.isdisjoint(found.values())
+    copies.paired.update(found.values())
 
 
 def _alone(db: sqlite3.Connection, where: str, *values: str) -> list[_Witness]:
@@ -196,8 +215,7 @@ def _nearest(
     """One to one, the closest pairs first. Unless `is_exact`, an output count may be unfinished."""
 
     def counts(row: _Witness) -> tuple[object, ...]:
-        prompt = (row.input, row.cache_write, row.cache_read)
-        return base_name(row.model), prompt, row.output if is_exact else None
+        return _prompt_of(row), row.output if is_exact else None
 
     def fits(event: _Witness, row: _Witness) -> bool:
         shorter = min(event, row, key=lambda one: one.output)

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -73,7 +73,7 @@ class Store:
         self._writer = ResponseWriter(db, root)
         self.forgotten = Forgotten(db, root)
         self.has_new_marks = False  # that may apply to what is already stored
-        self.left_out = 0  # responses, because they were forgotten
+        self.left_out = 0  # rows, because they were forgotten
         merged = db.execute("SELECT 1 FROM roots WHERE machine != '' LIMIT 1").fetchall()
         self._may_have_hidden_keys = bool(merged or self.forgotten.has_responses)
 
@@ -105,13 +105,20 @@ class Store:
     def add_responses(self, groups: list[ResponseGroup]) -> int:
         return sum(map(self._add_group, groups))
 
+    def add_events(self, groups: Iterable[ResponseGroup]) -> None:
+        """They have none of the keys that `add` corrects, so it would only be slower."""
+        for group in groups:
+            self._add_group(group, is_from_log=True)
+
     def merge(self, table: str, facts: Sequence[Record], is_reread: bool = False) -> None:
+        offered = len(facts)
         if table == "charges" and self.forgotten.has_responses:
             request = attrgetter("request_id")
             gone = self.forgotten.among(map(request, facts))
             facts = [fact for fact in facts if request(fact) not in gone]
         if self.forgotten.has_sessions:
             facts = [fact for fact in facts if not self._is_forgotten(table, fact)]
+        self.left_out += offered - len(facts)
         if facts:
             rows = [(self.root, *astuple(fact)) for fact in facts]
             self._db.executemany(_upsert(table, is_reread), rows)

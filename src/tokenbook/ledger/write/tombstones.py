@@ -69,7 +69,7 @@ def mark_responses(
     db: sqlite3.Connection, scope: int, marks: Iterable[ForgottenResponse], reach: int
 ) -> None:
     db.executemany(
-        f"INSERT INTO forgotten_responses SELECT :scope, :key, :reach, :forget {_NOT_UNDONE}"
+        f"INSERT INTO forgotten_responses SELECT :scope, :key, :forget, :reach {_NOT_UNDONE}"
         " ON CONFLICT (root, key, forget) DO UPDATE SET reach = max(reach, excluded.reach)",
         ({"scope": scope, "key": one.key, "reach": reach, "forget": one.forget} for one in marks),
     )
@@ -81,7 +81,7 @@ def mark_sessions(
     shared = {"scope": scope, "reach": reach}
     db.executemany(
         "INSERT INTO forgotten_sessions"
-        f" SELECT :scope, :session, :until, :reach, :forget {_NOT_UNDONE}"
+        f" SELECT :scope, :session, :forget, :until, :reach {_NOT_UNDONE}"
         " ON CONFLICT (root, session, forget)"
         " DO UPDATE SET until = max(until, excluded.until), reach = max(reach, excluded.reach)",
         ({**shared, "session": m.session, "until": m.until, "forget": m.forget} for m in marks),
