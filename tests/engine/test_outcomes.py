@@ -137,6 +137,10 @@ def test_an_amend_of_both_message_and_contents(world, shop):
     merge(shop)
     assert world.by("outcome") == {"merged": 3}
     assert None not in world.by("commit")
+    (lead := world.other("lead")).run("merge", world.dump("--redact"))
+    assert lead.by("outcome") == {"merged": 3}
+    assert [len(name) for name in lead.by("commit")] == [len("commit-0123456789")] * 2
+    assert [name[-3:] for name in lead.by("pr")] == ["#42"]
 
 
 @pytest.mark.parametrize(("land", "options"), [(merge, ["-m", "1"]), (squash, []), (rebase, [])])

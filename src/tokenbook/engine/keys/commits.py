@@ -34,7 +34,13 @@ class Commits:
             made = self._by_session[one.session]
             if one.sha:
                 found = outcomes.get((one.session, one.time, one.sha))
-                sha = one.sha if one.sha != UNNAMED_COMMIT else found.whole_sha[:7] if found else ""
+                sha = (
+                    one.sha
+                    if one.sha != UNNAMED_COMMIT
+                    else _short(found.whole_sha)
+                    if found
+                    else ""
+                )
                 fate = (found.outcome, found.repository, found.number) if found else ("", "", 0)
                 made.append(MadeCommit(one.session, one.time, sha, one.cwd, one.branch, *fate))
         self.every = [one for made in self._by_session.values() for one in made]
@@ -51,6 +57,11 @@ class Commits:
             return commit.outcome or None
         made = self._by_session.get(self._threads[row.thread].session)
         return None if made is None or (made and row.time is None) else NO_COMMIT
+
+
+def _short(sha: str) -> str:
+    """A stand-in from a redacted dump stays whole."""
+    return sha[:7] if sha.isalnum() else sha
 
 
 def commits(book: Book) -> Commits:
