@@ -176,3 +176,18 @@ def test_audit_and_doctor_say_when_the_agents_own_cost_differs_widely(world, log
     world.write_at_home(".pi/agent/sessions/p/s.jsonl", *lines)
     assert ("$0.75 in pi" in world.run("audit").stdout) == is_wide
     assert ("pi logged $" in world.run("doctor", code=None).stdout) == is_wide
+
+
+def test_rollouts_that_are_read_in_parts_give_the_same_ledger(world):
+    case, whole = DATA / "cases/codex_served_subagents", world.other("whole")
+    shutil.copytree(case, whole.home, dirs_exist_ok=True)
+    whole.run("sync")
+    for part in range(7):
+        for log in case.rglob("rollout*"):
+            data, path = log.read_bytes(), world.home / log.relative_to(case)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("ab") as file:
+                file.write(data[len(data) * part // 7 : len(data) * (part + 1) // 7])
+        world.run("sync")
+    assert world.contents() == whole.contents()
+    assert world.json("audit")["token_counters"] == whole.json("audit")["token_counters"]

@@ -160,6 +160,17 @@ def test_messages_that_kilo_also_holds_count_once(world):
     assert counted(world) == expected("opencode")
 
 
+def test_a_compaction_has_its_cause_and_the_context_before_it(world, db):
+    world.run("sync")
+    # The request before it was served 108 new tokens and 5,800 from the cache.
+    assert world.sql("SELECT cause, tokens_before FROM compactions") == [("manual", 5908)]
+
+
+def test_the_window_is_assumed_from_the_model(world, db):
+    context = world.json("session", SESSION)["context"]
+    assert (context["window"], context["window_basis"]) == (272_000, "assumed")
+
+
 def test_a_free_model_costs_nothing(world):
     logged = message(5, modelID="minimax-m2.5-free", providerID="opencode")
     world.write_at_home(".local/share/opencode/storage/message/ses_a/msg_a.json", logged)
