@@ -23,6 +23,7 @@ MINIMUM_SQLITE = (3, 34, 0)
 _OTHER_PYTHON = "Install tokenbook with another Python, such as one from uv or python.org."
 CACHES = ("results", "result_sets", "changes")  # tables that only save work
 JSON_LIST = "(SELECT value FROM json_each(?))"  # to follow IN. Its parameter is a `json_list`
+CACHE_KB = 8000
 _SPARE_BYTES = 2**20  # of free pages, beyond which an upgrade gives them back
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_TOOBIG)
 
@@ -142,7 +143,7 @@ def open_ledger(path: str | None, say: Say | None = None, machine: str = "") -> 
                 raise _damaged(path, "its schema is not text") from error
             _upgrade(ledger)
             db.execute("PRAGMA foreign_keys = ON")
-            db.execute("PRAGMA cache_size = -8000")
+            db.execute(f"PRAGMA cache_size = -{CACHE_KB}")
             yield ledger
     except sqlite3.DatabaseError as error:
         raise _explained(error, path) from error

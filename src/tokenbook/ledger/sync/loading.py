@@ -6,7 +6,7 @@ resumes from a point where they agree.
 
 import time
 
-from tokenbook.ledger.db.database import Ledger
+from tokenbook.ledger.db.database import CACHE_KB, Ledger
 from tokenbook.ledger.sync.file_index import FileIndex
 from tokenbook.ledger.write.store import Store, pair_witnesses
 from tokenbook.ledger.write.tombstones import stateless
@@ -14,7 +14,8 @@ from tokenbook.sources.reader import Slice
 
 # A commit rewrites every index page touched, so frequent ones cost more than the rows do.
 COMMIT_SECONDS, _COMMIT_SPACING = 1.0, 1.5  # the first, and each interval over the one before
-_LONG_HISTORY_BYTES = 2 * 10**9  # beyond this, the index of keys outgrows the usual cache
+# Keys are random, so rows are stored at a steady pace only while their index fits in the cache.
+_LOG_BYTES_PER_CACHE_KB, _MOST_CACHE_KB = 160_000, 56_000
 
 
 class Loader:
@@ -25,8 +26,8 @@ class Loader:
         self._interval, self._has_new_keys = COMMIT_SECONDS, False
         self._with_forgotten: set[str] = set()  # paths
         self._commit_at = time.monotonic() + self._interval
-        if unread > _LONG_HISTORY_BYTES:
-            ledger.db.execute("PRAGMA cache_size = -16000")
+        if (wanted := min(unread // _LOG_BYTES_PER_CACHE_KB, _MOST_CACHE_KB)) > CACHE_KB:
+            ledger.db.execute(f"PRAGMA cache_size = -{wanted}")
 
     def add(self, path: str, read: Slice) -> int:
         """Returns the number of new responses."""
@@ -47,6 +48,7 @@ class Loader:
 
     def finish(self) -> None:
         pair_witnesses(self._ledger.db)
+        self._ledger.db.execute(f"PRAGMA cache_size = -{CACHE_KB}")  # a report may follow
         if self._store.has_new_marks or (
             self._has_new_keys and self._store.forgotten.has_responses
         ):
