@@ -20,7 +20,7 @@ from tokenbook.sources.reader import (
 )
 from tokenbook.sources.source import Source
 
-_CHUNK_BYTES = 2**18
+_CHUNK_BYTES = 120 * 2**10  # from 128 kB, the allocator maps new pages for each, and reuses none
 _FINGERPRINT_BYTES = 4096
 
 # From a file to its records, each cut off at the given length. Raises OSError if it is damaged.
