@@ -9,11 +9,15 @@ TABLES = [
     *(f"{report} rich" for report in ("audit", "cache", "context", "limits", "blocks")),
     *("limits --claude-dir no-readings", "docs", "budget", "trial report trial.csv"),
     *("prices", "prices claude-opus-4-6 no-such-model"),
+    *(f"usage --by {key}" for key in ("directory", "role", "purpose", "provider", "prompt")),
+    *("usage --by repo,pr,group,person", "prompts", "prompts rich", "directories", "statement"),
+    *("advise", "whatif --compact-at 50k", "whatif --model sonnet=claude-haiku-4-5"),
 ]
 JSON = [
     *("sync", "session sampled"),
     *TABLES,
     *("modes --session rich", "modes --all", "modes --since 7d", "modes --host gemini"),
+    *("overview", "graph rich", "export rich", "report"),
     *("explain payload.json", "doctor", "merge released.dump"),
 ]
 ENV = ["session rich"]
@@ -27,6 +31,8 @@ EXITS = [
     *("mode unknown", "trial init -", "trial report no-such-file", "trial report payload.json"),
     *("dump", "dump -o own.dump", "merge own.dump", "merge trial.csv", "explain trial.csv"),
     *("completion bash", "forget", "forget --session odd", "forget --session odd --yes"),
+    *("sql duckdb", "sql by-person", "sql by-repo", "sql by-week", "sql clickhouse-load"),
+    *("dump --team -o team.dump", "merge team.dump", "help glossary", "statement --by day"),
     *("doctor", "install --dry-run", "uninstall --dry-run"),
 ]
 # Its grammar is not Click's, so each action and flag is run.

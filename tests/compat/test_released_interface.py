@@ -8,6 +8,8 @@ import pytest
 from tests.compat.interface import describe
 
 RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
+# Now null: it told the reader of a filtered document about other work, window by window.
+WITHHELD = "$.why.limits.windows[].outside_filters."
 
 
 @pytest.fixture(scope="module")
@@ -31,10 +33,12 @@ def test_flags_and_arguments(today, command):
 @pytest.mark.parametrize("case", RELEASED["json"])
 def test_json_keys_and_types(today, case):
     released, shape = RELEASED["json"][case], today["json"][case]
-    assert not released.keys() - shape.keys()
+    released = {path: names for path, names in released.items() if not path.startswith(WITHHELD)}
+    assert sorted(released.keys() - shape.keys()) == []
     for path, names in released.items():
         old, new = (set(types.split()) - {"null"} for types in (names, shape[path]))
-        allowed = old | {"integer"} if "number" in old else old
+        is_fraction = "number" in old or (old and path.endswith("_usd"))  # a sum of nothing is 0
+        allowed = old | {"integer", "number"} if is_fraction else old
         assert not old or (new and new <= allowed), f"{path} was {names}, and is {shape[path]}"
 
 
