@@ -55,11 +55,13 @@ class Comparison:
         self.path, self.style, self.is_filtered = path, style, is_filtered
         self._ledger, self._shown = ledger, shown
         self._keys: set[str] = set()
+        self._sessions: set[str] = set()
         self._likenesses: set[int] = set()
         self.carried = self.deselected = 0
 
     def note(self, one: Held) -> None:
         self._keys.add(one.key)
+        self._sessions.add(one.session)
         self._likenesses.add(hash((one.time, one.counts)))
 
     def to_carry(self, held: Iterable[Held], style: str) -> set[str]:
@@ -94,6 +96,10 @@ class Comparison:
             return True
         if one.key.endswith(HIDDEN) and hash((one.time, one.counts)) in self._likenesses:
             return True
+        if one.session in self._sessions and re.fullmatch(
+            r"/r\d+", one.key.removeprefix(one.session)
+        ):
+            return True  # a headless run's result, which has given way to its responses
         current = self._current.get(one.key)
         return current == "" or current in self._keys
 

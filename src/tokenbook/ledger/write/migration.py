@@ -66,6 +66,8 @@ def old_keys(db: sqlite3.Connection) -> Iterator[OldKey]:
 
 def new_keys(db: sqlite3.Connection, keys: Iterable[str]) -> dict[str, str]:
     """Today's key for each of these that is an old one; empty if it was no response."""
+    if not db.execute("SELECT 1 FROM old_keys LIMIT 1").fetchall():
+        return {}
     query = f"SELECT key, new_key FROM old_keys WHERE key IN {JSON_LIST}"
     return dict(db.execute(query, (json_list(keys),)))
 
