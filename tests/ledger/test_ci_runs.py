@@ -151,3 +151,11 @@ def test_a_job_tags_neither_earlier_sessions_nor_merged_ones(world):
     world.write(reply("d", 40, o=16, session="s3"), name="s3.jsonl")
     job(2, 15)
     assert world.by("pr") == {None: 10, "acme/shop#1": 4, "acme/shop#2": 16}
+
+
+def test_a_replaced_dump_does_not_keep_a_result_beside_its_responses(world):
+    merged(world, json.dumps(result()))
+    world.dump()
+    world.write(reply("a", o=5, session=result()["session_id"]))
+    done = world.run("dump", "-o", world.root / "dump")
+    assert "Wrote 1 response" in done.stdout and done.stderr == ""
