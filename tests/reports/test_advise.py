@@ -15,7 +15,12 @@ from tests.support.status import payload
 from tests.support.world import DATA, PUBLIC, public_only
 from tokenbook.analysis.replay.run import Replayer
 from tokenbook.core import paths
+from tokenbook.engine.book.query import Query
+from tokenbook.engine.book.workspace import user_workspace
+from tokenbook.engine.opening.opening import open_book
+from tokenbook.present.formats import plain
 from tokenbook.reports.advise import compute, kinds
+from tokenbook.reports.advise.first_step import first_step
 from tokenbook.statusline import readings
 from tokenbook.statusline.payload import Payload
 
@@ -192,6 +197,9 @@ def test_only_a_read_of_the_same_size_is_a_repeat(world, second, saving):
         reply("d", 5, r=22_000),
     )
     assert advice(world).get("repeated_reads", {}).get("saving_usd") == pytest.approx(saving)
+    rule = "Do not read a file again if you have read it and it has not changed."
+    (world.claude / "CLAUDE.md").write_text(f"# Rules\n- {rule}\n")
+    assert "repeated_reads" not in advice(world)
 
 
 def loaded(world, number, skills, **fields):
@@ -554,3 +562,34 @@ class ADVISER(Adviser):
     world.write(reply(i=10, o=100_000))
     assert advice(world)["talk_less"]["saving_usd"] == 0.5
     assert "1. talk_less: ≤$0.50" in world.run("advise").stdout
+
+
+def test_a_compaction_point_is_set_only_for_models_that_have_held_it(world):
+    session(world, 0, growing())
+    session(world, 1, short(), model="claude-haiku-4-5")
+    world.run("apply", "compact_at", "--yes")
+    [change] = json.loads((world.data / "applied.json").read_text())
+    assert [keys[1] for keys in change["entries"][0]["stronger"]] == ["claude-sonnet-4-6"]
+
+
+@pytest.mark.parametrize(
+    ("short_misses", "length"), [(False, "ten minutes"), (True, "five minutes")]
+)
+def test_without_a_published_lifetime_the_users_own_misses_count(world, short_misses, length):
+    cached = {0: 0, 10: 19_000, 400: 0 if short_misses else 99_000, 1200: 0, 9000: 0}
+    records = [
+        agents.record(f"r{at}", (100_000 if at else 20_000, read, 1), at + 2)
+        for at, read in cached.items()
+    ]
+    world.write_at_home(agents.ROLLOUT, agents.meta(), agents.turn(), *records)
+    one, count = advice(world)["long_pauses"], 2 + short_misses
+    assert f"lost in {count} of {count} pauses of over {length}" in one["evidence"]
+    assert one["saving_usd"] == pytest.approx(count * 80_000 * 5e-6)
+
+
+def test_the_first_screen_has_one_thing_to_do_without_a_replay(demo, monkeypatch):
+    monkeypatch.delattr(Replayer, "of")
+    with open_book(user_workspace(), Query()) as book:
+        found = first_step(book)
+    assert "Sessions with a long context cost" in plain(found.statement)
+    assert found.detail == "tokenbook advise"

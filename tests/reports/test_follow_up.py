@@ -175,3 +175,59 @@ def test_a_redacted_report_names_no_file(world):
     apply_at(world, DAY, "unused_tools")
     assert str(world.root) in world.run("advise", "--json").stdout
     assert str(world.root) not in world.run("advise", "--json", "--redact").stdout
+
+
+def with_results(size):
+    for n in range(3):
+        yield {"w": 6000, "r": 6000 * n, "message": calling("Bash", f"t{n}")}
+        yield result("x" * size, f"t{n}")
+    yield {"r": 18_000, "w": size // 4}
+
+
+def thinking(tokens, effort):
+    details = {"output_tokens_details": {"thinking_tokens": tokens}}
+    return [{"i": 10, "o": 1000 + tokens, "more": details, "effort": effort}]
+
+
+def subagent(model):
+    fields = {"isSidechain": True, "agentId": "a", "attributionAgent": "general-purpose"}
+    return [{"i": 1}, {"i": 10, "o": 10_000, "model": model, **fields}]
+
+
+def writes(tokens, for_hour):
+    return [{"w": tokens, "more": {"cache_creation": {"ephemeral_1h_input_tokens": for_hour}}}]
+
+
+SPEEDS = ([{"i": 10, "o": 1000, "model": OPUS, "more": {"speed": one}}] for one in ("fast", ""))
+CHANGES = {  # the sessions before and since, the quantity in each, and the replayed saving
+    "bash_results": (lambda: with_results(24_000), lambda: with_results(2000), 24_002, 2002, None),
+    "effort": (lambda: thinking(9000, "high"), lambda: thinking(500, "medium"), 9000, 500, None),
+    "subagent_model": (lambda: subagent(OPUS), lambda: subagent(SONNET), 0.25005, 0.10002, 0.45009),
+    "cache_lifetime": (
+        lambda: writes(10**4, 10**4),
+        lambda: writes(10**4, 0),
+        0.06,
+        0.0375,
+        0.0675,
+    ),
+    "fast_mode": (*(one.copy for one in SPEEDS), 0.0501, 0.02505, 0.07515),
+}
+
+
+@pytest.mark.parametrize("code", CHANGES)
+def test_each_other_change_in_effect_and_not(world, code):
+    before, after, was, now, saving = CHANGES[code]
+    for number in range(3):
+        session(world, number, before())
+    apply_at(world, DAY, code)
+    for number in range(3):
+        session(world, LATER + number, after())
+    one = outcome(world)
+    [measured] = one["measured"]
+    assert (measured["before"]["value"], measured["after"]["value"]) == pytest.approx(
+        (was, now), 1e-3
+    )
+    assert (one["replay"] and one["replay"]["saving_usd"]) == pytest.approx(saving)
+    for number in range(3, 7):
+        session(world, LATER + number, before())
+    assert claims_nothing(world) == "not in effect"

@@ -9,7 +9,7 @@ import shutil
 import pytest
 
 from tests.support import agents
-from tests.support.lines import agent_reply, boundary, reply
+from tests.support.lines import agent_reply, boundary, calling, reply, result
 from tests.support.world import DATA, PUBLIC
 
 OPUS, SONNET, HAIKU = "claude-opus-5", "claude-sonnet-5", "claude-haiku-4-5"
@@ -335,3 +335,20 @@ def test_bad_input_is_refused_by_name(growing, args, message):
 
 def test_no_history(world):
     assert "no responses to replay" in said(world, "--compact-at", "100k")
+
+
+def test_a_limit_on_tool_output_is_the_agents_own(world):
+    first = reply("a", 0, w=10_000, message=calling("Bash")), result("x" * 24_000, at=1)
+    world.write(*first, reply("b", 2, r=10_000, w=6000), reply("c", 3, r=16_000))
+    found = world.json("whatif", "--tool-output", "2k")
+    # A note of 2,250 characters stands in. The rest is neither written nor read.
+    saving = found["recorded_usd"] - found["replayed_low_usd"]
+    assert saving == pytest.approx((24_000 - 2250) / 4 * 4.05e-6, rel=0.001)
+    assert found["replayed_high_usd"] == found["recorded_usd"]
+
+
+def test_no_fast_also_leaves_the_priority_tier(world):
+    lines = agents.meta(), agents.tier("priority"), agents.turn(), agents.record("a", (10**5, 0, 0))
+    world.write_at_home(agents.ROLLOUT, *lines)
+    found = world.json("whatif", "--no-fast")
+    assert (found["recorded_usd"], found["replayed_usd"]) == (1.25, 0.5)

@@ -201,3 +201,11 @@ def test_codex_keeps_its_comments_and_a_project_must_be_trusted(world, project):
     assert config.read_text().endswith(mine) and "fast_mode" not in advice(world)
     world.run("apply", "--undo", "--yes")
     assert config.read_text() == mine
+
+
+def test_a_damaged_record_stops_changes_and_no_report(world, settings):
+    long_session(world)
+    (world.data / "applied.json").write_text("[{")
+    assert "is damaged" in world.run("advise").stderr
+    assert "is damaged" in world.run("apply", "compact_at", "-y", code=1).stderr
+    assert not settings.exists()

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from tokenbook.analysis.conversation.starts import Start, Starts
 from tokenbook.analysis.conversation.starts import ThreadKey as ThreadKey
 from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.threads import NamedThread
 from tokenbook.model.records import (
     AGENT,
     MAIN_THREAD,
@@ -95,10 +96,10 @@ class StartUp(Struct, frozen=True):
         return sum(load.tokens(load.sizes.get(key, 0)) for key in removed)
 
 
-def start_up(book: Book) -> StartUp:
-    """Of the threads that have a response in the book."""
+def start_up(book: Book, threads: Iterable[NamedThread] | None = None) -> StartUp:
+    """Of the threads that have a response in the book. A caller that has them may give them."""
     starts = Starts(book)
-    chosen = starts.selected()
+    chosen = starts.selected(threads)
     found = {thread: start for thread, start in chosen.items() if start}
     examples = {start.digest: start.listed_in for start in found.values()}
     decode = cache(_decode)

@@ -3,13 +3,14 @@
 import sys
 import zlib
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from tokenbook.analysis.conversation.context_items import IMAGE_BYTES
 from tokenbook.analysis.conversation.lineage import decode_inputs
 from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.threads import NamedThread
 from tokenbook.engine.totals.pieces import priced_pieces
 from tokenbook.model.records import MAIN_THREAD, NEVER, REPLY
 
@@ -38,23 +39,30 @@ class Starts:
         self._texts = lru_cache(_RECENT_SESSIONS)(self._read_texts)
         self._in_session = lru_cache(_RECENT_SESSIONS)(self._read)
 
-    def selected(self) -> dict[ThreadKey, Start | None]:
+    def selected(
+        self, threads: Iterable[NamedThread] | None = None
+    ) -> dict[ThreadKey, Start | None]:
         """Of the threads that have a response in the book. None if a log has no listings."""
         query = self._book.query
         if query.redact or "session" in query.where:
-            return {thread: self._of(thread) for thread in self._chosen()}
+            return {thread: self._of(thread) for thread in self._chosen(threads)}
         stored = self._book.view.results.by_session("starts", None, _OfSession)
         every = dict(pair for of_session in stored.of_all(self._work_out) for pair in of_session)
-        return {one: every[one] for one in self._chosen()} if query.where or query.span else every
+        return (
+            {one: every[one] for one in self._chosen(threads)}
+            if query.where or query.span
+            else every
+        )
 
     def texts(self, thread: ThreadKey) -> tuple[str, ...]:
         """Of its own listings. Each text is held once."""
         return tuple(self._texts(thread.session).get(thread.agent_id, ()))
 
-    def _chosen(self) -> list[ThreadKey]:
-        book = self._book
-        pieces = (piece for piece in priced_pieces(book, ["agent"]) if piece.sums.responses)
-        threads = (book.threads[piece.sums.thread] for piece in pieces)
+    def _chosen(self, threads: Iterable[NamedThread] | None) -> list[ThreadKey]:
+        if threads is None:
+            book = self._book
+            pieces = (piece for piece in priced_pieces(book, ["agent"]) if piece.sums.responses)
+            threads = (book.threads[piece.sums.thread] for piece in pieces)
         return sorted(
             {ThreadKey(one.session, one.agent_id) for one in threads if one.kind == REPLY}
         )

@@ -55,8 +55,8 @@ class Bill:
         self.counts[meter] = counts
 
 
-class Total(Struct, frozen=True, array_like=True):
-    """The count and the exact cost of each of `Billed`'s kinds."""
+class Total(Struct, frozen=True, array_like=True, gc=False):
+    """The count and the exact cost of each of `Billed`'s kinds, or else one cost for all."""
 
     counts: Sequence[int]
     costs: Sequence[Decimal]
@@ -66,16 +66,19 @@ class Total(Struct, frozen=True, array_like=True):
         return float(sum(self.costs))
 
 
-def total_of(bills: Iterable[Bill]) -> Total:
-    return added(
+def total_of(bills: Iterable[Bill], by_kind: bool) -> Total:
+    whole = added(
         Total(counts, list(map(mul, counts, meter.exact)))
         for bill in bills
         for meter, counts in bill.counts.items()
     )
+    return whole if by_kind else Total((), (sum(whole.costs, Decimal(0)),))
 
 
 def added(totals: Iterable[Total]) -> Total:
-    every = [_NOTHING, *totals]
+    every = [one for one in totals if one is not _NOTHING]
+    if len(every) < 2:
+        return every[0] if every else _NOTHING
     counts, costs = (one.counts for one in every), (one.costs for one in every)
     return Total(
         list(map(sum, zip(*counts, strict=True))),
@@ -96,5 +99,5 @@ def compared(recorded: Total, one: Total, other: Total) -> list[Kind]:
             float(recorded.costs[n]),
             float((one.costs[n] + other.costs[n]) / 2),
         )
-        for n, name in enumerate(Billed._fields)
+        for n, name in enumerate(Billed._fields if recorded.counts else ())
     ]

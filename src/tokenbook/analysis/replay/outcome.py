@@ -50,7 +50,7 @@ class Kind(Struct, frozen=True):
     replayed_usd: float
 
 
-class Effects(Struct, array_like=True):
+class Effects(Struct, array_like=True, gc=False):
     """What the changes did to the counted responses, at the hopeful end of the range."""
 
     moved_responses: int = 0  # to another model
@@ -77,7 +77,7 @@ class Summary(Struct, frozen=True):
     compactions: int = 0  # the user's own that this was taken from; 0 for the default
 
 
-class RuleCheck(Struct, array_like=True):
+class RuleCheck(Struct, array_like=True, gc=False):
     """How the cache rule did on the responses that follow a cached one in their thread."""
 
     hits_predicted: int = 0
@@ -98,7 +98,7 @@ class RuleCheck(Struct, array_like=True):
         return self.right / self.responses if self.responses else None
 
 
-class History(Struct, array_like=True):
+class History(Struct, array_like=True, gc=False):
     """The counted responses, which are the same for every replay of one pass."""
 
     responses: int = 0

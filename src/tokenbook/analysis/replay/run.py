@@ -29,7 +29,7 @@ def replay(
     return replayer.results({log.session: replayer.of(log) for log in logs})
 
 
-class _Outcome(Struct, frozen=True, array_like=True):
+class _Outcome(Struct, frozen=True, array_like=True, gc=False):
     """What one candidate did to one session."""
 
     effects: Effects
@@ -56,7 +56,10 @@ class Replayer:
         summary: Summary | None = None,
         most_prompts: int | None = None,
     ) -> None:
-        """With `most_prompts`, a session names only that many: those that may save most."""
+        """`most_prompts` keeps results small, to be stored.
+
+        A session then names only that many prompts, those that save most, and no kinds of token.
+        """
         for changes in candidates:
             check_models(book, changes)
         if summary is None and any(one.compact_at for one in candidates):
@@ -77,7 +80,7 @@ class Replayer:
         outcomes = [
             one.outcome(conversations, recorded, self._most_prompts) for one in self._candidates
         ]
-        return SessionReplays(total_of(bills), history, outcomes)
+        return SessionReplays(total_of(bills, self._most_prompts is None), history, outcomes)
 
     def results(self, sessions: Mapping[str, SessionReplays]) -> list[Replay]:
         recorded = added(one.recorded for one in sessions.values())
@@ -117,10 +120,10 @@ class _Candidate:
         if all(pair[0] is one.bill for pair, one in zip(pairs, conversations, strict=True)):
             return None
         hopeful = doubtful = _by_prompt(pair[0] for pair in pairs)
-        best = worst = total_of(pair[0] for pair in pairs)
+        best = worst = total_of((pair[0] for pair in pairs), most is None)
         if any(pair[0] is not pair[1] for pair in pairs):
             doubtful = _by_prompt(pair[1] for pair in pairs)
-            worst = total_of(pair[1] for pair in pairs)
+            worst = total_of((pair[1] for pair in pairs), most is None)
         prompts = [
             (prompt, costs)
             for prompt, was in recorded.items()

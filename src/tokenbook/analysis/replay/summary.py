@@ -1,26 +1,30 @@
 """How large a compaction's summary is, by the user's own compactions."""
 
+from collections.abc import Collection
 from statistics import median_low
 
 from msgspec.structs import replace
 
 from tokenbook.analysis.conversation.lineage import start_up_tokens
-from tokenbook.analysis.conversation.steps import active_sessions, session_logs
+from tokenbook.analysis.conversation.steps import SessionLog, active_sessions, session_logs
 from tokenbook.analysis.replay.conversation import cached_end
 from tokenbook.analysis.replay.outcome import Summary
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.totals.pieces import priced_pieces
-from tokenbook.model.records import COMPACTION
+from tokenbook.model.records import COMPACTION, NEVER
 
 # About the median of five real compactions, with the files that Claude Code attached again.
 DEFAULT_SUMMARY = Summary(10_000, 10_000)
 WHOSE = ("person", "machine")
 _ENOUGH = 9  # compactions for a steady median; reading every long session would be slow
 
+_Last = tuple[int, str]  # the time of a session's last compaction, and the session
+_Sizes = tuple[list[int], list[int]]  # what summaries left in the context, and their calls' output
+
 
 def usual_summary(book: Book) -> Summary:
     """From the latest compactions of the same people, whatever the book's other filters."""
-    book = of_its_people(book)
+    book = of_its_people(book).unredacted
     return book.once(Summary, lambda: _measured(book.whole()))
 
 
@@ -34,22 +38,34 @@ def of_its_people(book: Book) -> Book:
 
 
 def _measured(book: Book) -> Summary:
+    def last_compactions(sessions: Collection[str] | None) -> dict[str, tuple[_Last, int]]:
+        every = active_sessions(book) if sessions is None else sessions
+        found = ((session, book.view.facts.compactions(session, None)) for session in every)
+        return {session: ((own[-1].time or 0, session), NEVER) for session, own in found if own}
+
+    results = book.view.results
+    latest = results.by_session("last compaction", None, _Last).of_all(last_compactions)
+    stored = results.by_session("summaries", None, _Sizes)
     sizes, outputs = list[int](), list[int]()
-    latest = {
-        session: found[-1].time or 0
-        for session in active_sessions(book)
-        if (found := book.view.facts.compactions(session, None))
-    }
-    for log in session_logs(book, sorted(latest, key=lambda session: -latest[session])):
-        for steps in log.conversations():
-            if start_up_tokens(steps) is not None:
-                after = (one for one in steps if one.follows_compaction and one.is_selected)
-                growths = (cached_end(one) - cached_end(steps[0]) for one in after)
-                sizes += (size for size in growths if size > 0)
-        calls = (one.request for one in log.steps if one.thread.kind == COMPACTION)
-        outputs += (call.output for call in calls if call.finished and call.output)
+    for _, session in sorted(latest, reverse=True):
+        if (own := stored.get([session]).get(session)) is None:
+            stored.put(session, own := _sizes_in(next(session_logs(book, [session]))))
+        sizes += own[0]
+        outputs += own[1]
         if len(sizes) >= _ENOUGH:
             break
     if not sizes:
         return DEFAULT_SUMMARY
     return Summary(median_low(sizes), median_low(outputs or sizes), len(sizes))
+
+
+def _sizes_in(log: SessionLog) -> _Sizes:
+    growths = (
+        cached_end(step) - cached_end(steps[0])
+        for steps in log.conversations()
+        if start_up_tokens(steps) is not None
+        for step in steps
+        if step.follows_compaction and step.is_selected
+    )
+    calls = (one.request for one in log.steps if one.thread.kind == COMPACTION)
+    return [n for n in growths if n > 0], [c.output for c in calls if c.finished and c.output]

@@ -80,7 +80,7 @@ def at_most(amounts: Amounts) -> Worth:
     return Worth(whole, 0.0, whole, UPPER_BOUND, sessions, amounts)
 
 
-class Tally(Struct, array_like=True):
+class Tally(Struct, array_like=True, gc=False):
     """What one kind of advice noted in one session, under names of its own. It is stored."""
 
     usd: dict[str, dict[str, float]] = {}  # then by prompt
@@ -154,9 +154,10 @@ class Passed(Struct, frozen=True):
 class Adviser:
     """One kind of advice, for any agent. A module in `kinds` names its class `ADVISER`."""
 
-    topics: ClassVar[Mapping[str, str]] = {}  # of the codes that have settings
+    topics: ClassVar[Mapping[str, str]] = {}  # of the codes that have a setting or a rule
     lines: tuple[str, ...] = ()  # of `context` and `cache`, that it looks into
-    checks: ClassVar[Mapping[str, type[Check]]] = {}  # the same: how to report on a change
+    needs_conversations = True  # if not, a run's totals are enough
+    checks: ClassVar[Mapping[str, type[Check]]] = {}  # by code: how to report on a change
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope

@@ -2,16 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from heapq import nlargest
 from itertools import chain, islice
+from operator import itemgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tokenbook.agent_settings.applied import read_applied
 from tokenbook.analysis.conversation.steps import SessionLog
 from tokenbook.analysis.conversation.stored import by_session
 from tokenbook.analysis.replay.changes import together
 from tokenbook.analysis.replay.run import Replayer, SessionReplays
 from tokenbook.analysis.replay.summary import of_its_people
+from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.keys.prompts import prompt_names
 from tokenbook.engine.totals.grouping import totals
@@ -59,7 +63,11 @@ def compute(book: Book, detail: bool = False) -> Advised:
         is_detailed=detail,
         detail_command=commands.detail_command(book),
     )
-    result.applied = outcomes(chosen)
+    try:
+        made = read_applied(book.workspace.home)
+    except TokenbookError as error:  # the advice does not need that record
+        made, result.warnings = [], [str(error)]
+    result.applied = outcomes(chosen, made)
     joints = []
     for scope in scopes_of(chosen, pieces):
         advice, passed = _considered(scope, result.applied)
@@ -67,7 +75,10 @@ def compute(book: Book, detail: bool = False) -> Advised:
         asked, same = book, chosen
         if result.names_agents:
             asked, same = (one.only("source", scope.source) for one in (book, chosen))
-        result.items += [_item(scope, one, weekly, asked, same) for one in advice]
+        names = _prompt_names(scope.book, advice)
+        result.items += [
+            _item(scope, one, weekly, _prompts(names, one.worth), asked, same) for one in advice
+        ]
         result.passed += passed
         result.large_costs += large_costs(scope, advice, passed)
         result.weekly += filter(None, [weekly])
@@ -77,7 +88,7 @@ def compute(book: Book, detail: bool = False) -> Advised:
     result.same_work = _combined(result, [same for _, same in joints], with_trade_offs=False)
     result.findings = [*findings.findings(result), *findings.cautions(result, book)]
     result.notes = findings.notes(result)
-    result.warnings = [*book.remarks, *no_history_warnings(book)]
+    result.warnings += [*book.remarks, *no_history_warnings(book)]
     return result
 
 
@@ -116,7 +127,7 @@ def _considered(scope: Scope, made: list[Outcome]) -> tuple[list[Advice], list[P
             if isinstance(one, Advice):
                 advice.append(one)
                 continue
-            if not (has_requests or one.is_in_force):
+            if adviser.needs_conversations and not (has_requests or one.is_in_force):
                 one = not_known(one.code, one.topic, "these logs give totals, not conversations")
             passed.append(replace(one, source=scope.source, lines=adviser.lines))
     return advice, passed
@@ -124,9 +135,11 @@ def _considered(scope: Scope, made: list[Outcome]) -> tuple[list[Advice], list[P
 
 def _why_in_force(scope: Scope, advice: Advice, made: list[Outcome]) -> Text:
     """Empty unless the settings already have the change, whoever made it."""
+    gains = advice.worth.by_session
+    if advice.rule and scope.has_rule(advice.rule, max(gains, key=gains.__getitem__)):
+        return f"{scope.levers.memory_file} already has that rule"
     if not (advice.entries and scope.is_own):
         return ""
-    gains = advice.worth.by_session
     if not scope.is_worthwhile(sum(map(gains.__getitem__, scope.lacking(advice.entries, gains)))):
         return "your settings already have it"
     # A second step in the same direction must be judged by the work after the first.
@@ -140,7 +153,12 @@ def _why_in_force(scope: Scope, advice: Advice, made: list[Outcome]) -> Text:
 
 
 def _item(
-    scope: Scope, advice: Advice, weekly: WeeklyLimit | None, asked: Book, same: Book
+    scope: Scope,
+    advice: Advice,
+    weekly: WeeklyLimit | None,
+    prompts: list[Example],
+    asked: Book,
+    same: Book,
 ) -> Item:
     worth, levers = advice.worth, scope.levers
     sessions = _largest(worth.by_session)
@@ -157,7 +175,7 @@ def _item(
         session_count=len(sessions),
         losing_sessions=sum(round(usd, 9) < 0 for usd in worth.by_session.values()),
         sessions=sessions[:_EXAMPLES],
-        prompts=_prompts(scope.book, worth),
+        prompts=prompts,
         whatif=commands.whatif_command(same, advice),
         trial=commands.trial_command(asked, advice) if has_trial else None,
         apply=commands.apply_command(asked, advice) if is_ours and not asked.query.redact else None,
@@ -170,19 +188,25 @@ def _largest(amounts: dict[str, float]) -> list[Example]:
     return sorted(gains, key=lambda one: (-one.saving_usd, one.id))
 
 
-def _prompts(book: Book, worth: Worth) -> list[Example]:
-    """By the names that `tokenbook prompts` has for them."""
-    amounts, name = worth.by_prompt, prompt_names(book)
-    largest = sorted(amounts, key=lambda key: (-amounts[key], key))[:_EXAMPLES]
-    sessions = {session for session, _ in largest}
-    names = {
-        (book.threads[piece.sums.thread].session, piece.sums.prompt_id): name(piece.sums)
-        for piece in priced_pieces(book.only("session", *sessions), ["prompt"])
-    }
-    by_name: dict[str, float] = defaultdict(float)
+def _prompt_names(book: Book, advice: list[Advice]) -> dict[tuple[str, str], str]:
+    """As `tokenbook prompts` has them, in the sessions with each item's largest prompts."""
+    sessions = {session for one in advice for session in _with_largest_prompts(one.worth)}
+    if not sessions:
+        return {}
+    name, pieces = prompt_names(book), priced_pieces(book.only("session", *sessions), ["prompt"])
+    return {(book.threads[p.sums.thread].session, p.sums.prompt_id): name(p.sums) for p in pieces}
+
+
+def _with_largest_prompts(worth: Worth) -> set[str]:
+    largest = nlargest(_EXAMPLES, worth.by_prompt.items(), key=itemgetter(1))
+    return {session for (session, _), _ in largest}
+
+
+def _prompts(names: dict[tuple[str, str], str], worth: Worth) -> list[Example]:
+    sessions, by_name = _with_largest_prompts(worth), defaultdict[str, float](float)
     for key, prompt in names.items():
-        if prompt:
-            by_name[prompt] += amounts.get(key, 0)
+        if prompt and key[0] in sessions:
+            by_name[prompt] += worth.by_prompt.get(key, 0)
     return _largest(by_name)[:_EXAMPLES]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from tokenbook.agent_settings.applied import read_applied
 from tokenbook.agent_settings.levers import cheaper_model
 from tokenbook.analysis.replay.routes import COSTLY_SPEEDS
+from tokenbook.core.errors import TokenbookError
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures, total
 from tokenbook.engine.book.periods import DAY_MS
@@ -25,7 +26,10 @@ _COMMAND = "tokenbook advise"
 
 def first_step(book: Book) -> Finding:
     """A recorded fact about the last week that `advise` can act on. It names no saving."""
-    made = read_applied(book.workspace.home)
+    try:
+        made = read_applied(book.workspace.home)
+    except TokenbookError:  # `advise` says so
+        made = []
     if made and 1 <= (days := (book.now - made[-1].time) // DAY_MS) <= 2 * _DAYS:
         ago = "yesterday" if days == 1 else f"{days} days ago"
         return Finding(f"You changed a setting {ago}. To see what came of it:", _COMMAND)

@@ -14,7 +14,7 @@ from typing import Final
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokenbook.agent_settings.applied import Applied, read_applied
+from tokenbook.agent_settings.applied import Applied
 from tokenbook.analysis.conversation.steps import SessionLog
 from tokenbook.analysis.conversation.stored import by_session
 from tokenbook.analysis.replay.run import Replayer
@@ -71,13 +71,13 @@ class Outcome(Struct, kw_only=True):
     harmless: list[Compared] = []  # signs of harm that were looked for, with enough sessions
 
 
-def outcomes(book: Book) -> list[Outcome]:
+def outcomes(book: Book, made: list[Applied]) -> list[Outcome]:
     """Whatever the book's period and filters, if it has the logs that a change bears on."""
     checks = {code: check for adviser in advisers() for code, check in adviser.checks.items()}
     workspace = book.workspace
     return [
         _outcome(book, change, checks[change.code])
-        for change in read_applied(workspace.home)
+        for change in made
         if change.code in checks
         and change.source in workspace.own_roots
         and change.logs == workspace.own_roots[change.source].path

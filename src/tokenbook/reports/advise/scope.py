@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from tokenbook.agent_settings.in_force import InForce
 from tokenbook.agent_settings.levers import Entries, Model
 from tokenbook.analysis.replay.summary import WHOSE
+from tokenbook.core import files
 from tokenbook.core.folders import checkout_on_disk, is_on_this_disk
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import total
@@ -133,6 +134,14 @@ class Scope:
         holds = cache(lambda place: self.settings(place).holds(entries))
         return [session for session in sessions if not holds(self._places.get(session, ""))]
 
+    def has_rule(self, rule: str, session: str) -> bool:
+        """Whether the user's memory file, or that of the session's project, says this."""
+        workspace = self.book.workspace
+        folder = self.levers.folder(workspace.own_roots[self.source].path, workspace.environ)
+        places = (folder, self._places.get(session, folder)) if self.is_own else ()
+        texts = (files.read(os.path.join(place, self.levers.memory_file)) for place in places)
+        return any(rule.encode() in (text or b"") for text in texts)
+
     @cached_property
     def _places(self) -> dict[str, str]:
         """A project that is no longer where it was is taken to be the one that the user is in."""
@@ -158,7 +167,8 @@ class Scope:
 
 
 def pieces_of(book: Book) -> list[Piece]:
-    return [one for one in priced_pieces(book, ["agent"]) if one.sums.responses]
+    """By day too, because those sums are stored."""
+    return [one for one in priced_pieces(book, ["agent", "day"]) if one.sums.responses]
 
 
 def scopes_of(book: Book, pieces: list[Piece]) -> list[Scope]:

@@ -119,6 +119,8 @@ class CompactionPoint(Adviser):
     def see(self, steps: list[Step], tally: Tally) -> None:
         sizes = [step.request.context for step in steps if step.is_selected]
         tally.reach("context", peak := max(sizes, default=0))
+        for step in selected(steps) if peak >= _POINTS[0] else ():
+            tally.reach(f"context of {step.tariff.model}", step.request.context)
         for point in _POINTS:
             if peak >= point:
                 tally.count(f"over {point}", len([size for size in sizes if size >= point]))
@@ -172,9 +174,10 @@ class CompactionPoint(Adviser):
     def _advice(self, seen: Seen, point: int, replay: Replay) -> Advice:
         scope, size, peak = self.scope, cells.size(point), seen.peaks["context"]
         added = counted(replay.effects.compactions_added, "compaction")
-        long = [one for one in scope.replies(MAIN) if scope.thread(one).session in replay.sessions]
-        recent = {model_of(one) for one in scope.lately(MAIN)}
-        models = {model_of(one) for one in long} & recent or recent
+        # A setting for one model must not name a size that the model has never held.
+        used = set(map(model_of, scope.pieces))
+        models = {one for one in used if seen.peaks[f"context of {one.logged}"] >= point}
+        models = models.intersection(map(model_of, scope.lately(MAIN))) or models
         entries = scope.levers.compact_at(point, models)
         action = joined(
             [

@@ -80,6 +80,9 @@ class Effort(Adviser):
             yield not_known(CODE, _TOPIC, "tokenbook knows no setting for it with this provider")
         else:
             responses = counted(replay.effects.lowered_responses, "response")
+            action = "You can still raise it at the start of a hard task."
+            if any(len(one.keys) > 1 for one in entries):
+                action += " The setting is for the model that you use now."
             yield Advice(
                 code=CODE,
                 title=f"Lower the effort to {self._level}",
@@ -87,7 +90,7 @@ class Effort(Adviser):
                 trades_quality=True,
                 evidence=f"The figure is what thinking cost in {responses}. The model would still"
                 " think, so you would save a part of it.",
-                action=by_hand or "You can still raise it at the start of a hard task.",
+                action=by_hand or action,
                 entries=() if by_hand else entries,
                 aim=Aim(to=self._level, was=self._current),
                 risk="The agent may make more mistakes on hard tasks, and then need more requests.",

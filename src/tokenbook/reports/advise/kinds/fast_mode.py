@@ -33,6 +33,7 @@ class _Check(Check):
 
 
 class FastMode(Adviser):
+    needs_conversations = False
     topics, checks = {CODE: "paying for speed"}, {CODE: _Check}
 
     def candidates(self) -> list[Changes]:

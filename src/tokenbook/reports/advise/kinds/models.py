@@ -81,6 +81,7 @@ def _called(model: str) -> str:
 
 
 class CheaperModel(Adviser):
+    needs_conversations = False
     topics: ClassVar = {MAIN_MODEL: _MAIN_TOPIC, SUBAGENT_MODEL: _SUBAGENT_TOPIC}
     checks = dict.fromkeys(topics, _Check)
 

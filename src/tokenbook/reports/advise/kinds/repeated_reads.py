@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import ClassVar
 
 from tokenbook.analysis.conversation.lineage import inputs_of
 from tokenbook.analysis.conversation.steps import Step
@@ -22,6 +23,8 @@ _SEEN = "reads"
 
 class RepeatedReads(Adviser):
     """A read of the same path with a result of the same size is taken to be the same text."""
+
+    topics: ClassVar = {CODE: _TOPIC}
 
     def see(self, steps: list[Step], tally: Tally) -> None:
         known, held, tool = set[tuple[str, int]](), 0, self.scope.levers.read_tool

@@ -80,7 +80,7 @@ class UnusedStartUp(Adviser):
 
     def __init__(self, scope: Scope) -> None:
         super().__init__(scope)
-        self._start = start_up(scope.book)
+        self._start = start_up(scope.book, map(scope.thread, scope.pieces))
         self._idle = {
             sort: [item for item in self._start.items if self._can_go(sort, item)]
             for sort in (_TOOLS, _ADDED)
