@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from statistics import median_low
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -18,8 +19,15 @@ DEFAULT_SUMMARY = Summary(10_000, 10_000)
 WHOSE = ("person", "machine")
 _ENOUGH = 9  # compactions for a steady median; reading every long session would be slow
 
-_Last = tuple[int, str]  # the time of a session's last compaction, and the session
-_Sizes = tuple[list[int], list[int]]  # what summaries left in the context, and their calls' output
+
+class _Last(NamedTuple):
+    time: int  # of its last compaction
+    session: str
+
+
+class _Sizes(NamedTuple):
+    summaries: list[int]  # what each left in the context
+    outputs: list[int]  # of their calls
 
 
 def usual_summary(book: Book) -> Summary:
@@ -41,7 +49,9 @@ def _measured(book: Book) -> Summary:
     def last_compactions(sessions: Collection[str] | None) -> dict[str, tuple[_Last, int]]:
         every = active_sessions(book) if sessions is None else sessions
         found = ((session, book.view.facts.compactions(session, None)) for session in every)
-        return {session: ((own[-1].time or 0, session), NEVER) for session, own in found if own}
+        return {
+            session: (_Last(own[-1].time or 0, session), NEVER) for session, own in found if own
+        }
 
     results = book.view.results
     latest = results.by_session("last compaction", None, _Last).of_all(last_compactions)
@@ -50,8 +60,8 @@ def _measured(book: Book) -> Summary:
     for _, session in sorted(latest, reverse=True):
         if (own := stored.get([session]).get(session)) is None:
             stored.put(session, own := _sizes_in(next(session_logs(book, [session]))))
-        sizes += own[0]
-        outputs += own[1]
+        sizes += own.summaries
+        outputs += own.outputs
         if len(sizes) >= _ENOUGH:
             break
     if not sizes:
@@ -68,4 +78,5 @@ def _sizes_in(log: SessionLog) -> _Sizes:
         if step.follows_compaction and step.is_selected
     )
     calls = (one.request for one in log.steps if one.thread.kind == COMPACTION)
-    return [n for n in growths if n > 0], [c.output for c in calls if c.finished and c.output]
+    outputs = [call.output for call in calls if call.finished and call.output]
+    return _Sizes([size for size in growths if size > 0], outputs)

@@ -194,7 +194,9 @@ def _prompt_names(book: Book, advice: list[Advice]) -> dict[tuple[str, str], str
     if not sessions:
         return {}
     name, pieces = prompt_names(book), priced_pieces(book.only("session", *sessions), ["prompt"])
-    return {(book.threads[p.sums.thread].session, p.sums.prompt_id): name(p.sums) for p in pieces}
+    return {
+        (book.threads[p.sums.thread].session, p.sums.prompt_id): name(p.sums) or "" for p in pieces
+    }
 
 
 def _with_largest_prompts(worth: Worth) -> set[str]:
