@@ -1,4 +1,4 @@
-"""Writes docs/commands.md and docs/glossary.md from the help in the code: `make reference`."""
+"""Writes docs/commands.md from the help in the code: `make reference`."""
 
 import inspect
 import re
@@ -12,10 +12,9 @@ from tokenbook.frontends.cli.help.glossary import GLOSSARY
 from tokenbook.frontends.cli.main import cli
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "commands.md"
-GLOSSARY_PAGE = PAGE.with_name("glossary.md")
 _SHARED_BY = 3  # an option of at least this many commands is described once
 _INTRODUCTION = """\
-# Commands
+# Commands and words
 
 <!-- Made by `make reference`, from the help texts in the code. -->
 
@@ -67,22 +66,17 @@ def reference() -> str:
     shared = {_meaning(one): one for one in options if uses[_meaning(one)] >= _SHARED_BY}
     sections = [part for context in commands for part in _section(context, set(shared))]
     common = _listed(list(shared.values()))
-    parts = [_INTRODUCTION.rstrip(), "## Shared options", common, *sections]
+    parts = [_INTRODUCTION.rstrip(), "## Shared options", common, *sections, *_glossary()]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def glossary() -> str:
-    parts = [
-        "# Glossary",
-        "<!-- Made by `make reference`, from the help texts in the code. -->",
-        "`tokenbook help glossary` prints this page, and `tokenbook help rebuild` one word of it.",
-    ]
+def _glossary() -> Iterator[str]:
+    yield "## Glossary"
+    yield "`tokenbook help glossary` prints this, and `tokenbook help rebuild` one word of it."
     for title, terms in GLOSSARY.items():
-        lines = [f"- **{term}**: {meaning}" for term, meaning in terms.items()]
-        parts += [f"## {title}", "\n".join(lines)]
-    return "\n\n".join(parts) + "\n"
+        yield f"### {title}"
+        yield "\n".join(f"- **{term}**: {meaning}" for term, meaning in terms.items())
 
 
 if __name__ == "__main__":
     PAGE.write_text(reference(), encoding="utf-8", newline="\n")
-    GLOSSARY_PAGE.write_text(glossary(), encoding="utf-8", newline="\n")

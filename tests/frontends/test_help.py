@@ -7,7 +7,7 @@ import shutil
 import click
 import pytest
 
-from scripts.reference import GLOSSARY_PAGE, glossary, reference
+from scripts.reference import reference
 from tests.frontends.test_repeat_imports import DAILY
 from tests.support.lines import reply
 from tests.support.world import DATA
@@ -104,7 +104,7 @@ def test_the_glossary_is_written_once(world):
     assert page == world.run("help", "words").stdout and widest(page) <= 80
     for word in ("response", "prompt", "thread", "rebuild", "zone", "MI", "list price", "≥", "~"):
         assert f"\n  {word}  " in page
-    assert GLOSSARY_PAGE.read_text(encoding="utf-8") == glossary(), "run: make reference"
+    assert "- **rebuild**: A request that" in reference()
 
 
 def test_the_slash_command_offers_only_what_works_there(demo):

@@ -1,6 +1,6 @@
 """Compares `--format ccusage` with what ccusage itself prints, key by key.
 
-docs/ccusage.md says where the two count differently. To show that there is no other cause,
+reports/ccusage/README.md says where the two differ. To show that there is no other cause,
 `rewrite` takes those causes out of a copy of the logs, by reading their lines. ccusage on that copy
 must then equal tokenbook on the logs as they were.
 """

@@ -1,4 +1,4 @@
-"""The words and marks that reports use. It gives `help glossary` and docs/glossary.md."""
+"""The words and marks that reports use. It gives `help glossary` and ends docs/commands.md."""
 
 from tokenbook.core import numbers, zones
 
