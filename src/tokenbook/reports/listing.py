@@ -1,7 +1,9 @@
 """`--sort` and `--top`, for a report that is a list. Totals always cover the whole list."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
 
 from tokenbook.core.errors import BadInput
 from tokenbook.core.numbers import counted
@@ -57,3 +59,27 @@ def in_order(items: Sequence[_Item], value: Callable[[_Item], Any], order: str) 
 
 def left_out_notes(count: int) -> list[str]:
     return [f"Not shown, but in the totals: {counted(count, 'more row')}."] if count else []
+
+
+Item = TypeVar("Item")
+
+
+class Listed(Struct, Generic[Item], frozen=True):
+    every: Sequence[Item]  # in the report's own order
+    rows: Sequence[Item]  # those that were asked for, in the order that was asked for
+    is_sorted: bool
+    top: int | None
+
+    @property
+    def left_out(self) -> int:
+        return len(self.every) - len(self.rows)
+
+    def first(self, count: int) -> Sequence[Item]:
+        """For a table that has room for `count` rows, unless --top gave another number."""
+        return self.rows[: self.top or count]
+
+
+def listed(
+    items: Sequence[Item], sorts: Sorts[Item], sort: str | None, top: int | None
+) -> Listed[Item]:
+    return Listed(items, arranged(items, sorts, sort, top), bool(sort or top), top)

@@ -78,7 +78,7 @@ def first_day(text: str, zone: tzinfo | None, now: int) -> date:
         return moment(max(now - int(ago[1]) * _UNIT_MS[ago[2]], 0), zone).date()
     if typed in _DAYS_AGO:
         return moment(now, zone).date() - timedelta(_DAYS_AGO[typed])
-    if not (written := _DATE.fullmatch(typed + "-1" * is_month(typed))):
+    if not (written := _DATE.fullmatch(typed + ("-1" if is_month(typed) else ""))):
         raise ValueError(
             f"{text!r} is not a date, year first (2026-12-25), a month (2026-12), or a number of"
             " days or hours (7d, 12h)"

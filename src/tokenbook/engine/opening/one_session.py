@@ -14,7 +14,7 @@ from tokenbook.engine.book.periods import HOUR_MS
 from tokenbook.engine.book.query import ONLY_ONE_CHOOSER, Query
 from tokenbook.engine.book.workspace import SESSION_VARIABLE, Workspace
 from tokenbook.engine.keys.lookup import knows_session, newest_here, newest_session, shell_session
-from tokenbook.engine.opening.opening import book_of
+from tokenbook.engine.opening.snapshot import book_of
 from tokenbook.engine.totals.filters import chosen_threads, looked_up, places_asked
 from tokenbook.ledger.db.database import Root, open_ledger
 from tokenbook.ledger.read.view import open_view

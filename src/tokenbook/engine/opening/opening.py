@@ -6,13 +6,12 @@ from typing import Final, Literal
 
 from tokenbook.core.errors import NotFound
 from tokenbook.engine.book.book import Book
-from tokenbook.engine.book.problems import Problems, where_we_looked
+from tokenbook.engine.book.problems import where_we_looked
 from tokenbook.engine.book.query import Query
 from tokenbook.engine.book.workspace import Workspace, not_covered
+from tokenbook.engine.opening.snapshot import book_of
 from tokenbook.engine.totals.filters import looked_up
-from tokenbook.ledger.db.database import Ledger, Root, open_ledger
-from tokenbook.ledger.read.view import open_view
-from tokenbook.ledger.sync.sync import Synced
+from tokenbook.ledger.db.database import Root, open_ledger
 
 Subject = Literal["all sessions", "caller or all", "one session", "no history"]
 ALL_SESSIONS: Final = "all sessions"
@@ -80,18 +79,3 @@ def _opened(
             book_of(workspace, ledger, query, roots, synced) as book,
         ):
             yield looked_up(book)
-
-
-@contextmanager
-def book_of(
-    workspace: Workspace,
-    ledger: Ledger,
-    query: Query,
-    roots: Sequence[Root],
-    synced: Synced | None = None,
-) -> Iterator[Book]:
-    """A snapshot of an open ledger, for work that also writes to it. `query` is taken as it is."""
-    prices, settings = workspace.prices(), workspace.settings()
-    with open_view(ledger, roots) as view:
-        problems = Problems.of(view, synced or Synced())
-        yield Book(workspace, view, query, prices, settings, workspace.clock(), roots, problems)
