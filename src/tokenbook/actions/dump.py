@@ -15,7 +15,7 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.query import Query
 from tokenbook.engine.book.workspace import Workspace
 from tokenbook.engine.keys.people import name_own_machine
-from tokenbook.engine.opening.opening import book_of
+from tokenbook.engine.opening.snapshot import book_of
 from tokenbook.ledger.db.database import Ledger
 from tokenbook.ledger.directories import StoredDirectory, stored_directories
 from tokenbook.ledger.exchange.dump_format import write_dump

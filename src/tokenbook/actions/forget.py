@@ -14,7 +14,7 @@ from tokenbook.engine.book.problems import where_we_looked
 from tokenbook.engine.book.query import Query
 from tokenbook.engine.book.workspace import Workspace
 from tokenbook.engine.keys.projects import known_sessions, sessions_in
-from tokenbook.engine.opening.opening import book_of
+from tokenbook.engine.opening.snapshot import book_of
 from tokenbook.engine.totals.filters import chosen_threads, looked_up
 from tokenbook.engine.totals.grouping import Grouped, grouped
 from tokenbook.ledger.directories import Loss, loss

@@ -49,7 +49,7 @@ def marked_amount(
     smallest = 10.0**-decimals
     if 0 < amount < smallest / 2 and mark != AT_LEAST:
         return f"<{written(smallest)}"
-    return f"{mark}{'-' * (round(amount, decimals) < 0)}{written(abs(amount))}"
+    return f"{mark}{'-' if round(amount, decimals) < 0 else ''}{written(abs(amount))}"
 
 
 def percent(share: float, decimals: int = 1) -> str:

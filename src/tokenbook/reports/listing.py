@@ -61,12 +61,9 @@ def left_out_notes(count: int) -> list[str]:
     return [f"Not shown, but in the totals: {counted(count, 'more row')}."] if count else []
 
 
-Item = TypeVar("Item")
-
-
-class Listed(Struct, Generic[Item], frozen=True):
-    every: Sequence[Item]  # in the report's own order
-    rows: Sequence[Item]  # those that were asked for, in the order that was asked for
+class Listed(Struct, Generic[_Item], frozen=True):
+    every: Sequence[_Item]  # in the report's own order
+    rows: Sequence[_Item]  # those that were asked for, in the order that was asked for
     is_sorted: bool
     top: int | None
 
@@ -74,12 +71,12 @@ class Listed(Struct, Generic[Item], frozen=True):
     def left_out(self) -> int:
         return len(self.every) - len(self.rows)
 
-    def first(self, count: int) -> Sequence[Item]:
+    def first(self, count: int) -> Sequence[_Item]:
         """For a table that has room for `count` rows, unless --top gave another number."""
         return self.rows[: self.top or count]
 
 
 def listed(
-    items: Sequence[Item], sorts: Sorts[Item], sort: str | None, top: int | None
-) -> Listed[Item]:
+    items: Sequence[_Item], sorts: Sorts[_Item], sort: str | None, top: int | None
+) -> Listed[_Item]:
     return Listed(items, arranged(items, sorts, sort, top), bool(sort or top), top)

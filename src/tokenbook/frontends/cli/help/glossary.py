@@ -72,6 +72,8 @@ GLOSSARY = {
         "halt": "A budget ends a running prompt, in every thread.",
         "hold": "A budget keeps a prompt from being sent, at no cost. Sending it again lets it"
         " through.",
+        "trade-off": "A change that saves money but may make the work worse, such as a cheaper"
+        " model.",
         "replay": "Your recorded requests, priced again as if one setting had been different. It"
         " cannot show that the work would have been as good.",
         "trial": "The same tasks, really run with and without a change. Only a trial shows that a"
