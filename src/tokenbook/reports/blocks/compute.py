@@ -25,9 +25,8 @@ from tokenbook.reports.blocks.findings import (
     limit_finding,
     no_blocks_finding,
 )
-from tokenbook.reports.listing import COST, Sorts, in_order
+from tokenbook.reports.listing import COST, Listed, Sorts, in_order, listed
 from tokenbook.reports.parts.ccusage_options import TokenLimit
-from tokenbook.reports.parts.listed import Listed, listed
 from tokenbook.reports.parts.measures import (
     LIST_PRICE_NOTE,
     future_notes,

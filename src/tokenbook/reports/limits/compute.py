@@ -27,8 +27,7 @@ from tokenbook.reports.limits.window import (
     recent_pace,
     unexplained_rises,
 )
-from tokenbook.reports.listing import Sorts
-from tokenbook.reports.parts.listed import listed
+from tokenbook.reports.listing import Sorts, listed
 from tokenbook.reports.parts.measures import measure_sorts
 from tokenbook.reports.parts.no_history import no_history_warnings
 from tokenbook.sources.registry import sources_with

@@ -12,7 +12,7 @@ from tokenbook.reports.limits.hits import Hit
 from tokenbook.reports.limits.window import (
     Window,
 )
-from tokenbook.reports.parts.listed import Listed
+from tokenbook.reports.listing import Listed
 
 
 class Peak(Struct, frozen=True):
