@@ -18,7 +18,7 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures
 from tokenbook.engine.book.query import Query
 from tokenbook.engine.book.workspace import BUDGETS, Caller, Workspace
-from tokenbook.engine.opening.opening import book_of
+from tokenbook.engine.opening.snapshot import book_of
 from tokenbook.engine.totals.pieces import added, response_pieces
 from tokenbook.ledger.db.database import Busy, Ledger, Root
 from tokenbook.ledger.read.view import Span

@@ -21,7 +21,8 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.periods import current_span, moment
 from tokenbook.engine.book.query import Query
 from tokenbook.engine.book.workspace import BUDGETS, Workspace
-from tokenbook.engine.opening.opening import book_of, open_book
+from tokenbook.engine.opening.opening import open_book
+from tokenbook.engine.opening.snapshot import book_of
 from tokenbook.engine.totals.grouping import grouped, totals
 from tokenbook.ledger.db.database import Ledger, Root
 from tokenbook.ledger.read.view import Span

@@ -15,7 +15,7 @@ from tokenbook.engine.book.workspace import BUDGETS, not_covered
 from tokenbook.engine.config.records import BUDGET_SUBJECTS
 from tokenbook.engine.keys.lookup import knows_session
 from tokenbook.engine.opening.one_session import session_meant, shell_remarks
-from tokenbook.engine.totals.filters import places_asked
+from tokenbook.engine.totals.filters import check_filters_choose_a_session, places_asked
 from tokenbook.ledger.read.view import Span
 from tokenbook.model.records import MAIN_THREAD
 from tokenbook.reports.budget.past import (
@@ -40,7 +40,6 @@ from tokenbook.reports.budget.standings import (
     written_rules,
 )
 from tokenbook.reports.budget.stops import Stop, stops_since
-from tokenbook.reports.parts.choosing import check_filters_choose_a_session
 from tokenbook.sources.registry import SOURCES
 
 
