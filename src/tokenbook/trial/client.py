@@ -18,7 +18,7 @@ from tokenbook.core.errors import TokenbookError
 from tokenbook.core.text import printable
 from tokenbook.engine.book.query import Query
 from tokenbook.engine.book.workspace import user_workspace
-from tokenbook.engine.opening.opening import book_of
+from tokenbook.engine.opening.snapshot import book_of
 from tokenbook.engine.totals import grouping
 from tokenbook.ledger.db.database import Root, open_ledger
 from tokenbook.ledger.sync.sync import sync_files

@@ -25,8 +25,7 @@ from tokenbook.engine.totals.pieces import missing_work
 from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
 from tokenbook.pricing.makers import CacheRule
-from tokenbook.reports.listing import Sorts
-from tokenbook.reports.parts.listed import Listed, listed
+from tokenbook.reports.listing import Listed, Sorts, listed
 from tokenbook.reports.parts.no_history import no_history_warnings
 from tokenbook.reports.whatif.findings import findings
 from tokenbook.reports.whatif.unknowns import unknowns
