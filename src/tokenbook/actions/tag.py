@@ -13,7 +13,7 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.query import Query
 from tokenbook.engine.book.workspace import Workspace
 from tokenbook.engine.keys.registry import KEYS
-from tokenbook.engine.opening.opening import book_of
+from tokenbook.engine.opening.snapshot import book_of
 from tokenbook.engine.totals.filters import chosen_threads, looked_up, selects
 from tokenbook.ledger.read.requests import Request
 from tokenbook.ledger.write import tags

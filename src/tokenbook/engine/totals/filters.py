@@ -138,3 +138,10 @@ def places_asked(book: Book) -> tuple[str, ...]:
     where = book.query.where
     begun = (one if one == UNKNOWN else one + ALONE for one in where.get("directory", ()))
     return (*where.get("project", ()), *begun)
+
+
+def check_filters_choose_a_session(book: Book) -> None:
+    if not keeps_sessions_whole(book) or len(book.query.where.get("session", ())) > 1:
+        raise BadInput(
+            "for this command it can only choose one session, project or directory.", "--where"
+        )

@@ -36,7 +36,9 @@ def periods(
     is_folder = bool(project) and set(project) <= set(_first_folders(book).values())
     if project and not is_folder:
         book = looked_up(book.only("project", *project, *book.query.where.get("project", ())))
-    pieces, warnings = _dated_pieces(book, [period, *["session"] * (instances or is_folder)])
+    pieces, warnings = _dated_pieces(
+        book, [period, *(["session"] if instances or is_folder else [])]
+    )
     if is_folder:
         folder = _folders(book)
         pieces = [piece for piece in pieces if folder(piece) in project]
