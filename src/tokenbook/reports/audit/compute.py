@@ -14,8 +14,7 @@ from tokenbook.engine.totals.pieces import missing_work
 from tokenbook.present.blocks import Finding
 from tokenbook.reports.audit.findings import findings
 from tokenbook.reports.audit.other_agents import OtherAgents, other_agents, other_findings
-from tokenbook.reports.listing import Sorts
-from tokenbook.reports.parts.listed import Listed, listed
+from tokenbook.reports.listing import Listed, Sorts, listed
 from tokenbook.reports.parts.no_history import no_history_warnings
 from tokenbook.sources.source import COUNTERS
 

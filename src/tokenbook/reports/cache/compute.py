@@ -15,8 +15,7 @@ from tokenbook.engine.book.periods import moment
 from tokenbook.engine.totals.pieces import missing_work
 from tokenbook.present.blocks import Finding
 from tokenbook.reports.cache.findings import findings
-from tokenbook.reports.listing import Sorts
-from tokenbook.reports.parts.listed import Listed, listed
+from tokenbook.reports.listing import Listed, Sorts, listed
 from tokenbook.reports.parts.no_history import no_requests_warning
 from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
 

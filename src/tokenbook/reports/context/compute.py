@@ -10,8 +10,7 @@ from tokenbook.engine.book.book import Book
 from tokenbook.present.blocks import Finding
 from tokenbook.reports.context.findings import findings, name_of
 from tokenbook.reports.context.start_up import StartUpParts, start_up_parts
-from tokenbook.reports.listing import COST, Sorts
-from tokenbook.reports.parts.listed import Listed, listed
+from tokenbook.reports.listing import COST, Listed, Sorts, listed
 from tokenbook.reports.parts.no_history import no_requests_warning
 from tokenbook.reports.parts.unpriced_share import is_mostly_unpriced
 

@@ -21,8 +21,7 @@ from tokenbook.present import cells
 from tokenbook.present.blocks import Block, Column, Notes, Table
 from tokenbook.present.cells import ESTIMATE, Text, say
 from tokenbook.present.data import Fields, Record
-from tokenbook.reports.listing import left_out_notes
-from tokenbook.reports.parts.listed import Listed, listed
+from tokenbook.reports.listing import Listed, left_out_notes, listed
 
 _KINDS = {
     TOOL: "tool",

@@ -18,7 +18,7 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.keys.lookup import newest_here, shell_session
 from tokenbook.engine.keys.projects import enclosing_project
 from tokenbook.engine.opening.one_session import session_meant
-from tokenbook.reports.parts.choosing import check_filters_choose_a_session
+from tokenbook.engine.totals.filters import check_filters_choose_a_session
 
 BYTES_CAVEAT = "Bytes on disk are not tokens, and not billing."
 
