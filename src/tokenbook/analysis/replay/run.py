@@ -70,7 +70,8 @@ class Replayer:
         self._candidates = [_Candidate(book, one, meters, summary) for one in candidates]
         self._most_prompts = most_prompts
         # What a session's replays depend on, besides its own log and the prices.
-        self.terms = [one.terms for one in candidates], summary, most_prompts
+        sizes = summary and (summary.tokens, summary.output)
+        self.terms = [one.terms for one in candidates], sizes, most_prompts
 
     def of(self, log: SessionLog) -> SessionReplays:
         self._preparer.history = history = History()

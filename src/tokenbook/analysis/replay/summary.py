@@ -17,6 +17,7 @@ from tokenbook.model.records import COMPACTION, NEVER
 # About the median of five real compactions, with the files that Claude Code attached again.
 DEFAULT_SUMMARY = Summary(10_000, 10_000)
 WHOSE = ("person", "machine")
+_STEP = 2000  # tokens
 _ENOUGH = 9  # compactions for a steady median; reading every long session would be slow
 
 
@@ -66,7 +67,14 @@ def _measured(book: Book) -> Summary:
             break
     if not sizes:
         return DEFAULT_SUMMARY
-    return Summary(median_low(sizes), median_low(outputs or sizes), len(sizes))
+    medians = median_low(sizes), median_low(outputs or sizes)
+    if len(sizes) >= _ENOUGH:  # or each new compaction would outdate every stored replay
+        medians = _roughly(medians[0]), _roughly(medians[1])
+    return Summary(*medians, len(sizes))
+
+
+def _roughly(tokens: int) -> int:
+    return round(tokens / _STEP) * _STEP or tokens
 
 
 def _sizes_in(log: SessionLog) -> _Sizes:

@@ -82,7 +82,7 @@ def _of_changes(replay: Replay) -> Iterator[Text]:
 
 def _summary(summary: Summary) -> Text:
     basis = (
-        f"That is the median of {counted(summary.compactions, 'compaction')} of your own."
+        f"That is about the median of {counted(summary.compactions, 'compaction')} of your own."
         if summary.compactions
         else "That is a default, because your logs have no compaction to measure."
     )

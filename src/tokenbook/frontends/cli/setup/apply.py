@@ -12,7 +12,7 @@ from tokenbook.engine.book.workspace import Workspace
 from tokenbook.frontends.cli import console
 from tokenbook.frontends.cli.parameters import with_options
 from tokenbook.present.formats import plain
-from tokenbook.reports.advise.findings import agent_of, stake
+from tokenbook.reports.advise.findings import agent_of, stake, worth_text
 from tokenbook.reports.advise.result import Advised, Item
 from tokenbook.reports.advise.scope import project_here
 from tokenbook.reports.answer import ask
@@ -72,7 +72,10 @@ def _apply(
                 _say("  Your settings already have it.", "")
                 continue
             sort = "This trades quality for money. " if advice.trades_quality else "Risk: "
-            _say(*_wrapped(plain(advice.evidence)), *_wrapped(sort + plain(advice.risk)))
+            _say(
+                *_wrapped(f"{plain(advice.evidence)} {plain(worth_text(item))}"),
+                *_wrapped(sort + plain(advice.risk)),
+            )
             _show(plan)
             if not dry_run and (yes or _confirm("Make this change?")):
                 make_change(workspace, plan)

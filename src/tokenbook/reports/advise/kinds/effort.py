@@ -74,7 +74,9 @@ class Effort(Adviser):
             yield Passed(CODE, _TOPIC)
         elif self._level == _LOW and share < _LEAST_SHARE_FOR_LOW:
             yield Passed(
-                CODE, _TOPIC, say("a low effort would save {}, and gives up much.", worth.cell)
+                CODE,
+                _TOPIC,
+                say("going down to low would save {}, too little for its risk.", worth.cell),
             )
         elif not (entries or by_hand):
             yield not_known(CODE, _TOPIC, "tokenbook knows no setting for it with this provider")
