@@ -39,7 +39,8 @@ def test_it_shows_several_kinds_of_advice_with_limit_points(demo):
     found = demo.json("advise")
     codes = {one["code"] for one in found["advice"]}
     assert codes >= {"compact_at", "long_pauses", "unused_start_up", "subagent_model"}
-    assert 0.05 < found["combined"]["cost_share"] < 0.4
+    assert "main_model" in codes  # Sonnet costs half as much as Opus, which is most of the saving
+    assert 0.05 < found["combined"]["cost_share"] < 0.6
     assert 2 < found["combined"]["weekly_limit_points"] < 30
 
 

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import astuple
 
 from tokenbook.ledger.db.database import Root, open_ledger
-from tokenbook.ledger.forget.marking import forget_threads
+from tokenbook.ledger.forget.marking import Forget, forget_responses
 from tokenbook.ledger.roots.adding import add_root
 from tokenbook.ledger.write.store import Store
 from tokenbook.model.records import Reading
@@ -45,6 +45,6 @@ def test_the_order_of_merging_does_not_decide_between_rivals(ledger, outputs):
 
 def test_a_forget_takes_the_names_that_only_its_readings_had(world, ledger):
     store(ledger).put("readings", [FULL, Reading("gone", 2, "secret-model", "/secret")])
-    forget_threads(ledger, [1], [], ["gone"], now=10)
+    forget_responses(ledger, [1], [], ["gone"], [], Forget(10, ["gone"], 0))
     assert stored(ledger) == [astuple(FULL)]
     assert b"secret" not in world.stored_bytes()
