@@ -167,9 +167,12 @@ def test_an_openclaw_subagent_joins_its_parent(world):
 
 def test_a_turn_that_openclaw_ran_through_codex_counts_once(world):
     rollout = agents.ROLLOUT.replace(".codex", ".openclaw/agents/main/agent/codex-home")
-    world.write_at_home(rollout, agents.meta(), agents.turn(), agents.count((10, 4, 1)))
-    mirror = entry(1, idempotencyKey="codex-app-server:thread:turn:assistant")
+    count, usage = agents.count((10, 4, 1)), {"input": 6, "cacheRead": 4, "output": 1}
+    mirror = entry(1, usage=usage, idempotencyKey="codex-app-server:thread:turn:assistant")
+    mirror["timestamp"] = count["timestamp"]
     world.write_at_home(".openclaw/agents/main/sessions/s.jsonl", mirror)
+    assert world.by("source", measure="responses") == {"openclaw": 1}
+    world.write_at_home(rollout, agents.meta(), agents.turn(), count)
     assert world.by("source", measure="responses") == {"codex": 1}
 
 
@@ -224,6 +227,26 @@ def test_a_copy_of_claude_codes_work_counts_until_the_original_is_read_and_never
     for log in world.home.rglob("*.json*"):
         log.write_bytes(b" " + log.read_bytes())
     assert world.by("source") == {"claude": right}
+
+
+@pytest.mark.parametrize(
+    ("counts", "is_copy"),
+    [
+        ((20, 150, 20000, 20200), True),  # the sum of the turn
+        ((10, 1, 20000, 200), True),  # its last request, before the output was complete
+        ((20010, 50, 20000, 200), True),  # with the cache's reads in the input too
+        ((10, 70, 20000, 350), False),
+        ((9, 50, 0, 0), False),
+    ],
+)
+def test_other_work_of_claude_code_at_that_time_replaces_nothing(world, counts, is_copy):
+    case = DATA / "cases/openclaw_claude_cli"
+    shutil.copytree(case / ".claude", world.claude, dirs_exist_ok=True)
+    usage = dict(zip(("input", "output", "cacheRead", "cacheWrite"), counts, strict=True))
+    turn = entry(0, usage=usage, provider="claude-cli", api="cli")
+    turn["timestamp"] = "2026-09-15T12:00:06Z"
+    world.write_at_home(".openclaw/agents/main/sessions/s.jsonl", turn)
+    assert world.by("source") == {"claude": 150} | ({} if is_copy else {"openclaw": counts[1]})
 
 
 def test_what_cline_did_after_an_import_counts(world):

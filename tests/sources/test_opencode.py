@@ -256,3 +256,23 @@ def test_the_provider_and_the_logged_cost_are_kept(world, db):
         " GROUP BY provider"
     )
     assert dict(world.sql(query)) == {"anthropic": 8_653_500 + 8_705_250 + 9_119_250, "mock": 0}
+
+
+def test_pruned_results_leave_the_context_and_newer_ones_stay(world, db):
+    """A read of 30,000 tokens is cleared before the fourth request. A search of 20,000 is not."""
+    db.executescript("DELETE FROM message; DELETE FROM part")
+    results = {0: ("read", 30_000, {"compacted": TIME + 2500}), 1: ("grep", 20_000, {})}
+    cached = 0
+    for n, context in enumerate([1000, 31_010, 51_020, 21_030, 21_040]):
+        read, time = 1000 if n == 3 else cached, {"created": TIME + 1000 * n}
+        tokens = {"input": context - read, "output": 10, "cache": {"read": read, "write": 0}}
+        add(db, f"m{n}", message(0, tokens=tokens, time=time | {"completed": time["created"] + 9}))
+        cached = context
+        if n in results:
+            tool, size, times = results[n]
+            state = {"status": "completed", "output": "word" * size, "time": times}
+            part = json.dumps({"type": "tool", "tool": tool, "state": state})
+            insert(db, "part", (f"p{n}", f"m{n}", SESSION, TIME, TIME, part))
+    items = {one["tool"]: one for one in world.json("context", SESSION)["items"]}
+    assert (items["read"]["carried_tokens"], items["grep"]["carried_tokens"]) == (30_000, 40_000)
+    assert [one["cause"] for one in world.json("cache", SESSION)["causes"]] == ["results_pruned"]

@@ -23,9 +23,10 @@ class FileParser(pi.Parser):
 
     def take(self, entry: pi.Entry, number: int) -> str | None:
         message = entry.message
-        # Codex's own log has each request of such a turn, and this entry only repeats them.
         if message.role == "assistant" and (message.idempotency_key or "").startswith(_FROM_CODEX):
-            return None
+            if not message.usage:
+                return None
+            message.api, message.provider = "cli", "codex-cli"  # it gives way to Codex's own log
         if message.api == "cli" and message.provider == "google-gemini-cli":
             message.provider = "gemini-cli"  # with another `api`, OpenClaw asks Google itself
         return super().take(entry, number)

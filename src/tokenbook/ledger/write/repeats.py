@@ -1,7 +1,10 @@
 """Responses that are stored under a second key: an edited row's, or another agent's copy."""
 
 import sqlite3
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from functools import cache, partial
+from itertools import accumulate
 
 from tokenbook.ledger.db.database import JSON_LIST, json_list
 from tokenbook.ledger.write.migration import new_keys, rekey
@@ -13,6 +16,11 @@ _NEAR_MS = 600_000  # between a copy's time and its original's
 _OTHER_SOURCES = """
     SELECT other.id FROM roots AS own JOIN roots AS other USING (machine, ledger)
     WHERE own.id = ?1 AND other.source != own.source AND (own.is_own IS 0) = (other.is_own IS 0)"""
+_ACTIVE_THREADS = f"""
+    SELECT DISTINCT root, session, agent FROM responses CROSS JOIN threads ON thread = threads.id
+    WHERE tariff IN (SELECT id FROM tariffs) AND root IN ({_OTHER_SOURCES} AND other.source = ?2)
+    AND time BETWEEN ?3 AND ?4"""
+_COUNTS = "input + cache_write + cache_read, cache_read, output"
 
 
 def retire_edited(db: sqlite3.Connection, root: int, findings: Findings) -> None:
@@ -78,30 +86,46 @@ def _is_run_through(group: ResponseGroup) -> bool:
 def retire_run_through(db: sqlite3.Connection) -> None:
     """Remove one agent's record of work that another ran, if that one's own responses are here.
 
-    The copy has no id of theirs, and may sum or convert their counts, so only time can tell.
+    The copy has no id of theirs. It has the counts of one of them, or the sum of several in a row.
     """
-    copies: dict[tuple[int, str], list[tuple[int, str]]] = {}
-    for root, provider, time, key in db.execute(
-        "SELECT root, provider, time, key FROM tariffs CROSS JOIN responses ON tariff = tariffs.id"
+    thread = cache(partial(_Thread, db))
+    repeated = defaultdict(list)
+    for root, provider, time, key, prompt, read, output in db.execute(
+        f"SELECT root, provider, time, key, {_COUNTS}"
+        " FROM tariffs CROSS JOIN responses ON tariff = tariffs.id"
         f" WHERE provider IN {JSON_LIST} AND time IS NOT NULL",
         (json_list(RUN_THROUGH),),
-    ):
-        copies.setdefault((root, RUN_THROUGH[provider]), []).append((time, key))
-    for (root, runner), found in copies.items():
-        times = _times(db, root, runner, min(found)[0] - _NEAR_MS, max(found)[0] + _NEAR_MS)
-        repeated = [
-            OldKey(key, "")
-            for time, key in found
-            if bisect_left(times, time - _NEAR_MS) < bisect_left(times, time + _NEAR_MS)
-        ]
-        rekey(db, root, repeated)
+    ).fetchall():
+        near = time - _NEAR_MS, time + _NEAR_MS
+        active = db.execute(_ACTIVE_THREADS, (root, RUN_THROUGH[provider], *near)).fetchall()
+        if any(thread(*one).has_run(*near, prompt, read, output) for one in active):
+            repeated[root].append(OldKey(key, ""))
+    for root, keys in repeated.items():
+        rekey(db, root, keys)
 
 
-def _times(db: sqlite3.Connection, beside: int, source: str, since: int, until: int) -> list[int]:
-    """Of the responses of a source, in the directories of the user whose root `beside` is."""
-    found = db.execute(
-        "SELECT time FROM responses WHERE tariff IN (SELECT id FROM tariffs)"
-        f" AND root IN ({_OTHER_SOURCES} AND other.source = ?2) AND time BETWEEN ?3 AND ?4",
-        (beside, source, since, until),
-    )
-    return sorted(time for (time,) in found)
+class _Thread:
+    """The running sums of its responses' counts. Two of them differ by the counts of a run."""
+
+    def __init__(self, db: sqlite3.Connection, root: int, session: str, agent: str) -> None:
+        rows = db.execute(
+            f"SELECT time, {_COUNTS} FROM threads CROSS JOIN responses ON thread = threads.id"
+            " WHERE (root, session, agent) = (?, ?, ?) AND time IS NOT NULL ORDER BY time, line",
+            (root, session, agent),
+        )
+        self._times, *counts = zip(*rows, strict=True)
+        self._sums = list(zip(*map(accumulate, counts), strict=True))
+        self._prompts = {0, *(one[0] for one in self._sums)}
+        self._others = {(0, 0), *(one[1:] for one in self._sums)}
+
+    def has_run(self, since: int, until: int, prompt: int, read: int, output: int) -> bool:
+        """Whether responses in a row, of which the last is in this period, have these counts.
+
+        A copy may have caught the output while it streamed, or have converted the input wrongly.
+        """
+        ends = self._sums[bisect_left(self._times, since) : bisect_right(self._times, until)]
+        return any(
+            (prompt and prompts - prompt in self._prompts)
+            or (read and (reads - read, outputs - output) in self._others)
+            for prompts, reads, outputs in ends
+        )

@@ -42,7 +42,7 @@ def is_disjoint(source: str, version: str) -> bool:
 def _has_reasoning_inside(
     used: Counts, message: Message, source: str, version: tuple[int, ...]
 ) -> bool:
-    without = used.input + used.cache.read + used.cache.write + used.output
+    without = used.prompt + used.output
     if used.total in (without, without + used.reasoning):
         return used.total == without
     if used.reasoning > used.output or message.provider_name in _GOOGLE_STYLE:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cache, lru_cache
+from itertools import takewhile
+from math import inf
 from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
@@ -23,6 +25,7 @@ from tokenbook.sources.opencode.wire import Counts, Message, MessagePart, Model,
 from tokenbook.sources.parsing import NO_COUNTS, is_before, key_of, moment, top_session
 
 _REMEMBERED_PARTS = 16  # messages. Each one's are needed again for the next of its thread
+_LEAST_PRUNED = 5000  # tokens. OpenCode prunes only if it reckons to gain 20,000
 
 
 class Storage(Protocol):
@@ -66,13 +69,15 @@ class Messages:
 
     def take(self, message: Message, number: int) -> str | None:
         if not message.is_answer:
-            is_known = message.role and not message.tokens
+            is_known = message.role and message.tokens is None
             return None if is_known else "a message of a kind that this tokenbook does not know"
         parts, time = self._parts(message), moment(message.time.created)
         steps = _steps(message, parts)
         if not (steps or has_text(parts)):
             has_answered = message.role == "assistant" and message.time.completed
-            return NO_COUNTS if has_answered and not (message.tokens or message.error) else None
+            return (
+                NO_COUNTS if has_answered and message.tokens is None and not message.error else None
+            )
         where, key = self._where(message), key_of(message.time.created, message.model_name)
         is_copy = is_before(time, where.started)
         if is_copy and (maker := self._storage.maker(message)):
@@ -141,12 +146,27 @@ class Messages:
         """The earlier messages, back to the one that holds that request."""
         for earlier in self._storage.earlier(message):
             yield earlier
-            if earlier.tokens and any(fingerprint(earlier.tokens)):
+            if earlier.tokens:
                 return
 
     def _inputs(self, message: Message) -> list[Input]:
-        before = reversed(list(self._since_last_request(message)))
-        return [one for earlier in before for one in inputs_from(earlier, self._parts(earlier))]
+        before = list(self._since_last_request(message))[::-1]
+        inputs = [one for earlier in before for one in inputs_from(earlier, self._parts(earlier))]
+        is_pruned = before and self._was_pruned(before[0], message)
+        return [*inputs, Input(records.PRUNING, 0)] if is_pruned else inputs
+
+    def _was_pruned(self, last: Message, message: Message) -> bool:
+        """Whether old tool results were cleared between these two requests."""
+        if (
+            not (last.tokens and message.tokens)
+            or last.tokens.prompt + last.tokens.output - message.tokens.prompt < _LEAST_PRUNED
+        ):
+            return False
+        held = takewhile(lambda one: not one.is_compaction, self._storage.earlier(message))
+        calls = (part.state for one in held for part in self._parts(one) if part.state)
+        times = (call.time.compacted or 0 for call in calls if call.time)
+        since, until = last.time.created or 0, message.time.completed or inf
+        return any(since < time < until for time in times)
 
     def _compacted(self, message: Message, where: Conversation, key: str, number: int) -> None:
         """The message before it says why. Its own request is far smaller than the context."""
@@ -202,10 +222,10 @@ class Messages:
 
 def _steps(message: Message, parts: list[MessagePart]) -> list[_Step]:
     """Each step of a message overwrites its counts and adds to its cost."""
-    steps = [_Step(part.tokens, part.cost, part.model) for part in parts if part.tokens]
-    if message.tokens and any(fingerprint(message.tokens)):
+    steps = [_Step(part.tokens, part.cost, part.model) for part in parts if part.tokens is not None]
+    if message.tokens:
         if len(steps) > 1:
             steps[-1] = steps[-1]._replace(counts=message.tokens)
         else:
             steps = [_Step(message.tokens, message.cost, steps[0].model if steps else Model())]
-    return [step for step in steps if any(fingerprint(step.counts))]
+    return [step for step in steps if step.counts]

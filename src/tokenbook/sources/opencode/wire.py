@@ -13,6 +13,7 @@ class Times(Wire):
     created: float | None = None
     completed: float | None = None
     updated: float | None = None
+    compacted: float | None = None  # when a tool's result was pruned, and so no longer sent
 
 
 class _Cache(Wire):
@@ -28,6 +29,14 @@ class Counts(Wire):
     cache: _Cache
     reasoning: Count = 0
     total: Total | None = None
+
+    def __bool__(self) -> bool:
+        """A request that has not ended, or has failed, has only zeros."""
+        return bool(self.prompt or self.output or self.reasoning)
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache.read + self.cache.write
 
 
 class Model(Wire):
@@ -71,6 +80,7 @@ class _Call(Wire):
     content: list[_Block] | None = None  # the output, since 2.0
     attachments: list[_Block] | None = None
     metadata: _Outcome = field(default_factory=_Outcome)
+    time: Times | None = None
 
 
 class MessagePart(Wire):

@@ -28,7 +28,8 @@ WHERE parser = 1 AND cache_write + cache_read BETWEEN 1 AND input
 AND root IN (SELECT id FROM roots WHERE source = 'cline')
 AND tariff IN (SELECT id FROM tariffs WHERE provider = 'anthropic');
 
--- Turns that another agent ran through Claude Code counted under both: see write/repeats.py.
+-- Turns that another agent ran through Claude Code counted under both: see write/repeats.py,
+-- which also finds the copies that are sums.
 INSERT OR REPLACE INTO old_keys
 SELECT key, '' FROM responses AS copy JOIN roots AS own ON own.id = copy.root
 WHERE tariff IN (SELECT id FROM tariffs WHERE provider IN ('claude-cli', 'claude-code'))
@@ -39,6 +40,7 @@ AND own.source != 'claude' AND EXISTS (
         AND (machine, ledger, is_own IS 0) = (own.machine, own.ledger, own.is_own IS 0)
     )
     AND time BETWEEN copy.time - 600000 AND copy.time + 600000
+    AND input + cache_write + cache_read = copy.input + copy.cache_write + copy.cache_read
 );
 DELETE FROM responses WHERE key IN (SELECT key FROM old_keys WHERE new_key = '')
 AND tariff IN (SELECT id FROM tariffs WHERE provider IN ('claude-cli', 'claude-code'));
