@@ -36,6 +36,7 @@ _OF_THE_CACHE = {
     "tool_search": "The agent loaded a tool when it needed it. Loading all of them at the start"
     " would add to every request.",
     "messages_changed": "The agent rewrote earlier messages. tokenbook knows no setting for that.",
+    "results_pruned": "The agent cleared old tool results. That makes later requests cheaper.",
     "version_changed": "A session was resumed after an update. Update between tasks.",
     "resumed": "On a resume the agent builds the request again. Start a new session if you do not"
     " need the history.",

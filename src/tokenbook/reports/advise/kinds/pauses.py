@@ -33,6 +33,7 @@ from tokenbook.reports.advise.advice import (
 
 CODE, _TOPIC = "long_pauses", "long pauses"
 _LEAST_TOKENS = 20_000  # explaining the work again would take about as many
+_TEXT_CHANGED = ("messages_changed", "results_pruned")  # the cache was still there
 _WHICH = "The figure counts only the long conversations."
 _LENGTHS = {5: "five minutes", 10: "ten minutes", 30: "half an hour", 60: "an hour"}  # by minutes
 
@@ -124,7 +125,7 @@ def _count(
         tally.count(f"uncached {length}")
         return
     tally.count(f"pauses {length}")
-    if rebuild:
+    if rebuild and rebuild.cause not in _TEXT_CHANGED:
         tally.count(f"misses {length}")
         tally.charge(f"extra {length}", step, rebuild.extra_usd or 0)
         # A new session would have sent the start-up load too.
