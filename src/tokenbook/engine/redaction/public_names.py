@@ -52,6 +52,7 @@ FORMS = {
         records.ADVISOR,
         records.COMPACTION,
         records.DECLINED,
+        records.PRUNING,
         "attachment meta prompt summary tool_result",
         *records.LISTED_KINDS,
         *HIDDEN_KINDS,
