@@ -27,6 +27,7 @@ OMISSION_REASONS += (NO_COUNTS, NO_REASONING, OTHER_AGENT)
 
 BILLED = "billed"  # as a `Tariff.geo`: the cost is `logged_nanousd`, which the provider charged
 
+PRUNING = "pruning"  # an `Input.kind` that adds nothing: the oldest tool results were cleared
 MCP_TOOL = "mcp__"  # how an `Input.name` starts, before the server, two underscores and the tool
 
 # Those whose result is the text of `Input.path`: Claude Code's, OpenCode's, then Codex's shells.

@@ -11,7 +11,12 @@ from operator import add
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokenbook.analysis.conversation.lineage import inherited_count, inputs_of, start_up_tokens
+from tokenbook.analysis.conversation.lineage import (
+    inherited_count,
+    inputs_of,
+    is_pruned,
+    start_up_tokens,
+)
 from tokenbook.analysis.conversation.steps import SessionLog, Step
 from tokenbook.analysis.conversation.stored import by_session
 from tokenbook.engine.book.book import Book
@@ -24,6 +29,7 @@ START_UP, SUMMARY, REPLY, UNEXPLAINED = "start_up", "summary", "reply", "unexpla
 TOOL_RESULT, INHERITED = "tool_result", "inherited"
 
 IMAGE_BYTES = 6000  # as text of about as many tokens as a typical image has
+_BYTES_A_TOKEN = 4
 _FRAMING = 200  # tokens that may wrap a prompt or a result
 
 Origin = tuple[str, str, str]  # kind, tool, path
@@ -158,6 +164,7 @@ class _Held(Struct, gc=False):
     tokens: int
     requests: int
     rate: float
+    is_result: bool
     reasoning: int = 0  # of its tokens, if it is a reply
 
 
@@ -191,6 +198,9 @@ class _Walk:
                     self._drop_reasoning()
                     reply = replace(previous.request, output=previous.request.output - reasoning)
                     previous, reasoning = replace(previous, request=reply), 0
+                if is_pruned(step):
+                    new = sum(one.size for one in inputs_of(step)) // _BYTES_A_TOKEN
+                    self._drop_oldest_results(self._size + previous.request.output + new - context)
                 if context < self._size:
                     self._drop(self._size - context)  # a rewind, or text that the client cleared
                 else:
@@ -217,6 +227,12 @@ class _Walk:
             self._leave(held, held.reasoning)
         self._reasoning.clear()
 
+    def _drop_oldest_results(self, tokens: int) -> None:
+        for held in self._held:
+            if held.is_result and (leaving := min(tokens, held.tokens)) > 0:
+                self._leave(held, leaving)
+                tokens -= leaving
+
     def _opening(self, step: Step, last_inherited: Step | None) -> list[Addition]:
         context = step.request.context
         if last_inherited is None:
@@ -240,7 +256,7 @@ class _Walk:
         origins, held, requests, rate = self._origins, self._held, self._requests, self._rate
         for origin, tokens, is_estimate in parts:
             item, is_repeat = origins[origin], False
-            held.append(_Held(item, tokens, requests, rate))
+            held.append(_Held(item, tokens, requests, rate, origin[0] == TOOL_RESULT))
             if reasoning and origin[0] == REPLY:
                 held[-1].reasoning = min(reasoning, tokens)
                 self._reasoning.append(held[-1])

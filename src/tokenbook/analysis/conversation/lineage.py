@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tokenbook.agent_settings.claude import FORK_AGENT
 from tokenbook.ledger.read.facts import SessionFacts
-from tokenbook.model.records import MAIN_THREAD, NEVER, Input
+from tokenbook.model.records import MAIN_THREAD, NEVER, PRUNING, Input
 
 if TYPE_CHECKING:
     from tokenbook.analysis.conversation.steps import Step
@@ -44,6 +44,10 @@ def time_of(step: "Step") -> int:
 
 def inputs_of(step: "Step") -> list[Input]:
     return decode_inputs(step.request.inputs) if step.request.inputs else []
+
+
+def is_pruned(step: "Step") -> bool:
+    return PRUNING in step.request.inputs and any(one.kind == PRUNING for one in inputs_of(step))
 
 
 def inherited(steps: Sequence["Step"]) -> list["Step"]:

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from tokenbook.analysis.conversation.lineage import inherited_count, inputs_of
+from tokenbook.analysis.conversation.lineage import inherited_count, inputs_of, is_pruned
 from tokenbook.analysis.conversation.steps import Step
 from tokenbook.engine.book.measures import known_sum
 from tokenbook.engine.book.periods import HOUR_MS
@@ -124,6 +124,7 @@ def _cause(earlier: Step, writer: Step | None, step: Step, idle: int) -> tuple[s
         EXPIRED: lifetime and idle > lifetime,
         "model_changed": earlier.tariff.model != step.tariff.model,
         "compaction": step.follows_compaction,
+        "results_pruned": is_pruned(step),
         "tool_search": _follows_tool_search(step),
         "tools_changed": TOOL in changed_kinds,
         "system_changed": SYSTEM_PROMPT in changed_kinds,

@@ -53,6 +53,7 @@ _ADVICE = {
         "A compaction replaces the conversation with a summary, which must be cached again. The"
         " smaller context makes later requests cheaper."
     ),
+    "results_pruned": "The agent cleared old tool results. That makes later requests cheaper.",
     "version_changed": "Resuming after an update rebuilds the cache once. Update between tasks.",
     "tool_search": (
         "The model looked up a tool with ToolSearch, and loading it changed the list of tools."
