@@ -62,7 +62,11 @@ def test_a_bad_address_gets_its_cause(world):
             assert page.status == status and words in page.text, path
             assert not re.search(r"`|--[a-z]", re.sub("<[^>]*>", " ", page.text)) or status == 200
         kept = site.get("/explore?since=2026-12&where=branch=main&by=size&q=x").text
-        assert 'href="/explore?since=2026-12&amp;where=branch=main&amp;q=x"' in kept
+        assert 'data-query="since=2026-12&amp;where=branch=main&amp;q=x"' in kept
+        assert "the view without <code>by=size</code>" in kept
+        twice = site.get("/explore?since=2026-12&by=size&where=model").text
+        assert "cannot be shown" in twice and "Last month" in twice
+        assert site.get("/explore.csv?where=model").status == 400  # and not everyone's rows
         assert "Last month" in kept and "Remove the filter branch=main" in kept
 
 
@@ -179,7 +183,7 @@ def test_budgets_and_their_stops_stand_on_overview_limits_and_the_session(world)
     with serving_here(lambda: millis(60)) as site:
         assert "No budget is set" in settled(site, "/").text
         world.run("budget", "set", "day=5", "--stop")
-        assert "stops: exceeded" in settled(site, "/").text
+        assert re.search(r'card notice">[^<]*\$6\.00', settled(site, "/").text)
     stops = [Stop(millis(n), "day", 5, 6, HALTED, "s1", "claude", "p") for n in range(12)]
     folder = Path(hook_notes.sessions_folder(str(world.data)))
     folder.mkdir(parents=True, exist_ok=True)
@@ -200,6 +204,21 @@ def test_a_change_that_was_made_stands_on_overview_and_advice(world):
         for path in ("/?since=all", "/advice?since=all"):
             text = unescape(settled(site, path).text)
             assert "The changes that you made" in text and made["notes"][0] in text, path
+
+
+def test_advice_leads_to_every_session_of_its_saving(world):
+    for n in range(1, 6):
+        world.write(
+            reply(f"r{n}", n, o=n * 100_000, model=OPUS, session=f"s{n}"), name=f"{n}.jsonl"
+        )
+    [item] = (one for one in world.json("advise")["advice"] if one["code"] == "main_model")
+    with serving_here() as site:
+        card = settled(site, "/advice?since=all").text
+        [link] = re.findall(r'href="([^"]*main_model)"[^>]*>2 more sessions', card)
+        listed = settled(site, unescape(link)).text
+    savings = [float(one) for one in re.findall(r"~\$([\d.]+)", listed.split("<tbody")[1])]
+    assert re.findall(r"/session\?id=(s\d)", listed) == ["s5", "s4", "s3", "s2", "s1"]
+    assert round(sum(savings), 2) == round(item["saving_usd"], 2)
 
 
 def test_outcomes_and_people_stand_in_overview_report_and_the_site(world):

@@ -317,3 +317,10 @@ def test_a_mixed_report_is_split_by_source(world):
     assert "This covers 2 sources.** claude $3.00; codex $1.25." in first_screen(text)
     rows = re.findall(r"^\| (\w+) .* (\S+%) \|$", section(text, "Sources"), re.MULTILINE)
     assert rows == [("claude", "70.6%"), ("codex", "29.4%")]
+
+
+@pytest.mark.parametrize("command", ["report", "export"])
+def test_a_document_says_each_general_note_once(world, command):
+    world.write(reply("a", 1, o=5), boundary(2), reply("b", 3, o=5))
+    text = world.run(command, "--format", "markdown").stdout
+    assert text.count("not what a subscription costs") == text.count("≥ means at least") == 1

@@ -1,7 +1,6 @@
 """The parts of the session screen. Each paints a finished `SessionDetail` at its own size."""
 
 from itertools import pairwise
-from typing import ClassVar
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -10,6 +9,7 @@ from textual.widget import Widget
 
 from tokenbook.core import zones
 from tokenbook.core.text import display_width, printable, shorten
+from tokenbook.present.cells import Text as Words
 from tokenbook.present.colours import ZONE_COLOURS
 from tokenbook.present.formats import plain, with_same_decimals
 from tokenbook.present.plot import plot
@@ -28,6 +28,7 @@ TABS = {
 }
 _ROOM_FOR_TWO = 22
 _CELL = 26
+_Pairs = tuple[tuple[str, str], ...]
 
 
 def _line(*parts: tuple[str, str]) -> Text:
@@ -35,6 +36,11 @@ def _line(*parts: tuple[str, str]) -> Text:
     return Text.assemble(
         *((printable(text), style) for text, style in parts), no_wrap=True, overflow="ellipsis"
     )
+
+
+def _in_words(pairs: list[tuple[str, Words]]) -> _Pairs:
+    names, values = zip(*pairs, strict=True)
+    return tuple(zip(names, map(plain, with_same_decimals(values)), strict=True))
 
 
 class Panel(Widget):
@@ -106,25 +112,14 @@ class Charts(Panel):
 
 
 class Summary(Panel):
-    # What a narrow screen keeps.
-    _ESSENTIAL: ClassVar = (
-        "List cost",
-        "Counted cost",
-        "Guessed cost",
-        "Responses",
-        "Subagents",
-        "Subagent cost",
-        "Hit rate",
-        "Cache",
-        *(f"{name} limit{end}" for name in ("5h", "7d") for end in ("", " resets", " runs out")),
-    )
-    pairs: reactive[tuple[tuple[str, str], ...]] = reactive((), layout=True)
+    pairs: reactive[_Pairs] = reactive((), layout=True)
+    short_pairs: _Pairs = ()  # for a narrow screen
 
     def tick(self, now: int) -> None:
         """Repaints only if the countdown's text has changed."""
         if self.detail:
-            names, values = zip(*live.summary_pairs(self.detail, now), strict=True)
-            self.pairs = tuple(zip(names, map(plain, with_same_decimals(values)), strict=True))
+            self.short_pairs = _in_words(live.summary_pairs(self.detail, now, is_short=True))
+            self.pairs = _in_words(live.summary_pairs(self.detail, now))
 
     def get_content_height(self, container: object, viewport: object, width: int) -> int:
         return max(map(len, self._columns(width)), default=0)
@@ -145,6 +140,6 @@ class Summary(Panel):
 
     def _columns(self, width: int) -> list[list[tuple[str, str]]]:
         count = min(max(width // _CELL, 1), 3)
-        pairs = [pair for pair in self.pairs if count > 1 or pair[0] in self._ESSENTIAL]
+        pairs = list(self.pairs if count > 1 else self.short_pairs)
         ends = [-(-len(pairs) * n // count) for n in range(count + 1)]
         return [pairs[start:end] for start, end in pairwise(ends)]

@@ -1,6 +1,7 @@
 """The site's addresses."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -14,7 +15,7 @@ from tokenbook.frontends.web.address import Address
 from tokenbook.frontends.web.api import report_response
 from tokenbook.frontends.web.asking import Asker
 from tokenbook.frontends.web.guards import API
-from tokenbook.frontends.web.messages import status_of
+from tokenbook.frontends.web.messages import option_of, status_of
 from tokenbook.frontends.web.parts import Parts
 from tokenbook.frontends.web.screens import (
     advice,
@@ -25,7 +26,7 @@ from tokenbook.frontends.web.screens import (
     session,
     statement,
 )
-from tokenbook.frontends.web.visit import Visit
+from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present.page.page import ASSET_TYPES, asset
 
 SCREENS = {
@@ -74,7 +75,8 @@ def site(asker: Asker) -> Starlette:
             else:
                 raise NotFound("There is no screen at this address.")
         except (TokenbookError, OSError) as error:
-            screen, status = frame.trouble(error, visit), status_of(error)
+            screen = _without_the_mistake(error, visit) or frame.trouble(error, visit)
+            status = status_of(error)
         return HTMLResponse(frame.framed(screen, address, drawn_from, syncer.failure), status)
 
     def fault(request: Request, error: Exception) -> Response:
@@ -85,6 +87,19 @@ def site(asker: Asker) -> Starlette:
 
     routes = [Route("/state", state), Route(API + "{report}", api), *_assets()]
     return Starlette(routes=[*routes, Route("/{rest:path}", page)], exception_handlers={500: fault})
+
+
+def _without_the_mistake(error: Exception, visit: Visit) -> Screen | None:
+    """The rest of a mistyped address's view, if leaving out one of its choices mends it."""
+    address, option = visit.address, option_of(error)
+    if address.path not in SCREENS:
+        return None
+    suspects = [pair for pair in address.pairs if pair[0] == option]
+    for pair in reversed(suspects or [pair for pair, _, _ in address.filters()]):
+        with suppress(TokenbookError, OSError):
+            rest = address.without(pair)
+            return frame.with_mistake(SCREENS[address.path](visit.at(rest)), error, pair, rest)
+    return None
 
 
 def _assets() -> list[Route]:

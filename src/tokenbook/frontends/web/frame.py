@@ -2,6 +2,7 @@
 
 from markupsafe import Markup
 
+from tokenbook.core.text import printable
 from tokenbook.frontends.web.address import SCOPE, Address
 from tokenbook.frontends.web.messages import explained, notice, option_of, sentence, status_of
 from tokenbook.frontends.web.scope import scope_controls
@@ -74,6 +75,13 @@ def first_sync(progress: float | None) -> Screen:
         tag("p.note", "Each log is read once, so the next start is quick."),
         tag("span", data_behind=""),
     )
+
+
+def with_mistake(screen: Screen, error: Exception, pair: tuple[str, str], rest: Address) -> Screen:
+    """`screen` is that of the `rest` of an address, without the `pair` that was wrong."""
+    cause = tag("span", explained(error), id="mistake")
+    said = notice(cause, " This is the view without ", tag("code", printable("=".join(pair))), ".")
+    return screen._replace(content=together(said, screen.content), address=screen.address or rest)
 
 
 def trouble(error: Exception, visit: Visit) -> Screen:

@@ -29,6 +29,7 @@ from tokenbook.reports.graph.detail import SessionDetail
 from tokenbook.reports.parts.cost_kinds import KIND_COLOURS, kind_shares
 from tokenbook.reports.parts.groups import usage_table
 from tokenbook.reports.parts.measures import response_writes
+from tokenbook.reports.parts.said_once import said_once
 from tokenbook.reports.prompts.view import prompt_table, table_notes
 from tokenbook.reports.session.figures import Figures, as_facts, as_headlines
 from tokenbook.reports.session.view import about, session_facts, session_name
@@ -73,7 +74,7 @@ def view(export: Export) -> list[Block]:
     title = Title(session_name(report), about(report.activity))
     figures["cost"] = figures["cost"]._replace(name=cost_name(bool(report.sampled)))
     lead = [as_headlines(figures, ["cost", "peak"])] if detail.points else []
-    return [title, *lead, *sections, Section("Generate", [Notes([made])])]
+    return [title, *lead, *said_once(sections), Section("Generate", [Notes([made])])]
 
 
 def _summary(detail: SessionDetail, figures: Figures) -> Section:

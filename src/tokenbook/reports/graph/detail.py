@@ -39,8 +39,8 @@ PLAIN = Words(
     lambda zone: zone.meaning,
     "Room score",
     "Room score (1 = empty)",
-    "A zone is a range of context sizes. The room score goes from 1 for an empty context to 0 for a"
-    " full one. Both are rough guides, and measure nothing about the answers.",
+    "The room score goes from 1 for an empty context to 0 for a full one. Like the zones (small,"
+    " medium and so on), it is a rough guide, and measures nothing about the answers.",
 )
 CONTEXT_STATS = Words(
     lambda zone: zone.name,

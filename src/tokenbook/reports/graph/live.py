@@ -106,8 +106,10 @@ def detail_figures(detail: SessionDetail) -> Figures:
     }
 
 
-def summary_pairs(detail: SessionDetail, now: int) -> list[tuple[str, Text]]:
-    """For the dashboard, which has no room for remarks or notes."""
+def summary_pairs(
+    detail: SessionDetail, now: int, is_short: bool = False
+) -> list[tuple[str, Text]]:
+    """For the dashboard, which has no room for remarks or notes. A narrow one has fewer."""
     figures, report = detail_figures(detail), detail.report
     names = {"lines": "Lines", "hit_rate": "Hit rate"}
     if not report.sampled:
@@ -120,13 +122,14 @@ def summary_pairs(detail: SessionDetail, now: int) -> list[tuple[str, Text]]:
     subagents = pairs("subagents") if report.sampled else [("Subagents", _NONE_LOGGED)]
     if not report.sampled and (report.subagent_count or report.subagents.responses):
         subagents = [*pairs("subagents"), ("Subagent cost", measures.cost(report.subagents))]
+    sizes = ("duration", "compactions", "lines", "input", "output", "cache_write", "cache_read")
     return [
         *pairs("cost", "guess", "responses"),
         *subagents,
-        *pairs("duration", "compactions", "lines"),
-        *pairs("input", "output", "cache_write", "cache_read", "hit_rate"),
+        *([] if is_short else pairs(*sizes)),
+        *pairs("hit_rate"),
         ("Cache", _cache(detail, now)),
-        *pairs("score", "speed"),
+        *([] if is_short else pairs("score", "speed")),
         *(pair for limit in detail.limits for pair in _limit(detail, limit, now)),
     ]
 

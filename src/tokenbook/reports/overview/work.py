@@ -50,4 +50,7 @@ def _team_advice(book: Book) -> list[Finding]:
     first = advised.items[0]
     stake = findings.stake(first.advice.worth, first.weekly_points)
     statement = say("The first advice for the team: {}, {}.", first.advice.title, stake)
-    return [Finding(statement, f"For its risk, and any other advice: {advised.detail_command}")]
+    detail = f"For its risk, and any other advice: {advised.detail_command}"
+    if advised.is_default_period:  # which is shorter than the period of the figures above
+        detail = f"That is for the work {advised.scope}. {detail}"
+    return [Finding(statement, detail)]

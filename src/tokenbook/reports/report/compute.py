@@ -39,7 +39,10 @@ class UsageReport(Struct, frozen=True):
 def compute(book: Book, is_drawn: bool = False) -> UsageReport:
     recorded, sessions = recorded_period(book), sampled_sessions(book)
     if not (recorded or sessions):
-        raise NotFound("; ".join([*book.problems.warnings(), "found nothing to report"]))
+        nothing = "found nothing to report"
+        if scope := book.query.in_words():
+            nothing += f" ({scope}). `tokenbook sessions` lists what there is"
+        raise NotFound("; ".join([*book.problems.warnings(), nothing]))
     notes: list[Text] = [made_note(book.moment(book.now), _command(book))]
     if bare := sum(one.tokens is None for one in sessions):
         notes.append(f"Left out: {counted(bare, 'sampled session')} with only context sizes.")

@@ -32,6 +32,7 @@ from tokenbook.reports.overview.work import work_sections
 from tokenbook.reports.parts.cost_kinds import kind_shares
 from tokenbook.reports.parts.groups import key_cell, key_cells
 from tokenbook.reports.parts.measures import cost_columns, count_columns, kind_tokens
+from tokenbook.reports.parts.said_once import said_once
 from tokenbook.reports.report.compute import Analysis, UsageReport
 from tokenbook.reports.report.findings import cost_of, ranked_amount, share_of_whole
 from tokenbook.reports.report.period import LOW_HIT_RATE, Period, Subtotal
@@ -55,7 +56,7 @@ def view(report: UsageReport) -> list[Block]:
     title = Title("Usage report", report.scope)
     first = report.recorded or report.sampled
     lead = [_headlines(first.period)] if first else []
-    return [title, *lead, *sections, Section("Generate", [Notes(report.notes)])]
+    return [title, *lead, *said_once(sections), Section("Generate", [Notes(report.notes)])]
 
 
 def _headlines(period: Period) -> Headlines:

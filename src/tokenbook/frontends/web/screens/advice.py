@@ -1,5 +1,6 @@
 """What to change and why, and controls that replay the history under other settings."""
 
+from collections import Counter
 from typing import Any
 
 from markupsafe import Markup
@@ -10,8 +11,13 @@ from tokenbook.frontends.web import controls, scope
 from tokenbook.frontends.web.address import SCOPE
 from tokenbook.frontends.web.screens.overview import with_usual_period
 from tokenbook.frontends.web.visit import Screen, Visit
-from tokenbook.present.blocks import Table
+from tokenbook.present import cells
+from tokenbook.present.blocks import AdviceCard, Block, Column, Table
 from tokenbook.present.page.elements import tag, together
+from tokenbook.reports.advise.findings import stake, worth_text
+from tokenbook.reports.advise.result import Advised, Item
+from tokenbook.reports.advise.view import title_of
+from tokenbook.reports.parts.groups import key_cells
 
 _AS_RECORDED = {"": "As recorded"}
 _LIFETIMES = {"5m": "5 minutes", "1h": "1 hour"}
@@ -32,6 +38,8 @@ _LEVERS = {
     "no_fast": ("Fast mode", {"true": "Off"}),
 }
 _SESSION_ROWS = 5
+_SAVING = "saving"  # names the suggestion whose sessions are listed
+_LOOKING = "Looking for savings in your history…"
 _MODEL_CONTROLS = ("from", "to", "model_for")
 _CONTROLS = (*_MODEL_CONTROLS, *_LEVERS)
 
@@ -42,10 +50,15 @@ def screen(visit: Visit) -> Screen:
     head = controls.screen_head("Advice"), scope.scope_controls(shown)
     if not shown.scoped().now(_models)[0]:
         return Screen("Advice", together(head, shown.scoped().now(scope.nothing_found)), address)
+    if address.get(_SAVING):
+        listing = shown.at(address.only([*SCOPE, _SAVING, "page"]))
+        back = tag("a", "Back to all advice", href=str(address.changed(saving="")))
+        sessions = listing.soon(_sessions_of_a_saving, _LOOKING)
+        return Screen("Advice", together(head, tag("p", back), sessions), address)
     replayed = shown.at(address.only([*SCOPE, *_CONTROLS, "page"])).soon(
         _replay, "Pricing your history with these settings…"
     )
-    advice = shown.scoped().soon(_advice, "Looking for savings in your history…")
+    advice = shown.scoped().soon(_advice, _LOOKING)
     what_if = controls.section("What if", tag("div.card.levers", _levers(shown)), replayed)
     content = together(
         head,
@@ -56,14 +69,48 @@ def screen(visit: Visit) -> Screen:
 
 def _advice(visit: Visit) -> Markup:
     """What came of the changes that were made, and then what else to change."""
-    shown = visit.ask_in_period("advise", detail=True).blocks()
+    answer = visit.ask_in_period("advise", detail=True)
+    shown, items = answer.blocks(), iter(answer.result.items)
+
+    def drawn(block: Block) -> Markup:
+        """The cards are in the order of the items."""
+        more = None
+        if isinstance(block, AdviceCard):
+            item = next(items)
+            every = visit.address.changed(saving=_name(item))
+            more = controls.more_link(item.session_count - len(item.sessions), "session", every)
+        return together(visit.drawn([block], level=3), more)
+
     made = [one for one in shown if one.key == "outcomes"]
     # The screen has its own headings, and its own words for the period.
     rest = [one for one in shown if one.key not in ("applied", "outcomes", "question")]
     return together(
         controls.section("The changes that you made", visit.drawn(made)) if made else None,
-        controls.section("What to change", visit.drawn(rest, level=3)),
+        controls.section("What to change", map(drawn, rest)),
     )
+
+
+def _name(item: Item) -> str:
+    return f"{item.source}-{item.advice.code}"
+
+
+def _sessions_of_a_saving(visit: Visit) -> Markup:
+    result: Advised = visit.ask_in_period("advise", detail=True).result
+    item = next((one for one in result.items if _name(one) == visit.address.get(_SAVING)), None)
+    if item is None:
+        return tag("p.card.waiting", "That change is not advised for this view.")
+    worth = item.advice.worth
+    savings = Counter(worth.by_session).most_common()
+    gains = {session: usd for session, usd in savings if usd > 0}
+    known = visit.at_list_price().ask("usage", by=["session"]).result.usage.rows
+    titles = {row.key[0]: row.activity.title for row in known if row.activity.title}
+    sessions = [controls.renamed(one, titles) for one in key_cells("session", list(gains))]
+    amounts = [cells.usd(usd, worth.mark) for usd in gains.values()]
+    table = Table([Column("Session", sessions), Column("Saving", amounts, key="cost")])
+    card = AdviceCard(
+        title_of(result, item), stake(worth, item.weekly_points), "", worth_text(item)
+    )
+    return together(visit.drawn([card]), controls.paged(visit, table))
 
 
 def _levers(visit: Visit) -> Markup:

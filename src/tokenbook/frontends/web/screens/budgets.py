@@ -15,6 +15,7 @@ from tokenbook.reports.budget import view
 from tokenbook.reports.budget.compute import Budgets
 
 _STOP_ROWS = 10
+_IN_BRIEF = ("budget", "used", "limit", "action")
 
 
 def in_brief(visit: Visit) -> Markup:
@@ -26,15 +27,20 @@ def in_brief(visit: Visit) -> Markup:
     if not result.series:
         unset = tag("p.card.waiting", "No budget is set. One can warn you, or stop a runaway.")
         return together(unset, visit.drawn([Notes([stops])]))
-    columns = [one for one in view.budget_table(result).columns if one.key != "share"]
-    return visit.drawn([Table(columns), Notes([stops])])
+    columns = [one for one in view.budget_table(result).columns if one.key in _IN_BRIEF]
+    exceeded = (view.budget_warning(one, is_past=True) for one in result.states if one.exceeded)
+    notices = (notice(sentence(one)) for one in exceeded)
+    return together(notices, visit.drawn([Table(columns), Notes([stops])]))
 
 
 def in_full(visit: Visit) -> Markup:
     answer = visit.at_list_price().ask_whole("budget")
     result: Budgets = answer.result
     shown = [one for one in view.view(replace(result, stops=[])) if not isinstance(one, Heading)]
-    warnings = (notice(sentence(one)) for one in view.warnings(result))
+    said = view.warnings(replace(result, is_stopped=False))  # a page has no "this session"
+    if result.is_stopped:
+        said.append("A budget stopped the newest session's last prompt.")
+    warnings = (notice(sentence(one)) for one in said)
     return together(warnings, visit.drawn(shown), _stops(visit, result))
 
 

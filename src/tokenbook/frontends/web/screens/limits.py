@@ -19,13 +19,14 @@ from tokenbook.present.colours import BLUE
 from tokenbook.present.page.elements import Address as Leads
 from tokenbook.present.page.elements import tag, together
 from tokenbook.reports.blocks.view import block_table
+from tokenbook.reports.cache.findings import WHAT_A_REBUILD_IS
 from tokenbook.reports.limits import view
 from tokenbook.reports.limits.compute import Limits
 from tokenbook.reports.limits.filling import Filling
 from tokenbook.reports.limits.findings import outlook, window_findings
 from tokenbook.reports.limits.window import Window
 from tokenbook.reports.parts.groups import key_cells, key_column
-from tokenbook.reports.parts.measures import cost
+from tokenbook.reports.parts.measures import cost, lower_bound_notes
 from tokenbook.sources.registry import sources_with
 from tokenbook.sources.source import STATUS_LINE
 
@@ -104,7 +105,7 @@ def _of_source(visit: Visit, limits: Limits) -> Markup:
         tag("div.pair", windows),
         controls.paged(visit, _table(every[::-1]), _PAGE_ROWS, f"{limits.source}_windows", opening),
         _hits(visit, limits),
-        visit.drawn([Notes(view.WINDOW_NOTES)]),
+        visit.drawn([Notes([*view.WINDOW_NOTES, WHAT_A_REBUILD_IS])]),
     )
 
 
@@ -146,7 +147,7 @@ def _window(visit: Visit, limits: Limits, window: Window, is_opened: bool) -> Ma
         figures,
         _with_session_links(visit, [_sessions(visit, filling, _FEW_SESSIONS)]),
         controls.more_link(rest, "session", _opening(visit, _name(window))),
-        _with_session_links(visit, [view.filling_table(filling, has_sessions=False)]),
+        _other_parts(visit, filling),
     )
 
 
@@ -154,8 +155,13 @@ def _filling(visit: Visit, filling: Filling, page_name: str) -> Markup:
     sessions = _sessions(visit, filling, len(filling.sessions))
     return together(
         controls.paged(visit, sessions, _PAGE_ROWS, page_name, _of_sessions(visit)),
-        _with_session_links(visit, [view.filling_table(filling, has_sessions=False)]),
+        _other_parts(visit, filling),
     )
+
+
+def _other_parts(visit: Visit, filling: Filling) -> Markup:
+    table = view.filling_table(filling, has_sessions=False)
+    return _with_session_links(visit, [table, Notes(lower_bound_notes(filling.totals))])
 
 
 def _sessions(visit: Visit, filling: Filling, count: int) -> Table:

@@ -10,7 +10,7 @@ from tokenbook.frontends.web.screens.limits import current_limits
 from tokenbook.frontends.web.screens.prompt import prompt_column, prompt_names
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import cells
-from tokenbook.present.blocks import AdviceCard, Column, Findings, Notes, Section, Table
+from tokenbook.present.blocks import AdviceCard, Block, Column, Findings, Notes, Section, Table
 from tokenbook.present.cells import Cell, Text, joined
 from tokenbook.present.page.elements import tag, together
 from tokenbook.reports.advise.result import Advised, Item
@@ -25,7 +25,8 @@ from tokenbook.reports.parts.measures import cost_columns
 from tokenbook.reports.parts.plan_view import cycle_words, plan_figures
 from tokenbook.reports.prompts.compute import Prompts
 
-_ROWS, _ADVICE = 5, 2
+_ROWS, _ADVICE, _PEOPLE_ROWS = 5, 2, 10
+_OF_PEOPLE = ("repos", "habits")  # tables that grow with the team, and so have pages
 
 
 def screen(visit: Visit) -> Screen:
@@ -56,9 +57,10 @@ def screen(visit: Visit) -> Screen:
         visit.at(address.only(["timezone"])).soon(budgets.in_brief, "Reading your budgets…"),
         more=("Budgets and stops", f"{address.only(SCOPE, '/limits')}#budgets"),
     )
+    work = visit.at(address.only([*SCOPE, *_OF_PEOPLE])).soon(_work, waiting="")
     rest = tag(
         "div.split",
-        tag("div.stack", advice, costliest, scoped.soon(_work, waiting="")),
+        tag("div.stack", advice, costliest, work),
         tag("div.stack", limits, spending),
     )
     return Screen("Overview", together(head, statement.offer(visit), figures, rest, notes), address)
@@ -180,8 +182,13 @@ def _costliest(visit: Visit, columns: list[Column], key: str, left_out: int) -> 
 
 
 def _work(visit: Visit) -> Markup:
+    def drawn(block: Block) -> Markup:
+        if isinstance(block, Table) and block.key in _OF_PEOPLE:
+            return controls.paged(visit, block, _PEOPLE_ROWS, block.key)
+        return visit.drawn([block])
+
     sections = (one for one in visit.ask(WORK).blocks() if isinstance(one, Section))
-    return together(controls.section(one.title, visit.drawn(one.blocks)) for one in sections)
+    return together(controls.section(one.title, map(drawn, one.blocks)) for one in sections)
 
 
 def _advice(visit: Visit) -> Markup:
@@ -190,7 +197,9 @@ def _advice(visit: Visit) -> Markup:
     result: Advised = answer.result
     every = visit.address.only(SCOPE, "/advice")
     cards = [
-        AdviceCard(one.title, one.figure, "to save", joined([one.detail, _trade_off(item)]))
+        AdviceCard(
+            one.title, one.figure, "might have been saved", joined([one.detail, _trade_off(item)])
+        )
         for one, item in zip(
             (one for one in answer.blocks() if isinstance(one, AdviceCard)),
             result.items,
