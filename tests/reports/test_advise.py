@@ -593,3 +593,16 @@ def test_the_first_screen_has_one_thing_to_do_without_a_replay(demo, monkeypatch
         found = first_step(book)
     assert "Sessions with a long context cost" in plain(found.statement)
     assert found.detail == "tokenbook advise"
+
+
+def test_one_persons_latest_work_says_nothing_of_anothers(world):
+    ann, bob = world.other("ann"), world.other("bob")
+    ann.write(fast(), subagent("general-purpose", OPUS))
+    for number in range(2, 9):
+        session(bob, number, short(), model="claude-haiku-4-5")
+    bob.append(
+        subagent("general-purpose", "claude-haiku-4-5", 9 * 3600, 1) | {"sessionId": "s8"},
+        name="s8.jsonl",
+    )
+    world.run("merge", ann.dump(), bob.dump())
+    assert advice(world).keys() >= {"fast_mode", "main_model", "subagent_model"}

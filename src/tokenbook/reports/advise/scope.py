@@ -1,6 +1,7 @@
 """The history that advice is drawn from, and how the user works today."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 from functools import cache, cached_property, lru_cache
@@ -17,6 +18,7 @@ from tokenbook.engine.book.measures import total
 from tokenbook.engine.book.periods import DAY_MS, future_start, midnight
 from tokenbook.engine.book.threads import NamedThread
 from tokenbook.engine.book.workspace import Workspace
+from tokenbook.engine.keys.people import people_by_root
 from tokenbook.engine.totals.pieces import Piece, priced_pieces
 from tokenbook.ledger.read.view import Span
 from tokenbook.model.records import REPLY, Tariff
@@ -104,20 +106,32 @@ class Scope:
     def replies(self, role: str) -> list[Piece]:
         return self._of_role(self.pieces, role)
 
-    def latest(self, role: str, shows: Callable[[Piece], object] = bool) -> Piece | None:
-        """The newest responses that show something, even if they are after the scope's period."""
-        return next(filter(shows, self.lately(role)), None)
+    def latest(self, role: str, shows: Callable[[Piece], object] = bool) -> list[Piece]:
+        """Each person's newest responses that show something, even if they are after the period."""
+        newest: dict[str, Piece] = {}
+        for piece in filter(shows, self.lately(role)):
+            newest.setdefault(self.person(piece), piece)
+        return list(newest.values())
+
+    def person(self, piece: Piece) -> str:
+        """What one person does now says nothing of another's settings."""
+        return self._people[piece.sums.root]
+
+    @cached_property
+    def _people(self) -> dict[int, str]:
+        return people_by_root(self.book.unredacted)
 
     def lately(self, role: str) -> list[Piece]:
         """Newest first."""
         return self._of_role(self._recent, role)
 
     def still(self, role: str) -> list[Piece]:
-        """Those of the last few sessions, newest first."""
-        pieces = self.lately(role)
-        sessions = list(dict.fromkeys(self.thread(one).session for one in pieces))
-        last = set(sessions[:_RECENT_SESSIONS])
-        return [one for one in pieces if self.thread(one).session in last]
+        """Those of each person's last few sessions, newest first."""
+        last: dict[str, set[str]] = defaultdict(set)
+        for piece in (pieces := self.lately(role)):
+            if len(own := last[self.person(piece)]) < _RECENT_SESSIONS:
+                own.add(self.thread(piece).session)
+        return [one for one in pieces if self.thread(one).session in last[self.person(one)]]
 
     def settings(self, project: str) -> InForce:
         """With no project, those that hold wherever a project has none of its own."""

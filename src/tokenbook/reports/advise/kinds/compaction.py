@@ -162,6 +162,8 @@ class CompactionPoint(Adviser):
 
     def _current_point(self) -> int | None:
         """Where the agent last compacted for size, unless that or a later session grew past it."""
+        if len(self.scope.latest(MAIN)) > 1:
+            return None  # several people have no one point
         book, peak = self.scope.book, 0
         sessions = dict.fromkeys(self.scope.thread(one).session for one in self.scope.lately(MAIN))
         for session in list(sessions)[:_RECENT_SESSIONS]:

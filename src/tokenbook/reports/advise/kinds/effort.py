@@ -42,14 +42,22 @@ class _Check(Check):
                     sample.sign(not Changes(effort=self.aim.to).lowers(step.labels.effort))
 
 
+def _height(effort: str) -> int:
+    return EFFORTS.index(effort if effort in EFFORTS else _MEDIUM)
+
+
 class Effort(Adviser):
     topics, checks = {CODE: _TOPIC}, {CODE: _Check}
 
     def __init__(self, scope: Scope) -> None:
         super().__init__(scope)
-        self._latest = latest = scope.latest(MAIN)
-        requests = scope.book.view.requests([latest.sums.thread]) if latest else []
-        self._current = scope.book.labels[requests[-1].labels].effort if requests else ""
+        book, self._latest, self._current = scope.book, None, ""
+        efforts = [
+            (book.labels[book.view.requests([piece.sums.thread])[-1].labels].effort, piece)
+            for piece in scope.latest(MAIN)
+        ]
+        if efforts:
+            self._current, self._latest = max(efforts, key=lambda one: _height(one[0]))
         is_high = self._current in EFFORTS and Changes(effort=_MEDIUM).lowers(self._current)
         self._level = _MEDIUM if is_high else _LOW
 

@@ -44,9 +44,10 @@ class FastMode(Adviser):
         if not replays:
             return
         levers, latest = self.scope.levers, self.scope.latest(MAIN)
+        speeds = [one.tariff.speed for one in latest if one.tariff.speed in COSTLY_SPEEDS]
         if not self.scope.is_worthwhile(replays[0].costs.saving_usd):
             yield Passed(CODE, levers.fast_name)
-        elif latest and latest.tariff.speed not in COSTLY_SPEEDS:
+        elif latest and not speeds:
             yield already(CODE, levers.fast_name, "it was off in your latest response")
         else:
             responses = counted(replays[0].effects.slowed_responses, "response")
@@ -59,7 +60,7 @@ class FastMode(Adviser):
                 evidence=f"{responses} paid the higher rates of {levers.fast_name}.",
                 action=levers.fast_remark if entries else "Choose the standard speed or tier.",
                 entries=entries,
-                aim=Aim(was=latest.tariff.speed if latest else ""),
+                aim=Aim(was=speeds[0] if speeds else ""),
                 risk=levers.fast_risk,
                 changes=replays[0].changes,
             )

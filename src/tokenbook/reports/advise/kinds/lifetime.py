@@ -85,7 +85,9 @@ class CacheLifetime(Adviser):
     def _compared(self, side: _Side, replays: dict[Lifetime, Replay]) -> Advice | Passed:
         """Today's lifetime against the other one, as the history may hold both."""
         latest = self.scope.latest(side.role, lambda piece: piece.measures.cache_write_tokens)
-        current: Lifetime = "1h" if latest and latest.measures.cache_write_1h_tokens else "5m"
+        in_use: set[Lifetime] = {"1h" if p.measures.cache_write_1h_tokens else "5m" for p in latest}
+        # Where people differ, those with the costlier one have something to change.
+        current = max(sorted(in_use), key=lambda one: replays[one].costs.replayed_usd, default="5m")
         other: Lifetime = "5m" if current == "1h" else "1h"
         staying, changed = replays[current].costs, replays[other].costs
         gain = staying.replayed_usd - changed.replayed_usd

@@ -148,8 +148,8 @@ class _Subagents:
         every, fixed = scope.replies(UNTYPED_SUBAGENT), scope.levers.unmovable_agents
         self.pieces = [one for one in every if self._agent(one) not in fixed]
         self._costly = list(filter(cheaper_than, self.pieces))
-        newest = {self._agent(one): one for one in reversed(scope.lately(UNTYPED_SUBAGENT))}
-        self._still = [p for p in self._costly if cheaper_than(newest.get(self._agent(p), p))]
+        newest = {self._whose(one): one for one in reversed(scope.lately(UNTYPED_SUBAGENT))}
+        self._still = [p for p in self._costly if cheaper_than(newest.get(self._whose(p), p))]
         if self._still and not scope.book.query.redact:  # which type is the default, or a fork?
             self._piece = _costliest(self._still)
             self._target = scope.levers.version_of(_cheapest(model_of(self._piece).name))
@@ -161,6 +161,9 @@ class _Subagents:
 
     def _agent(self, piece: Piece) -> str:
         return self._scope.thread(piece).agent
+
+    def _whose(self, piece: Piece) -> tuple[str, str]:
+        return self._scope.person(piece), self._agent(piece)
 
     def _ways(self) -> list[SubagentMove]:
         maker = self._scope.book.prices.maker

@@ -114,7 +114,7 @@ class UnusedStartUp(Adviser):
         if not items:
             return []
         scope = self.scope
-        latest = [scope.thread(piece) for piece in scope.lately(MAIN)]
+        latest = [(scope.person(piece), scope.thread(piece)) for piece in scope.lately(MAIN)]
         projects = {(t := scope.thread(p)).session: t.project for p in scope.pieces}
 
         @cache
@@ -129,8 +129,8 @@ class UnusedStartUp(Adviser):
             entries = scope.levers.without(item.kind, item.name)
             if not scope.lacking(entries, its_own.values()):
                 return False
-            newest = next((one.session for one in latest if one.project in its_own), None)
-            return newest is not None and (item.kind, item.name) in loaded_in(newest)
+            newest = {who: one.session for who, one in reversed(latest) if one.project in its_own}
+            return any((item.kind, item.name) in loaded_in(one) for one in newest.values())
 
         return list(filter(is_loaded, items))
 
