@@ -87,7 +87,9 @@ class CacheLifetime(Adviser):
         latest = self.scope.latest(side.role, lambda piece: piece.measures.cache_write_tokens)
         in_use: set[Lifetime] = {"1h" if p.measures.cache_write_1h_tokens else "5m" for p in latest}
         # Where people differ, those with the costlier one have something to change.
-        current = max(sorted(in_use), key=lambda one: replays[one].costs.replayed_usd, default="5m")
+        current: Lifetime = max(
+            sorted(in_use), key=lambda one: replays[one].costs.replayed_usd, default="5m"
+        )
         other: Lifetime = "5m" if current == "1h" else "1h"
         staying, changed = replays[current].costs, replays[other].costs
         gain = staying.replayed_usd - changed.replayed_usd
