@@ -19,11 +19,13 @@ from tokenbook.model.records import (
     USUAL_DEFAULTS,
     Commit,
     CommitOutcome,
+    Compaction,
     Copy,
     ForgottenResponse,
     ForgottenSession,
     Fork,
     OldKey,
+    Omission,
     Record,
     ResponseGroup,
     Tag,
@@ -63,6 +65,7 @@ class Share:
         self._sessions: set[str] = set()
         self._whole: set[str] = set()
         self._times: dict[tuple[str, str], list[int]] = defaultdict(list)  # by session and agent
+        self._other_times: dict[str, list[int]] = defaultdict(list)  # of what is left out
         self._repos: set[str | None] = set()
         if not self.is_everything:
             self._choose(looked_up(book), is_wanted)
@@ -70,11 +73,11 @@ class Share:
     def _choose(self, book: Book, is_wanted: Callable[[str], bool]) -> None:
         is_chosen, repo_of = selects(book.within(None)), KEYS["repo"].reader(book)
         threads = {thread.id: thread for thread in book.threads.of_sessions()}
-        chosen, left_out, active = defaultdict(list), set(), set()
+        chosen, active = defaultdict(list), set()
         for row, response in keyed_responses(book):
             thread = threads[row.thread]
             if not is_chosen(row):
-                left_out.add(thread.session)
+                self._other_times[thread.session].append(row.time or 0)
                 continue
             chosen[row.thread, repo_of(row)].append(response.usage.key)
             self._times[thread.session, thread.agent_id].append(row.time or 0)
@@ -87,7 +90,7 @@ class Share:
                 self._places.add((thread.session, thread.cwd))
                 self._repos.add(repo)
         self._sessions = {session for session, _ in self._places}
-        self._whole = self._sessions - left_out
+        self._whole = self._sessions - self._other_times.keys()
         self._times = {one: some for one, some in self._times.items() if one[0] in self._sessions}
         self._repos.update(book.query.where.get("repo", ()))
 
@@ -119,6 +122,10 @@ class Share:
                 return row
             case Copy() if self._is_filtered and row.key not in self.keys:
                 return None
+            case Omission() if row.after_response in self.keys:
+                return row  # without it, a lower bound would look exact
+            case Omission(after_response="") | Compaction() if self._follows_chosen(row):
+                return row
             case Fork() if self._is_filtered and row.parent not in self._whole:
                 row = replace(row, parent="")
             case CommitOutcome() if row.repository and not self.may_name(row.repository):
@@ -138,6 +145,17 @@ class Share:
         session = fields["session"]
         is_chosen = session in self._whole or (session, fields.get("cwd")) in self._places
         return row if is_chosen else None
+
+    def _follows_chosen(self, row: Omission | Compaction) -> bool:
+        """Whether the response before it is in the selection, in a session that is only partly."""
+        if row.session in self._whole or row.session not in self._sessions:
+            return False
+
+        def latest(times: Iterable[int]) -> int:
+            return max((time for time in times if time <= (row.time or 0)), default=-1)
+
+        chosen = self._times.get((row.session, row.agent), ())
+        return latest(chosen) > latest(self._other_times[row.session])
 
 
 class TeamRedactor(Redactor):

@@ -1,12 +1,15 @@
-"""The commit that a response belongs to, the next that its session made, and what became of it."""
+"""A response's commit, the next that its session made in its repo, and what became of that."""
 
 from bisect import bisect_left
 from collections import defaultdict
+from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
 from tokenbook.engine.book.book import Book
+from tokenbook.engine.book.threads import NamedThread
 from tokenbook.engine.keys.key import Keyed, Reader, the_only
+from tokenbook.engine.keys.repos import repos
 from tokenbook.model.records import MERGED, REVERTED, UNMERGED, UNNAMED_COMMIT
 
 NO_COMMIT = "no commit"
@@ -26,7 +29,8 @@ class MadeCommit(NamedTuple):
 
 class Commits:
     def __init__(self, book: Book) -> None:
-        self._threads, facts = book.threads, book.view.facts
+        self._book, self._threads, facts = book, book.threads, book.view.facts
+        self._by_thread: dict[int, list[MadeCommit]] = {}
         outcomes = {(one.session, one.time, one.sha): one for one in facts.outcomes()}
         # A session is here, if only with no commits, when its log was read for them.
         self._by_session: dict[str, list[MadeCommit]] = defaultdict(list)
@@ -34,23 +38,29 @@ class Commits:
             made = self._by_session[one.session]
             if one.sha:
                 found = outcomes.get((one.session, one.time, one.sha))
-                sha = (
-                    one.sha
-                    if one.sha != UNNAMED_COMMIT
-                    else _short(found.whole_sha)
-                    if found
-                    else ""
-                )
+                sha = one.sha
+                if sha == UNNAMED_COMMIT:
+                    sha = _short(found.whole_sha) if found else ""
                 fate = (found.outcome, found.repository, found.number) if found else ("", "", 0)
                 made.append(MadeCommit(one.session, one.time, sha, one.cwd, one.branch, *fate))
         self.every = [one for made in self._by_session.values() for one in made]
 
     def of(self, row: Keyed) -> MadeCommit | None:
-        made = self._by_session.get(self._threads[row.thread].session)
+        if (made := self._by_thread.get(row.thread)) is None:
+            made = self._by_thread[row.thread] = self._in_repo_of(self._threads[row.thread])
         if not made or row.time is None:
             return None
         position = bisect_left(made, row.time, key=attrgetter("time"))
         return made[position] if position < len(made) else None
+
+    def _in_repo_of(self, thread: NamedThread) -> list[MadeCommit]:
+        """One client's work never gets another's commit."""
+        made = self._by_session.get(thread.session, [])
+        if all(one.cwd == thread.cwd for one in made):
+            return made
+        repo_at = partial(repos(self._book).at, thread.session)
+        own = repo_at(thread.cwd)
+        return [one for one in made if not own or repo_at(one.cwd) in (own, None)]
 
     def outcome(self, row: Keyed) -> str | None:
         if commit := self.of(row):

@@ -21,7 +21,7 @@ from tokenbook.engine.keys.repos import Repos
 from tokenbook.engine.redaction.public_names import FORMS, is_public_model
 from tokenbook.ledger.exchange.dump_format import Entry
 from tokenbook.model import records
-from tokenbook.model.shared_ids import is_made_up, shared_id
+from tokenbook.model.shared_ids import shared_id
 from tokenbook.pricing.model_ids import base_name, is_regional
 from tokenbook.sources.claude.wire import ModelUsage
 
@@ -142,10 +142,8 @@ class Redactor:
         }
         if isinstance(record, records.Tag):
             shown["value"] = self.hide(record.value, _TAGGED_AS.get(record.sets, "tag"))
-        if isinstance(record, records.Setting) and not (
-            is_made_up(session) and is_made_up(record.place.thread.agent)
-        ):  # `origin` is a checksum of the file's name, which then has those words too
-            shown["origin"] = zlib.crc32(self.name("origin", str(record.origin)).encode())
+        if isinstance(record, records.Setting) and record.origin:  # a checksum of a file's name
+            shown["origin"] = zlib.crc32(self._text("file", str(record.origin)).encode())
         return shown
 
     def _field(self, field: str, value: str, session: str) -> str:

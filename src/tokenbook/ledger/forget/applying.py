@@ -2,16 +2,17 @@
 
 import sqlite3
 from collections.abc import Collection
+from functools import cache, partial
 from typing import NamedTuple
 
 import msgspec
 
-from tokenbook.ledger.db.database import Ledger, discard_derived
+from tokenbook.ledger.db.database import JSON_LIST, Ledger, discard_derived, json_list
 from tokenbook.ledger.write import tombstones
 from tokenbook.ledger.write.forgotten_events import sweep
-from tokenbook.ledger.write.tombstones import SCOPE, stateless
+from tokenbook.ledger.write.tombstones import SCOPE, Forgotten, stateless
 from tokenbook.model.events import EVENT_RANK
-from tokenbook.model.facts import DATED, FACTS
+from tokenbook.model.facts import DATED, FACTS, TABLES
 from tokenbook.sources.reader import Cursor
 
 # Each table of shared values, with the column that refers to it.
@@ -61,6 +62,7 @@ def remove_forgotten(ledger: Ledger, scopes: Collection[int] = ()) -> tuple[list
     db, before = ledger.db, ledger.db.total_changes
     removed = [one for scope in (None, *scopes) for one in _apply(db, *_within(ledger, scope))]
     removed += map(Removed._make, sweep(db))
+    _remove_names_of_parts(db)
     if has_removed := db.total_changes > before:
         remove_unused_names(ledger)
     return removed, has_removed
@@ -87,6 +89,19 @@ def _apply(db: sqlite3.Connection, marks: str, within: str) -> list[Removed]:
             sessions if table in DATED else [(session,) for session, _ in sessions],
         )
     return removed
+
+
+def _remove_names_of_parts(db: sqlite3.Connection) -> None:
+    """From the sessions that also worked elsewhere, and so stay."""
+    sessions, forgotten = json_list(tombstones.sessions_in_part(db)), cache(partial(Forgotten, db))
+    for table, record in FACTS.items():
+        columns, key = ", ".join(record.__struct_fields__), f"root, {TABLES[table].key}"
+        query = f"SELECT {key}, {columns} FROM {table} WHERE session IN {JSON_LIST}"
+        width = len(key.split(","))
+        for row in db.execute(query, (sessions,)).fetchall():
+            if forgotten(row[0]).may_name_part(record(*row[width:])):
+                values = ", ".join("?" * width)
+                db.execute(f"DELETE FROM {table} WHERE ({key}) = ({values})", row[:width])
 
 
 def remove_unused_names(ledger: Ledger) -> None:

@@ -52,12 +52,7 @@ def sweep(
     db: sqlite3.Connection, sessions: Collection[str] | None = None
 ) -> list[tuple[str, int, str]]:
     """Remove such events from these sessions, or from all. Returns key, root and session."""
-    marks = db.execute(
-        "SELECT DISTINCT session FROM forgotten_sessions WHERE instr(session, '#')"
-        f" AND forget != {UNDATED}"
-    )
-    marked = {name.rpartition("#")[0] for (name,) in marks}
-    removed = []
+    marked, removed = tombstones.sessions_in_part(db), []
     for session in marked if sessions is None else marked.intersection(sessions):
         for root, key, forget in list(_forgotten_events(db, session)):
             db.execute("DELETE FROM responses WHERE (key, root) = (?, ?)", (key, root))

@@ -7,7 +7,7 @@ from functools import cache
 from operator import attrgetter
 from typing import Any
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from tokenbook.ledger.db.database import JSON_LIST, json_list
 from tokenbook.ledger.read.forks import lost_claim
@@ -19,8 +19,6 @@ from tokenbook.model.events import is_event
 from tokenbook.model.facts import DATED, FACTS, TABLES, Findings
 from tokenbook.model.records import Record, Response, ResponseGroup, ResponseUsage
 from tokenbook.model.settle import settle
-
-_OF_FOLDERS = ("checkouts", "pull_requests", "commits", "outcomes", "tags")
 
 
 def _offered(columns: str) -> str:
@@ -53,6 +51,20 @@ def _upsert(table: str, is_reread: bool) -> str:
         f" ON CONFLICT (root, {rule.key})"
         f" DO UPDATE SET ({columns}) = ({offered}) WHERE {better}"
     )
+
+
+def _of_one_file(*copies: Response) -> list[Response]:
+    """Two dumps' copies from one directory, so that a newer parser corrects an older one.
+
+    Their `origin` cannot show that they are, since a shared dump hides it.
+    """
+    newest = max((one.setting for one in copies), key=attrgetter("parser"))
+    return [
+        replace(one, setting=replace(one.setting, origin=newest.origin))
+        if one.setting.parser < newest.parser
+        else one
+        for one in copies
+    ]
 
 
 def pair_witnesses(db: sqlite3.Connection) -> None:
@@ -125,6 +137,8 @@ class Store:
 
     def put(self, table: str, facts: Sequence[Record]) -> None:
         """Store facts that start with a session and a time, over any with the same key."""
+        if self.forgotten.has_sessions:
+            facts = [fact for fact in facts if not self.forgotten.may_name_part(fact)]
         rows: list[Any] = [(self.root, *astuple(fact)) for fact in facts]
         if rows := [row for row in rows if row[2] > (self.forgotten.until(row[1]) or -1)]:
             columns = ("root", *facts[0].__struct_fields__)
@@ -136,12 +150,8 @@ class Store:
     def _is_forgotten(self, table: str, fact: Record) -> bool:
         """A forgotten session is known again, with its title, only once it has a new response."""
         session = astuple(fact)[0]
-        if table in _OF_FOLDERS and self.forgotten.is_in_part(session):
-            # Only some of its folders were forgotten, and those are the ones with no thread left.
-            query = "SELECT 1 FROM threads WHERE (session, cwd) = (?, ?) LIMIT 1"
-            cwd = attrgetter("cwd")(fact)
-            if cwd and not self._db.execute(query, (session, cwd)).fetchall():
-                return True
+        if self.forgotten.may_name_part(fact):
+            return True
         if (until := self.forgotten.until(session)) is None:
             return False
         time: int | None = getattr(fact, "time", None) if table in DATED else None
@@ -171,7 +181,7 @@ class Store:
                     new_keys.remove(usage.key)
                 else:
                     copies.append(Response(group.setting, usage))
-            self._settle(copies)
+            self._settle(copies, is_from_log)
         return added
 
     def _learn_from_log(self, session: str, gone: list[ResponseUsage]) -> None:
@@ -179,7 +189,7 @@ class Store:
         if self.forgotten.until(session) is None:
             self.has_new_marks |= migration.complete_marks(self._db, session, gone)
 
-    def _settle(self, copies: list[Response]) -> None:
+    def _settle(self, copies: list[Response], is_from_log: bool) -> None:
         """All at once, since a fork repeats its parent's responses in long runs."""
         keys = json_list(copy.usage.key for copy in copies)
         where = f"key IN {JSON_LIST} AND +root = ?"
@@ -189,6 +199,8 @@ class Store:
         for copy in copies:
             key = copy.usage.key
             known = settled.get(key, stored[key])
+            if not is_from_log:
+                known, copy = _of_one_file(known, copy)
             settled[key] = settle(known, copy)
             if one := lost_claim(known, copy):
                 lost[one.session] = max(one, lost.get(one.session, one))

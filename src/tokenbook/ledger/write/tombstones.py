@@ -9,9 +9,13 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
+from msgspec.structs import astuple
+
+from tokenbook.core.folders import is_within
 from tokenbook.ledger.db.database import JSON_LIST, Root, json_list
 from tokenbook.ledger.roots.adding import TOMBSTONE_TABLES, scope_named
 from tokenbook.ledger.roots.ownership import heirs, is_received, line_of, reader_of
+from tokenbook.model import records
 from tokenbook.model.events import TELEMETRY, events_of
 from tokenbook.model.records import (
     ForgottenResponse,
@@ -133,6 +137,12 @@ def every_mark(db: sqlite3.Connection) -> tuple[set[str], dict[str, int]]:
     return keys, dict(db.execute("SELECT session, max(until) FROM forgotten_sessions GROUP BY 1"))
 
 
+def sessions_in_part(db: sqlite3.Connection) -> set[str]:
+    """Those of which some folders were forgotten, wherever the marks hold."""
+    query = "SELECT DISTINCT session FROM forgotten_sessions WHERE instr(session, '#')"
+    return {name.rpartition("#")[0] for (name,) in db.execute(f"{query} AND forget != {UNDATED}")}
+
+
 def stateless(cursor: Cursor) -> Cursor:
     """A parser's state may hold forgotten paths and titles. Without it, a file still counts as
     read, and is read again from its start if it changes.
@@ -159,13 +169,36 @@ class Forgotten:
         """The time up to which a session is forgotten, if it is."""
         return self._until(session, "1") if self.has_sessions else None
 
-    def is_in_part(self, session: str) -> bool:
-        """Whether some of a session's folders were forgotten, and others were not."""
+    def _is_in_part(self, session: str) -> bool:
         query = (
             "SELECT 1 FROM forgotten_sessions WHERE session >= ?1 || '#0' AND session < ?1 || '#:'"
             f" AND {self._holds} LIMIT 1"
         )
         return bool(self._db.execute(query, (session,)).fetchall())
+
+    def may_name_part(self, fact: Record) -> bool:
+        """Whether a fact may tell of the forgotten folders of a session that also had others."""
+        if not self._is_in_part(session := astuple(fact)[0]):
+            return False
+        match fact:
+            case records.Title() | records.Listing() | records.Use():
+                return True  # the log does not tell which part they are about
+            case records.Omission():
+                return bool(self.among([fact.after_response]))
+            case records.Agent():
+                return fact.agent not in self._staying(fact.session, "agent")
+            case records.Session() | records.Worktree() if fact.cwd:
+                cwds = self._staying(fact.session, "cwd")
+                return not any(is_within(cwd, fact.cwd) for cwd in cwds)
+        cwd = getattr(fact, "cwd", "")
+        return bool(cwd) and cwd not in self._staying(session, "cwd")
+
+    def _staying(self, session: str, column: str) -> set[str]:
+        query = (
+            f"SELECT {column} FROM threads WHERE session = ?"
+            " AND EXISTS (SELECT 1 FROM responses WHERE thread = threads.id)"
+        )
+        return {value for (value,) in self._db.execute(query, (session,))}
 
     def among(self, keys: Iterable[str]) -> set[str]:
         if not self.has_responses:

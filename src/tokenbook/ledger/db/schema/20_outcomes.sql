@@ -51,12 +51,3 @@ CREATE TRIGGER forget_left_clones AFTER DELETE ON commits
 WHEN NOT EXISTS (SELECT 1 FROM commits WHERE clone = OLD.clone AND sha != '') BEGIN
     DELETE FROM clone_checks WHERE clone = OLD.clone;
 END;
-
--- A session may outlive a forget of one of its folders, whose names must go with its last thread.
-CREATE TRIGGER forget_left_commits AFTER DELETE ON threads
-WHEN OLD.cwd != ''
-AND NOT EXISTS (SELECT 1 FROM threads WHERE session = OLD.session AND cwd = OLD.cwd) BEGIN
-    DELETE FROM commits WHERE session = OLD.session AND cwd = OLD.cwd;
-    DELETE FROM outcomes WHERE session = OLD.session AND cwd = OLD.cwd;
-    DELETE FROM tags WHERE session = OLD.session AND cwd = OLD.cwd;
-END;

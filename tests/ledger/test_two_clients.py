@@ -1,0 +1,95 @@
+"""One session works for two clients. Neither's work names the other, or loses its own marks."""
+
+import re
+import shutil
+from zlib import crc32
+
+import pytest
+
+from tests.support import status
+from tests.support.git import Repo, commits
+from tests.support.lines import boundary, calling, line, reply, result
+from tests.support.world import AFTER_ANY_FORGET
+
+pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+SESSION = "4961872e-0000-4000-8000-000000000000"
+LOG, SHOP = f"{SESSION}.jsonl", ("--where", "repo=acme/shop")
+
+
+def delegates(world, repo, name, output):
+    """To a subagent whose log is gone, after using a skill."""
+    place, at = {"session": SESSION, "cwd": str(repo.path)}, next(repo.clock)
+    listed = {"type": "skill_listing", "content": f"- {name}-skill: x", "names": [f"{name}-skill"]}
+    launched = {"agentId": f"a{output:016x}", "status": "completed"}
+    world.append(
+        line("attachment", at, attachment=listed, **place),
+        reply(f"s{output}", at, message=calling("Skill", "s", skill=f"{name}-skill"), **place),
+        reply(
+            f"g{output}", at + 1, o=output, message=calling("Agent", subagent_type=name), **place
+        ),
+        result("done", at=at + 2, toolUseResult=launched, **place),
+        boundary(at + 3, f"c{output}") | {"sessionId": SESSION},
+        name=LOG,
+    )
+
+
+def names_in(world):
+    return re.findall(rb"(?s).{0,60}zebra.{0,20}", world.stored_bytes())
+
+
+@pytest.fixture
+def clients(world):
+    shop = Repo.new(world.home / "shop")
+    zebra = Repo.new(world.home / "zebra", shop.clock)
+    zebra.git("remote", "set-url", "origin", "git@github.com:zebra/shop.git")
+    delegates(world, zebra, "zebra", 1)
+    delegates(world, shop, "plain", 2)
+    commits(world, zebra, 4, "a", session=SESSION)
+    world.append({"type": "ai-title", "aiTitle": "The zebra deal", "sessionId": SESSION}, name=LOG)
+    return shop, zebra
+
+
+def test_work_never_gets_another_repos_commit(world, clients):
+    shop, _ = clients
+    assert world.by("outcome", *SHOP) == {"no commit": 2}
+    commits(world, shop, 8, "a", session=SESSION)
+    assert world.by("commit", *SHOP) == {shop.git("rev-parse", "HEAD")[:7]: 10}
+
+
+def test_a_filtered_dump_keeps_what_its_own_work_lacks(world, clients):
+    lead, dump = world.other("lead"), world.dump("--team", *SHOP)
+    lead.run("merge", dump)
+    assert "zebra" not in dump.read_text() and lead.totals()["is_lower_bound"]
+    assert lead.sql("SELECT reason, after_response FROM omissions") == [("subagent", "msg_g2")]
+    assert lead.sql("SELECT key FROM compactions") == [("c2",)]
+
+
+def test_forgetting_one_leaves_none_of_its_names(world, clients):
+    shop, zebra = clients
+    status.line(
+        world, status.payload(session_id=SESSION, workspace={"current_dir": str(zebra.path)})
+    )
+    backup, lead = world.dump(name="backup"), world.other("lead")
+    world.run("forget", "--project", zebra.path, "--yes")
+    assert not names_in(world)
+    place = {"session": SESSION, "cwd": str(shop.path)}
+    world.append(reply("later", AFTER_ANY_FORGET, o=8, **place), name=LOG)
+    world.run("merge", backup)
+    assert world.by("repo") == {"acme/shop": 10} and world.totals()["is_lower_bound"]
+    assert not names_in(world)
+    lead.run("merge", backup)
+    lead.run("merge", world.dump())
+    assert not names_in(lead)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_logs_name_cannot_be_guessed_and_a_newer_parser_still_corrects(world, order):
+    world.write(reply(o=10, session=SESSION), name="layoffs.jsonl")
+    checksum, shared = crc32(b"layoffs.jsonl"), world.dump("--team")
+    assert str(checksum) in world.dump(name="full").read_text()
+    assert str(checksum) not in shared.read_text()
+    world.sql("UPDATE responses SET parser = 1, output = 99, origin = 7")
+    older, lead = world.dump("--team", name="older"), world.other("lead")
+    for dump in [older, shared][::order]:
+        lead.run("merge", dump)
+    assert lead.by("session") == {SESSION: 10}
