@@ -91,9 +91,11 @@ def forget_part(workspace: Workspace, query: Query, confirm: Confirm) -> Forgett
         record = _record(workspace, going, kind, {typed, name, os.path.basename(name)})
         forget_responses(ledger, book.view.roots, keys, whole, in_part, record)
         leave_summary(workspace, ledger, roots)
-        for root in roots:
+        for live in (paths.live_dir(root.path, workspace.home) for root in roots):
             for session in whole:
-                readings.forget(paths.live_dir(root.path, workspace.home), session)
+                readings.forget(live, session)
+            for session in in_part:
+                readings.forget_last(live, session)
     files.remove(paths.audit_file(workspace.home))
     return going
 
@@ -108,7 +110,7 @@ def _record(workspace: Workspace, going: Forgetting, kind: str, names: set[str])
 
 
 def _sessions(book: Book, threads: frozenset[int]) -> tuple[set[str], set[str]]:
-    """Those that go whole, and those that also worked elsewhere, and so keep title and counters."""
+    """Those that go whole, and those that also worked elsewhere, and so keep their counters."""
     view = book.view
     if session := book.query.session:
         return {session}, set()
