@@ -151,11 +151,17 @@ def take(live: str, now: float) -> list[str]:
     return sorted(os.path.join(live, name) for name in os.listdir(live) if name.startswith(_TAKEN))
 
 
+def forget_last(live: str, session: str) -> None:
+    """Its last reading names a folder."""
+    if is_session_id(session):
+        files.remove(os.path.join(live, _SEEN, session))
+
+
 def forget(live: str, session: str) -> None:
     from tokenbook.statusline import hook_notes, tally
 
     hook_notes.forget(live, session)
+    forget_last(live, session)
     if is_session_id(session):
-        files.remove(os.path.join(live, _SEEN, session))
         files.remove(os.path.join(live, _SEEN, _GUESSED + session))
         tally.forget(live, session)
