@@ -39,7 +39,7 @@ from tokenbook.reports.advise.large_costs import large_costs
 from tokenbook.reports.advise.result import Advised, Combined, Example, Item
 from tokenbook.reports.advise.scope import Scope, pieces_of, scopes_of, with_default_period
 from tokenbook.reports.advise.weekly import WeeklyLimit, weekly_limit
-from tokenbook.reports.parts.no_history import no_history_warnings
+from tokenbook.reports.parts.no_history import no_responses_warning
 from tokenbook.sources.registry import SOURCES
 
 __all__ = ["Advised", "compute"]
@@ -88,7 +88,9 @@ def compute(book: Book, detail: bool = False) -> Advised:
     result.same_work = _combined(result, [same for _, same in joints], with_trade_offs=False)
     result.findings = [*findings.findings(result), *findings.cautions(result, book)]
     result.notes = findings.notes(result)
-    result.warnings += [*book.remarks, *no_history_warnings(book)]
+    result.warnings += book.remarks
+    if not result.totals.responses:
+        result.warnings.append(no_responses_warning(book))
     return result
 
 

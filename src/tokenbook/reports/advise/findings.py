@@ -19,7 +19,7 @@ _FEW_RESPONSES = 50
 def findings(result: Advised) -> Iterator[Finding]:
     totals = result.totals
     if not totals.responses:
-        yield Finding("There are no responses to advise on.", "Check the period and the filters.")
+        yield Finding("There are no responses to advise on.")
         return
     yield from _gaps(result)
     cost = say("{} cost {}.", counted(totals.responses, "response"), measures.cost(totals))
@@ -187,5 +187,5 @@ def notes(result: Advised) -> list[Text]:
             )
         )
     if result.totals.responses:
-        lines += measures.caveats(result.totals, result.unpriced_models)
+        lines += measures.caveats(result.totals, result.unpriced_models, has_tokens=False)
     return lines

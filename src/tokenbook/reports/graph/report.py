@@ -11,7 +11,6 @@ from tokenbook.reports.graph import live
 from tokenbook.reports.graph.charts import TYPES, chart_option, session_charts
 from tokenbook.reports.graph.detail import SessionDetail, session_detail
 from tokenbook.reports.options import ASCII, FILE, FILTERS, ID, NO_COLOR, Option
-from tokenbook.reports.parts.measures import HIT_RATE_NOTE
 from tokenbook.reports.session.report import one_session, session_data
 
 _POINT = Fields(
@@ -83,7 +82,7 @@ def view(graph: Graph) -> list[Block]:
         *session_charts(detail, TYPES[graph.type], graph.first),
         Heading("Session Summary"),
         Facts([(name, value, "") for name, value in live.summary_pairs(detail, detail.now)]),
-        Notes([HIT_RATE_NOTE, *live.score_notes(detail), *detail.report.notes]),
+        Notes([*live.score_notes(detail), *detail.report.notes]),
     ]
 
 

@@ -26,7 +26,7 @@ from tokenbook.present.blocks import Finding
 from tokenbook.present.cells import Text
 from tokenbook.pricing.makers import CacheRule
 from tokenbook.reports.listing import Listed, Sorts, listed
-from tokenbook.reports.parts.no_history import no_history_warnings
+from tokenbook.reports.parts.no_history import no_responses_warning
 from tokenbook.reports.whatif.findings import findings
 from tokenbook.reports.whatif.unknowns import unknowns
 from tokenbook.sources.registry import SOURCES
@@ -123,7 +123,7 @@ def compute(
         listed(sessions, SORTS, sort or ("change" if top else None), top),
         findings(found, {book.view.roots[root].source for root in roots}),
         unknowns(found, missing),
-        no_history_warnings(book),
+        [] if found.history.responses else [no_responses_warning(book)],
         all(_lasts_five_minutes(book.prices.cache_rule(one)) for one in writers),
     )
 

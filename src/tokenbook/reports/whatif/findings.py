@@ -14,7 +14,7 @@ from tokenbook.sources.registry import SOURCES
 
 def findings(replay: Replay, sources: Collection[str]) -> list[Finding]:
     if not replay.history.responses:
-        return [Finding("There are no responses to replay.", "Check the period and the filters.")]
+        return [Finding("There are no responses to replay.")]
     if not replay.history.is_priced:
         return [Finding("No response has a known price, so both costs are unknown.")]
     limits = _agents_limits(replay, sorted(sources))

@@ -37,7 +37,7 @@ def view(whatif: WhatIf) -> list[Block]:
         blocks += [_by_kind(whatif), Heading(title), _by_session(shown)]
         notes = [*left_out_notes(len(whatif.sessions.every) - len(shown)), *notes]
         notes.append(_REPLAY)
-    return [*blocks, Notes([*notes, LIST_PRICE_NOTE])]
+    return [*blocks, Notes([*notes, LIST_PRICE_NOTE] if whatif.replay.history.responses else [])]
 
 
 def _levers() -> Notes:
