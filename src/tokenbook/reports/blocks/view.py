@@ -8,7 +8,7 @@ from tokenbook.present.blocks import Block, Column, Findings, Notes, Table
 from tokenbook.reports.blocks.compute import Blocks
 from tokenbook.reports.listing import left_out_notes
 from tokenbook.reports.parts.groups import key_column
-from tokenbook.reports.parts.measures import HIT_RATE_NOTE, measure_columns
+from tokenbook.reports.parts.measures import measure_columns
 
 
 def view(result: Blocks) -> list[Block]:
@@ -29,7 +29,5 @@ def block_table(result: Blocks, shown: Sequence[FiveHours]) -> list[Block]:
     ]
     return [
         Table([*labels, *measure_columns(measures, result.totals)], len(models)),
-        Notes(
-            [*left_out_notes(len(result.blocks.every) - len(shown)), *result.notes, HIT_RATE_NOTE]
-        ),
+        Notes([*left_out_notes(len(result.blocks.every) - len(shown)), *result.notes]),
     ]

@@ -110,6 +110,8 @@ def _of_the_period(limits: Limits, period: Filling) -> Finding:
 def _nothing(limits: Limits) -> Finding:
     when = " in this period" if limits.has_period else ""
     agent, others = titles([limits.source]), ""
+    if limits.has_period:
+        others = "For the latest that there are, run: tokenbook limits"
     if limits.agents_left_out:
         others = (
             f"Limits are read from the logs of {titles(sources_with(LIMITS))}, and not from those"

@@ -14,6 +14,7 @@ from tokenbook.reports.limits.findings import limit_of
 from tokenbook.reports.limits.hits import Hit
 from tokenbook.reports.parts.groups import key_cell
 from tokenbook.reports.parts.measures import LIST_PRICE_NOTE, cost, lower_bound_notes
+from tokenbook.reports.parts.said_once import said_once
 
 _TOP, _STEPS = 3, 6
 _SHARES_NOTE = (
@@ -29,12 +30,12 @@ _NARROW_NOTE = (
 
 def view(limits: Limits) -> list[Block]:
     if not limits.others:
-        return _of_source(limits)
-    return [
+        return said_once(_of_source(limits))
+    return said_once(
         block
         for one in (limits, *limits.others)
         for block in (Heading(titles([one.source])), *_of_source(one))
-    ]
+    )
 
 
 def _of_source(limits: Limits) -> list[Block]:
@@ -45,7 +46,7 @@ def _of_source(limits: Limits) -> list[Block]:
         body += _hits(limits.hits)
     if not body:
         return [Findings(limits.findings)]
-    notes: list[Text] = [WHAT_A_REBUILD_IS]
+    notes: list[Text] = [WHAT_A_REBUILD_IS, *(WINDOW_NOTES if limits.windows.every else ())]
     if limits.is_filtered:
         notes.append(_NARROW_NOTE if limits.is_narrow else _ACCOUNT_NOTE)
     return [Findings(limits.findings), *body, Notes(notes)]
@@ -101,7 +102,6 @@ def _windows(limits: Limits) -> Iterator[Block]:
         len(latest) + EARLIER
     ):
         yield Notes([f"These are the latest of {count} windows. --json lists all."])
-    yield Notes(WINDOW_NOTES)
 
 
 def _window_table(title: str, windows: Sequence[Window]) -> Table:
