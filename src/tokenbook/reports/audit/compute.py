@@ -10,12 +10,13 @@ from tokenbook.analysis.counter.comparison import ModelAudit as ModelAudit
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures, known_sum
 from tokenbook.engine.totals.filters import keeps_sessions_whole
+from tokenbook.engine.totals.grouping import totals
 from tokenbook.engine.totals.pieces import missing_work
 from tokenbook.present.blocks import Finding
 from tokenbook.reports.audit.findings import findings
 from tokenbook.reports.audit.other_agents import OtherAgents, other_agents, other_findings
 from tokenbook.reports.listing import Listed, Sorts, listed
-from tokenbook.reports.parts.no_history import no_history_warnings
+from tokenbook.reports.parts.no_history import no_responses_warning
 from tokenbook.sources.source import COUNTERS
 
 
@@ -83,7 +84,8 @@ class Audit(Struct):
 
 def compute(book: Book, sort: str | None = None, top: int | None = None) -> Audit:
     """A counter cannot be split by time, so its gap counts when it was last read."""
-    others, warnings = other_agents(book, top), no_history_warnings(book)
+    others = other_agents(book, top)
+    warnings = [] if totals(book.at_list_price()).responses else [no_responses_warning(book)]
     book = book.able_to(COUNTERS)
     bare = book.unfiltered()
     splitting = [key for key in book.query.where if not keeps_sessions_whole(bare.only(key))]

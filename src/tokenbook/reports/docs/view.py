@@ -15,10 +15,14 @@ _ESTIMATE = (
     f"~ marks an estimate: one token for every {BYTES_PER_TOKEN} bytes. The first request also has"
     " the system prompt, the tools and your first message."
 )
+_NONE = (
+    "Found no CLAUDE.md or other memory file that is loaded in this directory."
+    " For another directory, give --project PATH."
+)
 
 
 def view(memory: Memory) -> list[Block]:
-    notes, loaded = [_ESTIMATE], memory.loaded
+    notes, loaded = [_ESTIMATE] if memory.files else [], memory.loaded
     if any(one.kind == ON_DEMAND for one in memory.files):
         notes.append(
             "Rules for certain paths are loaded only when needed, so they are not in the total."
@@ -30,7 +34,7 @@ def view(memory: Memory) -> list[Block]:
         )
     pairs: list[Block] = [_pairs(memory), Notes([BYTES_CAVEAT])] if memory.pairs else []
     heading = Heading("Memory and documentation files", memory.directory)
-    table = _files(memory) if memory.files else Notes(["There are none."])
+    table = _files(memory) if memory.files else Notes([_NONE])
     return [heading, table, _start(memory), Notes(notes), *pairs]
 
 

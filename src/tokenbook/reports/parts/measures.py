@@ -20,7 +20,6 @@ from tokenbook.sources.source import TokenKind
 
 COST_BASIS = "list price"
 LIST_PRICE_NOTE = "Costs are at list price (the API's prices), not what a subscription costs."
-HIT_RATE_NOTE = "Hit rate is the share of all input that was read from the cache."
 _BILLED_NOTE = (
     "Billed is the list price with the discount, markup and exchange rate of your config.toml."
 )
@@ -204,7 +203,10 @@ def lower_bound_notes(totals: Measures) -> list[Text]:
     return [f"{AT_LEAST} means at least: the logs lack {what}."] if what else []
 
 
-def caveats(totals: Measures, unpriced_models: Sequence[str]) -> list[Text]:
+def caveats(
+    totals: Measures, unpriced_models: Sequence[str], has_tokens: bool = True
+) -> list[Text]:
+    """`has_tokens` says whether the report shows counts of tokens beside its costs."""
     notes: list[Text] = [LIST_PRICE_NOTE, _BILLED_NOTE] if totals.bill else [LIST_PRICE_NOTE]
     notes += lower_bound_notes(totals)
     if totals.unpriced_responses:
@@ -217,8 +219,8 @@ def caveats(totals: Measures, unpriced_models: Sequence[str]) -> list[Text]:
         note = "The agent logged its own cost for some or all of those: {}. That is in no total."
         notes.append(say(note, cells.usd(totals.logged_usd)))
     notes += seller_notes(totals)
-    if kinds := " or ".join(sorted(totals.not_logged)).replace("_", " "):
-        notes.append(f"Some of these logs do not count {kinds} tokens. A dash means unknown.")
+    if has_tokens and (kinds := " or ".join(sorted(totals.not_logged)).replace("_", " ")):
+        notes.append(f"Some of these logs do not count {kinds} tokens, so those are unknown.")
     return notes
 
 

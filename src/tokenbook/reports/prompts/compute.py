@@ -96,7 +96,7 @@ def compute(
     found.scope = book.query.in_words()
     found.by_client, found.future_responses = counted_by_client(book), future_responses(book)
     found.notes = [
-        *measures.caveats(found.totals, found.unpriced_models),
+        *measures.caveats(found.totals, found.unpriced_models, has_tokens=bool(found.responses)),
         *measures.counter_notes(found.by_client),
         *measures.future_notes(found.future_responses),
     ]
