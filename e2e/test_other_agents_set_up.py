@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import socket
 import subprocess
 import time
 from contextlib import closing
@@ -39,7 +40,7 @@ def set_up(client, monkeypatch):
         agent = program(client.root, api)
         agent.command = [word for word in agent.command if word != "--pure"]
         agent.env |= {name: client.env[name] for name in ("TERM", "TMUX_TMPDIR")}
-        agent.env["npm_config_offline"] = "true"  # OpenCode would wait for its plugins' package
+        agent.env["npm_config_registry"] = f"http://127.0.0.1:{no_registry.getsockname()[1]}"
         client.env, client.project = agent.env, agent.project
         client.data = client.root / "agent-data"
         client.tokenbook("install", *options)
@@ -47,7 +48,8 @@ def set_up(client, monkeypatch):
 
     monkeypatch.setattr(Served, "call", property(call))
     monkeypatch.setattr(Served, "tokens", property(tokens))
-    with closing(MockApi()) as api:
+    with closing(MockApi()) as api, socket.socket() as no_registry:
+        no_registry.bind(("127.0.0.1", 0))  # refuses, as with no network
         yield agent_of
 
 
@@ -56,7 +58,7 @@ def replies(agent):
 
 
 def run(agent, *words):
-    options = {"env": agent.env, "cwd": agent.project, "stdin": subprocess.DEVNULL, "timeout": 120}
+    options = {"env": agent.env, "cwd": agent.project, "stdin": subprocess.DEVNULL, "timeout": 60}
     return subprocess.run(words, text=True, capture_output=True, **options)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import sqlite3
 import time
 from contextlib import closing
@@ -15,6 +16,7 @@ from tests.support.status import configure, line, payload
 from tests.support.world import posix_only
 from tokenbook.frontends.hooks import checking, helper
 from tokenbook.ledger.db.database import open_ledger
+from tokenbook.statusline import background
 
 NUMBERS = count()
 
@@ -141,6 +143,15 @@ def test_a_prompt_that_was_waiting_in_the_queue_is_held_too(world, session):
     assert session.types("one")["decision"] == session.types("two")["decision"] == "block"
     command = session.types("/review")  # it does not return to the input box, so it is shown
     assert "Send it again" in command["reason"] and "hookSpecificOutput" not in command
+
+
+def test_sending_again_allows_only_what_the_hold_named(world, session):
+    budget(world, "prompt=0.1 --stop")
+    session.types(), session.spends()
+    assert "today" not in session.types()["reason"]
+    budget(world, "day=0.2 --stop")
+    assert "budget today" in session.types()["reason"]
+    assert "decision" not in session.types()
 
 
 def test_the_subagent_that_is_one_too_many_never_starts(world, session):
@@ -273,6 +284,27 @@ def test_the_helper_answers_later_hooks_and_ends_when_its_socket_goes(world):
         assert json.loads(answer)["continue"] is False and is_heavy == b"False"
     finally:
         sockets[0].unlink()
+
+
+@posix_only
+def test_a_helper_that_is_stuck_makes_way_for_another(world, monkeypatch):
+    started = []
+    monkeypatch.setenv("TOKENBOOK_BACKGROUND_SYNC", "1")
+    monkeypatch.setattr(background, "detach", lambda _, folder, name: started.append(name))
+    budget(world, "prompt=0.5 --stop")
+    (session := Session(world)).types()
+    (world.data / "live").mkdir(exist_ok=True)
+    monkeypatch.chdir(world.data / "live")
+    monkeypatch.setattr(checking, "PATIENCE_SECONDS", 0.1)
+    with socket.socket(socket.AF_UNIX) as stuck:
+        stuck.bind(started[0])
+        stuck.listen()
+        assert "took too long" in session.types()["systemMessage"]
+        session.types()
+    assert started == [started[0]] * 2
+    monkeypatch.setattr(background, "installed_at", time.time)  # an upgrade
+    session.types()
+    assert started[2] != started[0]
 
 
 def test_forgetting_a_session_forgets_its_stops(world):

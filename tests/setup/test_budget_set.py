@@ -68,7 +68,15 @@ def test_without_hooks_it_says_so_and_edits_no_settings(world):
     assert not world.claude.exists()
 
 
-@pytest.mark.parametrize("words", ["Prompt=$2.50 five-hour=90%", "prompt = 2,50, 5h=0.9"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Prompt=$2.50 five-hour=90%",
+        "prompt = 2,50, 5h=0.9",
+        "prompt=2.5,five_hour=90",
+        "prompt: 2.50 USD; five_hour: 90 %",
+    ],
+)
 def test_amounts_as_people_type_them(world, words):
     world.run("budget", "set", *words.split())
     found = [(one["name"], one["limit"]) for one in world.json("budget")["budgets"]]
@@ -152,6 +160,15 @@ def test_uninstall_keeps_the_comments_that_were_added_since(world, others):
         before[path] = comment + before[path]
     world.run("uninstall")
     assert files_in(world.home) == before
+
+
+def test_npm_settings_of_the_users_own_stay(world, others):
+    path = world.home / ".config/opencode/.npmrc"
+    world.run("install")
+    assert "fetch-retries=0" in path.read_text()
+    path.write_text(mine := path.read_text() + "registry=mine\n")
+    world.run("install"), world.run("uninstall")
+    assert path.read_text() == mine
 
 
 def test_codex_gets_none_of_the_keys_that_would_let_it_go_on(world, monkeypatch):

@@ -56,6 +56,24 @@ def test_an_older_copy_that_refuses_the_ledger_is_a_failure(world, older_copy, p
 
 
 @posix_only
+def test_an_older_copys_mcp_server_is_a_failure_that_install_mends(world):
+    world.run("install", "--mcp")
+    path, older = world.claude / ".claude.json", world.root / "tokenbook"
+    older.write_text("#!/bin/sh\necho too old >&2\n")
+    older.chmod(0o700)
+    installed = path.read_text()
+    entry = {"command": str(older), "args": ["mcp"]}
+    path.write_text(json.dumps({"mcpServers": {"tokenbook": entry}}))
+    status, finding, fix = findings(world, "MCP server", 1)[-1]
+    assert (status, fix) == ("failed", "tokenbook install") and "too old" in finding
+    world.run("install")
+    now, then = (
+        json.loads(one)["mcpServers"]["tokenbook"] for one in (path.read_text(), installed)
+    )
+    assert now["command"] == then["command"]
+
+
+@posix_only
 def test_another_copy_that_works_passes_and_another_ledger_is_named(world):
     world.write(reply(o=5))
     world.run("install")
@@ -85,6 +103,10 @@ def test_responses_without_an_event_are_a_gap(world):
     world.append(reply("b", ago(40), o=5), reply("c", ago(30), o=5), reply("now", ago(0), o=5))
     status, finding, _ = findings(world, "Telemetry", 1)[-1]
     assert status == "failed" and "no event came for 2 responses" in finding
+    report = world.run("daily", "--json")
+    assert "no event came for 2 responses" in report.stderr
+    assert json.loads(report.stdout)["responses_without_event"] == 2
+    assert "no event" not in world.run("daily", "--session", "old").stderr
     heard("now", 0)
     status, finding, _ = findings(world, "Telemetry", 0)[-1]
     assert status == "warning" and "2 responses" in finding and "have come again" in finding
@@ -94,9 +116,11 @@ def test_an_install_that_starts_no_receiver_is_a_failure(world):
     choose_port(world)
     world.run("install", "--telemetry")
     (world.data / "telemetry.port").unlink()
-    status, finding, fix = findings(world, "Telemetry", 1)[0]
+    status, finding, _ = findings(world, "Telemetry", 1)[0]
     assert status == "failed" and "no receiver is running" in finding
-    assert "start the telemetry receiver" in world.run(*fix.split()[1:]).stdout
+    port = world.env.pop("TOKENBOOK_OTLP_PORT")
+    assert "start the telemetry receiver" in world.run("install").stdout  # as after any upgrade
+    assert (world.data / "telemetry.port").read_text() == port
 
 
 def test_a_hook_starts_the_receiver_and_uninstall_ends_it(world):

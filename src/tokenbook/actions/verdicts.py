@@ -158,9 +158,10 @@ class Check:
 
     def _at_prompt(self, states: list[Budget], stopping: list[Budget]) -> Verdict:
         occasion, memory, now = self.occasion, self.memory, self.book.now
-        if stopping and not self._is_sent_again():
+        if stopping and not self._is_sent_again(stopping):
             if occasion.is_attended:
                 memory.held, memory.held_at = occasion.text, now
+                memory.held_by = sorted({*memory.held_by, *map(_name_of, stopping)})
             self._record(stopping[0], HELD, memory.halted)
             return Verdict(
                 HOLD, self._reason("held this prompt, at no cost", stopping, memory.halted)
@@ -168,17 +169,17 @@ class Check:
         for one in stopping:
             if one.name not in (*budgets.OF_A_PROMPT, "cold"):
                 memory.allowed[_name_of(one)] = (one.used or 0) + _allowance(one)
-        memory.halted = memory.held = ""
+        memory.halted, memory.held, memory.held_by = "", "", []
         for stop in memory.stops:
             stop.is_lifted = True
         self._begin(occasion.turn)
         current = [one for one in states if one.name not in budgets.OF_A_PROMPT]
         return self._warned([one for one in current if one not in stopping])
 
-    def _is_sent_again(self) -> bool:
+    def _is_sent_again(self, stopping: list[Budget]) -> bool:
         occasion, memory = self.occasion, self.memory
         waited, is_same = self.book.now - memory.held_at, occasion.text == memory.held
-        if not (occasion.is_attended and memory.held):
+        if not occasion.is_attended or any(_name_of(x) not in memory.held_by for x in stopping):
             return False
         if memory.is_scheduled:
             return is_same and waited < _TIMER_MS
@@ -269,6 +270,6 @@ def _allowance_text(budget: Budget) -> str:
     if budget.name == "cold":
         return "pay that"
     amount = budgets.amount_text(budget.name, _allowance(budget))
-    return (
-        f"allow {amount} more subagents" if budget.name == "subagents" else f"allow {amount} more"
-    )
+    if budget.name == "subagents":
+        return f"allow {amount} more subagents" if budget.limit else "go on without subagents"
+    return f"allow {amount} more"

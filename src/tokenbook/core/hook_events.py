@@ -11,4 +11,6 @@ LINE = "StatusLine"  # our own, for an agent that gives its status line no figur
 AT_PROMPT, AT_REPORT, AT_TOOL, AT_STEP, AT_END = "prompt", "report", "tool", "step", "end"
 MOMENTS = {PROMPT: AT_PROMPT, BEFORE_TOOL: AT_TOOL, AFTER_TOOLS: AT_STEP, STOP: AT_END}
 
-RECEIVER_PORT = "telemetry.port"  # in the data folder, while the hooks are to keep the receiver up
+# In the data folder. The port's file is there while the hooks are to keep the receiver up, and the
+# time of the token's says since when events are expected.
+RECEIVER_PORT, RECEIVER_TOKEN = "telemetry.port", "telemetry.token"

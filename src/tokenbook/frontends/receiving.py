@@ -22,6 +22,7 @@ def run(port: str) -> None:
         socket.create_server(("127.0.0.1", int(port))) as inbox,
         files.Lock(os.path.join(data, receiver_files.LOCK), 1),
     ):
+        files.touch(os.path.join(data, receiver_files.LOCK))  # says when it began
         files.remove(os.path.join(data, receiver_files.MAKE_WAY))
         _serve(inbox, data)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -23,6 +24,9 @@ from tokenbook.statusline import hook_notes
 Chosen = dict[str, tuple[float, bool]]  # by kind, the amount and whether it stops
 
 _SPELLINGS = {"5h": "five_hour", "7d": "seven_day", "subagent": "subagents"}
+_SPELLINGS |= {"daily": "day", "weekly": "week", "monthly": "month"}
+_BEFORE_A_KIND = re.compile(r"[\s,;]+(?=[\w-]+\s*[=:])")
+_BEFORE_AN_AMOUNT = re.compile(r"\s*[=:]\s*|\s+")
 _MEANINGS = {
     "prompt": "a prompt, with its subagents, costs {}",
     "subagents": "the subagents of one prompt number more than {}",
@@ -40,10 +44,7 @@ _INSTALL = "tokenbook install"
 
 def set_budgets(workspace: Workspace, typed: Sequence[str], stops: bool) -> list[str]:
     """Returns what to tell the user."""
-    new = dict(
-        _amount(word, stops)
-        for word in " ".join(typed).replace(" =", "=").replace("= ", "=").split()
-    )
+    new = dict(_amount(one, stops) for one in _BEFORE_A_KIND.split(" ".join(typed)))
     chosen: Chosen = {}
     with suppress(ValueError):  # a damaged file is written afresh, as its error says
         chosen = budgets.chosen(workspace.home)
@@ -83,7 +84,7 @@ def _kind(typed: str) -> str:
 
 
 def _amount(word: str, stops: bool) -> tuple[str, tuple[float, bool]]:
-    typed, _, text = word.rstrip(",").partition("=")
+    typed, text = [*_BEFORE_AN_AMOUNT.split(word.strip(",; "), 1), ""][:2]
     kind = _kind(typed)
     if kind == "context" and stops:
         raise BadInput("the context budget only warns, since compacting is the cure. Omit --stop.")
@@ -92,6 +93,11 @@ def _amount(word: str, stops: bool) -> tuple[str, tuple[float, bool]]:
             raise BadInput("subagents must be a whole number, as in subagents=10.")
         return kind, (int(text), stops)
     is_share = kind in budgets.SHARES
+    if not (is_share or text.strip("0.")):  # what a shell leaves of $5 or $10
+        raise BadInput(
+            f"{kind} has no amount. Write it without a $, which your shell reads: {kind}=10."
+            f" To remove that budget, run: tokenbook budget unset {kind}"
+        )
     try:
         parse: Callable[[str], Any] = KEYS["budget_context" if is_share else "budget_day"][1]
         amount = parse(text)

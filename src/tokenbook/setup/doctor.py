@@ -202,6 +202,14 @@ def _hooks(workspace: Workspace) -> Findings:
         yield OK, "caveman answers /caveman-stats. For tokenbook's, use /tokenbook modes"
 
 
+def _mcp_server(workspace: Workspace) -> Findings:
+    yield from (findings := list(mcp_server.health(workspace)))
+    if findings and findings[0][0] == OK:
+        command = mcp_server.own_command(mcp_server.client_file(workspace).document) or ""
+        if (hook := f"{command.removesuffix(' mcp')} hook") != commands.hook_command():
+            yield from _tried(workspace, hook, "the MCP server's tools")
+
+
 def _other_agents(workspace: Workspace) -> Findings:
     yield from other_agents.health(workspace, bool(budgets.needed_hooks(workspace, "codex")))
     for name in other_agents.agents_here(workspace):
@@ -310,7 +318,7 @@ _OF_CLAUDE_CODE = {
     "Status line render": _render,
     "Claude Code settings": _wiring,
     "Hooks": _hooks,
-    "MCP server": mcp_server.health,
+    "MCP server": _mcp_server,
 }
 
 

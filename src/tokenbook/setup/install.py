@@ -127,12 +127,13 @@ def plan_install(
         receipt = replace(receipt or Receipt(), command="", replaced=None, backup=None)
 
     token = telemetry.receiver_token(workspace) if sends_events else None
+    was_sending = telemetry.is_ours(telemetry.variables(document))
     if token and (sending := telemetry.with_telemetry(workspace, document, token)) != document:
-        if not telemetry.is_ours(telemetry.variables(document)):
+        if not was_sending:
             receipt.before_telemetry = telemetry.replaced(document)
         document = sending
         changes.append(telemetry.describe(document))
-    if token and not telemetry.is_receiver_kept_up(workspace):
+    if port := telemetry.unattended_port(workspace, document, token):
         changes.append("let the hooks start the telemetry receiver whenever it is not running")
 
     if status_line:
@@ -175,6 +176,11 @@ def plan_install(
         if (allowing := mcp_server.with_rules(hooked)) != hooked:
             hooked = allowing
             changes.append("allow the MCP server's tools, which only read")
+    elif (earlier := _client_with_our_server(workspace, False)) and (
+        add_server(earlier) != earlier.data
+    ):
+        client = earlier
+        changes.append(f"start the MCP server from this copy of tokenbook, in {client.path}")
     written = {
         path: text
         for path, text, present in hooks.slash_commands(workspace.settings_dir)
@@ -194,8 +200,9 @@ def plan_install(
         if client:
             mcp_server.edit(workspace, add_server)
         if token:
-            telemetry.keep_token(workspace, token)
-            telemetry.keep_receiver_up(workspace, True)
+            telemetry.keep_token(workspace, token, begins_now=not was_sending)
+        if port:
+            telemetry.keep_receiver_up(workspace, port)
         for path, text in written.items():
             files.replace(path, text)
         if is_edited:
@@ -265,7 +272,7 @@ def plan_uninstall(workspace: Workspace) -> Plan:
         if is_edited:
             backup = back_up(settings, workspace.home)
             settings.save(_restored(settings, document, receipt))
-        telemetry.keep_receiver_up(workspace, False)
+        telemetry.keep_receiver_up(workspace, None)
         for path in [*removed, _receipt_file(workspace)]:
             files.remove(path)
         return backup

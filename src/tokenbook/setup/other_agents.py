@@ -33,6 +33,11 @@ _SERVER = "tokenbook_line"
 _SCRIPTS = os.path.join(os.path.dirname(__file__), "opencode")
 _OUR_SCRIPT = b"// Written by `tokenbook install`"
 _PLUGIN, _LINE = "tokenbook.js", "tokenbook-line.tsx"
+_NPM_SETTINGS = b"""# Written by `tokenbook install`, and removed by `tokenbook uninstall`.
+# With any plugin, OpenCode starts only once it has downloaded a package, or has given up.
+fetch-retries=0
+fetch-timeout=5000
+"""
 
 
 class Wanted(NamedTuple):
@@ -129,6 +134,11 @@ def _opencode_folder(workspace: Workspace) -> str:
 def _opencode(workspace: Workspace, wanted: Wanted) -> Iterator[Edit]:
     folder = _opencode_folder(workspace)
     yield from _script(os.path.join(folder, "plugins", _PLUGIN), wanted.hooks)
+    npm = UserFile(os.path.join(folder, ".npmrc"))  # one that the user wrote or changed stays
+    if wanted.hooks and npm.data is None:
+        yield Edit(npm, _NPM_SETTINGS, "do not let OpenCode's start wait for a missing network")
+    elif not wanted.hooks and npm.data == _NPM_SETTINGS:
+        yield Edit(npm, None, "remove it", is_undoing=True)
     if wanted.line is None:
         return
     yield from _script(os.path.join(folder, _LINE), wanted.line)

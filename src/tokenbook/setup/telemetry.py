@@ -7,16 +7,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 
-from msgspec.structs import astuple
-
 from tokenbook.core import files, paths
 from tokenbook.core.errors import TokenbookError
-from tokenbook.core.hook_events import RECEIVER_PORT
-from tokenbook.core.numbers import counted
+from tokenbook.core.hook_events import RECEIVER_PORT, RECEIVER_TOKEN
+from tokenbook.engine.book.problems import EventGap
 from tokenbook.engine.book.workspace import Syncing, Workspace
 from tokenbook.setup.checks import FAILED, OK, WARNING, Findings
 from tokenbook.setup.client_settings import Document, user_settings
-from tokenbook.sources.registry import CLAUDE
 from tokenbook.sources.source import STATUS_LINE
 from tokenbook.statusline import receiver_files
 
@@ -25,17 +22,16 @@ LOGS_PATH, TOKEN_HEADER = "/v1/logs", "x-tokenbook-token"
 SWITCH = "CLAUDE_CODE_ENABLE_TELEMETRY"
 
 _INSTALL = "tokenbook install --telemetry"
-_LOOKED_BACK_MS = 30 * 86_400_000
-_DELIVERY_MS = 60_000  # Claude Code sends an event about 5 seconds after its response
 _ENDPOINT, _HEADERS = "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT", "OTEL_EXPORTER_OTLP_LOGS_HEADERS"
 _FIXED = {"OTEL_LOGS_EXPORTER": "otlp", "OTEL_EXPORTER_OTLP_LOGS_PROTOCOL": "http/json"}
 _OURS = (*_FIXED, _ENDPOINT, _HEADERS)
-_OUR_ENDPOINT = re.compile(rf"http://127\.0\.0\.1:\d+{LOGS_PATH}")
+_OUR_ENDPOINT = re.compile(rf"http://127\.0\.0\.1:(\d+){LOGS_PATH}")
 _EXPORTER = re.compile(r"OTEL_\w+_EXPORTER|OTEL_EXPORTER_\w+")
 
 
 def receiver_port(workspace: Workspace) -> int:
-    given = workspace.environ.get(PORT_VARIABLE, "").strip() or str(USUAL_PORT)
+    installed = receiver_files.wanted_port(workspace.home)
+    given = workspace.environ.get(PORT_VARIABLE, "").strip() or str(installed or USUAL_PORT)
     if not (re.fullmatch("[0-9]{1,5}", given) and 0 < int(given) < 2**16):
         raise TokenbookError(f"{PORT_VARIABLE} must be a port from 1 to 65535, not {given!r}.")
     return int(given)
@@ -46,9 +42,9 @@ def receiver_token(workspace: Workspace) -> str:
     return _stored_token(workspace) or secrets.token_hex(32)
 
 
-def keep_token(workspace: Workspace, token: str) -> None:
+def keep_token(workspace: Workspace, token: str, begins_now: bool = False) -> None:
     """The file's time says since when events are expected."""
-    if token != _stored_token(workspace):
+    if begins_now or token != _stored_token(workspace):
         files.replace(_token_file(workspace), token.encode())
 
 
@@ -58,15 +54,20 @@ def claimed_port(workspace: Workspace) -> int:
     return receiver_port(workspace)
 
 
-def is_receiver_kept_up(workspace: Workspace) -> bool:
-    return receiver_files.wanted_port(workspace.home) == receiver_port(workspace)
+def unattended_port(workspace: Workspace, document: Document, token: str | None) -> int | None:
+    """Where these settings send events for this ledger, unless the hooks start a receiver there."""
+    given = variables(document)
+    address = _OUR_ENDPOINT.fullmatch(str(given.get(_ENDPOINT)))
+    if not address or given.get(_HEADERS) != f"{TOKEN_HEADER}={token or _stored_token(workspace)}":
+        return None
+    return port if (port := int(address[1])) != receiver_files.wanted_port(workspace.home) else None
 
 
-def keep_receiver_up(workspace: Workspace, is_wanted: bool) -> None:
-    """A receiver that is running ends by itself when the file goes."""
+def keep_receiver_up(workspace: Workspace, port: int | None) -> None:
+    """With None, a receiver that is running ends by itself."""
     path = os.path.join(workspace.home, RECEIVER_PORT)
-    if is_wanted:
-        files.replace(path, str(receiver_port(workspace)).encode())
+    if port:
+        files.replace(path, str(port).encode())
     else:
         files.remove(path)
 
@@ -76,7 +77,7 @@ def _stored_token(workspace: Workspace) -> str:
 
 
 def _token_file(workspace: Workspace) -> str:
-    return os.path.join(workspace.home, "telemetry.token")
+    return os.path.join(workspace.home, RECEIVER_TOKEN)
 
 
 def variables(document: Document) -> Document:
@@ -159,7 +160,7 @@ def health(workspace: Workspace) -> Findings:
         return
     if not _address(workspace, _stored_token(workspace)).items() <= given.items():
         yield FAILED, "Claude Code sends events to another port, or with another token", _INSTALL
-    is_kept_up = is_receiver_kept_up(workspace)
+    is_kept_up = receiver_files.wanted_port(workspace.home) == receiver_port(workspace)
     if not is_kept_up and receiver_files.is_port_free(receiver_port(workspace)):
         yield FAILED, "no receiver is running, and nothing starts one: events are lost", _INSTALL
     try:
@@ -177,41 +178,20 @@ def _clock(time: int) -> str:
     return f"{datetime.fromtimestamp(time / 1000).astimezone():%Y-%m-%d %H:%M %Z}"
 
 
-def _gap(workspace: Workspace) -> list[int]:
-    """The times of the logged responses whose event never came, in the last 30 days."""
+def _gap(workspace: Workspace) -> EventGap | None:
+    from tokenbook.analysis.event_gaps import event_gap
     from tokenbook.engine.opening.opening import open_book
-    from tokenbook.ledger.read.view import Span
 
     if not os.path.exists(paths.ledger_file(workspace.home)):
-        return []
-    # A session that was already open when the token was made sends no events.
-    began = int((files.modified(_token_file(workspace)) or 0) * 1000)
-    own, times = workspace.own_roots[CLAUDE.name].place, []
+        return None
     with open_book(workspace.changed(syncing=Syncing(seconds=5)), needs=STATUS_LINE) as book:
-        view, span = book.view, Span(book.now - _LOOKED_BACK_MS, book.now - _DELIVERY_MS)
-        for session in view.sessions_of(view.active_threads(span, None)):
-            threads = [one for one in view.threads([session]) if not one.is_event]
-            logged = view.requests([one.id for one in threads if not one.thread.kind])
-            heard = {astuple(one.request) for one in view.charged(session)}
-            if heard or (logged and (logged[0].time or 0) >= began):
-                times += [
-                    one.time
-                    for one in logged
-                    if one.time and max(span.start, began) <= one.time < span.end
-                    if view.roots[one.root].path == own.path and not view.roots[one.root].machine
-                    if astuple(one) not in heard
-                ]
-    return sorted(times)
+        return event_gap(book)
 
 
-def _gap_finding(times: list[int], last: int | None, is_kept_up: bool) -> tuple[str, ...]:
-    finding = (
-        f"no event came for {counted(len(times), 'response')} between {_clock(times[0])} and"
-        f" {_clock(times[-1])}. Totals for that time lack the requests that only events tell of"
-    )
-    if last and last > times[-1]:
-        return WARNING, f"{finding}. Events have come again since"
+def _gap_finding(gap: EventGap, last: int | None, is_kept_up: bool) -> tuple[str, ...]:
+    if last and last > 1000 * gap.last.timestamp():
+        return WARNING, f"{gap}. Events have come again since"
     fix = f"{_INSTALL}, then open Claude Code again"
     if is_kept_up:
         fix = "send a prompt, which starts the receiver. If this stays, see that the port is free"
-    return FAILED, finding, fix
+    return FAILED, str(gap), fix

@@ -16,6 +16,11 @@ def is_allowed() -> bool:
     return os.environ.get("TOKENBOOK_BACKGROUND_SYNC") != "0"
 
 
+def installed_at() -> float:
+    """A process of ours that began earlier is of the version before an upgrade."""
+    return os.stat(__file__).st_ctime
+
+
 def request_sync(live: str, claude: str) -> None:
     """Note new activity, and start the background sync unless it is already waiting its turn."""
     if not is_allowed():
@@ -29,10 +34,11 @@ def start_receiver(data: str) -> None:
     """After `install --telemetry`, unless something already listens. It waits for the port."""
     from tokenbook.statusline import receiver_files
 
-    port = receiver_files.wanted_port(data)
-    if not (port and is_allowed()) or receiver_files.is_running(data):
+    if not ((port := receiver_files.wanted_port(data)) and is_allowed()):
         return
-    if receiver_files.is_port_free(port):
+    if (files.modified(os.path.join(data, receiver_files.LOCK)) or 0) < installed_at():
+        receiver_files.make_way(data)  # it could not open a ledger that this version upgrades
+    if not receiver_files.is_running(data) and receiver_files.is_port_free(port):
         detach(_RECEIVER, str(port))
         receiver_files.wait_until(data, runs=True)
 

@@ -145,7 +145,7 @@ def _from_helper(data: str, request: bytes, patience: float) -> bytes | None:
         return None
     import _socket  # `socket` would import `enum` and `selectors`
 
-    whose = [sys.executable, *(os.environ.get(name, "") for name in _PLACES)]
+    whose = [sys.executable, background.installed_at(), *map(os.environ.get, _PLACES)]
     folder, name = os.path.join(data, "live"), f"{paths.name_for(str(whose))}.socket"
     helper, here = _socket.socket(_socket.AF_UNIX), os.open(".", os.O_RDONLY)
     helper.settimeout(patience)
@@ -158,6 +158,11 @@ def _from_helper(data: str, request: bytes, patience: float) -> bytes | None:
             reply += part
     except (FileNotFoundError, ConnectionError):
         reply = b""
+    except TimeoutError:
+        if patience == PATIENCE_SECONDS:  # it may be stuck, so the next hook starts another
+            files.remove(name)
+            files.remove(name + ".lock")
+        raise
     finally:
         os.fchdir(here)
     if not reply:

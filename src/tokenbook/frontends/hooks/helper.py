@@ -1,6 +1,7 @@
 """Checks budgets for the hooks, and gives each agent its verdict in its own form."""
 
 import os
+import signal
 import socket
 import time
 from contextlib import suppress
@@ -11,6 +12,7 @@ from tokenbook.actions import verdicts
 from tokenbook.actions.guard import Guard
 from tokenbook.actions.verdicts import Occasion, Verdict
 from tokenbook.core import files, paths, quickjson
+from tokenbook.core.errors import TokenbookError
 from tokenbook.core.hook_events import AT_REPORT, AT_TOOL, BEFORE_TOOL, LINE, PROMPT
 from tokenbook.core.text import encodable, printable
 from tokenbook.engine.book.workspace import user_workspace
@@ -19,7 +21,7 @@ from tokenbook.statusline.hook_notes import TOO_SLOW
 Output = dict[str, object]
 
 _ENTER, _UP = "Press Enter", "Press Up and then Enter"
-_IDLE_SECONDS, _LONGEST_SECONDS = 300, 3600  # so that an upgrade soon takes effect
+_IDLE_SECONDS, _LONGEST_SECONDS = 300, 3600
 
 
 def _lines(text: str) -> str:
@@ -91,6 +93,8 @@ class Checker:
             output, fault = self._output(msgspec.convert(safe, Occasion))
         except TimeoutError:
             output, fault = {}, TOO_SLOW
+        except TokenbookError as error:  # such as a damaged ledger, which a new process meets too
+            output, fault = {}, str(error)
         except Exception as error:
             output, fault, self.has_failed = {}, str(error) or repr(error), True
         return msgspec.json.encode([output or None, encodable(fault)])
@@ -113,17 +117,20 @@ def run(folder: str, name: str) -> None:
         os.chdir(folder)
         files.remove(name)
         listener.bind(name)
+        os.chmod(name, 0o600)
         listener.listen(128)
         listener.settimeout(1)
         began = last = time.monotonic()
-        # After a failure, a fresh process may do better: this one may be of an older version.
+        # After a failure that nobody foresaw, a fresh process may do better.
         while os.path.exists(path) and not checker.has_failed:
+            signal.alarm(_IDLE_SECONDS)  # ends this process even if a check never returns
             with suppress(OSError):
                 _answer(listener.accept()[0], checker)
                 last = time.monotonic()
             if time.monotonic() > min(last + _IDLE_SECONDS, began + _LONGEST_SECONDS):
                 break
         files.remove(path)
+        files.remove(path + ".lock")
 
 
 def _answer(hook: socket.socket, checker: Checker) -> None:

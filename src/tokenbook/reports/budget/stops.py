@@ -34,6 +34,7 @@ class Memory(Struct, omit_defaults=True):
     halted: str = ""  # the prompt whose stop the person has not yet answered
     held: str = ""
     held_at: int = 0
+    held_by: list[str] = []  # the budgets that the person was told of. Another one holds it anew
     allowed: dict[str, float] = {}  # a budget in one period -> where the person moved its stop
     is_scheduled: bool = False  # prompts may come from a timer, and look typed
     unsaid: list[str] = []  # warnings from subagents, whose hooks' messages nobody sees
