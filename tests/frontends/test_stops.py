@@ -220,17 +220,17 @@ def test_a_response_with_an_old_date_counts_at_once(world, session):
     assert session.spends(at=now(7200), o=100_000)["continue"] is False
 
 
-@pytest.mark.parametrize("fault", ["damaged", "locked", "setting", "budgets"])
+@pytest.mark.parametrize("fault", ["damaged", "locked", "in sqlite3", "setting", "budgets"])
 def test_a_fault_of_ours_stops_nothing_and_is_reported_once(world, fault):
     session = Session(world)
     budget(world, "prompt=0.1 --stop")
     session.types()
     with open_ledger(str(world.ledger)) as ledger:
-        lock = ledger.sole_writer()
-        if fault == "locked":
-            lock.__enter__()
-            first, second = session.spends(), session.spends()
-            lock.__exit__(None, None, None)
+        locks = {"locked": ledger.sole_writer, "in sqlite3": ledger.transaction}
+        if fault in locks:
+            with locks[fault]():
+                first, second = session.spends(), session.spends()
+            assert "holding the ledger" in first["systemMessage"]
     if fault == "damaged":
         world.ledger.write_bytes(b"junk" * 999)
     elif fault == "setting":
@@ -238,7 +238,7 @@ def test_a_fault_of_ours_stops_nothing_and_is_reported_once(world, fault):
         configure(world, "budget_day=1,000")
     elif fault == "budgets":
         (world.data / "budgets.json").write_text('{"prompt": {"amount": "x", "stop": true}}')
-    if fault != "locked":
+    if fault not in locks:
         first, second = session.spends(), session.spends()
     assert list(first) == ["systemMessage"] and "not every budget" in first["systemMessage"]
     assert second == {}

@@ -1,6 +1,7 @@
 """`budget set`, and what `install` does for it in each agent."""
 
 import json
+import os
 import time
 
 import pytest
@@ -160,6 +161,20 @@ def test_uninstall_keeps_the_comments_that_were_added_since(world, others):
         before[path] = comment + before[path]
     world.run("uninstall")
     assert files_in(world.home) == before
+
+
+def test_doctor_sees_that_codex_works_without_a_hook_that_it_once_trusted(world, others):
+    world.run("install")
+    hooks = world.home / ".codex/hooks.json"
+    os.utime(hooks, (time.time() - 60,) * 2)
+    places = ("user_prompt_submit:0:0", "stop:1:0")
+    trust = "".join(f'[hooks.state."hooks.json:{one}"]\ntrusted_hash = "old"\n' for one in places)
+    world.write_at_home(".codex/config.toml", trust.encode())
+    assert "Codex CLI runs" in world.run("doctor").stdout
+    world.write_at_home(agents.ROLLOUT, agents.meta())
+    assert "Codex has worked since" in world.run("doctor").stdout
+    send(world, event(world, prompt="go"), "", "codex")
+    assert "Codex CLI runs" in world.run("doctor").stdout
 
 
 def test_npm_settings_of_the_users_own_stay(world, others):

@@ -72,16 +72,19 @@ class Guard:
         self, workspace: Workspace, ledger: Ledger, roots: list[Root], occasion: Occasion
     ) -> tuple[Synced, str]:
         """Between tool calls, only the caller's own files. Every other session reads its own."""
-        wait = 0 if os.path.exists(hook_notes.fault_file(workspace.home)) else _LOCK_SECONDS
+        was_locked = files.read(hook_notes.fault_file(workspace.home)) == hook_notes.BUSY.encode()
+        wait = 0 if was_locked else _LOCK_SECONDS
         is_full, synced = occasion.moment in (AT_PROMPT, AT_END), Synced()
         own = {path: file_stamp(os.stat(path)) for path in workspace.callers_files(roots[0])}
         changed = [path for path in own if is_full or self._stamps.get(path) != own[path]]
         try:
-            if changed or not own:  # with no file, this only finds a locked ledger early
-                synced = sync_files(ledger, roots[0], changed, wait=wait)
-                self._stamps |= own
-            if is_full or not own:
-                synced = sync(ledger, roots if is_full else roots[:1], None, False, _SYNC_SECONDS)
+            with ledger.impatient(wait):
+                if changed or not own:  # with no file, this only finds a locked ledger early
+                    synced = sync_files(ledger, roots[0], changed, wait=wait)
+                    self._stamps |= own
+                if is_full or not own:
+                    wanted = roots if is_full else roots[:1]
+                    synced = sync(ledger, wanted, None, False, _SYNC_SECONDS)
         except Busy:
             return synced, hook_notes.BUSY
         return synced, ""

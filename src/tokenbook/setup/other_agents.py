@@ -20,8 +20,10 @@ from tokenbook.setup.checks import FAILED, OK, WARNING, Findings
 from tokenbook.setup.client_settings import ClientSettings, Document, back_up, parse
 from tokenbook.setup.shell import shell_command
 from tokenbook.setup.user_file import UserFile
+from tokenbook.sources.discovery import find_files
 from tokenbook.sources.places import home_in
 from tokenbook.sources.registry import SOURCES
+from tokenbook.statusline import hook_notes
 
 TRUST_STEP = (
     "Codex runs a new hook only once you trust it: open `codex`, and accept tokenbook's under"
@@ -286,4 +288,10 @@ def _codex_lacks(workspace: Workspace, between_tools: bool) -> tuple[str, ...] |
         if not any(place.startswith(f"{name.lower()}:{at}:") for place in places):
             status = FAILED if os.path.exists(budgets.chosen_file(workspace.home)) else WARNING
             return status, f"Codex skips our hook on {name}, which you have not trusted", TRUST_STEP
+    # Trust is for one command, and ends when `install` writes another.
+    changed = files.modified(file.path) or 0
+    if (files.modified(hook_notes.called_file(workspace.home, "codex")) or 0) < changed:
+        logs = find_files(SOURCES["codex"], _codex_folder(workspace), lambda *_: None)
+        if any((files.modified(path) or 0) > changed for path, _ in logs):
+            return WARNING, "Codex has worked since its hooks changed, without ours", TRUST_STEP
     return None

@@ -179,8 +179,8 @@ def _clock(time: int) -> str:
 
 
 def _gap(workspace: Workspace) -> EventGap | None:
-    from tokenbook.analysis.event_gaps import event_gap
     from tokenbook.engine.opening.opening import open_book
+    from tokenbook.engine.totals.event_gaps import event_gap
 
     if not os.path.exists(paths.ledger_file(workspace.home)):
         return None

@@ -29,6 +29,11 @@ def fault_file(data: str) -> str:
     return os.path.join(data, "live", "check.error")
 
 
+def called_file(data: str, source: str) -> str:
+    """Its time says when this agent last ran our hook at a prompt."""
+    return os.path.join(data, "live", f"{source}.called")
+
+
 def sessions_folder(data: str) -> str:
     return os.path.join(data, "stops")
 

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from tokenbook.core import budgets, paths, quickjson
+from tokenbook.core import budgets, files, paths, quickjson
 from tokenbook.core.hook_events import (
     EXPANSION,
     LINE,
@@ -83,6 +83,10 @@ def output_for(event: Event, is_plugin: bool) -> "dict[str, Any] | None":
     data, claude = paths.data_dir(), paths.claude_dir()
     if event.source == CLAUDE:
         _keep_notes(event, data, claude)
+    elif event.name == PROMPT:
+        from tokenbook.statusline.hook_notes import called_file
+
+        files.touch(called_file(data, event.source))
     is_checked = event.name in MOMENTS and not event.command and has_budgets(data, claude)
     if event.source != CLAUDE and event.name == STOP:
         from tokenbook.statusline.background import request_sync

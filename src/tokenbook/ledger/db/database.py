@@ -68,6 +68,17 @@ class Ledger:
         """Raises `Busy` after `wait` seconds, or if the other writer stalls. Readers never wait."""
         return write_lock.held(self.path, wait, say or self._say) if self.path else nullcontext()
 
+    @contextmanager
+    def impatient(self, seconds: float) -> Iterator[None]:
+        """Raises `Busy` if another program, which ignores our lock, holds SQLite's for longer."""
+        self.db.execute(f"PRAGMA busy_timeout = {round(1000 * seconds)}")
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise _explained(error, self.path) from error
+        finally:
+            self.db.execute(f"PRAGMA busy_timeout = {round(1000 * write_lock.STALLED_SECONDS)}")
+
     def show_work(self) -> None:
         """The sole writer calls this often in a long job, so that others go on waiting."""
         if self.path:
