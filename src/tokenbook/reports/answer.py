@@ -1,10 +1,13 @@
 """Asks a report a question, and gives the answer in any format."""
 
+import os
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from tokenbook.core.errors import BadInput
+from tokenbook.core.hook_events import RECEIVER_PORT
+from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.problems import Problems
 from tokenbook.engine.book.query import Query, typed_query
 from tokenbook.engine.book.workspace import Workspace
@@ -46,6 +49,7 @@ class Answer(NamedTuple):
         problems = self.problems.data() if self.reads_history else {}
         if self.report.is_for_others:
             problems.pop("problems", None)
+            problems.pop("responses_without_event", None)
         return data | problems
 
     def blocks(self) -> Sequence[Block]:
@@ -79,6 +83,14 @@ def _left_out(workspace: Workspace, query: Query, needs: str | None) -> list[str
     from tokenbook.engine.book.abilities import left_out_warnings
 
     return left_out_warnings(workspace.own_roots.values(), needs)
+
+
+def _problems(book: Book) -> Problems:
+    if not os.path.exists(os.path.join(book.workspace.home, RECEIVER_PORT)):
+        return book.problems
+    from tokenbook.engine.totals.event_gaps import event_gap
+
+    return book.problems._replace(event_gap=event_gap(book))
 
 
 def _in_its_place(
@@ -129,4 +141,6 @@ def ask(
     with open_book(workspace, query, subject, needs) as book:
         result = report.compute(book if may_bill else book.at_list_price(), **own)
         left_out, longer = _left_out(workspace, query, report.needs), longer_ids(book)
-        return Answer(report, result, book.problems, query, subject != NO_HISTORY, left_out, longer)
+        return Answer(
+            report, result, _problems(book), query, subject != NO_HISTORY, left_out, longer
+        )

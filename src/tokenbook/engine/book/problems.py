@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from tokenbook.core.numbers import counted
@@ -14,11 +15,27 @@ from tokenbook.sources.registry import SOURCES
 INCOMPLETE = "Older history is still being read, so these figures are incomplete. Ask again soon."
 
 
+class EventGap(NamedTuple):
+    """Logged responses whose telemetry never came."""
+
+    responses: int
+    first: datetime
+    last: datetime
+
+    def __str__(self) -> str:
+        return (
+            f"no event came for {counted(self.responses, 'response')} between"
+            f" {self.first:%Y-%m-%d %H:%M} and {self.last:%Y-%m-%d %H:%M}. Totals for that time"
+            " lack any request that only telemetry tells of"
+        )
+
+
 class Problems(NamedTuple):
     located: Sequence[Located] = ()
     skipped_lines: int = 0
     unreadable_files: int = 0
     is_incomplete: bool = False  # the sync ran out of time, or another one was in its way
+    event_gap: EventGap | None = None
 
     @classmethod
     def of(cls, view: View, synced: Synced) -> "Problems":
@@ -38,7 +55,7 @@ class Problems(NamedTuple):
             file, line, reason = self.located[0]
             more = "; a report with --json lists the others" if len(self.located) > 1 else ""
             found.insert(0, f"skipped {what}: {file}{f':{line}' if line else ''} ({reason}){more}")
-        return found
+        return [*found, f"{self.event_gap}. See: tokenbook doctor"] if self.event_gap else found
 
     def data(self) -> dict[str, object]:
         return {
@@ -48,6 +65,7 @@ class Problems(NamedTuple):
             ],
             "skipped_lines": self.skipped_lines,
             "is_sync_incomplete": self.is_incomplete,
+            **({"responses_without_event": self.event_gap.responses} if self.event_gap else {}),
         }
 
 

@@ -110,6 +110,28 @@ class RequestsReader(PartsReader):
         rows = self._db.execute(f"{query} ORDER BY time, line, context", values) if query else ()
         return list(starmap(Request, rows))
 
+    def without_event(self, root: int, start: int, end: int, began: int) -> list[tuple[int, int]]:
+        """The time and thread of each finished reply that a root logged and no event told of.
+
+        A session that was already open when telemetry `began` sends none, and is left out.
+        """
+        joined = "threads CROSS JOIN responses ON thread = threads.id"
+        rows = self._db.execute(
+            "SELECT session, time, thread FROM responses AS logged"
+            " CROSS JOIN threads ON threads.id = thread WHERE tariff IN (SELECT id FROM tariffs)"
+            " AND root = ? AND time >= ? AND time < ? AND finished AND kind = ''"
+            " AND instr(key, '#') = 0 AND NOT EXISTS (SELECT 1 FROM responses CROSS JOIN threads"
+            f" ON thread = threads.id WHERE key = logged.key AND claim_rank = {EVENT_RANK})",
+            (root, start, end),
+        ).fetchall()
+        sends = f"SELECT max(claim_rank = {EVENT_RANK}) OR min(time) >= ? FROM {joined}"
+        sending = {
+            session
+            for session in {row[0] for row in rows}
+            if self._db.execute(f"{sends} WHERE session = ?", (began, session)).fetchone()[0]
+        }
+        return [(time, thread) for session, time, thread in rows if session in sending]
+
     def charged(self, session: str) -> list[Charged]:
         """A charge includes the advisor's calls within its response, so those come with none."""
         charges = self._db.execute(
