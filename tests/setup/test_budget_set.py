@@ -53,6 +53,16 @@ def test_a_hook_between_tools_is_there_only_while_a_budget_needs_it(world, way):
     assert path.read_bytes() == before and not (world.data / "budgets.json").exists()
 
 
+def test_unset_removes_that_hook_after_the_plugin_has_gone(world):
+    world.claude.mkdir()
+    path = world.claude / "settings.json"
+    path.write_text('{"enabledPlugins": {"tokenbook@tokenbook": true}}')
+    world.run("budget", "set", "day=5")
+    path.write_text(path.read_text().replace("true", "false"))
+    world.run("budget", "unset")
+    assert not events(path)
+
+
 def test_a_budget_in_a_file_gets_that_hook_from_install(world):
     world.run("install")
     configure(world, "budget_day=5")

@@ -131,6 +131,9 @@ def test_a_hook_starts_the_receiver_and_uninstall_ends_it(world):
         world.start("hook", stdin=-1).communicate(b'{"hook_event_name": "SessionStart"}', 60)
         assert post(world, body(event("a", o=5))).status == 200
         assert world.totals()["output_tokens"] == 5
+        os.utime(lock := world.data / receiver_files.LOCK, (1, 1))  # it began before an upgrade
+        world.start("hook", stdin=-1).communicate(b'{"prompt": "go"}', 60)
+        assert post(world, body(event("b", o=5))).status == 200 and lock.stat().st_mtime > 1
     finally:
         world.run("uninstall")
     receiver_files.wait_until(str(world.data), runs=False)

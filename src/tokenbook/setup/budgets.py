@@ -13,6 +13,7 @@ from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.hook_events import AFTER_TOOLS, BEFORE_TOOL
 from tokenbook.core.settings import BUDGET_KEYS, KEYS
 from tokenbook.engine.book.workspace import BUDGETS, Workspace
+from tokenbook.reports.budget.standings import chosen_rules
 from tokenbook.setup import commands, hooks, other_agents
 from tokenbook.setup.checks import OK, WARNING, Findings
 from tokenbook.setup.client_settings import Document, back_up, user_settings
@@ -115,7 +116,8 @@ def _save(workspace: Workspace, chosen: Chosen) -> list[str]:
     """The agents' files are read first, so that one that cannot be edited changes nothing."""
     settings, said = user_settings(workspace), []
     document = settings.document
-    if hooks.are_installed(workspace) or hooks.has_plugin(workspace, "tokenbook"):
+    # Those that were added for the plugin are still there after it has been removed.
+    if _has_hooks(workspace) or any(hooks.own_commands(document, hooks.BETWEEN_TOOLS)):
         document = with_needed_hooks(workspace, document, chosen)
     if is_edited := document != settings.document:
         settings.check_writable("")
@@ -143,6 +145,10 @@ def _save(workspace: Workspace, chosen: Chosen) -> list[str]:
         settings.save(data)
     other_agents.carry_out(workspace, edits)
     return said
+
+
+def _has_hooks(workspace: Workspace) -> bool:
+    return hooks.are_installed(workspace) or hooks.has_plugin(workspace, "tokenbook")
 
 
 def needed_hooks(workspace: Workspace, source: str, chosen: Chosen | None = None) -> dict[str, str]:
@@ -174,7 +180,7 @@ def _gaps(workspace: Workspace, new: Chosen, stops: bool) -> Iterator[str]:
     """Where the budget cannot do all that it says."""
     others = other_agents.agents_here(workspace)
     unhooked = [name for name in others if not AGENTS[name].command(workspace)]
-    has_hooks = hooks.are_installed(workspace) or hooks.has_plugin(workspace, "tokenbook")
+    has_hooks = _has_hooks(workspace)
     if not has_hooks and (os.path.isdir(workspace.settings_dir) or not others):
         unhooked.insert(0, CLAUDE.name)
     for name in unhooked:
@@ -192,18 +198,14 @@ def _gaps(workspace: Workspace, new: Chosen, stops: bool) -> Iterator[str]:
 
 def health(workspace: Workspace) -> Findings:
     """For `doctor`. Nothing, for someone who has no budget."""
-    try:
-        chosen = budgets.chosen(workspace.home)
-    except ValueError as error:
-        raise TokenbookError(str(error)) from error
-    if fault := files.read(hook_notes.fault_file(workspace.home)):
+    chosen, needed = chosen_rules(workspace), needed_hooks(workspace, CLAUDE.name)
+    if (chosen or needed) and (fault := files.read(hook_notes.fault_file(workspace.home))):
         cause = fault.decode("utf-8", "replace")
         yield WARNING, f"a hook's last check of the budgets failed: {cause}", "tokenbook budget"
     elif chosen:
-        yield OK, f"`budget set` has set {', '.join(chosen)}"
+        yield OK, f"`budget set` has set {', '.join(rule.name for rule in chosen)}"
     with suppress(TokenbookError):  # another check names a mistake in the settings
-        document, needed = user_settings(workspace).document, needed_hooks(workspace, CLAUDE.name)
+        document = user_settings(workspace).document
         present = {name for name, _ in hooks.own_commands(document, hooks.BETWEEN_TOOLS)}
-        is_hooked = hooks.are_installed(workspace) or hooks.has_plugin(workspace, "tokenbook")
-        if is_hooked and needed.keys() - present:
+        if _has_hooks(workspace) and needed.keys() - present:
             yield WARNING, "Claude Code checks no budget while a prompt runs", _INSTALL

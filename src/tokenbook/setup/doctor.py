@@ -244,12 +244,10 @@ def _suggestion(typed: str, known: Iterable[str]) -> str:
     return f"did you mean {close[0]}?" if close else "remove it"
 
 
-def _state(workspace: Workspace) -> Findings:
+def _state(workspace: Workspace, has_claude: bool) -> Findings:
     claude = workspace.settings_dir
-    for what, folder in (
-        ("status line's files", paths.state_dir(claude)),
-        ("history", workspace.home),
-    ):
+    folders = [("status line's files", paths.state_dir(claude))] if has_claude else []
+    for what, folder in [*folders, ("history", workspace.home)]:
         existing = os.path.abspath(folder)
         while not os.path.lexists(existing):
             existing = os.path.dirname(existing)
@@ -335,7 +333,7 @@ def _areas(workspace: Workspace) -> dict[str, Callable[[Workspace], Findings]]:
         "Other agents": _other_agents,
         "Budgets": budgets.health,
         "statusline.conf": _settings,
-        "Runtime state": _state,
+        "Runtime state": partial(_state, has_claude=has_claude),
         "Transcripts": partial(_transcripts, agents=agents, has_claude=has_claude),
         "Ledger": _ledger,
         "Stored history": stored_history,

@@ -264,7 +264,7 @@ def health(workspace: Workspace, between_tools: bool) -> Findings:
             if os.path.exists(budgets.chosen_file(workspace.home)):
                 yield WARNING, f"{title} does not run our hooks, so no budget works in it", _INSTALL
             else:
-                yield OK, f"{title} is not set up. For warnings and our line in it, run: {_INSTALL}"
+                yield OK, f"{title} is not set up. To sync and warn in it, run: {_INSTALL}"
         elif not commands.can_start(command):
             yield FAILED, f"the command of {title}'s hooks is gone: {command}", _INSTALL
         elif name == "codex" and (missing := _codex_lacks(workspace, between_tools)):
