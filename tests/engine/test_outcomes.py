@@ -268,6 +268,7 @@ def test_no_setting_of_the_repository_runs_a_command_or_fetches(world, two):
     settings = dict.fromkeys([*commands.split(), "diff.x.command", "filter.x.clean"], script)
     settings |= {"remote.origin.url": f"ext::{script}", "protocol.ext.allow": "always"}
     settings |= {"remote.origin.promisor": "true", "log.showSignature": "true"}
+    settings |= {"i18n.logOutputEncoding": "UTF-16"}
     for name, value in settings.items():
         two.git("config", name, value)
     before = {path: path.read_bytes() for path in two.path.rglob("*") if path.is_file()}

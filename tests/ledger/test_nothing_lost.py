@@ -82,6 +82,20 @@ class TestAReplacedDump:
         assert outputs_in(backup := desk.dump(name=name)) == {1}
         assert b"secret" not in backup.read_bytes()
 
+    @pytest.mark.parametrize("dumps_between", [0, 1])
+    def test_outlasts_the_undoing_of_its_own_restore(self, desk, dumps_between):
+        backup = desk.dump()
+        shutil.rmtree(desk.data)
+        shutil.rmtree(desk.claude)
+        desk.run("merge", "--mine", backup)
+        for _ in range(dumps_between):
+            desk.dump()
+        desk.run("forget", "--machine", "desk", "-y")
+        assert outputs_in(desk.dump()) == outputs_in(desk.dump()) == {1, 20}
+        desk.run("forget", "--undo")
+        desk.run("merge", "--mine", backup)
+        assert desk.by("machine") == {"desk": 21}
+
     def test_drops_a_forgotten_machine(self, world, desk):
         world.run("merge", desk.dump())
         world.dump()

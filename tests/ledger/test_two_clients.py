@@ -56,6 +56,11 @@ def test_work_never_gets_another_repos_commit(world, clients):
     assert world.by("commit", *SHOP) == {shop.git("rev-parse", "HEAD")[:7]: 10}
 
 
+def test_a_folders_bare_name_is_refused_with_its_path(world):
+    world.write(reply("a", cwd="/w"), reply("b", 2, cwd="/w/code/zebra"))
+    assert "/w/code/zebra" in world.run("forget", "--project", "zebra", "-y", code=1).stderr
+
+
 def test_a_filtered_dump_keeps_what_its_own_work_lacks(world, clients):
     lead, dump = world.other("lead"), world.dump("--team", *SHOP)
     lead.run("merge", dump)

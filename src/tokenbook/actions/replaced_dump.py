@@ -24,7 +24,7 @@ from tokenbook.ledger.exchange.dump_format import (
     starts_as_dump,
 )
 from tokenbook.ledger.exchange.dump_out import current_keys
-from tokenbook.ledger.write.tombstones import every_mark
+from tokenbook.ledger.write.tombstones import OF_ANY_PART, every_mark
 from tokenbook.model.facts import FACTS
 from tokenbook.model.records import ResponseGroup
 from tokenbook.model.shared_ids import HIDDEN, id_in_older_dumps
@@ -58,6 +58,8 @@ class Comparison:
         self._sessions: set[str] = set()
         self._likenesses: set[int] = set()
         self.carried = self.deselected = 0
+        # Whose backup the file is. Forgetting that machine undoes a restore, and must not empty it.
+        self.backed_up: set[str] = set()
 
     def note(self, one: Held) -> None:
         self._keys.add(one.key)
@@ -113,7 +115,7 @@ class Comparison:
 
     @cached_property
     def _marks(self) -> tuple[set[str], dict[str, int]]:
-        keys, sessions = every_mark(self._ledger.db)
+        keys, sessions = every_mark(self._ledger.db, but=self.backed_up)
         shown = {self._shown(session): until for session, until in sessions.items()}
         return {*keys, *map(self._shown, keys), *map(id_in_older_dumps, keys)}, sessions | shown
 
@@ -141,6 +143,8 @@ class ReplacedDump:
     def after(self, new: Iterable[Entry], comparison: Comparison) -> Iterator[Entry]:
         """The new entries, and then what is carried over."""
         readers = set()
+        own = [one for one in self._directories if one.is_writers or one.heir]
+        comparison.backed_up = set(map(_reader, own))
         for entry in new:
             for one in _held(entry.responses):
                 comparison.note(one)
@@ -169,7 +173,8 @@ class ReplacedDump:
 
         def stays(row: Any) -> bool:
             is_wanted = row.session in sessions or (is_whole and row.session not in forgotten)
-            return is_wanted and not (row.session in in_part and hasattr(row, "cwd"))
+            may_name_part = hasattr(row, "cwd") or isinstance(row, OF_ANY_PART)
+            return is_wanted and not (row.session in in_part and may_name_part)
 
         def goes_on(one: Held) -> bool:
             return one.key in keys or (is_whole and not comparison.is_forgotten(one))

@@ -106,6 +106,11 @@ class _Work:
         if not (named := self._named(typed)):
             if path:
                 return path, False
+            if alike := sorted({t.cwd for t in self.threads if path_parts(t.cwd)[-1:] == (typed,)}):
+                raise TokenbookError(
+                    f"no project is called {typed!r}. For the work in a folder of that name, give"
+                    f" its path: {some_of(alike)}"
+                )
             raise NotFound(f"no sessions in the project {typed!r}")
         if path in named:
             return str(path), True

@@ -32,6 +32,9 @@ COLLECTED = -1  # the scope of all events that were merged from collectors' file
 UNDATED = 0  # the `forget` of this ledger's marks from before forgets had ids
 _MAX_UNDATED = 10**12
 
+# The log does not tell which of a session's folders these are about.
+OF_ANY_PART = (records.Title, records.Listing, records.Use)
+
 _NOT_UNDONE = "WHERE NOT EXISTS (SELECT 1 FROM undone_forgets WHERE forget = :forget)"
 
 
@@ -131,10 +134,15 @@ def travelling_undone(db: sqlite3.Connection) -> list[UndoneForget]:
     return [UndoneForget(*row) for row in db.execute(query)]
 
 
-def every_mark(db: sqlite3.Connection) -> tuple[set[str], dict[str, int]]:
-    """The forgotten keys, and the time until which each session is, wherever the marks hold."""
-    keys = {key for (key,) in db.execute("SELECT key FROM forgotten_responses")}
-    return keys, dict(db.execute("SELECT session, max(until) FROM forgotten_sessions GROUP BY 1"))
+def every_mark(db: sqlite3.Connection, but: Iterable[str]) -> tuple[set[str], dict[str, int]]:
+    """The forgotten keys, and the time until which each session is, wherever the marks hold.
+
+    It leaves out the forgets of the whole machines that `but` names as readers.
+    """
+    where, scopes = f"WHERE root NOT IN {JSON_LIST}", (json_list(map(machine_scope, but)),)
+    keys = {key for (key,) in db.execute(f"SELECT key FROM forgotten_responses {where}", scopes)}
+    query = f"SELECT session, max(until) FROM forgotten_sessions {where} GROUP BY 1"
+    return keys, dict(db.execute(query, scopes))
 
 
 def sessions_in_part(db: sqlite3.Connection) -> set[str]:
@@ -180,9 +188,9 @@ class Forgotten:
         """Whether a fact may tell of the forgotten folders of a session that also had others."""
         if not self._is_in_part(session := astuple(fact)[0]):
             return False
+        if isinstance(fact, OF_ANY_PART):
+            return True
         match fact:
-            case records.Title() | records.Listing() | records.Use():
-                return True  # the log does not tell which part they are about
             case records.Omission():
                 return bool(self.among([fact.after_response]))
             case records.Agent():

@@ -14,7 +14,12 @@ from typing import NamedTuple
 from tokenbook.core import files
 from tokenbook.core.process_tree import kill_tree
 
-_SETTINGS = ("core.fsmonitor=false", f"core.hooksPath={os.devnull}", "protocol.allow=never")
+_SETTINGS = (
+    "core.fsmonitor=false",
+    f"core.hooksPath={os.devnull}",
+    "protocol.allow=never",
+    "i18n.logOutputEncoding=UTF-8",
+)
 _VARIABLES = {
     "GIT_ALLOW_PROTOCOL": "",  # it overrides any setting, so a partial clone cannot fetch
     "GIT_NO_LAZY_FETCH": "1",
