@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import click
 
 from tokenbook.agent_settings.claude import MANAGED_VARIABLE
+from tokenbook.demo.commits import add_commits
 from tokenbook.demo.history import write_history
 from tokenbook.engine.book.workspace import Root, Workspace
 from tokenbook.frontends.cli import console
@@ -33,6 +34,7 @@ def demo(context: click.Context, command: Sequence[str]) -> None:
         workspace = _moved(console.workspace(), os.path.realpath(scratch))
         console.warn("this history is made up; none of your data is read or written.")
         write_history(workspace.settings_dir, workspace.home, workspace.clock())
+        add_commits(workspace)
         for args in [list(command)] if command else _TOUR:
             if not command:
                 click.echo(f"\n$ tokenbook {' '.join(args)}\n")
