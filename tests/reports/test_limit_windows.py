@@ -46,6 +46,24 @@ def windows(world, *keys, args=()):
     return [tuple(one[key] for key in keys) for one in world.json("limits", *args)["windows"]]
 
 
+@pytest.mark.parametrize("is_new_session", [False, True])
+def test_a_percentage_that_falls_begins_a_window_with_the_same_end(world, is_new_session):
+    before = [(0, (2, 4 * HOUR)), (60, (95, 4 * HOUR))]
+    after = [(HOUR, (1, 4 * HOUR)), (HOUR + 60, (2, 4 * HOUR)), (2 * HOUR, (9, 4 * HOUR))]
+    for requests in (before, after) if is_new_session else (before + after,):
+        codex(world, *requests)
+    assert windows(world, "used_percentage", "responses", "was_reset_early", "is_current") == [
+        (95, 2, True, False),
+        (9, 3, False, True),
+    ]
+
+
+def test_a_low_reading_that_never_changes_is_no_fall(world):
+    codex(world, (0, (2, 4 * HOUR)), (HOUR, (2, 4 * HOUR)))
+    codex(world, (60, (95, 4 * HOUR)))
+    assert windows(world, "used_percentage", "responses") == [(95, 3)]
+
+
 def test_a_window_that_resets_early_ends_where_the_next_begins(world):
     codex(world, (-3 * DAY, None, (60, 2 * DAY)), (-2 * DAY, None, (80, 2 * DAY)))
     codex(world, (-DAY + 5, None, (1, 6 * DAY)), (0, None, (9, 6 * DAY)), (9, None, (9, 6 * DAY)))

@@ -127,6 +127,19 @@ def test_pis_setting_for_its_folder_is_followed(world, folder):
     assert world.by("source") == {"pi": 12}
 
 
+@pytest.mark.parametrize("settings", [".pi/agent/settings.json", "shop/.pi/settings.json"])
+def test_pis_folder_in_a_project_is_found_there_and_then_remembered(world, monkeypatch, settings):
+    world.write_at_home(settings, {"sessionDir": ".pi/sessions"})
+    log = world.write_at_home("shop/.pi/sessions/s.jsonl", entry(5))
+    monkeypatch.chdir(log.parent)
+    assert world.by("source") == {"pi": 5}
+    monkeypatch.chdir(world.root)
+    world.write_at_home("shop/.pi/sessions/later.jsonl", entry(7))
+    assert world.by("source") == {"pi": 12}
+    shutil.rmtree(world.home / "shop")
+    assert world.by("source") == {"pi": 12}
+
+
 @pytest.mark.parametrize("cost", [{"total": -5}, {"total": "free"}, None, 0.5])
 def test_an_odd_cost_loses_no_response(world, cost):
     usage = {"input": 1, "output": 5, "cost": cost}

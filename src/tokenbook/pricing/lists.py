@@ -59,6 +59,8 @@ class PriceList(NamedTuple):
 
 def read_list(data: bytes) -> PriceList:
     """Raises ValueError, with the cause."""
+    if data.lstrip().startswith(b"<"):
+        raise ValueError("it is a web page, not a price list in JSON. Download the raw file")
     try:
         document = json.loads(data, parse_float=Decimal)
     except (ValueError, RecursionError, ArithmeticError) as error:

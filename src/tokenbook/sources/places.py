@@ -1,7 +1,8 @@
 """Where an agent keeps its files, given an environment and a home folder."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cache
 
 import msgspec
 
@@ -10,7 +11,7 @@ from tokenbook.core import files
 # Paths that start with `$VARIABLE` or `~`. The first whose variables are all set is the place.
 # A later `$VARIABLE` is a path below what comes before it, unless it is absolute.
 # In a source's `other_places`, a name may hold a `*`, and `FILE#KEY` is the path that a JSON
-# file of settings gives.
+# file of settings gives. Such a FILE may start with `.`, for a project's own settings.
 Place = tuple[str, ...]
 
 HOME_VARIABLES = ("HOME", "USERPROFILE")
@@ -28,7 +29,7 @@ def variables_in(place: Place) -> list[str]:
     return [name[1:] for name in names if name.startswith("$")]
 
 
-def locate(place: Place, environ: Mapping[str, str], home: str) -> list[str]:
+def locate(place: Place, environ: Mapping[str, str], home: str, cwd: str = "") -> list[str]:
     """One path, which need not exist; or one for each match of its `*`. Empty if none applies."""
     for entry in place:
         path, _, setting = entry.partition("#")
@@ -37,7 +38,7 @@ def locate(place: Place, environ: Mapping[str, str], home: str) -> list[str]:
         if top and all(names):
             top = home if written[0] == "~" else top
             if setting:
-                return _configured(os.path.join(top, *names), setting, home)
+                return list(_configured(os.path.join(top, *names), setting, home, cwd))
             # What lies below the `*` may be gone, and its history must still be covered.
             end = max((n for n, name in enumerate(written) if "*" in name), default=0)
             tops = matches(top, "/".join(names[:end])) if end else [top]
@@ -45,18 +46,28 @@ def locate(place: Place, environ: Mapping[str, str], home: str) -> list[str]:
     return []
 
 
-def _configured(file: str, setting: str, home: str) -> list[str]:
-    """Not a relative path, which is below whichever folder the agent was started in."""
+def _configured(file: str, setting: str, home: str, cwd: str) -> Iterator[str]:
+    """A relative path is below wherever the agent was started: here, above here, or at home."""
+    projects = [home, cwd]
+    while (above := os.path.dirname(projects[-1])) != projects[-1]:
+        projects.append(above)
+    read = cache(_path_in)
+    for project in projects:
+        path = read(os.path.join(project, file), setting)
+        if path[:2] in ("~", "~/", "~\\"):
+            path = os.path.join(home, path[2:])
+        is_certain = os.path.isabs(file) and os.path.isabs(path)
+        if is_certain or (path and matches(os.path.join(project, path), "*.jsonl")):
+            yield os.path.join(project, path)
+
+
+def _path_in(file: str, setting: str) -> str:
     try:
         text = (files.read(file, _MAX_SETTINGS_BYTES) or b"{}").decode("utf-8-sig")
         path = msgspec.json.decode(text, type=dict[str, object]).get(setting)
     except (ValueError, RecursionError):
-        return []
-    if not isinstance(path, str) or not path.isprintable():
-        return []
-    if path[:2] in ("~", "~/", "~\\"):
-        path = os.path.join(home, path[2:])
-    return [path] if os.path.isabs(path) else []
+        return ""
+    return path if isinstance(path, str) and path.isprintable() else ""
 
 
 def matches(folder: str, pattern: str) -> list[str]:

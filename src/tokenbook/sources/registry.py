@@ -265,6 +265,7 @@ register(
                 "$PI_CODING_AGENT_DIR/settings.json#sessionDir",
                 "~/.pi/agent/settings.json#sessionDir",
             ),
+            ("./.pi/settings.json#sessionDir",),
         ),
         abilities=frozenset({able.CACHE}),
         openings=Lazy(".pi", "openings"),

@@ -141,6 +141,10 @@ class Source(NamedTuple):
         """Every environment variable that moves any of its places."""
         return [name for one in (self.directory, *self.other_places) for name in variables_in(one)]
 
+    @property
+    def may_log_in_projects(self) -> bool:
+        return any(path.startswith("./") for place in self.other_places for path in place)
+
     def format_of(self, path: str) -> Format:
         """A file that the user names may be called anything, and is then of the first format."""
         return next((one for one in self.formats if path.endswith(one.endings)), self.formats[0])

@@ -2,7 +2,8 @@
 
 A log may name its account. Where none does, the windows themselves tell: an account has one window
 of a limit at a time, so a window that began while another was still in use is another account's.
-One that began after the other's last use, and before its end, is an early reset.
+One that began after the other's last use, and before its end, is an early reset. So is a fall of
+the percentage within one window.
 """
 
 from bisect import bisect_left, bisect_right, insort
@@ -23,6 +24,7 @@ from tokenbook.ledger.read.view import Span
 
 _WAVER_MS = 1000 * pace.SAME_RESET_SECONDS
 _READING_LAG_MS = 5000  # a status line is told of a response soon after it
+_LEAST_FALL = 10  # points; requests that run side by side may disagree by a few
 _SPAN = attrgetter("span")
 
 Turns = list[tuple[int, str]]  # from which time on each account was in use
@@ -64,6 +66,7 @@ class Accounts:
             every = longer + own
             if len({one.account for one in every}) > 1:
                 self._turns = _turns_by_session(longer) | _turns_by_session(own)
+        every = [part for one in every for part in _cut_at_falls(one)]
         self.windows = sorted(
             (one for one in every if one.span.end > start and one.span.start < end),
             key=lambda one: one.span.end,
@@ -161,6 +164,36 @@ def _by_account(windows: Iterable[SeenWindow], longer: list[SeenWindow]) -> list
             elif begins <= end + _WAVER_MS:
                 later.span = Span(end, later.span.end)
     return windows
+
+
+def _cut_at_falls(window: SeenWindow) -> Iterator[SeenWindow]:
+    """A window may keep its end when the provider clears it, or the user buys a larger plan."""
+    while fall := _first_fall(window.levels):
+        (start, end), old = window.span, [one for one in window.levels if one.first < fall]
+        repeated = {one.session: one for one in old}  # by an idle session, and so no news
+        new = [
+            one if one.first >= fall else replace(one, first=one.last)
+            for one in window.levels
+            if one.last == fall or (one.last > fall and one is not repeated.get(one.session))
+        ]
+        old = [one if one.last < fall else replace(one, last=one.first) for one in old]
+        cut = min(max(fall - _READING_LAG_MS, start), end)
+        yield replace(window, span=Span(start, cut), levels=old, was_reset_early=True)
+        window = replace(window, span=Span(cut, end), levels=sorted(new, key=attrgetter("first")))
+    yield window
+
+
+def _first_fall(levels: list[Level]) -> int | None:
+    """A low reading may be stale, unless its session's reading changed after the high was seen."""
+    high, latest = levels[0], dict[str, Level]()
+    seen = ((time, one) for one in levels for time in (one.first, one.last))
+    for time, level in sorted(seen, key=itemgetter(0)):
+        before, low = latest.get(level.session, level), high.percent - _LEAST_FALL
+        if level.percent != before.percent and level.percent <= low and time > high.first:
+            return before.first if before.percent <= low and before.first > high.first else time
+        latest[level.session] = level
+        high = level if level.percent > high.percent else high
+    return None
 
 
 def _likeliest(window: SeenWindow, series: dict[str, list[SeenWindow]]) -> str | None:

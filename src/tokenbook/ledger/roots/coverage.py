@@ -17,17 +17,17 @@ _LEDGER_MARK = "@"
 Named = tuple[str, str]  # a source, and a directory of its logs as it was typed
 
 
-def own_roots(environ: Mapping[str, str], home: str) -> dict[str, Root]:
+def own_roots(environ: Mapping[str, str], home: str, cwd: str = "") -> dict[str, Root]:
     """By source, where a user with this environment and home folder has its logs."""
-    return {name: _own_root(source, environ, home) for name, source in SOURCES.items()}
+    return {name: _own_root(source, environ, home, cwd) for name, source in SOURCES.items()}
 
 
-def _own_root(source: Source, environ: Mapping[str, str], home: str) -> Root:
+def _own_root(source: Source, environ: Mapping[str, str], home: str, cwd: str) -> Root:
     directory, above = (
         locate(source.directory, environ, home)[0],
         os.path.join(home, ""),
     )
-    others = (path for place in source.other_places for path in locate(place, environ, home))
+    others = (path for place in source.other_places for path in locate(place, environ, home, cwd))
     return Root(
         source.name,
         os.path.realpath(directory),
@@ -45,12 +45,26 @@ def with_other_places(roots: Sequence[Root]) -> list[Root]:
     return [*roots, *(other._replace(with_merged=True) for other in new)]
 
 
+def with_known_places(ledger: Ledger, roots: Sequence[Root]) -> list[Root]:
+    """Also the folders in projects that earlier runs found, so that no total depends on the cwd."""
+    own = {number for (number,) in ledger.db.execute("SELECT id FROM roots WHERE is_own")}
+    known = [one for number, one in ledger.roots().items() if number in own and not one.machine]
+
+    def widened(root: Root) -> Root:
+        if not (root.with_merged and SOURCES[root.source].may_log_in_projects):
+            return root
+        found = (one.path for one in known if one.source == root.source)
+        return root._replace(other_places=(*root.other_places, *found))
+
+    return [*roots, *with_other_places(list(map(widened, roots)))[len(roots) :]]
+
+
 def covered(ledger: Ledger, roots: Sequence[Root]) -> dict[int, Root]:
     """By id, in an order that is the same in every ledger that holds them.
 
     A backup of this machine is given as this machine's, though the ledger keeps it apart.
     """
-    stored, wanted = ledger.roots(), with_other_places(roots)
+    stored, wanted = ledger.roots(), with_known_places(ledger, roots)
     named = {root.place for root in wanted}
     merged = {root.source for root in roots if root.with_merged}
     own = this_machine(ledger) if any(root.machine for root in stored.values()) else ""

@@ -14,7 +14,7 @@ from tokenbook.ledger.db.database import Ledger, Root
 from tokenbook.ledger.db.write_lock import Say
 from tokenbook.ledger.read.view import Located, View
 from tokenbook.ledger.roots.adding import add_root
-from tokenbook.ledger.roots.coverage import with_other_places
+from tokenbook.ledger.roots.coverage import with_known_places
 from tokenbook.ledger.roots.identity import notice_copy
 from tokenbook.ledger.sync import moves, worktrees
 from tokenbook.ledger.sync.file_index import FileIndex, Pending
@@ -56,7 +56,7 @@ def sync(
     synced, deadline = Synced(), time.monotonic() + wait
     with ledger.sole_writer(wait, say):
         notice_copy(ledger)
-        for root in with_other_places(roots):
+        for root in with_known_places(ledger, roots):
             if not (os.path.lexists(root.path) or _is_expected(ledger, root, root in roots)):
                 continue
             on_disk = find_files(SOURCES[root.source], root.path, synced.note_error)

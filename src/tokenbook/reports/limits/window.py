@@ -101,7 +101,10 @@ def highs(seen: Readings) -> list[tuple[int, float]]:
 def average_pace(book: Book, seen: SeenWindow, history: Readings) -> Pace | None:
     time, percentage = history[-1]
     resets = seen.levels[-1].resets_at
-    if not pace.has_pace(seen.limit, percentage, resets, time / 1000):
+    # After a fall of the percentage, the window is shorter than its limit's usual length.
+    usual_start = resets - pace.LIMIT_SECONDS[seen.limit]
+    is_cut = seen.span.start / 1000 > usual_start + pace.SAME_RESET_SECONDS
+    if is_cut or not pace.has_pace(seen.limit, percentage, resets, time / 1000):
         return None
     end = pace.exhausted_at(seen.limit, percentage, resets, time / 1000)
     runs_out_at = None if end is None else book.moment(int(1000 * end))
