@@ -222,7 +222,7 @@ def user_workspace() -> Workspace:
     return Workspace(
         os.path.abspath(paths.data_dir()),
         os.path.abspath(paths.claude_dir()),
-        own_roots(environ, home_in(environ)),
+        own_roots(environ, home_in(environ), cwd),
         cwd,
         environ,
     )

@@ -71,7 +71,7 @@ def findings(whole: ContextItems) -> Iterator[Finding]:
     else:
         costs = cost_cell(whole, top), cells.usd(whole.cost_usd, at_least(whole.is_lower_bound))
         yield Finding(
-            say("{} cost the most: {} of the {} that all input cost.", subject, *costs),
+            say("{} cost the most: {} of the {} that the context cost.", subject, *costs),
             say("It was {} of {} input tokens. {}", share(top), recorded, advice),
         )
     for item in whole.items:

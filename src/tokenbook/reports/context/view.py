@@ -15,7 +15,7 @@ _FEW = 5
 _NOTE = (
     "Each request sends the whole context again. Sent again counts an item's tokens once for each"
     " later request. ~ marks an estimate: items that came together share their tokens by size, and"
-    " some text is not in the logs."
+    " some text is not in the logs. A compaction's own request is left out."
 )
 _MCP_NOTE = (
     "An MCP server's cost here is only for its tools' results. In usage --by mcp it is the whole"
