@@ -194,7 +194,7 @@ class _Sections:
     def _productivity(self) -> Section:
         rows = self._period.productivity
         if not rows:
-            why = "Unknown: no session here has Claude Code's count of lines changed."
+            why = "Unknown: no session here has a count of lines changed."
             return Section("Code Productivity", [Notes([why])])
         rates = [
             cells.number(one.lines_per_dollar, 1, cells.ratio_basis(cost_of(one))) for one in rows
