@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 from e2e.client import SCRIPTS, wait_for
 
@@ -11,6 +12,14 @@ TOKENS = {
     "cache_write_tokens": "cache_creation_input_tokens",
     "cache_read_tokens": "cache_read_input_tokens",
 }
+# An event counts as missing only after a minute.
+GAP_LATER = """
+from tokenbook.engine.book.workspace import now_ms, user_workspace
+from tokenbook.engine.opening.opening import open_book
+from tokenbook.engine.totals.event_gaps import event_gap
+with open_book(user_workspace().changed(clock=lambda: now_ms() + 120_000)) as book:
+    print(event_gap(book))
+"""
 
 
 def test_every_served_response_is_counted_once(client):
@@ -38,5 +47,6 @@ def test_every_served_response_is_counted_once(client):
     rows = json.loads(client.tokenbook("usage", "--by", "purpose", "--json"))["rows"]
     assert {"reply", "search"} <= {row["purpose"] for row in rows}
     assert "the last event came at" in client.run(SCRIPTS / "tokenbook", "doctor", check=False)
+    assert client.run(sys.executable, "-c", GAP_LATER).strip() == "None"
     client.tokenbook("uninstall")
     assert (client.config / "settings.json").read_bytes() == before
