@@ -18,14 +18,17 @@ from tests.support.lines import (
     boundary,
     calling,
     line,
+    millis,
     prompt,
     reply,
     result,
 )
+from tests.support.status import payload
 from tokenbook.actions.parquet_rows import items
 from tokenbook.analysis.conversation.steps import session_logs
 from tokenbook.analysis.counter.gaps import counted_by_client, counted_sessions
 from tokenbook.analysis.counter.runs import counter_runs
+from tokenbook.core import pace, paths
 from tokenbook.engine.book.periods import parse_zone, period_label
 from tokenbook.engine.book.query import Query
 from tokenbook.engine.book.workspace import user_workspace
@@ -39,11 +42,15 @@ from tokenbook.ledger.write import migration
 from tokenbook.model.records import OldKey
 from tokenbook.reports.answer import ask
 from tokenbook.reports.registry import report_named
+from tokenbook.statusline import readings
+from tokenbook.statusline.payload import Payload
 
+REPORTS = ("daily", "sessions", "cache", "context", "audit", "advise", "limits", "report")
 TOOLS = ["Agent", "Read", "WebSearch"]
 ZONES = ["UTC", "Asia/Kathmandu", "Australia/Lord_Howe", "America/Santiago", "Asia/Kolkata"]
 # The clocks of Lord Howe and Santiago change in these four days, Santiago's at midnight.
 START, QUARTERS = (datetime(2026, 4, 3, tzinfo=UTC) - NOON) // timedelta(seconds=1), 4 * 96
+NOW = millis(START + 900 * (QUARTERS - 96))  # so that some of the history lies in the future
 PRICES = """
 [models."{}"]
 input = 1
@@ -115,6 +122,14 @@ def check(book, period):
         for name in ("responses", "output_tokens", "priced_usd")
     }
     assert found == pytest.approx(dict(expected))
+
+    by_session = Counter()
+    for item in items(book, None, None):
+        if book.query.has_time(item.time):
+            label = item.time and period_label(period, book.moment(item.time).date())
+            by_session[label, item.session] += item.output_tokens
+    rows = grouped(book, [period, "session"]).rows
+    assert {row.key: row.measures.output_tokens for row in rows} == by_session
 
     logs = session_logs(book.whole(), counted_sessions(book.whole()))
     runs = [run for log in logs for run in counter_runs(book, log) if book.query.has_time(run.time)]
@@ -234,8 +249,22 @@ def add_conversation(pick, user):
     user.append(*lines, name=f"{session}.jsonl")
 
 
+def add_readings(pick, user):
+    """With limits and changed lines. A session may go on after `NOW`."""
+    session, at = f"s{pick.randrange(5)}", some_time(pick)
+    for step in range(1, pick.randint(2, 5)):
+        at += pick.choice([60, 9000, 90_000])
+        limits = {
+            name: {"used_percentage": 9 * step, "resets_at": (millis(at) // 1000 // n + 1) * n}
+            for name, n in pace.LIMIT_SECONDS.items()
+        }
+        given = payload(9000 + step, rate_limits=limits, session_id=session)
+        given["cost"] |= {"total_lines_added": pick.randrange(99), "total_lines_removed": step}
+        readings.record(paths.live_dir(str(user.claude)), Payload(given), millis(at) / 1000)
+
+
 def answers(asked):
-    workspace = user_workspace()
+    workspace = user_workspace().changed(clock=lambda: NOW)
     return [ask(workspace, report_named(name), given).data() for name, given in asked]
 
 
@@ -244,6 +273,7 @@ def test_stored_and_fresh_answers_are_equal_after_any_change(world, monkeypatch,
     pick, other, stored_names = random.Random(seed), world.other("other"), set()
     add_conversation(pick, world)
     for _ in range(changes):
+        add_readings(pick, pick.choice([world, world, other]))
         match pick.randrange(8):
             case 0:
                 add_conversation(pick, other)
@@ -259,7 +289,7 @@ def test_stored_and_fresh_answers_are_equal_after_any_change(world, monkeypatch,
             case _:
                 add_conversation(pick, world)
         scope = pick.choice([{}, {}, {"since": "2026-04-05"}, {"where": ["branch=main"]}])
-        asked = [(name, scope) for name in ("daily", "cache", "context", "audit", "advise")]
+        asked = [(name, scope) for name in REPORTS]
         found = answers(asked)
         stored_names |= {name.split()[0] for (name,) in world.sql("SELECT name FROM result_sets")}
         with monkeypatch.context() as fresh:
@@ -267,6 +297,7 @@ def test_stored_and_fresh_answers_are_equal_after_any_change(world, monkeypatch,
             fresh.setattr(ResultStore, "save", lambda _: None)
             assert found == answers(asked)
     assert stored_names >= {"days", "gaps", "missing", "cache", "context", "audit", "starts"}
+    assert stored_names >= {"counted", "lines", "five_hour", "seven_day", "advise"}
 
 
 def test_only_the_session_that_changed_is_read_again(world, monkeypatch):

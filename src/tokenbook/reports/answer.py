@@ -140,7 +140,8 @@ def ask(
     needs = None if report.is_need_a_default and names_source else report.needs
     with open_book(workspace, query, subject, needs) as book:
         result = report.compute(book if may_bill else book.at_list_price(), **own)
-        left_out, longer = _left_out(workspace, query, report.needs), longer_ids(book)
+        left_out = _left_out(workspace, query, report.needs)
+        longer = {} if report.lacks_sessions and report.lacks_sessions(result) else longer_ids(book)
         return Answer(
             report, result, _problems(book), query, subject != NO_HISTORY, left_out, longer
         )

@@ -27,6 +27,10 @@ class _OfSession(Struct, array_like=True):
 
 
 def cache_use(book: Book) -> CacheUse:
+    return book.once_for_query(CacheUse, lambda: _added_up(book))
+
+
+def _added_up(book: Book) -> CacheUse:
     found = [one for _, one in by_session(book, "cache", None, _of_session, _OfSession)]
     stored = [rebuild for one in found for rebuild in one.rebuilds]
     book.threads.load({request.thread for request, _, _ in stored})

@@ -122,6 +122,10 @@ def _of_session(log: SessionLog) -> _OfSession:
 
 
 def context_items(book: Book) -> ContextItems:
+    return book.once_for_query(ContextItems, lambda: _added_up(book))
+
+
+def _added_up(book: Book) -> ContextItems:
     origins: dict[Origin, Item] = defaultdict(Item)
     counts, start_ups = [0, 0, 0, 0], []
     for _, found in by_session(book, "context", None, _of_session, _OfSession):

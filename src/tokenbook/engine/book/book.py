@@ -110,6 +110,12 @@ class Book(Struct, frozen=True):
         made: _Made = self.memo[self.view, key]
         return made
 
+    def once_for_query(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
+        """The same, for what also depends on which responses the query selects."""
+        query = self.query
+        selection = query.span, query.zone, query.first_weekday, *query.where.items()
+        return self.once((key, selection), make)
+
     def within(self, span: Span | None) -> "Book":
         """The same filters, over another period."""
         return replace(self, query=replace(self.query, span=span, ends_now=False))

@@ -33,13 +33,17 @@ def sums_for(book: Book, keys: list[Key], threads: frozenset[int] | None) -> lis
     split = {column for key in keys for column in key.columns(book)}
     periods = {key.period for key in keys if key.period}
     if can_store and not split:
-        stretches = _days(book, "days", adder, span)
-    elif can_store and split == {"thread"} and "day" in periods:
-        stretches = _days(book, "days by thread", adder, span)
+        found = _sums_in(_days(book, "days", adder, span))
+    elif can_store and split == {"thread"}:
+        days = _days(book, "days by thread", adder, span)
+        found = _sums_in(days) if "day" in periods else adder.joined(days, periods)
     else:
-        stretches = adder.stretches(span, periods)
-    found = [sums for stretch in stretches for sums in stretch.sums]
+        found = _sums_in(adder.stretches(span, periods))
     return found if book.span else found + adder.sums(None)
+
+
+def _sums_in(stretches: list[Stretch]) -> list[Sums]:
+    return [sums for stretch in stretches for sums in stretch.sums]
 
 
 def _days(book: Book, name: str, adder: "_Adder", span: Span) -> list[Stretch]:
@@ -106,6 +110,18 @@ class _Adder:
                 labelled_roots=self._labelled,
             )
         ]
+
+    def joined(self, days: list[Stretch], periods: set[str]) -> list[Sums]:
+        """The sums that `stretches` would give for these periods, made from those of their days."""
+        found: dict[tuple[object, ...], Sums] = {}
+        start = until = 0
+        for day in days:
+            if (first := day.sums[0].time or 0) >= until:
+                start, until = first, self._next_cut(first, periods)
+            for one in day.sums:
+                key = start, one.root, one.tariff, one.over_threshold, one.thread, one.labels
+                found[key] = one.after(found.get(key), start)
+        return [found[key] for key in sorted(found)]
 
     def would_give(self, stored: Stretch, start: int) -> bool:
         """Whether its responses lie after `start`, in one day, and are divided as prices ask."""

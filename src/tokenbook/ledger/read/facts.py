@@ -1,7 +1,9 @@
 """What the ledger knows of a session besides its responses."""
 
-import sqlite3
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+from itertools import starmap
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -10,8 +12,10 @@ from tokenbook.core.pace import LATEST_SECONDS, LIMIT_SECONDS
 from tokenbook.ledger.db.database import JSON_LIST, json_list
 from tokenbook.ledger.read.forks import unnamed_fork
 from tokenbook.ledger.read.parts import RootRows
+from tokenbook.ledger.read.results import Results, ResultStore
 from tokenbook.model.records import (
     MAIN_THREAD,
+    NEVER,
     Checkout,
     Commit,
     CommitOutcome,
@@ -52,11 +56,14 @@ class Level(Record, frozen=True):
 class SessionFacts:
     """Lists run oldest first, and hold once what several roots have."""
 
-    def __init__(self, db: sqlite3.Connection, in_roots: str, parts: Sequence[RootRows]) -> None:
-        self._db, self._parts = db, parts
+    def __init__(
+        self, store: ResultStore, roots: Collection[int], in_roots: str, parts: Sequence[RootRows]
+    ) -> None:
+        self._db, self._parts = store.db, parts
+        self.results = Results(store, roots, cache(self.relatives))
         # Nearly every row is in the roots, but SQLite takes a root to be selective, and would read
         # a whole index by root and time for each session. A plus sign rules those indexes out.
-        self._in_roots, self._by_root = f"+{in_roots}", in_roots
+        self._in_roots = f"+{in_roots}"
 
     def compactions(self, session: str, agent: str | None = MAIN_THREAD) -> list[Compaction]:
         """Those of one thread, or with None of all, with any that a fork copied."""
@@ -149,29 +156,31 @@ class SessionFacts:
         self, since: int = 0, among: Collection[str] | None = None
     ) -> dict[str, int]:
         """The sessions with a counter's value or a charge from `since` on, and their last times."""
-        scope = self._by_root if since and among is None else self._in_roots
-        chosen = "" if among is None else " AND session IN (SELECT value FROM json_each(?2))"
-        recent = f"{'time' if since else 'coalesce(time, 0)'} >= ?1"
-        own = f"{self._in_roots} AND session = known.session"
-        if since and among is None:
-            live = f"""
-                SELECT * FROM (SELECT session, max(time) FROM readings
-                    WHERE {scope} AND {recent} AND cost_usd IS NOT NULL GROUP BY +session) AS known
-                WHERE EXISTS (SELECT 1 FROM sessions WHERE {own})"""
-        else:
-            live = f"""
-                SELECT session, (SELECT time FROM readings WHERE {own} AND cost_usd IS NOT NULL
-                                 ORDER BY time DESC LIMIT 1)
-                FROM sessions AS known WHERE {scope}{chosen}"""
-        rows = self._db.execute(
-            "SELECT session, max(time) FROM (SELECT session, coalesce(time, 0) AS time"
-            f" FROM counters WHERE {scope}{chosen} AND {recent} UNION ALL {live}"
-            f" UNION ALL SELECT session, max(time) FROM charges WHERE {self._in_roots}{chosen}"
-            " AND cost_usd IS NOT NULL GROUP BY session)"
-            " WHERE time >= ?1 GROUP BY session",
-            [since] if among is None else [since, json_list(among)],
+        if among is not None:
+            return {one: time for one, time in self._last_counted(among) if time >= since}
+        stored = self.results.by_session("counted", None, tuple[str, int])
+        return dict(
+            stored.of_all(
+                lambda sessions: {row[0]: (row, row[1]) for row in self._last_counted(sessions)},
+                since,
+            )
         )
-        return dict(rows)
+
+    def _last_counted(self, among: Collection[str] | None) -> list[tuple[str, int]]:
+        chosen = self._in_roots
+        if among is not None:
+            chosen += " AND session IN (SELECT value FROM json_each(?1))"
+        return self._db.execute(
+            "SELECT session, max(time) FROM ("
+            f" SELECT session, coalesce(time, 0) AS time FROM counters WHERE {chosen} UNION ALL"
+            f" SELECT session, (SELECT time FROM readings WHERE {self._in_roots}"
+            "  AND session = known.session AND cost_usd IS NOT NULL ORDER BY time DESC LIMIT 1)"
+            f"  FROM sessions AS known WHERE {chosen} UNION ALL"
+            f" SELECT session, max(time) FROM charges WHERE {chosen} AND cost_usd IS NOT NULL"
+            "  GROUP BY session"
+            ") WHERE time >= 0 GROUP BY session",
+            [] if among is None else [json_list(among)],
+        ).fetchall()
 
     def live_costs(self, session: str) -> list[tuple[int, float]]:
         """The time and the value of the counter, in each reading that has one."""
@@ -201,17 +210,37 @@ class SessionFacts:
 
     def limit_levels(self, limit: str, resets_after: int, before: int) -> list[Level]:
         """From the status line, and from logs whose window has that length to within a minute."""
+
+        def work_out(sessions: Collection[str] | None) -> dict[str, tuple[list[Level], int]]:
+            found = defaultdict(list)
+            for level in self._levels(limit, sessions, NEVER):
+                found[level.session].append(level)
+            return {session: (own, max(own).resets_at) for session, own in found.items()}
+
+        levels: list[Level] = []
+        stored = self.results.by_session(f"{limit} levels", None, list[Level])
+        for own in stored.of_all(work_out, resets_after):
+            is_cut = any(one.last >= before for one in own)
+            levels += self._levels(limit, [own[0].session], before) if is_cut else own
+        return sorted(one for one in levels if one.resets_at > resets_after)
+
+    def _levels(self, limit: str, sessions: Collection[str] | None, before: int) -> Iterator[Level]:
+        chosen = self._in_roots
+        values: list[Any] = [LIMIT_SECONDS[limit], before]
+        if sessions is not None:
+            chosen += " AND session IN (SELECT value FROM json_each(?3))"
+            values.append(json_list(sessions))
         rows = self._db.execute(
             "SELECT resets_at, min(time), max(time), percent, session, account FROM ("
             f" SELECT {limit}_resets_at AS resets_at, time, {limit}_percent AS percent, session,"
-            f"  '' AS account FROM readings WHERE {self._in_roots} UNION ALL"
+            f"  '' AS account FROM readings WHERE {chosen} UNION ALL"
             " SELECT resets_at, time, percent, session, account FROM limit_uses"
-            f"  WHERE {self._in_roots} AND abs(60 * minutes - ?) <= 60"
-            f") WHERE resets_at > ? AND resets_at < {LATEST_SECONDS} AND time < ?"
-            " AND percent IS NOT NULL GROUP BY resets_at, percent, session, account ORDER BY 1, 2",
-            (LIMIT_SECONDS[limit], resets_after, before),
+            f"  WHERE {chosen} AND abs(60 * minutes - ?1) <= 60"
+            f") WHERE resets_at < {LATEST_SECONDS} AND time < ?2"
+            " AND percent IS NOT NULL GROUP BY resets_at, percent, session, account",
+            values,
         )
-        return [Level(*row) for row in rows]
+        return starmap(Level, rows)
 
     def limit_hits(self, start: int, end: int) -> list[LimitHit]:
         rest = "time >= ? AND time < ? GROUP BY time ORDER BY time"

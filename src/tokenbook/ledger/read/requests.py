@@ -134,6 +134,8 @@ class RequestsReader(PartsReader):
 
     def charged(self, session: str) -> list[Charged]:
         """A charge includes the advisor's calls within its response, so those come with none."""
+        if not self._db.execute("SELECT 1 FROM charges WHERE session = ?", (session,)).fetchone():
+            return []
         charges = self._db.execute(
             "SELECT key, charges.time, max(cost_usd) FROM threads"
             " CROSS JOIN responses ON thread = threads.id CROSS JOIN charges"

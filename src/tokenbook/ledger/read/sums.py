@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from functools import cache, cached_property, partial
+from operator import add
 from typing import Any, NamedTuple
 
 from tokenbook.ledger.db.database import JSON_LIST, json_list
@@ -53,6 +54,16 @@ class Sums(NamedTuple):
     cache_write_1h: int
     web_searches: int
     logged_nanousd: float = 0
+
+    def after(self, earlier: "Sums | None", time: int) -> "Sums":
+        """Added to the sums of the same thread on earlier days, in a span that starts at `time`."""
+        if earlier is None:
+            return Sums._make((*self[:_TIME], time, *self[_TIME + 1 :]))
+        counts = map(add, earlier[_COUNTS:], self[_COUNTS:])
+        return Sums._make((*self[:_TIME], time, earlier.first_time, self.last_time, *counts))
+
+
+_TIME, _COUNTS = map(Sums._fields.index, ("time", "responses"))
 
 
 class SessionSums(NamedTuple):

@@ -13,7 +13,7 @@ from tokenbook.ledger.read.facts import SessionFacts
 from tokenbook.ledger.read.omissions import OmissionsReader
 from tokenbook.ledger.read.parts import RootRows
 from tokenbook.ledger.read.requests import RequestsReader
-from tokenbook.ledger.read.results import Results, ResultStore
+from tokenbook.ledger.read.results import ResultStore
 from tokenbook.ledger.read.sums import Span as Span
 from tokenbook.ledger.read.sums import SumsReader
 from tokenbook.ledger.roots.coverage import covered, machine_names
@@ -70,8 +70,8 @@ class View(SumsReader, RequestsReader, OmissionsReader, CallsReader):
     ) -> None:
         super().__init__(ledger.db, roots, parts)
         self.roots, self._ledger, self._store = roots, ledger, store
-        self.facts = SessionFacts(ledger.db, self._in_roots, parts)
-        self.results = Results(store, roots, self.facts.relatives)
+        self.facts = SessionFacts(store, roots, self._in_roots, parts)
+        self.results = self.facts.results
 
     def of_sources(self, sources: Collection[str]) -> "View":
         return self.of_roots([n for n, root in self.roots.items() if root.source in sources])
@@ -142,6 +142,11 @@ class View(SumsReader, RequestsReader, OmissionsReader, CallsReader):
                 thread = placed(self._db, self._in_roots, row[1], row[0], thread)
             found.append(StoredThread(row[0], row[1], thread, row[8] or "", is_event))
         return found
+
+    def are_most_threads(self, threads: Collection[int]) -> bool:
+        """Of the whole ledger, roughly."""
+        [(newest,)] = self._db.execute("SELECT coalesce(max(id), 0) FROM threads")
+        return bool(2 * len(threads) > newest)
 
     def sessions_of(self, threads: Collection[int]) -> set[str]:
         query = f"SELECT DISTINCT session FROM threads WHERE id IN {JSON_LIST}"
