@@ -34,6 +34,7 @@ class Report(Struct, Generic[Result], frozen=True, kw_only=True):
     # Said beside the output, not in it. It takes the result and the format.
     warnings: Callable[[Result, str], Sequence[Text]] | None = None
     fails: Callable[[Result], bool] | None = None  # whether the command exits with 1
+    lacks_sessions: Callable[[Result], bool] | None = None  # whether it surely shows no session
     saved: Callable[[Result, str], list[str]] | None = None  # the lines to say of a written file
 
     @property
