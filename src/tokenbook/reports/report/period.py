@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tokenbook.analysis.conversation.stored import whole_sessions
 from tokenbook.analysis.counter.lines import Lines, lines_of_each
 from tokenbook.analysis.readings.sampled import SampledSession, sampled_pieces
 from tokenbook.engine.book.book import Book
@@ -96,7 +97,7 @@ def recorded_period(book: Book) -> Period | None:
         return None
 
     def is_whole(session: Subtotal) -> bool:
-        if not (book.span or book.query.where):
+        if not (book.span or book.query.where) or session.name in whole_sessions(book):
             return True
         own = chosen_threads(book.whole().only("session", session.name))
         return book.view.count(own) == session.measures.responses
