@@ -41,6 +41,7 @@ def parse_id(model: str) -> ModelId:
     return ModelId(bare, name, maker, reseller, region, speed)
 
 
+@lru_cache(4096)
 def base_name(model: str) -> str:
     """`us.anthropic.claude-opus-4-1-20250805-v1:0` is `claude-opus-4-1`.
 
