@@ -7,7 +7,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tokenbook.analysis.conversation.lineage import start_up_tokens
-from tokenbook.analysis.conversation.steps import SessionLog, active_sessions, session_logs
+from tokenbook.analysis.conversation.steps import SessionLog, active_sessions
+from tokenbook.analysis.conversation.stored import whole_log
 from tokenbook.analysis.replay.conversation import cached_end
 from tokenbook.analysis.replay.outcome import Summary
 from tokenbook.engine.book.book import Book
@@ -60,7 +61,7 @@ def _measured(book: Book) -> Summary:
     sizes, outputs = list[int](), list[int]()
     for _, session in sorted(latest, reverse=True):
         if (own := stored.get([session]).get(session)) is None:
-            stored.put(session, own := _sizes_in(next(session_logs(book, [session]))))
+            stored.put(session, own := _sizes_in(whole_log(book, session)))
         sizes += own.summaries
         outputs += own.outputs
         if len(sizes) >= _ENOUGH:
