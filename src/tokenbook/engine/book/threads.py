@@ -83,7 +83,8 @@ class ThreadNames(dict[int, NamedThread]):
     def load(self, threads: Collection[int]) -> None:
         """Name these at once, which is quicker than one by one."""
         if missing := [thread for thread in threads if thread not in self]:
-            self.of_sessions(self._view.sessions_of(missing))
+            view = self._view
+            self.of_sessions(None if view.are_most_threads(missing) else view.sessions_of(missing))
 
     def of_sessions(self, sessions: Collection[str] | None = None) -> list[NamedThread]:
         """Those of these sessions, or of all."""

@@ -103,6 +103,7 @@ REPORT = Report[UsageTable](
     data=_data,
     sheet=_sheet,
     warnings=lambda result, _: result.warnings,
+    lacks_sessions=lambda result: all(KEYS[key].period for key in result.usage.keys),
 )
 
 
