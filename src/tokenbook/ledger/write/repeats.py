@@ -90,7 +90,7 @@ def retire_run_through(db: sqlite3.Connection) -> None:
     """
     thread = cache(partial(_Thread, db))
     repeated = defaultdict(list)
-    for root, provider, time, key, prompt, read, output in db.execute(
+    for root, provider, time, key, *counts in db.execute(
         f"SELECT root, provider, time, key, {_COUNTS}"
         " FROM tariffs CROSS JOIN responses ON tariff = tariffs.id"
         f" WHERE provider IN {JSON_LIST} AND time IS NOT NULL",
@@ -98,7 +98,7 @@ def retire_run_through(db: sqlite3.Connection) -> None:
     ).fetchall():
         near = time - _NEAR_MS, time + _NEAR_MS
         active = db.execute(_ACTIVE_THREADS, (root, RUN_THROUGH[provider], *near)).fetchall()
-        if any(thread(*one).has_run(*near, prompt, read, output) for one in active):
+        if any(thread(*one).has_run(*near, *counts) for one in active):
             repeated[root].append(OldKey(key, ""))
     for root, keys in repeated.items():
         rekey(db, root, keys)
@@ -115,17 +115,20 @@ class _Thread:
         )
         self._times, *counts = zip(*rows, strict=True)
         self._sums = list(zip(*map(accumulate, counts), strict=True))
-        self._prompts = {0, *(one[0] for one in self._sums)}
+        self._by_prompt = {one[0]: one for one in [(0, 0, 0), *self._sums]}
         self._others = {(0, 0), *(one[1:] for one in self._sums)}
 
     def has_run(self, since: int, until: int, prompt: int, read: int, output: int) -> bool:
         """Whether responses in a row, of which the last is in this period, have these counts.
 
-        A copy may have caught the output while it streamed, or have converted the input wrongly.
+        Two of the three are enough: a copy may have caught the output while it streamed, or have
+        converted the input wrongly.
         """
-        ends = self._sums[bisect_left(self._times, since) : bisect_right(self._times, until)]
-        return any(
-            (prompt and prompts - prompt in self._prompts)
-            or (read and (reads - read, outputs - output) in self._others)
-            for prompts, reads, outputs in ends
-        )
+        first, after = bisect_left(self._times, since), bisect_right(self._times, until)
+        for prompts, reads, outputs in self._sums[first:after]:
+            start = self._by_prompt.get(prompts - prompt) if prompt else None
+            if start and (reads - start[1] == read or outputs - start[2] == output):
+                return True
+            if read and (reads - read, outputs - output) in self._others:
+                return True
+        return False

@@ -96,7 +96,8 @@ class RolloutParser(LineParser[Line, _State]):
             thread.turn = payload.turn_id or ""
             where.prompt_id = payload.root_turn_id or thread.turn
         # What a fork copies has the time of the copying, and the percentages of long before.
-        if thread.replay.author != COPIED and (now := milliseconds(time)):
+        is_own = thread.replay.author != COPIED
+        if is_own and line.type != "response_item" and (now := milliseconds(time)):
             thread.limits.read(payload, where.session, now, self.findings)
         if payload.type == "task_started":
             thread.is_prompted, thread.latest, thread.unprompted = False, None, []
@@ -104,7 +105,7 @@ class RolloutParser(LineParser[Line, _State]):
             payload.info and payload.info.model_context_window
         )
         thread.window = window or thread.window
-        if thread.replay.author != COPIED:
+        if is_own and payload.type != "token_count":
             self._follow(line, time)
         if line.type == "session_meta" and payload.id:
             self._meta(payload.id, payload, usable(payload.timestamp) or time)

@@ -29,10 +29,8 @@ def tokens_of(used: Counts, message: Message, source: str, began_with: str) -> T
 
 def fingerprint(used: Counts) -> Tokens:
     """Tells a step from others, whichever table and session hold it. Stored keys depend on it."""
-    counted = apart(used.input, used.cache.read, used.cache.write, used.output)
-    if used.total == counted.prompt + used.output:
-        return counted
-    return counted._replace(output=used.output + used.reasoning)
+    reasoning = 0 if used.total == used.prompt + used.output else used.reasoning
+    return Tokens(used.prompt, used.cache.read, used.cache.write, used.output + reasoning)
 
 
 def is_disjoint(source: str, version: str) -> bool:

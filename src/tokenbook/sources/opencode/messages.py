@@ -78,30 +78,36 @@ class Messages:
             return (
                 NO_COUNTS if has_answered and message.tokens is None and not message.error else None
             )
-        where, key = self._where(message), key_of(message.time.created, message.model_name)
+        where = self._where(message)
         is_copy = is_before(time, where.started)
         if is_copy and (maker := self._storage.maker(message)):
             self.collector.forked(where, time, maker)
             return None
-        if not is_copy:
-            self.collector.edited(where, message.id or key, time, *lines_changed(parts))
-            if message.time.completed:  # the next message may begin in that very millisecond
-                ended = milliseconds(moment(message.time.completed)) or 1
-                made_at = max(ended - 1, milliseconds(time) or 0)
-                at = records.Commit(where.session, made_at, cwd=where.cwd)
-                self.collector.findings.commits += commits_of(parts, at)
-            for child in subagents(parts):
-                of_child = replace(where, agent=child, agent_type="")
-                self.collector.omitted(of_child, child, time, records.SUBAGENT)
+        if not is_copy and (calls := [part for part in parts if part.state]):
+            self._note_calls(message, where, calls, time)
         if steps:
             return self._count(message, where, steps, time, number)
         if message.provider == "legacy":  # Kilo copied it from its older editor extension
             return None
+        key = key_of(message.time.created, message.model_name)
         if message.time.completed and not (is_copy or message.is_compaction):
             self.collector.omitted(where, key, time, records.NO_COUNTS)
         elif message.time.completed and message.is_compaction and not message.error:
             self._compacted(message, where, key, number)
         return None
+
+    def _note_calls(
+        self, message: Message, where: Conversation, calls: list[MessagePart], time: datetime | None
+    ) -> None:
+        self.collector.edited(where, message.id or "", time, *lines_changed(calls))
+        if message.time.completed:  # the next message may begin in that very millisecond
+            ended = milliseconds(moment(message.time.completed)) or 1
+            made_at = max(ended - 1, milliseconds(time) or 0)
+            at = records.Commit(where.session, made_at, cwd=where.cwd)
+            self.collector.findings.commits += commits_of(calls, at)
+        for child in subagents(calls):
+            of_child = replace(where, agent=child, agent_type="")
+            self.collector.omitted(of_child, child, time, records.SUBAGENT)
 
     def _count(
         self,
