@@ -131,7 +131,8 @@ def _has_session_here(book: Book) -> bool:
 def _chosen(book: Book) -> Book:
     session, is_here = session_meant(book)
     if session is None:
-        raise NotFound("; ".join([*book.problems.warnings(), "found no sessions"]))
+        which = " that match" if book.query.where and newest_session(book) else ""
+        raise NotFound("; ".join([*book.problems.warnings(), f"found no sessions{which}"]))
     titles = {SOURCES[root.source].title for root in book.view.roots.values()}
     newest = f"the newest {min(titles)} session" if len(titles) == 1 else "the newest session"
     elsewhere = f"This is {newest}, because this directory has no sessions."
