@@ -70,3 +70,6 @@ def test_why_each_person_differs_from_the_median(world):
     assert "subagents are 50% of the cost against 0%" in text
     hidden = asked(team, people_data, people_blocks, redact=True)[1]
     assert not any(word in hidden for word in ("acme", "flo", "gus"))
+    document = world.run("report").stdout
+    assert "in 1 repo" in document and "| Session | Person |" in document
+    assert "| project-" not in document.partition("## Do the logs")[0]

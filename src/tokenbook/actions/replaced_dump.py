@@ -24,10 +24,11 @@ from tokenbook.ledger.exchange.dump_format import (
     starts_as_dump,
 )
 from tokenbook.ledger.exchange.dump_out import current_keys
+from tokenbook.ledger.roots.identity import this_machine
 from tokenbook.ledger.write.tombstones import OF_ANY_PART, every_mark
 from tokenbook.model.facts import FACTS
 from tokenbook.model.records import ResponseGroup
-from tokenbook.model.shared_ids import HIDDEN, id_in_older_dumps
+from tokenbook.model.shared_ids import HIDDEN, id_in_older_dumps, is_stand_in
 
 PLAIN, TEAM, REDACTED = "a full dump", "a team dump", "a redacted dump"
 WAY_OUT = "Give another name, or --replace to let it go."
@@ -42,10 +43,6 @@ class Held(NamedTuple):
     counts: tuple[int, ...]  # with its time, they find one whose key is hidden
 
 
-def is_stand_in(kind: str, name: str | None) -> bool:
-    return bool(re.match(rf"{kind}-[0-9a-f]{{10}}\b", name or ""))
-
-
 class Comparison:
     """Of a file with the new dump, once every response of that has been given to `note`."""
 
@@ -58,8 +55,16 @@ class Comparison:
         self._sessions: set[str] = set()
         self._likenesses: set[int] = set()
         self.carried = self.deselected = 0
-        # Whose backup the file is. Forgetting that machine undoes a restore, and must not empty it.
-        self.backed_up: set[str] = set()
+        self._backed_up: set[str] = set()
+
+    def note_backup(self, directories: Iterable[Directory]) -> None:
+        """Forgetting the machine that a file backs up undoes a restore, and must not empty it."""
+        name = this_machine(self._ledger)  # all that formats 1 and 2 tell of their writer
+        self._backed_up = {
+            _reader(one)
+            for one in directories
+            if not one.is_team and (one.is_writers or one.heir or one.machine == name)
+        }
 
     def note(self, one: Held) -> None:
         self._keys.add(one.key)
@@ -115,7 +120,7 @@ class Comparison:
 
     @cached_property
     def _marks(self) -> tuple[set[str], dict[str, int]]:
-        keys, sessions = every_mark(self._ledger.db, but=self.backed_up)
+        keys, sessions = every_mark(self._ledger.db, but=self._backed_up)
         shown = {self._shown(session): until for session, until in sessions.items()}
         return {*keys, *map(self._shown, keys), *map(id_in_older_dumps, keys)}, sessions | shown
 
@@ -143,8 +148,7 @@ class ReplacedDump:
     def after(self, new: Iterable[Entry], comparison: Comparison) -> Iterator[Entry]:
         """The new entries, and then what is carried over."""
         readers = set()
-        own = [one for one in self._directories if one.is_writers or one.heir]
-        comparison.backed_up = set(map(_reader, own))
+        comparison.note_backup(self._directories)
         for entry in new:
             for one in _held(entry.responses):
                 comparison.note(one)

@@ -7,7 +7,8 @@ import pyarrow
 import pyarrow.parquet
 
 from tokenbook.actions.parquet_rows import Item
-from tokenbook.actions.replaced_dump import PLAIN, REDACTED, TEAM, Comparison, Held, is_stand_in
+from tokenbook.actions.replaced_dump import PLAIN, REDACTED, TEAM, Comparison, Held
+from tokenbook.model.shared_ids import is_stand_in
 
 
 class ReplacedParquet:

@@ -50,6 +50,11 @@ def shared_id(given: str, secret: bytes) -> str:
     return f"{given.removesuffix(bare)}{digest[:12].hex()}{HIDDEN}"
 
 
+def is_stand_in(kind: str, name: str | None) -> bool:
+    """Whether redaction has put it in place of a name of that kind."""
+    return bool(re.match(rf"{kind}-[0-9a-f]{{10}}\b", name or ""))
+
+
 def id_in_older_dumps(given: str) -> str:
     """Dumps before format 3 hid an id with no secret. This is only for reading them."""
     bare = given.removeprefix(_SUBAGENT_FILE)
