@@ -109,7 +109,7 @@ def _most_expensive(book: Book, period: Period) -> Iterator[Finding]:
                 counted(day.sessions, "session"),
             ),
         )
-    for key, groups in (("project", period.projects), ("model", period.models)):
+    for key, groups in (period.places, ("model", period.models)):
         if len(groups) > 1 and (top := groups[0]).cost_share:
             yield Finding(
                 say(
@@ -133,7 +133,7 @@ def _most_expensive(book: Book, period: Period) -> Iterator[Finding]:
 
 
 def _largest_by_tokens(period: Period) -> Iterator[Finding]:
-    keyed = {"project": period.projects, "model": period.models, "session": period.sessions}
+    keyed = dict([period.places]) | {"model": period.models, "session": period.sessions}
     if day := period.top_day:
         keyed["day"] = [day, *(one for one in period.days if one is not day)]
     for key, groups in keyed.items():

@@ -17,6 +17,7 @@ from tokenbook.engine.totals.filters import chosen_threads, other_filters, selec
 from tokenbook.engine.totals.grouping import Row, future_responses, grouped
 from tokenbook.engine.totals.pieces import Piece, added, cost_by_kind, priced_pieces
 from tokenbook.ledger.read.view import Span
+from tokenbook.model.shared_ids import is_stand_in
 from tokenbook.reports.parts.unpriced_share import ranks_by_tokens
 
 LOW_HIT_RATE = 0.1
@@ -79,6 +80,15 @@ class Period(Struct, frozen=True):
     future_responses: int = 0
     sources: list[Subtotal] = []
     first_weekday: int = 0
+    # Only with team dumps, in which a project's name is a stand-in.
+    repos: list[Subtotal] = []
+    people: dict[str, str] = {}  # by session
+
+    @property
+    def places(self) -> tuple[str, list[Subtotal]]:
+        """The key that says best where the work was, and its groups."""
+        has_repos = any(one.name for one in self.repos)
+        return ("repo", self.repos) if has_repos else ("project", self.projects)
 
     @property
     def ranks_by_tokens(self) -> bool:
@@ -95,6 +105,9 @@ class Period(Struct, frozen=True):
 def recorded_period(book: Book) -> Period | None:
     if not (pieces := priced_pieces(book, ["day", "session"])):
         return None
+    projects = {book.unredacted.threads[piece.sums.thread].project for piece in pieces}
+    if is_team := any(is_stand_in("project", one) for one in projects):
+        pieces = priced_pieces(book, ["day", "session", "person", "repo"])
 
     def is_whole(session: Subtotal) -> bool:
         if not (book.span or book.query.where) or session.name in whole_sessions(book):
@@ -111,7 +124,7 @@ def recorded_period(book: Book) -> Period | None:
         times = [(one.time, 1) for one in filter(selects(book), requests) if one.time]
     else:
         times = list(book.view.quarter_hours(book.span or Span(), chosen_threads(book)))
-    period = _period(book, pieces, [], times, lines, is_sampled=False)
+    period = _period(book, pieces, [], times, lines, is_sampled=False, is_team=is_team)
     return replace(
         period, cost_by_kind=cost_by_kind(pieces), future_responses=future_responses(book)
     )
@@ -142,6 +155,7 @@ def _period(
     times: Iterable[tuple[int, int]],
     lines_of: Callable[[list[Subtotal]], Mapping[str, Lines | None]],
     is_sampled: bool,
+    is_team: bool = False,
 ) -> Period:
     whole = added(pieces)
     cost = whole.priced_usd
@@ -174,6 +188,7 @@ def _period(
     days = {one.name: one for one in by("day") if one.name}
     idle = Subtotal("", Measures(), 0, "", 0.0 if cost else None)
     rated = [one for one in sessions if one.cost_per_thousand_tokens is not None]
+    whose = grouped(book, ["session", "person"], pieces).rows if is_team else []
     return Period(
         is_sampled,
         as_one("", lambda _: True),
@@ -191,6 +206,8 @@ def _period(
         _productivity(sessions, lines_of(sessions)),
         sources=[] if is_sampled else ranked(by("source")),
         first_weekday=book.first_weekday,
+        repos=ranked(by("repo")) if is_team else [],
+        people={row.key[0] or "": row.key[1] or "" for row in reversed(whose)},
     )
 
 

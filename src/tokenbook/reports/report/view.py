@@ -30,7 +30,7 @@ from tokenbook.reports.documents.why import why_sections
 from tokenbook.reports.documents.words import cost_name
 from tokenbook.reports.overview.work import work_sections
 from tokenbook.reports.parts.cost_kinds import kind_shares
-from tokenbook.reports.parts.groups import key_cell, key_cells
+from tokenbook.reports.parts.groups import key_cell, key_cells, key_column
 from tokenbook.reports.parts.measures import cost_columns, count_columns, kind_tokens
 from tokenbook.reports.parts.said_once import said_once
 from tokenbook.reports.report.compute import Analysis, UsageReport
@@ -62,12 +62,16 @@ def view(report: UsageReport) -> list[Block]:
 def _headlines(period: Period) -> Headlines:
     whole, days = period.whole, period.days
     span = " to ".join(dict.fromkeys([days[0].name, days[-1].name])) if days else ""
-    projects = f"in {counted(len(period.projects), 'project')}"
-    beside = Headline("Sessions", cells.count(whole.sessions), remark=projects)
+    beside = Headline("Sessions", cells.count(whole.sessions), remark=_in_places(period))
     if (day := period.top_day) and not period.ranks_by_tokens:
         beside = Headline("Most expensive day", cost_of(day), remark=key_cell("day", day.name))
     # A third would push the findings off a phone's first screen.
     return Headlines([Headline(cost_name(period.is_sampled), cost_of(whole), remark=span), beside])
+
+
+def _in_places(period: Period) -> str:
+    key, places = period.places
+    return f"in {counted(sum(key == 'project' or bool(one.name) for one in places), key)}"
 
 
 def _heat_map(period: Period) -> HeatMap:
@@ -83,7 +87,7 @@ class _Sections:
         self._measure = "Tokens" if period.ranks_by_tokens else "Cost"
         self._most = "Largest" if period.ranks_by_tokens else "Most expensive"
         keyed = {"project": period.projects, "session": period.sessions, "model": period.models}
-        keyed["source"] = period.sources
+        keyed |= {"source": period.sources, "repo": period.repos}
         names = {key: [one.name for one in groups] for key, groups in keyed.items()}
         self._names = {
             key: dict(zip(values, key_cells(key, values), strict=True))
@@ -120,7 +124,7 @@ class _Sections:
         weekly = self._chart(self._week, "week", period.weeks)
         yield Section("Weekly Activity Trend", [weekly, self._table("week", period.weeks)])
         yield self._productivity()
-        yield Section("Projects", [self._table("project", period.projects)])
+        yield Section(f"{period.places[0].title()}s", [self._table(*period.places)])
 
     def _summary(self) -> Facts:
         period, whole, totals = self._period, self._period.whole, self._period.whole.measures
@@ -128,14 +132,17 @@ class _Sections:
         output = at_least(period.is_sampled or totals.lacks_output)
         each = cost_of(whole, whole.cost_per_session)
         each_text = "" if each.value is None else say("{} each,", each)
-        projects = counted(len(period.projects), "project")
         written = kind_tokens(totals, "cache_write")
         if period.is_sampled:
             written = cells.tokens(totals.cache_write_tokens, basis)
         return Facts(
             [
                 ("Cost", cost_of(whole), f"{days[0].name} to {days[-1].name}" if days else ""),
-                ("Sessions", cells.count(whole.sessions), say("{} in {}", each_text, projects)),
+                (
+                    "Sessions",
+                    cells.count(whole.sessions),
+                    say("{} {}", each_text, _in_places(period)),
+                ),
                 ("Responses", cells.count(totals.responses, at_least(period.is_sampled)), ""),
                 ("Total tokens", cells.tokens(totals.total_tokens, output), ""),
                 (
@@ -164,7 +171,7 @@ class _Sections:
                 *self._first_sessions(low),
                 Heading("Model families"),
                 families,
-                self._shares(f"{self._most} projects", "project", period.projects),
+                self._shares(f"{self._most} {period.places[0]}s", *period.places),
             ],
         )
 
@@ -234,6 +241,8 @@ class _Sections:
         table.columns[1] = Column(
             "Project", [self._names["project"][one.project] for one in groups]
         )
+        if people := self._period.people:
+            table.columns[1] = key_column("person", [people[one.name] for one in groups])
         if any(one.title for one in groups):
             table.columns.insert(2, Column("Title", [one.title for one in groups], is_extra=True))
         return table
