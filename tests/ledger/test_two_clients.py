@@ -1,5 +1,6 @@
 """One session works for two clients. Neither's work names the other, or loses its own marks."""
 
+import os
 import re
 import shutil
 from zlib import crc32
@@ -10,6 +11,7 @@ from tests.support import status
 from tests.support.git import Repo, commits
 from tests.support.lines import boundary, calling, line, reply, result
 from tests.support.world import AFTER_ANY_FORGET
+from tokenbook.core import files, paths
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 SESSION = "4961872e-0000-4000-8000-000000000000"
@@ -74,6 +76,7 @@ def test_forgetting_one_leaves_none_of_its_names(world, clients):
     status.line(
         world, status.payload(session_id=SESSION, workspace={"current_dir": str(zebra.path)})
     )
+    files.replace(os.path.join(paths.git_counts_dir(str(world.data)), "0"), b"0 zebra-branch")
     backup, lead = world.dump(name="backup"), world.other("lead")
     world.run("forget", "--project", zebra.path, "--yes")
     assert not names_in(world)

@@ -48,7 +48,7 @@ def forget_machine(workspace: Workspace, typed: str, confirm: Confirm) -> Forget
         record = _record(workspace, going, "machine", {*names, *map(bare_name, names)})
         forget_roots(ledger, book.view.roots, record)
         leave_summary(workspace, ledger, workspace.roots())
-    files.remove(paths.audit_file(workspace.home))
+    _remove_caches(workspace)
     return going
 
 
@@ -69,7 +69,7 @@ def forget_directories(workspace: Workspace, query: Query, confirm: Confirm) -> 
         forget_roots(ledger, book.view.roots)
     for path in places:
         shutil.rmtree(paths.live_dir_of(path, workspace.home), ignore_errors=True)
-    files.remove(paths.audit_file(workspace.home))
+    _remove_caches(workspace)
     return going
 
 
@@ -96,8 +96,14 @@ def forget_part(workspace: Workspace, query: Query, confirm: Confirm) -> Forgett
                 readings.forget(live, session)
             for session in in_part:
                 readings.forget_last(live, session)
-    files.remove(paths.audit_file(workspace.home))
+    _remove_caches(workspace)
     return going
+
+
+def _remove_caches(workspace: Workspace) -> None:
+    """They name sessions and branches."""
+    files.remove(paths.audit_file(workspace.home))
+    shutil.rmtree(paths.git_counts_dir(workspace.home), ignore_errors=True)
 
 
 def _forgetting(book: Book, name: str) -> Forgetting:

@@ -37,7 +37,7 @@ def status(directory: str, may_count: bool) -> tuple[str, int | None] | None:
     if found is None:
         return None
     top, branch = found
-    cache = os.path.join(paths.data_dir(), "git", paths.name_for(top))
+    cache = os.path.join(paths.git_counts_dir(paths.data_dir()), paths.name_for(top))
     if may_count:
         try:
             _refresh(top, cache)
