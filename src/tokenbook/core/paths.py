@@ -22,6 +22,11 @@ def audit_file(data: str) -> str:
     return os.path.join(data, "audit.cache")
 
 
+def git_counts_dir(data: str) -> str:
+    """The status line's last look at each checkout."""
+    return os.path.join(data, "git")
+
+
 def redaction_key_file(data: str) -> str:
     return os.path.join(data, "redaction.key")
 
