@@ -13,6 +13,7 @@ from tests.support.git import Repo, commits
 from tests.support.lines import agent_reply, calling, millis, prompt, reply, result
 from tests.support.site import eventually, serving_here
 from tests.support.world import posix_only
+from tokenbook.agent_settings.applied import record_file
 from tokenbook.ledger.db.database import open_ledger
 from tokenbook.reports.budget.stops import HALTED, Memory, Stop
 from tokenbook.statusline import hook_notes
@@ -204,6 +205,15 @@ def test_a_change_that_was_made_stands_on_overview_and_advice(world):
         for path in ("/?since=all", "/advice?since=all"):
             text = unescape(settled(site, path).text)
             assert "The changes that you made" in text and made["notes"][0] in text, path
+
+
+def test_advice_has_the_warnings_of_its_command(world):
+    advice.with_idle_tools(world)
+    advice.apply_at(world, advice.DAY, "unused_tools")
+    Path(record_file(str(world.data))).write_text("{")
+    assert "is damaged" in world.run("advise").stderr
+    with serving_here() as site:
+        assert "is damaged" in settled(site, "/advice?since=all").text
 
 
 def test_advice_leads_to_every_session_of_its_saving(world):

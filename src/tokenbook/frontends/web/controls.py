@@ -44,10 +44,11 @@ def more_link(count: int, noun: str, address: Address) -> Markup | None:
     return tag("p", tag("a.more", words, href=str(address))) if count > 0 else None
 
 
-def warnings(visit: Visit, answer: Answer) -> Markup:
+def warnings(visit: Visit, answer: Answer, *own: str) -> Markup:
+    """What was wrong with the logs, and then the report's `own` warnings."""
     first, others = answer.problems.located[:1], answer.problems.located[1:]
     lines = answer.problems._replace(located=first).warnings()
-    said = [notice(sentence(one)) for one in lines]
+    said = [notice(sentence(one)) for one in (*lines, *own)]
     if others:
         places = (
             tag("li", f"{file}:{line} ({reason})" if line else f"{file} ({reason})")

@@ -112,7 +112,8 @@ def _strip(names: list[Text], sizes: list[Cell], colours: Sequence[str]) -> Iter
             yield tag("rect", fill=colour, data_tip=tip, **box)
             if share >= 0.09:
                 middle = percent(start + share / 2)
-                yield tag("text", plain(shown), x=middle, y="50%", dy=4)
+                text = "text" if share >= 0.14 else "text.thin"  # too thin for it on a phone
+                yield tag(text, plain(shown), x=middle, y="50%", dy=4)
             start += share
 
 

@@ -35,7 +35,7 @@ def view(whatif: WhatIf) -> list[Block]:
         shown = whatif.sessions.first(_ROWS)
         title = "Sessions" if whatif.sessions.is_sorted else "The sessions that change most"
         blocks += [_by_kind(whatif), Heading(title), _by_session(shown)]
-        notes = [*left_out_notes(len(whatif.sessions.every) - len(shown)), *notes]
+        notes = [*left_out_notes(len(whatif.sessions.every) - len(shown), "whatif"), *notes]
         notes.append(_REPLAY)
     return [*blocks, Notes([*notes, LIST_PRICE_NOTE] if whatif.replay.history.responses else [])]
 

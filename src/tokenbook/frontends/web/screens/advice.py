@@ -12,12 +12,12 @@ from tokenbook.frontends.web.address import SCOPE
 from tokenbook.frontends.web.screens.overview import with_usual_period
 from tokenbook.frontends.web.visit import Screen, Visit
 from tokenbook.present import cells
-from tokenbook.present.blocks import AdviceCard, Block, Column, Table
+from tokenbook.present.blocks import AdviceCard, Block, Column, Notes, Table
 from tokenbook.present.page.elements import tag, together
 from tokenbook.reports.advise.findings import stake, worth_text
 from tokenbook.reports.advise.result import Advised, Item
 from tokenbook.reports.advise.view import title_of
-from tokenbook.reports.parts.groups import key_cells
+from tokenbook.reports.parts.groups import key_cells, key_column
 
 _AS_RECORDED = {"": "As recorded"}
 _LIFETIMES = {"5m": "5 minutes", "1h": "1 hour"}
@@ -85,6 +85,7 @@ def _advice(visit: Visit) -> Markup:
     # The screen has its own headings, and its own words for the period.
     rest = [one for one in shown if one.key not in ("applied", "outcomes", "question")]
     return together(
+        controls.warnings(visit, answer, *answer.result.warnings, *answer.left_out),
         controls.section("The changes that you made", visit.drawn(made)) if made else None,
         controls.section("What to change", map(drawn, rest)),
     )
@@ -106,11 +107,20 @@ def _sessions_of_a_saving(visit: Visit) -> Markup:
     titles = {row.key[0]: row.activity.title for row in known if row.activity.title}
     sessions = [controls.renamed(one, titles) for one in key_cells("session", list(gains))]
     amounts = [cells.usd(usd, worth.mark) for usd in gains.values()]
-    table = Table([Column("Session", sessions), Column("Saving", amounts, key="cost")])
+    projects = {row.key[0]: row.activity.project for row in known}
+    table = Table(
+        [
+            Column("Session", sessions),
+            key_column("project", [projects.get(one) for one in gains]),
+            Column("Saving", amounts, key="cost"),
+        ]
+    )
     card = AdviceCard(
         title_of(result, item), stake(worth, item.weekly_points), "", worth_text(item)
     )
-    return together(visit.drawn([card]), controls.paged(visit, table))
+    return together(
+        visit.drawn([card]), controls.paged(visit, table), visit.drawn([Notes(result.notes)])
+    )
 
 
 def _levers(visit: Visit) -> Markup:
