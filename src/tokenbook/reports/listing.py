@@ -57,8 +57,10 @@ def in_order(items: Sequence[_Item], value: Callable[[_Item], Any], order: str) 
     return known + [item for item in items if value(item) is None]
 
 
-def left_out_notes(count: int) -> list[str]:
-    return [f"Not shown, but in the totals: {counted(count, 'more row')}."] if count else []
+def left_out_notes(count: int, command: str = "") -> list[str]:
+    """`command` is the one whose `--top` shows them, where the list is cut without being asked."""
+    way = f" For more, give --top N to: tokenbook {command}" if command else ""
+    return [f"Not shown, but in the totals: {counted(count, 'more row')}.{way}"] if count else []
 
 
 class Listed(Struct, Generic[_Item], frozen=True):
