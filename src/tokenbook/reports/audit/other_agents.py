@@ -102,5 +102,5 @@ def other_blocks(others: OtherAgents) -> list[Block]:
         Column("Tokens in\nthe logs", [cells.tokens(one.logged_tokens) for one in shown]),
         Column("The agent's\ncounter", [cells.tokens(one.counter_tokens) for one in shown]),
     ]
-    notes = left_out_notes(len(differing) - len(shown))
+    notes = left_out_notes(len(differing) - len(shown), "audit")
     return [Table(columns), Notes(notes)] if notes else [Table(columns)]

@@ -29,5 +29,5 @@ def block_table(result: Blocks, shown: Sequence[FiveHours]) -> list[Block]:
     ]
     return [
         Table([*labels, *measure_columns(measures, result.totals)], len(models)),
-        Notes([*left_out_notes(len(result.blocks.every) - len(shown)), *result.notes]),
+        Notes([*left_out_notes(len(result.blocks.every) - len(shown), "blocks"), *result.notes]),
     ]
