@@ -42,7 +42,7 @@ def view(audit: Audit) -> list[Block]:
             Column("Not in\nthe logs", [dollars(one.unitemised_usd) for one in shown]),
             Column("Counter\nis", [one.counter_state for one in shown]),
         ]
-    notes = left_out_notes(len(audit.sessions.every) - len(shown))
+    notes = left_out_notes(len(audit.sessions.every) - len(shown), "audit")
     if audit.models:
         notes.append(_MODELS_NOTE)
     return [

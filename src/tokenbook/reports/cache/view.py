@@ -42,7 +42,7 @@ def view(cache: Cache) -> list[Block]:
     if any(one.change for one in shown):
         each.insert(3, Column("What changed", [cells.name(r.change) for r in shown], is_extra=True))
     notes = [
-        *left_out_notes(len(rebuilds.every) - len(shown)),
+        *left_out_notes(len(rebuilds.every) - len(shown), "cache"),
         *lower_bound_notes(cache.unseen),
         _BASIS_NOTE,
         LIST_PRICE_NOTE,

@@ -97,7 +97,7 @@ def start_up_blocks(parts: StartUpParts) -> list[Block]:
         rest,
     )
     shown = parts.items.first(_ROWS)
-    notes: list[Text] = [*left_out_notes(len(parts.items.every) - len(shown)), note]
+    notes: list[Text] = [*left_out_notes(len(parts.items.every) - len(shown), "context"), note]
     if parts.is_capped:
         notes.append(_CAPPED)
     return [_by_kind(parts), _by_item(shown), Notes(notes)]
