@@ -167,7 +167,7 @@ KEYS = {
         shorten=short_ids,
         needs_real_names=True,
         hidden_as="sha",
-        note="A response belongs to the next commit that its session made.",
+        note="A response belongs to the next commit that its session made in its repo.",
     ),
     "outcome": Key(
         "Outcome",

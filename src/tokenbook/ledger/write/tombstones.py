@@ -167,7 +167,7 @@ class Forgotten:
             "SELECT EXISTS (SELECT 1 FROM forgotten_responses),"
             " EXISTS (SELECT 1 FROM forgotten_sessions)"
         )
-        self._until = cache(self._latest_mark)
+        self._until, self._is_in_part = cache(self._latest_mark), cache(self._has_marked_part)
 
     @cached_property
     def _holds(self) -> str:
@@ -177,7 +177,7 @@ class Forgotten:
         """The time up to which a session is forgotten, if it is."""
         return self._until(session, "1") if self.has_sessions else None
 
-    def _is_in_part(self, session: str) -> bool:
+    def _has_marked_part(self, session: str) -> bool:
         query = (
             "SELECT 1 FROM forgotten_sessions WHERE session >= ?1 || '#0' AND session < ?1 || '#:'"
             f" AND {self._holds} LIMIT 1"

@@ -21,7 +21,8 @@ TITLE = "What became of the work"
 _FOR_QUARTILES = 4
 _MEANINGS = {
     UNMERGED: "Unmerged work is not in your clone's default branch yet.",
-    NO_COMMIT: "No commit means that the session made none afterwards. You may have committed it.",
+    NO_COMMIT: "No commit means that the session made none in that repo afterwards."
+    " You may have committed the work yourself.",
     None: "Unknown means that the clone or the commit is not here, or the log names no commits.",
 }
 
