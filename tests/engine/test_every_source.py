@@ -119,7 +119,7 @@ def test_old_and_new_codex_on_one_day_give_a_lower_bound_of_writes(world):
 def test_a_report_says_why_it_leaves_an_agent_out(world):
     agents.write_both(world)
     why = "tokenbook does not get the size of each thing that was added to the context"
-    assert f"Codex CLI and Gemini CLI: {why}" in world.run("context").stderr
+    assert f"leaves out Gemini CLI: {why}" in world.run("context").stderr
     assert f"leaves out Gemini CLI: {why}" in world.run("context", "g1", code=1).stderr
     assert "no session's id starts with" in world.run("context", "g2", code=1).stderr
     assert "covers only Claude Code, and not Codex CLI and Gemini" in world.run("blocks").stderr
@@ -127,7 +127,7 @@ def test_a_report_says_why_it_leaves_an_agent_out(world):
 
 def test_where_we_looked_names_one_missing_folder(world):
     said = world.run("daily").stderr
-    assert said.count("no such folder") == 1 and "no logs of 9 other agents" in said
+    assert said.count("no such folder") == 1 and "no logs of 10 other agents" in said
 
 
 def test_a_setting_widens_the_budgets(world):
@@ -185,7 +185,7 @@ def test_codexs_limits_are_kept_apart_from_claude_codes(world):
     assert (window["limit"], window["cost_usd"]) == ("five_hour", 0.024)
     for chosen in (["--source", "codex"], [agents.uuid7(0)]):
         assert world.json("limits", *chosen)["windows"] == [window]
-    assert "tokenbook context" not in world.run("limits", "--source", "codex").stdout
+    assert "tokenbook context" in world.run("limits", "--source", "codex").stdout
     assert world.json("blocks")["totals"]["responses"] == 1
 
 

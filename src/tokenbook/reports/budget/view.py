@@ -156,6 +156,8 @@ def notes(result: Budgets) -> list[Text]:
 
 
 def _scope(result: Budgets) -> list[str]:
+    if not result.series:
+        return []
     narrow = [series[0] for series in result.series if series[0].rule.sources]
     if not narrow:
         is_all = len(result.sources) == len(SOURCES)
