@@ -262,7 +262,7 @@ def test_unpriced_and_unfinished_history_is_said_first(world):
     assert found["notes"][0].startswith("There is no price for 1 of 1") and not found["advice"]
     assert "Nothing is worth changing" not in world.run("advise").stdout
     world.append(*(reply(n, 2, o=5, stop=None) for n in range(3)))
-    assert "no final count of output tokens for 3 of 4" in world.json("advise")["notes"][0]
+    assert "no final count of output tokens for 3 of 4" in world.json("advise")["notes"][1]
 
 
 def test_another_agent_gets_no_settings_of_claude_code(world):
@@ -390,8 +390,11 @@ def test_redaction_does_not_call_a_hidden_gain_too_small(world):
 
 
 def test_another_agent_is_told_of_its_long_pauses(world):
-    def used(hour, tokens, whole):
-        last, total = ({"input_tokens": n, "total_tokens": n} for n in (tokens, whole))
+    def used(hour, tokens, whole, cached=0):
+        last, total = (
+            {"input_tokens": n, "total_tokens": n, "cached_input_tokens": cached}
+            for n in (tokens, whole)
+        )
         info = {"last_token_usage": last, "total_token_usage": total}
         return hour, "event_msg", {"type": "token_count", "info": info}
 
@@ -401,6 +404,7 @@ def test_another_agent_is_told_of_its_long_pauses(world):
         used(10, 20_000, 20_000),
         used(11, 100_000, 120_000),
         used(14, 100_000, 220_000),
+        used(14, 100_000, 320_000, cached=100_000),  # so there is a cache to lose
     ]
     (folder := world.root / "codex" / "sessions").mkdir(parents=True)
     records = [
@@ -606,3 +610,24 @@ def test_one_persons_latest_work_says_nothing_of_anothers(world):
     )
     world.run("merge", ann.dump(), bob.dump())
     assert advice(world).keys() >= {"fast_mode", "main_model", "subagent_model"}
+
+
+def test_compactions_and_forks_follow_the_main_model(world):
+    usage = {"r": 100_000, "o": 1000, "model": OPUS}
+    world.write(
+        reply("a", 0, w=100_000, model=OPUS),
+        agent_reply("b", 5, attributionAgent="fork", **usage),
+        agent_reply("c", 20, agent="acompact-1", **usage),
+    )
+    # The write costs $0.375 less, each of two reads $0.04, and each of two outputs $0.015.
+    assert advice(world)["main_model"]["saving_usd"] == 0.485
+
+
+def test_subagents_on_an_earlier_sonnet_add_nothing_to_the_saving(world):
+    usage = {"o": 10_000, "attributionAgent": "general-purpose"}
+    world.write(
+        reply("a", 0, i=1),
+        agent_reply("b", 5, agent="old", model="claude-sonnet-4-5", **usage),
+        agent_reply("c", 20, agent="new", model=OPUS, **usage),
+    )
+    assert advice(world)["subagent_model"]["saving_usd"] == 0.15

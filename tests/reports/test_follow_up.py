@@ -1,5 +1,7 @@
 """What `advise` says of a change that was made, and above all what it does not claim."""
 
+import re
+
 import pytest
 
 from tests.support.advice import (
@@ -29,7 +31,7 @@ def outcome(world):
 def claims_nothing(world):
     one, text = outcome(world), world.run("advise").stdout.partition("What should I change?")[0]
     assert (one["measured"], one["replay"], one["harms"]) == ([], None, [])
-    assert "$" not in text and "before" not in text.replace("as before", "")
+    assert "$" not in text and "before" not in re.sub("(as|sessions) before", "", text)
     return one["status"]
 
 
@@ -148,6 +150,22 @@ def test_a_model_that_did_not_change(world):
     assert claims_nothing(world) == "not in effect"
 
 
+def test_the_same_mix_of_models_as_before_is_not_credited_to_the_change(world):
+    def work(first, models):
+        for number, model in enumerate(models, first):
+            session(world, number, [{"i": 50_000}], model=model)
+
+    work(0, [SONNET, OPUS] * 3)
+    apply_at(world, DAY, "main_model")
+    work(LATER, [SONNET, OPUS, SONNET])
+    assert claims_nothing(world) == "too early"
+    assert "so in 50% of the sessions before" in outcome(world)["notes"][0]
+    work(LATER + 3, [SONNET] * 6)
+    # Eight sessions for $0.15 less each. Half of them might have used that model anyway.
+    replay = outcome(world)["replay"]
+    assert (replay["saving_low_usd"], replay["saving_high_usd"]) == (0.6, 1.2)
+
+
 def test_a_subscribers_limit_points_for_each_prompt(world):
     on_sonnet(world)
     live, used = paths.live_dir(str(world.claude)), 0
@@ -200,8 +218,13 @@ def writes(tokens, for_hour):
 
 SPEEDS = ([{"i": 10, "o": 1000, "model": OPUS, "more": {"speed": one}}] for one in ("fast", ""))
 CHANGES = {  # the sessions before and since, the quantity in each, and the replayed saving
-    "bash_results": (lambda: with_results(24_000), lambda: with_results(2000), 24_002, 2002, None),
-    "effort": (lambda: thinking(9000, "high"), lambda: thinking(500, "medium"), 9000, 500, None),
+    # Each result is 5,500 tokens shorter. In a session, 3 are written and 3 are read again.
+    "bash_results": (
+        *(lambda: with_results(24_000), lambda: with_results(2000), 24_002, 2002),
+        3 * 5500 * (3 * 3.75 + 3 * 0.3) / 1e6,
+    ),
+    # Three responses think for 8,500 tokens less, at $15.
+    "effort": (lambda: thinking(9000, "high"), lambda: thinking(500, "medium"), 9000, 500, 0.3825),
     "subagent_model": (lambda: subagent(OPUS), lambda: subagent(SONNET), 0.25005, 0.10002, 0.45009),
     "cache_lifetime": (
         lambda: writes(10**4, 10**4),

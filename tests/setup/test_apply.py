@@ -1,6 +1,7 @@
 """`apply` changes one setting where it takes effect, and takes back only that."""
 
 import json
+import subprocess
 import tomllib
 
 import pytest
@@ -209,3 +210,45 @@ def test_a_damaged_record_stops_changes_and_no_report(world, settings):
     assert "is damaged" in world.run("advise").stderr
     assert "is damaged" in world.run("apply", "compact_at", "-y", code=1).stderr
     assert not settings.exists()
+
+
+def test_the_undo_command_takes_back_its_own_change_alone(world, settings, project):
+    session(world, 0, growing(), model=OPUS)
+    world.run("apply", "main_model", "--yes", "--project")
+    (own := project / "settings.json").write_text("{}")
+    world.run("apply", "main_model", "--yes")
+    own.write_text('{"model": "sonnet"}')
+    first, second = (one["undo_command"] for one in world.json("advise")["applied"])
+    assert first == f"{second} --project"
+    world.run(*first.split()[1:])
+    assert not own.exists() and read(settings) == {"model": "sonnet"}
+
+
+@pytest.mark.parametrize(
+    ("code", "entry"),
+    [
+        ("main_model", {"model": "claude-haiku-5-5"}),
+        ("effort", {"modelSettings": {OPUS: {"effortLevel": "low"}}}),
+        ("effort", {"maxEffortLevel": "medium"}),
+    ],
+)
+def test_a_setting_that_goes_further_is_not_raised(world, settings, code, entry):
+    thinking = {"output_tokens_details": {"thinking_tokens": 9000}}
+    session(world, 0, [{"i": 10, "o": 10_000, "more": thinking}], model=OPUS, effort="high")
+    assert code in advice(world)
+    settings.write_text(json.dumps(entry))
+    world.run("apply", code, "--yes")
+    assert code not in advice(world) and read(settings) == entry
+
+
+def test_of_a_key_that_is_there_twice_the_last_is_in_force(world, settings):
+    session(world, 0, growing(), model=OPUS)
+    settings.write_text('{"model": "opus", "model": "sonnet"}')
+    assert "main_model" not in advice(world)
+
+
+@posix_only
+def test_a_pipe_that_never_answers_is_not_waited_for(world, settings):
+    with_idle_tools(world)
+    with world.start("apply", stdin=subprocess.PIPE) as process:
+        assert process.wait(60) == 1 and not settings.exists()

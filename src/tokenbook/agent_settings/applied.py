@@ -49,6 +49,14 @@ class Applied(Struct, frozen=True, kw_only=True, omit_defaults=True):
     digest: str = ""  # of the file as we left it
 
 
+def undo_command(change: Applied, made: list[Applied]) -> str:
+    """It takes back this change alone. That of a project is to be run there."""
+    words = ["tokenbook apply --undo", change.code]
+    if any(one.code == change.code and one.source != change.source for one in made):
+        words += ["--source", change.source]
+    return " ".join([*words, "--project"] if change.project else words)
+
+
 def record_file(home: str) -> str:
     return os.path.join(home, "applied.json")
 

@@ -17,6 +17,8 @@ from tokenbook.agent_settings.levers import (
     ResultLimit,
     SettingsFile,
     SubagentMove,
+    efforts_below,
+    models_below,
 )
 from tokenbook.model.records import AGENT, MCP_SERVER, MCP_TOOL, SKILL
 
@@ -119,14 +121,14 @@ class ClaudeLevers(Levers):
     def main_model(self, target: str, current: Model) -> Entries:
         if not (alias := _alias(target)):
             return ()
-        return (Entry(("model",), alias, "name", variable="ANTHROPIC_MODEL"),)
+        return (Entry(("model",), alias, "name", models_below(alias), variable="ANTHROPIC_MODEL"),)
 
     def subagent_moves(
         self, target: str, costly: Collection[str], every: Collection[str], current: Model
     ) -> list[SubagentMove]:
         if not (alias := _alias(target)):
             return []
-        default = Entry(("env", "CLAUDE_CODE_SUBAGENT_MODEL"), alias, "name")
+        default = Entry(("env", "CLAUDE_CODE_SUBAGENT_MODEL"), alias, "name", models_below(alias))
         force = Entry(("env", "CLAUDE_CODE_SUBAGENT_MODEL_FORCE"), "1")
         moves = [
             SubagentMove(
@@ -151,8 +153,16 @@ class ClaudeLevers(Levers):
     def effort(self, level: str, model: Model) -> Entries:
         """In the user's file, `effortLevel` alone does nothing. Subagents inherit the effort."""
         own = ("modelSettings", model.name, "effortLevel")
-        variable = "CLAUDE_CODE_EFFORT_LEVEL"
-        return (Entry(own, level, project_keys=own[-1:], stronger=(own,), variable=variable),)
+        entry = Entry(
+            own,
+            level,
+            further=efforts_below(level),
+            ceiling=("maxEffortLevel",),
+            project_keys=own[-1:],
+            stronger=(own,),
+            variable="CLAUDE_CODE_EFFORT_LEVEL",
+        )
+        return (entry,)
 
     def standard_speed(self) -> Entries:
         """This can change the model too: fast mode keeps the default at Opus 5.5, not 5.6."""

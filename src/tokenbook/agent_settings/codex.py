@@ -15,6 +15,8 @@ from tokenbook.agent_settings.levers import (
     ResultLimit,
     SettingsFile,
     SubagentMove,
+    efforts_below,
+    models_below,
 )
 
 
@@ -43,18 +45,19 @@ class CodexLevers(Levers):
         return (Entry(("model_auto_compact_token_limit",), tokens, "limit"),)
 
     def main_model(self, target: str, current: Model) -> Entries:
-        return (Entry(("model",), target),) if _is_openai(current) else ()
+        entry = Entry(("model",), target, further=models_below(target))
+        return (entry,) if _is_openai(current) else ()
 
     def subagent_moves(
         self, target: str, costly: Collection[str], every: Collection[str], current: Model
     ) -> list[SubagentMove]:
-        entry = Entry(("agents", "default_subagent_model"), target)
+        entry = Entry(("agents", "default_subagent_model"), target, further=models_below(target))
         remark = "A subagent for which a model is named still uses that one, so you may save less."
         move = SubagentMove(tuple(sorted(every)), (entry,), "", remark)
         return [move] if _is_openai(current) else []
 
     def effort(self, level: str, model: Model) -> Entries:
-        return (Entry(("model_reasoning_effort",), level),)
+        return (Entry(("model_reasoning_effort",), level, further=efforts_below(level)),)
 
     def standard_speed(self) -> Entries:
         return (Entry(("service_tier",), "default"),)

@@ -23,8 +23,11 @@ Language = Literal["json", "jsonc", "toml"]
 Table = dict[str, Any]
 
 
-def parse(text: str, language: Language) -> Table:
-    """Raises ValueError, with the cause. An empty text is an empty table."""
+def parse(text: str, language: Language, allows_repeats: bool = False) -> Table:
+    """Raises ValueError, with the cause. An empty text is an empty table.
+
+    Of a key that is there twice in JSON, the agents take the last. An edit could miss that one.
+    """
     text = text.removeprefix("\ufeff")
     try:
         if language == TOML:
@@ -33,7 +36,7 @@ def parse(text: str, language: Language) -> Table:
             text = brackets.without_comments(text) if language == JSONC else text
             table = json.loads(
                 text if text.strip() else "{}",
-                object_pairs_hook=_without_repeats,
+                object_pairs_hook=None if allows_repeats else _without_repeats,
                 parse_float=_finite,
                 parse_constant=_finite,
             )

@@ -36,7 +36,7 @@ def table_in(file: SettingsFile) -> Table:
     """Empty if the file is missing or malformed, since the agent cannot use it either."""
     try:
         text = file.text or (files.read(file.path, MAX_FILE_BYTES) or b"").decode()
-        return parse(text, file.language)
+        return parse(text, file.language, allows_repeats=True)
     except ValueError:
         return {}
 
@@ -84,6 +84,9 @@ class InForce:
         return next(self._switched_off(entry), None) or next(others, None)
 
     def _holds(self, entry: Entry) -> bool:
+        ceiling = self._strongest(Entry(entry.ceiling, ""))
+        if ceiling and entry.is_met_by(ceiling.value):
+            return True
         given = self.given(entry)
         is_for_all = bool(given and given[0].keys[0] == "env") or entry.kind == "item"
         wanted = 1 if is_for_all else max(len(entry.stronger), 1)

@@ -36,6 +36,15 @@ def cheaper_model(model: str) -> str | None:
     return next((to for pattern, to in _CHEAPER.items() if re.fullmatch(pattern, model)), None)
 
 
+def models_below(target: str) -> tuple[str, ...]:
+    """Parts of the names of models that cost less still."""
+    return ("haiku", "-mini", "-nano", "-luna", *(["sonnet"] if "opus" in target else []))
+
+
+def efforts_below(level: str) -> tuple[str, ...]:
+    return EFFORTS[: EFFORTS.index(level)]
+
+
 def is_of_line(model: str, other: str) -> bool:
     """Whether two models differ only in their version."""
     return re.sub(r"[\d.-]", "", model) == re.sub(r"[\d.-]", "", other)
@@ -49,6 +58,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     # When another value does as well: if it is no greater, or if it has this one in its name.
     # An item is one of a list, which joins the lists of every level.
     kind: Literal["same", "limit", "name", "item"] = "same"
+    further: tuple[str, ...] = ()  # a value with one of these in it has gone further already
+    ceiling: Keys = ()  # a setting that holds it down, whatever else is set
     project_keys: Keys = ()  # if a file other than the user's needs other keys
     stronger: tuple[Keys, ...] = ()  # each wins over `keys` in the same file, for one model
     variable: str = ""  # it takes the same value, and wins over every file
@@ -56,6 +67,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     off_by: tuple[tuple[Keys, bool], ...] = ()  # the same, for switches in the settings
 
     def is_met_by(self, value: object) -> bool:
+        if isinstance(value, str) and any(part in value.lower() for part in self.further):
+            return True
         if self.kind == "limit":
             digits = str(value)
             return digits.isdecimal() and len(digits) < 12 and 0 < int(digits) <= int(self.value)

@@ -22,6 +22,8 @@ from tokenbook.agent_settings.levers import (
     ResultLimit,
     SettingsFile,
     SubagentMove,
+    efforts_below,
+    models_below,
 )
 
 _OPENAI = "openai"
@@ -91,7 +93,7 @@ class OpenCodeLevers(Levers):
     def main_model(self, target: str, current: Model) -> Entries:
         if current.provider not in _PROVIDERS:
             return ()
-        return (Entry(("model",), f"{current.provider}/{target}"),)
+        return (_model_entry(("model",), target, current),)
 
     def subagent_moves(
         self, target: str, costly: Collection[str], every: Collection[str], current: Model
@@ -99,13 +101,11 @@ class OpenCodeLevers(Levers):
         if current.provider not in _PROVIDERS:
             return []
         names = tuple(sorted(costly))
-        entries = tuple(
-            Entry(("agent", name, "model"), f"{current.provider}/{target}") for name in names
-        )
+        entries = tuple(_model_entry(("agent", name, "model"), target, current) for name in names)
         return [SubagentMove(names, entries, "")]
 
     def effort(self, level: str, model: Model) -> Entries:
-        entry = Entry(_of(model, "options", "reasoningEffort"), level)
+        entry = Entry(_of(model, "options", "reasoningEffort"), level, further=efforts_below(level))
         return (entry,) if model.provider == _OPENAI else ()
 
     def result_limits(self, characters: int) -> list[ResultLimit]:
@@ -116,6 +116,10 @@ class OpenCodeLevers(Levers):
                 "tool_results", "tool", "*", characters, (entry,), effect, _CUT_BY_THEMSELVES
             )
         ]
+
+
+def _model_entry(keys: Keys, target: str, current: Model) -> Entry:
+    return Entry(keys, f"{current.provider}/{target}", further=models_below(target))
 
 
 def _of(model: Model, *keys: str) -> Keys:

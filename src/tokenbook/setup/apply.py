@@ -80,6 +80,11 @@ def plan_change(workspace: Workspace, item: Item, is_for_project: bool) -> Plan 
         made_file=file.data is None or any(one.made_file for one in others),
     )
     remarks = []
+    if is_for_project:
+        remarks.append(
+            "The figure is for all the history that was chosen, and the change for this project"
+            " alone. If you commit the file, your colleagues get the change too."
+        )
     if os.path.islink(target.path) or os.path.islink(os.path.dirname(target.path)):
         remarks.append(f"{target.path} is a link. Whatever shares that file gets the change too.")
     return Plan(change, file, document.text.encode(), remarks)

@@ -52,9 +52,12 @@ class Router:
         self._routes: dict[tuple[Tariff, int, str, bool], Route] = {}
         self.is_choosy = any(self._tests)
 
-    def route(self, step: Step) -> Route:
+    def route(self, step: Step, served: Step | None = None) -> Route:
+        """A call for the conversation of `served`, on the same model, moves with that."""
         is_main = step.thread.agent_id == MAIN_THREAD
         target = self.target(step) if self._tests else ""
+        if served and served.tariff.model == step.tariff.model:
+            target = target or self.target(served)
         key = (step.tariff, (step.request.time or 0) // DAY_MS, target, is_main)
         if (route := self._routes.get(key)) is None:
             route = self._routes[key] = self._route(step, target, is_main)

@@ -5,7 +5,8 @@ starts from those recorded boundaries and moves only the ones that a change bear
 no rule explains stays a miss.
 
 - Each model has its own cache. Two models that become one need no rebuild between them, and a
-  change to a part of a thread, or to a fork alone, adds one.
+  change to a part of a thread, or to a fork alone, adds one. A compaction's call moves with its
+  conversation.
 - A prompt that is too short for the new model to cache is plain input. One that is too large for
   its window is priced as if it fitted, and counted.
 - A thread's first response reads as much from the cache as it really did.
@@ -115,7 +116,7 @@ class Walk:
     def _take(
         self, step: Step, previous: Step | None, for_hour: bool, event: Event, is_aside: bool
     ) -> None:
-        request, route = step.request, self._router.route(step)
+        request, route = step.request, self._router.route(step, previous if is_aside else None)
         is_needless = event.is_automatic and self._has_compacted
         if is_needless and is_aside:
             return

@@ -1,6 +1,7 @@
 """How a kind of advice looks at the sessions before and after its change was made."""
 
 from collections.abc import Sequence
+from math import sqrt
 
 from msgspec import Struct
 
@@ -8,6 +9,8 @@ from tokenbook.agent_settings.applied import Applied
 from tokenbook.analysis.conversation.steps import Step, cost_of
 from tokenbook.analysis.replay.changes import Changes
 from tokenbook.engine.book.book import Book
+
+_DEVIATIONS = 1.645  # one side of a normal distribution, at 95%
 
 
 class Sample(Struct, array_like=True):
@@ -23,10 +26,15 @@ class Sample(Struct, array_like=True):
     reads_again: int = 0  # of files that had been read before a compaction
     least_extra_usd: float = 0  # that it would have cost without the change
     most_extra_usd: float = 0
+    usd_a_unit: float = 0  # that it would have cost more, for each 1 added to the mean quantity
 
     @property
     def shows_effect(self) -> bool:
         return self.signs_for > self.signs_against
+
+    @property
+    def has_signs(self) -> bool:
+        return bool(self.signs_for or self.signs_against)
 
     def sign(self, is_for: object) -> None:
         if is_for:
@@ -51,7 +59,9 @@ class Check:
     effect = ""  # what the logs show where it took effect
     no_effect = ""  # and where it did not
     waits_for = "a session that shows it"
-    why_no_replay = ""  # if the cost without it cannot be worked out
+    # Where the logs lack what the change left out, a replay gives each thing that is counted the
+    # quantity that was measured before. This says so, and `see` then adds to `usd_a_unit`.
+    assumes = ""
     counts_reads = False
 
     def __init__(self, book: Book, change: Applied) -> None:
@@ -66,11 +76,17 @@ class Check:
         return None
 
     def is_clear(self, before: Sequence[Sample], after: Sequence[Sample]) -> bool:
-        """Whether there was enough work since for the signs to mean something."""
-        return True
+        """Whether more sessions show it than chance would give, at the share that did before."""
+        share = share_showing(before)
+        showing, telling = sum(s.shows_effect for s in after), sum(s.has_signs for s in after)
+        return showing > share * telling + _DEVIATIONS * sqrt(telling * share * (1 - share))
 
     def add_cost(self, step: Step, sample: Sample) -> None:
         sample.add(cost_of(self.book, step))
+
+
+def share_showing(samples: Sequence[Sample]) -> float:
+    return sum(one.shows_effect for one in samples) / (sum(one.has_signs for one in samples) or 1)
 
 
 def selected(steps: list[Step]) -> list[Step]:

@@ -14,7 +14,7 @@ from typing import Final
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokenbook.agent_settings.applied import Applied
+from tokenbook.agent_settings.applied import Applied, undo_command
 from tokenbook.analysis.conversation.steps import SessionLog
 from tokenbook.analysis.conversation.stored import by_session
 from tokenbook.analysis.replay.run import Replayer
@@ -25,7 +25,7 @@ from tokenbook.engine.totals.pieces import priced_pieces
 from tokenbook.ledger.read.view import Span
 from tokenbook.model.records import REPLY
 from tokenbook.reports.advise.advice import REPLAY, Worth
-from tokenbook.reports.advise.check import Check, Sample
+from tokenbook.reports.advise.check import Check, Sample, share_showing
 from tokenbook.reports.advise.kinds import advisers
 from tokenbook.reports.advise.scope import DEFAULT_DAYS, own_roots, settings_of
 from tokenbook.reports.advise.weekly import are_enough, rises
@@ -57,6 +57,7 @@ class Outcome(Struct, kw_only=True):
     change: Applied
     when: datetime
     check: type[Check]
+    undo_command: str
     is_set: bool  # whether the settings still hold it
     obstacle: str  # what overrides it, if that is known
     is_redacted: bool
@@ -64,6 +65,7 @@ class Outcome(Struct, kw_only=True):
     sessions: int  # that began since
     sessions_for: int
     sessions_against: int
+    share_before: float  # of the earlier sessions, that looked like it with no change
     # The rest is only for a change that is in effect.
     measured: list[Compared] = []
     saving: Worth | None = None  # what those of the sessions that show it would have cost more
@@ -76,7 +78,7 @@ def outcomes(book: Book, made: list[Applied]) -> list[Outcome]:
     checks = {code: check for adviser in advisers() for code, check in adviser.checks.items()}
     workspace = book.workspace
     return [
-        _outcome(book, change, checks[change.code])
+        _outcome(book, change, checks[change.code], undo_command(change, made))
         for change in made
         if change.code in checks
         and change.source in workspace.own_roots
@@ -85,7 +87,7 @@ def outcomes(book: Book, made: list[Applied]) -> list[Outcome]:
     ]
 
 
-def _outcome(asked: Book, change: Applied, kind: type[Check]) -> Outcome:
+def _outcome(asked: Book, change: Applied, kind: type[Check], undo: str) -> Outcome:
     own = asked.unredacted.of_roots(own_roots(asked, change.source)).whole()
     span = Span(change.time - DEFAULT_DAYS * DAY_MS, future_start(asked.now))
     book = (own.only("project", change.project) if change.project else own).within(span)
@@ -104,6 +106,7 @@ def _outcome(asked: Book, change: Applied, kind: type[Check]) -> Outcome:
         change=change,
         when=asked.moment(change.time),
         check=kind,
+        undo_command=undo,
         is_set=settings.holds(change.entries),
         obstacle=obstacle.place if obstacle and not asked.query.redact else "",
         is_redacted=asked.query.redact,
@@ -111,20 +114,33 @@ def _outcome(asked: Book, change: Applied, kind: type[Check]) -> Outcome:
         sessions=len(after),
         sessions_for=len(showing),
         sessions_against=against,
+        share_before=share_showing(before),
     )
     if status == IN_EFFECT:
         words = kind.quantity, kind.unit, kind.counted
         found.measured = [_compared(words, before, after, lambda one: (one.amount, one.count))]
         if kind.unit == "usd" and not change.project:
             found.measured += _limit_points(own, span, change.time)
-        if not kind.why_no_replay:
-            low = round(sum(one.least_extra_usd for one in showing), 9)
-            high = round(sum(one.most_extra_usd for one in showing), 9)
-            found.saving = Worth(round((low + high) / 2, 9), low, high, REPLAY)
+        found.saving = _saving(kind, found.measured[0], showing, found.share_before)
         for sign, is_harm in _signs_of_harm(check, before, after):
             if is_harm or sign.verdict != TOO_EARLY:
                 (found.harms if is_harm else found.harmless).append(sign)
     return found
+
+
+def _saving(
+    kind: type[Check], measured: Compared, showing: list[Sample], share_before: float
+) -> Worth | None:
+    if not kind.assumes:
+        ends = [sum(s.least_extra_usd for s in showing), sum(s.most_extra_usd for s in showing)]
+        ends += [usd * (1 - share_before) for usd in ends]  # some might have been so anyway
+    elif measured.verdict == LOWER:
+        fall = (measured.before.value or 0) - (measured.after.value or 0)
+        ends = [fall * sum(one.usd_a_unit for one in showing)]
+    else:
+        return None
+    low, high = round(min(ends), 9), round(max(ends), 9)
+    return Worth(round((low + high) / 2, 9), low, high, REPLAY)
 
 
 def _samples(check: Check) -> Iterator[Sample]:

@@ -1,6 +1,5 @@
 """What came of a change, in sentences."""
 
-import shlex
 from collections.abc import Iterator
 
 from tokenbook.core.numbers import counted
@@ -27,14 +26,11 @@ _VERDICTS = {
 }
 
 
-def undo_command(outcome: Outcome) -> str:
-    return shlex.join(["tokenbook", "apply", "--undo", outcome.change.code])
-
-
 def finding(outcome: Outcome, names_agent: bool) -> Finding:
     change = outcome.change
     agent = f"{titles([change.source])}: " if names_agent else ""
-    where = " in one project" if change.project else ""
+    project = "one project" if outcome.is_redacted else change.project
+    where = say(" in {}", project) if change.project else ""
     when = f"{outcome.when:%Y-%m-%d}"
     statement = say("{}{} ({}{}): {}.", agent, change.title, when, where, outcome.status)
     return Finding(statement, joined(list(sentences(outcome))))
@@ -48,11 +44,13 @@ def sentences(outcome: Outcome) -> Iterator[Text]:
     yield from map(_measurement, outcome.measured)
     if outcome.saving:
         yield _without(outcome.saving, outcome.sessions_for)
+        yield from filter(None, [outcome.check.assumes])
     elif outcome.status == IN_EFFECT:
-        yield f"What it saved is unknown, because {outcome.check.why_no_replay}."
+        yield "What it saved is unknown until that figure is clearly lower."
     yield from harms(outcome)
     if has_harm(outcome) or outcome.status == NOT_IN_EFFECT:
-        yield f"To take it back: {undo_command(outcome)}"
+        there = ", in that project" if outcome.change.project else ""
+        yield f"To take it back{there}: {outcome.undo_command}"
     elif outcome.harmless:
         names = " or in ".join(one.quantity.lower().partition(",")[0] for one in outcome.harmless)
         yield f"There is no sign of harm in {names}."
@@ -71,6 +69,11 @@ def effect(outcome: Outcome) -> str:
         )
     if not outcome.sessions:
         return "No session has begun since. A change takes effect in new sessions."
+    if outcome.sessions_for and outcome.share_before:
+        return (
+            f"In {outcome.sessions_for} of {since}, {check.effect}. But that was so in"
+            f" {outcome.share_before:.0%} of the sessions before, so it may be chance."
+        )
     return f"{counted(outcome.sessions, 'session')} began since. It takes {check.waits_for}."
 
 

@@ -25,7 +25,7 @@ _OF_THE_CONTEXT = {
     context.SUMMARY: "A summary stands in for a conversation that would cost more.",
     context.INHERITED: "A fork or a resumed session sends the earlier conversation again. No"
     " setting changes that. Start a new session if you do not need it.",
-    context.TOOL_RESULT: f"The agent asked for this. {_ONLY_A_NEW_SESSION}",
+    context.TOOL_RESULT: "The agent asked for it. It stays until a compaction or a new session.",
     context.UNEXPLAINED: "The logs do not show what this was.",
     "prompt": f"That is what you typed or pasted. {_ONLY_A_NEW_SESSION}",
 }

@@ -72,7 +72,7 @@ def _applied(outcome: Outcome) -> Record:
         "measured": _COMPARED.each(outcome.measured),
         "replay": outcome.saving and _WORTH.of(outcome.saving),
         "harms": list(follow_up_words.harms(outcome)),
-        "undo_command": follow_up_words.undo_command(outcome),
+        "undo_command": outcome.undo_command,
         "notes": list(follow_up_words.sentences(outcome)),
     }
 

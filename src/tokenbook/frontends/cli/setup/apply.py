@@ -1,11 +1,14 @@
 """`apply`: make the changes that `advise` suggests, and take them back."""
 
+import select
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import click
 
-from tokenbook.agent_settings.applied import Applied, read_applied
+from tokenbook.agent_settings.applied import Applied, read_applied, undo_command
 from tokenbook.core.errors import BadInput, TokenbookError
 from tokenbook.core.text import printable
 from tokenbook.engine.book.workspace import Workspace
@@ -19,6 +22,8 @@ from tokenbook.reports.answer import ask
 from tokenbook.reports.options import SESSION, SINCE, SOURCE, TIMEZONE, UNTIL, WHERE
 from tokenbook.reports.registry import report_named
 from tokenbook.setup.apply import Plan, make_change, plan_change, plan_undo, undo_change
+
+_PIPE_SECONDS = 2
 
 
 @with_options(SINCE, UNTIL, TIMEZONE, SESSION, WHERE, SOURCE)
@@ -80,7 +85,8 @@ def _apply(
             if not dry_run and (yes or _confirm("Make this change?")):
                 make_change(workspace, plan)
                 made.append(advice.code)
-                _say(f"  Done. To take it back: tokenbook apply --undo {advice.code}")
+                undo = undo_command(plan.change, read_applied(workspace.home))
+                _say(f"  Done. To take it back: {undo}")
         except TokenbookError as error:
             console.warn(str(error))
             is_done = False
@@ -135,7 +141,7 @@ def _undo(
     if not changes:
         _say("`tokenbook apply` has made no such change, so there is nothing to take back.")
     is_done = True
-    for change in _newest(changes, codes) if codes else changes:
+    for change in _meant(changes, codes, project_here(workspace)) if codes else changes:
         _say(f"Take back: {change.title}")
         try:
             _show(plan := plan_undo(change))
@@ -148,9 +154,10 @@ def _undo(
     return is_done
 
 
-def _newest(changes: list[Applied], codes: list[str]) -> list[Applied]:
-    """For each code, the last change to each agent. `changes` come newest first."""
-    last = {(one.code, one.source): one for one in reversed(changes) if one.code in codes}
+def _meant(changes: list[Applied], codes: list[str], here: str) -> list[Applied]:
+    """For each code and agent, the last change: the user's own, or else this project's, or any."""
+    ranked = sorted(changes, key=lambda one: (not one.project, one.project == here, one.time))
+    last = {(one.code, one.source): one for one in ranked if one.code in codes}
     return [one for one in changes if one in last.values()]
 
 
@@ -164,6 +171,9 @@ def _show(plan: Plan) -> None:
 
 
 def _confirm(question: str) -> bool:
+    with suppress(OSError):  # Windows cannot wait for a pipe
+        if not (sys.stdin.isatty() or select.select([sys.stdin], [], [], _PIPE_SECONDS)[0]):
+            raise click.ClickException("there is no terminal to ask on. To go on, add --yes.")
     return click.confirm(f"  {question} (--yes skips this question)", err=True)
 
 

@@ -32,12 +32,13 @@ class _Check(Check):
     quantity, unit = "Thinking tokens in a response", "tokens"
     effect, no_effect = "the responses have that effort", "the responses have a higher effort"
     waits_for = "a session whose log names its effort"
-    why_no_replay = "the logs do not tell how much the model would have thought"
+    assumes = "That assumes as much thinking in a response as before."
 
     def see(self, steps: list[Step], sample: Sample) -> None:
         for step in selected(steps):
             if step.thread.role == MAIN:
                 sample.add(step.request.thinking)
+                sample.usd_a_unit += float(step.price.rates.output) / 1e6 if step.price else 0
                 if step.labels.effort in EFFORTS:
                     sample.sign(not Changes(effort=self.aim.to).lowers(step.labels.effort))
 

@@ -7,6 +7,7 @@ from tokenbook.agent_settings.applied import Aim, Applied
 from tokenbook.agent_settings.levers import ResultLimit
 from tokenbook.analysis.conversation.context_items import TOOL_RESULT
 from tokenbook.analysis.conversation.lineage import inputs_of
+from tokenbook.analysis.conversation.start_up import BYTES_PER_TOKEN
 from tokenbook.analysis.conversation.steps import Step
 from tokenbook.analysis.replay.changes import Changes, cap_of
 from tokenbook.analysis.replay.outcome import Replay
@@ -25,7 +26,7 @@ from tokenbook.reports.advise.advice import (
     at_best,
     not_known,
 )
-from tokenbook.reports.advise.check import Check, Sample, selected
+from tokenbook.reports.advise.check import Check, Sample, carrying_rate, selected
 from tokenbook.reports.advise.scope import time_of
 from tokenbook.sources.registry import SOURCES
 
@@ -39,7 +40,7 @@ class _Check(Check):
     quantity, unit, counted = "Characters in a result", "characters", "result"
     effect, no_effect = "no result is longer than the limit", "there are still longer results"
     waits_for = "enough results to miss the long ones"
-    why_no_replay = "the logs do not tell how long the shortened results would have been"
+    assumes = "That assumes results as long as before, and no fewer of them."
 
     def __init__(self, book: Book, change: Applied) -> None:
         super().__init__(book, change)
@@ -47,11 +48,18 @@ class _Check(Check):
         self._caps = [cap_of(one, _CHARACTERS, "") for one in limits if one.code == change.code]
 
     def see(self, steps: list[Step], sample: Sample) -> None:
+        held = context = 0  # results in the context, and its tokens
         for step in selected(steps):
-            for one in inputs_of(step):
-                if one.kind == TOOL_RESULT and any(cap.covers(one.name) for cap in self._caps):
-                    sample.add(one.size)
-                    sample.signs_against += one.size > _ABOUT * self.aim.tokens
+            results = (one for one in inputs_of(step) if one.kind == TOOL_RESULT)
+            sizes = [one.size for one in results if any(c.covers(one.name) for c in self._caps)]
+            for size in sizes:
+                sample.add(size)
+                sample.signs_against += size > _ABOUT * self.aim.tokens
+            held = 0 if step.follows_compaction else held
+            if step.price:
+                usd = held * carrying_rate(step, context) + len(sizes) * step.uncached_rate
+                sample.usd_a_unit += usd / BYTES_PER_TOKEN
+            held, context = held + len(sizes), step.request.context
         sample.signs_for = int(sample.count > 0 and not sample.signs_against)
 
     def is_clear(self, before: Sequence[Sample], after: Sequence[Sample]) -> bool:

@@ -7,7 +7,7 @@ from typing import ClassVar
 from tokenbook.agent_settings.applied import Aim
 from tokenbook.agent_settings.levers import Entries, SubagentMove, cheaper_model, is_of_line
 from tokenbook.analysis.conversation.steps import Step
-from tokenbook.analysis.replay.changes import ANY_MODEL, Changes, ModelChange
+from tokenbook.analysis.replay.changes import Changes, ModelChange
 from tokenbook.analysis.replay.outcome import Replay
 from tokenbook.core.numbers import counted
 from tokenbook.engine.book.measures import total
@@ -30,6 +30,7 @@ from tokenbook.reports.advise.check import Check, Sample, selected
 from tokenbook.reports.advise.scope import Scope, model_of
 from tokenbook.reports.parts import measures
 from tokenbook.reports.parts.groups import key_cells
+from tokenbook.sources.registry import SOURCES
 
 MAIN_MODEL, _MAIN_TOPIC = "main_model", "the main model"
 SUBAGENT_MODEL, _SUBAGENT_TOPIC = "subagent_model", "subagents' model"
@@ -53,7 +54,8 @@ class _Check(Check):
     def reverse(self) -> Changes:
         """Of the threads that had the costlier model."""
         agents = tuple(name for _, name in self.aim.names)
-        where = {"agent": agents} if agents else {"role": (MAIN,)}
+        followers = SOURCES[self.change.source].levers().unmovable_agents
+        where = {"agent": agents or (MAIN, *followers)}
         models = {base_name(tariff.model) for tariff in self.book.tariffs.values()}
         moved = sorted(m for m in models - {self.aim.was} if is_of_line(m, self.aim.to))
         return Changes(models=tuple(ModelChange(one, self.aim.was, where) for one in moved))
@@ -115,7 +117,10 @@ class _Main:
             self._entries = scope.levers.main_model(self._target, model_of(self._piece))
         if self._entries:
             names = sorted({model_of(one).name for one in self._still})
-            moves = (ModelChange(name, self._target, {"role": (MAIN,)}) for name in names)
+            agents = {scope.thread(one).agent for one in scope.pieces}
+            forks = sorted(agents.intersection(scope.levers.unmovable_agents))
+            where = {"agent": (MAIN, *forks)} if forks else {"role": (MAIN,)}
+            moves = (ModelChange(name, self._target, where) for name in names)
             self.candidates = [Changes(models=tuple(moves))]
 
     def conclude(self, replays: Sequence[Replay]) -> Advice | Passed:
@@ -154,10 +159,14 @@ class _Subagents:
             self._piece = _costliest(self._still)
             self._target = scope.levers.version_of(_cheapest(model_of(self._piece).name))
             self._moves = self._ways()
-        self.candidates = [
-            Changes(models=(ModelChange(ANY_MODEL, self._target, {"agent": move.agents}),))
-            for move in self._moves
-        ]
+        self.candidates = list(map(self._changes, self._moves))
+
+    def _changes(self, move: SubagentMove) -> Changes:
+        """What ran on an earlier version of the target gains nothing from the setting."""
+        names = {model_of(p).name for p in self.pieces if p.price and self._agent(p) in move.agents}
+        moved = sorted(n for n in names if cheaper_model(n) or not is_of_line(n, self._target))
+        where = {"agent": move.agents}
+        return Changes(models=tuple(ModelChange(name, self._target, where) for name in moved))
 
     def _agent(self, piece: Piece) -> str:
         return self._scope.thread(piece).agent
@@ -240,10 +249,11 @@ def _no_way(code: str, topic: str, costly: list[Piece]) -> Passed:
 
 
 def _evidence(what: str, pieces: list[Piece], target: str) -> Text:
+    models = sorted({model_of(one).name for one in pieces})
     return say(
         "{} ran on {} and cost {}. The replay uses the prices of {}.",
         what,
-        joined([*key_cells("model", sorted({one.tariff.model for one in pieces}))], ", "),
+        joined([*key_cells("model", models)], ", "),
         measures.cost(total(one.measures for one in pieces)),
         cells.name(target),
     )
