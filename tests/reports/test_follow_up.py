@@ -17,6 +17,8 @@ from tests.support.advice import (
 from tests.support.lines import boundary, calling, millis, result
 from tests.support.status import payload
 from tokenbook.core import paths
+from tokenbook.frontends.mcp.fitting import SHORT_RESULT, fitted
+from tokenbook.frontends.mcp.tools import TOOLS
 from tokenbook.statusline import readings
 from tokenbook.statusline.payload import Payload
 
@@ -186,6 +188,14 @@ def test_a_setting_that_was_removed_by_hand_is_advised_again(world):
     (world.claude / "settings.json").write_text("{}")
     found = world.json("advise")
     assert not found["applied"][0]["is_in_force"] and found["advice"][0]["code"] == "unused_tools"
+
+
+def test_an_agent_is_told_of_the_change_beside_the_advice(world):
+    with_idle_tools(world)
+    session(world, 10, growing(), ("Bash", "Workflow", "ListAgents"), model=OPUS)
+    apply_at(world, DAY, "unused_tools")
+    short_answer = fitted(TOOLS["advise"], world.json("advise"), SHORT_RESULT)
+    assert short_answer["advice"] and short_answer["applied"][0]["status"] == "too early"
 
 
 def test_a_redacted_report_names_no_file(world):

@@ -30,9 +30,9 @@ def finding(outcome: Outcome, names_agent: bool) -> Finding:
     change = outcome.change
     agent = f"{titles([change.source])}: " if names_agent else ""
     project = "one project" if outcome.is_redacted else change.project
-    where = say(" in {}", project) if change.project else ""
     when = f"{outcome.when:%Y-%m-%d}"
-    statement = say("{}{} ({}{}): {}.", agent, change.title, when, where, outcome.status)
+    place = say("{} in {}", when, cells.name(project)) if change.project else when
+    statement = say("{}{} ({}): {}.", agent, change.title, place, outcome.status)
     return Finding(statement, joined(list(sentences(outcome))))
 
 
@@ -68,7 +68,7 @@ def effect(outcome: Outcome) -> str:
             " settings or a choice in the session may override it."
         )
     if not outcome.sessions:
-        return "No session has begun since. A change takes effect in new sessions."
+        return "Your history has no session since. A change takes effect in new sessions."
     if outcome.sessions_for and outcome.share_before:
         return (
             f"In {outcome.sessions_for} of {since}, {check.effect}. But that was so in"

@@ -70,7 +70,8 @@ def _apply(
         worth = plain(stake(advice.worth, item.weekly_points))
         _say(f"{agent_of(advised, item.source)}{plain(advice.title)}: {worth}")
         if advice.trades_quality and yes and not codes:
-            _say(f"  Left out, because it trades quality for money. To make it: {item.apply}", "")
+            command = f"{item.apply} --project" if is_for_project else item.apply
+            _say(f"  Left out, because it trades quality for money. To make it: {command}", "")
             continue
         try:
             if (plan := plan_change(workspace, item, is_for_project)) is None:
