@@ -57,7 +57,8 @@ def fitted(tool: Tool, data: Record, limit: int, dated_lists: Collection[str] = 
             return {
                 encodable(key): copy(one, f"{path}.{key}".removeprefix("."))
                 for key, one in value.items()
-                if key not in omitted and not (is_row and key in _RARE and not one)
+                if omitted.isdisjoint((key, f"{path}.{key}"))
+                and not (is_row and key in _RARE and not one)
             }
         if isinstance(value, list):
             keeps_end = path.rpartition(".")[2] in dated_lists

@@ -23,7 +23,7 @@ class Tool(Struct, frozen=True):
     arguments: tuple[str, ...]  # names of the report's options
     is_about_caller: bool = False  # unless an argument says what else it is about
     main_lists: tuple[str, ...] = ()  # the keys of those that answer the question
-    omitted: tuple[str, ...] = ()  # keys of the report's data, at any depth, that add too little
+    omitted: tuple[str, ...] = ()  # keys at any depth, or whole paths, that add too little
     has_own_titles: bool = False  # its `title` keys are our words, and not a session's title
     # The lists that run oldest first, given the arguments. A cut keeps their end.
     dated_lists: Callable[[Values], tuple[str, ...]] = lambda _: ()
@@ -62,9 +62,13 @@ _TOOLS = (
         "What should change to cost less: ranked advice for recent work, or for one session."
         " Savings are replays or bounds, not measured. Ask the user before changing a setting.",
         ("id", "since", "project"),
-        main_lists=("advice",),
-        omitted=("settings", "sessions", "prompts"),
+        main_lists=("advice", "applied", "applied.harms"),
+        omitted=(
+            *("settings", "sessions", "prompts", "whatif_command", "trial_command", "file"),
+            *("applied.notes", "sessions_for", "sessions_against", "took_effect"),
+        ),
         has_own_titles=True,
+        dated_lists=lambda _: ("applied",),
     ),
     Tool(
         "context",
