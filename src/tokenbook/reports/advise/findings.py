@@ -31,6 +31,12 @@ def findings(result: Advised) -> Iterator[Finding]:
         is_partial = result.other_sources or not all(one.is_checked for one in result.passed)
         among = ", of what could be checked" if is_partial or totals.unpriced_responses else ""
         yield Finding(f"Nothing {'more ' if result.applied else ''}is worth changing{among}.", cost)
+    if totals.cost_usd and 2 * totals.unfinished_responses > totals.responses:
+        counts = cells.count(totals.unfinished_responses), counted(totals.responses, "response")
+        yield Finding(
+            say("The logs have no final count of output tokens for {} of {}.", *counts),
+            "So the true cost is higher, and a change may be a smaller share of it than is shown.",
+        )
     if result.other_sources:
         yield Finding(
             f"tokenbook does not know the settings of {titles(result.other_sources)}, so there it"
@@ -61,18 +67,11 @@ def cautions(result: Advised, book: Book) -> Iterator[Finding]:
 
 def _gaps(result: Advised) -> Iterator[Finding]:
     totals = result.totals
-    of_all = counted(totals.responses, "response")
     yield from unpriced_lead(totals.unpriced_responses, totals.responses)
     if totals.cost_usd is None:
         yield Finding("No advice can be given without a known cost.")
     elif not totals.cost_usd:
         yield Finding("The responses with a known price cost nothing, so there is no advice.")
-    elif 2 * totals.unfinished_responses > totals.responses:
-        count = cells.count(totals.unfinished_responses)
-        yield Finding(
-            say("The logs have no final count of output tokens for {} of {}.", count, of_all),
-            "So the true cost is higher, and a change may be a smaller share of it than is shown.",
-        )
 
 
 def _changes(result: Advised, items: list[Item]) -> str:
