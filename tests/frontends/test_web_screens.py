@@ -128,7 +128,7 @@ def test_advice_levers_and_limits(demo, visit):
     windows = {one["limit"]: one for one in demo.json("limits")["windows"]}
     used = [f"{windows[name]['used_percentage']:.0f}%" for name in ("five_hour", "seven_day")]
     assert settled(page).locator(".gauge strong").all_inner_texts() == used
-    expect(page.locator(".notes").first).to_contain_text("list price")
+    expect(page.locator(".notes", has_text="Shares are of")).to_contain_text("list price")
     page.get_by_role("link", name="7-day").first.click()
     expect(page.locator(".gauge")).to_have_count(1)
     top = windows["seven_day"]["sessions"][0]
@@ -170,6 +170,7 @@ def test_a_screen_that_is_printed_from_a_phone_has_its_headings_on_every_sheet(d
     assert len(sheets) > 1 and all("Responses" in one and "Output" in one for one in sheets)
 
 
+@pytest.mark.long
 def test_the_keyboard_alone_reaches_a_prompt(demo, visit):
     page = visit("/")
     for target, then in [
