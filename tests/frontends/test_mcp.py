@@ -215,7 +215,7 @@ def test_cache_says_what_a_pause_cost(world):
 def test_advice_keeps_its_basis(world):
     world.write(*(lines.reply(f"r{n}", n * 600, w=150_000 + n * 1000, o=9) for n in range(20)))
     data, whole = answer("advise", more=True), world.json("advise")
-    keys = ("title", "basis", "action")
+    keys = ("title", "basis", "action", "whatif_command", "trial_command")
     assert data["advice"] and "No saving here was measured" in " ".join(data["notes"])
     assert [[one[key] for key in keys] for one in data["advice"]] == [
         [one[key] for key in keys] for one in whole["advice"]

@@ -48,6 +48,8 @@ def _rounded(figure: float) -> float:
 def fitted(tool: Tool, data: Record, limit: int, dated_lists: Collection[str] = ()) -> Record:
     """Plain JSON within the limit. Lists get shorter, and totals stay whole."""
     omitted = {*tool.omitted, *(() if tool.has_own_titles else ("title",))}
+    if limit < LONG_RESULT:
+        omitted.update(tool.details)
     if not data.get(_LEFT_OUT):  # its 0 would contradict a cut
         omitted.add(_LEFT_OUT)
     lists: list[_List] = []

@@ -24,6 +24,7 @@ class Tool(Struct, frozen=True):
     is_about_caller: bool = False  # unless an argument says what else it is about
     main_lists: tuple[str, ...] = ()  # the keys of those that answer the question
     omitted: tuple[str, ...] = ()  # keys at any depth, or whole paths, that add too little
+    details: tuple[str, ...] = ()  # the same, for what only a longer answer has
     has_own_titles: bool = False  # its `title` keys are our words, and not a session's title
     # The lists that run oldest first, given the arguments. A cut keeps their end.
     dated_lists: Callable[[Values], tuple[str, ...]] = lambda _: ()
@@ -63,8 +64,9 @@ _TOOLS = (
         " Savings are replays or bounds, not measured. Ask the user before changing a setting.",
         ("id", "since", "project"),
         main_lists=("advice", "applied", "applied.harms"),
-        omitted=(
-            *("settings", "sessions", "prompts", "whatif_command", "trial_command", "file"),
+        omitted=("settings", "sessions", "prompts", "file"),
+        details=(
+            *("whatif_command", "trial_command"),
             *("applied.notes", "sessions_for", "sessions_against", "took_effect"),
         ),
         has_own_titles=True,
