@@ -138,7 +138,11 @@ def test_the_slash_command_fits_the_width_that_the_client_leaves(demo, monkeypat
     asked = [*REPORTS, "help", "help glossary", "help whatif", "daily --since never"]
     lines = [line for words in asked if words != "modes" for line in slash(words).splitlines()]
     # What the user copies stays on one line, as does the layout of caveman's that `modes` keeps.
-    prose = [line for line in lines if not re.match(r' *(Replay it|Measure it|")', line)]
+    prose = [
+        line
+        for line in lines
+        if not re.match(r' *(Replay it|Measure it|Make the change|[{"])', line)
+    ]
     assert [line for line in prose if display_width(line) > columns - 10] == []
 
 
