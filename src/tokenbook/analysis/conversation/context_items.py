@@ -5,10 +5,10 @@ such item is then charged for every later request that holds it.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from operator import add
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
-from msgspec import Struct
+from msgspec import Raw, Struct, msgpack
 from msgspec.structs import replace
 
 from tokenbook.analysis.conversation.lineage import (
@@ -61,6 +61,9 @@ class Item(Struct, array_like=True, gc=False):
         self.repeated_tokens += other.repeated_tokens
 
 
+_decode_items = msgpack.Decoder(list[Item]).decode
+
+
 class ContextItems(Struct, frozen=True):
     """The most expensive come first. `items` and `unexplained` add up to `recorded_tokens`."""
 
@@ -96,7 +99,10 @@ class ContextItems(Struct, frozen=True):
 
 
 class _OfSession(Struct, array_like=True):
-    origins: dict[Origin, Item]
+    tools: list[Item]  # by kind and tool
+    files: (
+        Raw  # the same by kind and path. They are the most, so they are decoded only if asked for
+    )
     counts: list[int]  # recorded tokens, requests, unpriced requests and unseen starts
     start_ups: list[int]
 
@@ -118,40 +124,32 @@ def _of_session(log: SessionLog) -> _OfSession:
                 recorded += prompt_tokens(step.request)
                 requests += 1
                 unpriced += step.price is None
-    return _OfSession(origins, [recorded, requests, unpriced, unseen], start_ups)
+    tools = _joined(replace(item, kind=k, name=tool) for (k, tool, _), item in origins.items())
+    files = [replace(item, kind=k, name=path) for (k, _, path), item in origins.items() if path]
+    counts = [recorded, requests, unpriced, unseen]
+    return _OfSession(tools, Raw(msgpack.encode(files)), counts, start_ups)
 
 
-def context_items(book: Book) -> ContextItems:
-    return book.once_for_query(ContextItems, lambda: _added_up(book))
+def context_items(book: Book, with_files: bool = True) -> ContextItems:
+    whole, files = book.once_for_query(ContextItems, lambda: _added_up(book))
+    if not with_files:
+        return whole
+    return replace(whole, files=_ranked(chain.from_iterable(map(_decode_items, files))))
 
 
-def _added_up(book: Book) -> ContextItems:
-    origins: dict[Origin, Item] = defaultdict(Item)
-    counts, start_ups = [0, 0, 0, 0], []
-    for _, found in by_session(book, "context", None, _of_session, _OfSession):
-        counts = list(map(add, counts, found.counts))
-        start_ups += found.start_ups
-        for origin, item in found.origins.items():
-            origins[origin].add(item)
-    recorded, requests, unpriced, unseen = counts
-    unexplained = origins.pop((UNEXPLAINED, "", ""), Item())
-
-    def grouped(key: Callable[[str, str, str], tuple[str, str] | None]) -> list[Item]:
-        groups: dict[tuple[str, str], Item] = {}
-        for origin, item in origins.items():
-            if (item.tokens or item.carried_tokens) and (name := key(*origin)):
-                groups.setdefault(name, Item(*name)).add(item)
-        return sorted(
-            groups.values(), key=lambda one: (-one.cost_usd, -one.carried_tokens, one.name)
-        )
-
-    return ContextItems(
-        grouped(lambda kind, tool, _: (kind, tool if kind == TOOL_RESULT else "")),
-        grouped(
-            lambda kind, tool, _: (kind, server_of(tool)) if tool.startswith(MCP_TOOL) else None
+def _added_up(book: Book) -> tuple[ContextItems, list[Raw]]:
+    found = [one for _, one in by_session(book, "context", None, _of_session, _OfSession)]
+    tools = _joined(chain.from_iterable(one.tools for one in found))
+    known = [one for one in tools if one.kind != UNEXPLAINED]
+    recorded, requests, unpriced, unseen = (sum(one.counts[n] for one in found) for n in range(4))
+    start_ups = [tokens for one in found for tokens in one.start_ups]
+    whole = ContextItems(
+        _ranked(replace(one, name=one.name if one.kind == TOOL_RESULT else "") for one in known),
+        _ranked(
+            replace(one, name=server_of(one.name)) for one in known if one.name.startswith(MCP_TOOL)
         ),
-        grouped(lambda kind, _, path: (kind, path) if path else None),
-        unexplained,
+        [],
+        next((replace(one, kind="") for one in tools if one.kind == UNEXPLAINED), Item()),
         recorded,
         requests,
         unpriced,
@@ -159,6 +157,21 @@ def _added_up(book: Book) -> ContextItems:
         average(sum(start_ups), len(start_ups)),
         missing_work(book).of_conversations(),
     )
+    return whole, [one.files for one in found]
+
+
+def _joined(items: Iterable[Item]) -> list[Item]:
+    """One for each kind and name. The first of each is added to, so they must be ours to change."""
+    found: dict[tuple[str, str], Item] = {}
+    for item in items:
+        if (first := found.setdefault((item.kind, item.name), item)) is not item:
+            first.add(item)
+    return list(found.values())
+
+
+def _ranked(items: Iterable[Item]) -> list[Item]:
+    held = (one for one in _joined(items) if one.all_tokens)
+    return sorted(held, key=lambda one: (-one.cost_usd, -one.carried_tokens, one.name))
 
 
 class _Held(Struct, gc=False):

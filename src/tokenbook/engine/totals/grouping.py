@@ -94,11 +94,16 @@ def future_responses(book: Book) -> int:
 
 
 def _activity(book: Book, group: list[Piece], titles: dict[str, str]) -> Activity:
-    threads = book.threads
-    placed = [(piece.sums, threads[piece.sums.thread]) for piece in group]
-    first, project = min((sums.first_time or NEVER, thread.project) for sums, thread in placed)
-    last, branch = max((sums.last_time or 0, thread.branch) for sums, thread in placed)
-    sessions = {thread.session for _, thread in placed}
+    threads, sessions = book.threads, set()
+    first, project, last, branch = NEVER + 1, "", -1, ""
+    for piece in group:  # in one pass, since a document groups all of its pieces many times
+        sums = piece.sums
+        thread, start, end = threads[sums.thread], sums.first_time or NEVER, sums.last_time or 0
+        sessions.add(thread.session)
+        if start < first or (start == first and thread.project < project):
+            first, project = start, thread.project
+        if end > last or (end == last and thread.branch > branch):
+            last, branch = end, thread.branch
     return Activity(
         len(sessions),
         project or None,

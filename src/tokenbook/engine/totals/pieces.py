@@ -48,14 +48,20 @@ def priced_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:
 
 def response_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:
     """Without what the logs lack, which takes longer to find and adds no cost."""
+    biller = biller_of(book)
+    found = response_sums(book, (*keys, *(biller.keys if biller else ())))
+    return list(_priced(book, found, biller))
+
+
+def response_sums(book: Book, keys: Collection[str]) -> list[Sums]:
+    """Those of the pieces, for what needs no prices."""
     threads, keeps = chosen_threads(book), other_filters(book)
     filtered = [KEYS[key] for key in book.query.where if not KEYS[key].has]
-    biller = biller_of(book)
-    used = [*(KEYS[key] for key in (*keys, *(biller.keys if biller else ()))), *filtered]
+    used = [*(KEYS[key] for key in keys), *filtered]
     found = sums_for(book, used, threads)
     if any("thread" in key.columns(book) for key in used):
         book.threads.load({sums.thread for sums in found})
-    return list(_priced(book, filter(keeps, found), biller))
+    return list(filter(keeps, found))
 
 
 def missing_pieces(book: Book, keys: Collection[str] = ()) -> list[Piece]:

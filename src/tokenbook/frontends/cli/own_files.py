@@ -19,7 +19,7 @@ def refuse_input(typed: str, inputs: Iterable[str] = ()) -> None:
     if path.startswith(os.path.realpath(paths.ledger_file(workspace.home))):  # or its journal
         raise TokenbookError(f"{typed} would overwrite the ledger")
     exists = os.path.isfile(path)
-    for group in (_given(inputs), _settings(workspace), _logs(workspace) if exists else ()):
+    for group in (_given(inputs), _settings(workspace), _logs(workspace, path) if exists else ()):
         for what, other in group:
             if _is_same(path, other) if exists else path == os.path.realpath(other):
                 raise TokenbookError(f"{typed} would overwrite {what}. Give another name.")
@@ -48,15 +48,16 @@ def _settings(workspace: Workspace) -> Iterator[tuple[str, str]]:
     yield "Claude Code's settings", os.path.join(workspace.settings_dir, "settings.json")
 
 
-def _logs(workspace: Workspace) -> Iterator[tuple[str, str]]:
-    """In every directory that is read by default, or that the ledger has read."""
-    roots = workspace.roots()
+def _logs(workspace: Workspace, path: str) -> Iterator[tuple[str, str]]:
+    """Those that may be `path`, in every directory that is read by default or was ever read."""
+    roots, inode = workspace.roots(), os.stat(path).st_ino
     if os.path.exists(paths.ledger_file(workspace.home)):
         with suppress(TokenbookError), workspace.ledger() as ledger:
             roots += [root for root in ledger.roots().values() if not root.machine]
     for name, folder in {(root.source, root.path) for root in roots}:
         source = SOURCES[name]
-        yield from (("a transcript", log) for log, _ in find_files(source, folder, lambda *_: None))
+        logs = find_files(source, folder, lambda *_: None)
+        yield from (("a transcript", log) for log, status in logs if status.st_ino == inode)
         for kind in source.side_files:
             with suppress(OSError):
                 yield from (("a log that tokenbook reads", log) for log in kind.find(folder))

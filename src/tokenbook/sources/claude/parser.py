@@ -73,6 +73,7 @@ class TranscriptParser:
         self.findings.uses = [records.Use(*use) for use in sorted(self._uses)]
         if self._file_agent and self._state.session:
             self._note_agent(self._file_agent, files.agent_type_beside(self._path))
+        self.findings.agents = list(dict.fromkeys(self.findings.agents))  # each line repeats one
         return msgspec.msgpack.encode(self._state)
 
     def _converse(self, line: wire.Line, agent: str, time: datetime | None, relayed: bool) -> None:
