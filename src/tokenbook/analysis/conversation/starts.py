@@ -11,7 +11,7 @@ from tokenbook.analysis.conversation.context_items import IMAGE_BYTES
 from tokenbook.analysis.conversation.lineage import decode_inputs
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.threads import NamedThread
-from tokenbook.engine.totals.pieces import priced_pieces
+from tokenbook.engine.totals.pieces import response_sums
 from tokenbook.model.records import MAIN_THREAD, NEVER, REPLY
 
 _RECENT_SESSIONS = 64
@@ -61,8 +61,7 @@ class Starts:
     def _chosen(self, threads: Iterable[NamedThread] | None) -> list[ThreadKey]:
         if threads is None:
             book = self._book
-            pieces = (piece for piece in priced_pieces(book, ["agent"]) if piece.sums.responses)
-            threads = (book.threads[piece.sums.thread] for piece in pieces)
+            threads = (book.threads[sums.thread] for sums in response_sums(book, ["agent"]))
         return sorted(
             {ThreadKey(one.session, one.agent_id) for one in threads if one.kind == REPLY}
         )

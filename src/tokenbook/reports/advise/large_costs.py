@@ -91,7 +91,7 @@ _Line = tuple[str, tuple[str, ...], Text, float, str]
 def _of_the_context(scope: Scope) -> Iterator[_Line]:
     if INPUTS not in SOURCES[scope.source].abilities:
         return
-    whole = context.context_items(scope.book)
+    whole = context.context_items(scope.book, with_files=False)
     for item in (*whole.items, whole.unexplained):
         kind = item.kind or context.UNEXPLAINED
         lines = (item.name or kind, kind, *(() if kind == context.START_UP else (CONVERSATION,)))

@@ -39,7 +39,7 @@ def rises(book: Book, span: Span, is_cut: bool = False) -> list[Rise]:
 
     There are none if several accounts took turns, since a point of one is not a point of another.
     """
-    windows = [one for one in Accounts(book.within(span)).windows if one.limit == "seven_day"]
+    windows = Accounts(book.within(span), shortest=_WEEK_MS // 1000).windows
     if len({one.account for one in windows}) > 1:
         return []
     found = []
