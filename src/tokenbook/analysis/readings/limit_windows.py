@@ -51,13 +51,16 @@ class SeenWindow(Struct):
 class Accounts:
     """The windows of one source that overlap the book's period, and whose each response is."""
 
-    def __init__(self, book: Book) -> None:
+    def __init__(self, book: Book, shortest: int = 0) -> None:
+        """It leaves out the limits whose windows last less than `shortest` seconds."""
         self._book = book
         start, end = book.span or Span()
         every: list[SeenWindow] = []
         self._turns: dict[str, Turns] = {}
         # Longer windows overlap for longer, so they tell accounts apart for the shorter ones.
         for limit, length in sorted(pace.LIMIT_SECONDS.items(), key=itemgetter(1), reverse=True):
+            if length < shortest:
+                break
             # The window before the period decides where the first one within it begins.
             levels = _plausible_levels(book, limit, start // 1000 - length)
             if self._turns:

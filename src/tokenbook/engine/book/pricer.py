@@ -58,6 +58,18 @@ def prompt_tokens(counts: Request | ResponseUsage) -> int:
     return counts.input + counts.cache_write + counts.cache_read
 
 
+def _units(counts: Counts, price: Price) -> int:
+    """The tokens' cost times `price.scale`. Whole numbers are much quicker than decimals."""
+    plain, short, hour, read, output = price.units
+    return (
+        counts.input * plain
+        + counts.cache_write * short
+        + counts.cache_write_1h * (hour - short)
+        + counts.cache_read * read
+        + counts.output * output
+    )
+
+
 def _milliseconds(times: Iterable[datetime]) -> list[int]:
     return [time for one in times if (time := int(1000 * one.timestamp())) > 1]
 
@@ -111,22 +123,17 @@ class Pricer:
     def exact_cost(self, counts: Counts, price: Price) -> Decimal:
         if price.is_billed and not isinstance(counts, SessionSums):
             return Decimal(counts.logged_nanousd) / NANO
-        return self._prices.cost(billed(counts), price.rates, price.day)
+        if counts.web_searches:
+            return self._prices.cost(billed(counts), price.rates, price.day)
+        return Decimal(_units(counts, price)) / price.scale
 
     def cost(self, counts: Counts, price: Price | None) -> float | None:
-        """The nearest float to the exact cost. Whole numbers are much quicker than decimals."""
+        """The nearest float to the exact cost."""
         if price is None:
             return None
         if counts.web_searches or price.is_billed:
             return float(self.exact_cost(counts, price))
-        plain, short, hour, read, output = price.units
-        return (
-            counts.input * plain
-            + counts.cache_write * short
-            + counts.cache_write_1h * (hour - short)
-            + counts.cache_read * read
-            + counts.output * output
-        ) / price.scale
+        return _units(counts, price) / price.scale
 
     def _price(self, tariff: Tariff, when: datetime, prompt: int) -> Price | None:
         table, model, provider = self._prices, tariff.model, tariff.provider
