@@ -118,7 +118,12 @@ class Ledger:
         filters = {"project": project, "session": session, "source": source, "where": where}
         given = _as_typed(self._with_directories(period | filters))
         # Only the sums are wanted, and not the notes that take longer to work out.
-        sums = replace(report_named("usage"), options=QUERY, compute=partial(grouped, keys=keys))
+        sums = replace(
+            report_named("usage"),
+            options=QUERY,
+            compute=partial(grouped, keys=keys),
+            lacks_sessions=None,
+        )
         report: Grouped = ask(self._workspace(), sums, given).result
         rows = [Row(dict(zip(keys, row.key, strict=True)), row.measures) for row in report.rows]
         return Usage(rows, report.totals, report.unpriced_models)
