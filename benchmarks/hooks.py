@@ -16,7 +16,7 @@ BUDGETS = ("prompt=900000", "session=900000", "day=900000", "five_hour=99%", "--
 
 
 def measure(scripts: Path) -> Iterator[Result]:
-    large, tokenbook = corpora.of_size(1000), scripts / "tokenbook"
+    large, tokenbook = corpora.of_size(corpora.MEGABYTES), scripts / "tokenbook"
     env, transcript = corpora.in_use(scripts, large), large / corpora.truth(large)["large_session"]
 
     def hook(prompt: str) -> Command:

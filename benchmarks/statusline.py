@@ -16,7 +16,7 @@ PAYLOAD = harness.CHECKOUT / "tests/data/payloads/statusline/subscriber_worktree
 
 
 def measure(scripts: Path) -> Iterator[Result]:
-    large, empty = corpora.of_size(1000), harness.WORK / "home-empty" / ".claude"
+    large, empty = corpora.of_size(corpora.MEGABYTES), harness.WORK / "home-empty" / ".claude"
     shutil.rmtree(empty.parent, ignore_errors=True)
     transcript = large / corpora.truth(large)["large_session"]
     corpora.in_use(scripts, large)

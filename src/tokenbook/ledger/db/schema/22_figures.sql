@@ -86,3 +86,6 @@ INSERT INTO uses SELECT session, skill, mcp_server, '', root FROM old_uses;
 DROP TABLE old_uses;
 
 CREATE INDEX threads_by_agent ON threads (agent) WHERE agent != '';
+
+-- When each session was last counted is now a stored result.
+DROP INDEX readings_by_time;
