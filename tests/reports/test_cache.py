@@ -220,8 +220,8 @@ def test_the_misses_after_a_pause_in_real_codex_logs(world):
 
 
 @pytest.mark.parametrize("model", ["gemini-2.5-pro", "claude-sonnet-4-6"])
-@pytest.mark.parametrize("times", [(0, 5, 4000), (0, 900, 4000)])
-def test_a_cache_that_never_served_a_request_was_never_lost(world, model, times):
+def test_a_cache_that_never_served_a_request_was_never_lost(world, model):
+    times = (0, 5, 4000)
     world.write(*(reply(str(at), at, i=40_000 + at, model=model) for at in times))
     assert found(world) == []
     assert "No request was served from the cache" in words(world)

@@ -49,9 +49,10 @@ def extra_cost(rebuilds: Sequence[Rebuild]) -> float | None:
 
 def rebuilds_in(steps: Sequence[Step]) -> Iterator[Rebuild]:
     """Among the selected steps of one of a session's `conversations`."""
-    # If no request ever read or wrote the cache, there may have been none to lose.
-    if any(step.request.cache_read or step.request.cache_write for step in steps):
-        yield from (one for one in _misses(steps) if one.step.is_selected)
+    found = list(_misses(steps))
+    # If requests miss for no reason and none ever hits, there was no cache to lose.
+    if all(one.cause != NO_HIT for one in found) or any(s.request.cache_read for s in steps):
+        yield from (one for one in found if one.step.is_selected)
 
 
 def _misses(steps: Sequence[Step]) -> Iterator[Rebuild]:
