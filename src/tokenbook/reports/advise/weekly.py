@@ -39,7 +39,8 @@ def rises(book: Book, span: Span, is_cut: bool = False) -> list[Rise]:
 
     There are none if several accounts took turns, since a point of one is not a point of another.
     """
-    windows = Accounts(book.within(span), shortest=_WEEK_MS // 1000).windows
+    weekly = Accounts(book.within(span), shortest=_WEEK_MS // 1000).windows
+    windows = [one for one in weekly if one.limit == "seven_day"]  # not that of one model
     if len({one.account for one in windows}) > 1:
         return []
     found = []
