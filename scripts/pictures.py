@@ -48,8 +48,8 @@ def shoot_site(browser: Browser) -> None:
             page.wait_for_selector("#screen:not(:has([data-behind])) .advice")
             # Nearer to what most systems show than a bare Linux's default.
             page.evaluate("document.body.style.fontFamily = 'Liberation Sans, system-ui'")
-            last = page.locator(".gauge").last.bounding_box()
-            page.set_viewport_size({"width": 1280, "height": round(last["y"] + last["height"]) + 5})
+            end = page.get_by_role("heading", name="Most expensive prompts").bounding_box()["y"]
+            page.set_viewport_size({"width": 1280, "height": round(end) - 10})
             page.screenshot(path=PICTURES / "site.png")
         finally:
             server.terminate()

@@ -14,7 +14,7 @@ TITLE = "People"
 _NOTE = (
     "Per response is all of a person's list cost, over the responses of their main threads."
     " Rebuilds and subagents are shares of that cost. None of this measures anyone's results."
-    " Advice with --where person=NAME says what one person could change."
+    " For what one person could change: tokenbook advise --where person=NAME"
 )
 _FIGURES: dict[str, Callable[[Habits, cells.Basis], Cell]] = {
     "Per\nresponse": lambda one, basis: cells.usd(one.usd_per_main_response, basis, 3),

@@ -29,7 +29,7 @@ def in_brief(visit: Visit) -> Markup:
         return together(unset, visit.drawn([Notes([stops])]))
     columns = [one for one in view.budget_table(result).columns if one.key in _IN_BRIEF]
     exceeded = (view.budget_warning(one, is_past=True) for one in result.states if one.exceeded)
-    notices = (notice(sentence(one)) for one in exceeded)
+    notices = (notice(sentence(f"a budget is exceeded: {one}")) for one in exceeded)
     return together(notices, visit.drawn([Table(columns), Notes([stops])]))
 
 
