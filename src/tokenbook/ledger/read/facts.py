@@ -156,8 +156,9 @@ class SessionFacts:
         self, since: int = 0, among: Collection[str] | None = None
     ) -> dict[str, int]:
         """The sessions with a counter's value or a charge from `since` on, and their last times."""
-        if among is not None:
+        if among is not None or not since:
             return {one: time for one, time in self._last_counted(among) if time >= since}
+        # Stored, so that a short period need not look at every session.
         stored = self.results.by_session("counted", None, tuple[str, int])
         return dict(
             stored.of_all(
