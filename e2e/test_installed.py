@@ -21,6 +21,7 @@ RUNS = [
     *("mode lean", "sync", "dump --team -o team.jsonl", "merge team.jsonl", "sql clickhouse"),
     f"prices import {DATA}/price-list.json",
     *("trial init", "trial run --yes", "trial report trial.results.csv", "completion bash"),
+    *("apply --yes", "apply --undo --yes", "tag tag=one --project shop"),
     *("budget set day=5", "budget unset", "demo", "forget --project shop --yes", "uninstall"),
 ]
 

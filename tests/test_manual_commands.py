@@ -58,6 +58,8 @@ def test_a_pages_commands_run(world, page):
     user = TypingUser(world, Path(sys.executable).parent, is_quick=True)
     if any("forget" in line for line in SHOWN[page]):
         give_things_to_forget(world)
+    if any("doctor" in line for line in SHOWN[page]):
+        user.types("tokenbook install")
     world.write_at_home(agents.ROLLOUT, agents.meta(), agents.turn(), agents.count((9, 0, 1)))
     world.write_at_home(agents.CHAT, agents.header(), agents.message(output=1))
     for folder in ("shared/usage", "team"):

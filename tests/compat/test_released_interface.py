@@ -9,7 +9,7 @@ from tests.compat.interface import describe
 
 RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
 # Now null: it told the reader of a filtered document about other work, window by window.
-WITHHELD = "$.why.limits.windows[].outside_filters."
+WITHHELD = "$.why.limits.windows[].outside_filters"
 
 
 @pytest.fixture(scope="module")

@@ -140,3 +140,11 @@ def test_each_billed_attempt_of_a_fallback_counts_at_its_own_model(
     )
     costs = world.by("model", measure="cost_usd")
     assert (costs.get(opus), costs[sonnet], missing(world)) == (cost, 0.006, lacks)
+
+
+def test_a_compaction_stays_missing_when_a_copy_has_taken_the_reply_before_it(world):
+    world.write(reply("a", o=5), boundary(1), reply("b", 2, o=5))
+    world.write(reply("a", o=5, session="copy"), name="copy.jsonl")
+    assert world.totals()["missing"] == {"compaction": 1}
+    world.append(boundary(1) | {"sessionId": "copy"}, name="copy.jsonl")
+    assert world.totals()["missing"] == {"compaction": 1}

@@ -90,12 +90,13 @@ def test_every_example_runs(world, history):
         for one in examples(world.run("help", *topic).stdout)
     ]
     assert len(shown) > 45
+    shutil.copy(DATA / "price-list.json", "api.json")
     for example in shown:
         name, *rest = shlex.split(example)
         if name in RUN_UNTIL_STOPPED:
             cli.get_command(None, name).make_context(name, rest)
         else:
-            agreed = ["--yes"] if name == "forget" else []
+            agreed = ["--yes"] if name in ("apply", "forget") else []
             assert world.run(name, *rest, *agreed).output, example
 
 
@@ -152,4 +153,4 @@ def test_with_only_codex_logs_a_listed_id_can_be_typed_back(world):
     assert len(set(ids)) == 2
     for shown in ids:
         assert world.json("session", shown)["session"].startswith(shown)
-        assert "never rebuilt" in world.run("cache", shown).stdout
+        assert re.search("never rebuilt|no cache to rebuild", world.run("cache", shown).stdout)

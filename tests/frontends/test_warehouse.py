@@ -301,7 +301,7 @@ def test_a_later_file_corrects_an_earlier_one(world, engine):
 
     query = "SELECT person, group_name, pr, finished, cost_usd FROM responses ORDER BY response_id"
     guide = (CHECKOUT / "docs" / "teams.md").read_text(encoding="utf-8")
-    [example] = re.findall(r"```sql\n(.*?)```", guide, re.S)
+    [example] = re.findall(r"```sql\n(SELECT.*?)```", guide, re.S)
     for files in ([earlier, later], [later, earlier]):
         rows, sums = engine(files, query, f"{example} ORDER BY pr")
         assert [list(row.values()) for row in sums] == [

@@ -253,7 +253,8 @@ def test_codex_and_gemini(world):
     world.write_at_home(".gemini/tmp/shop/chats/old.json", agents.header("g2", messages=old))
     numbered = f"0/{agents.uuid7(0)}"
     assert words(world) == {numbered: "one", agents.uuid7(3): "two", "g": "three", "h": "four"}
-    assert column(world, "tool_calls", numbered[:4]) == {numbered: None}
+    assert column(world, "tool_calls", numbered[:4]) == {numbered: 0}  # Codex logs its tools
+    assert column(world, "tool_calls", "g1") == {"g": None}
 
 
 @pytest.mark.parametrize("content", [None, b"", b'\xff"user"{\n', encode([prompt(uuid="other")])])

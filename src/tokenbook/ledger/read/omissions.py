@@ -5,13 +5,14 @@ and every other key. One that another log makes good, such as a subagent's, is n
 """
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokenbook.ledger.db.database import JSON_LIST, json_list
 from tokenbook.ledger.read.facts import SessionFacts
@@ -43,6 +44,7 @@ class Missing(Struct, frozen=True, array_like=True):
     tariff: int = 0
     labels: int = 0
     prompt_id: str = ""
+    may_be_copy: bool = False  # a compaction before all of its session's own responses
 
 
 class _Response(NamedTuple):
@@ -73,7 +75,26 @@ class OmissionsReader(PartsReader):
         launched = [one.agent for one in found if one.reason == SUBAGENT]
         unique = json_list(agent for agent in launched if len(agent) >= _SHORTEST_RANDOM_ID)
         elsewhere = self._agents(f"agent != '' AND agent IN {JSON_LIST}", unique)
-        return [one for one in found if not (one.reason == SUBAGENT and one.agent in elsewhere)]
+        others = [
+            one
+            for one in found
+            if one.reason != COMPACTION and not (one.reason == SUBAGENT and one.agent in elsewhere)
+        ]
+        return [*others, *self._each_once([one for one in found if one.reason == COMPACTION])]
+
+    def _each_once(self, compactions: list[Missing]) -> list[Missing]:
+        """A fork's copy counts only if no session has the compaction as its own."""
+        copies = Counter(one.key for one in compactions if one.may_be_copy)
+        query = (
+            "SELECT key, count(DISTINCT session) FROM compactions"
+            f" WHERE +{self._in_roots} AND key IN {JSON_LIST} GROUP BY key"
+        )
+        holders = dict(self._db.execute(query, (json_list(copies),))) if copies else {}
+        first: dict[str, Missing] = {}
+        for one in sorted(compactions, key=lambda one: (one.may_be_copy, one.session)):
+            if not one.may_be_copy or holders[one.key] == copies[one.key]:
+                first.setdefault(one.key, one)
+        return list(first.values())
 
     def _by_session(self, among: Collection[str] | None) -> dict[str, tuple[list[Missing], int]]:
         sessions = among
@@ -143,23 +164,24 @@ class OmissionsReader(PartsReader):
         for reply in replies:
             by_agent[reply[2]].append(reply)
         keys: dict[Omission, str] = {}
+        early = set()
         for one in waiting:
             own = by_agent.get(one.agent, replies)
             earlier = bisect_right(own, one.time or NEVER, key=itemgetter(0))
-            # A compaction that precedes all of a session's own responses was copied by a fork.
-            if earlier or one.reason != COMPACTION:
-                keys[one] = own[max(earlier - 1, 0)][1] if own else ""
+            keys[one] = own[max(earlier - 1, 0)][1] if own else ""
+            if one.reason == COMPACTION and not earlier:
+                early.add(one)
         places = self._responses(session, f"key IN {JSON_LIST}", json_list(keys.values()))
         by_key = {one.key: one for one in places}
         for one, key in keys.items():
-            if key:
-                yield _placed(one, by_key[key])
-            else:
-                query = f"SELECT min(root) FROM omissions WHERE session = ? AND +{self._in_roots}"
-                [(root,)] = self._db.execute(query, (session,))
-                yield Missing(
-                    one.reason, one.key, session, one.agent, one.agent_type, one.time, root
-                )
+            placed = _placed(one, by_key[key]) if key else self._unplaced(session, one)
+            yield replace(placed, may_be_copy=one in early)
+
+    def _unplaced(self, session: str, one: Omission) -> Missing:
+        table = "compactions" if one.reason == COMPACTION else "omissions"
+        query = f"SELECT min(root) FROM {table} WHERE session = ? AND +{self._in_roots}"
+        [(root,)] = self._db.execute(query, (session,))
+        return Missing(one.reason, one.key, session, one.agent, one.agent_type, one.time, root)
 
     def _responses(self, session: str, condition: str, *values: str) -> list[_Response]:
         """Oldest first."""

@@ -127,7 +127,7 @@ def _without_rebuilds(cache: "Cache") -> Finding:
         return Finding("There are no requests to look into.")
     if not cache.later_requests:
         return Finding(
-            f"The cache could not be rebuilt in {requests}.",
+            f"There was no cache to rebuild in {requests}.",
             "Each was the first of its conversation.",
         )
     if not cache.served_requests:
