@@ -35,9 +35,9 @@ def start(client):
     """A prompt that is sent before the server is up would not have its tools."""
     client.start()
     client.type("/mcp")
-    client.see("5 tools")
+    client.see("6 tools")
     client.tmux("send-keys", "Escape")
-    client.until(lambda: "5 tools" not in client.screen())
+    client.until(lambda: "6 tools" not in client.screen())
 
 
 def replies(client):
@@ -79,7 +79,7 @@ def check_figures(client):
     usages = [one["usage"] for one in served[:counted]]
     cost = sum(usage[kind] * usd for usage in usages for kind, usd in USD_A_MILLION.items()) / 1e6
     assert result["totals"]["output_tokens"] == sum(usage["output_tokens"] for usage in usages)
-    assert result["totals"]["cost_usd"] == pytest.approx(cost)
+    assert result["totals"]["cost_usd"] == pytest.approx(cost, rel=0.0005)  # to four digits
     last = [one["usage"] for one in served[:counted] if one["purpose"] == "main"][-1]
     context = sum(last[kind] for kind in USD_A_MILLION if kind != "output_tokens")
     assert result["context"]["tokens"] == context

@@ -22,7 +22,7 @@ NAME = "tokenbook"
 _TOOLS = ("session", "usage", "advise", "context", "cache", "limits")
 RULES = [f"mcp__{NAME}__{tool}" for tool in _TOOLS]
 # e2e/test_mcp.py measures these with the real Claude Code.
-DEFERRED_TOKENS, LOADED_TOKENS = 100, 800
+DEFERRED_TOKENS, LOADED_TOKENS = 100, 1050
 CONTEXT_COST = (
     f"The MCP server adds about {DEFERRED_TOKENS} tokens to every request, or about {LOADED_TOKENS}"
     " if Claude Code loads all of its tools. These are estimates, at four characters per token."
