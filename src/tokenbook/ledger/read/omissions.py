@@ -5,7 +5,7 @@ and every other key. One that another log makes good, such as a subagent's, is n
 """
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import chain
 from operator import itemgetter
@@ -84,17 +84,21 @@ class OmissionsReader(PartsReader):
 
     def _each_once(self, compactions: list[Missing]) -> list[Missing]:
         """A fork's copy counts only if no session has the compaction as its own."""
-        copies = Counter(one.key for one in compactions if one.may_be_copy)
-        query = (
-            "SELECT key, count(DISTINCT session) FROM compactions"
-            f" WHERE +{self._in_roots} AND key IN {JSON_LIST} GROUP BY key"
+        copies = {(one.key, one.session): one for one in compactions if one.may_be_copy}
+        by_session = sorted(compactions, key=lambda one: one.session)
+        own = {one.key: one for one in by_session if not one.may_be_copy}
+        # Copies are known by their time, since a redacted dump may give one another key.
+        rows = self._db.execute(
+            "SELECT DISTINCT coalesce(time, key), key, session FROM compactions"
+            f" WHERE +{self._in_roots} AND coalesce(time, key) IN"
+            f" (SELECT coalesce(time, key) FROM compactions WHERE key IN {JSON_LIST})",
+            (json_list(key for key, _ in copies),),
         )
-        holders = dict(self._db.execute(query, (json_list(copies),))) if copies else {}
-        first: dict[str, Missing] = {}
-        for one in sorted(compactions, key=lambda one: (one.may_be_copy, one.session)):
-            if not one.may_be_copy or holders[one.key] == copies[one.key]:
-                first.setdefault(one.key, one)
-        return list(first.values())
+        holders = defaultdict(list)
+        for moment, key, session in rows:
+            holders[moment].append((key, session))
+        orphans = (min(held) for held in holders.values() if all(one in copies for one in held))
+        return [*own.values(), *(copies[one] for one in orphans)]
 
     def _by_session(self, among: Collection[str] | None) -> dict[str, tuple[list[Missing], int]]:
         sessions = among
