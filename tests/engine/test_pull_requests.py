@@ -169,10 +169,17 @@ def told(cwd, **pr):
     return status.payload(workspace=workspace, pr=pr)
 
 
+def date_the_reading(world, at):
+    """The status line uses the real clock, and the transcripts do not."""
+    [spool] = world.data.glob("live/*/readings.jsonl")
+    spool.write_text(json.dumps(json.loads(spool.read_text()) | {"time": millis(at)}) + "\n")
+
+
 def test_the_status_line_links_the_branch_that_is_checked_out(world, shop):
     (shop / ".git" / "HEAD").write_text("ref: refs/heads/fix\n")
     write(world, work("s1", 1, shop, "old"), work("other", 2, shop, "fix"))
     status.line(world, told(shop, number=7, url="https://github.com/acme/shop/pull/7"))
+    date_the_reading(world, 10)
     assert world.by("pr") == {"acme/shop#7": 2, None: 1}
 
 
@@ -184,8 +191,7 @@ def test_without_git_s_files_it_links_the_branch_of_the_response_before(world):
         work("s1", 4, branch="next", at=11),
     )
     status.line(world, told("/work/shop", number=7))
-    [spool] = world.data.glob("live/*/readings.jsonl")
-    spool.write_text(json.dumps(json.loads(spool.read_text()) | {"time": millis(10)}) + "\n")
+    date_the_reading(world, 10)
     assert world.by("pr") == {"acme/shop#7": 2, None: 5}
 
 
