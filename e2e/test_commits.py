@@ -24,6 +24,8 @@ def test_each_commit_is_found_and_follows_its_squash(client):
 
     replies = [commit("a", ""), delegate("general-purpose"), commit("b", "--amend", "subagent")]
     converse(client, ["-p", "go", "--allowedTools", "Bash"], [*replies, commit("c", "-q")])
+    # Git's clock counts seconds, and a quiet commit is found by its time.
+    shop = Repo(client.project, repeat(round(time.time() - millis(0) / 1000) + 5))
     shop.git("switch", "main")
     shop.git("merge", "--squash", "fix")
     shop.git("commit", "-m", "The fix (#42)")

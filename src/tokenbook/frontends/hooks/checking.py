@@ -18,6 +18,7 @@ from tokenbook.core.hook_events import (
     LINE,
     MOMENTS,
     PROMPT,
+    STOP,
 )
 from tokenbook.statusline import background, hook_notes
 from tokenbook.statusline.hook_notes import BUSY, TOO_SLOW
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 PATIENCE_SECONDS = 4.0
 _SHORT_SECONDS, _SHORT_FOR_SECONDS = 0.25, 20  # after a check that took too long
+_LOGGING_SECONDS, _TAIL_BYTES = 0.3, 65_536
 _LAUNCHERS = ("Agent", "Task", "task")  # the tools that start a subagent
 _TIMERS = ("CronCreate", "ScheduleWakeup")
 _HELPER = "tokenbook.frontends.hooks.helper"
@@ -41,6 +43,8 @@ def checked(event: "Event") -> "dict[str, Any] | None":
     """What the hook is to print."""
     data, claude = os.path.abspath(paths.data_dir()), os.path.abspath(paths.claude_dir())
     live, fault_file = paths.live_dir(claude, data), hook_notes.fault_file(data)
+    if event.name == STOP and os.path.isfile(event.transcript):
+        _let_the_reply_be_logged(event)
     patience = PATIENCE_SECONDS
     is_recent = time.time() - (files.modified(fault_file) or 0) < _SHORT_FOR_SECONDS
     if is_recent and files.read(fault_file) == TOO_SLOW.encode():
@@ -69,6 +73,21 @@ def checked(event: "Event") -> "dict[str, Any] | None":
         earlier = (output or {}).get("systemMessage")
         output = (output or {}) | {"systemMessage": f"{earlier}\n{said}" if earlier else said}
     return output  # type: ignore[no-any-return]
+
+
+def _let_the_reply_be_logged(event: "Event") -> None:
+    """The client can end a turn before it logs the last reply, whose cost would then be missed."""
+    ending = event.text("last_assistant_message")[-12:].encode("utf-8", "replace")
+    deadline = time.monotonic() + _LOGGING_SECONDS
+    try:
+        with open(event.transcript, "rb") as log:
+            while ending and time.monotonic() < deadline:
+                log.seek(max(os.fstat(log.fileno()).st_size - _TAIL_BYTES, 0))
+                if ending in log.read():
+                    return
+                time.sleep(0.02)
+    except (OSError, ValueError):
+        pass
 
 
 def _occasion(event: "Event") -> "dict[str, Any]":
