@@ -9,8 +9,13 @@ from tests.support.git import Repo
 from tests.support.lines import millis
 
 
+def seconds_from_now(seconds):
+    """A clock well apart from the client's, since a quiet commit is found by its time."""
+    return repeat(round(time.time() - millis(0) / 1000) + seconds)
+
+
 def test_each_commit_is_found_and_follows_its_squash(client):
-    shop = Repo(client.project, repeat(round(time.time() - millis(0) / 1000)))
+    shop = Repo(client.project, seconds_from_now(-60))
     shop.git("init", "-b", "main")
     shop.git("config", "user.name", "Ann")
     shop.git("config", "user.email", "ann@example.com")
@@ -24,8 +29,7 @@ def test_each_commit_is_found_and_follows_its_squash(client):
 
     replies = [commit("a", ""), delegate("general-purpose"), commit("b", "--amend", "subagent")]
     converse(client, ["-p", "go", "--allowedTools", "Bash"], [*replies, commit("c", "-q")])
-    # Git's clock counts seconds, and a quiet commit is found by its time.
-    shop = Repo(client.project, repeat(round(time.time() - millis(0) / 1000) + 5))
+    shop = Repo(client.project, seconds_from_now(60))
     shop.git("switch", "main")
     shop.git("merge", "--squash", "fix")
     shop.git("commit", "-m", "The fix (#42)")

@@ -143,6 +143,15 @@ def test_an_amend_of_both_message_and_contents(world, shop):
     assert [name[-3:] for name in lead.by("pr")] == ["#42"]
 
 
+def test_a_quiet_commit_follows_another_branchs_in_the_same_second(world, shop):
+    shop.clock = repeat(1000)
+    shop.git("switch", "-c", "other")
+    shop.commit("a", "By another command")
+    shop.git("switch", "main")
+    commits(world, shop, 2, "b", "--quiet")
+    assert world.by("commit") == {shop.git("rev-parse", "--short=7", "HEAD").strip(): 2}
+
+
 @pytest.mark.parametrize(("land", "options"), [(merge, ["-m", "1"]), (squash, []), (rebase, [])])
 def test_a_revert_long_after_and_the_revert_of_that(world, two, land, options):
     land(two)

@@ -74,12 +74,14 @@ def _logged_hash(commit: Commit, moves: list[Move]) -> str:
     if commit.sha != UNNAMED_COMMIT:
         return commit.sha if commit.sha.isalnum() else ""
     end = commit.time // 1000
-    made = [one for one in moves if one.action.startswith("commit")]
-    made = [one for one in made if end - _COMMAND_SECONDS <= one.time <= end]
-    last_time = max((one.time for one in made), default=0)
-    made = [one for one in made if one.time == last_time]
-    latest = {one.new for one in made} - {one.old for one in made}  # several, in other worktrees
-    return latest.pop() if len(latest) == 1 else ""
+    last_of_each = {
+        one.reflog: one
+        for one in moves
+        if one.action.startswith("commit") and end - _COMMAND_SECONDS <= one.time <= end
+    }.values()
+    last_time = max((one.time for one in last_of_each), default=0)
+    latest = [one.new for one in last_of_each if one.time == last_time]
+    return latest[0] if len(latest) == 1 else ""  # two worktrees may commit in one second
 
 
 def _amended(hashes: Mapping[Commit, str | None], moves: list[Move]) -> dict[str, str]:

@@ -56,6 +56,7 @@ class Move(NamedTuple):
     new: str
     time: int
     action: str  # such as "commit (amend)"
+    reflog: str  # each worktree has its own
 
 
 class Change(NamedTuple):
@@ -130,6 +131,7 @@ class Clone:
         )
 
     def moves(self) -> Iterator[Move]:
+        """Each reflog's in the order in which they happened, which their times may not show."""
         logs = [os.path.join(self._folder, "logs", "HEAD")]
         logs += glob(os.path.join(escape(self._folder), "worktrees", "*", "logs", "HEAD"))
         for path in logs:
@@ -137,7 +139,7 @@ class Clone:
             for line in text.split("\n"):
                 about, _, message = line.partition("\t")
                 if len(words := about.split()) > 4 and words[-2].isdecimal() and words[1].isalnum():
-                    yield Move(words[0], words[1], int(words[-2]), message.partition(":")[0])
+                    yield Move(words[0], words[1], int(words[-2]), message.partition(":")[0], path)
 
     def _listed(self, *options: str, given: list[str]) -> dict[str, Revision]:
         if not given:
