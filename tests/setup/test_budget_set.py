@@ -63,6 +63,17 @@ def test_unset_removes_that_hook_after_the_plugin_has_gone(world):
     assert not events(path)
 
 
+def test_a_plugin_of_one_project_halts_nothing_in_the_others(world):
+    world.claude.mkdir()
+    (path := world.claude / "settings.json").write_text("{}")
+    enabled = b'{"enabledPlugins": {"tokenbook@tokenbook": true}}'
+    world.write_at_home("shop/.claude/settings.json", enabled)
+    world.env["CLAUDE_PROJECT_DIR"] = str(world.home / "shop")
+    said = " ".join(world.run("budget", "set", "day=5", "--stop").stdout.split())
+    assert "only in this project, and not while a prompt runs" in said
+    assert path.read_text() == "{}"
+
+
 def test_a_budget_in_a_file_gets_that_hook_from_install(world):
     world.run("install")
     configure(world, "budget_day=5")

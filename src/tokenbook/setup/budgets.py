@@ -116,9 +116,10 @@ def _save(workspace: Workspace, chosen: Chosen) -> list[str]:
     """The agents' files are read first, so that one that cannot be edited changes nothing."""
     settings, said = user_settings(workspace), []
     document = settings.document
-    # Those that were added for the plugin are still there after it has been removed.
-    if _has_hooks(workspace) or any(hooks.own_commands(document, hooks.BETWEEN_TOOLS)):
+    if hooks.run_in_every_project(document):
         document = with_needed_hooks(workspace, document, chosen)
+    else:  # they would halt prompts where no hook lets a person go on
+        document = hooks.without_hooks(document, hooks.BETWEEN_TOOLS)
     if is_edited := document != settings.document:
         settings.check_writable("")
         data = settings.encoded(document)
@@ -185,7 +186,13 @@ def _gaps(workspace: Workspace, new: Chosen, stops: bool) -> Iterator[str]:
         unhooked.insert(0, CLAUDE.name)
     for name in unhooked:
         yield f"Nothing warns or stops in {SOURCES[name].title} until you run: {_INSTALL}"
-    line = str(value_at(user_settings(workspace).document, ("statusLine", "command"), ""))
+    document = user_settings(workspace).document
+    if has_hooks and not hooks.run_in_every_project(document):
+        yield (
+            "Claude Code checks it only in this project, and not while a prompt runs,"
+            f" until you run: {_INSTALL}"
+        )
+    line = str(value_at(document, ("statusLine", "command"), ""))
     if has_hooks and new.keys() & budgets.LIMITS and not commands.runs_our_status_line(line):
         yield "Claude Code tells its limits only to a status line. This budget needs ours to run."
     for name in others:

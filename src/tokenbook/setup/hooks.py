@@ -3,7 +3,7 @@
 import copy
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from tokenbook.core import files
@@ -97,11 +97,19 @@ def are_in_force(claude: str, project: str) -> bool:
 
 
 def has_plugin(workspace: "Workspace", name: str) -> bool:
+    return _enable(_documents(workspace), name)
+
+
+def run_in_every_project(user_settings: Document) -> bool:
+    return bool(own_command(user_settings)) or _enable([user_settings], "tokenbook")
+
+
+def _enable(documents: Iterable[Document], plugin: str) -> bool:
     """The narrowest settings that mention the plugin decide."""
     enabled: dict[str, object] = {}
-    for document in _documents(workspace):
+    for document in documents:
         enabled |= listed if isinstance(listed := document.get("enabledPlugins"), dict) else {}
-    return any(on and key.partition("@")[0] == name for key, on in enabled.items())
+    return any(on and key.partition("@")[0] == plugin for key, on in enabled.items())
 
 
 def has_caveman(workspace: "Workspace") -> bool:
