@@ -9,8 +9,6 @@ from datetime import date, datetime, tzinfo
 from functools import partial
 from typing import Any, TypeGuard
 
-from msgspec.structs import replace
-
 from tokenbook.actions.sync import sync_history
 from tokenbook.core import paths
 from tokenbook.core.errors import TokenbookError as TokenbookError
@@ -22,7 +20,8 @@ from tokenbook.engine.keys.registry import parse_keys
 from tokenbook.engine.totals.grouping import Grouped, grouped
 from tokenbook.present.media import as_ascii
 from tokenbook.reports.answer import ask
-from tokenbook.reports.options import ASCII, DIR, PLACES, QUERY
+from tokenbook.reports.definition import Report
+from tokenbook.reports.options import ASCII, DIR, PLACES
 from tokenbook.reports.parts.measures import MEASURES
 from tokenbook.reports.registry import REPORTS, report_named
 from tokenbook.sources.registry import CLAUDE, SOURCES
@@ -118,11 +117,8 @@ class Ledger:
         filters = {"project": project, "session": session, "source": source, "where": where}
         given = _as_typed(self._with_directories(period | filters))
         # Only the sums are wanted, and not the notes that take longer to work out.
-        sums = replace(
-            report_named("usage"),
-            options=QUERY,
-            compute=partial(grouped, keys=keys),
-            lacks_sessions=None,
+        sums = Report[Grouped](
+            help="", compute=partial(grouped, keys=keys), view=lambda _: [], data=lambda _: {}
         )
         report: Grouped = ask(self._workspace(), sums, given).result
         rows = [Row(dict(zip(keys, row.key, strict=True)), row.measures) for row in report.rows]

@@ -40,7 +40,7 @@ from tokenbook.reports.overview.compute import (
     running_sessions,
 )
 from tokenbook.reports.parts import measures
-from tokenbook.reports.parts.cost_kinds import KIND_HINTS
+from tokenbook.reports.parts.cost_kinds import KIND_HINTS, largest_kind
 from tokenbook.reports.parts.groups import key_cell
 from tokenbook.sources.source import INPUTS
 
@@ -88,11 +88,9 @@ def _within(days: Span, pieces: list[Piece]) -> list[Piece]:
 
 
 def _cause(pieces: list[Piece], period: str) -> Finding | None:
-    kinds = cost_by_kind(pieces)
-    if not (whole := sum(kinds.values())):
+    if not (largest := largest_kind(cost_by_kind(pieces), added(pieces))):
         return None
-    kind = max(kinds, key=kinds.__getitem__)
-    share = cells.share(kinds[kind] / whole, basis=estimated(added(pieces).is_lower_bound))
+    kind, share = largest
     return Finding(say("The largest cost in {}: {}, {}", period, kind, share), KIND_HINTS[kind])
 
 

@@ -4,7 +4,7 @@ from tokenbook.engine.book.measures import Measures
 from tokenbook.engine.totals.pieces import WEB_SEARCH
 from tokenbook.present import cells
 from tokenbook.present.blocks import Shares
-from tokenbook.present.cells import Text, say
+from tokenbook.present.cells import Cell, Text, say
 from tokenbook.present.colours import AMBER, BLUE, ROSE, TEAL, VIOLET
 
 KIND_COLOURS = {
@@ -23,12 +23,18 @@ KIND_HINTS = {
 }
 
 
-def largest_cost(kinds: dict[str, float], of: Measures) -> Text:
-    """A sentence on the kind of charge that cost the most."""
+def largest_kind(kinds: dict[str, float], of: Measures) -> tuple[str, Cell] | None:
+    """The kind of charge that cost the most, and its share."""
     if not (whole := sum(kinds.values())):
-        return ""
+        return None
     kind = max(kinds, key=kinds.__getitem__)
-    share = cells.share(kinds[kind] / whole, basis=cells.estimated(of.is_lower_bound))
+    return kind, cells.share(kinds[kind] / whole, basis=cells.estimated(of.is_lower_bound))
+
+
+def largest_cost(kinds: dict[str, float], of: Measures) -> Text:
+    if not (largest := largest_kind(kinds, of)):
+        return ""
+    kind, share = largest
     if kind == WEB_SEARCH:
         return say("Web searches were {} of it. {}", share, KIND_HINTS[kind])
     return say("{} tokens were {} of it. {}", kind.capitalize(), share, KIND_HINTS[kind])
