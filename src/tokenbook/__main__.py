@@ -6,11 +6,11 @@ import sys
 def main() -> None:
     args = sys.argv[1:]
     if args in (["hook"], ["hook", "--plugin"]):
-        from tokenbook.frontends.hooks.event import respond
+        from tokenbook.frontends.hooks.main import respond
 
         respond(is_plugin=len(args) > 1)
     elif args[:2] == ["hook", "--agent"] and args[2:] in (["codex"], ["opencode"]):
-        from tokenbook.frontends.hooks.event import respond
+        from tokenbook.frontends.hooks.main import respond
 
         respond(False, args[2])
     elif args[:1] == ["statusline"] and (len(args) == 1 or args[1].startswith("--segments")):

@@ -50,8 +50,8 @@ def test_an_idle_hook_imports_next_to_nothing(world):
     )
     process = world.start("hook", code=code, stdin=-1)
     listed = process.communicate(json.dumps(event(world, prompt="hi")).encode())[0].decode().split()
-    own = "__main__ frontends frontends.hooks frontends.hooks.event core core.hook_events"
-    own += " core.files core.paths core.quickjson core.settings core.budgets"
+    own = "__main__ frontends frontends.hooks frontends.hooks.event frontends.hooks.main core"
+    own += " core.hook_events core.files core.paths core.quickjson core.settings core.budgets"
     own += " core.numbers"  # for the settings
     assert set(listed) == {"_json", "tokenbook", *(f"tokenbook.{name}" for name in own.split())}
 

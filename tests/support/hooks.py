@@ -4,7 +4,8 @@ import json
 import time
 from datetime import UTC, datetime
 
-from tokenbook.frontends.hooks.event import Event, output_for
+from tokenbook.frontends.hooks.event import Event
+from tokenbook.frontends.hooks.main import output_for
 
 
 def now(seconds_ago=0):

@@ -13,11 +13,14 @@ _NO_WAIT = getattr(os, "O_NONBLOCK", 0)  # a named pipe in a file's place must n
 _BUSY_WAITS = (0.002, 0.01, 0.04, 0.15, 0.5)
 
 
-def read(path: str, limit: int = 2**20) -> bytes | None:
-    """The first `limit` bytes, or None if the file cannot be read."""
+def read(path: str, limit: int = 2**20, *, from_end: bool = False) -> bytes | None:
+    """The first `limit` bytes, or the last. None if the file cannot be read."""
     try:
         with open(os.open(path, os.O_RDONLY | _BINARY | _NO_WAIT), "rb") as file:
-            return file.read(min(limit, os.fstat(file.fileno()).st_size))
+            size = os.fstat(file.fileno()).st_size
+            if from_end and size > limit:
+                file.seek(size - limit)
+            return file.read(min(limit, size))
     except (OSError, ValueError):
         return None
 

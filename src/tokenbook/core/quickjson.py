@@ -43,6 +43,11 @@ def dumps(flat: "dict[str, Any]") -> str:
     return "{" + ",".join(f"{_scalar(key)}:{_scalar(flat[key])}" for key in flat) + "}"
 
 
+def escaped(text: str) -> bytes:
+    """As it stands between the quotes in a log."""
+    return _json.encode_basestring(text)[1:-1].encode("utf-8", "replace")
+
+
 def _scalar(value: object) -> str:
     if isinstance(value, str):
         return _json.encode_basestring_ascii(value)

@@ -20,14 +20,13 @@ from tokenbook.core.hook_events import (
     PROMPT,
     STOP,
 )
+from tokenbook.frontends.hooks.event import Event
 from tokenbook.statusline import background, hook_notes
 from tokenbook.statusline.hook_notes import BUSY, TOO_SLOW
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-    from tokenbook.frontends.hooks.event import Event
 
 PATIENCE_SECONDS = 4.0
 _SHORT_SECONDS, _SHORT_FOR_SECONDS = 0.25, 20  # after a check that took too long
@@ -39,11 +38,11 @@ _HELPER = "tokenbook.frontends.hooks.helper"
 _PLACES = ("HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_DATA_HOME", "OPENCODE_DB", "TZ")
 
 
-def checked(event: "Event") -> "dict[str, Any] | None":
+def checked(event: Event) -> "dict[str, Any] | None":
     """What the hook is to print."""
     data, claude = os.path.abspath(paths.data_dir()), os.path.abspath(paths.claude_dir())
     live, fault_file = paths.live_dir(claude, data), hook_notes.fault_file(data)
-    if event.name == STOP and os.path.isfile(event.transcript):
+    if event.name == STOP:
         _let_the_reply_be_logged(event)
     patience = PATIENCE_SECONDS
     is_recent = time.time() - (files.modified(fault_file) or 0) < _SHORT_FOR_SECONDS
@@ -75,22 +74,18 @@ def checked(event: "Event") -> "dict[str, Any] | None":
     return output  # type: ignore[no-any-return]
 
 
-def _let_the_reply_be_logged(event: "Event") -> None:
+def _let_the_reply_be_logged(event: Event) -> None:
     """The client can end a turn before it logs the last reply, whose cost would then be missed."""
-    ending = event.text("last_assistant_message")[-12:].encode("utf-8", "replace")
+    ending = quickjson.escaped(event.text("last_assistant_message")[-12:])
     deadline = time.monotonic() + _LOGGING_SECONDS
-    try:
-        with open(event.transcript, "rb") as log:
-            while ending and time.monotonic() < deadline:
-                log.seek(max(os.fstat(log.fileno()).st_size - _TAIL_BYTES, 0))
-                if ending in log.read():
-                    return
-                time.sleep(0.02)
-    except (OSError, ValueError):
-        pass
+    while time.monotonic() < deadline:
+        tail = files.read(event.transcript, _TAIL_BYTES, from_end=True)
+        if tail is None or ending in tail:
+            return
+        time.sleep(0.02)
 
 
-def _occasion(event: "Event") -> "dict[str, Any]":
+def _occasion(event: Event) -> "dict[str, Any]":
     """The fields of `verdicts.Occasion`. No text of the user's is among them."""
     document, thread, moment = event.document, event.thread, MOMENTS.get(event.name, event.name)
     if event.is_report:
@@ -132,7 +127,7 @@ def _checksum(text: str) -> str:
     return str(int.from_bytes(text.encode("utf-8", "replace")) % 65_521)
 
 
-def _is_attended(event: "Event") -> bool:
+def _is_attended(event: Event) -> bool:
     if isinstance(told := event.document.get("is_attended"), bool):  # by our plugin
         return told
     if event.source == "codex":

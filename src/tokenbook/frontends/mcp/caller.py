@@ -102,7 +102,7 @@ class CallerFinder:
         every = find_files(CLAUDE, self._folder, lambda _path, _error: None)
         changed = ((files.modified(path) or 0, path) for path, _ in every)
         newest = (path for _, path in heapq.nlargest(_NEWEST_FILES, changed))
-        return [path for path in newest if _has_call(_tail(path), call_id)]
+        return [path for path in newest if _has_call(path, call_id)]
 
     def _transcript_of(self, session: str) -> str | None:
         if not _SESSION_ID.fullmatch(session):
@@ -111,17 +111,9 @@ class CallerFinder:
         return max(glob.glob(pattern), key=lambda path: files.modified(path) or 0, default=None)
 
 
-def _has_call(log: bytes, call_id: str) -> bool:
+def _has_call(path: str, call_id: str) -> bool:
     """A transcript that only quotes the id has its quotation marks escaped, and does not match."""
+    log = files.read(path, _TAIL_BYTES, from_end=True) or b""
     keys = re.findall(rb'"(id|tool_use_id)": ?%s' % re.escape(json.dumps(call_id).encode()), log)
     # Some gateways give every session the same ids. Then only a call that has no result yet counts.
     return b"id" in (keys if call_id.startswith(_UNIQUE_START) else keys[-1:])
-
-
-def _tail(path: str) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES, 0))
-            return file.read()
-    except OSError:
-        return b""

@@ -4,7 +4,7 @@ import click
 
 from tokenbook.core.text import printable
 from tokenbook.frontends.cli import console
-from tokenbook.frontends.hooks.event import has_budgets
+from tokenbook.frontends.hooks.main import has_budgets
 from tokenbook.setup.install import Plan, plans_to_install, plans_to_uninstall
 from tokenbook.setup.mcp_server import CONTEXT_COST
 

@@ -2,7 +2,8 @@
 
 import click
 
-from tokenbook.frontends.hooks.event import CLAUDE, respond
+from tokenbook.frontends.hooks.event import CLAUDE
+from tokenbook.frontends.hooks.main import respond
 from tokenbook.statusline.main import main
 
 
