@@ -6,6 +6,8 @@ outweighs the work, so that its ratios mean nothing.
 
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 from benchmarks import (
     clickhouse,
@@ -37,7 +39,7 @@ SUITES = {
     "statusline": statusline.measure,
     "views": views.measure,
     "hooks": hooks.measure,
-    "site": site.measure,  # last, since it loads a browser's driver into this process
+    "site": site.measure,
 }
 
 
@@ -47,18 +49,23 @@ def main() -> int:
         sys.exit(f"There is no suite {unknown[0]!r}. The suites: {', '.join(SUITES)}.")
     harness.WORK.mkdir(parents=True, exist_ok=True)
     scripts = harness.install()
-    print(harness.machine())
-    missed = False
-    for name in names:
-        started = time.monotonic()
-        for result in SUITES[name](scripts):
-            target = "" if result.target is None else f"at most {result.target:g}"
-            verdict = "MISSED" if result.missed else ""
-            line = f"{result.name:42}{result.value:8.3f}  {target:13}{result.detail}  {verdict}"
-            print(line.rstrip(), flush=True)
-            missed |= result.missed
-        print(f"({name} took {time.monotonic() - started:.0f} s)", flush=True)
-    return int(missed)
+    print(harness.machine(), flush=True)
+    # A child's peak memory starts from its parent's, so no suite may inherit another's.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        missed = [pool.submit(_misses_a_target, name, scripts).result() for name in names]
+    return int(any(missed))
+
+
+def _misses_a_target(name: str, scripts: Path) -> bool:
+    started, missed = time.monotonic(), False
+    for result in SUITES[name](scripts):
+        target = "" if result.target is None else f"at most {result.target:g}"
+        verdict = "MISSED" if result.missed else ""
+        line = f"{result.name:42}{result.value:8.3f}  {target:13}{result.detail}  {verdict}"
+        print(line.rstrip(), flush=True)
+        missed |= result.missed
+    print(f"({name} took {time.monotonic() - started:.0f} s)", flush=True)
+    return missed
 
 
 if __name__ == "__main__":
