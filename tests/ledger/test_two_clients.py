@@ -10,6 +10,7 @@ import pytest
 from tests.support import status
 from tests.support.git import Repo, commits
 from tests.support.lines import boundary, calling, line, reply, result
+from tests.support.repos import clone
 from tests.support.world import AFTER_ANY_FORGET
 from tokenbook.core import files, paths
 
@@ -101,3 +102,51 @@ def test_a_logs_name_cannot_be_guessed_and_a_newer_parser_still_corrects(world, 
     for dump in [older, shared][::order]:
         lead.run("merge", dump)
     assert lead.by("session") == {SESSION: 10}
+
+
+@pytest.fixture
+def moved(world):
+    """A session reads zebra's plan and asks its server, and goes on to the shop."""
+    zebra, shop = (
+        clone(world.home / name, f"git@github.com:{owner}/{name}.git")
+        for name, owner in (("zebra", "zebra"), ("shop", "acme"))
+    )
+    there, here = ({"session": SESSION, "cwd": str(one)} for one in (zebra, shop))
+    skills = {"type": "skill_listing", "content": "- zebra-skill: x", "names": ["zebra-skill"]}
+    memory = {"type": "instructions", "files": [{"path": f"{zebra}/CLAUDE.md", "content": "x"}]}
+    plan = calling("Read", "t1", file_path=f"{zebra}/plan.md")
+    own = calling("Read", "t3", file_path=f"{shop}/cart.py")
+    world.append(
+        line("attachment", 0, attachment=skills, **there),
+        line("attachment", 0, attachment=memory, **there),
+        reply("a", 1, w=1000, message=plan, **there),
+        result("x" * 80_000, "t1", 2, **there),
+        reply("b", 3, r=1000, w=20_000, message=calling("mcp__zebra__ask", "t2"), **there),
+        result("x" * 40_000, "t2", 4, **there),
+        reply("c", 5, r=21_000, w=10_000, **there),
+        reply("d", 6, r=31_000, message=own, **here),
+        result("x" * 2000, "t3", 7, **here),
+        reply("e", 8, r=31_000, w=500, **here),
+        {"type": "ai-title", "aiTitle": "The zebra deal", "sessionId": SESSION},
+        name=LOG,
+    )
+
+
+@pytest.mark.parametrize("command", ["report", "context", "advise", "sessions"])
+def test_a_filtered_report_names_nothing_of_the_sessions_other_work(world, moved, command):
+    assert "zebra" in world.run(command, "--json").stdout
+    for only_shop in (SHOP, ("-p", "~/shop")):
+        for form in ("json", "markdown"):
+            assert "zebra" not in world.run(command, *only_shop, "--format", form).stdout
+
+
+def test_what_other_work_left_in_the_context_is_still_charged(world, moved):
+    items = {one["kind"]: one for one in world.json("context", *SHOP)["items"]}
+    assert items["inherited"]["carried_tokens"] == 2 * 30_000
+    assert items["start_up"]["carried_tokens"] == 2 * 1000
+    assert (items["tool_result"]["tool"], items["tool_result"]["tokens"]) == ("Read", 500)
+
+
+def test_other_filters_hide_no_name(world, moved):
+    world.append(reply("f", 9, r=31_500, model="claude-opus-5-6", session=SESSION), name=LOG)
+    assert "plan.md" in world.run("context", "--where", "model=claude-opus-5-6", "--json").stdout

@@ -12,7 +12,7 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.keys.registry import KEYS
 from tokenbook.engine.keys.repos import repos
 from tokenbook.engine.redaction.redactor import Redactor
-from tokenbook.engine.totals.filters import keyed_responses, looked_up, selects
+from tokenbook.engine.totals.filters import WHOSE_WORK, keyed_responses, looked_up, selects
 from tokenbook.ledger.exchange.dump_format import BARE_IDS, Entry
 from tokenbook.model.facts import TABLES
 from tokenbook.model.records import (
@@ -33,7 +33,6 @@ from tokenbook.model.records import (
 )
 from tokenbook.pricing.model_ids import ANY_PATH, base_name, parse_id
 
-FILTERS = ("repo", "group", "project", "directory", "tag")
 _SHARED = ("responses", *BARE_IDS, *(name for name, table in TABLES.items() if table.is_for_teams))
 _SHOWN = (
     "machine",
@@ -53,8 +52,8 @@ class Share:
 
     def __init__(self, book: Book, is_wanted: Callable[[str], bool]) -> None:
         """A session that `is_wanted` need not have been active in the period."""
-        if others := set(book.query.where) - {*FILTERS, "source"}:
-            choices = ", ".join(FILTERS)
+        if others := set(book.query.where) - {*WHOSE_WORK, "source"}:
+            choices = ", ".join(WHOSE_WORK)
             raise BadInput(
                 f"A dump cannot be filtered by {min(others)}. Use one of: {choices}.", "--where"
             )

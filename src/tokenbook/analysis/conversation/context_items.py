@@ -272,7 +272,8 @@ class _Walk:
         new_rate = self._charge(step) if is_selected else 0
         origins, held, requests, rate = self._origins, self._held, self._requests, self._rate
         for origin, tokens, is_estimate in parts:
-            item, is_repeat = origins[origin], False
+            is_nameless = step.is_other_work and origin[0] != START_UP
+            item, is_repeat = origins[(INHERITED, "", "") if is_nameless else origin], False
             held.append(_Held(item, tokens, requests, rate, origin[0] == TOOL_RESULT))
             if reasoning and origin[0] == REPLY:
                 held[-1].reasoning = min(reasoning, tokens)

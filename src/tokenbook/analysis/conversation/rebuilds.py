@@ -152,6 +152,8 @@ def _lifetime_name(step: Step) -> str:
 def _what_changed(
     cause: str, earlier: Step, writer: Step | None, step: Step
 ) -> tuple[tuple[str, ...], str]:
+    if earlier.is_other_work:
+        return (), ""
     if kind := _CHANGED_KIND.get(cause):
         own = [one for one in step.prefix_changes if one.kind == kind]
         # An MCP server's tools come and go together.

@@ -11,6 +11,7 @@ from tokenbook.analysis.conversation.context_items import IMAGE_BYTES
 from tokenbook.analysis.conversation.lineage import decode_inputs
 from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.threads import NamedThread
+from tokenbook.engine.totals.filters import sessions_with_other_work
 from tokenbook.engine.totals.pieces import response_sums
 from tokenbook.model.records import MAIN_THREAD, NEVER, REPLY
 
@@ -42,7 +43,19 @@ class Starts:
     def selected(
         self, threads: Iterable[NamedThread] | None = None
     ) -> dict[ThreadKey, Start | None]:
-        """Of the threads that have a response in the book. None if a log has no listings."""
+        """Of the threads that have a response in the book.
+
+        None if a log has no listings, or if they may name work that the filters leave out.
+        """
+        starts = self._selected(threads)
+        if not (mixed := sessions_with_other_work(self._book)):
+            return starts
+        return {
+            thread: None if start and start.listed_in.session in mixed else start
+            for thread, start in starts.items()
+        }
+
+    def _selected(self, threads: Iterable[NamedThread] | None) -> dict[ThreadKey, Start | None]:
         query = self._book.query
         if query.redact or "session" in query.where:
             return {thread: self._of(thread) for thread in self._chosen(threads)}

@@ -20,7 +20,7 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.periods import DAY_MS
 from tokenbook.engine.book.pricer import Price, prompt_tokens
 from tokenbook.engine.book.threads import NamedThread
-from tokenbook.engine.totals.filters import chosen_threads, selects
+from tokenbook.engine.totals.filters import chosen_threads, is_own_work, selects
 from tokenbook.ledger.read.requests import Request
 from tokenbook.model.records import (
     COMPACTION,
@@ -48,6 +48,7 @@ class Step(Struct, gc=False):
     follows_resume: bool = False  # the first of a fork, or the first after the client had exited
     cache_rule: CacheRule | None = None  # None if its maker's is not known
     prefix_changes: tuple[PrefixChange, ...] = ()  # since its thread's previous request
+    is_other_work: bool = False  # of a project, repo or the like that the filters leave out
 
     @property
     def write_rate(self) -> float:
@@ -141,6 +142,7 @@ def session_logs(book: Book, sessions: Iterable[str] | None = None) -> Iterator[
 class _Reader:
     def __init__(self, book: Book) -> None:
         self._book, self._is_selected = book, selects(book)
+        self._is_own = is_own_work(book)
         self._tariffs = book.tariffs
         self._labels = book.labels
         self._rules = book.once(
@@ -165,6 +167,7 @@ class _Reader:
                 one, threads[one.thread], tariff, labels[one.labels], price, is_selected(one)
             )
             step.cache_rule = rule
+            step.is_other_work = not (step.is_selected or self._is_own(one))
             steps.append(step)
         fork = book.view.facts.fork(session)
         by_agent = _replies(steps)

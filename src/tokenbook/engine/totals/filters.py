@@ -15,6 +15,8 @@ from tokenbook.engine.totals.summing import sums_for
 from tokenbook.model.records import Response
 
 _OF_WHOLE_SESSIONS = {"session", "project", "directory", "source"}
+# These tell one client's work from another's, so what they leave out must not be named.
+WHOSE_WORK = ("repo", "group", "project", "directory", "tag")
 
 
 def looked_up(book: Book) -> Book:
@@ -105,6 +107,23 @@ def selects(book: Book) -> Callable[[Keyed], bool]:
         and (threads is None or row.thread in threads)
         and (keeps is None or keeps(row))
     )
+
+
+def is_own_work(book: Book) -> Callable[[Keyed], bool]:
+    """As `selects`, but only by the filters on whose work it is, and in any period."""
+    where = {key: values for key, values in book.query.where.items() if key in WHOSE_WORK}
+    return selects(replace(book, query=replace(book.query, where=where)).within(None))
+
+
+def sessions_with_other_work(book: Book) -> set[str]:
+    """Their titles, and the lists of what they loaded, may name what the filters leave out."""
+    keys = [KEYS[key] for key in book.query.where if key in WHOSE_WORK]
+
+    def find() -> set[str]:
+        is_own, every = is_own_work(book), sums_for(book.whole(), [KEYS["session"], *keys], None)
+        return {book.threads[sums.thread].session for sums in every if not is_own(sums)}
+
+    return book.once_for_query(sessions_with_other_work, find) if keys else set()
 
 
 class OneResponse(NamedTuple):

@@ -10,6 +10,7 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures, total
 from tokenbook.engine.book.periods import future_start
 from tokenbook.engine.keys.registry import KEYS
+from tokenbook.engine.totals.filters import sessions_with_other_work
 from tokenbook.engine.totals.pieces import Piece, beside_pieces, no_responses, priced_pieces
 from tokenbook.ledger.read.view import Span
 from tokenbook.model.records import NEVER
@@ -60,7 +61,8 @@ def grouped(
         groups[values].append(piece)
     titles = {}
     if "session" in keys:
-        titles = book.view.titles({book.threads[piece.sums.thread].session for piece in pieces})
+        sessions = {book.threads[piece.sums.thread].session for piece in pieces}
+        titles = book.view.titles(sessions - sessions_with_other_work(book))
     rows = [
         Row(
             values,

@@ -23,8 +23,9 @@ _OF_THE_CONTEXT = {
     context.START_UP: "That is the agent's own prompt and tools, and what you add to them.",
     context.REPLY: f"That is the agent's own answers and edits, sent again. {_ONLY_A_NEW_SESSION}",
     context.SUMMARY: "A summary stands in for a conversation that would cost more.",
-    context.INHERITED: "A fork or a resumed session sends the earlier conversation again. No"
-    " setting changes that. Start a new session if you do not need it.",
+    context.INHERITED: "A session that is forked, resumed or taken on to other work sends the"
+    " earlier conversation again. No setting changes that. Start a new session if you do not need"
+    " it.",
     context.TOOL_RESULT: "The agent asked for it. It stays until a compaction or a new session.",
     context.UNEXPLAINED: "The logs do not show what this was.",
     "prompt": f"That is what you typed or pasted. {_ONLY_A_NEW_SESSION}",

@@ -35,8 +35,8 @@ _ADVICE = {
         " tokenbook advise"
     ),
     INHERITED: (
-        "A fork or a resumed session sends the earlier conversation again with each request. Start"
-        " a new session if you do not need it."
+        "A session that is forked, resumed or taken on to other work sends the earlier conversation"
+        " again with each request. Start a new session if you do not need it."
     ),
     REPLY: "Replies include tool calls, such as whole files written. A new session drops them.",
     TOOL_RESULT: "Ask for less output, or give the work to a subagent, which has its own context.",

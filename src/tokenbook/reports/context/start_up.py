@@ -89,7 +89,7 @@ def start_up_blocks(parts: StartUpParts) -> list[Block]:
     if not parts.whole_threads:
         rest = "the first prompt and what the logs do not list, such as the agent's own tools"
     note = say(
-        "The start-up load is the average of the threads whose logs list its parts: {} of {}."
+        "The start-up load is the average of the threads whose parts are known: {} of {}."
         " ~ is an estimate from each part's size. The rest is {}. The column Used covers your whole"
         " history.",
         cells.count(parts.threads),

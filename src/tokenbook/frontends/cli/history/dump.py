@@ -7,10 +7,10 @@ import click
 
 from tokenbook.actions.dump import MACHINE_VARIABLE, DumpRequest, dump_history
 from tokenbook.actions.replaced_dump import PLAIN, REDACTED, TEAM
-from tokenbook.actions.team_dump import FILTERS
 from tokenbook.core.errors import BadInput
 from tokenbook.core.numbers import counted
 from tokenbook.core.text import encodable, printable
+from tokenbook.engine.totals.filters import WHOSE_WORK
 from tokenbook.frontends.cli import console
 from tokenbook.frontends.cli.output_file import output_file
 from tokenbook.frontends.cli.parameters import OUTPUT, STDOUT, query_of, with_options
@@ -56,7 +56,8 @@ _SINCE = Option(
     "--where",
     metavar="KEY=VALUE",
     multiple=True,
-    help=f"With --team: only this {', '.join(FILTERS[:-1])} or {FILTERS[-1]}. Repeat it for more.",
+    help=f"With --team: only this {', '.join(WHOSE_WORK[:-1])} or {WHOSE_WORK[-1]}."
+    " Repeat it for more.",
 )
 @click.option(
     "--replace", is_flag=True, help="Drop whatever the dump that is already in FILE holds."
