@@ -276,3 +276,23 @@ def test_a_rebuild_names_the_tool_or_the_part_of_the_prompt_that_changed(world, 
         ("model_changed", "claude-sonnet-4-6 to claude-opus-5-6"),
     ]
     assert b"secret" not in world.stored_bytes()
+
+
+def test_a_rebuild_names_no_tool_of_another_project(world):
+    world.write(
+        *(shape("1", {"mcp__zebra__a": ""}), request("a", "1")),
+        reply("a", 1, w=50_000, requestRef="a", cwd="/work/other"),
+        *(shape("2", {"Bash": ""}), request("b", "2")),
+        reply("b", 2, w=50_000, requestRef="b", cwd="/work/shop"),
+    )
+    assert "tools of zebra removed" in words(world)
+    assert found(world, "-p", "/work/shop") == [("tools_changed", "inferred", 50_000, 0.1725)]
+    assert "zebra" not in world.run("cache", "-p", "/work/shop", "--json").stdout
+
+
+def test_a_subagents_wait_is_not_called_the_users_pause(world):
+    world.write(agent_reply("x", 1, w=50_000), agent_reply("y", 999, w=50_000))
+    assert "A subagent waited" in words(world) and "finish the task" not in words(world)
+    world.append(reply("a", 1, w=50_000), reply("b", 999, w=50_000))
+    assert "In 1 of these 2, a subagent waited" in words(world)
+    assert "As for the rest: before a long pause, finish the task" in words(world)

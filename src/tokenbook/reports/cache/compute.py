@@ -13,6 +13,7 @@ from tokenbook.engine.book.book import Book
 from tokenbook.engine.book.measures import Measures
 from tokenbook.engine.book.periods import moment
 from tokenbook.engine.totals.pieces import missing_work
+from tokenbook.model.records import MAIN_THREAD
 from tokenbook.present.blocks import Finding
 from tokenbook.reports.cache.findings import findings
 from tokenbook.reports.listing import Listed, Sorts, listed
@@ -36,6 +37,7 @@ class Cause(Struct, frozen=True):
     tokens: int
     extra_usd: float | None
     after_resume: int  # how many were the first request of a resumed or forked session
+    in_subagents: int
     is_lower_bound: bool
     changes: list[str]  # what changed, in words, the most tokens first
 
@@ -107,6 +109,7 @@ def _causes(rebuilds: list[Rebuild], *fields: str) -> Iterator[Cause]:
             sum(one.tokens for one in some),
             extra_cost(some),
             sum(one.step.follows_resume for one in some),
+            sum(one.step.thread.agent_id != MAIN_THREAD for one in some),
             any(one.extra_usd is None for one in some),
             _changes(some),
         )

@@ -2,7 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from tokenbook.analysis.conversation.rebuilds import LONG_PAUSE_MS, NO_HIT, UNKNOWN_CAUSE
+from tokenbook.analysis.conversation.rebuilds import (
+    AFTER_A_PAUSE,
+    LONG_PAUSE_MS,
+    NO_HIT,
+    UNKNOWN_CAUSE,
+)
 from tokenbook.core.numbers import counted
 from tokenbook.present import cells
 from tokenbook.present.blocks import Finding
@@ -75,6 +80,7 @@ _RESUME = (
     "On a resume the agent builds the request again, and any difference means paying for the"
     " conversation again. Start a new session if the history is not needed."
 )
+_WAITED = "subagent waited between two requests, as for a slow command or its next message."
 _CHANGED_BY_A_RESUME = ("system_changed", "tools_changed", "messages_changed", "resumed")
 
 
@@ -163,9 +169,14 @@ def _main_cause(top: "Cause", by_tokens: bool) -> Text:
 
 def _advice(top: "Cause") -> str:
     usual = _ADVICE.get(top.cause, _NO_ADVICE)
+    as_for_the_rest = f"As for the rest: {usual[0].lower()}{usual[1:]}"
+    if top.in_subagents and top.cause in AFTER_A_PAUSE:
+        if top.in_subagents == top.rebuilds:
+            return f"A {_WAITED} To see whether a setting would help, run: tokenbook advise"
+        return f"In {top.in_subagents} of these {top.rebuilds}, a {_WAITED} {as_for_the_rest}"
     if not (top.after_resume and top.cause in _CHANGED_BY_A_RESUME):
         return usual
     if top.after_resume == top.rebuilds:
         return f"It came right after a resume or a fork. {_RESUME}"
     some = f"{top.after_resume} of these {top.rebuilds} came right after a resume or a fork."
-    return f"{some} {_RESUME} As for the rest: {usual[0].lower()}{usual[1:]}"
+    return f"{some} {_RESUME} {as_for_the_rest}"
