@@ -4,18 +4,25 @@ import sqlite3
 
 import pytest
 
+from tests.support.events import event, merge
 from tests.support.lines import millis, reply
 
 
-@pytest.mark.parametrize("report", ["daily", "daily --since 2026-12-20", "audit"])
-def test_reports_on_sessions_with_counters(world, monkeypatch, report):
-    connect, steps = sqlite3.connect, []
+@pytest.fixture
+def steps(monkeypatch):
+    connect, taken = sqlite3.connect, []
 
     def counting(*args, **options):
         db = connect(*args, **options)
-        db.set_progress_handler(lambda: steps.append(None), 10)
+        db.set_progress_handler(lambda: taken.append(None), 10)
         return db
 
+    monkeypatch.setattr(sqlite3, "connect", counting)
+    return taken
+
+
+@pytest.mark.parametrize("report", ["daily", "daily --since 2026-12-20", "audit"])
+def test_reports_on_sessions_with_counters(world, steps, report):
     def work(count):
         user = world.other(str(count))
         for n in range(count):
@@ -27,7 +34,22 @@ def test_reports_on_sessions_with_counters(world, monkeypatch, report):
         user.run(*report.split())
         return len(steps)
 
-    monkeypatch.setattr(sqlite3, "connect", counting)
+    assert 0 < work(200) <= 5 * work(50)
+
+
+@pytest.mark.parametrize(
+    "report",
+    ["whatif --model all=claude-haiku-4-5", "advise", "cache", "audit", "prompts", "overview"],
+)
+def test_reports_on_many_people(world, steps, report):
+    def work(count):
+        lead = world.other(str(count))
+        people = ({"session": f"s{n}", "user.email": f"p{n}@example.com"} for n in range(count))
+        merge(lead, *(event(str(n), n, o=9, cost_usd=0.5, **one) for n, one in enumerate(people)))
+        steps.clear()
+        lead.run(*report.split(), "--since", "2020-01-01")
+        return len(steps)
+
     assert 0 < work(200) <= 5 * work(50)
 
 

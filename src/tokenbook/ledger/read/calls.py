@@ -40,7 +40,9 @@ class CallsReader(PartsReader):
     def _calls_in(self, session: str) -> _Counts:
         """Responses tell of logs that are gone, and `uses` of calls that no request followed."""
         counts: Counter[tuple[str, str, str]] = Counter()
-        query = f"SELECT skill, mcp_server, tool FROM uses WHERE session = ? AND +{self._in_roots}"
+        query = (
+            f"SELECT skill, mcp_server, tool FROM uses WHERE session = ? AND {self._among_roots}"
+        )
         used = self._db.execute(query, (session,)).fetchall()
         for part in self._joined:
             own = f"FROM threads CROSS JOIN {part} AND thread = threads.id AND session = ?"

@@ -36,7 +36,7 @@ class Trail:
         for time, prompt, agent, cwd, branch in db.execute(
             "SELECT coalesce(time, 0), prompt_id, agent, cwd, branch FROM threads"
             " CROSS JOIN responses ON thread = threads.id"
-            f" WHERE session = ? AND claim_rank != {EVENT_RANK} AND +{in_roots} ORDER BY 1, 4, 5",
+            f" WHERE session = ? AND claim_rank != {EVENT_RANK} AND {in_roots} ORDER BY 1, 4, 5",
             (session,),
         ):
             for key in {(prompt, agent), ("", agent)}:
@@ -51,7 +51,7 @@ class Trail:
 def spots(db: sqlite3.Connection, in_roots: str, session: str) -> list[Spot]:
     rows = db.execute(
         f"SELECT DISTINCT cwd, branch FROM threads WHERE session = ? AND claim_rank != {EVENT_RANK}"
-        f" AND EXISTS (SELECT 1 FROM responses WHERE thread = threads.id AND +{in_roots})",
+        f" AND EXISTS (SELECT 1 FROM responses WHERE thread = threads.id AND {in_roots})",
         (session,),
     )
     return sorted(map(Spot._make, rows))
@@ -62,7 +62,7 @@ def placed(
 ) -> Thread:
     """A thread of events, with the folder and branch of its first one."""
     if not (seen := spots(db, in_roots, session)):
-        query = f"SELECT cwd FROM sessions WHERE session = ? AND +{in_roots} ORDER BY started, cwd"
+        query = f"SELECT cwd FROM sessions WHERE session = ? AND {in_roots} ORDER BY started, cwd"
         began = db.execute(query, (session,)).fetchone()
         return replace(thread, cwd=began[0] if began else "", branch="")
     spot = seen[0]

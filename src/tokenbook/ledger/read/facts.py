@@ -1,7 +1,7 @@
 """What the ledger knows of a session besides its responses."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import starmap
 from typing import Any, TypeVar
@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from tokenbook.core.pace import LATEST_SECONDS, LIMIT_SECONDS
 from tokenbook.ledger.db.database import JSON_LIST, json_list
-from tokenbook.ledger.read.forks import unnamed_fork
-from tokenbook.ledger.read.parts import RootRows
+from tokenbook.ledger.read.forks import UnnamedForks
+from tokenbook.ledger.read.parts import RootRows, among
 from tokenbook.ledger.read.results import Results, ResultStore
 from tokenbook.model.records import (
     MAIN_THREAD,
@@ -56,14 +56,10 @@ class Level(Record, frozen=True):
 class SessionFacts:
     """Lists run oldest first, and hold once what several roots have."""
 
-    def __init__(
-        self, store: ResultStore, roots: Collection[int], in_roots: str, parts: Sequence[RootRows]
-    ) -> None:
-        self._db, self._parts = store.db, parts
+    def __init__(self, store: ResultStore, roots: Collection[int], parts: list[RootRows]) -> None:
+        self._db, self._forks = store.db, UnnamedForks(store.db, roots, parts)
         self.results = Results(store, roots, cache(self.relatives))
-        # Nearly every row is in the roots, but SQLite takes a root to be selective, and would read
-        # a whole index by root and time for each session. A plus sign rules those indexes out.
-        self._in_roots = f"+{in_roots}"
+        self._in_roots = among(roots)
 
     def compactions(self, session: str, agent: str | None = MAIN_THREAD) -> list[Compaction]:
         """Those of one thread, or with None of all, with any that a fork copied."""
@@ -99,7 +95,7 @@ class SessionFacts:
         """What the log names, unless the session holds a later response that another one made."""
         found = sorted(self._select("forks", Fork, "session = ?", session), reverse=True)
         copies = self._select("copies", Copy, "session = ?", session)
-        if unnamed := unnamed_fork(self._db, self._parts, session, copies):
+        if unnamed := self._forks.of(session, copies):
             found.append(unnamed)
         return max(found, key=lambda one: one.copied_until, default=None)
 

@@ -90,7 +90,7 @@ class OmissionsReader(PartsReader):
         # Copies are known by their time, since a redacted dump may give one another key.
         rows = self._db.execute(
             "SELECT DISTINCT coalesce(time, key), key, session FROM compactions"
-            f" WHERE +{self._in_roots} AND coalesce(time, key) IN"
+            f" WHERE {self._among_roots} AND coalesce(time, key) IN"
             f" (SELECT coalesce(time, key) FROM compactions WHERE key IN {JSON_LIST})",
             (json_list(key for key, _ in copies),),
         )
@@ -104,8 +104,8 @@ class OmissionsReader(PartsReader):
         sessions = among
         if sessions is None:
             rows = self._db.execute(
-                f"SELECT session FROM omissions WHERE +{self._in_roots}"
-                f" UNION SELECT session FROM compactions WHERE +{self._in_roots}"
+                f"SELECT session FROM omissions WHERE {self._among_roots}"
+                f" UNION SELECT session FROM compactions WHERE {self._among_roots}"
                 f" UNION SELECT session FROM threads WHERE kind = '{SEARCH}'"
             )
             sessions = [session for (session,) in rows]
@@ -183,7 +183,7 @@ class OmissionsReader(PartsReader):
 
     def _unplaced(self, session: str, one: Omission) -> Missing:
         table = "compactions" if one.reason == COMPACTION else "omissions"
-        query = f"SELECT min(root) FROM {table} WHERE session = ? AND +{self._in_roots}"
+        query = f"SELECT min(root) FROM {table} WHERE session = ? AND {self._among_roots}"
         [(root,)] = self._db.execute(query, (session,))
         return Missing(one.reason, one.key, session, one.agent, one.agent_type, one.time, root)
 
@@ -209,7 +209,7 @@ class OmissionsReader(PartsReader):
     def _has_response(self, key: str) -> bool:
         """A forgotten or retired one counts, since what followed it is gone too."""
         query = " UNION ALL ".join(
-            f"SELECT 1 FROM {table} WHERE key = ?1 AND +{self._in_roots}"
+            f"SELECT 1 FROM {table} WHERE key = ?1 AND {self._among_roots}"
             for table in ("responses", "forgotten_responses")
         )
         query += " UNION ALL SELECT 1 FROM old_keys WHERE key = ?1"

@@ -142,7 +142,7 @@ class RequestsReader(PartsReader):
             " ON (charges.session, charges.request_id, charges.root)"
             " = (threads.session, responses.request_id, responses.root)"
             f" WHERE threads.session = ? AND claim_rank = {EVENT_RANK} AND cost_usd IS NOT NULL"
-            f" AND +responses.{self._in_roots} GROUP BY key",
+            f" AND {self._among_responses_roots} GROUP BY key",
             (session,),
         )
         by_key = {key: (time, cost) for key, time, cost in charges}

@@ -70,7 +70,7 @@ class View(SumsReader, RequestsReader, OmissionsReader, CallsReader):
     ) -> None:
         super().__init__(ledger.db, roots, parts)
         self.roots, self._ledger, self._store = roots, ledger, store
-        self.facts = SessionFacts(store, roots, self._in_roots, parts)
+        self.facts = SessionFacts(store, roots, parts)
         self.results = self.facts.results
 
     def of_sources(self, sources: Collection[str]) -> "View":
@@ -113,7 +113,7 @@ class View(SumsReader, RequestsReader, OmissionsReader, CallsReader):
         return found
 
     def roots_of(self, session: str) -> list[int]:
-        query = f"SELECT root FROM sessions WHERE session = ? AND {self._in_roots}"
+        query = f"SELECT root FROM sessions WHERE session = ? AND {self._among_roots}"
         return [root for (root,) in self._db.execute(query, (session,))]
 
     def tariffs(self) -> dict[int, Tariff]:
@@ -139,7 +139,7 @@ class View(SumsReader, RequestsReader, OmissionsReader, CallsReader):
             if is_event:
                 from tokenbook.ledger.read.event_places import placed  # only telemetry needs it
 
-                thread = placed(self._db, self._in_roots, row[1], row[0], thread)
+                thread = placed(self._db, self._among_roots, row[1], row[0], thread)
             found.append(StoredThread(row[0], row[1], thread, row[8] or "", is_event))
         return found
 
