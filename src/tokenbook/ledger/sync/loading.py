@@ -15,7 +15,7 @@ from tokenbook.sources.reader import Slice
 # A commit rewrites every index page touched, so frequent ones cost more than the rows do.
 COMMIT_SECONDS, _COMMIT_SPACING = 1.0, 1.5  # the first, and each interval over the one before
 # Keys are random, so rows are stored at a steady pace only while their index fits in the cache.
-_LOG_BYTES_PER_CACHE_KB, _MOST_CACHE_KB = 160_000, 56_000
+_LOG_BYTES_PER_CACHE_KB, _MOST_CACHE_KB = 160_000, 48_000
 
 
 class Loader:
