@@ -28,6 +28,7 @@ class Command:
     warm_up: float = 0  # the seconds of the run before those
     cpu_seconds: float = 0  # of the last run, workers included
     max_rss: int = 0
+    inherited_rss: int = 0  # the benchmark's own peak, when it last started this
     stdout: bytes = b""
 
     @property
@@ -38,7 +39,7 @@ class Command:
     def peak_mb(self) -> float:
         """Of the largest single process, workers included."""
         # A child's peak starts at its parent's, so one that is no higher was not measured.
-        if self.max_rss <= resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
+        if self.max_rss <= self.inherited_rss:
             raise SystemExit(f"the benchmark's own memory hides that of {self.args[0]}")
         return self.max_rss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
@@ -48,6 +49,7 @@ class Command:
 
     def run(self) -> float:
         self.before()
+        self.inherited_rss = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         started = time.perf_counter()
         with subprocess.Popen(
             self.args, env=self.env, cwd=self.cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE
