@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tokenbook.core.pace import LATEST_SECONDS, LIMIT_SECONDS
 from tokenbook.ledger.db.database import JSON_LIST, json_list
 from tokenbook.ledger.read.forks import UnnamedForks
-from tokenbook.ledger.read.parts import RootRows, among
+from tokenbook.ledger.read.parts import RootRows, among_roots
 from tokenbook.ledger.read.results import Results, ResultStore
 from tokenbook.model.records import (
     MAIN_THREAD,
@@ -59,7 +59,7 @@ class SessionFacts:
     def __init__(self, store: ResultStore, roots: Collection[int], parts: list[RootRows]) -> None:
         self._db, self._forks = store.db, UnnamedForks(store.db, roots, parts)
         self.results = Results(store, roots, cache(self.relatives))
-        self._in_roots = among(roots)
+        self._among_roots = among_roots(roots)
 
     def compactions(self, session: str, agent: str | None = MAIN_THREAD) -> list[Compaction]:
         """Those of one thread, or with None of all, with any that a fork copied."""
@@ -164,13 +164,13 @@ class SessionFacts:
         )
 
     def _last_counted(self, among: Collection[str] | None) -> list[tuple[str, int]]:
-        chosen = self._in_roots
+        chosen = self._among_roots
         if among is not None:
             chosen += " AND session IN (SELECT value FROM json_each(?1))"
         return self._db.execute(
             "SELECT session, max(time) FROM ("
             f" SELECT session, coalesce(time, 0) AS time FROM counters WHERE {chosen} UNION ALL"
-            f" SELECT session, (SELECT time FROM readings WHERE {self._in_roots}"
+            f" SELECT session, (SELECT time FROM readings WHERE {self._among_roots}"
             "  AND session = known.session AND cost_usd IS NOT NULL ORDER BY time DESC LIMIT 1)"
             f"  FROM sessions AS known WHERE {chosen} UNION ALL"
             f" SELECT session, max(time) FROM charges WHERE {chosen} AND cost_usd IS NOT NULL"
@@ -182,7 +182,7 @@ class SessionFacts:
     def live_costs(self, session: str) -> list[tuple[int, float]]:
         """The time and the value of the counter, in each reading that has one."""
         return self._db.execute(
-            f"SELECT time, cost_usd FROM readings WHERE {self._in_roots} AND session = ?"
+            f"SELECT time, cost_usd FROM readings WHERE {self._among_roots} AND session = ?"
             " AND cost_usd IS NOT NULL GROUP BY time ORDER BY time",
             (session,),
         ).fetchall()
@@ -190,7 +190,7 @@ class SessionFacts:
     def live_lines(self, session: str) -> list[tuple[int | None, int | None]]:
         """The lines added and removed so far, in each reading."""
         return self._db.execute(
-            f"SELECT lines_added, lines_removed FROM readings WHERE {self._in_roots}"
+            f"SELECT lines_added, lines_removed FROM readings WHERE {self._among_roots}"
             " AND session = ? GROUP BY time ORDER BY time",
             (session,),
         ).fetchall()
@@ -199,7 +199,7 @@ class SessionFacts:
         """When its window resets, the time and the percentage, of every session's readings."""
         resets, percent = f"{limit}_resets_at", f"{limit}_percent"
         return self._db.execute(
-            f"SELECT {resets}, time, {percent} FROM readings WHERE {self._in_roots}"
+            f"SELECT {resets}, time, {percent} FROM readings WHERE {self._among_roots}"
             f" AND {resets} > ? AND {resets} < {LATEST_SECONDS}"
             f" AND {percent} IS NOT NULL ORDER BY 1, 2",
             (resets_after,),
@@ -222,7 +222,7 @@ class SessionFacts:
         return sorted(one for one in levels if one.resets_at > resets_after)
 
     def _levels(self, limit: str, sessions: Collection[str] | None, before: int) -> Iterator[Level]:
-        chosen = self._in_roots
+        chosen = self._among_roots
         values: list[Any] = [LIMIT_SECONDS[limit], before]
         if sessions is not None:
             chosen += " AND session IN (SELECT value FROM json_each(?3))"
@@ -271,7 +271,7 @@ class SessionFacts:
         caveman could mistake a subagent's file for a session, so those are looked for too.
         """
         rest = (
-            f"session NOT IN (SELECT session FROM sessions WHERE {self._in_roots})"
+            f"session NOT IN (SELECT session FROM sessions WHERE {self._among_roots})"
             " AND session NOT IN (SELECT 'agent-' || agent FROM threads) ORDER BY time"
         )
         reports = self._select("past_reports", PastReport, rest)
@@ -279,5 +279,5 @@ class SessionFacts:
 
     def _select(self, table: str, record: type[_Record], rest: str, *values: Any) -> list[_Record]:
         columns = ", ".join(record.__struct_fields__)
-        query = f"SELECT {columns} FROM {table} WHERE {self._in_roots} AND {rest}"
+        query = f"SELECT {columns} FROM {table} WHERE {self._among_roots} AND {rest}"
         return [record(*row) for row in self._db.execute(query, values)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from tokenbook.ledger.read.parts import PartsReader, among
+from tokenbook.ledger.read.parts import PartsReader, among_roots
 from tokenbook.model.events import EVENT_RANK
 from tokenbook.model.records import MAIN_THREAD, REPLY, Copy, Fork, Response
 
@@ -39,8 +39,8 @@ class UnnamedForks(PartsReader):
             " CROSS JOIN settled ON settled.key = responses.key"
             " CROSS JOIN threads AS maker ON maker.id = settled.thread"
             " WHERE (own.session, own.agent, own.kind) = (?, ?, ?) AND maker.session != own.session"
-            f" AND own.claim_rank != {EVENT_RANK} AND {self._among_responses_roots}"
-            f" AND {among(self._roots, 'settled.root')} ORDER BY 2 DESC, 3 DESC LIMIT 1"
+            f" AND own.claim_rank != {EVENT_RANK} AND {among_roots(self._roots, 'responses.root')}"
+            f" AND {among_roots(self._roots, 'settled.root')} ORDER BY 2 DESC, 3 DESC LIMIT 1"
         )
 
     def _lost_to_other_roots(self, session: str) -> list[Copy]:

@@ -21,7 +21,7 @@ class RootRows(NamedTuple):
         return f"{self.table} WHERE {self.where}"
 
 
-def among(roots: Collection[int], column: str = "root") -> str:
+def among_roots(roots: Collection[int], column: str = "root") -> str:
     """A condition for a query that is run for each session, and finds its rows by another index.
 
     With IN, SQLite would index the list anew for each query, and a team has a root for each person.
@@ -40,8 +40,7 @@ class PartsReader:
         self, db: sqlite3.Connection, roots: Collection[int], parts: list[RootRows]
     ) -> None:
         self._db, self._roots, self._parts = db, roots, parts
-        self._among_roots = among(roots)
-        self._among_responses_roots = among(roots, "responses.root")
+        self._among_roots = among_roots(roots)
         self._in_roots = f"root IN ({', '.join(map(str, roots))})"
 
     @cached_property
@@ -51,5 +50,6 @@ class PartsReader:
         for part in self._parts:
             roots.setdefault((part.table, part.condition), []).append(part.root)
         return [
-            f"{table} WHERE {among(ids)}{condition}" for (table, condition), ids in roots.items()
+            f"{table} WHERE {among_roots(ids)}{condition}"
+            for (table, condition), ids in roots.items()
         ]

@@ -138,11 +138,10 @@ class RequestsReader(PartsReader):
             return []
         charges = self._db.execute(
             "SELECT key, charges.time, max(cost_usd) FROM threads"
-            " CROSS JOIN responses ON thread = threads.id CROSS JOIN charges"
-            " ON (charges.session, charges.request_id, charges.root)"
-            " = (threads.session, responses.request_id, responses.root)"
+            " CROSS JOIN responses ON thread = threads.id"
+            " CROSS JOIN charges USING (session, request_id, root)"
             f" WHERE threads.session = ? AND claim_rank = {EVENT_RANK} AND cost_usd IS NOT NULL"
-            f" AND {self._among_responses_roots} GROUP BY key",
+            f" AND {self._among_roots} GROUP BY key",
             (session,),
         )
         by_key = {key: (time, cost) for key, time, cost in charges}
